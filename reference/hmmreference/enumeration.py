@@ -128,9 +128,7 @@ class AllPaths:
             path = (state, *later)
             yield self._steps_probability(t, path) * self.ends[path[-1]]
 
-    def _table(
-        self, terms: Callable[[int, int], Iterable[Fraction]], combine: Callable[..., Any]
-    ) -> Fractions:
+    def _table(self, terms: Callable[[int, int], Iterable[Fraction]], combine: Callable[..., Any]) -> Fractions:
         rows = [[combine(terms(t, k)) for k in range(self.n_states)] for t in range(self.n_positions)]
         return np.array(rows, dtype=object)
 

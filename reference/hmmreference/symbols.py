@@ -84,9 +84,7 @@ def checked_emissions(emissions: ArrayLike) -> Floats:
     return table
 
 
-def _positions_by_reading(
-    observations: Observations, n_symbols: int, order: int
-) -> dict[_Reading, list[int]]:
+def _positions_by_reading(observations: Observations, n_symbols: int, order: int) -> dict[_Reading, list[int]]:
     """Group the positions that look alike, so that each group costs one look at the table."""
     positions = defaultdict(list)
     context: tuple[int, ...] = ()

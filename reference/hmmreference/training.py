@@ -118,7 +118,6 @@ def _maximise(
         )
         transitions, ends = exits[:, :-1], exits[:, -1]
     emitted = [
-        symbol_counts(emissions, sequence, each.posteriors)
-        for sequence, each in zip(sequences, counts, strict=True)
+        symbol_counts(emissions, sequence, each.posteriors) for sequence, each in zip(sequences, counts, strict=True)
     ]
     return Estimate(Chain(start, transitions, ends), update(emissions, emitted))
