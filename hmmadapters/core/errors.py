@@ -1,0 +1,52 @@
+"""Mistakes in what a user gave us. Any other exception is our own fault."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input. Keyword arguments become attributes, so that programs need not parse the message."""
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.__dict__.update(details)
+
+
+class InvalidModel(InputError):
+    """The parameters do not describe a hidden Markov model."""
+
+
+class UnsupportedModel(InputError):
+    """The model is valid, but the library or file format asked for cannot express it."""
+
+
+class InvalidSequence(InputError):
+    """The sequence is not something that the model could read."""
+
+
+class ImpossibleSequence(InputError):
+    """The sequence has probability zero, so it has no path and no posteriors."""
+
+    sequence: int  # its index in the batch
+    position: int  # the first, from 0, at which no state is left; the last if only ending there is impossible
+
+
+class InvalidFile(InputError):
+    """The file is damaged, or not in the format expected."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put the name of a file, record or sequence in front of the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> None:
+    if not isinstance(value, Integral) or value < minimum:  # type: ignore[operator]
+        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")

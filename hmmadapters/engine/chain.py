@@ -1,0 +1,113 @@
+"""The start, transition and end weights of a model, laid out for the kernels."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from .kernels.columns import TiledMatrix
+from .kernels.numbers import PLANES, Kind, Scaled
+from .kernels.tables import convert
+from .memory import aligned
+
+_REGISTER_LANES = (2, 4, 8)
+_TILE_LANES = (4, 16)
+_NO_SCALES = np.empty(0)
+
+
+class Layout(NamedTuple):
+    """How states are split into vectors. Kernels are compiled for `lanes` and `single`."""
+
+    lanes: int
+    tiles: int
+    single: bool
+
+    @property
+    def width(self) -> int:
+        return self.lanes * self.tiles
+
+    def convert(self, kind: Kind, logs: Floats, width: int, scales: Floats = _NO_SCALES) -> Floats | None:
+        """Rows of logs as rows of `width` numbers, or None where `Scaled` cannot hold them."""
+        numbers = aligned(len(logs), width * PLANES[kind])
+        in_range = convert(kind, self.lanes)(logs, numbers, scales)
+        return numbers if in_range or kind is not Scaled else None
+
+
+class Weights(NamedTuple):
+    """A chain in one kind of number."""
+
+    start: Floats
+    matrix: TiledMatrix
+
+
+class Chain:
+    """Log weights on edges from `sources` to `targets`, no pair twice. Nothing has to sum to one."""
+
+    def __init__(
+        self,
+        log_start: Floats,
+        sources: Integers,
+        targets: Integers,
+        log_weights: Floats,
+        log_ends: Floats,
+        layout: Layout | None = None,
+    ) -> None:
+        self.log_start, self.log_ends = log_start, log_ends
+        self.sources, self.targets, self.log_weights = sources, targets, log_weights
+        self.n_states = len(log_start)
+        self.layout = layout or self._cheapest_layout()
+        self._weights: dict[Kind, Weights | None] = {}
+
+    @cached_property
+    def reverse(self) -> "Chain":
+        """The same paths, read from the end to the start."""
+        return Chain(self.log_ends, self.targets, self.sources, self.log_weights, self.log_start, self.layout)
+
+    def weights(self, kind: Kind) -> Weights | None:
+        """The chain as numbers of a kind, or None where that kind cannot hold it."""
+        if kind not in self._weights:
+            logs, layout = self._tiled[0], self.layout
+            start = layout.convert(kind, self.log_start[None], layout.width)
+            weights = layout.convert(kind, logs.weights, layout.lanes)
+            fits = start is not None and weights is not None
+            self._weights[kind] = Weights(start, logs._replace(weights=weights)) if fits else None  # type: ignore[arg-type]
+        return self._weights[kind]
+
+    @property
+    def edge_slots(self) -> Integers:
+        """Where each edge lies in the flattened weights."""
+        return self._tiled[1]
+
+    def _cheapest_layout(self) -> Layout:
+        for lanes in _REGISTER_LANES:
+            if self.n_states <= lanes:
+                return Layout(lanes, 1, single=True)
+
+        def cost(layout: Layout) -> int:
+            """Loads a position: an entry's source, its value and its weights; a few more for each tile."""
+            if len(self.sources) == self.n_states**2:
+                entries = layout.tiles * self.n_states
+            else:
+                entries = len(np.unique(self.targets // layout.lanes * self.n_states + self.sources))
+            return (entries + 3 * layout.tiles) * (2 + layout.lanes // 4)
+
+        return min((Layout(lanes, -(-self.n_states // lanes), single=False) for lanes in _TILE_LANES), key=cost)
+
+    @cached_property
+    def _tiled(self) -> tuple[TiledMatrix, Integers]:
+        lanes, tiles, single = self.layout
+        width = self.layout.width
+        keys = self.targets // lanes * width + self.sources
+        if single:  # every source has its entry, whether or not it has an edge
+            entry_keys, entries, end_sources = np.arange(lanes), keys, np.arange(lanes)
+        else:
+            (entry_keys, entries), end_sources = np.unique(keys, return_inverse=True), np.arange(self.n_states)
+        n_entries = len(entry_keys)
+        entry_keys = np.concatenate([entry_keys, tiles * width + end_sources])
+        slots = entries * lanes + self.targets % lanes
+        logs = np.full((len(entry_keys), lanes), -np.inf)
+        logs.reshape(-1)[slots] = self.log_weights
+        logs[n_entries : n_entries + self.n_states, 0] = self.log_ends
+        first_entry = entry_keys.searchsorted(np.arange(0, (tiles + 2) * width, width))
+        return TiledMatrix(first_entry.astype(np.uint32), (entry_keys % width).astype(np.uint32), logs), slots

@@ -1,0 +1,1 @@
+"""Everything that Numba compiles. Kernels check nothing and allocate nothing: their callers do both."""

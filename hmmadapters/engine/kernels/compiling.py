@@ -1,0 +1,70 @@
+"""Compile kernels on first use, and keep them in a disk cache that cannot serve old code."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import config, njit
+from numba.core import event
+from numba.extending import register_jitable
+
+Kernel = Callable[..., Any]
+Function = TypeVar("Function", bound=Kernel)
+
+# Without the runtime (`_nrt`), passing an array to a helper costs no reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = {**_OPTIONS, "forceinline": True}
+
+
+def inlined(function: Function) -> Function:
+    """Make a plain function callable from kernels, at no cost."""
+    register_jitable(**INLINED)(function)
+    return function
+
+
+@cache
+def _source_digest() -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources + repr(config.BOUNDSCHECK).encode()).hexdigest()[:10]
+
+
+def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
+    """Turn a function from compile-time constants to a loop into one that returns the compiled loop.
+
+    Numba names a cache file after its function, and only notices edits to that function's own file.
+    The name therefore carries a digest of this whole package. It carries the constants too, so that
+    processes which compile different variants at once never write to the same file.
+    """
+
+    @cache
+    @wraps(factory)
+    def compiled(*constants: Any) -> Kernel:
+        loop = factory(*constants)
+        parts = [getattr(constant, "__name__", str(constant)) for constant in constants]
+        loop.__qualname__ = "_".join([factory.__name__, *parts, _source_digest()])
+        kernel = njit(nogil=True, **_OPTIONS)(loop)
+        with suppress(RuntimeError):  # no folder is writable: compile in every process
+            kernel.enable_caching()
+        return kernel
+
+    return compiled
+
+
+@contextmanager
+def announce_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, if a kernel has to be compiled rather than loaded."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            if pending:  # Numba's compiler lock is held, so threads cannot race here
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,62 @@
+"""Functions built from the vector operations: exp, log, and access to rows that end mid-vector."""
+
+import math
+from typing import Any
+
+from . import vector as v
+from .compiling import inlined
+from .vector import Vector
+
+LOG_2 = math.log(2.0)
+_LOG_2_REMAINDER = 2.3190468138462996e-17  # log 2 minus its nearest float64
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(16, -1, -1))  # error under 1e-17 on [0, log 2]
+_ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(10, -1, -1))  # the same on [-0.172, 0.172]
+
+
+@inlined
+def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
+    total = v.splat(0.0, x)
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+@inlined
+def split_exp(logs: Vector) -> tuple[Vector, Vector]:
+    """exp(logs) as mantissa * 2**exponent, with the mantissa in [1, 2]; (0, -inf) for minus infinity."""
+    exponent = v.floor(logs * (1 / LOG_2))
+    rest = logs - exponent * LOG_2 - exponent * _LOG_2_REMAINDER
+    rest = v.minimum(v.maximum(rest, 0.0), LOG_2)  # a huge log has no digits left for this part
+    return v.where(exponent > -math.inf, _polynomial(_EXP_SERIES, rest), 0.0), exponent
+
+
+@inlined
+def split_log(mantissa: Vector, exponent: Vector) -> Vector:
+    """log(mantissa * 2**exponent), for a mantissa that is 0 or a positive normal number."""
+    shift = v.exponent_of(mantissa * math.sqrt(2.0))
+    near_one = mantissa * v.power_of_two(0.0 - shift)
+    ratio = (near_one - 1.0) / (near_one + 1.0)
+    logs = ratio * _polynomial(_ATANH_SERIES, ratio * ratio) + (exponent + shift) * LOG_2
+    return v.where(mantissa > 0.0, logs, -math.inf)
+
+
+@inlined
+def load_clipped(matrix: Any, row: int, column: int, padding: Vector) -> Vector:
+    """Like `load`, with `padding` in the lanes that lie past the end of the row."""
+    if column + v.lane_count(padding) <= matrix.shape[1]:
+        return v.load(matrix, row, column, padding)
+    for index in range(v.lane_count(padding)):
+        if column + index < matrix.shape[1]:
+            padding = v.with_lane(padding, index, matrix[row, column + index])
+    return padding
+
+
+@inlined
+def store_clipped(matrix: Any, row: int, column: int, values: Vector) -> None:
+    """Like `store`, dropping the lanes that lie past the end of the row."""
+    if column + v.lane_count(values) <= matrix.shape[1]:
+        v.store(matrix, row, column, values)
+        return
+    for index in range(v.lane_count(values)):
+        if column + index < matrix.shape[1]:
+            matrix[row, column + index] = v.lane(values, index)

@@ -1,0 +1,79 @@
+"""Kernels that prepare a recursion's input, or sum up its output."""
+
+import math
+from typing import Any
+
+from . import vector as v
+from .compiling import Kernel, specialised
+from .elementary import load_clipped, store_clipped
+from .numbers import NATS_PER_SCALE, PLANES, Kind
+
+
+@specialised
+def convert(kind: Kind, lanes: int) -> Kernel:
+    """Compile the conversion of rows of logs to rows of numbers, padded with zeros.
+
+    If `scales` is not empty, each row's scale is taken out and written there. Returns whether all is in range.
+    """
+    make_zero, planes, scales_per_nat = kind.zero, PLANES[kind], 1 / NATS_PER_SCALE[kind]
+
+    def loop(logs: Any, numbers: Any, scales: Any) -> bool:
+        zero = make_zero(v.zeros(lanes))
+        padding = v.splat(-math.inf, zero[0])
+        tiles = numbers.shape[1] // (planes * lanes)
+        dangerous = False
+        for row in range(len(logs)):
+            scale = 0.0
+            if len(scales):
+                top = padding
+                for tile in range(tiles):
+                    top = v.maximum(top, load_clipped(logs, row, tile * lanes, padding))
+                scale = v.lane_max(v.floor(top * scales_per_nat))
+                scales[row] = scale = scale if scale > -math.inf else 0.0
+            for tile in range(tiles):
+                number = zero.exp(load_clipped(logs, row, tile * lanes, padding), scale)
+                number.store(numbers, row, tile * lanes)
+                dangerous |= number.health()[1]
+        return not dangerous
+
+    return loop
+
+
+@specialised
+def context_rows() -> Kernel:
+    """Compile the lookup of each position's row in an order-k table: context * n_codes + code.
+
+    A context is the run of up to k unambiguous symbols before a position, as a number in bijective base
+    `n_symbols`: the empty context is 0, then come those of one symbol, and so on.
+    """
+
+    def loop(codes: Any, bounds: Any, n_symbols: int, n_codes: int, order: int, rows: Any) -> None:
+        oldest_place = n_symbols**order
+        for piece in range(len(bounds) - 1):
+            context = length = 0
+            for t in range(max(bounds[piece], 0), bounds[piece + 1]):
+                code = codes[t]
+                rows[t] = context * n_codes + code
+                if code >= n_symbols:
+                    context = length = 0
+                elif length < order:
+                    context, length = context * n_symbols + code + 1, length + 1
+                else:
+                    context = context * n_symbols + (code + 1 - (codes[t - order] + 1) * oldest_place)
+
+    return loop
+
+
+@specialised
+def add_rows(lanes: int) -> Kernel:
+    """Compile totals[rows[t]] += weights[piece] * values[t]."""
+
+    def loop(values: Any, rows: Any, bounds: Any, weights: Any, totals: Any) -> None:
+        zeros = v.zeros(lanes)
+        for piece in range(len(bounds) - 1):
+            for t in range(max(bounds[piece], 0), bounds[piece + 1]):
+                for column in range(0, values.shape[1], lanes):
+                    added = load_clipped(values, t, column, zeros) * weights[piece]
+                    store_clipped(totals, rows[t], column, load_clipped(totals, rows[t], column, zeros) + added)
+
+    return loop

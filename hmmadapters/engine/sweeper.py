@@ -1,0 +1,105 @@
+"""Run the forward kernel over one span, in the fastest kind of number that is safe there."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from .chain import Chain
+from .kernels.numbers import CEILING, FLOOR, PLANES, Kind, Scaled, Wide
+from .kernels.sweep import sweep
+from .memory import aligned
+from .observations import Window
+from .parallel import stop_if_abandoned
+from .spans import Span
+
+SUMS: tuple[Kind, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
+_NO_TRACE = np.empty((0, 0))
+
+
+class Column(NamedTuple):
+    """One column of the trellis, carried from a span to the next."""
+
+    kind: Kind
+    numbers: Floats
+    scale: float = 0.0
+
+    def as_kind(self, kind: Kind) -> Floats | None:
+        """The same numbers as another kind, or None where `Scaled` cannot hold them."""
+        if kind is self.kind:
+            return self.numbers
+        if kind is Wide:
+            mantissas, exponents = np.frexp(self.numbers)
+            return np.concatenate([2 * mantissas, np.where(mantissas > 0, exponents - 1, -np.inf)])
+        mantissas, exponents = self.numbers.reshape(2, -1)
+        values = np.ldexp(mantissas, exponents.clip(-900, 900).astype(np.int32))
+        return values if np.all((mantissas == 0) | ((values > FLOOR) & (values <= CEILING))) else None
+
+
+class Scores(NamedTuple):
+    """For each sequence, its log probability and, where that is -inf, its first impossible position."""
+
+    log_probabilities: Floats
+    impossible_at: Integers
+
+    @staticmethod
+    def joined(parts: list["Scores"]) -> "Scores":
+        return parts[0] if len(parts) == 1 else Scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Swept(NamedTuple):
+    """A span after the forward kernel."""
+
+    scores: Scores  # as if its pieces ended their sequences
+    last_states: Floats  # of the best paths, for Best numbers
+    column: Column | None  # to carry on from; None if the sequence closes here or has become impossible
+    lattice: Floats  # valid until the next sweep
+
+
+class Sweeper:
+    """One thread's scratch memory for a chain."""
+
+    def __init__(self, chain: Chain, sequence_bounds: Integers) -> None:
+        self.chain, self._sequence_bounds = chain, sequence_bounds
+        self._lattices: dict[Kind, Floats] = {}
+
+    def sweep(self, kinds: tuple[Kind, ...], span: Span, window: Window, before: Column | None, **options: Any) -> Swept:
+        """The result of the first of `kinds` that is safe."""
+        return next(filter(None, (self.attempt(kind, span, window, before, **options) for kind in kinds)))
+
+    def attempt(
+        self,
+        kind: Kind,
+        span: Span,
+        window: Window,
+        before: Column | None,
+        keep_lattice: bool = False,
+        trace_as: str = "nothing",
+        trace: Any = _NO_TRACE,
+    ) -> Swept | None:
+        """Sweep a span, or return None if a number of this kind could have underflowed."""
+        stop_if_abandoned()
+        layout = self.chain.layout
+        carried = 0.0 if before is None else before.as_kind(kind)
+        weights = self.chain.weights(kind)
+        if carried is None or weights is None or (table := window.table.numbers(kind, layout)) is None:
+            return None
+        lattice = self._lattice(kind, len(span) + 1 if keep_lattice else 2)
+        lattice[0] = carried
+        scale = 0.0 if before is None else before.scale
+        endings = np.empty((len(span.bounds) - 1, 4))
+        kernel = sweep(kind, layout.lanes, layout.single, trace_as)
+        arguments = (*table, window.rows, span.bounds, span.opens, scale, lattice, trace, endings)
+        if not kernel(weights.matrix, weights.start, *arguments):
+            return None
+        log_probabilities, scales, last_positions, last_states = endings.T
+        last_positions += span.start - self._sequence_bounds[span.sequences]
+        column = None
+        if not span.closes and scales[0] > -np.inf:
+            column = Column(kind, lattice[len(span) % len(lattice)].copy(), float(scales[0]))
+        return Swept(Scores(log_probabilities, last_positions.astype(np.int64)), last_states, column, lattice)
+
+    def _lattice(self, kind: Kind, rows: int) -> Floats:
+        if len(self._lattices.get(kind, ())) < rows:
+            self._lattices[kind] = aligned(rows, self.chain.layout.width * PLANES[kind])
+        return self._lattices[kind][:rows]
