@@ -1,1 +1,49 @@
+"""Fast, verified hidden Markov models for biology, as a pomegranate plugin.
+
+Names load on first use, so that importing this package loads neither torch nor Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import models as models
+    from .adapters import to_spec as to_spec
+    from .adapters.pomegranate.markov_categorical import MarkovCategorical as MarkovCategorical
+    from .adapters.pomegranate.models import DenseHMM as DenseHMM
+    from .adapters.pomegranate.models import SparseHMM as SparseHMM
+    from .api import *  # noqa: F403
+    from .core import *  # noqa: F403
+
+_HOMES = {
+    ".api": (
+        "accelerate baum_welch estimate load log_likelihood posterior_decode posteriors sample save "
+        "to_hmmlearn to_pomegranate viterbi"
+    ),
+    ".adapters": "to_spec",
+    ".adapters.pomegranate.markov_categorical": "MarkovCategorical",
+    ".adapters.pomegranate.models": "DenseHMM SparseHMM",
+    ".core": (
+        "DNA PROTEIN RNA Alphabet Edges Fit ImpossibleSequence InputError InvalidFile InvalidModel InvalidSequence "
+        "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel"
+    ),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+_SUBPACKAGES = ("models",)
+
+__all__ = [*_HOME_OF, *_SUBPACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f".{name}", __name__)
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_HOME_OF[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

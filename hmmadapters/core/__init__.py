@@ -1,1 +1,28 @@
 """What a model is, what results are, and what can go wrong. Nothing here runs a recursion."""
+
+from .alphabets import DNA, PROTEIN, RNA, Alphabet
+from .edges import Edges
+from .errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
+from .results import Fit, Parse, Posteriors, Sample, Segment, StatePath
+from .spec import ModelSpec
+
+__all__ = [
+    "DNA",
+    "PROTEIN",
+    "RNA",
+    "Alphabet",
+    "Edges",
+    "Fit",
+    "ImpossibleSequence",
+    "InputError",
+    "InvalidFile",
+    "InvalidModel",
+    "InvalidSequence",
+    "ModelSpec",
+    "Parse",
+    "Posteriors",
+    "Sample",
+    "Segment",
+    "StatePath",
+    "UnsupportedModel",
+]

@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
 from .chain import Layout
 from .kernels.numbers import Kind
-from .kernels.tables import context_rows
+from .kernels.tables import add_rows, context_rows
 from .spans import Span
 
 
@@ -37,6 +37,10 @@ class Window(NamedTuple):
     table: EmissionTable
     rows: NDArray[np.uint32]
 
+    def add_by_row(self, span: Span, posteriors: Floats, weights: Floats, totals: Floats) -> None:
+        """Add each position's posteriors, times its sequence's weight, to its row of `totals`."""
+        add_rows(2 if totals.shape[1] <= 2 else 4)(posteriors, self.rows, span.bounds, weights, totals)
+
 
 class Observations(ABC):
     """Sequence i takes up positions `bounds[i]` to `bounds[i + 1]`. None is empty."""
@@ -50,7 +54,7 @@ class Observations(ABC):
 class SymbolObservations(Observations):
     """Codes, each below `n_codes`, that look their emissions up in one table.
 
-    With an `order`, the row is context * n_codes + code, as `kernels.tables.context_rows` defines it.
+    With an `order`, the row is context * n_codes + code, as `kernels.tables.next_context` defines it.
     """
 
     def __init__(

@@ -15,7 +15,6 @@ from ..core.arrays import Floats
 from .chain import Chain
 from .kernels.numbers import PLANES, Kind
 from .kernels.smooth import smooth
-from .kernels.tables import add_rows
 from .memory import aligned
 from .observations import Observations, Window
 from .parallel import map_in_order
@@ -34,11 +33,6 @@ class Smoothed(NamedTuple):
     posteriors: NDArray[Any]  # (positions, states); valid until the next span unless part of `out`
     weights: Floats  # of its sequences
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the span: (sequences or 1, edges)
-
-    def add_to_rows(self, totals: Floats) -> None:
-        """Add each position's weighted posteriors to its row of `totals`, shaped as the emission table."""
-        lanes = 2 if totals.shape[1] <= 2 else 4
-        add_rows(lanes)(self.posteriors, self.window.rows, self.span.bounds, self.weights, totals)
 
 
 def map_smoothed(

@@ -22,6 +22,10 @@ class Span:
     opens: bool = True  # whether its pieces begin their sequences
     closes: bool = True  # whether they end them
 
+    @staticmethod
+    def covering(bounds: Integers) -> "Span":
+        return Span(0, int(bounds[-1]), 0, bounds)
+
     def __len__(self) -> int:
         return self.stop - self.start
 

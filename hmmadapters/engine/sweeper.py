@@ -63,7 +63,9 @@ class Sweeper:
         self.chain, self._sequence_bounds = chain, sequence_bounds
         self._lattices: dict[Kind, Floats] = {}
 
-    def sweep(self, kinds: tuple[Kind, ...], span: Span, window: Window, before: Column | None, **options: Any) -> Swept:
+    def sweep(
+        self, kinds: tuple[Kind, ...], span: Span, window: Window, before: Column | None, **options: Any
+    ) -> Swept:
         """The result of the first of `kinds` that is safe."""
         return next(filter(None, (self.attempt(kind, span, window, before, **options) for kind in kinds)))
 

@@ -3,7 +3,7 @@
 Every function makes the same update. The pseudocount is added to each count whose current probability is
 not zero, so zeros stay zeros, and then each row is normalised. A row is the start, a state's transitions
 (with its end, if the chain has ends), or a state's emissions in one context. A row with nothing in it
-keeps its parameters.
+keeps its parameters, and a state that was never visited gets no pseudocounts, so it keeps all of its own.
 """
 
 import math
@@ -102,22 +102,26 @@ def _maximise(
     if not 0 <= pseudocount < math.inf:
         raise ValueError(f"pseudocount is {pseudocount}, but must be finite and not negative")
 
-    def update(current: Floats, counts_by_sequence: list[Floats]) -> Floats:
-        weights = sum(counts_by_sequence, pseudocount * (current > 0))
+    def update(current: Floats, counts_by_sequence: list[Floats], visited: ArrayLike) -> Floats:
+        """`visited` says, along the first axis, where pseudocounts go."""
+        weights = sum(counts_by_sequence, pseudocount * ((current > 0).T & visited).T)
         totals = weights.sum(axis=-1, keepdims=True)
         return np.divide(weights, totals, out=current.copy(), where=totals > 0)
 
-    start = update(chain.start, [each.start for each in counts])
+    visited = sum(each.posteriors.sum(axis=0) for each in counts) > 0
+    start = update(chain.start, [each.start for each in counts], True)
     if chain.ends is None:
-        transitions, ends = update(chain.transitions, [each.transitions for each in counts]), None
+        transitions, ends = update(chain.transitions, [each.transitions for each in counts], visited), None
     else:
         # Ending is one more way to leave a state.
         exits = update(
             np.column_stack([chain.transitions, chain.ends]),
             [np.column_stack([each.transitions, each.ends]) for each in counts],
+            visited,
         )
         transitions, ends = exits[:, :-1], exits[:, -1]
     emitted = [
         symbol_counts(emissions, sequence, each.posteriors) for sequence, each in zip(sequences, counts, strict=True)
     ]
-    return Estimate(Chain(start, transitions, ends), update(emissions, emitted))
+    has_emitted = np.sum(emitted, axis=0).reshape(chain.n_states, -1).any(axis=1)
+    return Estimate(Chain(start, transitions, ends), update(emissions, emitted, has_emitted))

@@ -1,0 +1,35 @@
+"""Other libraries' models, to and from a ModelSpec. A library is loaded only if its model is made or received."""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from ..core.errors import InvalidModel
+from ..core.spec import ModelSpec
+
+# (the library's module, its base class, our module with `to_spec` and `with_parameters`)
+_ADAPTERS = (
+    ("pomegranate.hmm._base", "_BaseHMM", ".pomegranate.conversion"),
+    ("hmmlearn.base", "BaseHMM", ".hmmlearn"),
+)
+
+
+def _adapter(model: Any) -> ModuleType:
+    for library, base, adapter in _ADAPTERS:
+        if library in sys.modules and isinstance(model, getattr(sys.modules[library], base)):
+            return import_module(adapter, __name__)
+    raise InvalidModel(
+        f"a {type(model).__name__} is not a model: give a ModelSpec, a pomegranate DenseHMM or SparseHMM, "
+        "or one of the models in hmmlearn.hmm"
+    )
+
+
+def to_spec(model: Any) -> ModelSpec:
+    """Any supported model's current parameters, as a ModelSpec."""
+    return model if isinstance(model, ModelSpec) else _adapter(model).to_spec(model)
+
+
+def with_parameters(model: Any, spec: ModelSpec) -> Any:
+    """A copy of `model` with the parameters of `spec`, which was trained from `to_spec(model)`."""
+    return spec if isinstance(model, ModelSpec) else _adapter(model).with_parameters(model, spec)

@@ -1,0 +1,1 @@
+"""The pomegranate plugin. Importing anything in here loads torch and pomegranate."""

@@ -1,0 +1,126 @@
+"""Between ModelSpecs, our pomegranate models and stock ones."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate import hmm as stock
+from pomegranate._utils import _cast_as_parameter
+from pomegranate.distributions import Categorical, Normal, Poisson
+
+from ...core.arrays import log
+from ...core.errors import UnsupportedModel
+from ...core.spec import ModelSpec
+from ...core.symbols import SymbolEmissions
+from .distributions import detached_copy, distinct, refresh, working_copies
+from .markov_categorical import MarkovCategorical
+from .models import DenseHMM, SparseHMM
+from .parameters import read_chain, to_spec, write_chain
+
+__all__ = ["accelerated", "from_spec", "to_spec", "to_stock", "with_parameters"]
+
+DEFAULT_SAMPLE_LENGTH = 1000  # for `model.sample` on a model with no end state
+_DENSE_UP_TO = 64  # states; beyond that, a model with under a quarter of the possible edges is sparse
+
+
+def accelerated(model: Any) -> Any:
+    """An independent copy of a pomegranate model, as our subclass."""
+    result = detached_copy(model)
+    if not isinstance(result, DenseHMM | SparseHMM):
+        result.__class__ = SparseHMM if isinstance(model, stock.SparseHMM) else DenseHMM
+    for name in ("starts", "edges", "ends"):
+        value = getattr(result, name)
+        if type(value) is torch.Tensor:  # as stock add_edge leaves them, out of reach of `.to` and `state_dict`
+            setattr(result, name, _cast_as_parameter(value))
+        if hasattr(getattr(model, name), "frozen"):  # which a parameter's deep copy drops
+            getattr(result, name).frozen = getattr(model, name).frozen
+    if isinstance(result, SparseHMM) and isinstance(result.edges, torch.Tensor):
+        result.n_edges = len(result.edges)  # stock counts start and end edges too
+        if not (result.ends > -torch.inf).any():
+            result._set_logs("ends", log(read_chain(model)[2]))
+        if result._initialized and len(result._xw_sum) != result.n_edges:
+            result._reset_cache()
+    return result
+
+
+@torch.no_grad()
+def with_parameters(model: Any, spec: ModelSpec) -> Any:
+    result = accelerated(model)
+    if not result._initialized:
+        result._initialize()
+    write_chain(result, spec)
+    for distribution, states in distinct(result.distributions):
+        trained = dict(spec.emissions.distributions[states[0]].named_parameters())  # type: ignore[attr-defined]
+        for name, parameter in distribution.named_parameters():
+            parameter.copy_(trained[name])
+        refresh(distribution)
+    result._reset_cache()
+    return result
+
+
+def from_spec(spec: ModelSpec) -> Any:
+    """Our model in float64. It has an end state, in training too, only if the spec has."""
+    is_sparse = spec.n_states > _DENSE_UP_TO and 0 < 4 * len(spec.edges.sources) < spec.n_states**2
+    distributions = _distributions(spec)
+    model = (SparseHMM if is_sparse else DenseHMM)(distributions).double()
+    if is_sparse:
+        model._set_edges(spec.edges.sources, spec.edges.targets, log(spec.edges.probabilities))
+    model._initialize()
+    write_chain(model, spec)
+    model.alphabet, model.state_names = spec.alphabet, spec.state_names
+    model.labels = None if spec.labels == spec.state_names else spec.labels
+    model.learns_ends = spec.ends is not None
+    model.sample_length = None if model.learns_ends else DEFAULT_SAMPLE_LENGTH
+    for part, parameter in (("start", model.starts), ("transitions", model.edges), ("ends", model.ends)):
+        if part in spec.frozen:
+            parameter.frozen = True
+    for distribution in distributions if "emissions" in spec.frozen else ():
+        distribution.freeze()
+    return model
+
+
+def to_stock(spec: ModelSpec, like: Any) -> Any:
+    """A stock model in float64. It is sparse, and has its settings, if `like` is a pomegranate model that does."""
+    if order := getattr(spec.emissions, "order", 0):
+        raise UnsupportedModel(f"pomegranate's emissions cannot depend on earlier symbols; these have order {order}")
+    distributions = [copy.deepcopy(each) for each in _distributions(spec)]  # stock would mistrain shared ones
+    settings = ("init", "max_iter", "tol", "sample_length", "return_sample_paths", "verbose")
+    options = {name: getattr(like, name) for name in settings} if isinstance(like, stock._base._BaseHMM) else {}
+    uniform = np.full(spec.n_states, 1 / spec.n_states)  # placeholders: stock checks sums more strictly than we do
+    if isinstance(like, stock.SparseHMM):
+        edges = [(distributions[a], distributions[b], 1.0) for a, b in zip(*spec.edges[:2], strict=True)]
+        model = stock.SparseHMM(distributions, edges, uniform, uniform, **options).double()
+    else:
+        model = stock.DenseHMM(distributions, np.eye(spec.n_states), uniform, uniform, **options).double()
+    write_chain(model, spec)
+    return model
+
+
+def _distributions(spec: ModelSpec) -> list[Any]:
+    family = spec.emissions
+    if hasattr(family, "distributions"):
+        return working_copies(family.distributions)
+    if isinstance(family, SymbolEmissions):
+        made = [
+            MarkovCategorical(table) if family.order else Categorical(table[None]) for table in family.probabilities
+        ]
+    elif (normals := family.as_normals()) is not None:
+        kind = "diag" if normals[1].ndim == 2 else "full"
+        made = [_normal(mean, spread, kind) for mean, spread in zip(*normals, strict=True)]
+    elif (rates := family.as_poissons()) is not None:
+        made = [Poisson(np.array(each, np.float64)) for each in rates]
+    else:
+        raise UnsupportedModel("only categorical, normal and Poisson emissions can become pomegranate distributions")
+    return [each.double() for each in made]
+
+
+def _normal(mean: Any, spread: Any, kind: str) -> Any:
+    """Built in the default dtype and then filled in: the constructor fails on float64 covariance matrices."""
+    normal = Normal(
+        torch.zeros(len(mean)), torch.eye(len(mean)) if kind == "full" else torch.ones(len(mean)), kind
+    ).double()
+    normal.means.copy_(torch.tensor(mean))
+    normal.covs.copy_(torch.tensor(spread))
+    normal._reset_cache()
+    return normal

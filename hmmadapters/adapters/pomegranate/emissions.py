@@ -1,0 +1,130 @@
+"""The distributions of a pomegranate model, as an emission family."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pomegranate.distributions import Categorical, Normal, Poisson
+
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats, Integers
+from ...core.emissions import Emissions, EvaluatedEmissions
+from ...core.errors import InputError, InvalidModel, InvalidSequence
+from ...core.symbols import SymbolEmissions, with_pseudocount
+from .distributions import add_symbol_counts, add_values, distinct, draw, input_tensor, update, working_copies
+from .markov_categorical import MarkovCategorical
+from .tensors import as_array
+
+
+def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:
+    if not distributions:
+        raise InvalidModel("the model has no distributions")
+    for state, distribution in enumerate(distributions):
+        if not distribution._initialized:
+            raise InvalidModel(f"the distribution of state {state} has no parameters yet; fit the model first")
+    if all(type(each) in (Categorical, MarkovCategorical) and each.d == 1 for each in distributions):
+        tables = [as_array(each.probs[0] if type(each) is Categorical else each.probs) for each in distributions]
+        if len({table.shape for table in tables}) == 1:
+            return TabulatedDistributions(distributions, tables, alphabet)
+    if alphabet is not None or any(isinstance(each, MarkovCategorical) for each in distributions):
+        raise InvalidModel("an alphabet or a MarkovCategorical needs every state to be categorical, with one shape")
+    return EvaluatedDistributions(distributions)
+
+
+class TabulatedDistributions(SymbolEmissions):
+    """Categorical distributions of one feature. Training respects their ties, pseudocounts, inertia and freezing."""
+
+    def __init__(self, distributions: Sequence[Any], tables: list[Floats], alphabet: Alphabet | None) -> None:
+        super().__init__(tables, alphabet)
+        self.distributions = list(distributions)
+
+    def add_counts(self, distributions: Sequence[Any], row_totals: Floats, pseudocount: float = 0.0) -> None:
+        counts = self.counts(row_totals)
+        for distribution, states in distinct(distributions):
+            pooled = counts[states].sum(0, keepdims=True)
+            add_symbol_counts(distribution, with_pseudocount(pooled, self.probabilities[states[0]], pseudocount)[0])
+
+    def reestimated(self, tally: Floats, pseudocount: float) -> Emissions:
+        copies = working_copies(self.distributions)
+        self.add_counts(copies, tally, pseudocount)
+        return _updated(copies, self.alphabet)
+
+
+class DistributionTally:
+    """Counts kept where pomegranate keeps them: in the distributions."""
+
+    def __init__(self, distributions: Sequence[Any]) -> None:
+        self.distributions = distributions
+
+    def add(self, values: NDArray[Any], weights: Floats) -> None:
+        for distribution, states in distinct(self.distributions):
+            add_values(distribution, values, weights[:, states].sum(1))
+
+
+class EvaluatedDistributions(EvaluatedEmissions):
+    """Any other distributions, evaluated by their own code in float64."""
+
+    def __init__(self, distributions: Sequence[Any]) -> None:
+        self.distributions, self.n_states = list(distributions), len(distributions)
+        self.n_features = distributions[0].d
+
+    @cached_property
+    def _copies(self) -> list[Any]:
+        return working_copies(self.distributions)
+
+    @torch.no_grad()
+    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+        logs = np.empty((len(values), self.n_states))
+        for distribution, states in distinct(self._copies):
+            try:
+                column = distribution.log_probability(input_tensor(distribution, values))
+            except ValueError as error:
+                raise InvalidSequence(
+                    f"the {type(distribution).__name__} of state {states[0]} refuses it: {error}"
+                ) from None
+            if isinstance(column, torch.masked.MaskedTensor):
+                column = column.to_tensor(0.0)
+            logs[:, states] = as_array(column)[:, None]
+        return logs
+
+    def new_tally(self) -> DistributionTally:
+        return DistributionTally(working_copies(self.distributions))
+
+    def reestimated(self, tally: DistributionTally, pseudocount: float) -> Emissions:
+        return _updated(tally.distributions, None)
+
+    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+            visits = np.bincount(path, minlength=self.n_states).tolist()
+            draws = [draw(each, count) for each, count in zip(self._copies, visits, strict=True) if count]
+        if any(each is None for each in draws):
+            raise InputError("one of the model's distributions cannot be sampled")
+        by_state = np.concatenate([each.numpy() for each in draws])
+        values = np.empty_like(by_state)
+        values[np.argsort(path, kind="stable")] = by_state
+        return values
+
+    def as_normals(self) -> tuple[Floats, Floats] | None:
+        if not all(type(each) is Normal for each in self.distributions):
+            return None
+        means = np.array([as_array(each.means) for each in self.distributions])
+        spreads = [as_array(each.covs) for each in self.distributions]
+        spreads = [each if each.ndim == 2 else np.broadcast_to(each, self.n_features) for each in spreads]
+        if any(each.ndim == 2 for each in spreads):
+            spreads = [each if each.ndim == 2 else np.diag(each) for each in spreads]
+        return means, np.array(spreads)
+
+    def as_poissons(self) -> Floats | None:
+        if not all(type(each) is Poisson for each in self.distributions):
+            return None
+        return np.array([as_array(each.lambdas) for each in self.distributions])
+
+
+def _updated(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:
+    for distribution, _ in distinct(distributions):
+        update(distribution)
+    return emissions_of(distributions, alphabet)

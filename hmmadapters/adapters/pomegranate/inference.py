@@ -1,0 +1,115 @@
+"""pomegranate's inference methods, on the engine."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...algorithms import inference, sampling
+from ...core.errors import InputError
+from . import gradients
+from .parameters import edge_values, to_spec
+from .queries import Query, query
+
+
+class InferenceMethods(torch.nn.Module):
+    """Shapes and dtypes are pomegranate's. Arithmetic is float64, and only the result is rounded."""
+
+    def __getattr__(self, name: str) -> Any:  # pomegranate's attributes are unknown to the type checker
+        return super().__getattr__(name)
+
+    def _query(self, X: Any, emissions: Any, priors: Any) -> Query:
+        result = query(self, X, emissions, priors)
+        if not self._initialized:
+            self._initialize()
+        return result
+
+    def _result(self, values: NDArray[Any] | torch.Tensor, emissions: Any = None) -> torch.Tensor:
+        tensor = values if isinstance(values, torch.Tensor) else torch.from_numpy(np.ascontiguousarray(values))
+        dtype = torch.promote_types(self.dtype, emissions.dtype) if isinstance(emissions, torch.Tensor) else self.dtype
+        return tensor.to(self.device, dtype if tensor.is_floating_point() else torch.int64)
+
+    def _recursions(self, data: Query, X: Any, emissions: Any, priors: Any) -> gradients.Recursions | None:
+        if not gradients.is_needed(self, X, emissions, priors):
+            return None
+        return gradients.Recursions(self, data, gradients.operands(self, data, X, emissions, priors))
+
+    def log_probability(self, X: Any = None, priors: Any = None, *, emissions: Any = None) -> torch.Tensor:
+        """log P(sequence), the end included, as (sequences,). An impossible sequence gives -inf."""
+        data = self._query(X, emissions, priors)
+        if gradients.is_needed(self, X, emissions, priors):
+            parameters = gradients.operands(self, data, X, emissions, priors)
+            return self._result(gradients.LogLikelihood.apply(self, data, *parameters), emissions)
+        return self._result(inference.log_likelihoods(*data), emissions)
+
+    def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
+        """The most probable paths, as (sequences, length)."""
+        data = self._query(X, emissions, priors)
+        return self._result(data.by_sequence(inference.best_paths(*data)[0].astype(np.int64)))
+
+    def forward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
+        """log P(x[:t + 1], state at t), as (sequences, length, states)."""
+        return self._table(X, emissions, priors, backward=False)
+
+    def backward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
+        """log P(x[t + 1:], end | state at t), as (sequences, length, states)."""
+        return self._table(X, emissions, priors, backward=True)
+
+    def _table(self, X: Any, emissions: Any, priors: Any, backward: bool) -> torch.Tensor:
+        data = self._query(X, emissions, priors)
+        if recursions := self._recursions(data, X, emissions, priors):
+            return self._result(recursions.backward() if backward else recursions.forward(), emissions)
+        return self._result(data.by_sequence(inference.log_table(*data, backward)), emissions)
+
+    def forward_backward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> tuple[torch.Tensor, ...]:
+        """Transition counts, log posteriors, the first and last posteriors, and log-likelihoods."""
+        data = self._query(X, emissions, priors)
+        flat_logs, edge_counts, log_likelihoods = inference.posteriors_and_edge_counts(*data, as_logs=True)
+        results = edge_values(self, data.spec, edge_counts), data.by_sequence(flat_logs), log_likelihoods
+        recursions = self._recursions(data, X, emissions, priors)
+        counts, logs, totals = recursions.forward_backward() if recursions else map(torch.from_numpy, results)
+        return tuple(
+            self._result(each, emissions) for each in (counts, logs, logs[:, 0].exp(), logs[:, -1].exp(), totals)
+        )
+
+    def predict_log_proba(self, X: Any, priors: Any = None) -> torch.Tensor:
+        """Log posteriors, as (sequences, length, states)."""
+        return self._posteriors(X, priors, as_logs=True)
+
+    def predict_proba(self, X: Any, priors: Any = None) -> torch.Tensor:
+        """Posteriors, as (sequences, length, states)."""
+        return self._posteriors(X, priors, as_logs=False)
+
+    def _posteriors(self, X: Any, priors: Any, as_logs: bool) -> torch.Tensor:
+        if gradients.is_needed(self, X, priors):
+            logs = self.forward_backward(X, priors=priors)[1]
+            return logs if as_logs else logs.exp()
+        data = self._query(X, None, priors)
+        dtype = np.float32 if self.dtype == torch.float32 else np.float64
+        return self._result(data.by_sequence(inference.posteriors(*data, dtype=dtype, as_logs=as_logs)[0]))
+
+    def predict(self, X: Any, priors: Any = None) -> torch.Tensor:
+        """Each position's most probable state, as (sequences, length). This is not the Viterbi path."""
+        data = self._query(X, None, priors)
+        return self._result(data.by_sequence(inference.likeliest_states(*data).astype(np.int64)))
+
+    @torch.no_grad()
+    def sample(self, n: int) -> Any:
+        """A list of n (length, features) tensors; with `return_sample_paths`, their state lists too.
+
+        `sample_length` caps a model that can end, and is the length for one that cannot.
+        """
+        spec = to_spec(self)
+        if not self._initialized:
+            self._initialize()
+        can_end = sampling.ends_by_itself(spec)
+        if can_end and spec.alphabet is None and not getattr(spec.emissions, "order", 0):
+            return super().sample(n)  # type: ignore[misc]  # so that seeded programs keep their samples
+        if not can_end and self.sample_length is None:
+            raise InputError("set sample_length, or give ends that complete each row of edges to 1")
+        rng = np.random.default_rng(self.random_state.randint(2**31, size=4))
+        length = None if can_end else self.sample_length
+        paths = [sampling.sample_path(spec, rng, length, at_most=self.sample_length) for _ in range(n)]
+        samples = [self._result(sampling.sample_values(spec, path, rng).reshape(len(path), -1)) for path in paths]
+        return (samples, [path.tolist() for path in paths]) if self.return_sample_paths else samples

@@ -1,0 +1,133 @@
+"""Drop-in subclasses of pomegranate's two models."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate import hmm as stock
+from pomegranate._utils import _cast_as_parameter, _cast_as_tensor, _check_parameter
+
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats, Integers
+from ...core.errors import InvalidModel
+from .parameters import DrawnEdges, read_triples
+from .tensors import as_array
+from .training import TrainingMethods
+
+
+class _Plugin(TrainingMethods):
+    alphabet: Alphabet | None = None  # lets the verbs and the methods read text
+    state_names: Sequence[str] | None = None
+    labels: Sequence[str] | None = None
+    learns_ends = True  # as pomegranate does; False for a model that was built without an end state
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """float64 if any of the chain is. pomegranate looks only at a placeholder that has the default dtype."""
+        dtypes = [each.dtype for each in self.parameters(recurse=False)]
+        return torch.float64 if torch.float64 in dtypes else dtypes[0]
+
+    def _apply(self, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
+        if isinstance(self.distributions, list | tuple):  # not submodules until the model is first used
+            for distribution in self.distributions:
+                distribution._apply(change)
+        return super()._apply(change, recurse)
+
+    @torch.no_grad()
+    def _set_logs(self, name: str, logs: Floats | None) -> None:
+        if logs is None:
+            return
+        tensor, current = torch.tensor(logs, dtype=self.dtype, device=self.device), getattr(self, name, None)
+        if isinstance(current, torch.Tensor) and current.shape == tensor.shape:
+            current.copy_(tensor)  # an optimiser may hold it
+        else:
+            setattr(self, name, _cast_as_parameter(tensor))
+
+    def _set_boundaries(self, drawn: DrawnEdges) -> None:
+        self._set_logs("starts", drawn.log_starts)
+        self._set_logs("ends", drawn.log_ends)
+
+
+class DenseHMM(_Plugin, stock.DenseHMM):
+    """pomegranate's DenseHMM, with its constructor and methods, running on the hmmadapters engine."""
+
+    @torch.no_grad()
+    def add_edge(self, start: Any, end: Any, prob: float) -> None:
+        """Set one probability, at any time. A state is its distribution or its index."""
+        drawn = read_triples(self, [(start, end, prob)])
+        self._set_boundaries(drawn)
+        if len(drawn.sources):
+            if self.edges is None:
+                self._set_logs("edges", np.full((self.n_distributions,) * 2, -np.inf))
+            self.edges[drawn.sources[0], drawn.targets[0]] = drawn.log_probabilities[0]
+
+
+class SparseHMM(_Plugin, stock.SparseHMM):
+    """pomegranate's SparseHMM, with its constructor and methods, running on the hmmadapters engine.
+
+    Omitted ends are 1/K, as in DenseHMM. An edge may name a state by its index.
+    """
+
+    edges: Any
+
+    @wraps(stock.SparseHMM.__init__)
+    def __init__(
+        self,
+        distributions: Any = None,
+        edges: Any = None,
+        starts: Any = None,
+        ends: Any = None,
+        *rest: Any,
+        **options: Any,
+    ) -> None:
+        super().__init__(distributions, None, starts, None, *rest, **options)
+        if ends is not None:
+            shape = (self.n_distributions,)
+            ends = _check_parameter(_cast_as_tensor(ends), "ends", ndim=1, shape=shape, min_value=0.0, max_value=1.0)
+            self.ends = _cast_as_parameter(ends.log())
+        if edges is not None:
+            self._unpack(edges)
+            if all(distribution._initialized for distribution in self.distributions):
+                self._initialize()
+
+    def add_edge(self, start: Any, end: Any, probability: float) -> None:
+        """Set one probability, at any time. A state is its distribution or its index."""
+        if not isinstance(self.edges, torch.Tensor):
+            self.edges = self.edges or []
+            self.edges.append((start, end, probability))
+            return
+        drawn = read_triples(self, [(start, end, probability)])
+        self._set_boundaries(drawn)
+        logs = dict(zip(self._edge_keymap, as_array(self.edges), strict=True))
+        logs.update(zip(zip(drawn.sources, drawn.targets, strict=True), drawn.log_probabilities, strict=True))
+        sources, targets = np.transpose(list(logs))
+        self._set_edges(sources, targets, np.array(list(logs.values())))
+        self._reset_cache()
+
+    def _initialize(self, X: Any = None, sample_weight: Any = None) -> None:
+        if not isinstance(self.edges, torch.Tensor):
+            self._unpack(self.edges or ())
+        super()._initialize(X, sample_weight=sample_weight)
+
+    def _unpack(self, triples: Any) -> None:
+        drawn = read_triples(self, triples)
+        if not len(drawn.sources):
+            raise InvalidModel("a sparse model needs at least one edge between its states")
+        self._set_boundaries(drawn)
+        for name in ("starts", "ends"):
+            if getattr(self, name) is None:
+                self._set_logs(name, np.full(self.n_distributions, -np.log(self.n_distributions)))
+        self._set_edges(drawn.sources, drawn.targets, drawn.log_probabilities)
+
+    def _set_edges(self, sources: Integers, targets: Integers, logs: Floats) -> None:
+        self._edge_idx_starts, self._edge_idx_ends = (
+            _cast_as_parameter(torch.tensor(states, dtype=torch.int64, device=self.device))
+            for states in (sources, targets)
+        )
+        self._set_logs("_edge_log_probs", logs)
+        self.edges, self.n_edges = self._edge_log_probs, len(logs)
+        self._edge_keymap = {
+            pair: index for index, pair in enumerate(zip(sources.tolist(), targets.tolist(), strict=True))
+        }

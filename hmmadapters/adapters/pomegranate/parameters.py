@@ -1,0 +1,130 @@
+"""Read and write the chain of a pomegranate model, stock or ours. Its parameters hold logs."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from pomegranate.hmm import SparseHMM
+
+from ...core.arrays import Floats, Integers, log
+from ...core.edges import Edges
+from ...core.emissions import Emissions
+from ...core.errors import InvalidModel
+from ...core.probabilities import sums_to_one
+from ...core.spec import ModelSpec
+from .emissions import emissions_of
+from .tensors import as_array
+
+
+class DrawnEdges(NamedTuple):
+    """What (source, target, probability) triples say. Starts and ends are None if nothing has set them."""
+
+    log_starts: Floats | None
+    sources: Integers
+    targets: Integers
+    log_probabilities: Floats
+    log_ends: Floats | None
+
+
+def state_finder(model: Any) -> Any:
+    """A function from a distribution, or a state's index, to the state's index."""
+    states: dict[int, list[int]] = {}
+    for state, distribution in enumerate(model.distributions or ()):
+        states.setdefault(id(distribution), []).append(state)
+
+    def find(node: Any) -> int:
+        if isinstance(node, Integral) and 0 <= int(node) < model.n_distributions:
+            return int(node)
+        found = states.get(id(node), [])
+        if len(found) > 1:
+            raise InvalidModel(f"states {found} share one distribution, so an edge must name them by index")
+        if not found:
+            raise InvalidModel(f"an edge must join the model's distributions or their indices, not {node!r}")
+        return found[0]
+
+    return find
+
+
+def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
+    find, edges = state_finder(model), []
+    boundaries = {
+        name: None if (logs := getattr(model, name)) is None else as_array(logs).copy() for name in ("starts", "ends")
+    }
+    for triple in triples:
+        if not hasattr(triple, "__len__") or len(triple) != 3:
+            raise InvalidModel(f"an edge is (source, target, probability), not {triple!r}")
+        source, target, probability = triple
+        if not isinstance(probability, Real | torch.Tensor) or not 0 <= (probability := float(probability)) <= 1:
+            raise InvalidModel(f"an edge's probability must be between 0 and 1, not {probability!r}")
+        if source is model.start or target is model.end:
+            name, state = ("starts", find(target)) if source is model.start else ("ends", find(source))
+            logs = boundaries[name]
+            boundaries[name] = logs = np.full(model.n_distributions, -np.inf) if logs is None else logs
+            logs[state] = log(probability)
+        else:
+            edges.append((find(source), find(target), probability))
+    sources, targets, probabilities = np.reshape(edges, (-1, 3)).T
+    return DrawnEdges(
+        boundaries["starts"], sources.astype(int), targets.astype(int), log(probabilities), boundaries["ends"]
+    )
+
+
+def read_chain(model: Any) -> tuple[Floats, Edges, Floats]:
+    """Start, edges and ends as probabilities. What was omitted is uniform, as pomegranate documents."""
+    n_states = model.n_distributions
+    uniform = np.full(n_states, 1 / n_states)
+    if isinstance(model, SparseHMM):
+        if isinstance(model.edges, torch.Tensor):
+            ends = as_array(model.ends)
+            is_omitted = not (ends > -np.inf).any()  # stock SparseHMM leaves omitted ends as zeros or NaN
+            sources, targets = model._edge_idx_starts.numpy(force=True), model._edge_idx_ends.numpy(force=True)
+            drawn = DrawnEdges(
+                as_array(model.starts), sources, targets, as_array(model.edges), None if is_omitted else ends
+            )
+        else:
+            drawn = read_triples(model, model.edges or ())
+        edges = Edges(drawn.sources, drawn.targets, np.exp(drawn.log_probabilities))
+        boundaries = [drawn.log_starts, drawn.log_ends]
+    else:
+        edges = Edges.of_matrix(
+            np.tile(uniform, (n_states, 1)) if model.edges is None else np.exp(as_array(model.edges))
+        )
+        boundaries = [None if logs is None else as_array(logs) for logs in (model.starts, model.ends)]
+    start, ends = (uniform if logs is None else np.exp(logs) for logs in boundaries)
+    return start, edges, ends
+
+
+def to_spec(model: Any, emissions: Emissions | None = None) -> ModelSpec:
+    """The model as it is now. Ends of all ones, on rows that sum to 1, mean that there is no end state."""
+    emissions = emissions or emissions_of(model.distributions, getattr(model, "alphabet", None))
+    start, edges, ends = read_chain(model)
+    learns_ends = getattr(model, "learns_ends", True)
+    has_ends = not ((ends == 1).all() and (not learns_ends or sums_to_one(edges.sum_by_source(len(start)))))
+    parameters = {"start": model.starts, "transitions": model.edges, "ends": model.ends}
+    frozen = {part for part, parameter in parameters.items() if model.frozen or getattr(parameter, "frozen", False)}
+    return ModelSpec(
+        start,
+        edges,
+        emissions,
+        ends if has_ends else None,
+        state_names=getattr(model, "state_names", None),
+        labels=getattr(model, "labels", None),
+        frozen=frozen if learns_ends or not has_ends else frozen | {"ends"},
+        check_sums=False,
+    )
+
+
+def edge_values(model: Any, spec: ModelSpec, values: Floats) -> Floats:
+    """Values with the spec's edges on their last axis, in the shape of `model.edges`."""
+    return values if isinstance(model, SparseHMM) else spec.edges.as_matrix(spec.n_states, values)
+
+
+@torch.no_grad()
+def write_chain(model: Any, spec: ModelSpec) -> None:
+    """Set an initialised model's chain, in place, from a spec with the same edges."""
+    ends = np.ones(spec.n_states) if spec.ends is None else spec.ends
+    edges = edge_values(model, spec, spec.edges.probabilities)
+    for parameter, probabilities in ((model.starts, spec.start), (model.edges, edges), (model.ends, ends)):
+        parameter.copy_(torch.from_numpy(log(probabilities)))

@@ -1,0 +1,83 @@
+"""The arguments of pomegranate's methods, as a ModelSpec and a Batch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...algorithms.inputs import log_emissions
+from ...core.arrays import Floats, log
+from ...core.emissions import GivenLogEmissions
+from ...core.errors import InputError, InvalidSequence
+from ...core.probabilities import sums_to_one
+from ...core.sequences import Batch, encode, plain
+from ...core.spec import ModelSpec
+from .parameters import to_spec
+from .tensors import nested_array
+
+
+class Query(NamedTuple):
+    spec: ModelSpec
+    batch: Batch
+
+    def by_sequence(self, by_position: NDArray[Any]) -> NDArray[Any]:
+        """(positions, ...) as (sequences, length, ...)."""
+        return by_position.reshape(len(self.batch), -1, *by_position.shape[1:])
+
+
+def is_text(X: Any) -> bool:
+    data = plain(X)
+    return isinstance(data[0] if isinstance(data, list) else data, str | bytes)
+
+
+def observed(model: Any, X: Any) -> Query:
+    """X is (sequences, length, features), or text if the model has an alphabet."""
+    spec = to_spec(model)
+    batch = encode(X if is_text(X) else nested_array(X, "X"), spec.emissions)
+    if np.ptp(np.diff(batch.bounds)):
+        raise InvalidSequence("the sequences of X differ in length, which only fit and the verbs allow")
+    return Query(spec, batch)
+
+
+def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
+    if emissions is not None:
+        spec = to_spec(model, GivenLogEmissions(model.n_distributions))
+        return Query(spec, encode(nested_array(emissions, "emissions"), spec.emissions))
+    if X is None:
+        raise InputError("pass one of `X` or `emissions`")
+    return with_priors(observed(model, X), priors)
+
+
+def with_priors(data: Query, priors: Any) -> Query:
+    """The query with each emission multiplied by its prior."""
+    if priors is None:
+        return data
+    spec, batch = data
+    blocks = as_blocks(priors, "priors")
+    lengths = [block.shape[1] for block in blocks for _ in block]
+    if {block.shape[2] for block in blocks} != {spec.n_states} or lengths != np.diff(batch.bounds).tolist():
+        raise InputError(f"priors must have the lengths of X, and {spec.n_states} values a position")
+    values = np.concatenate([block.reshape(-1, spec.n_states) for block in blocks], dtype=np.float64)
+    if not values.min() >= 0 or not sums_to_one(values.sum(1)):
+        raise InputError("priors must not be negative, and must sum to 1 at each position")
+    matrix = log_emissions(spec, batch) + log(values)
+    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds))
+
+
+def as_blocks(data: Any, name: str) -> list[NDArray[Any]]:
+    """What `fit` takes, as 3-D arrays: one such array, a list of them, or a list of 2-D ones."""
+    if not isinstance(items := plain(data), list):
+        return [nested_array(items, name)]
+    arrays = [nested_array(item, name, ndim=(2, 3)) for item in items]
+    return [array if array.ndim == 3 else array[None] for array in arrays]
+
+
+def sequence_weights(sample_weight: Any, n_sequences: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_sequences)
+    parts = [part.numpy(force=True) if isinstance(part, torch.Tensor) else part for part in sample_weight]
+    weights = np.concatenate([np.ravel(part) for part in parts], dtype=np.float64)
+    if len(weights) != n_sequences or not np.all((weights >= 0) & (weights < np.inf)):
+        raise InputError(f"sample_weight must be {n_sequences} numbers, one for each sequence, and none negative")
+    return weights

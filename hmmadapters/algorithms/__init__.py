@@ -1,0 +1,1 @@
+"""Decode, score, train and sample a ModelSpec on an encoded Batch."""

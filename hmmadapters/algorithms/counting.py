@@ -1,0 +1,128 @@
+"""How often each parameter was used: in expectation, or by given posteriors."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import engine
+from ..core.arrays import Floats
+from ..core.emissions import EvaluatedEmissions
+from ..core.sequences import Batch
+from ..core.spec import ModelSpec
+from ..core.symbols import SymbolEmissions
+from ..engine.observations import Window
+from ..engine.spans import Span, plan_jobs
+from .inputs import chain_of, observations_of, require_possible
+
+
+@dataclass
+class Counts:
+    """Weighted counts over a batch."""
+
+    start: Floats
+    edges: Floats  # in the order of `spec.edges`
+    ends: Floats  # how often each state was the last
+    emissions: Any = None  # for symbols, a total for each row of the table; otherwise the family's Tally
+
+    def add_boundaries(self, span: Span, posteriors: Floats, weights: Floats) -> None:
+        if span.opens:
+            self.start += weights @ posteriors[span.bounds[:-1]]
+        if span.closes:
+            self.ends += weights @ posteriors[span.bounds[1:] - 1]
+
+
+def _no_counts(spec: ModelSpec, tally: Any) -> Counts:
+    """Zeros. Evaluated emissions go on counting into `tally`, or into a new one."""
+    family = spec.emissions
+    if isinstance(family, SymbolEmissions):
+        tally = np.zeros((family.n_rows, spec.n_states))
+    elif tally is None and isinstance(family, EvaluatedEmissions):
+        tally = family.new_tally()
+    return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
+
+
+def _weighted(span: Span, posteriors: Floats, weights: Floats) -> Floats:
+    return posteriors * np.repeat(weights, np.diff(span.bounds))[:, None]
+
+
+def _add_emissions(
+    counts: Counts, batch: Batch, span: Span, window: Window, posteriors: Floats, weights: Floats
+) -> None:
+    if isinstance(counts.emissions, np.ndarray):
+        window.add_by_row(span, posteriors, weights, counts.emissions)
+    else:
+        counts.emissions.add(batch.values[span.positions], _weighted(span, posteriors, weights))
+
+
+def _sum_spans(
+    spec: ModelSpec,
+    batch: Batch,
+    total: Counts,
+    add_emissions: Callable[[Counts, engine.Smoothed], None],
+    **options: Any,
+) -> engine.Scores:
+    by_row = isinstance(spec.emissions, SymbolEmissions)
+
+    def count(spans: Iterator[engine.Smoothed]) -> tuple[Counts, engine.Scores]:
+        counts = _no_counts(spec, total.emissions)
+        for each in spans:
+            counts.edges += each.edge_counts[0]
+            counts.add_boundaries(each.span, each.posteriors, each.weights)
+            add_emissions(counts, each)
+        return counts, each.scores
+
+    scores, inputs = [], (chain_of(spec), observations_of(spec, batch))
+    for counts, part in engine.map_smoothed(count, *inputs, count_edges="in total", **options):
+        for name in ("start", "edges", "ends", "emissions")[: 4 if by_row else 3]:
+            getattr(total, name)[...] += getattr(counts, name)
+        scores.append(part)
+    return engine.Scores.joined(scores)
+
+
+def expected_counts(
+    spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
+) -> tuple[Counts, Floats]:
+    """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
+    total = _no_counts(spec, tally)
+    if not isinstance(spec.emissions, SymbolEmissions):
+        threads = 1  # another library's tally is not safe to share
+
+    def add(counts: Counts, each: engine.Smoothed) -> None:
+        _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
+
+    scores = _sum_spans(spec, batch, total, add, weights=weights, threads=threads)
+    require_possible(scores, batch)
+    return total, scores.log_probabilities
+
+
+def gradients(spec: ModelSpec, batch: Batch, weights: Floats) -> Counts:
+    """The slopes of the weighted log-likelihood in the log parameters. An impossible sequence adds nothing.
+
+    Those of the emissions are by row of a symbol table, or else by position.
+    """
+    by_row = isinstance(spec.emissions, SymbolEmissions)
+    total = _no_counts(spec, None if by_row else np.empty((len(batch.values), spec.n_states)))
+
+    def add(counts: Counts, each: engine.Smoothed) -> None:
+        if by_row:
+            each.window.add_by_row(each.span, each.posteriors, each.weights, counts.emissions)
+        else:
+            total.emissions[each.span.positions] = _weighted(each.span, each.posteriors, each.weights)
+
+    _sum_spans(spec, batch, total, add, weights=weights)
+    return total
+
+
+def given_counts(
+    spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, tally: Any = None
+) -> Counts:
+    """Start, end and emission counts, from posteriors that the caller supplies for each slice of positions."""
+    counts, observations = _no_counts(spec, tally), observations_of(spec, batch)
+    for job in plan_jobs(batch.bounds, spec.n_states):
+        for span in job:
+            posteriors, span_weights = posteriors_of(span.positions), weights[span.sequences]
+            counts.add_boundaries(span, posteriors, span_weights)
+            _add_emissions(counts, batch, span, observations.window(span), posteriors, span_weights)
+    return counts

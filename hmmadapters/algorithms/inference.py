@@ -1,0 +1,74 @@
+"""Likelihoods, paths and posteriors. Results by position are laid end to end, as the batch is."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import engine
+from ..core.arrays import Floats, Integers, index_type
+from ..core.sequences import Batch
+from ..core.spec import ModelSpec
+from .inputs import chain_of, observations_of, require_possible
+
+
+def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
+    return engine.log_likelihoods(chain_of(spec), observations_of(spec, batch), threads).log_probabilities
+
+
+def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None = None) -> Floats:
+    return engine.log_table(chain_of(spec), observations_of(spec, batch), backward, threads)
+
+
+def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
+    """The Viterbi paths and their log probabilities."""
+    paths, scores = engine.best_paths(chain_of(spec), observations_of(spec, batch), threads)
+    require_possible(scores, batch)
+    return paths, scores.log_probabilities
+
+
+def visit_posteriors(spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], **options: Any) -> Floats:
+    """Show `visit` each span's posteriors, from any thread and in any order. Returns the log-likelihoods.
+
+    `options` are those of `engine.map_smoothed`.
+    """
+
+    def consume(spans: Iterator[engine.Smoothed]) -> engine.Scores:
+        for smoothed in spans:
+            visit(smoothed)
+        return smoothed.scores
+
+    parts = engine.map_smoothed(consume, chain_of(spec), observations_of(spec, batch), **options)
+    scores = engine.Scores.joined(list(parts))
+    require_possible(scores, batch)
+    return scores.log_probabilities
+
+
+def posteriors(
+    spec: ModelSpec, batch: Batch, threads: int | None = None, dtype: Any = np.float64, as_logs: bool = False
+) -> tuple[NDArray[Any], Floats]:
+    """The (positions, states) posteriors, rounded to `dtype` only as they are stored, and the log-likelihoods."""
+    out = np.empty((len(batch.values), spec.n_states), dtype)
+    return out, visit_posteriors(spec, batch, lambda _: None, out=out, as_logs=as_logs, threads=threads)
+
+
+def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> tuple[Floats, Floats, Floats]:
+    """The posteriors, each sequence's expected uses of each edge, and the log-likelihoods."""
+    out, counts = np.empty((len(batch.values), spec.n_states)), np.zeros((len(batch), len(spec.edges.sources)))
+
+    def add(smoothed: engine.Smoothed) -> None:
+        counts[smoothed.span.sequences] += smoothed.edge_counts
+
+    return out, counts, visit_posteriors(spec, batch, add, out=out, as_logs=as_logs, count_edges="by sequence")
+
+
+def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Integers:
+    """Each position's most probable state."""
+    states = np.empty(len(batch.values), index_type(spec.n_states))
+
+    def choose(smoothed: engine.Smoothed) -> None:
+        states[smoothed.span.positions] = smoothed.posteriors.argmax(1)
+
+    visit_posteriors(spec, batch, choose, threads=threads)
+    return states

@@ -1,0 +1,67 @@
+"""Counts along known paths. A path that the model rules out is refused, so that zeros stay zeros."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from ..core.errors import InvalidSequence
+from ..core.sequences import Batch
+from ..core.spec import ModelSpec
+from ..engine.spans import Span, plan_jobs
+from .counting import Counts, given_counts
+from .inputs import observations_of
+
+
+def path_counts(spec: ModelSpec, batch: Batch, paths: Integers) -> Counts:
+    """`paths` holds a valid state index for each position of the batch."""
+    spans = [span for job in plan_jobs(batch.bounds, spec.n_states) for span in job]
+    _check_boundaries(spec, batch, paths)
+    _check_emissions(spec, batch, paths, spans)
+    edge_counts = _edge_counts(spec, batch, paths, spans)
+
+    def certainties(positions: slice) -> Floats:
+        return (paths[positions, None] == np.arange(spec.n_states)).astype(np.float64)
+
+    counts = given_counts(spec, batch, certainties, np.ones(len(batch)))
+    counts.edges = edge_counts
+    return counts
+
+
+def _refusal(batch: Batch, position: int, what: str) -> InvalidSequence:
+    sequence = int(batch.bounds.searchsorted(position, "right")) - 1
+    place = f"position {position - batch.bounds[sequence]}" + ("" if batch.is_single else f" of sequence {sequence}")
+    return InvalidSequence(f"at {place} the path {what}, which has probability 0 in the model")
+
+
+def _check_boundaries(spec: ModelSpec, batch: Batch, paths: Integers) -> None:
+    for verb, weights, positions in (
+        ("starts", spec.start, batch.bounds[:-1]),
+        ("ends", spec.ends, batch.bounds[1:] - 1),
+    ):
+        if weights is not None and (ruled_out := positions[weights[paths[positions]] == 0]).size:
+            raise _refusal(batch, ruled_out[0], f"{verb} in {spec.state_names[paths[ruled_out[0]]]!r}")
+
+
+def _check_emissions(spec: ModelSpec, batch: Batch, paths: Integers, spans: list[Span]) -> None:
+    observations = observations_of(spec, batch)
+    for span in spans:
+        states, (table, rows) = paths[span.positions], observations.window(span)
+        if (ruled_out := np.flatnonzero(table.logs[rows, states] == -np.inf)).size:
+            what = f"has {spec.state_names[states[ruled_out[0]]]!r} emit that value"
+            raise _refusal(batch, span.start + ruled_out[0], what)
+
+
+def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, spans: list[Span]) -> Floats:
+    sources, targets, probabilities = spec.edges
+    keys = sources * spec.n_states + targets
+    possible = np.flatnonzero(probabilities)
+    possible = possible[np.argsort(keys[possible])]
+    sorted_keys, counts = np.append(keys[possible], spec.n_states**2), np.zeros(len(keys))
+    for span in spans:
+        arrivals = span.start + np.delete(np.arange(len(span)), span.bounds[:-1] if span.opens else [])
+        steps = paths[arrivals - 1].astype(np.int64) * spec.n_states + paths[arrivals]
+        found = sorted_keys.searchsorted(steps)
+        if (ruled_out := arrivals[sorted_keys[found] != steps]).size:
+            source, target = (spec.state_names[state] for state in paths[ruled_out[0] - 1 : ruled_out[0] + 1])
+            raise _refusal(batch, ruled_out[0], f"goes from {source!r} to {target!r}")
+        counts[possible] += np.bincount(found, minlength=len(possible))
+    return counts

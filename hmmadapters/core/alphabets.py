@@ -1,0 +1,116 @@
+"""Letters, and the integer codes that stand for them.
+
+With S symbols, codes 0 to S - 1 are the symbols, code S is "unknown" (N, X, a masked value), and any
+further codes are the other ambiguity letters.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Integers
+from .errors import InvalidModel, InvalidSequence
+
+_INVALID = 255
+
+
+class Alphabet:
+    """The symbols that a model emits: characters, as in `Alphabet("HT")`, or words, as in `Alphabet(["sun", "rain"])`.
+
+    Your own alphabet is literal. `DNA`, `RNA` and `PROTEIN` ignore case and know their ambiguity letters.
+    """
+
+    name: str | None = None
+
+    def __init__(self, symbols: Iterable[str]) -> None:
+        self.symbols = tuple(symbols)
+        if not self.symbols or not all(isinstance(symbol, str) and symbol for symbol in self.symbols):
+            raise InvalidModel(f"an alphabet needs symbols that are non-empty text, not {self.symbols!r}")
+        self._codes = {symbol: code for code, symbol in enumerate(self.symbols)}
+        if len(self._codes) < len(self.symbols):
+            raise InvalidModel(f"the alphabet has the symbol {Counter(self.symbols).most_common(1)[0][0]!r} twice")
+        self.has_words = any(len(symbol) > 1 for symbol in self.symbols)
+        self._ambiguities: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(letters: "Alphabet | Iterable[str]") -> "Alphabet":
+        return letters if isinstance(letters, Alphabet) else Alphabet(letters)
+
+    def __len__(self) -> int:
+        return len(self.symbols)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Alphabet) and (self.name, self.symbols) == (other.name, other.symbols)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.symbols))
+
+    def __repr__(self) -> str:
+        return self.name or f"Alphabet({list(self.symbols) if self.has_words else ''.join(self.symbols)!r})"
+
+    @cached_property
+    def ambiguities(self) -> Floats:
+        """A row for each code after "unknown", with a one for each symbol that it stands for."""
+        members = [[symbol in meaning for symbol in self.symbols] for meaning in self._ambiguities]
+        return np.array(members, np.float64).reshape(-1, len(self))
+
+    def encode(self, text: str | bytes | Sequence[str]) -> Integers:
+        """The codes of some text. Words are separated by white space, or given as a list."""
+        if isinstance(text, str | bytes) and text.isascii() and self._byte_codes:
+            codes = (text.encode() if isinstance(text, str) else text).translate(self._byte_codes)
+            if (position := codes.find(_INVALID)) < 0:
+                return np.frombuffer(codes, np.uint8)
+            letter = text[position : position + 1]
+            raise self._refusal(letter.decode() if isinstance(letter, bytes) else letter, position)
+        text = text.decode(errors="replace") if isinstance(text, bytes) else text
+        tokens = text.split() if self.has_words and isinstance(text, str) else text
+        try:
+            return np.fromiter(map(self._codes.__getitem__, tokens), np.int32, len(tokens))
+        except KeyError as error:
+            raise self._refusal(error.args[0], tokens.index(error.args[0])) from None
+
+    def decode(self, codes: Integers) -> str | list[str]:
+        """The text of some symbol codes; a list, for words."""
+        if self.has_words:
+            return [self.symbols[code] for code in codes.tolist()]
+        return np.array([ord(symbol) for symbol in self.symbols], "<u4")[codes].tobytes().decode("utf-32-le")
+
+    @cached_property
+    def _byte_codes(self) -> bytes | None:
+        if self.has_words or len(self) >= _INVALID:
+            return None
+        return bytes(self._codes.get(chr(byte), _INVALID) for byte in range(256))
+
+    def _refusal(self, letter: str, position: int) -> InvalidSequence:
+        hint = "; is this a protein?" if self.name in ("DNA", "RNA") and letter.upper() in set("EFILPQ") else ""
+        return InvalidSequence(
+            f"{letter!r} at position {position} is not in the alphabet {self!r}{hint}", position=position
+        )
+
+
+def _built_in(
+    name: str, symbols: str, unknown: str, ambiguities: Mapping[str, str], same: Mapping[str, str]
+) -> Alphabet:
+    alphabet = Alphabet(symbols)
+    alphabet.name, alphabet._ambiguities = name, tuple(ambiguities.values())
+    codes = alphabet._codes
+    codes.update(dict.fromkeys(unknown, len(symbols)))
+    codes.update({letter: len(symbols) + 1 + index for index, letter in enumerate(ambiguities)})
+    codes.update({letter: codes[other] for letter, other in same.items()})
+    codes.update({letter.lower(): code for letter, code in codes.items()})
+    return alphabet
+
+
+# IUPAC's letters, each with both T and U so that DNA and RNA can share them. Repeat maskers write X for N.
+_NUCLEOTIDE_AMBIGUITIES = {
+    **{"R": "AG", "Y": "CTU", "S": "CG", "W": "ATU", "K": "GTU", "M": "AC"},
+    **{"B": "CGTU", "D": "AGTU", "H": "ACTU", "V": "ACG"},
+}
+DNA = _built_in("DNA", "ACGT", "NX", _NUCLEOTIDE_AMBIGUITIES, same={"U": "T"})
+RNA = _built_in("RNA", "ACGU", "NX", _NUCLEOTIDE_AMBIGUITIES, same={"T": "U"})
+PROTEIN = _built_in("PROTEIN", "ACDEFGHIKLMNPQRSTVWY", "X", {"B": "DN", "Z": "EQ", "J": "IL"}, {"U": "C", "O": "K"})
+BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
+
+NUCLEOTIDE_COMPLEMENTS = DNA.encode("TGCANYRSWMKVHDB")  # the code of each code's complement

@@ -1,0 +1,94 @@
+"""What states emit. A family is either a table of symbols (`symbols.py`), or evaluated position by position."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .alphabets import Alphabet
+from .arrays import Floats, Integers
+from .errors import InvalidSequence, UnsupportedModel
+
+
+class Emissions(ABC):
+    """The emissions of all the states of a model."""
+
+    n_states: int
+    alphabet: Alphabet | None = None
+
+    @abstractmethod
+    def encode(self, sequence: str | bytes | list[str] | NDArray[Any]) -> NDArray[Any]:
+        """A checked array with one row a position. It treats each position by itself."""
+
+    @abstractmethod
+    def reestimated(self, tally: Any, pseudocount: float) -> "Emissions":
+        """The most likely emissions given a tally. A state that was never visited keeps its own."""
+
+    def check(self, state_names: Sequence[str], check_sums: bool) -> None:  # noqa: B027
+        """Raise InvalidModel for parameters that make no sense."""
+
+    def as_normals(self) -> tuple[Floats, Floats] | None:
+        """For export: means, and variances or covariance matrices, if every state is normal."""
+        return None
+
+    def as_poissons(self) -> Floats | None:
+        """For export: (states, features) rates, if every state is Poisson."""
+        return None
+
+
+class Tally(Protocol):
+    """Sufficient statistics of evaluated emissions."""
+
+    def add(self, values: NDArray[Any], weights: Floats) -> None:
+        """Count (positions, features) values, with a weight for each position and state."""
+
+
+class EvaluatedEmissions(Emissions):
+    """Emissions of `n_features` numbers a position."""
+
+    n_features: int
+
+    def encode(self, sequence: str | bytes | list[str] | NDArray[Any]) -> NDArray[Any]:
+        if not isinstance(sequence, np.ndarray):
+            raise InvalidSequence("this model emits numbers, not text")
+        values = sequence[:, None] if sequence.ndim == 1 else sequence
+        if values.shape[1] != self.n_features:
+            raise InvalidSequence(
+                f"the model has {self.n_features} features a position, the sequence {values.shape[1]}"
+            )
+        return values
+
+    @abstractmethod
+    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+        """log P(value | state), as (positions, states)."""
+
+    @abstractmethod
+    def new_tally(self) -> Tally: ...
+
+    @abstractmethod
+    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+        """One value for each state of a path, as (positions, features)."""
+
+
+class GivenLogEmissions(EvaluatedEmissions):
+    """No emission model: each sequence is itself a (positions, states) matrix of log emissions."""
+
+    def __init__(self, n_states: int) -> None:
+        self.n_states = self.n_features = n_states
+
+    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+        return np.ma.filled(values, 0.0)
+
+    def new_tally(self) -> Tally:
+        return self
+
+    def add(self, values: NDArray[Any], weights: Floats) -> None:
+        """There is nothing to learn."""
+
+    def reestimated(self, tally: Any, pseudocount: float) -> Emissions:
+        return self
+
+    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+        raise UnsupportedModel("a model without emissions cannot be sampled")

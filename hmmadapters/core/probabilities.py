@@ -1,0 +1,45 @@
+"""Check and normalise arrays of probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Floats
+from .errors import InvalidModel
+
+SUM_TOLERANCE = 1e-6  # lets float32 parameters pass
+
+
+def as_floats(values: ArrayLike, what: str) -> Floats:
+    """A read-only float64 copy, so that a model cannot change once it has been checked."""
+    try:
+        array = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InvalidModel(f"{what} must be numbers, in rows of equal length") from None
+    array.flags.writeable = False
+    return array
+
+
+def check_weights(values: Floats, describe: Callable[..., str]) -> None:
+    """Refuse a value that is negative or not finite. `describe(*index)` names a cell."""
+    if values.size and not (values.min() >= 0 and values.max() < np.inf):
+        index = tuple(np.argwhere(~((values >= 0) & (values < np.inf)))[0])
+        hint = "; give probabilities, not logs" if values[index] < 0 else ""
+        raise InvalidModel(f"{describe(*index)} is {values[index]:g}{hint}")
+
+
+def sums_to_one(totals: Floats) -> bool:
+    return bool(np.abs(totals - 1).max() <= SUM_TOLERANCE)
+
+
+def check_totals(totals: Floats, describe: Callable[..., str], hint: str = "") -> None:
+    """Refuse the first total that is not 1. `describe(*index)` names what was summed."""
+    if not sums_to_one(totals):
+        index = tuple(np.argwhere(np.abs(totals - 1) > SUM_TOLERANCE)[0])
+        raise InvalidModel(f"{describe(*index)} sum to {totals[index]:.8g}, not 1{hint}", total=float(totals[index]))
+
+
+def normalised(counts: Floats, totals: Floats, otherwise: Floats) -> Floats:
+    """counts / totals, keeping `otherwise` where nothing was counted."""
+    return np.divide(counts, totals, out=np.array(otherwise), where=totals > 0)

@@ -1,0 +1,106 @@
+"""What the verbs return. Logs are natural; coordinates are 0-based and half-open."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats, Integers, index_type, run_bounds
+from .spec import ModelSpec
+
+
+class Segment(NamedTuple):
+    """A run of positions whose states have one label. A state's label is its name unless the model groups states."""
+
+    label: str
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class StatePath:
+    """A state for each position."""
+
+    path: Integers  # state indices, in the narrowest signed type
+    spec: ModelSpec = field(repr=False)
+
+    @property
+    def states(self) -> list[str]:
+        """The path as state names."""
+        return [self.spec.state_names[state] for state in self.path.tolist()]
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        labels, label_of_state = np.unique(np.array(self.spec.labels, object), return_inverse=True)
+        track = (
+            self.path
+            if len(labels) == self.spec.n_states
+            else label_of_state.astype(index_type(len(labels)))[self.path]
+        )
+        bounds = run_bounds(track)
+        names = labels[label_of_state[self.path[bounds[:-1]]]]
+        return list(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Parse(StatePath):
+    """The most probable path."""
+
+    log_probability: float  # log P(sequence, path), the end included if the model has one
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(StatePath):
+    """A sequence, and the path that emitted it."""
+
+    sequence: Any  # text if the model has an alphabet, otherwise an array
+
+
+@dataclass(frozen=True, eq=False)
+class Posteriors:
+    """P(state at a position | sequence). It indexes as a (positions, states) array, or by a state's name or label."""
+
+    probabilities: Floats
+    log_likelihood: float
+    spec: ModelSpec = field(repr=False)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.probabilities, dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.probabilities.shape
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return self.probabilities[key]
+        for names in (self.spec.labels, self.spec.state_names):
+            if key in names:
+                return self.probabilities[:, [name == key for name in names]].sum(1)
+        raise KeyError(f"the model has no state or label {key!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The outcome of Baum-Welch training."""
+
+    model: Any  # of the kind that was given
+    log_likelihoods: list[float]  # of all the data: before training, then after each iteration
+    stop_reason: Literal["converged", "max_iter"]
+
+    @property
+    def converged(self) -> bool:
+        return self.stop_reason == "converged"
+
+    @property
+    def n_iterations(self) -> int:
+        return len(self.log_likelihoods) - 1

@@ -1,0 +1,136 @@
+"""Turn sequences as users hold them into one checked array."""
+
+import sys
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Integers, bounds_of
+from .emissions import Emissions
+from .errors import InvalidSequence, located
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Encoded sequences laid end to end: sequence i is `values[bounds[i]:bounds[i + 1]]`."""
+
+    values: NDArray[Any]
+    bounds: Integers
+    is_single: bool = False  # whether the caller gave one sequence rather than a collection
+
+    @staticmethod
+    def of_one(values: NDArray[Any]) -> "Batch":
+        return Batch(values, np.array([0, len(values)]), is_single=True)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
+        bounds = self.bounds.tolist()
+        return [by_position[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+    def as_given(self, results: list[Result]) -> Result | list[Result]:
+        return results[0] if self.is_single else results
+
+
+def encode(sequences: Any, emissions: Emissions) -> Batch:
+    """Read one sequence or many. Text, a flat list and a 1-D or 2-D array are one; other collections are many."""
+    has_words = emissions.alphabet is not None and emissions.alphabet.has_words
+    data = plain(sequences)
+    if isinstance(data, np.ndarray) and data.ndim == 3:
+        n_sequences, length, n_features = data.shape
+        return _encode_many(
+            data, data.reshape(-1, n_features) if data.size else None, [length] * n_sequences, emissions
+        )
+    if not isinstance(data, list) or (has_words and _are_single_words(data, emissions)):
+        return Batch.of_one(_encode_one(data, emissions))
+    items = [plain(item) for item in data]
+    return _encode_many(items, None if has_words else _joined(items), [len(item) for item in items], emissions)
+
+
+def plain(sequence: Any) -> Any:
+    """Text, a numeric array (masked, if the input is), or a list of anything else."""
+    if isinstance(sequence, str | bytes):
+        return sequence
+    if not isinstance(sequence, np.ndarray):
+        sequence = _from_container(sequence)
+    if isinstance(sequence, np.ndarray):
+        if sequence.dtype.kind in "OUS" and sequence.ndim:
+            return plain(sequence.tolist())
+        if sequence.dtype.kind not in "biuf" or not 1 <= sequence.ndim <= 3:
+            raise InvalidSequence(f"an array of {sequence.dtype} with shape {sequence.shape} is not a sequence")
+        return sequence.view(np.uint8) if sequence.dtype.kind == "b" else sequence
+    return sequence
+
+
+def _from_container(sequence: Any) -> Any:
+    torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
+    if torch is not None and isinstance(sequence, torch.Tensor):
+        if isinstance(sequence, torch.masked.MaskedTensor):
+            return np.ma.masked_array(_from_container(sequence.get_data()), ~sequence.get_mask().numpy(force=True))
+        return (sequence.float() if sequence.dtype == torch.bfloat16 else sequence).numpy(force=True)
+    sequence = getattr(sequence, "seq", sequence)  # a Biopython record
+    if isinstance(sequence, bytearray) or hasattr(sequence, "__bytes__"):  # a Biopython Seq
+        return bytes(sequence)
+    if hasattr(sequence, "__array__"):
+        return np.asarray(sequence)
+    if not isinstance(sequence, Iterable) or isinstance(sequence, Mapping | Set):
+        raise InvalidSequence(f"a {type(sequence).__name__} is not a sequence: give text, an array, or a list")
+    items = list(sequence)
+    if items and not isinstance(items[0], int | float | np.number | np.bool_) and getattr(items[0], "ndim", 1):
+        return items
+    try:
+        numbers = np.array(items)
+    except ValueError:
+        numbers = np.array(None)
+    if numbers.dtype.kind not in "biuf":
+        raise InvalidSequence("a list that starts with a number must hold only numbers, of at most 64 bits")
+    return numbers
+
+
+def _are_single_words(items: list[Any], emissions: Emissions) -> bool:
+    symbols = emissions.alphabet.symbols if emissions.alphabet else ()
+    return all(isinstance(item, str) and (len(item.split()) == 1 or item in symbols) for item in items)
+
+
+def _encode_one(data: Any, emissions: Emissions) -> NDArray[Any]:
+    if isinstance(data, list) and not all(isinstance(item, str) for item in data):
+        try:
+            data = np.array(data, np.float64)  # rows of features
+        except (TypeError, ValueError):
+            raise InvalidSequence("positions must be rows of numbers, all of one length") from None
+    if isinstance(data, np.ndarray) and data.ndim > 2:
+        raise InvalidSequence(f"an array of shape {data.shape} is not (positions,) or (positions, features)")
+    if not len(data) or not len(values := emissions.encode(data)):
+        raise InvalidSequence("the sequence is empty")
+    return values
+
+
+def _joined(items: list[Any]) -> Any:
+    """Like sequences as one, which is far quicker to encode than thousands of short ones."""
+    if all(isinstance(item, str) for item in items):
+        return "".join(items)
+    if all(type(item) is np.ndarray and item.shape[1:] == items[0].shape[1:] for item in items):
+        return np.concatenate(items)
+    return None
+
+
+def _encode_many(items: Any, joined: Any, lengths: list[int], emissions: Emissions) -> Batch:
+    if not lengths:
+        raise InvalidSequence("there are no sequences")
+    if joined is not None and min(lengths):
+        try:
+            return Batch(_encode_one(joined, emissions), bounds_of(lengths))
+        except InvalidSequence:
+            pass  # one by one, the error can name its sequence
+    encoded = []
+    for index, item in enumerate(items):
+        with located(f"sequence {index}"):
+            encoded.append(_encode_one(item, emissions))
+    concatenate = np.ma.concatenate if any(map(np.ma.isMaskedArray, encoded)) else np.concatenate
+    return Batch(concatenate(encoded), bounds_of([len(values) for values in encoded]))

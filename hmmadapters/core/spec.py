@@ -1,0 +1,148 @@
+"""The one description of a model that every adapter produces and every algorithm reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .alphabets import Alphabet
+from .arrays import Floats
+from .edges import Edges
+from .emissions import Emissions, GivenLogEmissions
+from .errors import InvalidModel
+from .probabilities import as_floats, check_totals, check_weights, sums_to_one
+from .symbols import SymbolEmissions
+
+PARTS = frozenset({"start", "transitions", "ends", "emissions"})
+
+
+class ModelSpec:
+    """A hidden Markov model as plain arrays of probabilities. It needs no torch, and does not change once made.
+
+    Args:
+        start: P(first state), for K states.
+        transitions: a K x K matrix whose rows are the source states, or `Edges`.
+        emissions: a (K, symbols) matrix, with one more axis for each symbol of context, or an `Emissions`
+            family. With None, each sequence is itself a (positions, K) matrix of log emissions.
+        ends: P(the sequence ends | state). Each then sums to 1 with its row. With None there is no end state.
+        alphabet: the letters of a matrix of emissions. Without one, sequences are integers.
+        state_names: by default "0", "1", ...
+        labels: a name for each state's group, in which segments are reported. By default, the state names.
+        frozen: which of "start", "transitions", "ends" and "emissions" training leaves alone.
+        check_sums: with False, any finite weights that are not negative are accepted.
+
+    Raises:
+        InvalidModel: naming the state and the cause.
+    """
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transitions: ArrayLike | Edges,
+        emissions: ArrayLike | Emissions | None = None,
+        ends: ArrayLike | None = None,
+        *,
+        alphabet: Alphabet | Iterable[str] | None = None,
+        state_names: Sequence[str] | None = None,
+        labels: Sequence[str] | None = None,
+        frozen: Iterable[str] = (),
+        check_sums: bool = True,
+    ) -> None:
+        self.start = as_floats(start, "start")
+        if self.start.ndim != 1 or not self.start.size:
+            raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
+        self.n_states = len(self.start)
+        self.state_names = self._names(
+            "state_names", map(str, range(self.n_states)) if state_names is None else state_names
+        )
+        if len(set(self.state_names)) < self.n_states:
+            raise InvalidModel(f"two states are named {Counter(self.state_names).most_common(1)[0][0]!r}")
+        self.labels = self.state_names if labels is None else self._names("labels", labels)
+        self.edges = self._edges(transitions)
+        self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
+        self.emissions = self._emissions(emissions, alphabet)
+        self.frozen = frozenset(frozen)
+        if not self.frozen <= PARTS:
+            raise InvalidModel(f"cannot freeze {sorted(self.frozen - PARTS)}; the parts are {sorted(PARTS)}")
+        self._check_values(check_sums)
+
+    @property
+    def alphabet(self) -> Alphabet | None:
+        return self.emissions.alphabet
+
+    @cached_property
+    def transitions(self) -> Floats:
+        """The K x K matrix."""
+        return as_floats(self.edges.as_matrix(self.n_states), "transitions")
+
+    @cached_property
+    def row_totals(self) -> Floats:
+        """The sum of each state's transitions, without its end."""
+        return self.edges.sum_by_source(self.n_states)
+
+    def replace(self, **changes: Any) -> "ModelSpec":
+        """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`."""
+        kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
+        labels = None if self.labels == self.state_names else self.labels
+        return ModelSpec(**{**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes})
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.state_names[:8]) + (", ..." if self.n_states > 8 else "")
+        return f"<ModelSpec of {self.n_states} states ({names}) and {len(self.edges.sources)} edges>"
+
+    def _names(self, what: str, names: Iterable[str]) -> tuple[str, ...]:
+        names = tuple(names)
+        if len(names) != self.n_states or not all(isinstance(name, str) for name in names):
+            raise InvalidModel(f"{what} must be {self.n_states} strings, one for each state")
+        return names
+
+    def _shaped(self, what: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+        array = as_floats(values, what)
+        if array.shape != shape:
+            raise InvalidModel(f"{what} have shape {array.shape}, but {self.n_states} states need {shape}")
+        return array
+
+    def _edges(self, transitions: ArrayLike | Edges) -> Edges:
+        n_states = self.n_states
+        if not isinstance(transitions, Edges):
+            return Edges.of_matrix(self._shaped("transitions", transitions, (n_states, n_states)))
+        sources, targets = (np.array(states, np.int64) for states in transitions[:2])
+        probabilities = as_floats(transitions.probabilities, "transitions")
+        if not sources.shape == targets.shape == probabilities.shape == (sources.size,):
+            raise InvalidModel("edges need one source, one target and one probability each")
+        if any(states.size and not 0 <= states.min() <= states.max() < n_states for states in (sources, targets)):
+            raise InvalidModel(f"edges must join states 0 to {n_states - 1}")
+        pairs = np.sort(sources * n_states + targets)
+        if (repeated := pairs[1:][pairs[1:] == pairs[:-1]]).size:
+            source, target = (self.state_names[state] for state in divmod(repeated[0], n_states))
+            raise InvalidModel(f"the edge from {source!r} to {target!r} is given twice")
+        return Edges(sources, targets, probabilities)
+
+    def _emissions(self, emissions: ArrayLike | Emissions | None, alphabet: Any) -> Emissions:
+        if emissions is not None and not isinstance(emissions, Emissions):
+            emissions = SymbolEmissions(emissions, None if alphabet is None else Alphabet.of(alphabet))
+        elif alphabet is not None:
+            raise InvalidModel("an alphabet goes with a matrix of emissions")
+        family = emissions or GivenLogEmissions(self.n_states)
+        if family.n_states != self.n_states:
+            raise InvalidModel(f"there are emissions for {family.n_states} states, but the model has {self.n_states}")
+        return family
+
+    def _check_values(self, check_sums: bool) -> None:
+        names, (sources, targets, probabilities) = self.state_names, self.edges
+        check_weights(self.start, lambda state: f"the start probability of {names[state]!r}")
+        check_weights(probabilities, lambda at: f"the transition from {names[sources[at]]!r} to {names[targets[at]]!r}")
+        if self.ends is not None:
+            check_weights(self.ends, lambda state: f"the end probability of {names[state]!r}")
+        if check_sums:
+            check_totals(self.start.sum(keepdims=True), lambda _: "the start probabilities")
+            ends, included = (0.0, "") if self.ends is None else (self.ends, ", its end included,")
+            transposed = sums_to_one(np.bincount(targets, probabilities, self.n_states) + ends)
+            hint = "; the columns do, so is the matrix transposed?" if transposed else ""
+            check_totals(
+                self.row_totals + ends, lambda state: f"the transitions out of {names[state]!r}{included}", hint
+            )
+        self.emissions.check(names, check_sums)

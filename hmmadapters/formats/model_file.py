@@ -1,0 +1,160 @@
+"""Models as versioned JSON, written by state name. docs/model-files.md describes the format."""
+
+import itertools
+import json
+from collections import Counter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ..core.alphabets import BUILT_IN, Alphabet
+from ..core.arrays import Floats
+from ..core.edges import Edges
+from ..core.errors import InvalidFile, InvalidModel, UnsupportedModel
+from ..core.spec import ModelSpec
+from ..core.symbols import SymbolEmissions
+from .files import FilePath, reading, writing
+
+FORMAT, VERSION = "hmmadapters-model", 1
+MAX_CHARACTERS = 1 << 29
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _State(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    emissions: list[float] | dict[str, list[float]]  # by context, for an order above 0
+    transitions: dict[str, float] = {}
+    start: float = 0.0
+    end: float | None = None
+    label: str | None = None
+
+
+class _Model(_Header, forbid_unknown_fields=True):
+    states: list[_State]
+    alphabet: str | list[str] | None = None
+    normalised: bool = True
+
+
+def read_model(path: FilePath) -> ModelSpec:
+    with reading(path) as file:
+        text = file.read(MAX_CHARACTERS + 1)
+        if len(text) > MAX_CHARACTERS:
+            raise InvalidFile(f"a model file holds at most {MAX_CHARACTERS:,} characters")
+        try:
+            document = json.loads(text, object_pairs_hook=_without_repeats)
+            header = msgspec.convert(document, _Header)
+            if header.format != FORMAT or not 1 <= header.version <= VERSION:
+                raise InvalidFile(
+                    f"this is format {header.format!r}, version {header.version}; "
+                    f"this release reads {FORMAT!r} up to version {VERSION}"
+                )
+            return _as_spec(msgspec.convert(document, _Model))
+        except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+            raise InvalidFile(f"this is not a model file: {error}") from None
+
+
+def write_model(spec: ModelSpec, path: FilePath) -> None:
+    family, names = spec.emissions, spec.state_names
+    if not isinstance(family, SymbolEmissions):
+        raise UnsupportedModel("model files hold emissions of symbols only; use pickle or torch.save for this model")
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    if family.alphabet is not None:
+        header["alphabet"] = family.alphabet.name or family.alphabet.symbols
+    try:
+        spec.replace(check_sums=True)
+    except InvalidModel:
+        header["normalised"] = False
+    transitions: list[dict[str, float]] = [{} for _ in names]
+    for source, target, probability in zip(*(each.tolist() for each in spec.edges), strict=True):
+        transitions[source][names[target]] = probability
+    contexts, states = _contexts(family.alphabet, family.n_symbols, family.order), []
+    for index, name in enumerate(names):
+        rows = family.probabilities[index].reshape(-1, family.n_symbols).tolist()
+        state = {
+            "name": name,
+            "label": None if spec.labels[index] == name else spec.labels[index],
+            "start": spec.start[index],
+            "end": None if spec.ends is None else spec.ends[index],
+            "transitions": transitions[index],
+            "emissions": dict(zip(contexts, rows, strict=True)) if family.order else rows[0],
+        }
+        states.append(json.dumps({key: value for key, value in state.items() if value is not None}, ensure_ascii=False))
+    with writing(path) as file:  # a state a line, which is easier to read than a number a line
+        file.write(json.dumps(header, ensure_ascii=False)[:-1] + ', "states": [\n  ' + ",\n  ".join(states) + "\n]}\n")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(result := dict(pairs)) < len(pairs):
+        raise InvalidFile(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return result
+
+
+def _contexts(alphabet: Alphabet | None, n_symbols: int, order: int) -> list[str]:
+    symbols = alphabet.symbols if alphabet else map(str, range(n_symbols))
+    return list(map(_separator(alphabet).join, itertools.product(symbols, repeat=order)))
+
+
+def _separator(alphabet: Alphabet | None) -> str:
+    return " " if alphabet is None or alphabet.has_words else ""
+
+
+def _as_spec(model: _Model) -> ModelSpec:
+    if not (states := model.states):
+        raise InvalidModel("the model has no states")
+    if isinstance(model.alphabet, str) and model.alphabet.upper() not in BUILT_IN:
+        raise InvalidModel(f"the alphabet is one of {list(BUILT_IN)} or a list of symbols, not {model.alphabet!r}")
+    if isinstance(model.alphabet, str):
+        alphabet: Alphabet | None = BUILT_IN[model.alphabet.upper()]
+    else:
+        alphabet = None if model.alphabet is None else Alphabet(model.alphabet)
+    tables = [_emissions(state, alphabet) for state in states]
+    for state, table in zip(states, tables, strict=True):
+        if table.shape != tables[0].shape:
+            raise InvalidModel(f"the emissions of {state.name!r} and {states[0].name!r} differ in order or in length")
+    return ModelSpec(
+        [state.start for state in states],
+        _edges(states),
+        tables,
+        None if all(state.end is None for state in states) else [state.end or 0.0 for state in states],
+        alphabet=alphabet,
+        state_names=[state.name for state in states],
+        labels=[state.label or state.name for state in states],
+        check_sums=model.normalised,
+    )
+
+
+def _edges(states: list[_State]) -> Edges:
+    indices, edges = {state.name: index for index, state in enumerate(states)}, []
+    for source, state in enumerate(states):
+        for target, probability in state.transitions.items():
+            if target not in indices:
+                raise InvalidModel(f"{state.name!r} has a transition to {target!r}, which is not a state")
+            edges.append((source, indices[target], probability))
+    return Edges(*np.reshape(edges, (-1, 3)).T)
+
+
+def _emissions(state: _State, alphabet: Alphabet | None) -> Floats:
+    if isinstance(rows := state.emissions, list):
+        return np.array(rows)
+    lengths = {len(row) for row in rows.values()}
+    if len(lengths) != 1 or 0 in lengths or (alphabet and lengths != {len(alphabet)}):
+        raise InvalidModel(f"the emissions of {state.name!r} need one probability for each symbol in each context")
+    n_symbols, first = lengths.pop(), next(iter(rows))
+    order = len(first.split()) if _separator(alphabet) else len(first)
+    if n_symbols > 1:
+        order = round(np.log(len(rows)) / np.log(n_symbols)) or order
+    if order > 30 or n_symbols**order != len(rows):
+        raise InvalidModel(
+            f"{state.name!r} has emissions for {len(rows)} contexts, which is not all those of one length"
+        )
+    try:
+        return np.reshape(
+            [rows[context] for context in _contexts(alphabet, n_symbols, order)], (n_symbols,) * (order + 1)
+        )
+    except KeyError as error:
+        raise InvalidModel(f"{state.name!r} has no emissions after {error.args[0]!r}") from None
