@@ -4,20 +4,45 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
 from xopen import xopen
 
-from ..core.errors import InvalidFile, located
+from ..core.errors import InputError, InvalidFile, located
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def display_name(path: FilePath) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath | None]) -> None:
+    """Refuse to write over an input, or to send two outputs to one place. None is a file not asked for."""
+    read = [_identity(path, "input") for path in inputs if path is not None]
+    if read.count("input") > 1:
+        raise InputError("only one file can come from standard input")
+    written = []
+    for path in outputs:
+        if path is None or (identity := _identity(path, "output")) is None:
+            continue
+        if identity in read:
+            raise InputError(f"{path} is an input, so it cannot be an output too")
+        if identity in written:
+            raise InputError(f"two outputs would go to {'standard output' if identity == 'output' else path}")
+        written.append(identity)
+
+
+def _identity(path: FilePath, stream: str) -> object:
+    """What all the names of one file share; None for a device or a pipe, which holds nothing to lose."""
+    if os.fspath(path) == "-":
+        return stream
+    if not (file := Path(path)).exists():
+        return os.path.realpath(file)
+    return (file.stat().st_dev, file.stat().st_ino) if file.is_file() else None
 
 
 @contextmanager

@@ -1,0 +1,5 @@
+"""`python -m hmmadapters`."""
+
+from .cli import main
+
+main()

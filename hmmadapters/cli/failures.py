@@ -1,0 +1,46 @@
+"""End every command the same way when the fault is not ours: a line of explanation, and no traceback."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from ..core.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+
+
+def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            _discard_output()
+            raise typer.Exit(PIPE_CLOSED) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+        except (InputError, OSError) as error:
+            print(f"hmmadapters: error: {_explain(error)}", file=sys.stderr)
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _discard_output()
+            raise typer.Exit(BAD_INPUT) from None
+
+    return run
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output as it exits, and would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

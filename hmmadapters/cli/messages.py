@@ -1,0 +1,31 @@
+"""What a command says on standard error while it works."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..engine.kernels.compiling import announce_compilation
+
+
+@contextmanager
+def working(description: str, output: str | None = None) -> Iterator[Callable[[str, float], None]]:
+    """Announce any compiling and, on a terminal, show progress. Yields `advance(record, bases)`.
+
+    Nothing is drawn while `output` goes to the terminal too, where the two would overwrite each other.
+    """
+    with announce_compilation(lambda: print("Compiling kernels; later runs will reuse them.", file=sys.stderr)):
+        if not sys.stderr.isatty() or (output == "-" and sys.stdout.isatty()):
+            yield lambda record, bases: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+            task = progress.add_task(description, total=None)
+
+            def advance(record: str, bases: float) -> None:
+                done = progress.tasks[0].completed + bases
+                progress.update(task, completed=done, description=f"{description}: {done / 1e6:,.0f} Mb, in {record}")
+
+            yield advance

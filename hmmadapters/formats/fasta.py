@@ -1,0 +1,61 @@
+"""FASTA files, a record at a time."""
+
+from collections.abc import Iterator
+from itertools import chain, dropwhile
+from typing import NamedTuple, TextIO
+
+from Bio.SeqIO.FastaIO import FastaIterator
+
+from ..core.alphabets import Alphabet
+from ..core.arrays import Integers
+from ..core.errors import InvalidFile, located
+from .files import FilePath, reading
+
+
+class Record(NamedTuple):
+    name: str  # the header's first word
+    codes: Integers
+
+
+def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
+    """Yield encoded records. None is kept, so a caller that drops each one holds one chromosome at a time.
+
+    Raises:
+        InputError: naming the file and the record.
+    """
+    with reading(path) as text:
+        names: set[str] = set()
+        n_letters = 0
+        for entry in FastaIterator(_FromFirstHeader(text)):
+            if not (name := entry.id):
+                raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
+            if name in names:
+                raise InvalidFile(f"two records are named {name!r}; the first word of each header must be unique")
+            names.add(name)
+            n_letters += len(entry)
+            with located(f"record {name!r}"):
+                codes = alphabet.encode(bytes(entry.seq))
+            del entry
+            yield Record(name, codes)
+            del codes
+        if not n_letters:
+            raise InvalidFile("there are headers, but no sequence")
+
+
+class _FromFirstHeader:
+    """A stream without its leading blank lines, which Biopython refuses. A pipe cannot be rewound to skip them."""
+
+    def __init__(self, text: TextIO) -> None:
+        first = next(dropwhile(str.isspace, text), "").lstrip()
+        if not first:
+            raise InvalidFile("the file is empty")
+        if not first.startswith(">"):
+            raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
+        self.read = text.read
+        self._lines = chain([first], text)
+
+    def readline(self) -> str:
+        return next(self._lines, "")
+
+    def __iter__(self) -> Iterator[str]:
+        return self._lines

@@ -1,0 +1,41 @@
+"""Turn DNA as users hold it into named, encoded records."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...core.alphabets import DNA
+from ...core.arrays import Integers
+from ...core.errors import InvalidSequence, located
+from ...core.sequences import plain
+from ...formats.fasta import read_fasta
+
+
+def records_of(dna: Any) -> Iterator[tuple[str, Integers]]:
+    """A sequence is named by its key or its Biopython id; failing those, "sequence" alone, or its index in a list."""
+    if isinstance(dna, os.PathLike):
+        return read_fasta(dna, DNA)
+    named: Iterable[tuple[str, Any]]
+    if isinstance(dna, Mapping):
+        named = dna.items()
+    elif isinstance(data := plain(dna), list):
+        named = ((getattr(item, "id", str(index)), item) for index, item in enumerate(data))
+    else:
+        named = [(getattr(dna, "id", "sequence"), data)]
+    return ((name, _encode(name, plain(sequence))) for name, sequence in named)
+
+
+def _encode(name: str, sequence: Any) -> Integers:
+    with located(f"record {name!r}"):
+        if isinstance(sequence, str | bytes):
+            try:
+                return DNA.encode(sequence).astype(np.uint8, copy=False)
+            except InvalidSequence as error:
+                if isinstance(sequence, str) and "." in sequence[:4096]:
+                    error.args = (f"{error}; for a file, pass a pathlib.Path",)
+                raise
+        if np.ndim(sequence) != 1 or not np.isin(sequence, range(len(DNA))).all():
+            raise InvalidSequence("DNA is text, or a flat array of 0 to 3 for A, C, G and T")
+        return np.ma.filled(np.asanyarray(sequence).astype(np.uint8), len(DNA))

@@ -1,0 +1,59 @@
+"""The settings of calling and of training. They load nothing heavy, so the command line can show their defaults."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+from ...core.errors import InputError, check_count
+
+MAX_ORDER = 8  # beyond it, contexts outnumber the island bases of a genome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """The model proposes regions, CpG density places their edges, and the usual minimums sift them.
+
+    Attributes:
+        threshold: a region is a run of bases whose island posterior exceeds this.
+        cpg_spacing: a region is cut down to its parts with more than one CpG in this many bases. 0 leaves it whole.
+        min_length: in bases.
+        min_gc: the share of bases that are C or G.
+        min_observed_expected: CpGs x length / (Cs x Gs).
+    """
+
+    threshold: float = 0.1
+    cpg_spacing: int = 18
+    min_length: int = 200
+    min_gc: float = 0.5
+    min_observed_expected: float = 0.6
+
+    def __post_init__(self) -> None:
+        check_count("cpg_spacing", self.cpg_spacing, minimum=0)
+        check_count("min_length", self.min_length, minimum=0)
+        for name in ("threshold", "min_gc"):
+            if not isinstance(value := getattr(self, name), Real) or not 0 <= value <= 1:
+                raise InputError(f"{name} must be a fraction from 0 to 1, not {value!r}")
+        if not isinstance(value := self.min_observed_expected, Real) or not value >= 0:
+            raise InputError(f"min_observed_expected must be a number of at least 0, not {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """The shape of a model to train, and the effort to spend on it.
+
+    Attributes:
+        order: how many bases before it a base depends on.
+        background_states: how many states there are beside the island's.
+        iterations: of Baum-Welch, on the background.
+        max_background: at most this many bases of background are used, spread evenly over the genome.
+    """
+
+    order: int = 4
+    background_states: int = 3
+    iterations: int = 20
+    max_background: int = 12_000_000
+
+    def __post_init__(self) -> None:
+        for name, minimum in (("order", 0), ("background_states", 1), ("iterations", 0), ("max_background", 1)):
+            check_count(name, getattr(self, name), minimum)
+        if self.order > MAX_ORDER:
+            raise InputError(f"order must be at most {MAX_ORDER}, not {self.order}")

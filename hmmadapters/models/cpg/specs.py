@@ -1,0 +1,102 @@
+"""The built-in models, as ModelSpecs. States labelled "island" are islands; the rest are labelled "genome"."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+
+from ...core.alphabets import DNA, RNA
+from ...core.arrays import Floats
+from ...core.errors import InvalidModel, located
+from ...core.spec import ModelSpec
+from ...formats.model_file import read_model
+
+GENOME, ISLAND = "genome", "island"
+DEFAULT_FILE = Path(__file__).with_name("human.json")
+
+_START = (0.99, 0.01)
+GENOME_LENGTH, ISLAND_LENGTH = 100_000, 1_000
+GENOME_GC, ISLAND_GC = 0.4, 0.6
+
+# P(next base | base), from Durbin, Eddy, Krogh and Mitchison, Biological Sequence Analysis (1998), section 3.1.
+_GENOME_STEPS = (
+    (0.300, 0.205, 0.285, 0.210),
+    (0.322, 0.298, 0.078, 0.302),
+    (0.248, 0.246, 0.298, 0.208),
+    (0.177, 0.239, 0.292, 0.292),
+)
+_ISLAND_STEPS = (
+    (0.180, 0.274, 0.426, 0.120),
+    (0.171, 0.368, 0.274, 0.188),
+    (0.161, 0.339, 0.375, 0.125),
+    (0.079, 0.355, 0.384, 0.182),
+)
+
+
+def two_state(
+    genome_length: float = GENOME_LENGTH,
+    island_length: float = ISLAND_LENGTH,
+    genome_gc: float = GENOME_GC,
+    island_gc: float = ISLAND_GC,
+) -> ModelSpec:
+    emissions = [_composition("genome_gc", genome_gc), _composition("island_gc", island_gc)]
+    switches = _switches(genome_length, island_length)
+    return ModelSpec(_START, switches, emissions, alphabet=DNA, state_names=(GENOME, ISLAND))
+
+
+def eight_state(genome_length: float = GENOME_LENGTH, island_length: float = ISLAND_LENGTH) -> ModelSpec:
+    # The published rows are rounded, so they do not quite sum to 1.
+    genome, island = (np.divide(steps, np.sum(steps, 1, keepdims=True)) for steps in (_GENOME_STEPS, _ISLAND_STEPS))
+    even = np.full((4, 4), 0.25)
+    return ModelSpec(
+        np.repeat(_START, 4) / 4,
+        np.kron(_switches(genome_length, island_length), np.ones((4, 4))) * np.block([[genome, even], [even, island]]),
+        np.tile(np.eye(4), (2, 1)),
+        alphabet=DNA,
+        state_names=[base + sign for sign in "-+" for base in DNA.symbols],
+        labels=[GENOME] * 4 + [ISLAND] * 4,
+    )
+
+
+@cache
+def default() -> ModelSpec:
+    return read_model(DEFAULT_FILE)
+
+
+BUILT_IN: dict[str, Callable[[], ModelSpec]] = {"default": default, "two-state": two_state, "eight-state": eight_state}
+
+
+def named(name: str) -> ModelSpec:
+    """A built-in model, or else the one in the file of that name."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    if name != "-" and not Path(name).exists():
+        raise InvalidModel(f"the model {name!r} is neither a file nor one of {', '.join(BUILT_IN)}")
+    spec = read_model(name)
+    with located(name):
+        check_model(spec)
+    return spec
+
+
+def check_model(spec: ModelSpec) -> None:
+    if spec.alphabet not in (DNA, RNA):
+        raise InvalidModel(f"finding islands needs a model with the built-in alphabet DNA, not {spec.alphabet!r}")
+    if ISLAND not in spec.labels:
+        raise InvalidModel(f"no state is named or labelled {ISLAND!r}; the labels are {sorted(set(spec.labels))}")
+
+
+def _switches(genome_length: float, island_length: float) -> Floats:
+    for name, length in (("genome_length", genome_length), ("island_length", island_length)):
+        if not isinstance(length, Real) or not 1 <= length < math.inf:
+            raise InvalidModel(f"{name} is a mean number of bases, so it must be at least 1, not {length!r}")
+    enter, leave = 1 / genome_length, 1 / island_length
+    return np.array([[1 - enter, enter], [leave, 1 - leave]])
+
+
+def _composition(name: str, gc: float) -> list[float]:
+    if not isinstance(gc, Real) or not 0 <= gc <= 1:
+        raise InvalidModel(f"{name} must be a fraction from 0 to 1, not {gc!r}")
+    return [(1 - gc) / 2, gc / 2, gc / 2, (1 - gc) / 2]
