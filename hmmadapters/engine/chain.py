@@ -23,6 +23,18 @@ class Layout(NamedTuple):
     tiles: int
     single: bool
 
+    @staticmethod
+    def tiled(n_states: int, lanes: int) -> "Layout":
+        return Layout(lanes, -(-n_states // lanes), single=False)
+
+    @staticmethod
+    def narrowest(n_states: int) -> "Layout":
+        """A single tile if the states fit in one, or else the least padding."""
+        for lanes in _REGISTER_LANES:
+            if n_states <= lanes:
+                return Layout(lanes, 1, single=True)
+        return Layout.tiled(n_states, _TILE_LANES[0])
+
     @property
     def width(self) -> int:
         return self.lanes * self.tiles
@@ -80,9 +92,8 @@ class Chain:
         return self._tiled[1]
 
     def _cheapest_layout(self) -> Layout:
-        for lanes in _REGISTER_LANES:
-            if self.n_states <= lanes:
-                return Layout(lanes, 1, single=True)
+        if (narrowest := Layout.narrowest(self.n_states)).single:
+            return narrowest
 
         def cost(layout: Layout) -> int:
             """Loads a position: an entry's source, its value and its weights; a few more for each tile."""
@@ -92,7 +103,7 @@ class Chain:
                 entries = len(np.unique(self.targets // layout.lanes * self.n_states + self.sources))
             return (entries + 3 * layout.tiles) * (2 + layout.lanes // 4)
 
-        return min((Layout(lanes, -(-self.n_states // lanes), single=False) for lanes in _TILE_LANES), key=cost)
+        return min((Layout.tiled(self.n_states, lanes) for lanes in _TILE_LANES), key=cost)
 
     @cached_property
     def _tiled(self) -> tuple[TiledMatrix, Integers]:

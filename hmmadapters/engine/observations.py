@@ -9,17 +9,22 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
-from .chain import Layout
-from .kernels.numbers import Kind
+from .chain import Chain, Layout
+from .kernels.leaps import Words
+from .kernels.numbers import Kind, Wide
 from .kernels.tables import add_rows, context_rows
+from .memory import aligned
 from .spans import Span
+from .words import MIN_POSITIONS, NO_WORDS, multiply_out
 
 
 class EmissionTable:
     """Rows of log emissions, one column a state, converted to each kind of number on demand."""
 
-    def __init__(self, logs: Floats) -> None:
-        self.logs = np.require(logs, np.float64, "CW")
+    def __init__(self, logs: Floats, n_word_symbols: int = 0) -> None:
+        """If the first `n_word_symbols` rows are plain symbols, words of them may be multiplied out."""
+        self.logs, self._n_word_symbols = np.require(logs, np.float64, ["C", "W"]), n_word_symbols
+        self._words: dict[tuple[Kind, Chain], Words] = {}
         self._converted: dict[tuple[Kind, Layout], tuple[Floats, Floats] | None] = {}
 
     def numbers(self, kind: Kind, layout: Layout) -> tuple[Floats, Floats] | None:
@@ -30,6 +35,18 @@ class EmissionTable:
             self._converted[kind, layout] = None if numbers is None else (numbers, scales)
         return self._converted[kind, layout]
 
+    def words(self, kind: Kind, chain: Chain, filling_in: bool) -> Words:
+        """What a kernel needs to leap, or NO_WORDS. Call it only for a kind that holds the table and the chain."""
+        layout = chain.layout
+        # With more lanes, filling in keeps the processor busy even without leaps.
+        if not self._n_word_symbols or kind is Wide or not layout.single or (filling_in and layout.lanes > 4):
+            return NO_WORDS
+        if (kind, chain) not in self._words:
+            weights, numbers = chain.weights(kind), self.numbers(kind, layout)
+            assert weights and numbers
+            self._words[kind, chain] = multiply_out(kind, weights.matrix, *numbers, self._n_word_symbols)
+        return self._words[kind, chain]
+
 
 class Window(NamedTuple):
     """The emissions of a span: position t emits `table[rows[t]]`."""
@@ -39,7 +56,12 @@ class Window(NamedTuple):
 
     def add_by_row(self, span: Span, posteriors: Floats, weights: Floats, totals: Floats) -> None:
         """Add each position's posteriors, times its sequence's weight, to its row of `totals`."""
-        add_rows(2 if totals.shape[1] <= 2 else 4)(posteriors, self.rows, span.bounds, weights, totals)
+        n_rows, n_states = totals.shape
+        layout, copies = Layout.narrowest(n_states), 8 if n_rows <= 64 else 1
+        padded = aligned(n_rows * copies, layout.width)
+        padded.fill(0.0)
+        add_rows(layout.lanes, layout.single)(posteriors, self.rows, span.bounds, weights, copies, padded)
+        totals += padded.reshape(n_rows, copies, -1).sum(1)[:, :n_states]
 
 
 class Observations(ABC):
@@ -60,7 +82,8 @@ class SymbolObservations(Observations):
     def __init__(
         self, log_table: Floats, codes: Integers, bounds: Integers, n_symbols: int, n_codes: int, order: int = 0
     ) -> None:
-        self.table, self.codes, self.bounds = EmissionTable(log_table), codes, bounds
+        n_word_symbols = n_symbols if order == 0 and len(codes) >= MIN_POSITIONS else 0
+        self.table, self.codes, self.bounds = EmissionTable(log_table, n_word_symbols), codes, bounds
         self.n_symbols, self.n_codes, self.order = n_symbols, n_codes, order
 
     def window(self, span: Span) -> Window:

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats
 from .chain import Chain
 from .kernels.numbers import PLANES, Kind
-from .kernels.smooth import smooth
+from .kernels.smooth import smooth, tally_copies
 from .memory import aligned
 from .observations import Observations, Window
 from .parallel import map_in_order
 from .spans import Job, Span, plan_jobs
 from .sweeper import SUMS, Column, Scores, Sweeper
+from .words import NO_WORDS
 
 Result = TypeVar("Result")
 
@@ -72,6 +73,7 @@ class _Smoother:
         self.sweeper = Sweeper(self.chain, self.observations.bounds)
         self.scores: Scores | None = None  # known once the last span has been swept
         self.after: Column | None = None
+        self.copies = tally_copies(self.chain.layout.lanes, self.chain.layout.single)
 
     def spans(self, job: Job) -> Iterator[Smoothed]:
         checkpoints: list[Column | None] = [None] * len(job)
@@ -90,7 +92,8 @@ class _Smoother:
             assert self.scores is not None
             for piece in np.flatnonzero(self.scores.log_probabilities == -np.inf):
                 posteriors[span.bounds[piece] : span.bounds[piece + 1]] = -np.inf if self.as_logs else 0.0
-            edge_counts = counts[:, self.chain.reverse.edge_slots] if counts.size else counts[:, :0]
+            edge_counts = counts[:, self.chain.reverse.edge_slots] if counts.size else counts
+            edge_counts = edge_counts.reshape(len(counts) // self.copies, self.copies, -1).sum(1)
             yield Smoothed(span, window, self.scores, posteriors, self.weights[span.sequences], edge_counts)
 
     def _attempt(
@@ -103,7 +106,7 @@ class _Smoother:
             return None
         counting = self.count_edges != "no"
         n_tallies = len(span.bounds) - 1 if self.count_edges == "by sequence" else 1
-        counts = aligned(n_tallies, len(reverse.matrix.sources) * layout.lanes if counting else 0)
+        counts = aligned(n_tallies * self.copies, len(reverse.matrix.sources) * layout.lanes if counting else 0)
         counts.fill(0.0)
         if self.scores is not None and np.all(self.scores.log_probabilities == -np.inf):
             return counts
@@ -114,9 +117,10 @@ class _Smoother:
         ahead = aligned(3, layout.width * PLANES[kind])
         ahead[len(span) & 1] = carried
         possible = self.scores.log_probabilities > -np.inf
-        kernel = smooth(kind, layout.lanes, layout.single, self.as_logs, counting)
-        inputs = (reverse.matrix, reverse.start, table, window.rows, span.bounds, span.closes, possible, swept.lattice)
-        if not kernel(*inputs, ahead, posteriors, counts, self.weights[span.sequences]):
+        words = window.table.words(kind, self.chain.reverse, filling_in=True)
+        kernel = smooth(kind, layout.lanes, layout.single, self.as_logs, counting, words is not NO_WORDS)
+        inputs = (reverse.matrix, reverse.start, table, words, window.rows, span.bounds, span.closes, possible)
+        if not kernel(*inputs, swept.lattice, ahead, posteriors, counts, self.weights[span.sequences]):
             return None
         self.after = Column(kind, ahead[0])
         return counts

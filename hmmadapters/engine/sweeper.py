@@ -6,12 +6,14 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from .chain import Chain
+from .kernels.leaps import Words
 from .kernels.numbers import CEILING, FLOOR, PLANES, Kind, Scaled, Wide
 from .kernels.sweep import sweep
 from .memory import aligned
 from .observations import Window
 from .parallel import stop_if_abandoned
 from .spans import Span
+from .words import NO_WORDS
 
 SUMS: tuple[Kind, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
 _NO_TRACE = np.empty((0, 0))
@@ -87,12 +89,18 @@ class Sweeper:
         if carried is None or weights is None or (table := window.table.numbers(kind, layout)) is None:
             return None
         lattice = self._lattice(kind, len(span) + 1 if keep_lattice else 2)
-        lattice[0] = carried
-        scale = 0.0 if before is None else before.scale
         endings = np.empty((len(span.bounds) - 1, 4))
-        kernel = sweep(kind, layout.lanes, layout.single, trace_as)
-        arguments = (*table, window.rows, span.bounds, span.opens, scale, lattice, trace, endings)
-        if not kernel(weights.matrix, weights.start, *arguments):
+        scale = 0.0 if before is None else before.scale
+
+        def run(words: Words, leaps: str) -> bool:
+            lattice[0] = carried
+            inputs = (weights.matrix, weights.start, *table, words, window.rows, span.bounds, span.opens, scale)
+            return sweep(kind, layout.lanes, layout.single, trace_as, leaps)(*inputs, lattice, trace, endings)
+
+        filling_in = keep_lattice or trace_as != "nothing"
+        words = NO_WORDS if trace_as.endswith("logs") else window.table.words(kind, self.chain, filling_in)
+        has_leapt = words is not NO_WORDS and run(words, "through" if filling_in else "over")
+        if not has_leapt and not run(NO_WORDS, "never"):
             return None
         log_probabilities, scales, last_positions, last_states = endings.T
         last_positions += span.start - self._sequence_bounds[span.sequences]

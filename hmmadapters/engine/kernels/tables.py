@@ -5,7 +5,7 @@ from typing import Any
 
 from . import vector as v
 from .compiling import Kernel, inlined, specialised
-from .elementary import load_clipped, store_clipped
+from .elementary import load_clipped
 from .numbers import NATS_PER_SCALE, PLANES, Kind
 
 
@@ -71,15 +71,20 @@ def context_rows() -> Kernel:
 
 
 @specialised
-def add_rows(lanes: int) -> Kernel:
-    """Compile totals[rows[t]] += weights[piece] * values[t]."""
+def add_rows(lanes: int, single: bool) -> Kernel:
+    """Compile totals[rows[t] * copies + t % copies] += weights[piece] * values[t], for totals padded to the lanes.
 
-    def loop(values: Any, rows: Any, bounds: Any, weights: Any, totals: Any) -> None:
+    Neighbouring positions add to different copies of a row, a power of two, so that none waits for another.
+    """
+
+    def loop(values: Any, rows: Any, bounds: Any, weights: Any, copies: int, totals: Any) -> None:
         zeros = v.zeros(lanes)
         for piece in range(len(bounds) - 1):
+            weight = weights[piece]
             for t in range(max(bounds[piece], 0), bounds[piece + 1]):
-                for column in range(0, values.shape[1], lanes):
-                    added = load_clipped(values, t, column, zeros) * weights[piece]
-                    store_clipped(totals, rows[t], column, load_clipped(totals, rows[t], column, zeros) + added)
+                row = rows[t] * copies + (t & (copies - 1))
+                for tile in range(1 if single else totals.shape[1] // lanes):
+                    added = load_clipped(values, t, tile * lanes, zeros) * weight
+                    v.store(totals, row, tile * lanes, v.load(totals, row, tile * lanes, zeros) + added)
 
     return loop

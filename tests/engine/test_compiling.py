@@ -1,0 +1,38 @@
+"""The disk cache, seen from fresh processes on a copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import hmmadapters
+
+PROGRAM = """
+import numpy as np
+from hmmadapters.engine.kernels.compiling import announce_compilation
+from hmmadapters.engine.kernels.numbers import Scaled
+from hmmadapters.engine.kernels.tables import convert
+
+numbers = np.empty((1, 2))
+with announce_compilation(lambda: print("compiling")):
+    convert(Scaled, 2)(np.zeros((1, 2)), numbers, np.empty(0))
+print(numbers[0, 0])
+"""
+
+
+def test_kernels_load_from_disk_until_a_helper_in_another_file_changes(tmp_path):
+    package = tmp_path / "hmmadapters"
+    shutil.copytree(Path(hmmadapters.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run():
+        return subprocess.check_output(
+            [sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment, text=True
+        ).split()
+
+    assert run() == ["compiling", "1.0"]
+    assert run() == ["1.0"]
+    helper = package / "engine/kernels/elementary.py"
+    helper.write_text(helper.read_text().replace("    return total\n", "    return total * 2.0\n"))
+    assert run() == ["compiling", "2.0"]
