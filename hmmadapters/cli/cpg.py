@@ -23,6 +23,7 @@ def cpg(
     min_length: Annotated[int, typer.Option(help="The shortest island.")] = Rule.min_length,
     min_gc: Annotated[float, typer.Option(help="The lowest GC fraction.")] = Rule.min_gc,
     min_oe: Annotated[float, typer.Option(help="The lowest CpG observed/expected.")] = Rule.min_observed_expected,
+    min_posterior: Annotated[float, typer.Option(help="The lowest mean P(island).")] = Rule.min_posterior,
     threads: Threads = None,
 ) -> None:
     """Find CpG islands. Writes BED6, then length, GC fraction, CpG observed/expected and mean posterior."""
@@ -33,7 +34,12 @@ def cpg(
     from .messages import working
 
     rule = Rule(
-        threshold=threshold, cpg_spacing=cpg_spacing, min_length=min_length, min_gc=min_gc, min_observed_expected=min_oe
+        threshold=threshold,
+        cpg_spacing=cpg_spacing,
+        min_length=min_length,
+        min_gc=min_gc,
+        min_observed_expected=min_oe,
+        min_posterior=min_posterior,
     )
     check_distinct(inputs=[fasta, None if model in specs.BUILT_IN else model], outputs=[output, bedgraph])
     spec = specs.named(model)

@@ -51,7 +51,7 @@ def reading(path: FilePath) -> Iterator[TextIO]:
     with located(display_name(path)):
         try:
             with xopen(path, "rt", encoding="utf-8-sig", threads=0) as text:
-                yield text  # type: ignore[misc]
+                yield text
         except UnicodeDecodeError:
             raise InvalidFile("this is not UTF-8 text") from None
         except EOFError:
@@ -87,7 +87,7 @@ def writing(path: FilePath | None) -> Iterator[TextIO]:
     with folder:
         draft = Path(folder.name, Path(path).name)
         with xopen(draft, "wt", encoding="utf-8", newline="\n", threads=0) as compressed:
-            yield compressed  # type: ignore[misc]
+            yield compressed
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.alphabets import DNA
 from ...core.arrays import Integers
+from .composition import cpg_positions, gc_and_observed_expected
 from .dense import dense_parts
 from .posterior import CERTAIN
 from .settings import Rule
 from .track import Track
-
-_C, _G = DNA.encode("CG").tolist()
 
 
 class Island(NamedTuple):
@@ -40,24 +38,13 @@ def call_islands(track: Track, rule: Rule) -> Iterator[Island]:
         for record, offset, region in zip(records, offsets, map(slice, starts, ends), strict=True):
             bases, levels = codes[region], track.levels[region]
             for start, end in _parts(bases, rule):
-                gc, observed_expected = _composition(bases[start:end])
-                if gc >= rule.min_gc and observed_expected >= rule.min_observed_expected:
-                    posterior = int(levels[start:end].sum(dtype=np.int64)) / (CERTAIN * (end - start))
+                gc, observed_expected = gc_and_observed_expected(bases[start:end])
+                posterior = int(levels[start:end].sum(dtype=np.int64)) / (CERTAIN * (end - start))
+                if rule.accepts(gc, observed_expected, posterior):
                     yield Island(record, offset + start, offset + end, gc, observed_expected, posterior)
 
 
 def _parts(bases: Integers, rule: Rule) -> list[tuple[int, int]]:
     if not rule.cpg_spacing:
         return [(0, len(bases))]
-    return sorted(dense_parts(_cpgs(bases), rule.cpg_spacing, rule.min_length))
-
-
-def _cpgs(bases: Integers) -> Integers:
-    cs = np.flatnonzero(bases[:-1] == _C)
-    return cs[bases[1:][cs] == _G]
-
-
-def _composition(bases: Integers) -> tuple[float, float]:
-    text = bases.tobytes()
-    cs, gs, cpgs = text.count(_C), text.count(_G), text.count(bytes([_C, _G]))
-    return (cs + gs) / len(text), cpgs * len(text) / (cs * gs) if cpgs else 0.0
+    return sorted(dense_parts(cpg_positions(bases), rule.cpg_spacing, rule.min_length))

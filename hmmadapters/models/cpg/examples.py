@@ -75,7 +75,7 @@ class _EvenSample:
 
 def _merged(islands: Iterable[tuple[str, int, int]]) -> dict[str, list[tuple[int, int]]]:
     by_record: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for name, start, end in sorted(tuple(island[:3]) for island in islands):
+    for name, start, end, *_ in sorted(islands, key=lambda island: island[1]):
         if not 0 <= start <= end:
             raise InputError(f"an island on {name!r} runs from {start} to {end}")
         merged = by_record[name]

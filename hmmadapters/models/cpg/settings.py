@@ -18,21 +18,26 @@ class Rule:
         min_length: in bases.
         min_gc: the share of bases that are C or G.
         min_observed_expected: CpGs x length / (Cs x Gs).
+        min_posterior: the mean over the island.
     """
 
-    threshold: float = 0.1
+    threshold: float = 0.01
     cpg_spacing: int = 18
     min_length: int = 200
     min_gc: float = 0.5
     min_observed_expected: float = 0.6
+    min_posterior: float = 0.5
+
+    def accepts(self, gc: float, observed_expected: float, posterior: float) -> bool:
+        return gc >= self.min_gc and observed_expected >= self.min_observed_expected and posterior >= self.min_posterior
 
     def __post_init__(self) -> None:
         check_count("cpg_spacing", self.cpg_spacing, minimum=0)
         check_count("min_length", self.min_length, minimum=0)
-        for name in ("threshold", "min_gc"):
-            if not isinstance(value := getattr(self, name), Real) or not 0 <= value <= 1:
+        for name in ("threshold", "min_gc", "min_posterior"):
+            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
                 raise InputError(f"{name} must be a fraction from 0 to 1, not {value!r}")
-        if not isinstance(value := self.min_observed_expected, Real) or not value >= 0:
+        if not isinstance(value := self.min_observed_expected, Real) or not float(value) >= 0:
             raise InputError(f"min_observed_expected must be a number of at least 0, not {value!r}")
 
 
@@ -47,10 +52,10 @@ class Training:
         max_background: at most this many bases of background are used, spread evenly over the genome.
     """
 
-    order: int = 4
+    order: int = 5
     background_states: int = 3
-    iterations: int = 20
-    max_background: int = 12_000_000
+    iterations: int = 40
+    max_background: int = 100_000_000
 
     def __post_init__(self) -> None:
         for name, minimum in (("order", 0), ("background_states", 1), ("iterations", 0), ("max_background", 1)):

@@ -90,13 +90,13 @@ def check_model(spec: ModelSpec) -> None:
 
 def _switches(genome_length: float, island_length: float) -> Floats:
     for name, length in (("genome_length", genome_length), ("island_length", island_length)):
-        if not isinstance(length, Real) or not 1 <= length < math.inf:
+        if not isinstance(length, Real) or not 1 <= float(length) < math.inf:
             raise InvalidModel(f"{name} is a mean number of bases, so it must be at least 1, not {length!r}")
     enter, leave = 1 / genome_length, 1 / island_length
     return np.array([[1 - enter, enter], [leave, 1 - leave]])
 
 
 def _composition(name: str, gc: float) -> list[float]:
-    if not isinstance(gc, Real) or not 0 <= gc <= 1:
+    if not isinstance(gc, Real) or not 0 <= float(gc) <= 1:
         raise InvalidModel(f"{name} must be a fraction from 0 to 1, not {gc!r}")
     return [(1 - gc) / 2, gc / 2, gc / 2, (1 - gc) / 2]

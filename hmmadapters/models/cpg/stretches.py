@@ -70,6 +70,10 @@ def reverse_complement(codes: Integers) -> Integers:
     return result
 
 
+def both_strands(pieces: list[Integers]) -> list[Integers]:
+    return pieces + [reverse_complement(piece) for piece in pieces]
+
+
 def other_strand(batch: Batch) -> Batch:
     """Position i of the result pairs with position -1 - i of `batch`."""
     return Batch(reverse_complement(batch.values), len(batch.values) - batch.bounds[::-1], batch.is_single)

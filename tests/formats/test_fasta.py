@@ -1,0 +1,55 @@
+import gzip
+
+import pytest
+
+from hmmadapters import DNA, InputError
+from hmmadapters.formats.fasta import read_fasta
+
+TEXT = b">one first\nACGT\nNR\n>empty\n>two\nGG\n"
+ZIPPED = gzip.compress(TEXT)
+
+
+def read(tmp_path, content):
+    (path := tmp_path / "in.fa").write_bytes(content)
+    return [(name, codes.tolist()) for name, codes in read_fasta(path, DNA)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        TEXT.rstrip(),
+        TEXT.replace(b"ACGT", b"ac gu\t"),
+        TEXT.replace(b"\n", b"\r\n"),
+        TEXT.replace(b"\n", b"\r"),
+        TEXT.replace(b">", b"\n \n> "),
+        b"\xef\xbb\xbf" + TEXT,
+        ZIPPED,
+        gzip.compress(TEXT[:13]) + gzip.compress(TEXT[13:]),
+    ],
+)
+def test_ordinary_variants_read_alike(tmp_path, content):
+    assert read(tmp_path, content) == [("one", [0, 1, 2, 3, 4, 5]), ("empty", []), ("two", [2, 2])]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "the file is empty"),
+        (b"\n \n", "the file is empty"),
+        (b">a\n>b\n", "no sequence"),
+        (b"ACGT\n" + TEXT, "not FASTA: it starts with 'ACGT'"),
+        (b">a\nAC\n>\nAC\n", "record 2 has no name"),
+        (b">a x\nAC\n>a y\nAC\n", "two records are named 'a'"),
+        (b">p53\nMEEPQ\n", "record 'p53': 'E' at position 1 .* protein"),
+        (b">a\nAC-GT\n", "record 'a': '-' at position 2"),
+        (">a\nAC\N{NO-BREAK SPACE}GT\n".encode(), "record 'a': .* at position 2"),
+        (TEXT.decode().encode("utf-16"), "not UTF-8"),
+        (ZIPPED[:-12], "truncated"),
+        (ZIPPED[:-8] + bytes(8), "damaged"),
+        (ZIPPED[:10] + b"\xff" * 30, "damaged"),
+    ],
+)
+def test_errors_name_the_file_and_the_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=rf"in\.fa: .*{message}"):
+        read(tmp_path, content)
