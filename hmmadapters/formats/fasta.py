@@ -1,6 +1,7 @@
 """FASTA files, a record at a time."""
 
 from collections.abc import Iterator
+from io import StringIO
 from itertools import chain, dropwhile
 from typing import NamedTuple, TextIO
 
@@ -10,6 +11,8 @@ from ..core.alphabets import Alphabet
 from ..core.arrays import Integers
 from ..core.errors import InvalidFile, located
 from .files import FilePath, reading
+
+_BLOCK_LENGTH = 1 << 16
 
 
 class Record(NamedTuple):
@@ -26,7 +29,7 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
     with reading(path) as text:
         names: set[str] = set()
         n_letters = 0
-        for entry in FastaIterator(_FromFirstHeader(text)):
+        for entry in FastaIterator(_Lines(text)):
             if not (name := entry.id):
                 raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
             if name in names:
@@ -42,8 +45,11 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
             raise InvalidFile("there are headers, but no sequence")
 
 
-class _FromFirstHeader:
-    """A stream without its leading blank lines, which Biopython refuses. A pipe cannot be rewound to skip them."""
+class _Lines:
+    """A stream for Biopython: without leading blank lines, which it refuses, and with sequence lines joined.
+
+    It drops the line breaks inside them, and is quicker and leaner for not holding millions of strings.
+    """
 
     def __init__(self, text: TextIO) -> None:
         first = next(dropwhile(str.isspace, text), "").lstrip()
@@ -52,10 +58,15 @@ class _FromFirstHeader:
         if not first.startswith(">"):
             raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
         self.read = text.read
-        self._lines = chain([first], text)
+        self._lines = chain([first], _joined_lines(text))
 
     def readline(self) -> str:
         return next(self._lines, "")
 
     def __iter__(self) -> Iterator[str]:
         return self._lines
+
+
+def _joined_lines(text: TextIO) -> Iterator[str]:
+    while block := text.read(_BLOCK_LENGTH) + text.readline():
+        yield from StringIO(block) if ">" in block else [block]

@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from hmmadapters import DNA, InputError
+from hmmadapters.formats import fasta
 from hmmadapters.formats.fasta import read_fasta
 
 TEXT = b">one first\nACGT\nNR\n>empty\n>two\nGG\n"
@@ -30,6 +31,13 @@ def read(tmp_path, content):
 )
 def test_ordinary_variants_read_alike(tmp_path, content):
     assert read(tmp_path, content) == [("one", [0, 1, 2, 3, 4, 5]), ("empty", []), ("two", [2, 2])]
+
+
+@pytest.mark.parametrize("block_length", range(1, 12))
+def test_blocks_may_end_anywhere(tmp_path, monkeypatch, block_length):
+    expected = read(tmp_path, TEXT)
+    monkeypatch.setattr(fasta, "_BLOCK_LENGTH", block_length)
+    assert read(tmp_path, TEXT) == expected
 
 
 @pytest.mark.parametrize(

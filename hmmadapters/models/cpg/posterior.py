@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -23,15 +24,16 @@ CERTAIN = 60_000
 
 def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: Callable[[float], None]) -> Levels:
     """The posteriors of a batch. `advance` is told of the bases done, from any thread."""
-    weights = np.array([label == ISLAND for label in spec.labels]) * (CERTAIN / 2)
+    states = [state for state, label in enumerate(spec.labels) if label == ISLAND]
     levels, lock = np.zeros(len(batch.values), np.uint16), threading.Lock()
 
     def add_strand(is_reverse: bool) -> None:
         along_strand = levels[::-1] if is_reverse else levels
 
         def add(smoothed: Smoothed) -> None:
-            # einsum, unlike @, starts no BLAS threads to compete with ours.
-            share = (np.einsum("ij,j->i", smoothed.posteriors, weights) + 0.5).astype(np.uint16)
+            # Summing by columns is several times quicker than NumPy's reduction along short rows.
+            posterior = reduce(np.add, (smoothed.posteriors[:, state] for state in states))
+            share = (posterior * (CERTAIN / 2) + 0.5).astype(np.uint16)
             with lock:
                 along_strand[smoothed.span.positions] += share
                 advance(len(share) / 2)
