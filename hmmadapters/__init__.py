@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from . import models as models
+    import hmmadapters.models as models  # noqa: F401
+
     from .adapters import to_spec as to_spec
     from .adapters.pomegranate.markov_categorical import MarkovCategorical as MarkovCategorical
     from .adapters.pomegranate.models import DenseHMM as DenseHMM

@@ -131,6 +131,9 @@ def accelerate(
         result.alphabet = Alphabet.of(alphabet)
     if state_names is not None:
         result.state_names = tuple(state_names)
+    is_named = alphabet is not None or state_names is not None
+    if is_named and all(each._initialized for each in result.distributions or ()):
+        to_spec(result)  # a misfit is reported here, not at first use
     return result
 
 

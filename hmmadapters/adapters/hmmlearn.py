@@ -14,6 +14,7 @@ from ..core.probabilities import sums_to_one
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 
+_LETTERS = {"start": "s", "transitions": "t", "emissions": "emclw"}  # of `params`
 _EMISSION_PARAMETERS = ("means_", "_covars_", "covars_", "weights_", "lambdas_", "emissionprob_")
 
 
@@ -26,7 +27,13 @@ class HmmlearnEmissions(EvaluatedEmissions):
     def encode(self, sequence: Any) -> NDArray[Any]:
         if np.ma.is_masked(sequence):
             raise InvalidSequence("hmmlearn's emissions cannot handle masked values")
-        return np.asarray(super().encode(sequence))
+        values = np.asarray(super().encode(sequence))
+        if not (finite := np.isfinite(values).all(1)).all():
+            position = int(finite.argmin())
+            raise InvalidSequence(
+                f"position {position} holds {values[position]}, not finite numbers", position=position
+            )
+        return values
 
     def log_probabilities(self, values: NDArray[Any]) -> Floats:
         model = self.model
@@ -41,7 +48,9 @@ class HmmlearnEmissions(EvaluatedEmissions):
 
     def reestimated(self, tally: "_Statistics", pseudocount: float) -> Emissions:
         model = copy.deepcopy(tally.model)
-        with np.errstate(divide="ignore", invalid="ignore"):
+        if isinstance(model, hmm.GaussianHMM):  # or an unvisited state's mean of 0/0 would spoil a tied covariance
+            tally.statistics["post"][tally.visits == 0] = np.finfo(float).tiny
+        with np.errstate(all="ignore"):
             model._do_mstep(tally.statistics)
         for name in set(_EMISSION_PARAMETERS) & vars(model).keys():
             if "covars" not in name or model.covariance_type != "tied" or isinstance(model, hmm.GMMHMM):
@@ -131,4 +140,7 @@ def from_spec(spec: ModelSpec) -> Any:
         model.n_features, model.lambdas_ = rates.shape[1], rates
     else:
         raise UnsupportedModel("only categorical, normal or Poisson emissions, alike in all states, can go to hmmlearn")
-    return with_parameters(model, spec)
+    result = with_parameters(model, spec)
+    fixed = "".join(_LETTERS.get(part, "") for part in spec.frozen)
+    result.params = "".join(letter for letter in result.params if letter not in fixed)
+    return result

@@ -31,11 +31,11 @@ def sample_path(spec: ModelSpec, rng: np.random.Generator, length: int | None, a
         raise InputError("give a length: this model has no end state whose probability completes each row to 1")
     futures = _NO_FUTURES
     if length is not None and not (sums_to_one(spec.row_totals) and (spec.ends is None or np.ptp(spec.ends) == 0)):
-        silent = spec.replace(emissions=np.ones((spec.n_states, 1)))
+        silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None)
         futures = log_table(silent, Batch.of_one(np.zeros(length, np.uint8)), backward=True)
     if length is None and at_most is None:
-        _check_end_is_certain(spec)
-    graph = _graph(spec, with_ends=length is None)
+        check_end_is_certain(spec)
+    graph = graph_of(spec, with_ends=length is None)
     limit, scratch = length or at_most or MAX_OPEN_LENGTH, np.empty(spec.n_states + 1)
     pieces, state, done, stride = [], spec.n_states, 0, 256
     while done < limit and state != ENDED:
@@ -64,7 +64,7 @@ def sample_values(spec: ModelSpec, path: Integers, rng: np.random.Generator) -> 
     return codes
 
 
-def _graph(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floats]:
+def graph_of(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floats]:
     """Edges in order of source, with the start as one more state after the others."""
     states = np.arange(spec.n_states)
     parts = [spec.edges, (np.full_like(states, spec.n_states), states, spec.start)]
@@ -75,7 +75,7 @@ def _graph(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floats
     return sources[order].searchsorted(np.arange(spec.n_states + 2)), targets[order], probabilities[order]
 
 
-def _check_end_is_certain(spec: ModelSpec) -> None:
+def check_end_is_certain(spec: ModelSpec) -> None:
     sources, targets = (states[spec.edges.probabilities > 0] for states in spec.edges[:2])
 
     def closure(seeds: NDArray[np.bool_], tails: Integers, heads: Integers) -> NDArray[np.bool_]:

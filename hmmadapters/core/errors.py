@@ -48,5 +48,5 @@ def located(place: str) -> Iterator[None]:
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
-    if not isinstance(value, Integral) or value < minimum:  # type: ignore[operator]
+    if not isinstance(value, Integral) or value < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")

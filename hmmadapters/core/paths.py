@@ -1,5 +1,6 @@
 """Turn state paths as users hold them into one checked array."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from .spec import ModelSpec
 
 def encode_paths(paths: Any, spec: ModelSpec, batch: Batch) -> Integers:
     """State indices, laid end to end as the batch is. A path is indices, names, or a result that has a path."""
-    each = [paths] if batch.is_single else list(paths)
+    each = list(paths) if isinstance(paths, Iterable) and not batch.is_single else [paths]
     if len(each) != len(batch):
         raise InvalidSequence(f"there are {len(batch)} sequences but {len(each)} paths")
     names, encoded = Alphabet(spec.state_names), []

@@ -1,9 +1,10 @@
 """Check and normalise arrays of probabilities."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Floats
 from .errors import InvalidModel
@@ -29,7 +30,7 @@ def check_weights(values: Floats, describe: Callable[..., str]) -> None:
         raise InvalidModel(f"{describe(*index)} is {values[index]:g}{hint}")
 
 
-def sums_to_one(totals: Floats) -> bool:
+def sums_to_one(totals: NDArray[Any]) -> bool:
     return bool(np.abs(totals - 1).max() <= SUM_TOLERANCE)
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,8 +32,7 @@ class Batch:
         return len(self.bounds) - 1
 
     def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
-        bounds = self.bounds.tolist()
-        return [by_position[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        return [by_position[start:stop] for start, stop in pairwise(self.bounds.tolist())]
 
     def as_given(self, results: list[Result]) -> Result | list[Result]:
         return results[0] if self.is_single else results
@@ -41,7 +41,7 @@ class Batch:
 def encode(sequences: Any, emissions: Emissions) -> Batch:
     """Read one sequence or many. Text, a flat list and a 1-D or 2-D array are one; other collections are many."""
     has_words = emissions.alphabet is not None and emissions.alphabet.has_words
-    data = plain(sequences)
+    data = plain(sequences if has_words else _spelled(sequences))
     if isinstance(data, np.ndarray) and data.ndim == 3:
         n_sequences, length, n_features = data.shape
         return _encode_many(
@@ -49,7 +49,7 @@ def encode(sequences: Any, emissions: Emissions) -> Batch:
         )
     if not isinstance(data, list) or (has_words and _are_single_words(data, emissions)):
         return Batch.of_one(_encode_one(data, emissions))
-    items = [plain(item) for item in data]
+    items = [plain(item if has_words else _spelled(item)) for item in data]
     return _encode_many(items, None if has_words else _joined(items), [len(item) for item in items], emissions)
 
 
@@ -68,6 +68,13 @@ def plain(sequence: Any) -> Any:
     return sequence
 
 
+def _spelled(sequence: Any) -> Any:
+    """A 1-D array of single letters as text, since it is one sequence and not many."""
+    if not isinstance(sequence, np.ndarray) or sequence.ndim != 1 or sequence.dtype not in ("S1", "U1"):
+        return sequence
+    return sequence.tobytes() if sequence.dtype.kind == "S" else "".join(sequence.tolist())
+
+
 def _from_container(sequence: Any) -> Any:
     torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
     if torch is not None and isinstance(sequence, torch.Tensor):
@@ -80,9 +87,9 @@ def _from_container(sequence: Any) -> Any:
     if hasattr(sequence, "__array__"):
         return np.asarray(sequence)
     if not isinstance(sequence, Iterable) or isinstance(sequence, Mapping | Set):
-        raise InvalidSequence(f"a {type(sequence).__name__} is not a sequence: give text, an array, or a list")
+        raise InvalidSequence(f"this {type(sequence).__name__} is not a sequence: give text, an array, or a list")
     items = list(sequence)
-    if items and not isinstance(items[0], int | float | np.number | np.bool_) and getattr(items[0], "ndim", 1):
+    if items and not isinstance(items[0], int | float | np.number | np.bool_) and not _is_scalar_array(items[0]):
         return items
     try:
         numbers = np.array(items)
@@ -91,6 +98,10 @@ def _from_container(sequence: Any) -> Any:
     if numbers.dtype.kind not in "biuf":
         raise InvalidSequence("a list that starts with a number must hold only numbers, of at most 64 bits")
     return numbers
+
+
+def _is_scalar_array(item: Any) -> bool:
+    return getattr(item, "ndim", None) == 0 and not isinstance(item, str | bytes)
 
 
 def _are_single_words(items: list[Any], emissions: Emissions) -> bool:

@@ -64,7 +64,7 @@ class ModelSpec:
         self.edges = self._edges(transitions)
         self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
         self.emissions = self._emissions(emissions, alphabet)
-        self.frozen = frozenset(frozen)
+        self.frozen = frozenset([frozen] if isinstance(frozen, str) else frozen)
         if not self.frozen <= PARTS:
             raise InvalidModel(f"cannot freeze {sorted(self.frozen - PARTS)}; the parts are {sorted(PARTS)}")
         self._check_values(check_sums)
@@ -87,6 +87,13 @@ class ModelSpec:
         """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`."""
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
         labels = None if self.labels == self.state_names else self.labels
+        emissions = changes.get("emissions", self.emissions)
+        if "alphabet" in changes and isinstance(emissions, SymbolEmissions):
+            alphabet = changes.pop("alphabet")
+            alphabet = None if alphabet is None else Alphabet.of(alphabet)
+            changes["emissions"] = SymbolEmissions(emissions.probabilities, alphabet, emissions.ties)
+        elif emissions is not None and not isinstance(emissions, Emissions):
+            changes.setdefault("alphabet", self.alphabet)
         return ModelSpec(**{**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes})
 
     def __repr__(self) -> str:
@@ -95,8 +102,8 @@ class ModelSpec:
 
     def _names(self, what: str, names: Iterable[str]) -> tuple[str, ...]:
         names = tuple(names)
-        if len(names) != self.n_states or not all(isinstance(name, str) for name in names):
-            raise InvalidModel(f"{what} must be {self.n_states} strings, one for each state")
+        if len(names) != self.n_states or not all(isinstance(name, str) and name for name in names):
+            raise InvalidModel(f"{what} must be {self.n_states} non-empty strings, one for each state")
         return names
 
     def _shaped(self, what: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:

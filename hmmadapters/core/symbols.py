@@ -21,9 +21,13 @@ class SymbolEmissions(Emissions):
 
     Order 0 is a (states, symbols) matrix. A context restarts with each sequence and after an ambiguity
     code; while it is short, probabilities are averaged over the symbols that are missing from it.
+
+    `ties[state]` is the first state that shares this one's emissions. Tied states are trained as one.
     """
 
-    def __init__(self, probabilities: ArrayLike, alphabet: Alphabet | None = None) -> None:
+    def __init__(
+        self, probabilities: ArrayLike, alphabet: Alphabet | None = None, ties: Sequence[int] | None = None
+    ) -> None:
         self.probabilities, self.alphabet = as_floats(probabilities, "emissions"), alphabet
         shape = self.probabilities.shape
         if len(shape) < 2 or len(set(shape[1:])) > 1 or 0 in shape:
@@ -33,6 +37,7 @@ class SymbolEmissions(Emissions):
         self.n_states, self.n_symbols, self.order = shape[0], shape[-1], len(shape) - 2
         if alphabet is not None and len(alphabet) != self.n_symbols:
             raise InvalidModel(f"emissions have {self.n_symbols} symbols, but {alphabet!r} has {len(alphabet)}")
+        self.ties = tuple(range(self.n_states)) if ties is None else self._checked_ties(tuple(ties))
         self._ambiguities = np.empty((0, self.n_symbols)) if alphabet is None else alphabet.ambiguities
         self.n_codes = self.n_symbols + 1 + len(self._ambiguities)
         self.n_rows = self.n_codes * sum(self.n_symbols**length for length in range(self.order + 1))
@@ -41,6 +46,14 @@ class SymbolEmissions(Emissions):
                 f"{self.n_states} states of order {self.order} need a table of {self.n_rows * self.n_states:,} "
                 f"numbers; the limit is {MAX_TABLE_CELLS:,}"
             )
+
+    def _checked_ties(self, ties: tuple[int, ...]) -> tuple[int, ...]:
+        in_range = len(ties) == self.n_states and all(0 <= first <= state for state, first in enumerate(ties))
+        if not in_range or any(ties[first] != first for first in ties):
+            raise InvalidModel("ties must give, for each state, the first state that shares its emissions")
+        if not np.array_equal(self.probabilities, self.probabilities[list(ties)], equal_nan=True):
+            raise InvalidModel("tied states must have the same emissions")
+        return ties
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         def source(state: int, *context: int) -> str:
@@ -116,17 +129,19 @@ class SymbolEmissions(Emissions):
             first, shorter = level.stop, counts[:, level] + inherited.reshape(self.n_states, -1, n_symbols)
         return shorter.reshape(self.probabilities.shape)
 
+    def pooled_counts(self, row_totals: Floats, pseudocount: float) -> Floats:
+        """Counts, summed over tied states. A state that emitted anything gets a pseudocount in each possible cell."""
+        pooled = np.zeros_like(self.probabilities)
+        np.add.at(pooled, list(self.ties), self.counts(row_totals))
+        visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
+        return (pooled + pseudocount * (visited & (self.probabilities > 0)))[list(self.ties)]
+
     def reestimated(self, tally: Floats, pseudocount: float) -> Emissions:
-        counts = with_pseudocount(self.counts(tally), self.probabilities, pseudocount)
-        return SymbolEmissions(normalised(counts, counts.sum(-1, keepdims=True), self.probabilities), self.alphabet)
+        counts = self.pooled_counts(tally, pseudocount)
+        probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
+        return SymbolEmissions(probabilities, self.alphabet, self.ties)
 
     def _spell(self, codes: Sequence[int]) -> str:
         if self.alphabet is None:
             return "symbol " + ", ".join(map(str, codes))
         return repr(self.alphabet.decode(np.array(codes)))
-
-
-def with_pseudocount(counts: Floats, probabilities: Floats, pseudocount: float) -> Floats:
-    """Add a pseudocount to each cell that is possible, in each state (the first axis) that emitted anything."""
-    visited = counts.any(tuple(range(1, counts.ndim)), keepdims=True)
-    return counts + pseudocount * (visited & (probabilities > 0))

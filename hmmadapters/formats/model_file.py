@@ -27,7 +27,7 @@ class _Header(msgspec.Struct):
 
 class _State(msgspec.Struct, forbid_unknown_fields=True):
     name: str
-    emissions: list[float] | dict[str, list[float]]  # by context, for an order above 0
+    emissions: list[float] | dict[str, list[float]] | str  # a row, a row for each context, or a state to share with
     transitions: dict[str, float] = {}
     start: float = 0.0
     end: float | None = None
@@ -38,6 +38,7 @@ class _Model(_Header, forbid_unknown_fields=True):
     states: list[_State]
     alphabet: str | list[str] | None = None
     normalised: bool = True
+    frozen: list[str] = []
 
 
 def read_model(path: FilePath) -> ModelSpec:
@@ -46,7 +47,7 @@ def read_model(path: FilePath) -> ModelSpec:
         if len(text) > MAX_CHARACTERS:
             raise InvalidFile(f"a model file holds at most {MAX_CHARACTERS:,} characters")
         try:
-            document = json.loads(text, object_pairs_hook=_without_repeats)
+            document = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_integer)
             header = msgspec.convert(document, _Header)
             if header.format != FORMAT or not 1 <= header.version <= VERSION:
                 raise InvalidFile(
@@ -69,23 +70,32 @@ def write_model(spec: ModelSpec, path: FilePath) -> None:
         spec.replace(check_sums=True)
     except InvalidModel:
         header["normalised"] = False
+    if spec.frozen:
+        header["frozen"] = sorted(spec.frozen)
     transitions: list[dict[str, float]] = [{} for _ in names]
     for source, target, probability in zip(*(each.tolist() for each in spec.edges), strict=True):
         transitions[source][names[target]] = probability
     contexts, states = _contexts(family.alphabet, family.n_symbols, family.order), []
-    for index, name in enumerate(names):
+    if len(set(contexts)) < len(contexts):
+        raise UnsupportedModel("spaces in the alphabet's words make two contexts read alike; rename those words")
+    for index, (name, first) in enumerate(zip(names, family.ties, strict=True)):
         rows = family.probabilities[index].reshape(-1, family.n_symbols).tolist()
+        emissions = dict(zip(contexts, rows, strict=True)) if family.order else rows[0]
         state = {
             "name": name,
             "label": None if spec.labels[index] == name else spec.labels[index],
             "start": spec.start[index],
             "end": None if spec.ends is None else spec.ends[index],
             "transitions": transitions[index],
-            "emissions": dict(zip(contexts, rows, strict=True)) if family.order else rows[0],
+            "emissions": emissions if first == index else names[first],
         }
         states.append(json.dumps({key: value for key, value in state.items() if value is not None}, ensure_ascii=False))
     with writing(path) as file:  # a state a line, which is easier to read than a number a line
         file.write(json.dumps(header, ensure_ascii=False)[:-1] + ', "states": [\n  ' + ",\n  ".join(states) + "\n]}\n")
+
+
+def _integer(digits: str) -> int | float:
+    return int(digits) if len(digits) < 19 else float(digits)  # Python refuses very long integers
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -112,20 +122,32 @@ def _as_spec(model: _Model) -> ModelSpec:
         alphabet: Alphabet | None = BUILT_IN[model.alphabet.upper()]
     else:
         alphabet = None if model.alphabet is None else Alphabet(model.alphabet)
-    tables = [_emissions(state, alphabet) for state in states]
+    ties = _ties(states)
+    tables = [_emissions(states[first], alphabet) for first in ties]
     for state, table in zip(states, tables, strict=True):
         if table.shape != tables[0].shape:
             raise InvalidModel(f"the emissions of {state.name!r} and {states[0].name!r} differ in order or in length")
     return ModelSpec(
         [state.start for state in states],
         _edges(states),
-        tables,
+        SymbolEmissions(tables, alphabet, ties),
         None if all(state.end is None for state in states) else [state.end or 0.0 for state in states],
-        alphabet=alphabet,
         state_names=[state.name for state in states],
         labels=[state.label or state.name for state in states],
+        frozen=model.frozen,
         check_sums=model.normalised,
     )
+
+
+def _ties(states: list[_State]) -> list[int]:
+    ties: list[int] = []
+    earlier: dict[str, int] = {}
+    for index, state in enumerate(states):
+        if isinstance(state.emissions, str) and state.emissions not in earlier:
+            raise InvalidModel(f"{state.name!r} has the emissions of {state.emissions!r}, which is no earlier state")
+        ties.append(earlier[state.emissions] if isinstance(state.emissions, str) else index)
+        earlier[state.name] = ties[-1]
+    return ties
 
 
 def _edges(states: list[_State]) -> Edges:
@@ -139,7 +161,7 @@ def _edges(states: list[_State]) -> Edges:
 
 
 def _emissions(state: _State, alphabet: Alphabet | None) -> Floats:
-    if isinstance(rows := state.emissions, list):
+    if not isinstance(rows := state.emissions, dict):
         return np.array(rows)
     lengths = {len(row) for row in rows.values()}
     if len(lengths) != 1 or 0 in lengths or (alphabet and lengths != {len(alphabet)}):

@@ -1,6 +1,5 @@
 """Between ModelSpecs, our pomegranate models and stock ones."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,13 @@ from pomegranate import hmm as stock
 from pomegranate._utils import _cast_as_parameter
 from pomegranate.distributions import Categorical, Normal, Poisson
 
-from ...core.arrays import log
+from ...core.arrays import Floats, log
 from ...core.errors import UnsupportedModel
 from ...core.spec import ModelSpec
 from ...core.symbols import SymbolEmissions
-from .distributions import detached_copy, distinct, refresh, working_copies
+from .copies import convert, detached_copy, distinct
+from .distributions import precision
+from .emissions import EvaluatedDistributions, TabulatedDistributions
 from .markov_categorical import MarkovCategorical
 from .models import DenseHMM, SparseHMM
 from .parameters import read_chain, to_spec, write_chain
@@ -33,14 +34,12 @@ def accelerated(model: Any) -> Any:
         value = getattr(result, name)
         if type(value) is torch.Tensor:  # as stock add_edge leaves them, out of reach of `.to` and `state_dict`
             setattr(result, name, _cast_as_parameter(value))
-        if hasattr(getattr(model, name), "frozen"):  # which a parameter's deep copy drops
-            getattr(result, name).frozen = getattr(model, name).frozen
+            vars(getattr(result, name)).update(vars(value))
     if isinstance(result, SparseHMM) and isinstance(result.edges, torch.Tensor):
         result.n_edges = len(result.edges)  # stock counts start and end edges too
         if not (result.ends > -torch.inf).any():
             result._set_logs("ends", log(read_chain(model)[2]))
-        if result._initialized and len(result._xw_sum) != result.n_edges:
-            result._reset_cache()
+    result._reset_cache()
     return result
 
 
@@ -50,11 +49,11 @@ def with_parameters(model: Any, spec: ModelSpec) -> Any:
     if not result._initialized:
         result._initialize()
     write_chain(result, spec)
-    for distribution, states in distinct(result.distributions):
-        trained = dict(spec.emissions.distributions[states[0]].named_parameters())  # type: ignore[attr-defined]
-        for name, parameter in distribution.named_parameters():
-            parameter.copy_(trained[name])
-        refresh(distribution)
+    trained = _distributions(spec)
+    for distribution, states in distinct(trained):
+        original = model.distributions[states[0]]
+        convert(distribution, precision(original), original.device)
+    result.distributions = torch.nn.ModuleList(trained)
     result._reset_cache()
     return result
 
@@ -72,10 +71,14 @@ def from_spec(spec: ModelSpec) -> Any:
     model.labels = None if spec.labels == spec.state_names else spec.labels
     model.learns_ends = spec.ends is not None
     model.sample_length = None if model.learns_ends else DEFAULT_SAMPLE_LENGTH
+    return _frozen_as(spec, model)
+
+
+def _frozen_as(spec: ModelSpec, model: Any) -> Any:
     for part, parameter in (("start", model.starts), ("transitions", model.edges), ("ends", model.ends)):
         if part in spec.frozen:
             parameter.frozen = True
-    for distribution in distributions if "emissions" in spec.frozen else ():
+    for distribution in model.distributions if "emissions" in spec.frozen else ():
         distribution.freeze()
     return model
 
@@ -84,7 +87,7 @@ def to_stock(spec: ModelSpec, like: Any) -> Any:
     """A stock model in float64. It is sparse, and has its settings, if `like` is a pomegranate model that does."""
     if order := getattr(spec.emissions, "order", 0):
         raise UnsupportedModel(f"pomegranate's emissions cannot depend on earlier symbols; these have order {order}")
-    distributions = [copy.deepcopy(each) for each in _distributions(spec)]  # stock would mistrain shared ones
+    distributions = [detached_copy(each) for each in _distributions(spec)]  # stock would mistrain shared ones
     settings = ("init", "max_iter", "tol", "sample_length", "return_sample_paths", "verbose")
     options = {name: getattr(like, name) for name in settings} if isinstance(like, stock._base._BaseHMM) else {}
     uniform = np.full(spec.n_states, 1 / spec.n_states)  # placeholders: stock checks sums more strictly than we do
@@ -94,17 +97,16 @@ def to_stock(spec: ModelSpec, like: Any) -> Any:
     else:
         model = stock.DenseHMM(distributions, np.eye(spec.n_states), uniform, uniform, **options).double()
     write_chain(model, spec)
-    return model
+    return _frozen_as(spec, model)
 
 
 def _distributions(spec: ModelSpec) -> list[Any]:
     family = spec.emissions
-    if hasattr(family, "distributions"):
-        return working_copies(family.distributions)
+    if isinstance(family, TabulatedDistributions | EvaluatedDistributions):
+        return family.copies()
     if isinstance(family, SymbolEmissions):
-        made = [
-            MarkovCategorical(table) if family.order else Categorical(table[None]) for table in family.probabilities
-        ]
+        own = {first: _categorical(family.probabilities[first]) for first in set(family.ties)}
+        made = [own[first] for first in family.ties]
     elif (normals := family.as_normals()) is not None:
         kind = "diag" if normals[1].ndim == 2 else "full"
         made = [_normal(mean, spread, kind) for mean, spread in zip(*normals, strict=True)]
@@ -113,6 +115,15 @@ def _distributions(spec: ModelSpec) -> list[Any]:
     else:
         raise UnsupportedModel("only categorical, normal and Poisson emissions can become pomegranate distributions")
     return [each.double() for each in made]
+
+
+def _categorical(table: Floats) -> Any:
+    if table.ndim > 1:
+        return MarkovCategorical(table)
+    categorical = Categorical(np.zeros((1, len(table))))  # the constructor refuses weights above 1
+    categorical.probs.copy_(torch.tensor(table))
+    categorical._reset_cache()
+    return categorical
 
 
 def _normal(mean: Any, spread: Any, kind: str) -> Any:

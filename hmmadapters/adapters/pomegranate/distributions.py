@@ -1,80 +1,89 @@
 """Use and train pomegranate's distributions without their rounding, and without their NaNs."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pomegranate.distributions import Categorical, JointCategorical, Normal
+from pomegranate.distributions import (
+    Bernoulli,
+    Categorical,
+    Exponential,
+    IndependentComponents,
+    JointCategorical,
+    Normal,
+    Poisson,
+)
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidSequence
+from .copies import convert, distinct, is_stock, parameters_of, parts, refresh
 from .tensors import as_tensor
 
-
-def distinct(distributions: Sequence[Any]) -> list[tuple[Any, list[int]]]:
-    """Each distribution once, with the states that share it."""
-    groups: dict[int, tuple[Any, list[int]]] = {}
-    for state, distribution in enumerate(distributions):
-        groups.setdefault(id(distribution), (distribution, []))[1].append(state)
-    return list(groups.values())
+_MARGIN = torch.finfo(torch.float32).eps  # how near 0 or 1 pomegranate lets a Bernoulli be built
 
 
-def _is_stock(distribution: Any) -> bool:
-    return all(
-        type(part).__module__.startswith(("pomegranate.", "torch.", "hmmadapters.")) for part in distribution.modules()
-    )
+def precision(distribution: Any) -> torch.dtype:
+    is_double = any(parameter.dtype == torch.float64 for parameter in parameters_of(distribution))
+    return torch.float64 if is_double else distribution.dtype
 
 
-def detached_copy(module: Any) -> Any:
-    """A deep copy, even where a cached tensor is part of a gradient graph."""
-    cached = {id(buffer): buffer.detach().clone() for buffer in module.buffers() if buffer.grad_fn is not None}
-    return copy.deepcopy(module, cached)
-
-
-@torch.no_grad()
-def working_copies(distributions: Sequence[Any]) -> list[Any]:
-    """Copies in float64 with fresh caches and empty counts. Shared distributions stay shared."""
-    copies = list(distributions)
-    for distribution, states in distinct(distributions):
-        twin = detached_copy(distribution).cpu().requires_grad_(False)
-        if _is_stock(twin):  # someone's own class may hold tensors that a conversion would miss
-            twin.double()
-        refresh(twin)
-        for state in states:
-            copies[state] = twin
-    return copies
-
-
-def refresh(distribution: Any) -> None:
-    for part in distribution.modules():
-        if hasattr(part, "_reset_cache"):
-            part._reset_cache()
+@contextmanager
+def widened(distributions: Sequence[Any]) -> Iterator[None]:
+    """In float64 for a while: a variance from float32 sums is lost once the mean is large."""
+    dtypes = [(each, precision(each)) for each, _ in distinct(distributions)]
+    try:
+        for distribution, _ in dtypes:
+            convert(distribution, torch.float64)
+        yield
+    finally:
+        for distribution, dtype in dtypes:
+            convert(distribution, dtype)
 
 
 def input_tensor(distribution: Any, values: NDArray[Any]) -> torch.Tensor:
     """Values in the dtype that a distribution handles properly: narrow integers would act as masks or overflow."""
-    data = np.ma.filled(values, 0)
-    if any(isinstance(part, Categorical | JointCategorical) for part in distribution.modules()):
+    data, dtype = np.ma.filled(values, 0), precision(distribution)
+    if any(isinstance(part, Categorical | JointCategorical) for part in parts(distribution)):
         if data.dtype.kind == "f" and not np.array_equal(data, np.floor(data)):
             raise InvalidSequence("a categorical distribution needs whole numbers")
-        return as_tensor(values, torch.int64)
-    if data.dtype.kind != "f" and not _is_stock(distribution):
-        return as_tensor(values, torch.int64)
-    return as_tensor(values, _precision(distribution))
+        dtype = torch.int64
+    elif data.dtype.kind != "f" and not is_stock(distribution):
+        dtype = torch.int64
+    values = np.ma.masked_array(data, np.ma.getmaskarray(values)) if np.ma.is_masked(values) else data
+    return as_tensor(values, dtype).to(distribution.device)
 
 
-def _precision(distribution: Any) -> torch.dtype:
-    is_double = any(parameter.dtype == torch.float64 for parameter in distribution.parameters())
-    return torch.float64 if is_double else distribution.dtype
+def _by_feature(distribution: Any, values: Any) -> list[tuple[Any, Any]]:
+    return [(each, values[:, feature : feature + 1]) for feature, each in enumerate(distribution.distributions)]
+
+
+def log_probabilities(distribution: Any, values: NDArray[Any] | torch.Tensor) -> torch.Tensor:
+    """log P(each row), in float64. A masked value has probability 1. A tensor keeps its gradient."""
+    if type(distribution) is IndependentComponents:  # its own sum is float32, over features of one dtype
+        return torch.stack([log_probabilities(*each) for each in _by_feature(distribution, values)]).sum(0)
+    if isinstance(values, torch.Tensor):
+        return distribution.log_probability(values.to(precision(distribution))).double()
+    if np.ma.is_masked(values) and not (seen := _seen_rows(values)).all():
+        logs = torch.zeros(len(values), dtype=torch.float64, device=distribution.device)
+        if seen.any():
+            logs[torch.from_numpy(seen)] = log_probabilities(distribution, values[seen])
+        return logs
+    logs = distribution.log_probability(input_tensor(distribution, values))
+    return (logs.to_tensor(0.0) if isinstance(logs, torch.masked.MaskedTensor) else logs).double()
+
+
+def _seen_rows(values: NDArray[Any]) -> Any:
+    """Leaving out wholly masked rows lets distributions that know nothing of masks have missing positions."""
+    return ~np.ma.getmaskarray(values).all(1)
 
 
 def _widen_counts(distribution: Any) -> None:
     """Several distributions count in float32 whatever their own dtype."""
-    if _precision(distribution) == torch.float64:
-        for part in distribution.modules():
+    if precision(distribution) == torch.float64:
+        for part in parts(distribution):
             for name, buffer in list(part.named_buffers(recurse=False)):
                 if name.endswith("_sum") and buffer.dtype == torch.float32:
                     setattr(part, name, buffer.double())
@@ -82,9 +91,17 @@ def _widen_counts(distribution: Any) -> None:
 
 @torch.no_grad()
 def add_values(distribution: Any, values: NDArray[Any], weights: Floats) -> None:
-    _widen_counts(distribution)
-    weight_column = torch.tensor(weights[:, None], dtype=_precision(distribution), device=distribution.device)
-    distribution.summarize(input_tensor(distribution, values).to(distribution.device), sample_weight=weight_column)
+    if type(distribution) is IndependentComponents:
+        for component, column in () if distribution.frozen else _by_feature(distribution, values):
+            add_values(component, column, weights)
+        return
+    if np.ma.is_masked(values):
+        seen = _seen_rows(values)
+        values, weights = values[seen], weights[seen]
+    if len(values):
+        _widen_counts(distribution)
+        column = torch.tensor(weights[:, None], dtype=precision(distribution), device=distribution.device)
+        distribution.summarize(input_tensor(distribution, values), sample_weight=column)
 
 
 @torch.no_grad()
@@ -99,28 +116,46 @@ def add_symbol_counts(distribution: Any, counts: Floats) -> None:
 
 @torch.no_grad()
 def update(distribution: Any) -> None:
-    """`from_summaries`, except that a distribution with too little data to estimate keeps its parameters."""
-    if hasattr(distribution, "_w_sum") and not distribution._w_sum.any():
+    """`from_summaries`, except that what has too little data to estimate keeps its parameters."""
+    totals = [part._w_sum for part in parts(distribution) if hasattr(part, "_w_sum")]
+    if totals and not any(torch.as_tensor(total).any() for total in totals):
         return
-    before = {name: parameter.clone() for name, parameter in distribution.named_parameters()}
+    if not all(parameter.is_floating_point() for parameter in parameters_of(distribution)):
+        convert(distribution, precision(distribution))
+    parameters = parameters_of(distribution)
+    before = [parameter.clone() for parameter in parameters]
+    succeeded = estimates(distribution, distribution.from_summaries)
+    for parameter, old in zip(parameters, before, strict=True):
+        parameter.copy_(torch.where(parameter.isfinite(), parameter, old) if succeeded else old)
+    refresh(distribution)
+
+
+def estimates(distribution: Any, step: Callable[[], Any]) -> bool:
+    """Take a training step, and say whether it left the distribution with any spread."""
     try:
-        distribution.from_summaries()
-        failed = not all(parameter.isfinite().all() for parameter in distribution.parameters())
-        failed |= any(_has_collapsed(part) for part in distribution.modules())
+        step()
     except (torch.linalg.LinAlgError, ValueError):  # how Normal reports a variance that is not positive
-        failed = True
-    if failed:
-        for name, parameter in distribution.named_parameters():
-            parameter.copy_(before[name])
-        refresh(distribution)
+        if any(isinstance(part, Normal) for part in parts(distribution)):
+            return False
+        raise
+    for part in parts(distribution):  # on its boundary, each of these two would score 0 * log 0 as NaN
+        if isinstance(part, Poisson):
+            part.lambdas.clamp_(min=torch.finfo(torch.float32).tiny)
+        elif isinstance(part, Bernoulli):
+            part.probs.clamp_(_MARGIN, 1 - _MARGIN)
+    return not any(_has_collapsed(part) for part in parts(distribution))
 
 
 def _has_collapsed(part: Any) -> bool:
-    return isinstance(part, Normal) and bool(((part.covs.diagonal() if part.covs.ndim == 2 else part.covs) <= 0).any())
+    if isinstance(part, Normal):
+        return bool(((part.covs.diagonal() if part.covs.ndim == 2 else part.covs) <= 0).any())
+    return isinstance(part, Exponential) and bool((part.scales <= 0).any())
 
 
 def draw(distribution: Any, count: int) -> torch.Tensor:
+    if type(distribution) is IndependentComponents:
+        return torch.hstack([draw(each, count) for each in distribution.distributions])
     if type(distribution) is Normal and distribution.covariance_type != "full":
         # Its own `sample` uses the variance as the standard deviation, and returns None for "sphere".
-        return distribution.means + distribution.covs.sqrt() * torch.randn(count, distribution.d, dtype=torch.float64)
+        return torch.distributions.Normal(distribution.means, distribution.covs.sqrt()).sample([count])
     return distribution.sample(count)

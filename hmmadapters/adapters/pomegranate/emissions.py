@@ -1,7 +1,6 @@
 """The distributions of a pomegranate model, as an emission family."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,14 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.emissions import Emissions, EvaluatedEmissions
 from ...core.errors import InputError, InvalidModel, InvalidSequence
-from ...core.symbols import SymbolEmissions, with_pseudocount
-from .distributions import add_symbol_counts, add_values, distinct, draw, input_tensor, update, working_copies
+from ...core.symbols import SymbolEmissions
+from .copies import distinct, refresh, working_copies
+from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
 from .markov_categorical import MarkovCategorical
 from .tensors import as_array
 
 
 def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:
-    if not distributions:
-        raise InvalidModel("the model has no distributions")
     for state, distribution in enumerate(distributions):
         if not distribution._initialized:
             raise InvalidModel(f"the distribution of state {state} has no parameters yet; fit the model first")
@@ -38,17 +36,27 @@ class TabulatedDistributions(SymbolEmissions):
     """Categorical distributions of one feature. Training respects their ties, pseudocounts, inertia and freezing."""
 
     def __init__(self, distributions: Sequence[Any], tables: list[Floats], alphabet: Alphabet | None) -> None:
-        super().__init__(tables, alphabet)
-        self.distributions = list(distributions)
+        firsts: dict[int, int] = {}
+        ties = [firsts.setdefault(id(each), state) for state, each in enumerate(distributions)]
+        super().__init__(tables, alphabet, ties)
+        self._originals = list(distributions)  # copied only when needed, since most calls just read the table
+
+    @torch.no_grad()
+    def copies(self) -> list[Any]:
+        """Distributions with these probabilities, even if the originals have been trained since."""
+        copies = working_copies(self._originals)
+        for twin, states in distinct(copies):
+            twin.probs.copy_(torch.tensor(self.probabilities[states[0]]))
+            refresh(twin)
+        return copies
 
     def add_counts(self, distributions: Sequence[Any], row_totals: Floats, pseudocount: float = 0.0) -> None:
-        counts = self.counts(row_totals)
+        counts = self.pooled_counts(row_totals, pseudocount)
         for distribution, states in distinct(distributions):
-            pooled = counts[states].sum(0, keepdims=True)
-            add_symbol_counts(distribution, with_pseudocount(pooled, self.probabilities[states[0]], pseudocount)[0])
+            add_symbol_counts(distribution, counts[states[0]])
 
     def reestimated(self, tally: Floats, pseudocount: float) -> Emissions:
-        copies = working_copies(self.distributions)
+        copies = self.copies()
         self.add_counts(copies, tally, pseudocount)
         return _updated(copies, self.alphabet)
 
@@ -68,30 +76,26 @@ class EvaluatedDistributions(EvaluatedEmissions):
     """Any other distributions, evaluated by their own code in float64."""
 
     def __init__(self, distributions: Sequence[Any]) -> None:
-        self.distributions, self.n_states = list(distributions), len(distributions)
+        self.distributions, self.n_states = working_copies(distributions), len(distributions)
         self.n_features = distributions[0].d
 
-    @cached_property
-    def _copies(self) -> list[Any]:
+    def copies(self) -> list[Any]:
         return working_copies(self.distributions)
 
     @torch.no_grad()
     def log_probabilities(self, values: NDArray[Any]) -> Floats:
         logs = np.empty((len(values), self.n_states))
-        for distribution, states in distinct(self._copies):
+        for distribution, states in distinct(self.distributions):
             try:
-                column = distribution.log_probability(input_tensor(distribution, values))
+                logs[:, states] = as_array(log_probabilities(distribution, values))[:, None]
             except ValueError as error:
                 raise InvalidSequence(
                     f"the {type(distribution).__name__} of state {states[0]} refuses it: {error}"
                 ) from None
-            if isinstance(column, torch.masked.MaskedTensor):
-                column = column.to_tensor(0.0)
-            logs[:, states] = as_array(column)[:, None]
         return logs
 
     def new_tally(self) -> DistributionTally:
-        return DistributionTally(working_copies(self.distributions))
+        return DistributionTally(self.copies())
 
     def reestimated(self, tally: DistributionTally, pseudocount: float) -> Emissions:
         return _updated(tally.distributions, None)
@@ -100,7 +104,7 @@ class EvaluatedDistributions(EvaluatedEmissions):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
             visits = np.bincount(path, minlength=self.n_states).tolist()
-            draws = [draw(each, count) for each, count in zip(self._copies, visits, strict=True) if count]
+            draws = [draw(each, count) for each, count in zip(self.distributions, visits, strict=True) if count]
         if any(each is None for each in draws):
             raise InputError("one of the model's distributions cannot be sampled")
         by_state = np.concatenate([each.numpy() for each in draws])

@@ -14,7 +14,8 @@ from ...algorithms.inference import log_likelihoods
 from ...algorithms.inputs import observations_of
 from ...core.symbols import SymbolEmissions
 from ...engine.spans import Span
-from .distributions import input_tensor
+from .copies import differentiable_copy, parameters_of
+from .distributions import log_probabilities
 from .parameters import edge_values, to_spec
 from .queries import Query, observed
 from .tensors import as_array, nested_array
@@ -23,7 +24,7 @@ from .tensors import as_array, nested_array
 def is_needed(model: Any, *inputs: Any) -> bool:
     if not torch.is_grad_enabled():
         return False
-    return any(isinstance(each, torch.Tensor) and each.requires_grad for each in (*inputs, *model.parameters()))
+    return any(isinstance(each, torch.Tensor) and each.requires_grad for each in (*inputs, *parameters_of(model)))
 
 
 class Operands(NamedTuple):
@@ -56,15 +57,9 @@ def _position_table(model: Any, X: Any) -> torch.Tensor:
     spec = to_spec(model)
     if isinstance(spec.emissions, SymbolEmissions):
         return _symbol_table(model, spec.emissions)[_rows(observed(model, X))]
-    columns = []
-    for distribution in model.distributions:
-        if isinstance(X, torch.Tensor) and X.requires_grad:
-            values = X.flatten(0, 1)
-        else:
-            values = input_tensor(distribution, nested_array(X, "X").reshape(-1, model.d)).to(model.device)
-        column = distribution.log_probability(values)
-        columns.append(column.to_tensor(0.0) if isinstance(column, torch.masked.MaskedTensor) else column)
-    return torch.stack(columns, 1).double()
+    has_gradient = isinstance(X, torch.Tensor) and X.requires_grad
+    values = (X if has_gradient else nested_array(X, "X")).reshape(-1, model.distributions[0].d)
+    return torch.stack([log_probabilities(differentiable_copy(each), values) for each in model.distributions], 1)
 
 
 def _rows(query: Query) -> torch.Tensor:
@@ -135,6 +130,6 @@ class LogLikelihood(torch.autograd.Function):
             wanted = [each for each in parameters if each.requires_grad]
             found = iter(torch.autograd.grad(scores, wanted, upstream, create_graph=True, materialize_grads=True))
             return None, None, *(next(found) if each.requires_grad else None for each in parameters)
-        counts = gradients(*query, as_array(upstream[0]).copy())
+        counts = gradients(query.spec, query.batch, as_array(upstream[0]).copy())
         slopes = counts.start, edge_values(model, query.spec, counts.edges), counts.ends, counts.emissions
         return None, None, *map(torch.from_numpy, slopes)

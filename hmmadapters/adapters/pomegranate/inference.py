@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...algorithms import inference, sampling
-from ...core.errors import InputError
-from . import gradients
-from .parameters import edge_values, to_spec
+from ...algorithms import inference
+from ...algorithms.inputs import log_emissions
+from . import gradients, sampling
+from .parameters import edge_values
 from .queries import Query, query
 
 
@@ -25,8 +25,18 @@ class InferenceMethods(torch.nn.Module):
             self._initialize()
         return result
 
+    def _complete(self) -> None:
+        """Fill in what was omitted, as the first use does, unless some distribution awaits data."""
+        if not self._initialized and self.distributions and all(each._initialized for each in self.distributions):
+            self._initialize()
+
+    def _emission_matrix(self, X: Any, priors: Any = None) -> torch.Tensor:
+        data = self._query(X, None, priors)
+        return self._result(data.by_sequence(log_emissions(*data)))
+
     def _result(self, values: NDArray[Any] | torch.Tensor, emissions: Any = None) -> torch.Tensor:
-        tensor = values if isinstance(values, torch.Tensor) else torch.from_numpy(np.ascontiguousarray(values))
+        # A reversed axis of length 1 counts as contiguous, but torch refuses its negative stride.
+        tensor = values if isinstance(values, torch.Tensor) else torch.from_numpy(values.ravel().reshape(values.shape))
         dtype = torch.promote_types(self.dtype, emissions.dtype) if isinstance(emissions, torch.Tensor) else self.dtype
         return tensor.to(self.device, dtype if tensor.is_floating_point() else torch.int64)
 
@@ -100,16 +110,7 @@ class InferenceMethods(torch.nn.Module):
 
         `sample_length` caps a model that can end, and is the length for one that cannot.
         """
-        spec = to_spec(self)
-        if not self._initialized:
-            self._initialize()
-        can_end = sampling.ends_by_itself(spec)
-        if can_end and spec.alphabet is None and not getattr(spec.emissions, "order", 0):
-            return super().sample(n)  # type: ignore[misc]  # so that seeded programs keep their samples
-        if not can_end and self.sample_length is None:
-            raise InputError("set sample_length, or give ends that complete each row of edges to 1")
-        rng = np.random.default_rng(self.random_state.randint(2**31, size=4))
-        length = None if can_end else self.sample_length
-        paths = [sampling.sample_path(spec, rng, length, at_most=self.sample_length) for _ in range(n)]
-        samples = [self._result(sampling.sample_values(spec, path, rng).reshape(len(path), -1)) for path in paths]
-        return (samples, [path.tolist() for path in paths]) if self.return_sample_paths else samples
+        self._complete()
+        samples, paths = sampling.sample(self, n)
+        samples = [self._result(each) if isinstance(each, np.ndarray) else each for each in samples]
+        return (samples, paths) if self.return_sample_paths else samples

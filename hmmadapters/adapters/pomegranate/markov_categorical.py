@@ -60,7 +60,7 @@ class MarkovCategorical(Distribution):
 
     @torch.no_grad()
     def from_summaries(self) -> None:
-        if self.frozen:
+        if self.frozen or not self._xw_sum.any():
             return
         counts = self._xw_sum + self.pseudocount
         totals = counts.sum(-1, keepdim=True)

@@ -1,5 +1,6 @@
 """Drop-in subclasses of pomegranate's two models."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
@@ -8,11 +9,13 @@ import numpy as np
 import torch
 from pomegranate import hmm as stock
 from pomegranate._utils import _cast_as_parameter, _cast_as_tensor, _check_parameter
+from pomegranate.distributions import IndependentComponents
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InvalidModel
-from .parameters import DrawnEdges, read_triples
+from .copies import copied_tensors, distinct, parts, refresh
+from .parameters import DrawnEdges, checked_edge, read_triples
 from .tensors import as_array
 from .training import TrainingMethods
 
@@ -30,10 +33,41 @@ class _Plugin(TrainingMethods):
         return torch.float64 if torch.float64 in dtypes else dtypes[0]
 
     def _apply(self, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
+        self._adopt_components()
         if isinstance(self.distributions, list | tuple):  # not submodules until the model is first used
             for distribution in self.distributions:
                 distribution._apply(change)
         return super()._apply(change, recurse)
+
+    def _adopt_components(self) -> None:
+        """IndependentComponents keeps a plain list, which `.to`, `state_dict` and optimisers would miss."""
+        for part in [part for distribution in self.distributions or () for part in parts(distribution)]:
+            if isinstance(part, IndependentComponents) and not isinstance(part.distributions, torch.nn.ModuleList):
+                part.distributions = torch.nn.ModuleList(part.distributions)
+
+    @torch.no_grad()
+    def _reset_cache(self) -> None:
+        super()._reset_cache()  # type: ignore[misc]
+        if self._initialized:
+            self._adopt_components()
+            for distribution, _ in distinct(self.distributions):
+                if hasattr(distribution, "distributions"):
+                    refresh(distribution)
+
+    def state_dict(self, *arguments: Any, **options: Any) -> Any:
+        self._complete()
+        return super().state_dict(*arguments, **options)
+
+    def load_state_dict(self, *arguments: Any, **options: Any) -> Any:
+        self._complete()
+        return super().load_state_dict(*arguments, **options)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        for key, tensor in copied_tensors(self).items():
+            memo.setdefault(key, tensor)
+        memo[id(self)] = twin = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(vars(self), memo))
+        return twin
 
     @torch.no_grad()
     def _set_logs(self, name: str, logs: Floats | None) -> None:
@@ -72,7 +106,7 @@ class SparseHMM(_Plugin, stock.SparseHMM):
 
     edges: Any
 
-    @wraps(stock.SparseHMM.__init__)
+    @wraps(stock.SparseHMM.__init__)  # type: ignore[misc]
     def __init__(
         self,
         distributions: Any = None,
@@ -89,14 +123,13 @@ class SparseHMM(_Plugin, stock.SparseHMM):
             self.ends = _cast_as_parameter(ends.log())
         if edges is not None:
             self._unpack(edges)
-            if all(distribution._initialized for distribution in self.distributions):
-                self._initialize()
+            self._complete()
 
     def add_edge(self, start: Any, end: Any, probability: float) -> None:
-        """Set one probability, at any time. A state is its distribution or its index."""
+        """Add an edge at any time or, once the model is in use, change one. A state is its distribution or index."""
         if not isinstance(self.edges, torch.Tensor):
             self.edges = self.edges or []
-            self.edges.append((start, end, probability))
+            self.edges.append(checked_edge(start, end, probability))
             return
         drawn = read_triples(self, [(start, end, probability)])
         self._set_boundaries(drawn)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from pomegranate.distributions._distribution import Distribution
 from pomegranate.hmm import SparseHMM
 
+from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers, log
 from ...core.edges import Edges
 from ...core.emissions import Emissions
@@ -47,17 +49,24 @@ def state_finder(model: Any) -> Any:
     return find
 
 
+def checked_edge(source: Any, target: Any, probability: Any) -> tuple[Any, Any, float]:
+    for node in (source, target):
+        if not isinstance(node, Distribution | Integral):
+            raise InvalidModel(f"an edge must join the model's distributions or their indices, not {node!r}")
+    if not isinstance(probability, Real | torch.Tensor) or not 0 <= float(probability) <= 1:
+        raise InvalidModel(f"an edge's probability must be between 0 and 1, not {probability!r}")
+    return source, target, float(probability)
+
+
 def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
-    find, edges = state_finder(model), []
+    find, edges = state_finder(model), list[tuple[int, int, float]]()
     boundaries = {
         name: None if (logs := getattr(model, name)) is None else as_array(logs).copy() for name in ("starts", "ends")
     }
     for triple in triples:
         if not hasattr(triple, "__len__") or len(triple) != 3:
             raise InvalidModel(f"an edge is (source, target, probability), not {triple!r}")
-        source, target, probability = triple
-        if not isinstance(probability, Real | torch.Tensor) or not 0 <= (probability := float(probability)) <= 1:
-            raise InvalidModel(f"an edge's probability must be between 0 and 1, not {probability!r}")
+        source, target, probability = checked_edge(*triple)
         if source is model.start or target is model.end:
             name, state = ("starts", find(target)) if source is model.start else ("ends", find(source))
             logs = boundaries[name]
@@ -65,7 +74,7 @@ def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
             logs[state] = log(probability)
         else:
             edges.append((find(source), find(target), probability))
-    sources, targets, probabilities = np.reshape(edges, (-1, 3)).T
+    sources, targets, probabilities = np.array(edges).reshape(-1, 3).T
     return DrawnEdges(
         boundaries["starts"], sources.astype(int), targets.astype(int), log(probabilities), boundaries["ends"]
     )
@@ -73,7 +82,8 @@ def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
 
 def read_chain(model: Any) -> tuple[Floats, Edges, Floats]:
     """Start, edges and ends as probabilities. What was omitted is uniform, as pomegranate documents."""
-    n_states = model.n_distributions
+    if not (n_states := model.n_distributions):
+        raise InvalidModel("the model has no distributions")
     uniform = np.full(n_states, 1 / n_states)
     if isinstance(model, SparseHMM):
         if isinstance(model.edges, torch.Tensor):
@@ -98,12 +108,16 @@ def read_chain(model: Any) -> tuple[Floats, Edges, Floats]:
 
 def to_spec(model: Any, emissions: Emissions | None = None) -> ModelSpec:
     """The model as it is now. Ends of all ones, on rows that sum to 1, mean that there is no end state."""
-    emissions = emissions or emissions_of(model.distributions, getattr(model, "alphabet", None))
     start, edges, ends = read_chain(model)
+    letters = getattr(model, "alphabet", None)
+    emissions = emissions or emissions_of(model.distributions, None if letters is None else Alphabet.of(letters))
     learns_ends = getattr(model, "learns_ends", True)
     has_ends = not ((ends == 1).all() and (not learns_ends or sums_to_one(edges.sum_by_source(len(start)))))
     parameters = {"start": model.starts, "transitions": model.edges, "ends": model.ends}
-    frozen = {part for part, parameter in parameters.items() if model.frozen or getattr(parameter, "frozen", False)}
+    is_fixed = model.frozen or model.inertia == 1
+    frozen = {part for part, parameter in parameters.items() if is_fixed or getattr(parameter, "frozen", False)}
+    if all(each.frozen and not hasattr(each, "distributions") for each in model.distributions):
+        frozen.add("emissions")  # a frozen mixture still trains its components
     return ModelSpec(
         start,
         edges,
@@ -127,4 +141,5 @@ def write_chain(model: Any, spec: ModelSpec) -> None:
     ends = np.ones(spec.n_states) if spec.ends is None else spec.ends
     edges = edge_values(model, spec, spec.edges.probabilities)
     for parameter, probabilities in ((model.starts, spec.start), (model.edges, edges), (model.ends, ends)):
-        parameter.copy_(torch.from_numpy(log(probabilities)))
+        if not np.array_equal(np.exp(as_array(parameter)), probabilities):  # or what is frozen would drift
+            parameter.copy_(torch.from_numpy(log(probabilities)))

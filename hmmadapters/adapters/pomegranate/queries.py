@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ...algorithms.inputs import log_emissions
@@ -28,7 +27,7 @@ class Query(NamedTuple):
 
 def is_text(X: Any) -> bool:
     data = plain(X)
-    return isinstance(data[0] if isinstance(data, list) else data, str | bytes)
+    return is_text(data[0]) if isinstance(data, list) else isinstance(data, str | bytes)
 
 
 def observed(model: Any, X: Any) -> Query:
@@ -46,10 +45,10 @@ def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
         return Query(spec, encode(nested_array(emissions, "emissions"), spec.emissions))
     if X is None:
         raise InputError("pass one of `X` or `emissions`")
-    return with_priors(observed(model, X), priors)
+    return with_priors(model, observed(model, X), priors)
 
 
-def with_priors(data: Query, priors: Any) -> Query:
+def with_priors(model: Any, data: Query, priors: Any) -> Query:
     """The query with each emission multiplied by its prior."""
     if priors is None:
         return data
@@ -59,7 +58,7 @@ def with_priors(data: Query, priors: Any) -> Query:
     if {block.shape[2] for block in blocks} != {spec.n_states} or lengths != np.diff(batch.bounds).tolist():
         raise InputError(f"priors must have the lengths of X, and {spec.n_states} values a position")
     values = np.concatenate([block.reshape(-1, spec.n_states) for block in blocks], dtype=np.float64)
-    if not values.min() >= 0 or not sums_to_one(values.sum(1)):
+    if not values.min() >= 0 or (model.check_data and not sums_to_one(values.sum(1))):
         raise InputError("priors must not be negative, and must sum to 1 at each position")
     matrix = log_emissions(spec, batch) + log(values)
     return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds))
@@ -73,11 +72,14 @@ def as_blocks(data: Any, name: str) -> list[NDArray[Any]]:
     return [array if array.ndim == 3 else array[None] for array in arrays]
 
 
-def sequence_weights(sample_weight: Any, n_sequences: int) -> Floats:
+def sequence_weights(sample_weight: Any, n_sequences: int, n_blocks: int = 0) -> Floats:
+    """A weight for each sequence. Where X came as a list of blocks, so may they."""
     if sample_weight is None:
         return np.ones(n_sequences)
-    parts = [part.numpy(force=True) if isinstance(part, torch.Tensor) else part for part in sample_weight]
-    weights = np.concatenate([np.ravel(part) for part in parts], dtype=np.float64)
+    weights = plain(sample_weight)
+    if isinstance(weights, list) and len(weights) == n_blocks:
+        weights = np.concatenate([nested_array(part, "sample_weight", ndim=(1,)) for part in weights])
+    weights = nested_array(weights, "sample_weight", ndim=(1,)).astype(np.float64)
     if len(weights) != n_sequences or not np.all((weights >= 0) & (weights < np.inf)):
         raise InputError(f"sample_weight must be {n_sequences} numbers, one for each sequence, and none negative")
     return weights

@@ -18,7 +18,7 @@ def as_array(tensor: torch.Tensor) -> Floats:
 
 def as_tensor(values: NDArray[Any], dtype: torch.dtype | None = None) -> torch.Tensor:
     """A copy as a tensor, masked if the array is."""
-    tensor = torch.tensor(np.ascontiguousarray(np.ma.getdata(values)), dtype=dtype)
+    tensor = torch.tensor(np.ma.getdata(values).ravel(), dtype=dtype).reshape(values.shape)
     if np.ma.isMaskedArray(values):
         return torch.masked.MaskedTensor(tensor, torch.tensor(~np.ma.getmaskarray(values)))
     return tensor
@@ -28,8 +28,10 @@ def nested_array(data: Any, name: str, ndim: tuple[int, ...] = (3,)) -> NDArray[
     """A tensor, an array or nested lists, as an array with one of the given numbers of axes."""
     values = plain(data)
     if isinstance(values, list):
+        if any(np.ma.isMaskedArray(each) or isinstance(each, torch.Tensor) for each in values):
+            values = [plain(each) for each in values]
         try:
-            values = np.array(values)
+            values = np.ma.stack(values) if any(map(np.ma.isMaskedArray, values)) else np.array(values)
         except ValueError:
             raise InvalidSequence(
                 f"the sequences of {name} differ in length, which only fit and the verbs allow"

@@ -5,23 +5,24 @@ from typing import Any
 
 import numpy as np
 import torch
-from pomegranate.distributions import Categorical
 
 from ...algorithms.counting import Counts, expected_counts, given_counts
 from ...algorithms.inference import posteriors_and_edge_counts
 from ...algorithms.training import reestimate_chain
 from ...core.arrays import Floats
 from ...core.emissions import GivenLogEmissions
-from ...core.errors import InputError, InvalidSequence
+from ...core.errors import InputError
 from ...core.probabilities import normalised, sums_to_one
-from ...core.sequences import encode
+from ...core.sequences import Batch, encode
 from ...core.spec import ModelSpec
-from .distributions import distinct, refresh, update
+from .blanks import initialize_blanks
+from .copies import distinct
+from .distributions import update, widened
 from .emissions import DistributionTally, TabulatedDistributions
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
 from .queries import Query, as_blocks, is_text, observed, query, sequence_weights, with_priors
-from .tensors import as_array, as_tensor
+from .tensors import as_array
 
 
 class TrainingMethods(InferenceMethods):
@@ -29,30 +30,35 @@ class TrainingMethods(InferenceMethods):
 
     def fit(self, X: Any, sample_weight: Any = None, priors: Any = None) -> Any:
         """Baum-Welch, in place, until the log-likelihood gains less than `tol` or `max_iter` steps are done."""
+        blocks = [] if is_text(X) else as_blocks(X, "X")
         self._initialize_from(X)
         spec = to_spec(self)
-        batch = encode(X if is_text(X) else [each for block in as_blocks(X, "X") for each in block], spec.emissions)
-        weights = sequence_weights(sample_weight, len(batch))
+        batch = encode([each for block in blocks for each in block] if blocks else X, spec.emissions)
+        weights = sequence_weights(sample_weight, len(batch), len(blocks))
+        with widened(self.distributions):
+            self._iterate(spec, batch, weights, priors)
+        self._reset_cache()
+        return self
+
+    def _iterate(self, spec: ModelSpec, batch: Batch, weights: Floats, priors: Any) -> None:
         # Normalising rows and ends can lower the likelihood once, and that is not convergence.
         first_may_fall = self.learns_ends and not sums_to_one(spec.row_totals + (1 if spec.ends is None else spec.ends))
         previous = -np.inf
         for iteration in range(self.max_iter):
             started, data = time.time(), Query(to_spec(self), batch)
-            total = self._summarize(data, with_priors(data, priors), weights).sum()
+            total = self._summarize(data, with_priors(self, data, priors), weights).sum()
             gain, previous = total - previous, total
             if self.verbose and iteration:
                 print(f"[{iteration}] Improvement: {gain}, Time: {time.time() - started:4.4}s")
             if gain < self.tol and not (iteration == 1 and first_may_fall and gain < 0):
                 break
             self.from_summaries()
-        self._reset_cache()
-        return self
 
     def summarize(self, X: Any, sample_weight: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """Add the expected counts of X to those kept so far. Returns the unweighted log-likelihoods."""
         self._initialize_from(X)
         data = observed(self, X)
-        scored = with_priors(data, priors) if emissions is None else query(self, None, emissions, None)
+        scored = with_priors(self, data, priors) if emissions is None else query(self, None, emissions, None)
         if not np.array_equal(scored.batch.bounds, data.batch.bounds):
             raise InputError("emissions must have the sequences and the length of X")
         return self._result(self._summarize(data, scored, sequence_weights(sample_weight, len(data.batch))))
@@ -95,34 +101,11 @@ class TrainingMethods(InferenceMethods):
         self._reset_cache()
 
     def _initialize_from(self, X: Any) -> None:
-        if all(distribution._initialized for distribution in self.distributions or ()):
-            if self.distributions and not self._initialized:
-                self._initialize()
-            return
-        values = as_tensor(np.concatenate([block.reshape(-1, block.shape[-1]) for block in as_blocks(X, "X")]))
-        blank = [each for each, _ in distinct(self.distributions) if not each._initialized]
-        if all(type(each) is Categorical for each in blank):
-            _initialize_categoricals(blank, values, self.random_state)
-            self.d = values.shape[-1]
-            self._initialize()
-            return
-        self._initialize(values[None].to(self.device))
-        for distribution in blank:  # k-means can leave a state with no data
-            if not all(parameter.isfinite().all() for parameter in distribution.parameters()):
-                refresh(distribution.fit(values))
-
-
-def _initialize_categoricals(blank: list[Any], values: torch.Tensor, random_state: np.random.RandomState) -> None:
-    """Symbol frequencies, jittered. pomegranate's k-means would give each state symbols that no other can emit."""
-    if values.min() < 0 or not torch.equal(values.long().to(values.dtype), values):
-        raise InvalidSequence("a categorical distribution needs whole numbers from 0")
-    n_keys = max(int(values.max()) + 1, *(each.n_keys or 0 for each in blank))
-    frequencies = np.array([np.bincount(feature, minlength=n_keys) + 1 for feature in values.long().numpy().T])
-    for distribution in blank:
-        weights = frequencies * random_state.uniform(0.5, 1.5, frequencies.shape)
-        distribution._initialize(*weights.shape)
-        distribution.probs.copy_(torch.from_numpy(weights / weights.sum(1, keepdims=True)))
-        distribution._reset_cache()
+        if not all(distribution._initialized for distribution in self.distributions or ()):
+            rows = [block.reshape(-1, block.shape[-1]) for block in as_blocks(X, "X")]
+            initialize_blanks(self, np.ma.concatenate(rows))
+            self._reset_cache()
+        self._complete()
 
 
 def _blend(old: ModelSpec, new: ModelSpec, inertia: float) -> ModelSpec:

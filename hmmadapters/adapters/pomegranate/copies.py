@@ -1,0 +1,87 @@
+"""Walk and copy pomegranate's modules, which hide some of their parts from torch."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+
+def distinct(distributions: Sequence[Any]) -> list[tuple[Any, list[int]]]:
+    """Each distribution once, with the states that share it."""
+    groups: dict[int, tuple[Any, list[int]]] = {}
+    for state, distribution in enumerate(distributions):
+        groups.setdefault(id(distribution), (distribution, []))[1].append(state)
+    return list(groups.values())
+
+
+def parts(module: Any) -> Iterator[Any]:
+    """`modules()`, and also those kept in a plain list, as IndependentComponents and an unused model keep theirs."""
+    for part in module.modules():
+        yield part
+        if isinstance(hidden := vars(part).get("distributions"), list | tuple):
+            for each in hidden:
+                yield from parts(each)
+
+
+def parameters_of(module: Any) -> list[torch.Tensor]:
+    return [parameter for part in parts(module) for parameter in part.parameters(recurse=False)]
+
+
+def is_stock(distribution: Any) -> bool:
+    return all(
+        type(part).__module__.startswith(("pomegranate.", "torch.", "hmmadapters.")) for part in parts(distribution)
+    )
+
+
+def refresh(distribution: Any) -> None:
+    """Recompute what is cached, and clear the counts. A mixture's own method leaves its components' counts."""
+    for part in parts(distribution):
+        if hasattr(part, "_reset_cache"):
+            part._reset_cache()
+
+
+def copied_tensors(module: Any) -> dict[int, Any]:
+    """A memo for `deepcopy`, which by itself drops a parameter's `frozen` and fails on a cache that has a gradient."""
+    memo: dict[int, Any] = {}
+    for part in parts(module):
+        memo.update({id(buffer): buffer.detach().clone() for buffer in part.buffers(recurse=False)})
+        for parameter in part.parameters(recurse=False):
+            memo[id(parameter)] = twin = torch.nn.Parameter(parameter.detach().clone(), parameter.requires_grad)
+            vars(twin).update(vars(parameter))
+    return memo
+
+
+def detached_copy(module: Any) -> Any:
+    return copy.deepcopy(module, copied_tensors(module))
+
+
+@torch.no_grad()
+def working_copies(distributions: Sequence[Any]) -> list[Any]:
+    """Copies in float64 with fresh caches and empty counts. What was shared stays shared."""
+    copies = list(detached_copy(torch.nn.ModuleList(distributions)))
+    for twin, _ in distinct(copies):
+        for part in parts(twin):
+            part.cpu().requires_grad_(False)
+        convert(twin, torch.float64)
+        refresh(twin)
+    return copies
+
+
+def convert(distribution: Any, dtype: torch.dtype, device: torch.device | None = None) -> None:
+    """In place, keeping the counts. Someone's own class keeps its dtype: a conversion might miss its tensors."""
+    may_change = is_stock(distribution)
+    for part in parts(distribution):
+        part.to(device=device, dtype=dtype if may_change else None)
+    for parameter in parameters_of(distribution) if may_change else ():
+        parameter.data = parameter.data.to(dtype)  # Normal([0], [1]) holds integers, and would truncate to them
+
+
+def differentiable_copy(distribution: Any) -> Any:
+    """A working copy whose parameters, and so its caches, are functions of the original's."""
+    memo, widen = copied_tensors(distribution), is_stock(distribution)
+    for parameter in parameters_of(distribution):
+        memo[id(parameter)] = parameter.double() if widen else parameter
+    twin = copy.deepcopy(distribution, memo)
+    refresh(twin)
+    return twin
