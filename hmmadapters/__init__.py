@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .adapters.pomegranate.models import SparseHMM as SparseHMM
     from .api import *  # noqa: F403
     from .core import *  # noqa: F403
+    from .validation import trellis as trellis
+    from .validation import validate as validate
 
 _HOMES = {
     ".api": (
@@ -30,9 +32,10 @@ _HOMES = {
         "DNA PROTEIN RNA Alphabet Edges Fit ImpossibleSequence InputError InvalidFile InvalidModel InvalidSequence "
         "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel"
     ),
+    ".validation": "trellis validate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_SUBPACKAGES = ("models",)
+_SUBPACKAGES = ("fuzz", "models", "validation")
 
 __all__ = [*_HOME_OF, *_SUBPACKAGES]
 

@@ -1,10 +1,11 @@
 """BED and bedGraph files. Coordinates are 0-based and half-open."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..core.errors import InvalidFile
-from .files import FilePath, reading
+from ..core.results import Segment
+from .files import FilePath, display_name, reading
 
 
 class Interval(NamedTuple):
@@ -13,9 +14,26 @@ class Interval(NamedTuple):
     end: int
 
 
+class Segments(list[Segment]):
+    """One record's intervals, labelled by BED's name column. Unlike a plain list, it is recognisable when empty."""
+
+
 def read_bed(path: FilePath) -> list[Interval]:
     """The first three columns of each line. Comments, and track and browser lines, are skipped."""
-    intervals = []
+    return [interval for interval, _ in _named_intervals(path)]
+
+
+def read_segments(path: FilePath, record: str | None) -> Segments:
+    """The intervals of one record, which need not be named if the file has no other."""
+    rows = list(_named_intervals(path))
+    records = list(dict.fromkeys(interval.record for interval, _ in rows))
+    if len(records) > 1 if record is None else records and record not in records:
+        wanted = "choose one" if record is None else f"none is {record!r}"
+        raise InvalidFile(f"{display_name(path)}: it has the records {', '.join(records[:10])}; {wanted}")
+    return Segments(Segment(name, *interval[1:]) for interval, name in rows if record in (None, interval.record))
+
+
+def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
     with reading(path) as text:
         for number, line in enumerate(text, 1):
             fields = line.split()
@@ -29,8 +47,7 @@ def read_bed(path: FilePath) -> list[Interval]:
             interval = Interval(fields[0], int(fields[1]), int(fields[2]))
             if interval.end < interval.start:
                 raise InvalidFile(f"line {number} ends at {interval.end}, before its start at {interval.start}")
-            intervals.append(interval)
-    return intervals
+            yield interval, fields[3] if len(fields) > 3 else ""
 
 
 def bed_line(interval: Interval, name: str, score: float, strand: str = ".", extra: Iterable[str] = ()) -> str:

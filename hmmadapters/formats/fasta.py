@@ -10,7 +10,7 @@ from Bio.SeqIO.FastaIO import FastaIterator
 from ..core.alphabets import Alphabet
 from ..core.arrays import Integers
 from ..core.errors import InvalidFile, located
-from .files import FilePath, reading
+from .files import FilePath, display_name, reading
 
 _BLOCK_LENGTH = 1 << 16
 
@@ -26,6 +26,29 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
     Raises:
         InputError: naming the file and the record.
     """
+    for name, letters in _entries(path):
+        with located(f"{display_name(path)}: record {name!r}"):
+            codes = alphabet.encode(letters)
+        del letters
+        yield Record(name, codes)
+        del codes
+
+
+def read_one_record(path: FilePath, name: str | None) -> bytes:
+    """The letters of the record with a name or, with None, of the file's only record."""
+    found = None
+    for record, letters in _entries(path):
+        if record == name:
+            return letters
+        if name is None and found is not None:
+            raise InvalidFile(f"{display_name(path)}: it has more than one record, such as {record!r}; choose one")
+        found = letters if name is None else None
+    if found is None:
+        raise InvalidFile(f"{display_name(path)}: it has no record {name!r}")
+    return found
+
+
+def _entries(path: FilePath) -> Iterator[tuple[str, bytes]]:
     with reading(path) as text:
         names: set[str] = set()
         n_letters = 0
@@ -36,11 +59,9 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
                 raise InvalidFile(f"two records are named {name!r}; the first word of each header must be unique")
             names.add(name)
             n_letters += len(entry)
-            with located(f"record {name!r}"):
-                codes = alphabet.encode(bytes(entry.seq))
+            handed_over = [(name, bytes(entry.seq))]  # popped, so that this frame holds no chromosome meanwhile
             del entry
-            yield Record(name, codes)
-            del codes
+            yield handed_over.pop()
         if not n_letters:
             raise InvalidFile("there are headers, but no sequence")
 

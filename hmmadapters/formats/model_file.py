@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from collections import Counter
 from typing import Any
 
 import msgspec
@@ -15,9 +14,9 @@ from ..core.errors import InvalidFile, InvalidModel, UnsupportedModel
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from .files import FilePath, reading, writing
+from .json_file import load_json
 
 FORMAT, VERSION = "hmmadapters-model", 1
-MAX_CHARACTERS = 1 << 29
 
 
 class _Header(msgspec.Struct):
@@ -43,11 +42,8 @@ class _Model(_Header, forbid_unknown_fields=True):
 
 def read_model(path: FilePath) -> ModelSpec:
     with reading(path) as file:
-        text = file.read(MAX_CHARACTERS + 1)
-        if len(text) > MAX_CHARACTERS:
-            raise InvalidFile(f"a model file holds at most {MAX_CHARACTERS:,} characters")
+        document = load_json(file, "model file")
         try:
-            document = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_integer)
             header = msgspec.convert(document, _Header)
             if header.format != FORMAT or not 1 <= header.version <= VERSION:
                 raise InvalidFile(
@@ -55,7 +51,7 @@ def read_model(path: FilePath) -> ModelSpec:
                     f"this release reads {FORMAT!r} up to version {VERSION}"
                 )
             return _as_spec(msgspec.convert(document, _Model))
-        except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+        except msgspec.ValidationError as error:
             raise InvalidFile(f"this is not a model file: {error}") from None
 
 
@@ -94,14 +90,13 @@ def write_model(spec: ModelSpec, path: FilePath) -> None:
         file.write(json.dumps(header, ensure_ascii=False)[:-1] + ', "states": [\n  ' + ",\n  ".join(states) + "\n]}\n")
 
 
-def _integer(digits: str) -> int | float:
-    return int(digits) if len(digits) < 19 else float(digits)  # Python refuses very long integers
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(result := dict(pairs)) < len(pairs):
-        raise InvalidFile(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
-    return result
+def named_alphabet(letters: str | list[str] | None) -> Alphabet | None:
+    """An alphabet as files give it: a built-in one by name, or a list of symbols."""
+    if not isinstance(letters, str):
+        return None if letters is None else Alphabet(letters)
+    if letters.upper() not in BUILT_IN:
+        raise InvalidModel(f"the alphabet is one of {list(BUILT_IN)} or a list of symbols, not {letters!r}")
+    return BUILT_IN[letters.upper()]
 
 
 def _contexts(alphabet: Alphabet | None, n_symbols: int, order: int) -> list[str]:
@@ -116,12 +111,7 @@ def _separator(alphabet: Alphabet | None) -> str:
 def _as_spec(model: _Model) -> ModelSpec:
     if not (states := model.states):
         raise InvalidModel("the model has no states")
-    if isinstance(model.alphabet, str) and model.alphabet.upper() not in BUILT_IN:
-        raise InvalidModel(f"the alphabet is one of {list(BUILT_IN)} or a list of symbols, not {model.alphabet!r}")
-    if isinstance(model.alphabet, str):
-        alphabet: Alphabet | None = BUILT_IN[model.alphabet.upper()]
-    else:
-        alphabet = None if model.alphabet is None else Alphabet(model.alphabet)
+    alphabet = named_alphabet(model.alphabet)
     ties = _ties(states)
     tables = [_emissions(states[first], alphabet) for first in ties]
     for state, table in zip(states, tables, strict=True):

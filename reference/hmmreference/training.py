@@ -8,7 +8,7 @@ keeps its parameters, and a state that was never visited gets no pseudocounts, s
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,7 +102,7 @@ def _maximise(
     if not 0 <= pseudocount < math.inf:
         raise ValueError(f"pseudocount is {pseudocount}, but must be finite and not negative")
 
-    def update(current: Floats, counts_by_sequence: list[Floats], visited: ArrayLike) -> Floats:
+    def update(current: Floats, counts_by_sequence: list[Floats], visited: Any) -> Floats:
         """`visited` says, along the first axis, where pseudocounts go."""
         weights = sum(counts_by_sequence, pseudocount * ((current > 0).T & visited).T)
         totals = weights.sum(axis=-1, keepdims=True)

@@ -1,0 +1,142 @@
+"""A model, a sequence and claims about them, as JSON. docs/validation.md describes the format."""
+
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ..core.errors import InvalidFile, InvalidModel
+from ..core.spec import ModelSpec
+from .bed import read_segments
+from .fasta import read_one_record
+from .files import FilePath, reading
+from .json_file import load_json
+from .model_file import named_alphabet, read_model
+from .tables import read_table
+
+FORMAT, VERSION = "hmmadapters-case", 1
+
+
+class Case(NamedTuple):
+    spec: ModelSpec
+    sequence: Any
+    claims: dict[str, Any]  # by the names that `validate` takes
+    options: dict[str, Any]  # likewise
+
+
+class _Fields(msgspec.Struct):
+    """Every other key is a claim."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    model: str | None = None
+    start: Any = None
+    transitions: Any = None
+    emissions: Any = None
+    ends: Any = None
+    states: list[str] | None = None
+    alphabet: str | list[str] | None = None
+    sequence: str | None = None
+    observations: list[Any] | None = None
+    log_emissions: list[Any] | None = None
+    fasta: str | None = None
+    record: str | None = None
+    precision: str | None = None
+    decimals: int | None = None
+    n_steps: int | None = None
+    pseudocount: Decimal | None = None
+    exact: bool = False
+    fuzz: Any = None
+
+
+def read_case(path: FilePath) -> Case:
+    """Files that the case names are found from its own folder."""
+    folder = Path(path).parent
+    with reading(path) as file:
+        document = load_json(file, "case file", parse_float=Decimal)  # which remembers the digits printed
+        try:
+            fields = msgspec.convert(document, _Fields)
+        except msgspec.ValidationError as error:
+            raise InvalidFile(f"this is not a case file: {error}") from None
+        if fields.format != FORMAT or not 1 <= fields.version <= VERSION:
+            raise InvalidFile(
+                f"this is format {fields.format!r}, version {fields.version}; "
+                f"this release reads {FORMAT!r} up to version {VERSION}"
+            )
+        spec = _inline_model(fields) if fields.model is None else read_model(folder / fields.model)
+        sequence = _sequence(fields, spec, folder)
+        claims = {
+            name: _claim(value, fields, folder)
+            for name, value in document.items()
+            if name not in _Fields.__struct_fields__
+        }
+    options = {
+        "precision": fields.precision or ("float64" if fields.exact else None),
+        "decimals": fields.decimals,
+        "n_steps": fields.n_steps,
+        "pseudocount": None if fields.pseudocount is None else float(fields.pseudocount),
+    }
+    return Case(spec, sequence, claims, {name: value for name, value in options.items() if value is not None})
+
+
+def read_claim(path: FilePath, record: str | None) -> Any:
+    """Segments from a file named .bed; cells from any other."""
+    return read_segments(path, record) if ".bed" in Path(path).name.lower() else read_table(path)
+
+
+def _floats(values: Any, what: str) -> Any:
+    """Numbers, "-inf", or fractions such as "1/6"."""
+
+    def number(cell: Any) -> float:
+        return float(Fraction(cell) if isinstance(cell, str) and "/" in cell else cell)
+
+    try:
+        return None if values is None else np.vectorize(number, [np.float64])(np.array(values, object))
+    except (TypeError, ValueError, ArithmeticError):
+        raise InvalidFile(f'"{what}" must be numbers, in rows of equal length') from None
+
+
+def _inline_model(fields: _Fields) -> ModelSpec:
+    if (
+        fields.start is None
+        or fields.transitions is None
+        or (fields.emissions is None) == (fields.log_emissions is None)
+    ):
+        raise InvalidModel('give "model", a file name; or "start", "transitions", and "emissions" or "log_emissions"')
+    start, transitions, emissions, ends = (
+        _floats(getattr(fields, name), name) for name in ("start", "transitions", "emissions", "ends")
+    )
+    alphabet = named_alphabet(fields.alphabet)
+    return ModelSpec(
+        start, transitions, emissions, ends, alphabet=alphabet, state_names=fields.states, check_sums=not fields.exact
+    )
+
+
+def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
+    if (
+        sum(each is not None for each in (fields.sequence, fields.observations, fields.log_emissions, fields.fasta))
+        != 1
+    ):
+        raise InvalidFile('give exactly one of "sequence", "observations", "log_emissions" and "fasta"')
+    if fields.fasta is not None:
+        return read_one_record(folder / fields.fasta, fields.record)
+    if fields.log_emissions is not None:
+        return _floats(fields.log_emissions, "log_emissions")
+    return fields.observations if fields.sequence is None else fields.sequence
+
+
+def _claim(value: Any, fields: _Fields, folder: Path) -> Any:
+    if isinstance(value, dict) and value.keys() == {"file"} and isinstance(value["file"], str):
+        return read_claim(folder / value["file"], fields.record)
+    return _unrounded(value) if fields.exact else value
+
+
+def _unrounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unrounded(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _unrounded(each) for key, each in value.items()}
+    return float(value) if isinstance(value, Decimal) or value in ("inf", "-inf", "nan") else value

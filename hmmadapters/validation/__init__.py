@@ -1,0 +1,8 @@
+"""Judge someone else's results, and say what went wrong. Nothing here loads torch."""
+
+from .report import Finding, Report
+from .tolerances import DECIDABLE
+from .trellis import Trellis, trellis
+from .validator import allowance, validate
+
+__all__ = ["DECIDABLE", "Finding", "Report", "Trellis", "allowance", "trellis", "validate"]

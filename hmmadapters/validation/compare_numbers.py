@@ -1,0 +1,185 @@
+"""Compare scores, tables, posteriors and trained parameters."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats, log
+from .judge import Judge
+from .numbers import Numbers
+from .outcome import Level, Outcome, impossible, misshapen
+from .tolerances import DECIDABLE, Tolerance
+
+_HAND_WORKED_LENGTH = 20  # a longer table was printed by a program, which does not reuse its rounded numbers
+Place = Callable[..., tuple[str, int | None, str | None]]  # from a cell's index: words, position, state
+
+
+def _outcome(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, place: Place) -> Outcome:
+    """`agrees` and `drifts()` say which cells pass, and which are at least within rounding."""
+    if np.all(agrees):
+        return Outcome(Level.AGREES, "It agrees.")
+    wrong = ~(agrees | drifts())
+    level = Level.WRONG if wrong.any() else Level.DRIFTS
+    errors = np.where(agrees, 0.0, np.abs(found - expected))
+    index = np.unravel_index((wrong if level == Level.WRONG else errors).argmax(), wrong.shape)
+    (words, position, state), value, right = place(*index), float(found[index]), float(expected[index])
+    message = f"{words}found {value:.10g}, expected {right:.10g}"
+    if level == Level.DRIFTS:
+        return Outcome(
+            level,
+            f"Off by up to {errors[index]:.2g}, which rounding can explain: {message}.",
+            "",
+            position,
+            state,
+            value,
+            right,
+        )
+    kind = "nan" if np.isnan(value) else "value" if np.isfinite(value) and np.isfinite(right) else "infinite"
+    tally = f" {wrong.sum():,} of {wrong.size:,} values are wrong." if wrong.size > 1 else ""
+    return Outcome(level, f"{message[0].upper()}{message[1:]}.{tally}", kind, position, state, value, right)
+
+
+def _cell(judge: Judge) -> Place:
+    names = judge.spec.state_names
+    return lambda t, state: (f"at position {t}, state {names[state]!r}, ", int(t), names[state])
+
+
+def _logs_within(claim: Numbers, expected: Floats, nats: Any, units: float) -> Any:
+    logs = claim.values if claim.are_logs else np.log(claim.values)
+    close = (logs == expected) | (np.abs(logs - expected) <= nats + (units * claim.units if claim.are_logs else 0))
+    if claim.are_logs:
+        return close
+    printed = np.abs(claim.values - np.exp(expected)) <= units * claim.units + np.exp(expected) * nats
+    return close | (printed & (claim.units > 0))
+
+
+def _compare_logs(
+    claim: Numbers, expected: Floats, steps: Any, carried: Any, tolerance: Tolerance, place: Place
+) -> Outcome:
+    return _outcome(
+        _logs_within(claim, expected, tolerance.passing(expected), units=0.5),
+        lambda: _logs_within(claim, expected, tolerance.drift(expected, steps) + carried, units=1.0),
+        claim.values,
+        *((expected, place) if claim.are_logs else (np.exp(expected), _noting_tiny(place, expected))),
+    )
+
+
+def _noting_tiny(place: Place, logs: Floats) -> Place:
+    def describe(*index: int) -> tuple[str, int | None, str | None]:
+        words, position, state = place(*index)
+        is_tiny = -np.inf < logs[index] < -700
+        return words + (f"where the log probability is {logs[index]:.10g}, " if is_tiny else ""), position, state
+
+    return describe
+
+
+def compare_score(claim: Numbers, expected: float, judge: Judge, tolerance: Tolerance) -> Outcome:
+    outcome = _compare_logs(claim, np.array(expected), judge.length, 0.0, tolerance, lambda: ("", None, None))
+    return outcome._replace(error=float(abs((claim.values if claim.are_logs else np.log(claim.values)) - expected)))
+
+
+def compare_table(claim: Numbers, expected: Floats, judge: Judge, tolerance: Tolerance, backward: bool) -> Outcome:
+    """A table may hold logs or probabilities. A backward one is read from its last position, as it is computed."""
+    if claim.values.shape != expected.shape:
+        return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
+    order, cell = slice(None, None, -1 if backward else 1), _cell(judge)
+    claim, expected = claim.mapped(lambda array: array[order]), expected[order]
+    steps, positions = np.arange(1, len(expected) + 1)[:, None], np.arange(len(expected))[order]
+    could_be_probabilities = not np.any(claim.values < 0)
+    outcomes = []
+    for are_logs in (False, True) if could_be_probabilities else (True,):
+        reading = Numbers(claim.values, claim.units, are_logs)
+        carried = _carried_rounding(reading)
+        outcomes.append(_compare_logs(reading, expected, steps, carried, tolerance, lambda t, k: cell(positions[t], k)))
+    return min(outcomes, key=lambda outcome: outcome.level)
+
+
+def _carried_rounding(claim: Numbers) -> Any:
+    """Someone working by hand computes each column from the rounded one before."""
+    if len(claim.values) > _HAND_WORKED_LENGTH:
+        return 0.0
+    nats = claim.units if claim.are_logs else np.where(claim.values > 0, claim.units / claim.values, 0.0)
+    by_column = nats.max(1, keepdims=True) / 2
+    return np.minimum(by_column.cumsum(0) - by_column, DECIDABLE)
+
+
+def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Outcome:
+    if (expected := judge.posteriors) is None:
+        return impossible(judge.best if isinstance(judge.best, int) else None)
+    if claim.values.shape != expected.shape:
+        return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
+    floor = 50 * tolerance.precision.passing
+
+    def drifts() -> Any:
+        # Rounding shifts the odds, so it hardly moves a posterior near 0 or 1; it can also scale a whole row.
+        odds, totals = np.expm1(tolerance.odds_drift()), claim.values.sum(1, keepdims=True)
+        scale = np.clip(np.nan_to_num(totals, nan=1.0), 1 / (1 + odds), 1 + odds)
+        slack = floor + claim.units + odds * expected * (1 - expected)
+        return (np.abs(claim.values / scale - expected) <= slack) | (np.abs(claim.values - expected) <= slack)
+
+    agrees = np.abs(claim.values - expected) <= floor + claim.units / 2
+    return _outcome(agrees, drifts, claim.values, expected, _cell(judge))
+
+
+def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
+    if (expected := judge.trained) is None:
+        return impossible()
+    outcomes = []
+    for part, numbers in claim.items():
+        if part not in expected:
+            return misshapen(f"it has {part}, which this model does not train")
+        if numbers.values.shape != expected[part].shape:
+            return misshapen(f"its {part} have shape {numbers.values.shape}, not {expected[part].shape}")
+        outcomes.append(_compare_part(part, claim, judge, tolerance))
+    return max(outcomes, key=lambda outcome: outcome.level)
+
+
+def _compare_part(part: str, claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
+    assert judge.trained is not None
+    (values, units), expected, names = (
+        (claim[part].values, claim[part].units),
+        judge.trained[part],
+        judge.spec.state_names,
+    )
+    floor = 50 * tolerance.precision.passing * judge.n_steps
+
+    def place(state: int, *rest: int) -> tuple[str, None, str]:
+        what = f"the {part.removesuffix('s')} of {names[state]!r}"
+        if part == "transitions":
+            what = f"the transition from {names[state]!r} to {names[rest[0]]!r}"
+        elif rest:
+            alphabet = judge.spec.alphabet
+            what += f" for {' '.join(alphabet.symbols[code] if alphabet else f'symbol {code}' for code in rest)}"
+        return f"for {what}, ", None, names[state]
+
+    agrees = np.abs(values - expected) <= floor + units / 2
+    if agrees.all():
+        return Outcome(Level.AGREES, "It agrees.")
+    totals, sums = _row_totals(part, judge.counts, "ends" in judge.trained), _claimed_sums(part, claim, judge.trained)
+    # A row that was never used, as far as this precision can tell, has no right answer: any distribution will do.
+    unused = totals < tolerance.precision.smallest / tolerance.precision.roundoff
+    agrees |= unused & (values >= 0) & (np.abs(sums - 1) <= 1e-5 + units * values.shape[-1])
+
+    def drifts() -> Any:
+        odds = np.expm1(tolerance.odds_drift(np.abs(log(np.where(unused, 1.0, totals))))) * judge.n_steps**2
+        return np.abs(values - expected) <= floor + units + odds * expected
+
+    return _outcome(agrees, drifts, values, expected, place)
+
+
+def _row_totals(part: str, parts: dict[str, Floats], has_ends: bool) -> Floats:
+    """For each cell of a part, the sum of the row that it is normalised with."""
+    if part in ("start", "emissions"):
+        return parts[part].sum(-1, keepdims=True)
+    totals = parts["transitions"].sum(1) + (parts["ends"] if has_ends else 0.0)
+    return totals if part == "ends" else totals[:, None]
+
+
+def _claimed_sums(part: str, claim: dict[str, Numbers], expected: dict[str, Floats]) -> Floats:
+    given = {
+        name: each.values
+        for name, each in claim.items()
+        if name in expected and each.values.shape == expected[name].shape
+    }
+    return _row_totals(part, {**expected, **given}, "ends" in expected)

@@ -1,0 +1,119 @@
+"""Compare Viterbi paths by their scores, and posterior decodings by their posteriors."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers, log
+from .claims import Path
+from .judge import Judge
+from .outcome import Level, Outcome, impossible, misshapen
+from .tolerances import Tolerance
+
+_TIE = 1e-13  # relative to the logs summed along a detour
+
+
+def _misfit(claim: Path, judge: Judge) -> Outcome | None:
+    indices, n_states = claim.indices, judge.spec.n_states
+    if indices.shape != (judge.length,):
+        return misshapen(f"its shape is {indices.shape}, but the sequence has {judge.length} positions")
+    if indices.min() < 0 or indices.max() >= n_states:
+        position = int(((indices < 0) | (indices >= n_states)).argmax())
+        message = f"At position {position} the state is {indices[position]}, but states run from 0 to {n_states - 1}."
+        return Outcome(Level.WRONG, message, "range", position, found=float(indices[position]))
+    return None
+
+
+def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
+    """Each detour from a best path is judged by itself, so that a long sequence cannot hide a short mistake."""
+    if isinstance(judge.best, int):
+        return impossible(judge.best)
+    if misfit := _misfit(claim, judge):
+        return misfit
+    path, best, names = claim.indices, judge.best[0], judge.spec.state_names
+    if claim.label_of_state is not None:
+        within = judge.best_within(claim.indices, claim.label_of_state)
+        if isinstance(within, int):
+            return Outcome(Level.WRONG, f"No path with these labels gets past position {within}.", "forbidden", within)
+        path = within[0]
+    differs = path != best
+    if not differs.any():
+        return Outcome(Level.AGREES, "It is a best path.")
+    # A detour's steps are those into each of its positions, and the one that leads back.
+    steps = np.flatnonzero(np.append(differs, False) | np.insert(differs, 0, False))
+    firsts = np.flatnonzero((steps == 0) | ~differs[np.maximum(steps - 1, 0)])
+    (moves, emissions), rightful = _step_logs(path, steps, judge), sum(_step_logs(best, steps, judge))
+    losses = np.add.reduceat(rightful - moves - emissions, firsts)
+    tied = losses <= _TIE * np.add.reduceat(np.abs(rightful) + 1, firsts)
+    if tied.all():
+        return Outcome(Level.AGREES, "It is one of several best paths.")
+    wrong = ~tied & (losses > tolerance.detour(np.diff(firsts, append=len(steps))))
+    if not wrong.any():
+        return Outcome(
+            Level.DRIFTS, f"It scores {losses.sum():.2g} nats below the best path, which rounding can explain."
+        )
+    if np.isinf(losses).any():
+        return _forbidden(path, int(steps[at := np.isinf(moves + emissions).argmax()]), np.isinf(moves[at]), judge)
+    position = int(steps[firsts[wrong.argmax()]])
+    if claim.label_of_state is not None:  # the detour may begin a little before the labels differ
+        position += int((claim.indices[position:] != claim.label_of_state[best[position:]]).argmax())
+    found, expected = names[path[position]], names[best[position]]
+    message = (
+        f"At position {position} it leaves the best path: found state {found!r}, expected {expected!r}. Its log "
+        f"probability is {judge.log_probability - losses.sum():.10g}, and the best is {judge.log_probability:.10g}."
+    )
+    return Outcome(Level.WRONG, message, "value", position, found, found, expected)
+
+
+def _step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Floats]:
+    """The logs of the move into each given position, and of its emission. Position T stands for the end."""
+    spec, inside = judge.spec, steps < len(path)
+    states = path[np.minimum(steps, len(path) - 1)]
+    moves = np.where(steps == 0, spec.start[states], spec.transitions[path[steps - 1], states])
+    moves[~inside] = 1.0 if spec.ends is None else spec.ends[path[-1]]
+    emissions = np.zeros(len(steps))
+    emissions[inside] = judge.emitted(steps[inside], states[inside])
+    return log(moves), emissions
+
+
+def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcome:
+    names, position = judge.spec.state_names, min(step, len(path) - 1)
+    state = names[path[position]]
+    if not is_move:
+        what = f"has {state!r} emit that observation"
+    elif 0 < step < len(path):
+        what = f"goes from {names[path[step - 1]]!r} to {state!r}"
+    else:
+        what = f"{'ends' if step else 'starts'} in {state!r}"
+    expected = names[judge.best[0][position]]  # type: ignore[index]
+    message = f"At position {position} it {what}, which has probability 0. A best path has {expected!r} there."
+    return Outcome(Level.WRONG, message, "forbidden", position, state, state, expected)
+
+
+def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
+    """A label is right if it has the likeliest state, or if its states are the likeliest taken together."""
+    if (posteriors := judge.posteriors) is None:
+        return impossible(judge.best if isinstance(judge.best, int) else None)
+    if misfit := _misfit(claim, judge):
+        return misfit
+    names, tables = judge.spec.state_names, [posteriors]
+    if claim.label_of_state is not None:
+        groups = [posteriors[:, claim.label_of_state == label] for label in range(claim.label_of_state.max() + 1)]
+        names = tuple(dict.fromkeys(judge.spec.labels))
+        tables = [np.column_stack([combine(group, 1) for group in groups]) for combine in (np.sum, np.max)]
+    outcomes = []
+    for table in tables:
+        chosen, highest = table[np.arange(len(table)), claim.indices], table.max(1)
+        if (agrees := chosen >= highest - 50 * tolerance.precision.passing).all():
+            return Outcome(Level.AGREES, "Each position has its likeliest state.")
+        if not (wrong := ~agrees & (chosen * np.exp(tolerance.odds_drift()) < highest)).any():
+            outcomes.append(
+                Outcome(Level.DRIFTS, f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up.")
+            )
+            continue
+        position = int(wrong.argmax())
+        found, expected = names[claim.indices[position]], names[table[position].argmax()]
+        message = (
+            f"At position {position}, found state {found!r} with posterior {chosen[position]:.6g}, expected "
+            f"{expected!r} with {highest[position]:.6g}. {wrong.sum():,} of {len(wrong):,} positions are wrong."
+        )
+        outcomes.append(Outcome(Level.WRONG, message, "value", position, found, found, expected))
+    return min(outcomes, key=lambda outcome: outcome.level)

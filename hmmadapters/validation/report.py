@@ -1,0 +1,71 @@
+"""What validation found, for people and for programs."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+Verdict = Literal["pass", "precision loss", "convention", "fault"]  # from best to worst
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict on one claim. Where it is wrong, the fields say where first; positions count from 0."""
+
+    claim: str
+    verdict: Verdict
+    message: str
+    kind: str = ""  # how it is wrong: "value", "nan", "infinite", "shape", "forbidden", "impossible", "sum"
+    position: int | None = None
+    state: str | None = None
+    found: float | str | None = None
+    expected: float | str | None = None
+    cause: str | None = None  # the names of the slips that together reproduce the claim
+    explanation: str | None = None
+    other_causes: tuple[str, ...] = ()  # slips that would reproduce it too
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict in ("pass", "precision loss")
+
+    def __str__(self) -> str:
+        lines = [f"{self.claim}: {self.verdict.upper()}. {self.message}"]
+        if self.cause:
+            lines.append(f"  Why: {self.cause}. {self.explanation}")
+        if self.other_causes:
+            lines.append(f"  It would also follow from: {'; '.join(self.other_causes)}.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Report:
+    """True, and `ok`, if every claim passes or has only lost precision."""
+
+    findings: tuple[Finding, ...]
+    judge: str  # "reference", or "engine" where that stood in
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.ok for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst of the findings'."""
+        return max((finding.verdict for finding in self.findings), key=get_args(Verdict).index)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Ready for strict JSON: infinities and NaN are the strings "inf", "-inf" and "nan"."""
+        findings = [{key: _strict(value) for key, value in asdict(each).items()} for each in self.findings]
+        return {"ok": self.ok, "verdict": self.verdict, "judge": self.judge, "findings": findings}
+
+    def __str__(self) -> str:
+        judged = "Judged by the reference." if self.judge == "reference" else "The engine stood in for the reference."
+        return "\n".join([*map(str, self.findings), judged])
+
+    __repr__ = __str__
+
+
+def _strict(value: Any) -> Any:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,85 @@
+"""Causes in the arithmetic itself. Their results vary between programs, so these go by symptoms."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numbers import Numbers
+from ..outcome import Level, Outcome
+from ..tolerances import FLOAT32, FLOAT64, Tolerance
+from ..trial import SCORES, TABLES, Trial
+from .computing import UNDERFLOW, fits_in_tables
+
+_NOTABLE_POSTERIOR = 1e-6
+_FLOOR_GAP = 20.0  # nats: from about here, the usual floors of 1e-10 to 1e-15 begin to tell
+_HOPELESS_DRIFT = 10.0  # nats
+
+
+class Diagnosis(NamedTuple):
+    cause: str
+    text: str
+    is_certain: bool = True
+
+
+def _likely(cause: str, text: str) -> Diagnosis:
+    return Diagnosis(cause, f"This is likely, not certain. {text}", is_certain=False)
+
+
+def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
+    if outcome.kind in ("shape", "range", "impossible"):
+        return None
+    if trial.task in (*SCORES, *TABLES) and isinstance(outcome.found, float):
+        if outcome.expected == -np.inf and -np.inf < outcome.found < np.log(FLOAT32.smallest):
+            return Diagnosis("stand-in for minus infinity", "Probability 0 was given a finite log.")
+        if _has_vanished(trial, outcome):
+            return Diagnosis("underflow", UNDERFLOW)
+    as_float32 = replace(trial, tolerance=Tolerance(FLOAT32, trial.tolerance.truth))
+    if trial.tolerance.precision is FLOAT64 and as_float32.outcome().level < Level.WRONG:
+        return Diagnosis(
+            "float32 drift", "The error is too large for float64, but not for float32. If it was used, say so."
+        )
+    if len(trial.judge.batch) == 1 and fits_in_tables(trial) and trial.judge.posteriors is not None:
+        return _from_the_problem(trial, outcome)
+    return None
+
+
+def _from_the_problem(trial: Trial, outcome: Outcome) -> Diagnosis | None:
+    """What this problem is apt to break."""
+    judge, tolerance = trial.judge, trial.tolerance
+    gap, position, state = _widest_gap(trial)
+    fact = f"State {judge.spec.state_names[state]!r} falls {gap:,.0f} nats behind at position {position}, yet matters."
+    is_lost, out_of_range = outcome.kind in ("nan", "infinite"), -np.log(tolerance.precision.smallest)
+    if gap > out_of_range and outcome.kind != "forbidden":
+        return _likely("underflow", f"{fact} Scaled {tolerance.precision.name} loses it; work in log space.")
+    if is_lost and -judge.log_likelihood > out_of_range:
+        return _likely("underflow", f"The likelihood is too small for {tolerance.precision.name}; work in log space.")
+    is_raised = trial.task not in SCORES or trial.claim.values > getattr(judge, trial.task)
+    if gap > _FLOOR_GAP and not is_lost and is_raised:
+        return _likely("probability floor", f"{fact} Raising zeros or small probabilities to a floor distorts that.")
+    if (
+        trial.task in ("posteriors", "trained")
+        and tolerance.drift(judge.log_likelihood, judge.length) > _HOPELESS_DRIFT
+    ):
+        return _likely("float32 drift", "At this length, float32 logs are too coarse to be of use.")
+    return None
+
+
+def _has_vanished(trial: Trial, outcome: Outcome) -> bool:
+    """Whether the first wrong value is a probability of 0, or NaN, where the right one is too small to hold."""
+    expected = getattr(trial.judge, trial.task)
+    if trial.task in TABLES:
+        expected = expected[outcome.position, trial.judge.spec.state_names.index(outcome.state or "")]
+    claim: Numbers = trial.claim
+    is_zero = outcome.found in (0.0, -np.inf) or (not claim.are_logs and claim.values < FLOAT64.smallest)
+    return bool(is_zero or outcome.kind == "nan") and -np.inf < expected < np.log(FLOAT32.smallest)
+
+
+def _widest_gap(trial: Trial) -> tuple[float, int, int]:
+    """How far a state with a notable posterior falls behind its forward or backward column's leader, and where."""
+    judge = trial.judge
+    assert judge.posteriors is not None
+    gaps = np.maximum(*(table.max(1, keepdims=True) - table for table in (judge.forward, judge.backward)))
+    gaps = np.where(judge.posteriors > _NOTABLE_POSTERIOR, gaps, 0.0)
+    position, state = np.unravel_index(gaps.argmax(), gaps.shape)
+    return float(gaps[position, state]), int(position), int(state)

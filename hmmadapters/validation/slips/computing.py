@@ -1,0 +1,240 @@
+"""Slips in the model or the algorithm: the claim is the right answer to another question."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats, log
+from ...core.probabilities import normalised
+from ...core.sequences import Batch
+from ...core.symbols import SymbolEmissions
+from ..judge import parameters_of
+from ..tolerances import PRECISIONS
+from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
+from .slip import Catalogue
+
+COMPUTING = Catalogue()
+INFERENCE = (*SCORES, *TABLES, *PATHS, "posteriors")
+VITERBI = ("path", "log_probability", "viterbi_table")
+SMOOTHING = ("posteriors", "posterior_path")
+MOST_CELLS = 20_000_000  # slips that need whole tables are not tried on more
+
+
+def fits_in_tables(trial: Trial) -> bool:
+    return trial.judge.length * trial.judge.spec.n_states <= MOST_CELLS
+
+
+def _on_logs(trial: Trial, log_emissions: Floats) -> Trial:
+    return trial.on(trial.judge.spec.replace(emissions=None), Batch.of_one(log_emissions))
+
+
+def _shares(logs: Floats) -> Floats:
+    """Each row of logs as probabilities that sum to 1."""
+    return np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+
+
+@COMPUTING.add("transposed transition matrix", "Rows are the source state, but they were read as the target.", TASKS)
+def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
+    spec = trial.judge.spec
+    yield trial.on(
+        spec.replace(transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources))
+    )
+
+
+@COMPUTING.add("transposed emission matrix", "Rows are the states, but they were read as the symbols.", TASKS)
+def _transposed_emissions(trial: Trial) -> Iterator[Trial]:
+    spec = trial.judge.spec
+    if isinstance(family := spec.emissions, SymbolEmissions) and family.probabilities.shape == (spec.n_states,) * 2:
+        yield trial.on(spec.replace(emissions=SymbolEmissions(family.probabilities.T, family.alphabet)))
+
+
+@COMPUTING.add("start left out", "The start probabilities were not used: every state starts alike.", TASKS)
+def _no_start(trial: Trial) -> Iterator[Trial]:
+    spec = trial.judge.spec
+    for weight in (1.0, 1 / spec.n_states):
+        yield trial.on(spec.replace(start=np.full(spec.n_states, weight)))
+
+
+@COMPUTING.add("end left out", "The model's end probabilities were not used.", TASKS)
+def _no_end(trial: Trial) -> Iterator[Trial]:
+    if trial.judge.spec.ends is not None:
+        yield trial.on(trial.judge.spec.replace(ends=None))
+
+
+@COMPUTING.add("uniform ends", "Each path was given an end probability of 1/K, as pomegranate does.", TASKS, True)
+def _uniform_ends(trial: Trial) -> Iterator[Trial]:
+    spec = trial.judge.spec
+    if spec.ends is None:
+        yield trial.on(spec.replace(ends=np.full(spec.n_states, 1 / spec.n_states)))
+
+
+@COMPUTING.add(
+    "start precedes the first transition",
+    "The start distribution was taken as that of a silent state 0, so one transition comes before the first emission.",
+    TASKS,
+    convention=True,
+)
+def _start_before_transition(trial: Trial) -> Iterator[Trial]:
+    spec = trial.judge.spec
+    flows = spec.start[:, None] * spec.transitions
+    yield trial.on(spec.replace(start=flows.max(0) if trial.task in VITERBI else flows.sum(0)))
+    if trial.task in VITERBI:
+        yield trial.on(spec.replace(start=flows.sum(0)))
+
+
+@COMPUTING.add("posterior decoding given as Viterbi", "Each position has its likeliest state by itself.", ("path",))
+def _posterior_decoding(trial: Trial) -> Iterator[Trial]:
+    if fits_in_tables(trial):
+        yield replace(trial, task="posterior_path")
+
+
+@COMPUTING.add("Viterbi given as posterior decoding", "This is the best single path.", ("posterior_path",))
+def _viterbi_path(trial: Trial) -> Iterator[Trial]:
+    yield replace(trial, task="path")
+
+
+@COMPUTING.add(
+    "no traceback",
+    "Each position has the largest entry of its Viterbi column; the back-pointers were not followed.",
+    ("path",),
+)
+def _no_traceback(trial: Trial) -> Iterator[Trial]:
+    if trial.judge.name == "reference":  # only the reference keeps a Viterbi table, and it is slow
+        yield replace(trial, task="posterior_path").answering(posteriors=_shares(trial.judge.viterbi_table))
+
+
+@COMPUTING.add(
+    "started only from the likeliest initial state",
+    "Viterbi must start from every state: a worse start can lead to a better path.",
+    VITERBI,
+)
+def _likeliest_start(trial: Trial) -> Iterator[Trial]:
+    spec, states = trial.judge.spec, np.arange(trial.judge.spec.n_states)
+    emitted = trial.judge.emitted(np.zeros_like(states), states)
+    for first in {int(spec.start.argmax()), int((log(spec.start) + emitted).argmax())}:
+        narrowed = trial.on(spec.replace(start=spec.start * (states == first)))
+        yield narrowed
+        if trial.task == "viterbi_table":  # the first column is often written in full, and only then narrowed
+            yield narrowed.answering(
+                viterbi_table=np.vstack([trial.judge.viterbi_table[:1], narrowed.judge.viterbi_table[1:]])
+            )
+
+
+@COMPUTING.add(
+    "maximum in place of sum",
+    "This is the best path's value, not the sum over all paths.",
+    ("log_likelihood", "forward"),
+)
+def _maximum_for_sum(trial: Trial) -> Iterator[Trial]:
+    yield replace(trial, task="log_probability" if trial.task in SCORES else "viterbi_table")
+
+
+@COMPUTING.add("sum in place of maximum", "This is the sum over all paths, not the best path's value.", VITERBI[1:])
+def _sum_for_maximum(trial: Trial) -> Iterator[Trial]:
+    yield replace(trial, task="log_likelihood" if trial.task in SCORES else "forward")
+
+
+@COMPUTING.add("filtering given as smoothing", "Only the forward table was used, so later data are ignored.", SMOOTHING)
+def _filtering(trial: Trial) -> Iterator[Trial]:
+    if fits_in_tables(trial):
+        yield trial.answering(posteriors=_shares(trial.judge.forward))
+
+
+@COMPUTING.add(
+    "backward recursion off by one",
+    "The backward value at t must use the emission at t + 1, by the state at t + 1, and not the emission at t.",
+    ("backward", "log_likelihood", *SMOOTHING),
+)
+def _backward_off_by_one(trial: Trial) -> Iterator[Trial]:
+    if not fits_in_tables(trial):
+        return
+    judge, logs = trial.judge, trial.judge.log_emissions
+    with_own_emission = _on_logs(trial, np.vstack([logs[:-1], np.zeros_like(logs[:1])])).judge
+    for backward in (
+        _on_logs(trial, np.roll(logs, 1, axis=0)).judge.backward,  # x[t], emitted by the next state
+        judge.backward + logs,  # x[t] as well as all that follows
+        with_own_emission.backward + with_own_emission.log_emissions,  # x[t] by this state, and never the last
+        np.vstack([judge.backward[1:], judge.backward[-1:]]),  # each row one place early
+    ):
+        total = float(np.logaddexp.reduce(judge.forward[0] + backward[0]))
+        yield trial.answering(backward=backward, posteriors=_shares(judge.forward + backward), log_likelihood=total)
+
+
+@COMPUTING.add("off by one", "The first or the last observation was left out.", INFERENCE)
+def _observation_left_out(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    if judge.length > 1:
+        yield trial.on(judge.spec, Batch.of_one(judge.batch.values[:-1]))
+        yield trial.on(judge.spec, Batch.of_one(judge.batch.values[1:]))
+    if fits_in_tables(trial):
+        yield _on_logs(trial, np.vstack([np.zeros_like(judge.log_emissions[:1]), judge.log_emissions[1:]]))
+
+
+@COMPUTING.add("off by one", "Each step used the observation of the position before it.", INFERENCE)
+def _observations_lag(trial: Trial) -> Iterator[Trial]:
+    if fits_in_tables(trial):
+        logs = trial.judge.log_emissions
+        yield _on_logs(trial, np.vstack([logs[:1], logs[:-1]]))
+
+
+UNDERFLOW = "A probability fell below the smallest number that the arithmetic holds, and became 0. Work in log space."
+
+
+@COMPUTING.add("underflow", UNDERFLOW, INFERENCE)
+def _states_lost(trial: Trial) -> Iterator[Trial]:
+    """Scaled arithmetic drops each state that falls too far behind the column's leader."""
+    if not fits_in_tables(trial):
+        return
+    judge = trial.judge
+    behind = judge.forward.max(1, keepdims=True) - judge.forward
+    for precision in PRECISIONS.values():
+        lost = np.isfinite(behind) & (behind > -np.log(precision.smallest) - np.log(precision.roundoff))
+        if lost.any():
+            yield _on_logs(trial, np.where(lost, -np.inf, judge.log_emissions))
+
+
+@COMPUTING.add(
+    "emission counts normalised over states",
+    "Counts must be divided by their state's sum over the symbols, not by their symbol's sum over the states.",
+    ("trained",),
+)
+def _normalised_over_states(trial: Trial) -> Iterator[Trial]:
+    if (trained := trial.judge.trained) and "emissions" in trained:
+        counts = trial.judge.counts["emissions"] + trial.judge.pseudocount
+        for unseen in (np.zeros_like(counts), trained["emissions"]):
+            yield trial.answering(trained={**trained, "emissions": normalised(counts, counts.sum(0), unseen)})
+
+
+@COMPUTING.add(
+    "off by one",
+    "Transition counts were divided by all of a state's visits, but no transition leaves the last position.",
+    ("trained",),
+)
+def _last_visit_counted(trial: Trial) -> Iterator[Trial]:
+    if trained := trial.judge.trained:
+        counts = trial.judge.counts
+        visits = (counts["transitions"].sum(1) + counts["ends"])[:, None]
+        yield trial.answering(
+            trained={**trained, "transitions": normalised(counts["transitions"], visits, trained["transitions"])}
+        )
+
+
+@COMPUTING.add(
+    "part not trained", "The start, the transitions or the emissions were left as they were.", ("trained",), True
+)
+def _part_frozen(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    if judge.trained and judge.n_steps == 1:
+        for part, values in parameters_of(judge.spec).items():
+            yield trial.answering(trained={**judge.trained, part: values})
+
+
+@COMPUTING.add("off by one", "These are the parameters after one step more, or one step less.", ("trained",))
+def _another_step(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    yield trial.on(judge.spec, n_steps=judge.n_steps + 1)
+    if judge.n_steps > 1:
+        yield trial.on(judge.spec, n_steps=judge.n_steps - 1)
+    elif judge.trained:
+        yield trial.answering(trained=parameters_of(judge.spec))

@@ -1,0 +1,121 @@
+"""Slips in how a result is written down: the claim is right once it is read another way."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from ..numbers import Numbers
+from ..trial import PATHS, SCORES, TABLES, Trial
+from .slip import Catalogue
+
+REPORTING = Catalogue()
+SCALING = Catalogue()  # apart, since a scaled table may be in another base too
+LOGS = (*SCORES, *TABLES)
+GRIDS = (*TABLES, "posteriors")
+_MOST_PERMUTED_STATES = 4
+
+
+def _in_base(base: int) -> None:
+    @REPORTING.add(f"log base {base}", f"The logs are to base {base}; natural logs are expected.", LOGS, True)
+    def _converted(trial: Trial) -> Iterator[Trial]:
+        yield trial.claiming(trial.claim.times(math.log(base)))
+
+
+_in_base(2)
+_in_base(10)
+
+
+@REPORTING.add("negative logs", "The values are costs: minus the log probability.", LOGS, True)
+def _negated(trial: Trial) -> Iterator[Trial]:
+    yield trial.claiming(trial.claim.times(-1))
+
+
+@REPORTING.add("probability in place of log", "This is the probability itself; its log is expected.", SCORES, True)
+def _probability(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.values > 0:
+        yield trial.claiming(replace(trial.claim, are_logs=False))
+
+
+@REPORTING.add("average per position", "The log probability was divided by the length.", SCORES, True)
+def _per_position(trial: Trial) -> Iterator[Trial]:
+    yield trial.claiming(trial.claim.times(trial.judge.length))
+
+
+@REPORTING.add("log posteriors", "These are the logs of the posteriors.", ("posteriors",), True)
+def _log_posteriors(trial: Trial) -> Iterator[Trial]:
+    values = np.exp(trial.claim.values)
+    yield trial.claiming(Numbers(values, values * trial.claim.units))
+
+
+@REPORTING.add("1-based states", "States are counted from 1, as in R and MATLAB; here they start at 0.", PATHS, True)
+def _one_based(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.label_of_state is None:
+        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))
+
+
+@REPORTING.add("reversed path", "The traceback runs from the last position, and was not turned round.", ("path",))
+def _reversed(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.indices.ndim == 1:
+        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices[::-1]))
+
+
+@REPORTING.add("off by one", "The path is shifted by one position.", ("path",))
+def _shifted(trial: Trial) -> Iterator[Trial]:
+    (indices, label_of_state), best = trial.claim, trial.judge.best
+    if isinstance(best, int) or indices.shape != best[0].shape or len(indices) < 4:  # too little would be left to match
+        return
+    right = best[0] if label_of_state is None else label_of_state[best[0]]
+    for shifted in (np.concatenate([indices[1:], right[-1:]]), np.concatenate([right[:1], indices[:-1]])):
+        yield trial.claiming(trial.claim._replace(indices=shifted))
+
+
+@REPORTING.add("extra first position", "There is an entry for a begin state before position 0.", (*PATHS, *GRIDS), True)
+def _begin_entry(trial: Trial) -> Iterator[Trial]:
+    claim = trial.claim
+    if trial.task in PATHS and claim.indices.shape == (trial.judge.length + 1,):
+        yield trial.claiming(claim._replace(indices=claim.indices[1:]))
+    elif trial.task in GRIDS and claim.values.shape[:1] == (trial.judge.length + 1,):
+        yield trial.claiming(claim.mapped(lambda array: array[1:]))
+
+
+@REPORTING.add("transposed table", "The table has a row for each state, not for each position.", GRIDS, True)
+def _turned(trial: Trial) -> Iterator[Trial]:
+    yield trial.claiming(trial.claim.mapped(np.transpose))
+
+
+@REPORTING.add("transposed transition matrix", "The new transitions have a column for each source.", ("trained",), True)
+def _turned_transitions(trial: Trial) -> Iterator[Trial]:
+    if "transitions" in trial.claim:
+        yield trial.claiming({**trial.claim, "transitions": trial.claim["transitions"].mapped(np.transpose)})
+
+
+@REPORTING.add("states in another order", "The columns are right, but belong to other states.", GRIDS, True)
+def _permuted(trial: Trial) -> Iterator[Trial]:
+    n_states = trial.judge.spec.n_states
+    if n_states <= _MOST_PERMUTED_STATES and trial.claim.values.shape[1:] == (n_states,):
+        for order in list(permutations(range(n_states)))[1:]:
+            yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))
+
+
+@SCALING.add("scaled table", "Each position was divided by a factor of its own, as in Rabiner's scaling.", TABLES, True)
+def _scaled(trial: Trial) -> Iterator[Trial]:
+    values, expected = trial.claim.values, getattr(trial.judge, trial.task)
+    if values.shape != expected.shape or expected.shape[1] < 2:
+        return
+    leaders = expected.argmax(1)[:, None]
+    units = trial.claim.units + np.take_along_axis(trial.claim.units, leaders, 1)  # the leader was rounded too
+    for logs in (values, np.log(values)):
+        factors = np.take_along_axis(logs - expected, leaders, 1)
+        if np.isfinite(factors).all():
+            yield trial.claiming(Numbers(values, units)).answering(**{trial.task: expected + factors})
+
+
+@SCALING.add("not normalised", "Each position's values are in the right ratio, but do not sum to 1.", ("posteriors",))
+def _unnormalised(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.values.ndim == 2:
+        totals = trial.claim.values.sum(1, keepdims=True)
+        if np.all(totals > 0):
+            yield trial.claiming(Numbers(trial.claim.values / totals, trial.claim.units / totals))

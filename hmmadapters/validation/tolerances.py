@@ -1,0 +1,68 @@
+"""How far honest arithmetic can stray. docs/validation.md derives each bound."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.errors import InputError
+from .judge import Judge
+
+DECIDABLE = 0.05  # nats. While the worst case stays below this, rounding and faults cannot be confused.
+LARGEST_ODDS_DRIFT = 0.5  # in log odds. A posterior further off than this is useless, whatever the cause.
+
+
+@dataclass(frozen=True)
+class Precision:
+    name: str
+    roundoff: float  # the largest relative error of one operation
+    passing: float  # relative errors up to this are not worth a mention
+    smallest: float  # the smallest number with full precision
+
+    @staticmethod
+    def named(name: object) -> "Precision":
+        key = getattr(name, "__name__", str(name)).removeprefix("torch.")  # a NumPy or torch dtype will do
+        if key not in PRECISIONS:
+            raise InputError(f"precision must be one of {list(PRECISIONS)}, not {name!r}")
+        return PRECISIONS[key]
+
+
+FLOAT64 = Precision("float64", 2.0**-53, 1e-11, 2.0**-1022)
+FLOAT32 = Precision("float32", 2.0**-24, 2e-6, 2.0**-126)
+PRECISIONS = {each.name: each for each in (FLOAT64, FLOAT32)}
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Bounds for one problem, in nats. They rest on the true answers, also when a slip is being tried."""
+
+    precision: Precision
+    truth: Judge
+
+    def magnitude(self, log_value: float | np.ndarray) -> float | np.ndarray:
+        """The largest log that matters on the way to `log_value`."""
+        size = np.abs(np.where(np.isfinite(log_value), log_value, 0.0))
+        return size + 2 * self.truth.headroom + math.log(self.truth.spec.n_states) + 1
+
+    def passing(self, log_value: float | np.ndarray) -> float | np.ndarray:
+        return self.precision.passing * self.magnitude(log_value)
+
+    def worst_case(self, log_value: float | np.ndarray, steps: int | np.ndarray) -> float | np.ndarray:
+        """Each step rounds once for each edge into a state, and three more times, all in one direction."""
+        spec = self.truth.spec
+        degree = max(np.bincount(states, minlength=1).max() for states in spec.edges[:2])
+        return (degree + 3) * self.precision.roundoff * (steps + 1) * self.magnitude(log_value)
+
+    def drift(self, log_value: float | np.ndarray, steps: int | np.ndarray) -> float | np.ndarray:
+        """The worst case while that is small; after that only one rounding a step, lest it hide faults."""
+        one_a_step = self.precision.roundoff * steps * self.magnitude(log_value) / 2
+        return np.minimum(self.worst_case(log_value, steps), np.maximum(DECIDABLE, one_a_step))
+
+    def odds_drift(self, extra_magnitude: float | np.ndarray = 0.0) -> float | np.ndarray:
+        """For a ratio of two sums, each the product of a forward and a backward value."""
+        log_value = abs(self.truth.log_likelihood) + extra_magnitude
+        return np.minimum(4 * self.worst_case(log_value, self.truth.length), LARGEST_ODDS_DRIFT)
+
+    def detour(self, lengths: np.ndarray) -> np.ndarray:
+        """What a path can lose by leaving the best one for so many positions: two paths, three roundings a step."""
+        return 6 * self.precision.roundoff * (lengths + 1) * self.magnitude(self.truth.log_probability)

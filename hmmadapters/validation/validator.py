@@ -1,0 +1,141 @@
+"""Read claims, put each before the judge, and report."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..adapters import to_spec
+from ..core.errors import InputError, InvalidSequence, check_count
+from ..core.sequences import Batch, encode
+from ..core.spec import ModelSpec
+from ..core.symbols import SymbolEmissions
+from . import slips
+from .claims import Reader
+from .judge import Judge, judge_for
+from .numbers import Malformed
+from .outcome import Level, Outcome, misshapen
+from .report import Finding, Report, Verdict
+from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance
+from .trial import Trial
+
+REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
+_REFERENCE_CELLS = 2 * 10**9  # positions x states x states
+
+# For each claim: the task that it is judged as, and how it is read.
+CLAIMS: dict[str, tuple[str, Any]] = {
+    "path": ("path", Reader.path),
+    "log_probability": ("log_probability", Reader.score),
+    "probability": ("log_probability", Reader.probability),
+    "log_likelihood": ("log_likelihood", Reader.score),
+    "likelihood": ("log_likelihood", Reader.probability),
+    "forward": ("forward", Reader.table),
+    "backward": ("backward", Reader.table),
+    "viterbi_table": ("viterbi_table", Reader.table),
+    "posteriors": ("posteriors", Reader.table),
+    "posterior_path": ("posterior_path", Reader.path),
+    "trained": ("trained", Reader.parameters),
+}
+
+
+def validate(
+    model: Any,
+    sequence: Any,
+    *,
+    precision: Any = None,
+    decimals: int | None = None,
+    n_steps: int = 1,
+    pseudocount: float = 0.0,
+    explain: bool = True,
+    **claims: Any,
+) -> Report:
+    """Judge claimed results for a model and a sequence.
+
+    Args:
+        precision: "float64" or "float32", the arithmetic behind the claims. By default it is float32 for a
+            float32 array, and float64 otherwise; and numbers with few digits count as rounded.
+        decimals: the decimal places that the claims were rounded to. Text shows that by itself.
+        n_steps: the Baum-Welch steps behind `trained`.
+        pseudocount: the one used in those steps.
+        explain: whether to look for a known slip behind a wrong claim.
+        **claims: any of `path` (Viterbi's) and its `log_probability` or `probability`; `log_likelihood` or
+            `likelihood`; the tables `forward`, `backward` and `viterbi_table`, as logs or probabilities;
+            `posteriors`; `posterior_path`; and `trained`, for which `sequence` may be several.
+
+    A claim that cannot be read is a fault in the report. A bad model or sequence raises InputError.
+    """
+    check_claim_names(claims)
+    check_count("n_steps", n_steps)
+    if decimals is not None:
+        check_count("decimals", decimals, minimum=0)
+    if not 0 <= pseudocount < math.inf:
+        raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
+    spec = to_spec(model)
+    batch = encode(sequence, spec.emissions)
+    if len(batch) > 1 and claims.keys() != {"trained"}:
+        raise InvalidSequence(f"there are {len(batch)} sequences, but only `trained` can be about more than one")
+    judge = _judge(spec, batch, n_steps, pseudocount, is_training="trained" in claims)
+    reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
+    declared = Precision.named(precision) if precision is not None else FLOAT32 if _is_float32(claims) else FLOAT64
+    tolerance = Tolerance(declared, judge)
+    return Report(
+        tuple(_finding(name, claim, reader, tolerance, explain) for name, claim in claims.items()), judge.name
+    )
+
+
+def check_claim_names(claims: Mapping[str, Any]) -> None:
+    if not claims or not claims.keys() <= CLAIMS.keys():
+        unknown = f", not {sorted(claims.keys() - CLAIMS.keys())}" if claims else ""
+        raise InputError(f"give at least one claim to judge, among {', '.join(CLAIMS)}{unknown}")
+
+
+def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
+    """The largest error in the log-likelihood, in nats, that honest rounding could make."""
+    spec = to_spec(model)
+    judge = _judge(spec, encode(sequence, spec.emissions), 1, 0.0, is_training=False)
+    return float(Tolerance(Precision.named(precision), judge).worst_case(judge.log_likelihood, judge.length))
+
+
+def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_training: bool) -> Judge:
+    work, family = len(batch.values) * (n_steps if is_training else 1), spec.emissions
+    # The reference trains a plain table of symbols, and nothing else.
+    is_plain = isinstance(family, SymbolEmissions) and len(set(family.ties)) == spec.n_states and not spec.frozen
+    is_long = work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
+    judge = judge_for(spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not is_plain))
+    if not isinstance(family, SymbolEmissions) and not judge.log_emissions.max() < np.inf:
+        position = int((judge.log_emissions < np.inf).all(1).argmin())
+        raise InvalidSequence(f"a log emission at position {position} is NaN or +inf")
+    return judge
+
+
+def _is_float32(claim: Any) -> bool:
+    if isinstance(claim, Mapping | tuple):
+        return any(map(_is_float32, claim.values() if isinstance(claim, Mapping) else claim))
+    return str(getattr(claim, "dtype", "")).endswith("float32")
+
+
+def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explain: bool) -> Finding:
+    task, read = CLAIMS[name]
+    try:
+        trial = Trial(task, read(reader, claim), tolerance.truth, tolerance)
+    except Malformed as error:
+        return _as_finding(name, "fault", misshapen(str(error)), None)
+    outcome = trial.outcome()
+    if outcome.level == Level.AGREES:
+        return _as_finding(name, "pass", outcome, None)
+    if outcome.level == Level.DRIFTS:
+        if (why := slips.hidden_by_drift(trial, outcome)) is None:
+            return _as_finding(name, "precision loss", outcome, None)
+        outcome = outcome._replace(
+            kind="value", message=f"Found {outcome.found:.10g}, expected {outcome.expected:.10g}."
+        )
+    else:
+        why = slips.explain(trial, outcome) if explain else None
+    return _as_finding(name, "convention" if why and why.is_convention else "fault", outcome, why)
+
+
+def _as_finding(name: str, verdict: Verdict, outcome: Outcome, why: slips.Explanation | None) -> Finding:
+    where = (outcome.kind, outcome.position, outcome.state, outcome.found, outcome.expected)
+    cause = (why.cause, why.text, why.other_causes) if why else (None, None, ())
+    return Finding(name, verdict, outcome.message, *where, *cause)
