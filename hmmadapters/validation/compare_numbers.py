@@ -24,7 +24,8 @@ def _outcome(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, 
     errors = np.where(agrees, 0.0, np.abs(found - expected))
     index = np.unravel_index((wrong if level == Level.WRONG else errors).argmax(), wrong.shape)
     (words, position, state), value, right = place(*index), float(found[index]), float(expected[index])
-    message = f"{words}found {value:.10g}, expected {right:.10g}"
+    digits = 10 if f"{value:.10g}" != f"{right:.10g}" else 16
+    message = f"{words}found {value:.{digits}g}, expected {right:.{digits}g}"
     if level == Level.DRIFTS:
         return Outcome(
             level,

@@ -9,7 +9,8 @@ from ..core.errors import InputError
 from .judge import Judge
 
 DECIDABLE = 0.05  # nats. While the worst case stays below this, rounding and faults cannot be confused.
-LARGEST_ODDS_DRIFT = 0.5  # in log odds. A posterior further off than this is useless, whatever the cause.
+_REMEMBERED_STEPS = 100  # roundings that reach a posterior together; the rest are common to all states, and cancel
+_LARGEST_ODDS_DRIFT = 1.5  # in log odds. A posterior further off than this is useless, whatever the cause.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ class Tolerance:
     def odds_drift(self, extra_magnitude: float | np.ndarray = 0.0) -> float | np.ndarray:
         """For a ratio of two sums, each the product of a forward and a backward value."""
         log_value = abs(self.truth.log_likelihood) + extra_magnitude
-        return np.minimum(4 * self.worst_case(log_value, self.truth.length), LARGEST_ODDS_DRIFT)
+        nearby = _REMEMBERED_STEPS * self.precision.roundoff * self.magnitude(log_value)
+        cap = np.clip(nearby, 4 * DECIDABLE, _LARGEST_ODDS_DRIFT)
+        return np.minimum(4 * self.worst_case(log_value, self.truth.length), cap)
 
     def detour(self, lengths: np.ndarray) -> np.ndarray:
         """What a path can lose by leaving the best one for so many positions: two paths, three roundings a step."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numbers import Numbers
 from ..outcome import Level, Outcome
 from ..tolerances import FLOAT32, FLOAT64, Tolerance
 from ..trial import SCORES, TABLES, Trial
@@ -66,13 +65,13 @@ def _from_the_problem(trial: Trial, outcome: Outcome) -> Diagnosis | None:
 
 
 def _has_vanished(trial: Trial, outcome: Outcome) -> bool:
-    """Whether the first wrong value is a probability of 0, or NaN, where the right one is too small to hold."""
+    """Whether the first wrong value is a probability of next to 0, or NaN, where the right one is too small to hold."""
     expected = getattr(trial.judge, trial.task)
     if trial.task in TABLES:
         expected = expected[outcome.position, trial.judge.spec.state_names.index(outcome.state or "")]
-    claim: Numbers = trial.claim
-    is_zero = outcome.found in (0.0, -np.inf) or (not claim.are_logs and claim.values < FLOAT64.smallest)
-    return bool(is_zero or outcome.kind == "nan") and -np.inf < expected < np.log(FLOAT32.smallest)
+    found = float(outcome.found or 0.0)
+    is_gone = np.isnan(found) or found == -np.inf or 0 <= found < FLOAT32.smallest
+    return bool(is_gone and -np.inf < expected < np.log(FLOAT32.smallest))
 
 
 def _widest_gap(trial: Trial) -> tuple[float, int, int]:

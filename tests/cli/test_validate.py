@@ -1,0 +1,132 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from hmmadapters.cli import app
+
+CASE = {
+    "states": ["fair", "loaded"],
+    "alphabet": ["1", "2", "3", "4", "5", "6"],
+    "start": [0.5, 0.5],
+    "transitions": [[0.95, 0.05], [0.1, 0.9]],
+    "emissions": [["1/6"] * 6, [0.1] * 5 + [0.5]],
+    "sequence": "16",
+}
+ON_ACG = ("--model", "two-state", "--sequence", "ACG")
+ISLAND_DNA = "A" * 1000 + "C" * 80 + "T" * 1000
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, files):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return invoke
+
+
+def test_a_case_passes_or_fails_with_its_exit_status(run):
+    claims = {"forward": [["1/12", "1/20"], ["101/7200", "59/2400"]], "path": "LL", "log_likelihood": -3.254}
+    assert run("validate", "case.json", files={"case.json": CASE | claims}).exit_code == 0
+    result = run("validate", "case.json", "--json", files={"case.json": CASE | claims | {"path": "FL"}})
+    assert result.exit_code == 1
+    assert [each["verdict"] for each in json.loads(result.stdout)["findings"]] == ["pass", "fault", "pass"]
+
+
+def test_a_stored_version_1_case_with_exact_numbers(run):
+    case = """{"format": "hmmadapters-case", "version": 1, "start": [1.0], "transitions": [[1.0]],
+        "log_emissions": [[-1.04], [%s]], "precision": "float64", "exact": true, "log_likelihood": %s, "fuzz": {}}"""
+    for emission, claim, status in (
+        ('"-inf"', '"-inf"', 0),
+        ("0.0", "-1.04", 0),
+        ("0.0", "-1.0", 1),
+        ("0.0", '"nan"', 1),
+    ):
+        assert run("validate", "case.json", files={"case.json": case % (emission, claim)}).exit_code == status
+
+
+VITERBI_TABLES = {
+    "bare": "0.297,0.002\n0.0594,0.000599\n0.01188,0.0001796\n",
+    "R": '"","V1","V2"\n"1",0.297,0.002\n"2",0.0594,0.000599\n"3",0.01188,0.0001796\n',
+    "R, states down": '"","1","2","3"\n"genome",0.297,0.0594,0.01188\n"island",0.002,5.99e-04,1.796e-04\n',
+    "R's write.table": '"genome" "island"\n"1" 0.297 0.002\n"2" 0.0594 0.000599\n"3" 0.01188 0.0001796\n',
+    "states swapped": "Island\tGenome\n0.002\t0.297\n0.000599\t0.0594\n0.0001796\t0.01188\n",
+    "spreadsheet": "\ufeffMy table;;;\r\n;;;\r\n;A;C;G\r\n"
+    "genome;0,297;0,0594;0,01188\r\nisland;0,002;0,000599;0,0001796\r\n",
+    "titled": "Viterbi\nt,base,genome,island\n0,A,0.297,0.002\n1,C,0.0594,0.000599\n2,G,0.01188,0.0001796\n\n",
+    "logs": "-1.214 -6.215\n-2.823 -7.420\n-4.433 -8.625\n",
+}
+
+
+@pytest.mark.parametrize("table", VITERBI_TABLES.values(), ids=VITERBI_TABLES)
+def test_tables_as_people_save_them(run, table):
+    arguments = ("validate", "table.csv", "--claim", "viterbi-table", *ON_ACG)
+    result = run(*arguments, files={"table.csv": table})
+    assert result.exit_code == 0, result.output
+    wrong = run(*arguments, files={"table.csv": table.replace("594", "694").replace("823", "923")})
+    assert wrong.exit_code == 1 and "position 1, state 'genome'" in wrong.stdout
+
+
+@pytest.mark.parametrize("text", ["GGG\n", "GG\nG\n", "0,0,0\n", '"","x"\n"1","genome"\n"2","genome"\n"3","genome"\n'])
+def test_paths_in_files(run, text):
+    assert run("validate", "path.txt", "--claim", "path", *ON_ACG, files={"path.txt": text}).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("bed", "output"),
+    [
+        ("chr\t1000\t1080\n", "PASS"),
+        ("chr\t0\t1000\tgenome\nchr\t1000\t1080\tisland\nchr\t1080\t2080\tgenome\n", "PASS"),
+        ("chr\t1000\t1080\tCpG_1\n", "PASS"),
+        ("chr\t1001\t1080\tisland\n", "At position 1000"),
+        ("", "At position 1000"),
+        ("chr\t1000\t9999\n", "outside the sequence"),
+    ],
+)
+def test_bed_files(run, bed, output):
+    files = {"calls.bed": bed, "dna.fa": f">chr\n{ISLAND_DNA}\n"}
+    result = run("validate", "calls.bed", "--claim", "path", "--model", "two-state", "--fasta", "dna.fa", files=files)
+    assert output in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("", "not a case file"),
+        ("[1]", "not a case file"),
+        (CASE, "at least one claim"),
+        (CASE | {"pth": "FF"}, "pth"),
+        (CASE | {"explain": False}, "explain"),
+        (CASE | {"path": "FF", "version": 2}, "up to version 1"),
+        (CASE | {"path": "FF", "start": [0.5, 0.6]}, "start probabilities sum to 1.1"),
+        (CASE | {"path": "FF", "start": [0.5, "half"]}, '"start" must be numbers'),
+        (CASE | {"path": "FF", "sequence": "17"}, "'7' at position 1"),
+        (CASE | {"path": {"file": "missing.csv"}}, "missing.csv"),
+    ],
+)
+def test_bad_cases(run, case, message):
+    result = run("validate", "case.json", files={"case.json": case})
+    assert result.exit_code == 2
+    assert "case.json" in result.stderr and message in result.stderr
+
+
+def test_trellis(run):
+    assert (
+        "101/7200"
+        in run("trellis", "case.json", "--algorithm", "forward", "--fractions", files={"case.json": CASE}).stdout
+    )
+    assert "0.0005994 <- island" in run("trellis", *ON_ACG, files={}).stdout
+
+
+def test_validation_loads_neither_torch_nor_numba(tmp_path):
+    (tmp_path / "case.json").write_text(json.dumps(CASE | {"path": "FL"}))
+    command = [sys.executable, "-X", "importtime", "-m", "hmmadapters", "validate", "case.json"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1 and "hmmreference" in result.stderr
+    assert "torch" not in result.stderr and "numba" not in result.stderr
