@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
 from .chain import Chain, Layout
+from .kernels.contexts import context_rows
 from .kernels.leaps import Words
 from .kernels.numbers import Kind, Wide
-from .kernels.tables import add_rows, context_rows
+from .kernels.tables import add_rows
 from .memory import aligned
 from .spans import Span
 from .words import MIN_POSITIONS, NO_WORDS, multiply_out
@@ -76,7 +77,7 @@ class Observations(ABC):
 class SymbolObservations(Observations):
     """Codes, each below `n_codes`, that look their emissions up in one table.
 
-    With an `order`, the row is context * n_codes + code, as `kernels.tables.next_context` defines it.
+    With an `order`, the row is context * n_codes + code, as `kernels.contexts.next_context` defines it.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class SymbolObservations(Observations):
         codes = self.codes[span.start - lead : span.stop].astype(np.int32)
         bounds = np.array([0, len(codes)]) if lead else span.bounds
         rows = np.empty(len(codes), np.uint32)
-        context_rows()(codes, bounds, self.n_symbols, self.n_codes, self.order, rows)
+        context_rows(self.order)(codes, bounds, self.n_symbols, self.n_codes, rows)
         return Window(self.table, rows[lead:])
 
 

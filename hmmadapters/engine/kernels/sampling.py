@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .compiling import Kernel, inlined, specialised
-from .tables import next_context
+from .contexts import next_context
 
 ENDED, STUCK = -1, -2
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from . import vector as v
-from .compiling import Kernel, inlined, specialised
+from .compiling import Kernel, specialised
 from .elementary import load_clipped
 from .numbers import NATS_PER_SCALE, PLANES, Kind
 
@@ -35,37 +35,6 @@ def convert(kind: Kind, lanes: int) -> Kernel:
                 number.store(numbers, row, tile * lanes)
                 dangerous |= number.health()[1]
         return not dangerous
-
-    return loop
-
-
-@inlined
-def next_context(
-    context: int, length: int, codes: Any, t: int, n_symbols: int, order: int, oldest_place: int
-) -> tuple[int, int]:
-    """The context after position t, and its length. `oldest_place` is n_symbols**order.
-
-    A context is the run of up to `order` unambiguous symbols before a position, as a number in bijective
-    base `n_symbols`: the empty context is 0, then come those of one symbol, and so on.
-    """
-    if codes[t] >= n_symbols:
-        return 0, 0
-    if length < order:
-        return context * n_symbols + codes[t] + 1, length + 1
-    return context * n_symbols + (codes[t] + 1 - (codes[t - order] + 1) * oldest_place), length
-
-
-@specialised
-def context_rows() -> Kernel:
-    """Compile the lookup of each position's row in an order-k table: context * n_codes + code."""
-
-    def loop(codes: Any, bounds: Any, n_symbols: int, n_codes: int, order: int, rows: Any) -> None:
-        oldest_place = n_symbols**order
-        for piece in range(len(bounds) - 1):
-            context = length = 0
-            for t in range(max(bounds[piece], 0), bounds[piece + 1]):
-                rows[t] = context * n_codes + codes[t]
-                context, length = next_context(context, length, codes, t, n_symbols, order, oldest_place)
 
     return loop
 
