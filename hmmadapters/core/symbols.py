@@ -136,7 +136,7 @@ class SymbolEmissions(Emissions):
         visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
         return (pooled + pseudocount * (visited & (self.probabilities > 0)))[list(self.ties)]
 
-    def reestimated(self, tally: Floats, pseudocount: float) -> Emissions:
+    def reestimated(self, tally: Floats, pseudocount: float) -> "SymbolEmissions":
         counts = self.pooled_counts(tally, pseudocount)
         probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
         return SymbolEmissions(probabilities, self.alphabet, self.ties)

@@ -25,9 +25,9 @@ DEFAULT_SAMPLE_LENGTH = 1000  # for `model.sample` on a model with no end state
 _DENSE_UP_TO = 64  # states; beyond that, a model with under a quarter of the possible edges is sparse
 
 
-def accelerated(model: Any) -> Any:
+def accelerated(model: Any, distributions: list[Any] | None = None) -> Any:
     """An independent copy of a pomegranate model, as our subclass."""
-    result = detached_copy(model)
+    result = detached_copy(model, distributions)
     if not isinstance(result, DenseHMM | SparseHMM):
         result.__class__ = SparseHMM if isinstance(model, stock.SparseHMM) else DenseHMM
     for name in ("starts", "edges", "ends"):
@@ -45,16 +45,14 @@ def accelerated(model: Any) -> Any:
 
 @torch.no_grad()
 def with_parameters(model: Any, spec: ModelSpec) -> Any:
-    result = accelerated(model)
-    if not result._initialized:
-        result._initialize()
-    write_chain(result, spec)
     trained = _distributions(spec)
     for distribution, states in distinct(trained):
         original = model.distributions[states[0]]
         convert(distribution, precision(original), original.device)
-    result.distributions = torch.nn.ModuleList(trained)
-    result._reset_cache()
+    result = accelerated(model, trained)
+    if not result._initialized:
+        result._initialize()
+    write_chain(result, spec)
     return result
 
 

@@ -52,8 +52,12 @@ def copied_tensors(module: Any) -> dict[int, Any]:
     return memo
 
 
-def detached_copy(module: Any) -> Any:
-    return copy.deepcopy(module, copied_tensors(module))
+def detached_copy(module: Any, distributions: list[Any] | None = None) -> Any:
+    """A deep copy. A model can be given other `distributions`, and is then spared copying its own."""
+    memo = copied_tensors(module)
+    if distributions is not None:
+        memo.update(zip(map(id, module.distributions), distributions, strict=True))
+    return copy.deepcopy(module, memo)
 
 
 @torch.no_grad()

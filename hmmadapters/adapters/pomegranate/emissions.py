@@ -1,7 +1,7 @@
 """The distributions of a pomegranate model, as an emission family."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -55,10 +55,13 @@ class TabulatedDistributions(SymbolEmissions):
         for distribution, states in distinct(distributions):
             add_symbol_counts(distribution, counts[states[0]])
 
-    def reestimated(self, tally: Floats, pseudocount: float) -> Emissions:
+    def reestimated(self, tally: Floats, pseudocount: float) -> SymbolEmissions:
+        if not any(each.pseudocount or each.inertia or each.frozen for each in self._originals):
+            tables = super().reestimated(tally, pseudocount).probabilities  # spares copying modules at each step
+            return TabulatedDistributions(self._originals, list(tables), self.alphabet)
         copies = self.copies()
         self.add_counts(copies, tally, pseudocount)
-        return _updated(copies, self.alphabet)
+        return cast(SymbolEmissions, _updated(copies, self.alphabet))
 
 
 class DistributionTally:
