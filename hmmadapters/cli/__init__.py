@@ -8,10 +8,11 @@ from .. import __version__
 from .cpg import cpg
 from .cpg_train import cpg_train
 from .failures import reporting_failures
+from .fuzz import fuzz
 from .validate import trellis, validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (cpg, cpg_train, validate, trellis):
+for command in (cpg, cpg_train, validate, trellis, fuzz):
     app.command()(reporting_failures(command))
 
 

@@ -1,0 +1,26 @@
+"""Search anyone's decoder for wrong answers. Nothing here loads torch unless the target does."""
+
+from . import strategies
+from .checks import check_decoder, find_faults, replay
+from .contract import Contract
+from .findings import DecoderFault, Finding, Outcome
+from .junit import junit_xml
+from .laws import BrokenLaw, check_laws
+from .problem import Problem
+from .vectors import export_vectors
+
+__all__ = [
+    "BrokenLaw",
+    "Contract",
+    "DecoderFault",
+    "Finding",
+    "Outcome",
+    "Problem",
+    "check_decoder",
+    "check_laws",
+    "export_vectors",
+    "find_faults",
+    "junit_xml",
+    "replay",
+    "strategies",
+]

@@ -1,0 +1,119 @@
+"""Call a Python function as a target, and turn whatever goes wrong into a failure."""
+
+import signal
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from .problem import Problem
+
+TRAINED_PARTS = ("start", "transitions", "emissions", "ends")
+
+
+class Misbehaved(Exception):
+    """The target gave no answer that could be judged."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class Refused(Misbehaved):
+    """The target reported an error in an orderly way, which is the right answer to an impossible sequence."""
+
+
+class Target(Protocol):
+    def ask(self, problem: Problem, seconds: float) -> Any:
+        """The answer, as `as_claim` gives it. Raises Misbehaved."""
+
+    def close(self) -> None:
+        """Forget earlier calls, as far as that is possible. It can still be asked afterwards."""
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that a target's own handlers let it through."""
+
+
+class Function:
+    def __init__(self, decode: Callable[[Problem], Any], task: str) -> None:
+        self.decode, self.task = decode, task
+        self._lent: Problem | None = None
+
+    def ask(self, problem: Problem, seconds: float) -> Any:
+        given, self._lent = self._copy(problem), None
+        try:
+            # log(0) warns, and a test run may turn warnings into errors.
+            with _time_limit(seconds), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                answer = self.decode(given)
+        except _OutOfTime:
+            raise Misbehaved("hang", f"It had not returned after {seconds:.3g} s.") from None
+        except (Exception, SystemExit) as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            message = f"It raised {type(error).__name__}: {str(error)[:500]} ({place.filename}, line {place.lineno})"
+            raise Refused(f"raised {type(error).__name__}", message) from None
+        if changed := [name for name, old in problem.arrays().items() if not np.array_equal(old, getattr(given, name))]:
+            raise Misbehaved("modified input", f"It changed problem.{changed[0]}, which belongs to the caller.")
+        self._lent = given
+        return as_claim(answer, self.task, problem)
+
+    def close(self) -> None:
+        self._lent = None
+
+    def _copy(self, problem: Problem) -> Problem:
+        """Where they fit, refill the last call's arrays, as training does. A cache keyed on identity goes stale."""
+        new, old = problem.arrays(), self._lent.arrays() if self._lent else {}
+        if self._lent and all(old[name].shape == new[name].shape and old[name].flags.writeable for name in new):
+            for name, values in new.items():
+                old[name][...] = values
+            return self._lent
+        return replace(problem)
+
+
+def as_claim(answer: Any, task: str, problem: Problem) -> Any:
+    """A copy of the answer as float64: one array, or for Baum-Welch a dict of them."""
+    if task != "baum_welch":
+        return _numbers(answer)
+    names = TRAINED_PARTS[: 3 if problem.ends is None else 4]
+    if isinstance(answer, Mapping):
+        answer = [answer[name] for name in names if name in answer]
+    if not isinstance(answer, tuple | list) or len(answer) != len(names):
+        raise Misbehaved("garbage", f"The answer should be the new {', '.join(names)}.")
+    return dict(zip(names, map(_numbers, answer), strict=True))
+
+
+def _numbers(answer: Any) -> Any:
+    if answer is None:
+        raise Misbehaved("garbage", "It answered with nothing.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer).astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise Misbehaved("garbage", f"The answer is not an array of numbers: {answer!r:.200}") from None
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Only the main thread can be interrupted, and only on Unix. An alarm that was already set carries on after."""
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "setitimer"):
+        yield
+        return
+
+    def expire(*_: object) -> None:
+        raise _OutOfTime
+
+    handler, began = signal.signal(signal.SIGALRM, expire), time.monotonic()
+    pending, interval = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+        if pending:
+            signal.setitimer(signal.ITIMER_REAL, max(pending - (time.monotonic() - began), 1e-3), interval)

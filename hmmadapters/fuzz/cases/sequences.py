@@ -1,0 +1,80 @@
+"""Sequences for a given model."""
+
+from bisect import bisect
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ..problem import Problem, normalised
+from .models import Model
+
+SEQUENCE_KINDS = ("sampled", "uniform", "adversarial", "runs")
+
+
+def random_sequence(kind: str, model: Model, length: int, rng: np.random.Generator) -> Integers:
+    """A possible sequence. An adversarial one takes the model's rarest steps most often."""
+    n_symbols = model.emissions.shape[1]
+    if kind == "sampled":
+        return _sample(model, length, rng)
+    if kind == "adversarial":
+        return _sample(Model(*map(_upside_down, model)), length, rng)
+    if kind == "uniform":
+        return made_possible(model, rng.integers(n_symbols, size=length))
+    cuts = np.sort(rng.integers(length, size=rng.integers(1, 6)))
+    runs = np.searchsorted(cuts, np.arange(length))
+    return made_possible(model, rng.integers(n_symbols, size=len(cuts) + 1)[runs])
+
+
+def made_possible(model: Model, wishes: Integers) -> Integers:
+    """The symbols wished for, each replaced by the lowest possible one where no path could emit it."""
+    can_emit, edges, symbols = model.emissions > 0, model.transitions > 0, np.array(wishes)
+    if can_emit.all():
+        return symbols
+    live = model.start > 0
+    for position, symbol in enumerate(symbols):
+        if not live @ can_emit[:, symbol]:
+            symbols[position] = (live @ can_emit).argmax()
+        live = (live & can_emit[:, symbols[position]]) @ edges
+    return symbols
+
+
+def made_impossible(problem: Problem, position: int) -> Problem:
+    """Put at `position` a symbol that only states which no path can be in there emit."""
+    live = problem.with_sequence(problem.observations[:position]).final_states() if position else None
+    reachable = problem.start > 0 if live is None else live @ (problem.transitions > 0)
+    observations = problem.observations.copy()
+    observations[position] = problem.n_symbols
+    emissions = normalised(np.column_stack([problem.emissions, ~reachable]))
+    return replace(problem, emissions=emissions, observations=observations)
+
+
+def gaussian_problem(model: Model, length: int, rng: np.random.Generator) -> Problem:
+    """Normal emissions. Narrow ones give log densities above zero, and outliers give ones that underflow."""
+    n_states = len(model.start)
+    means, deviations = rng.normal(0, 2, n_states), rng.choice([0.05, 0.5, 1, 3], n_states)
+    path = _walk(model, length, rng)
+    values = rng.normal(means[path], deviations[path]) + 60 * (rng.random(length) < rng.choice([0, 0.1]))
+    densities = -0.5 * ((values[:, None] - means) / deviations) ** 2 - np.log(deviations * np.sqrt(2 * np.pi))
+    return Problem(model.start, model.transitions, log_emissions=densities)
+
+
+def _upside_down(rows: Floats) -> Floats:
+    ranks = np.argsort(np.argsort(-rows, axis=-1, kind="stable"), axis=-1)
+    return normalised((rows > 0) * (1.0 + ranks) ** 2)
+
+
+def _cumulative(rows: Floats) -> list[list[float]]:
+    totals = np.cumsum(rows, axis=-1)
+    return (totals / totals[:, -1:]).tolist()
+
+
+def _walk(model: Model, length: int, rng: np.random.Generator) -> list[int]:
+    # The start serves as the row of a state numbered -1.
+    rows, state = _cumulative(np.vstack([model.transitions, model.start])), -1
+    return [state := bisect(rows[state], chance) for chance in rng.random(length).tolist()]
+
+
+def _sample(model: Model, length: int, rng: np.random.Generator) -> Integers:
+    rows, path = _cumulative(model.emissions), _walk(model, length, rng)
+    return np.array([bisect(rows[state], chance) for state, chance in zip(path, rng.random(length), strict=True)])

@@ -1,0 +1,118 @@
+"""The entry points: search a function or a program for faults, and replay one that was saved."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, TypeAlias
+
+from ..core.errors import InputError, InvalidFile, check_count
+from ..formats.files import FilePath, reading
+from . import subjects, targets
+from .calling import Function, Target
+from .contract import Contract
+from .findings import DecoderFault, Outcome
+from .judging import Examiner
+from .problem import Problem
+from .process import Program
+from .search import DRAWN_CASES, explained, search
+from .subjects import Subject
+
+# A function, a command as a list of arguments, or the name of a ready target.
+Decoder: TypeAlias = Callable[[Problem], Any] | Sequence[str | os.PathLike[str]] | str
+
+FUNCTION_TIMEOUT, PROGRAM_TIMEOUT = 30.0, 10.0
+
+
+def find_faults(
+    decode: Decoder,
+    task: str = "viterbi",
+    precision: str | None = None,
+    seed: int = 0,
+    *,
+    cases: int = DRAWN_CASES,
+    timeout: float | None = None,
+    keep_going: bool = False,
+    save: FilePath | None = None,
+    **supports: Any,
+) -> Outcome:
+    """Search for inputs on which `decode(problem)` is wrong, and shrink one for each kind of failure.
+
+    Args:
+        decode: a function, a command as a list of arguments, or the name of a ready target.
+        task: "viterbi", "log_likelihood", "posteriors" or "baum_welch".
+        precision: the arithmetic that the target uses, "float64" (the default) or "float32".
+        cases: how many problems Hypothesis draws, on top of the fixed schedule.
+        timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
+        keep_going: go on to the long sequences although a fault has been found.
+        save: a folder for each finding's case and script.
+        **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
+    """
+    check_count("seed", seed, minimum=0)
+    check_count("cases", cases, minimum=0)
+    declared = targets.declarations(decode, task) if isinstance(decode, str) else {}
+    contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
+    with _opened(decode, contract, timeout) as (target, subject, seconds):
+        outcome = search(target, subject, contract, seed=seed, cases=cases, timeout=seconds, keep_going=keep_going)
+    if save is not None:
+        outcome.saved = [finding.save(save) for finding in outcome.findings]
+    return outcome
+
+
+def check_decoder(
+    decode: Decoder, task: str = "viterbi", precision: str | None = None, seed: int = 0, **options: Any
+) -> Outcome:
+    """`find_faults`, for a test.
+
+    Raises:
+        DecoderFault: an AssertionError that explains each finding.
+    """
+    __tracebackhide__ = True
+    if not (outcome := find_faults(decode, task, precision, seed, **options)):
+        raise DecoderFault(outcome)
+    return outcome
+
+
+def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> Outcome:
+    """Put a saved finding to a target again. The file never says what to run."""
+    problem, earlier, contract, seed = _read_finding(path)
+    with _opened(decode, contract, timeout) as (target, subject, seconds):
+        examiner, outcome = Examiner(target, contract, seconds), Outcome(subject, contract, seed)
+        for each in earlier:
+            examiner.failure(each)
+        losses, undecided = examiner.precision_losses, examiner.undecided
+        failure = examiner.failure(problem)
+        outcome.count(problem, examiner.precision_losses - losses, examiner.undecided - undecided)
+        if failure:
+            outcome.findings.append(explained(problem, failure, examiner, subject, seed))
+    return outcome
+
+
+def _read_finding(path: FilePath) -> tuple[Problem, tuple[Problem, ...], Contract, int]:
+    with reading(path) as text:
+        try:
+            case = json.load(text)
+            notes = case["fuzz"]
+            earlier = tuple(map(Problem.from_fields, notes["earlier"]))
+            return Problem.from_fields(case), earlier, Contract(**notes["contract"]), int(notes["seed"])
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise InvalidFile("this is not a finding that the fuzzer saved") from None
+
+
+@contextmanager
+def _opened(decode: Decoder, contract: Contract, timeout: float | None) -> Iterator[tuple[Target, Subject, float]]:
+    if timeout is not None and not 0 < timeout < 10**6:
+        raise InputError(f"timeout must be a positive number of seconds, below a million, not {timeout!r}")
+    if isinstance(decode, str):
+        function, subject = targets.load(decode, contract)
+        yield Function(function, contract.task), subject, timeout or targets.TIMEOUT
+    elif callable(decode):
+        yield Function(decode, contract.task), subjects.of_function(decode), timeout or FUNCTION_TIMEOUT
+    elif isinstance(decode, Sequence) and decode:
+        command = [os.fspath(argument) for argument in decode]
+        with closing(Program(command, contract)) as program:
+            yield program, subjects.of_command(command, contract.task, contract.precision), timeout or PROGRAM_TIMEOUT
+    else:
+        raise InputError(f"a target is a function, a command as a list, or a ready target's name, not {decode!r}")

@@ -1,0 +1,137 @@
+"""What a search found."""
+
+import hashlib
+import json
+import re
+import shlex
+import textwrap
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..formats.files import FilePath, writing
+from ..validation import Report
+from .contract import CLAIMS, Contract
+from .problem import Problem, abridged
+from .protocol import plain
+from .scripts import printable, script
+from .subjects import Subject
+
+CASE_FORMAT = "hmmadapters-case"
+_LONGEST_PRINTED_SCRIPT = 6000  # characters
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One kind of failure, on the simplest problem that shows it."""
+
+    kind: str
+    message: str
+    problem: Problem
+    claim: Any  # the target's answer, or None if it gave none that could be judged
+    report: Report | None = field(repr=False)
+    earlier: tuple[Problem, ...] = field(repr=False)  # calls before it, in case the target keeps state
+    is_repeatable: bool
+    subject: Subject = field(repr=False)
+    contract: Contract = field(repr=False)
+    seed: int
+
+    def script(self) -> str:
+        """A program that shows the failure without hmmadapters."""
+        earlier = () if self.is_repeatable else self.earlier
+        return script(self.problem, earlier, self.contract, self.subject, self.message)
+
+    def as_case(self) -> dict[str, Any]:
+        """What `hmmadapters validate` and `hmmadapters fuzz --replay` read."""
+        claim = {} if self.claim is None else {CLAIMS[self.contract.task]: plain(self.claim)}
+        notes = {"kind": self.kind, "message": self.message, "target": self.subject.name, "seed": self.seed}
+        replay = {"contract": asdict(self.contract), "earlier": [plain(each.arrays()) for each in self.earlier]}
+        header = {"format": CASE_FORMAT, "version": 1, "precision": self.contract.precision, "exact": True}
+        return {**header, **plain(self.problem.arrays()), **claim, "fuzz": {**notes, **replay}}
+
+    def save(self, folder: FilePath) -> Path:
+        """Write the case as JSON, and its script beside it. Returns the path of the case."""
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in self.as_case().items())
+        case = "{\n" + ",\n".join(lines) + "\n}\n"
+        name = re.sub(r"\W+", "-", f"{self.contract.task} {self.kind[:40]}", flags=re.ASCII)
+        path = Path(folder, f"{name}-{hashlib.sha256(case.encode()).hexdigest()[:8]}.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for file, text in ((path, case), (path.with_suffix(".py"), self.script())):
+            with writing(file) as output:
+                output.write(text)
+        return path
+
+    def __str__(self) -> str:
+        arrays = [f"{name:13} {abridged(values)}" for name, values in self.problem.arrays().items()]
+        answer = self.claim if isinstance(self.claim, dict) else {} if self.claim is None else {"": self.claim}
+        arrays += [f"{'answer':13} {name}{' ' * bool(name)}{abridged(values)}" for name, values in answer.items()]
+        body = textwrap.indent("\n".join([printable(self.message), *arrays]), "  ")
+        return f"{self.kind}, on {self.problem.describe_size()}\n{body}"
+
+
+@dataclass
+class Outcome:
+    """A whole search. It is true, and `ok`, if nothing was found."""
+
+    subject: Subject
+    contract: Contract
+    seed: int
+    findings: list[Finding] = field(default_factory=list)
+    saved: list[Path] = field(default_factory=list)  # the findings' files, if they were saved
+    cases: int = 0
+    passed: int = 0
+    precision_losses: int = 0  # answers that were off by no more than rounding can explain
+    undecided: int = 0  # wrong values on cases where rounding alone could have been as bad
+    skipped: int = 0  # long cases left out because the target was slow
+    most_states: int = 0
+    longest: int = 0
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def count(self, problem: Problem, precision_losses: int, undecided: int) -> None:
+        self.cases += 1
+        self.precision_losses += precision_losses
+        self.undecided += undecided
+        self.most_states, self.longest = max(self.most_states, problem.n_states), max(self.longest, problem.length)
+
+    def summary(self) -> str:
+        count = len(self.findings)
+        verdict = f"{count} distinct fault{'s' * (count > 1)}" if count else "no fault"
+        notes = {
+            "showed precision loss": self.precision_losses,
+            f"were beyond what {self.contract.precision} can decide": self.undecided,
+            "long ones were skipped, as the target is slow": self.skipped,
+        }
+        return (
+            f"{printable(self.subject.name)}, {self.contract.task} in {self.contract.precision}, seed {self.seed}: "
+            f"{verdict} in {self.cases:,} case{'s' * (self.cases != 1)} of up to {self.most_states:,} states and "
+            f"{self.longest:,} positions" + "".join(f"; {n:,} {words}" for words, n in notes.items() if n) + "."
+        )
+
+    def describe(self, index: int) -> str:
+        """One finding, how to replay it, and its script."""
+        finding, lines = self.findings[index], []
+        if self.saved:
+            path = str(self.saved[index])
+            command = shlex.join(["hmmadapters", "fuzz", "--replay", path, *self.subject.arguments])
+            replay = command if self.subject.arguments else f"ha.fuzz.replay({path!r}, decode)"
+            lines += [f"  Replay: {printable(replay)}", f"  Script: {Path(path).with_suffix('.py')}"]
+        if len(text := finding.script()) <= _LONGEST_PRINTED_SCRIPT:
+            lines += ["", textwrap.indent(text, "    ")]
+        return "\n".join([f"Fault {index + 1}: {finding}", *lines])
+
+    def __str__(self) -> str:
+        return "\n\n".join([self.summary(), *map(self.describe, range(len(self.findings)))])
+
+
+class DecoderFault(AssertionError):
+    """A target gave a wrong answer, or none."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome, self.findings = outcome, outcome.findings

@@ -1,0 +1,71 @@
+"""Put one problem to a target, and its answer to the validator."""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..validation import DECIDABLE, Report, allowance, validate
+from .calling import Misbehaved, Refused, Target
+from .contract import CLAIMS, Contract
+from .problem import Problem
+
+_WORK_PER_TIMEOUT = 500_000  # a large problem gets the timeout once more for each of these
+_MOST_REMEMBERED = 20_000  # work
+
+
+class Failure(NamedTuple):
+    kind: str  # how it went wrong, in a word or two
+    message: str
+    claim: Any = None  # the answer, if there was one to judge
+    earlier: tuple[Problem, ...] = ()  # calls that a target which keeps state might have remembered
+
+
+class Examiner:
+    """Counts its verdicts in `precision_losses` and `undecided`, and times the last call in `seconds`."""
+
+    def __init__(self, target: Target, contract: Contract, timeout: float) -> None:
+        self.target, self.contract, self.timeout = target, contract, timeout
+        self.precision_losses = self.undecided = 0
+        self.seconds = 0.0
+        self._remembered: dict[tuple[int, ...] | str, Problem] = {}
+
+    def failure(self, problem: Problem) -> Failure | None:
+        keys = (), (problem.n_states,), (problem.n_states, problem.n_symbols), "last"
+        earlier = tuple(dict.fromkeys(self._remembered[key] for key in keys if key in self._remembered))
+        if problem.work <= _MOST_REMEMBERED:
+            self._remembered = dict.fromkeys(keys, problem) | self._remembered | {"last": problem}
+        failure = self._judge(problem)
+        return failure and failure._replace(earlier=earlier)
+
+    def is_repeatable(self, problem: Problem, failure: Failure) -> bool:
+        """Whether the target fails in just the same way after a fresh start, and then once more."""
+        self.target.close()
+        repeats = (self._judge(problem) for _ in range(2))
+        return all(
+            again and (again.kind, repr(again.claim)) == (failure.kind, repr(failure.claim)) for again in repeats
+        )
+
+    def report(self, problem: Problem, claim: Any, *, explain: bool) -> Report:
+        claims = {CLAIMS[self.contract.task]: claim}
+        return validate(problem.spec, problem.sequence, precision=self.contract.precision, explain=explain, **claims)
+
+    def _judge(self, problem: Problem) -> Failure | None:
+        contract, began = self.contract, time.monotonic()
+        must_refuse = contract.impossible and contract.task != "log_likelihood" and not problem.is_possible()
+        try:
+            claim = self.target.ask(problem, self.timeout * (1 + problem.work // _WORK_PER_TIMEOUT))
+        except Misbehaved as failure:
+            return None if must_refuse and isinstance(failure, Refused) else Failure(failure.kind, str(failure))
+        finally:
+            self.seconds = time.monotonic() - began
+        if contract.task == "viterbi" and np.all((np.abs(claim) < 2**53) & (claim == claim.round())):
+            claim = claim.astype(np.int64)
+        (finding,) = self.report(problem, claim, explain=False).findings
+        self.precision_losses += finding.verdict == "precision loss"
+        if finding.ok:
+            return None
+        if finding.kind == "value" and allowance(problem.spec, problem.sequence, contract.precision) > DECIDABLE:
+            self.undecided += 1
+            return None
+        return Failure(finding.kind, finding.message, claim)

@@ -1,0 +1,116 @@
+"""Run a program as a target. Nothing that it does can block us, fill our memory, or outlive us."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from . import protocol
+from .calling import Misbehaved, Refused
+from .contract import Contract
+from .problem import Problem
+
+_CHUNK = 2**16
+_MESSAGES_KEPT = 1000  # the last bytes of standard error
+_POLL_SECONDS = 0.1
+
+
+class _Finished(Misbehaved):
+    """It exited with status 0, and without a word."""
+
+
+class Program:
+    """One process answers request after request, and is replaced when it misbehaves."""
+
+    def __init__(self, command: Sequence[str], contract: Contract) -> None:
+        self.command, self.contract = list(command), contract
+        self._process: Any = None
+        self._messages = b""
+
+    def ask(self, problem: Problem, seconds: float) -> Any:
+        is_new = self._process is None
+        if is_new:
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(
+                self.command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+            )
+            os.set_blocking(self._process.stdin.fileno(), False)
+        try:
+            line = self._exchange(protocol.request(problem, self.contract), protocol.longest_reply(problem), seconds)
+            return protocol.read_reply(line, self.contract.task, problem)
+        except Refused:
+            raise
+        except Misbehaved as failure:
+            self.close()
+            if isinstance(failure, _Finished) and not is_new:  # a program may answer just once
+                return self.ask(problem, seconds)
+            said = self._messages.decode(errors="replace").strip()
+            raise Misbehaved(failure.kind, f"{failure}\nStandard error: {said}" if said else str(failure)) from None
+
+    def close(self) -> None:
+        """End the program, and whatever it started."""
+        if self._process is not None:
+            with self._process as process, suppress(ProcessLookupError, PermissionError):
+                self._process = None
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def _exchange(self, request: bytes, limit: int, seconds: float) -> bytes:
+        process, deadline = self._process, time.monotonic() + seconds
+        unsent, reply, self._messages = memoryview(request), bytearray(), b""
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdin, selectors.EVENT_WRITE)
+            selector.register(process.stdout, selectors.EVENT_READ)
+            selector.register(process.stderr, selectors.EVENT_READ)
+            while time.monotonic() < deadline:
+                # Asked first, so that all it wrote is read. A child of its own may be holding the pipes open.
+                status = process.poll()
+                ready = [key.fileobj for key, _ in selector.select(_POLL_SECONDS if status is None else 0)]
+                if process.stdin in ready and not (unsent := self._send(unsent)):
+                    selector.unregister(process.stdin)
+                if process.stderr in ready:
+                    self._messages = (self._messages + _receive(process.stderr, selector))[-_MESSAGES_KEPT:]
+                if process.stdout in ready:
+                    reply += (chunk := _receive(process.stdout, selector))
+                    if b"\n" in chunk and reply.strip():
+                        return _only_line(reply, is_early=bool(unsent))
+                    if len(reply) > limit:
+                        raise Misbehaved("garbage", f"It wrote over {limit:,} bytes: {protocol.excerpt(reply)}")
+                elif status is not None and process.stderr not in ready:
+                    if status == 0 and reply.strip():
+                        return bytes(reply)
+                    raise _exit_failure(status)
+                elif not selector.get_map():
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_POLL_SECONDS)
+        hint = "A reply must end in a newline and be flushed, without waiting for the input to end."
+        raise Misbehaved("hang", f"There was no reply after {seconds:.3g} s. {hint}")
+
+    def _send(self, unsent: memoryview) -> memoryview:
+        try:
+            return unsent[self._process.stdin.write(unsent[:_CHUNK]) or 0 :]
+        except BrokenPipeError:
+            return unsent[:0]
+
+
+def _receive(stream: Any, selector: selectors.BaseSelector) -> bytes:
+    if not (chunk := stream.read(_CHUNK)):
+        selector.unregister(stream)
+    return chunk
+
+
+def _only_line(output: bytearray, is_early: bool) -> bytes:
+    line, _, rest = output.strip().partition(b"\n")
+    if rest or is_early:
+        what = "more than one line" if rest else "before it had read the request"
+        raise Misbehaved("garbage", f"It wrote {what}: {protocol.excerpt(output)}")
+    return bytes(line)
+
+
+def _exit_failure(status: int) -> Misbehaved:
+    if status < 0:
+        return Misbehaved("crash", f"It was killed by signal {-status} ({signal.strsignal(-status)}).")
+    return (Misbehaved if status else _Finished)("crash", f"It exited with status {status}, and gave no reply.")
