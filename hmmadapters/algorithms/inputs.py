@@ -1,5 +1,7 @@
 """Hand a model and a batch to the engine, and turn its verdicts into errors."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from ..core.arrays import Floats, log
@@ -9,21 +11,27 @@ from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
+from ..engine.observations import EmissionTable
 from ..engine.spans import Span
+
+# Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
+_CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
+_TABLES: WeakKeyDictionary[SymbolEmissions, dict[int, EmissionTable]] = WeakKeyDictionary()
 
 
 def chain_of(spec: ModelSpec) -> Chain:
-    sources, targets, probabilities = spec.edges
-    log_ends = np.zeros(spec.n_states) if spec.ends is None else log(spec.ends)
-    return Chain(log(spec.start), sources, targets, log(probabilities), log_ends)
+    if (chain := _CHAINS.get(spec)) is None:
+        sources, targets, probabilities = spec.edges
+        log_ends = np.zeros(spec.n_states) if spec.ends is None else log(spec.ends)
+        _CHAINS[spec] = chain = Chain(log(spec.start), sources, targets, log(probabilities), log_ends)
+    return chain
 
 
 def observations_of(spec: ModelSpec, batch: Batch) -> Observations:
     family = spec.emissions
     if isinstance(family, SymbolEmissions):
-        return SymbolObservations(
-            family.log_table, batch.values, batch.bounds, family.n_symbols, family.n_codes, family.order
-        )
+        shape, prepared = (family.n_symbols, family.n_codes, family.order), _TABLES.setdefault(family, {})
+        return SymbolObservations(family.log_table, batch.values, batch.bounds, *shape, prepared)
     assert isinstance(family, EvaluatedEmissions)
     return MatrixObservations(
         lambda start, stop: family.log_probabilities(batch.values[start:stop]), batch.bounds, spec.n_states

@@ -62,12 +62,19 @@ class ModelSpec:
             raise InvalidModel(f"two states are named {Counter(self.state_names).most_common(1)[0][0]!r}")
         self.labels = self.state_names if labels is None else self._names("labels", labels)
         self.edges = self._edges(transitions)
+        for array in self.edges:
+            array.flags.writeable = False
         self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
         self.emissions = self._emissions(emissions, alphabet)
         self.frozen = frozenset([frozen] if isinstance(frozen, str) else frozen)
         if not self.frozen <= PARTS:
             raise InvalidModel(f"cannot freeze {sorted(self.frozen - PARTS)}; the parts are {sorted(PARTS)}")
         self._check_values(check_sums)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self) or name == "transitions":
+            raise AttributeError(f"a ModelSpec does not change; use spec.replace({name}=...) for a new one")
+        super().__setattr__(name, value)
 
     @property
     def alphabet(self) -> Alphabet | None:

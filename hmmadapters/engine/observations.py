@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class EmissionTable:
     def __init__(self, logs: Floats, n_word_symbols: int = 0) -> None:
         """If the first `n_word_symbols` rows are plain symbols, words of them may be multiplied out."""
         self.logs, self._n_word_symbols = np.require(logs, np.float64, ["C", "W"]), n_word_symbols
-        self._words: dict[tuple[Kind, Chain], Words] = {}
+        self._words: WeakKeyDictionary[Chain, dict[Kind, Words]] = WeakKeyDictionary()
         self._converted: dict[tuple[Kind, Layout], tuple[Floats, Floats] | None] = {}
 
     def numbers(self, kind: Kind, layout: Layout) -> tuple[Floats, Floats] | None:
@@ -42,11 +43,12 @@ class EmissionTable:
         # With more lanes, filling in keeps the processor busy even without leaps.
         if not self._n_word_symbols or kind is Wide or not layout.single or (filling_in and layout.lanes > 4):
             return NO_WORDS
-        if (kind, chain) not in self._words:
+        known = self._words.setdefault(chain, {})
+        if kind not in known:
             weights, numbers = chain.weights(kind), self.numbers(kind, layout)
             assert weights and numbers
-            self._words[kind, chain] = multiply_out(kind, weights.matrix, *numbers, self._n_word_symbols)
-        return self._words[kind, chain]
+            known[kind] = multiply_out(kind, weights.matrix, *numbers, self._n_word_symbols)
+        return known[kind]
 
 
 class Window(NamedTuple):
@@ -81,10 +83,21 @@ class SymbolObservations(Observations):
     """
 
     def __init__(
-        self, log_table: Floats, codes: Integers, bounds: Integers, n_symbols: int, n_codes: int, order: int = 0
+        self,
+        log_table: Floats,
+        codes: Integers,
+        bounds: Integers,
+        n_symbols: int,
+        n_codes: int,
+        order: int = 0,
+        prepared: dict[int, EmissionTable] | None = None,
     ) -> None:
+        """Calls with the same table can share its conversions, by passing the same `prepared`."""
         n_word_symbols = n_symbols if order == 0 and len(codes) >= MIN_POSITIONS else 0
-        self.table, self.codes, self.bounds = EmissionTable(log_table, n_word_symbols), codes, bounds
+        prepared = {} if prepared is None else prepared
+        if n_word_symbols not in prepared:
+            prepared[n_word_symbols] = EmissionTable(log_table, n_word_symbols)
+        self.table, self.codes, self.bounds = prepared[n_word_symbols], codes, bounds
         self.n_symbols, self.n_codes, self.order = n_symbols, n_codes, order
 
     def window(self, span: Span) -> Window:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -17,7 +18,10 @@ from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
 from ...core.spec import ModelSpec
 from .emissions import emissions_of
+from .fingerprint import fingerprint
 from .tensors import as_array
+
+_LAST_SPECS: WeakKeyDictionary[Any, tuple[list[Any], ModelSpec]] = WeakKeyDictionary()
 
 
 class DrawnEdges(NamedTuple):
@@ -108,6 +112,15 @@ def read_chain(model: Any) -> tuple[Floats, Edges, Floats]:
 
 def to_spec(model: Any, emissions: Emissions | None = None) -> ModelSpec:
     """The model as it is now. Ends of all ones, on rows that sum to 1, mean that there is no end state."""
+    if emissions is not None or (contents := fingerprint(model)) is None:
+        return _derive_spec(model, emissions)
+    last = _LAST_SPECS.get(model)
+    if last is None or last[0] != contents:
+        _LAST_SPECS[model] = last = contents, _derive_spec(model, None)
+    return last[1]
+
+
+def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
     start, edges, ends = read_chain(model)
     letters = getattr(model, "alphabet", None)
     emissions = emissions or emissions_of(model.distributions, None if letters is None else Alphabet.of(letters))
