@@ -11,11 +11,12 @@ from ..formats.files import FilePath, reading
 from . import subjects, targets
 from .calling import Function, Target
 from .contract import Contract
+from .explaining import explained
 from .findings import DecoderFault, Outcome
 from .judging import Examiner
 from .problem import Problem
 from .process import Program
-from .search import DRAWN_CASES, explained, search
+from .search import DRAWN_CASES, search
 from .subjects import Subject
 
 # A function, a command as a list of arguments, or the name of a ready target.
@@ -44,7 +45,7 @@ def find_faults(
         precision: the arithmetic that the target uses, "float64" (the default) or "float32".
         cases: how many problems Hypothesis draws, on top of the fixed schedule.
         timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
-        keep_going: go on to the long sequences although a fault has been found.
+        keep_going: go on to the drawn and the long problems although a fault has been found.
         save: a folder for each finding's case and script.
         **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
     """
@@ -53,7 +54,8 @@ def find_faults(
     declared = targets.declarations(decode, task) if isinstance(decode, str) else {}
     contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
     with _opened(decode, contract, timeout) as (target, subject, seconds):
-        outcome = search(target, subject, contract, seed=seed, cases=cases, timeout=seconds, keep_going=keep_going)
+        outcome = Outcome(subject, contract, seed)
+        search(Examiner(target, contract, seconds), outcome, cases=cases, keep_going=keep_going)
     if save is not None:
         outcome.saved = [finding.save(save) for finding in outcome.findings]
     return outcome
@@ -80,11 +82,10 @@ def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> 
         examiner, outcome = Examiner(target, contract, seconds), Outcome(subject, contract, seed)
         for each in earlier:
             examiner.failure(each)
-        losses, undecided = examiner.precision_losses, examiner.undecided
         failure = examiner.failure(problem)
-        outcome.count(problem, examiner.precision_losses - losses, examiner.undecided - undecided)
+        outcome.count(problem, examiner.verdict)
         if failure:
-            outcome.findings.append(explained(problem, failure, examiner, subject, seed))
+            outcome.findings.append(explained(failure, [], examiner, subject, seed))
     return outcome
 
 

@@ -79,7 +79,6 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     saved: list[Path] = field(default_factory=list)  # the findings' files, if they were saved
     cases: int = 0
-    passed: int = 0
     precision_losses: int = 0  # answers that were off by no more than rounding can explain
     undecided: int = 0  # wrong values on cases where rounding alone could have been as bad
     skipped: int = 0  # long cases left out because the target was slow
@@ -93,10 +92,10 @@ class Outcome:
     def __bool__(self) -> bool:
         return self.ok
 
-    def count(self, problem: Problem, precision_losses: int, undecided: int) -> None:
+    def count(self, problem: Problem, verdict: str) -> None:
         self.cases += 1
-        self.precision_losses += precision_losses
-        self.undecided += undecided
+        self.precision_losses += verdict == "precision loss"
+        self.undecided += verdict == "undecided"
         self.most_states, self.longest = max(self.most_states, problem.n_states), max(self.longest, problem.length)
 
     def summary(self) -> str:

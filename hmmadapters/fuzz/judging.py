@@ -15,6 +15,7 @@ _MOST_REMEMBERED = 20_000  # work
 
 
 class Failure(NamedTuple):
+    problem: Problem
     kind: str  # how it went wrong, in a word or two
     message: str
     claim: Any = None  # the answer, if there was one to judge
@@ -22,13 +23,12 @@ class Failure(NamedTuple):
 
 
 class Examiner:
-    """Counts its verdicts in `precision_losses` and `undecided`, and times the last call in `seconds`."""
+    """`verdict` and `seconds` describe the last call."""
 
     def __init__(self, target: Target, contract: Contract, timeout: float) -> None:
         self.target, self.contract, self.timeout = target, contract, timeout
-        self.precision_losses = self.undecided = 0
-        self.seconds = 0.0
-        self._remembered: dict[tuple[int, ...] | str, Problem] = {}
+        self.verdict, self.seconds = "pass", 0.0
+        self._remembered: dict[Any, Problem] = {}
 
     def failure(self, problem: Problem) -> Failure | None:
         keys = (), (problem.n_states,), (problem.n_states, problem.n_symbols), "last"
@@ -38,10 +38,10 @@ class Examiner:
         failure = self._judge(problem)
         return failure and failure._replace(earlier=earlier)
 
-    def is_repeatable(self, problem: Problem, failure: Failure) -> bool:
+    def is_repeatable(self, failure: Failure) -> bool:
         """Whether the target fails in just the same way after a fresh start, and then once more."""
         self.target.close()
-        repeats = (self._judge(problem) for _ in range(2))
+        repeats = (self._judge(failure.problem) for _ in range(2))
         return all(
             again and (again.kind, repr(again.claim)) == (failure.kind, repr(failure.claim)) for again in repeats
         )
@@ -51,21 +51,24 @@ class Examiner:
         return validate(problem.spec, problem.sequence, precision=self.contract.precision, explain=explain, **claims)
 
     def _judge(self, problem: Problem) -> Failure | None:
-        contract, began = self.contract, time.monotonic()
+        contract, began, self.verdict = self.contract, time.monotonic(), "pass"
         must_refuse = contract.impossible and contract.task != "log_likelihood" and not problem.is_possible()
         try:
             claim = self.target.ask(problem, self.timeout * (1 + problem.work // _WORK_PER_TIMEOUT))
         except Misbehaved as failure:
-            return None if must_refuse and isinstance(failure, Refused) else Failure(failure.kind, str(failure))
+            if must_refuse and isinstance(failure, Refused):
+                return None
+            self.verdict = "fault"
+            return Failure(problem, failure.kind, str(failure))
         finally:
             self.seconds = time.monotonic() - began
         if contract.task == "viterbi" and np.all((np.abs(claim) < 2**53) & (claim == claim.round())):
             claim = claim.astype(np.int64)
         (finding,) = self.report(problem, claim, explain=False).findings
-        self.precision_losses += finding.verdict == "precision loss"
+        self.verdict = finding.verdict
         if finding.ok:
             return None
         if finding.kind == "value" and allowance(problem.spec, problem.sequence, contract.precision) > DECIDABLE:
-            self.undecided += 1
+            self.verdict = "undecided"
             return None
-        return Failure(finding.kind, finding.message, claim)
+        return Failure(problem, finding.kind, finding.message, claim)

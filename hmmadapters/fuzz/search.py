@@ -1,79 +1,73 @@
 """Run a target through the schedule and the drawn problems, and shrink each new kind of failure."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
-from .calling import Target
 from .cases.drawn import drawn_problems
 from .cases.schedule import Schedule
-from .contract import Contract
-from .findings import Finding, Outcome, Subject
+from .explaining import explained
+from .findings import Outcome
 from .judging import Examiner, Failure
 from .problem import Problem
 from .shrinking import shrink
 
 DRAWN_CASES = 200
 _MOST_FINDINGS = 5
-_LONG = 1500  # positions
+_HOPELESS = 20  # a target that fails all of its first so many cases is not searched further
+_SHORT = 300  # positions. Once there is a fault to mend, longer cases can wait.
 _PATIENCE = 8.0  # seconds. A target that needs more for a long sequence is spared longer ones.
+_LONG = 2000  # positions
+_WITNESSES, _MOST_WITNESS_WORK = 3, 6000
 
 
-def search(
-    target: Target, subject: Subject, contract: Contract, *, seed: int, cases: int, timeout: float, keep_going: bool
-) -> Outcome:
-    examiner, outcome = Examiner(target, contract, timeout), Outcome(subject, contract, seed)
-    too_long = None
-    for problem in _problems(contract, seed, cases):
-        is_long = problem.length > _LONG
-        if is_long and outcome.findings and not keep_going:
-            break
+def search(examiner: Examiner, outcome: Outcome, *, cases: int, keep_going: bool) -> None:
+    """Fill in the outcome."""
+    shrunk: dict[str, Failure] = {}
+    witnesses: dict[str, list[Failure]] = defaultdict(list)
+    too_long, has_passed = None, False
+
+    def problems() -> Iterator[Problem]:
+        schedule = Schedule(outcome.contract, outcome.seed)
+        yield from (each for each in schedule.short() if keep_going or not shrunk or each.length <= _SHORT)
+        for stage in islice(drawn_problems(outcome.contract, outcome.seed), cases), schedule.long():
+            while (keep_going or not shrunk) and (problem := next(stage, None)):
+                yield problem
+
+    for problem in problems():
         if too_long and problem.length > too_long:
             outcome.skipped += 1
             continue
-        losses, undecided = examiner.precision_losses, examiner.undecided
         failure = examiner.failure(problem)
-        outcome.count(problem, examiner.precision_losses - losses, examiner.undecided - undecided)
-        if is_long and examiner.seconds > _PATIENCE:
+        outcome.count(problem, examiner.verdict)
+        if problem.length >= _LONG and examiner.seconds > _PATIENCE:
             too_long = problem.length
-        if failure and failure.kind not in [finding.kind for finding in outcome.findings]:
-            outcome.findings.append(explained(*_shrunk(problem, failure, examiner), examiner, subject, seed))
-            # Every further hang would cost a whole timeout.
-            if failure.kind == "hang" or len(outcome.findings) == _MOST_FINDINGS:
-                break
-        if outcome.findings and outcome.cases >= 20 and not outcome.passed and not keep_going:
+        if failure is None:
+            has_passed = True
+            continue
+        if problem.work <= _MOST_WITNESS_WORK:
+            kept = sorted([*witnesses[failure.kind], failure], key=lambda each: -each.problem.work)
+            witnesses[failure.kind] = kept[:_WITNESSES]
+        if failure.kind not in shrunk:
+            shrunk[failure.kind] = _shrunk(failure, examiner)
+        # Every further hang would cost a whole timeout.
+        if failure.kind == "hang" or len(shrunk) == _MOST_FINDINGS or (outcome.cases >= _HOPELESS and not has_passed):
             break
-        outcome.passed += failure is None
-    return outcome
+    for kind, failure in shrunk.items():
+        outcome.findings.append(explained(failure, witnesses[kind], examiner, outcome.subject, outcome.seed))
 
 
-def explained(problem: Problem, failure: Failure, examiner: Examiner, subject: Subject, seed: int) -> Finding:
-    report = None if failure.claim is None else examiner.report(problem, failure.claim, explain=True)
-    message = failure.message if report is None else str(report.findings[0])
-    # Asking again would cost a timeout, or a long run.
-    is_repeatable = failure.kind == "hang" or problem.length > _LONG or examiner.is_repeatable(problem, failure)
-    if not is_repeatable:
-        message += "\nAsked again, it answered differently: it keeps state between calls, or is random."
-    context = failure.earlier, is_repeatable, subject, examiner.contract, seed
-    return Finding(failure.kind, message, problem, failure.claim, report, *context)
-
-
-def _problems(contract: Contract, seed: int, cases: int) -> Iterator[Problem]:
-    """The long ones come last, since they cost most."""
-    schedule = Schedule(contract, seed)
-    return chain(schedule.short(), islice(drawn_problems(contract, seed), cases), schedule.long())
-
-
-def _shrunk(problem: Problem, failure: Failure, examiner: Examiner) -> tuple[Problem, Failure]:
-    latest, has_hung = failure, failure.kind == "hang"
+def _shrunk(failure: Failure, examiner: Examiner) -> Failure:
+    smallest, has_hung = failure, failure.kind == "hang"
 
     def fails(candidate: Problem) -> bool:
-        nonlocal latest, has_hung
+        nonlocal smallest, has_hung
         if has_hung or (found := examiner.failure(candidate)) is None:
             return False
         has_hung = found.kind == "hang"
         if found.kind == failure.kind:
-            latest = found
+            smallest = found
         return found.kind == failure.kind
 
-    smallest = shrink(problem, fails, examiner.contract)
-    return smallest, latest
+    shrink(failure.problem, fails, examiner.contract)
+    return smallest

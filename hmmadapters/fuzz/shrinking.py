@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Integers
 from .contract import Contract
 from .problem import Problem, normalised
 
-_WORK = 25_000_000
+_WORK = 10_000_000
 _ROUNDS = 4
 _MOST_ROWS = 8  # more than these are rounded all at once, or not at all
 

@@ -41,13 +41,15 @@ def _strategy(contract: Contract, n_states: int, n_symbols: int, length: int) ->
 
     variants = [(False, False), *[(True, False)] * contract.log_emissions, *[(False, True)] * contract.impossible]
     return st.one_of(
-        problems(
-            n_states=sizes(1, n_states, contract.max_states),
-            n_symbols=sizes(1, n_symbols, contract.max_symbols),
-            length=sizes(contract.min_length, contract.min_length + length, contract.max_length),
-            precision=contract.precision,
-            gaussian=gaussian,
-            impossible=impossible,
-        )
-        for gaussian, impossible in variants
+        [
+            problems(
+                n_states=sizes(1, n_states, contract.max_states),
+                n_symbols=sizes(1, n_symbols, contract.max_symbols),
+                length=sizes(contract.min_length, contract.min_length + length, contract.max_length),
+                precision=contract.precision,
+                gaussian=gaussian,
+                impossible=impossible,
+            )
+            for gaussian, impossible in variants
+        ]
     )

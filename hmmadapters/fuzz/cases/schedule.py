@@ -71,6 +71,7 @@ class Schedule:
         for rarity in [*rarities, tiniest]:
             yield (draft := traps.comeback(rarity, 2))
             yield draft.with_sequence(draft.observations[::-1])
+        yield traps.comeback(tiniest, 60)
         for place in traps.PLACES:
             for length in (5, 40):
                 yield traps.duel(place, 0, max(1e-200, tiniest), length)

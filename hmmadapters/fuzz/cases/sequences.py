@@ -61,7 +61,7 @@ def gaussian_problem(model: Model, length: int, rng: np.random.Generator) -> Pro
 
 def _upside_down(rows: Floats) -> Floats:
     ranks = np.argsort(np.argsort(-rows, axis=-1, kind="stable"), axis=-1)
-    return normalised((rows > 0) * (1.0 + ranks) ** 2)
+    return normalised(np.where(rows > 0, (1.0 + ranks) ** 2, 0))
 
 
 def _cumulative(rows: Floats) -> list[list[float]]:

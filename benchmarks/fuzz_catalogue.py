@@ -1,0 +1,35 @@
+"""How many of the wrong decoders the default search catches, and in how many CPU seconds.
+
+Run from the repository root: python -m benchmarks.fuzz_catalogue [SEED...]
+"""
+
+import statistics
+import sys
+import time
+
+from hmmadapters.fuzz import find_faults
+from tests.fuzz.catalogue import CATALOGUE
+
+
+def main() -> None:
+    seeds = [int(seed) for seed in sys.argv[1:]] or range(10)
+    seconds, missed = {name: [] for name in CATALOGUE}, []
+    for seed in seeds:
+        for name, (task, make) in CATALOGUE.items():
+            began = time.process_time()
+            outcome = find_faults(make(), task, seed=seed)
+            seconds[name].append(time.process_time() - began)
+            missed += [(name, seed)] * outcome.ok
+            found = "; ".join(f"{each.kind} on {each.problem.describe_size()}" for each in outcome.findings)
+            print(f"seed {seed}  {seconds[name][-1]:5.1f} s  {name}: {found or 'MISSED'}", flush=True)
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    runs = len(CATALOGUE) * len(seeds)
+    print(f"Caught {runs - len(missed)} of {runs}: {len(CATALOGUE)} decoders on {len(seeds)} seeds. Missed: {missed}")
+    print(f"Median {statistics.median(medians.values()):.2f} s. Slowest:")
+    for name in sorted(medians, key=medians.get)[:-7:-1]:
+        print(f"  {medians[name]:.1f} s  {name}")
+    sys.exit(bool(missed))
+
+
+if __name__ == "__main__":
+    main()
