@@ -1,6 +1,8 @@
 """How many of the wrong decoders the default search catches, and in how many CPU seconds.
 
-Run from the repository root: python -m benchmarks.fuzz_catalogue [SEED...]
+Run from the repository root: python -m benchmarks.fuzz_catalogue [--first] [SEED...]
+
+With --first each search stops at its first fault, which saves time and cannot change what is caught.
 """
 
 import statistics
@@ -12,12 +14,13 @@ from tests.fuzz.catalogue import CATALOGUE
 
 
 def main() -> None:
-    seeds = [int(seed) for seed in sys.argv[1:]] or range(10)
+    seeds = [int(seed) for seed in sys.argv[1:] if seed != "--first"] or range(10)
+    options = {"max_findings": 1} if "--first" in sys.argv else {}
     seconds, missed = {name: [] for name in CATALOGUE}, []
     for seed in seeds:
         for name, (task, make) in CATALOGUE.items():
             began = time.process_time()
-            outcome = find_faults(make(), task, seed=seed)
+            outcome = find_faults(make(), task, seed=seed, **options)
             seconds[name].append(time.process_time() - began)
             missed += [(name, seed)] * outcome.ok
             found = "; ".join(f"{each.kind} on {each.problem.describe_size()}" for each in outcome.findings)

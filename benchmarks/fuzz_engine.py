@@ -13,7 +13,7 @@ FORMS = [{}, {"ends": True, "impossible": True}, {"log_emissions": True, "imposs
 
 
 def main() -> None:
-    cases, outcomes = int(sys.argv[1]) if sys.argv[1:] else 2000, []
+    cases, outcomes = int(sys.argv[1]) if sys.argv[1:] else 1500, []
     for seed, (task, form) in enumerate(product(CLAIMS, FORMS)):
         if task != "baum_welch" or "log_emissions" not in form:
             outcomes.append(find_faults("hmmadapters", task, seed=seed, cases=cases, keep_going=True, **form))

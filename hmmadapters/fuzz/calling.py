@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -55,8 +56,8 @@ class Function:
         except _OutOfTime:
             raise Misbehaved("hang", f"It had not returned after {seconds:.3g} s.") from None
         except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            message = f"It raised {type(error).__name__}: {str(error)[:500]} ({place.filename}, line {place.lineno})"
+            place, said = traceback.extract_tb(error.__traceback__)[-1], str(error)[:500]
+            message = f"It raised {type(error).__name__}: {said} ({Path(place.filename).name}, line {place.lineno})"
             raise Refused(f"raised {type(error).__name__}", message) from None
         if changed := [name for name, old in problem.arrays().items() if not np.array_equal(old, getattr(given, name))]:
             raise Misbehaved("modified input", f"It changed problem.{changed[0]}, which belongs to the caller.")

@@ -33,6 +33,7 @@ def find_faults(
     *,
     cases: int = DRAWN_CASES,
     timeout: float | None = None,
+    max_findings: int = 5,
     keep_going: bool = False,
     save: FilePath | None = None,
     **supports: Any,
@@ -45,17 +46,21 @@ def find_faults(
         precision: the arithmetic that the target uses, "float64" (the default) or "float32".
         cases: how many problems Hypothesis draws, on top of the fixed schedule.
         timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
+        max_findings: stop at this many distinct faults.
         keep_going: go on to the drawn and the long problems although a fault has been found.
         save: a folder for each finding's case and script.
         **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
     """
     check_count("seed", seed, minimum=0)
+    check_count("max_findings", max_findings)
     check_count("cases", cases, minimum=0)
     declared = targets.declarations(decode, task) if isinstance(decode, str) else {}
     contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
     with _opened(decode, contract, timeout) as (target, subject, seconds):
         outcome = Outcome(subject, contract, seed)
-        search(Examiner(target, contract, seconds), outcome, cases=cases, keep_going=keep_going)
+        search(
+            Examiner(target, contract, seconds), outcome, cases=cases, max_findings=max_findings, keep_going=keep_going
+        )
     if save is not None:
         outcome.saved = [finding.save(save) for finding in outcome.findings]
     return outcome

@@ -21,6 +21,13 @@ class Failure(NamedTuple):
     claim: Any = None  # the answer, if there was one to judge
     earlier: tuple[Problem, ...] = ()  # calls that a target which keeps state might have remembered
 
+    def resembles(self, other: "Failure") -> bool:
+        """A step along a missing edge is the clearest evidence there is, so shrinking does not trade it away."""
+        return self.kind == other.kind and self._takes_missing_edge() >= other._takes_missing_edge()
+
+    def _takes_missing_edge(self) -> bool:
+        return self.kind == "forbidden" and not self.problem.transitions[self.claim[:-1], self.claim[1:]].all()
+
 
 class Examiner:
     """`verdict` and `seconds` describe the last call."""

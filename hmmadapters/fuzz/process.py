@@ -4,9 +4,10 @@ import os
 import selectors
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import protocol
@@ -35,9 +36,10 @@ class Program:
         is_new = self._process is None
         if is_new:
             pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                self.command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
-            )
+            with _interruptions_postponed():
+                self._process = subprocess.Popen(
+                    self.command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+                )
             os.set_blocking(self._process.stdin.fileno(), False)
         try:
             line = self._exchange(protocol.request(problem, self.contract), protocol.longest_reply(problem), seconds)
@@ -94,6 +96,23 @@ class Program:
             return unsent[self._process.stdin.write(unsent[:_CHUNK]) or 0 :]
         except BrokenPipeError:
             return unsent[:0]
+
+
+@contextmanager
+def _interruptions_postponed() -> Iterator[None]:
+    """An interruption between starting a child and noting its id would leave it running."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers, received = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else (), []
+    handlers = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
+    for number in handlers:
+        signal.signal(number, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in received:
+            signal.raise_signal(each)
 
 
 def _receive(stream: Any, selector: selectors.BaseSelector) -> bytes:

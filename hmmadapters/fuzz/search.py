@@ -1,31 +1,35 @@
 """Run a target through the schedule and the drawn problems, and shrink each new kind of failure."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from . import shrinking
 from .cases.drawn import drawn_problems
 from .cases.schedule import Schedule
 from .explaining import explained
 from .findings import Outcome
 from .judging import Examiner, Failure
 from .problem import Problem
-from .shrinking import shrink
 
 DRAWN_CASES = 200
-_MOST_FINDINGS = 5
 _HOPELESS = 20  # a target that fails all of its first so many cases is not searched further
 _SHORT = 300  # positions. Once there is a fault to mend, longer cases can wait.
 _PATIENCE = 8.0  # seconds. A target that needs more for a long sequence is spared longer ones.
+_SECOND_LOOK = 15.0  # seconds spent on looking for further faults, which only a slow target uses up
 _LONG = 2000  # positions
 _WITNESSES, _MOST_WITNESS_WORK = 3, 6000
 
 
-def search(examiner: Examiner, outcome: Outcome, *, cases: int, keep_going: bool) -> None:
+def search(
+    examiner: Examiner, outcome: Outcome, *, cases: int, max_findings: int, keep_going: bool, shrink: bool
+) -> None:
     """Fill in the outcome."""
     shrunk: dict[str, Failure] = {}
     witnesses: dict[str, list[Failure]] = defaultdict(list)
-    too_long, has_passed = None, False
+    too_long, has_passed, deadline = None, False, math.inf
 
     def problems() -> Iterator[Problem]:
         schedule = Schedule(outcome.contract, outcome.seed)
@@ -35,6 +39,8 @@ def search(examiner: Examiner, outcome: Outcome, *, cases: int, keep_going: bool
                 yield problem
 
     for problem in problems():
+        if not keep_going and time.monotonic() > deadline:
+            break
         if too_long and problem.length > too_long:
             outcome.skipped += 1
             continue
@@ -49,9 +55,10 @@ def search(examiner: Examiner, outcome: Outcome, *, cases: int, keep_going: bool
             kept = sorted([*witnesses[failure.kind], failure], key=lambda each: -each.problem.work)
             witnesses[failure.kind] = kept[:_WITNESSES]
         if failure.kind not in shrunk:
-            shrunk[failure.kind] = _shrunk(failure, examiner)
+            shrunk[failure.kind] = _shrunk(failure, examiner) if shrink else failure
+            deadline = min(deadline, time.monotonic() + _SECOND_LOOK)
         # Every further hang would cost a whole timeout.
-        if failure.kind == "hang" or len(shrunk) == _MOST_FINDINGS or (outcome.cases >= _HOPELESS and not has_passed):
+        if failure.kind == "hang" or len(shrunk) == max_findings or (outcome.cases >= _HOPELESS and not has_passed):
             break
     for kind, failure in shrunk.items():
         outcome.findings.append(explained(failure, witnesses[kind], examiner, outcome.subject, outcome.seed))
@@ -65,9 +72,9 @@ def _shrunk(failure: Failure, examiner: Examiner) -> Failure:
         if has_hung or (found := examiner.failure(candidate)) is None:
             return False
         has_hung = found.kind == "hang"
-        if found.kind == failure.kind:
+        if found.resembles(failure):
             smallest = found
-        return found.kind == failure.kind
+        return smallest is found
 
-    shrink(failure.problem, fails, examiner.contract)
+    shrinking.shrink(failure.problem, fails, examiner.contract)
     return smallest

@@ -72,7 +72,7 @@ class Schedule:
             yield (draft := traps.comeback(rarity, 2))
             yield draft.with_sequence(draft.observations[::-1])
         yield traps.comeback(tiniest, 60)
-        for place in traps.PLACES:
+        for place in sorted(traps.PLACES, reverse=True):
             for length in (5, 40):
                 yield traps.duel(place, 0, max(1e-200, tiniest), length)
             for rarity, odds in product([tiniest, *rarities], (0.1, 10)):

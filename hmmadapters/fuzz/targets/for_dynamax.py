@@ -9,9 +9,8 @@ from dynamax.hidden_markov_model import hmm_filter, hmm_posterior_mode, hmm_smoo
 
 def answer(problem: Any, task: str, precision: str) -> Any:
     table = problem.log_emissions if problem.emissions is None else np.log(problem.emissions.T[problem.observations])
-    # Compiling for each new shape would take far longer than running a short sequence.
-    with jax.enable_x64(precision == "float64"), jax.disable_jit(1 < len(table) < 50):
-        arrays = [jax.numpy.asarray(each, precision) for each in (problem.start, problem.transitions, table)]
+    with jax.enable_x64(precision == "float64"):
+        arrays = [each.astype(precision) for each in (problem.start, problem.transitions, table)]
         if task == "viterbi":
             return np.asarray(hmm_posterior_mode(*arrays))
         if task == "log_likelihood":
