@@ -2,7 +2,7 @@
 
 Run from the repository root: python -m benchmarks.fuzz_catalogue [--first] [SEED...]
 
-With --first each search stops at its first fault, which saves time and cannot change what is caught.
+With --first each search stops at its first fault, unshrunk, which saves time and cannot change what is caught.
 """
 
 import statistics
@@ -15,7 +15,7 @@ from tests.fuzz.catalogue import CATALOGUE
 
 def main() -> None:
     seeds = [int(seed) for seed in sys.argv[1:] if seed != "--first"] or range(10)
-    options = {"max_findings": 1} if "--first" in sys.argv else {}
+    options = {"max_findings": 1, "shrink": False} if "--first" in sys.argv else {}
     seconds, missed = {name: [] for name in CATALOGUE}, []
     for seed in seeds:
         for name, (task, make) in CATALOGUE.items():

@@ -35,6 +35,7 @@ def find_faults(
     timeout: float | None = None,
     max_findings: int = 5,
     keep_going: bool = False,
+    shrink: bool = True,
     save: FilePath | None = None,
     **supports: Any,
 ) -> Outcome:
@@ -48,6 +49,7 @@ def find_faults(
         timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
         max_findings: stop at this many distinct faults.
         keep_going: go on to the drawn and the long problems although a fault has been found.
+        shrink: with False, a finding keeps the problem on which it was first seen.
         save: a folder for each finding's case and script.
         **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
     """
@@ -58,9 +60,8 @@ def find_faults(
     contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
     with _opened(decode, contract, timeout) as (target, subject, seconds):
         outcome = Outcome(subject, contract, seed)
-        search(
-            Examiner(target, contract, seconds), outcome, cases=cases, max_findings=max_findings, keep_going=keep_going
-        )
+        examiner = Examiner(target, contract, seconds)
+        search(examiner, outcome, cases=cases, max_findings=max_findings, keep_going=keep_going, shrink=shrink)
     if save is not None:
         outcome.saved = [finding.save(save) for finding in outcome.findings]
     return outcome

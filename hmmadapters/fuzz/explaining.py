@@ -30,8 +30,8 @@ def explained(
 
 def _confirmed(finding: validation.Finding, others: list[validation.Finding]) -> validation.Finding:
     """On a shrunk case many slips give the same answer by chance. Keep those that explain the others too."""
-    causes = [finding.cause, *finding.other_causes]
-    causes = [cause for cause in causes if cause and all(cause in (each.cause, *each.other_causes) for each in others)]
+    named = [finding.cause, *finding.other_causes]
+    causes = [cause for cause in named if cause and all(cause in (each.cause, *each.other_causes) for each in others)]
     if not causes or len(others) < _FEWEST_WITNESSES:
         return replace(finding, verdict="fault", cause=None, other_causes=())
     source = next((each for each in (finding, *others) if each.cause == causes[0]), None)

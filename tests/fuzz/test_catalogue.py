@@ -1,10 +1,12 @@
 """A sample of the campaigns in benchmarks/: wrong decoders are caught, and right ones are left alone."""
 
+from dataclasses import replace
+
 import pytest
 
 from hmmadapters.fuzz import DecoderFault, check_decoder, find_faults
 from tests.fuzz.catalogue import CATALOGUE
-from tests.fuzz.correct import CORRECT
+from tests.fuzz.correct import CORRECT, viterbi
 
 QUICK = {"cases": 30, "max_states": 12, "max_symbols": 12, "max_length": 40}
 
@@ -19,7 +21,6 @@ QUICK = {"cases": 30, "max_states": 12, "max_symbols": 12, "max_length": 40}
         ("uint8 symbols", "value", 2, 1),
         ("independent chunks of 1024", "forbidden", 4, 1025),
         ("takes logs in place", "modified input", 1, 1),
-        ("model cached by identity", "value", 3, 9),
         ("scaled forward", "value", 2, 5),
         ("backward off by one", "value", 2, 2),
         ("NaN for an unused state", "nan", 2, 1),
@@ -47,6 +48,18 @@ def test_a_wrong_decoder_is_caught_and_its_case_is_shrunk(name, kind, most_state
 def test_a_right_decoder_passes(name, options):
     task, precision, decode = CORRECT[name]
     assert check_decoder(decode, task, precision, **QUICK, **options).cases > 400
+
+
+def test_a_cache_keyed_on_identity_goes_stale():
+    kept = {}
+
+    def decode(problem):
+        if kept.get("key") is not problem.transitions:
+            kept.update(key=problem.transitions, value=problem.transitions.copy())
+        return viterbi(replace(problem, transitions=kept["value"]))
+
+    (finding,) = find_faults(decode, max_findings=1, shrink=False).findings
+    assert "keeps state between calls" in finding.message
 
 
 def test_float32_drift_is_reported_and_is_no_alarm():

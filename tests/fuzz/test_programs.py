@@ -24,7 +24,7 @@ def test_the_c_example_passes_and_a_narrower_pointer_does_not(tmp_path):
     for name, text in {"right": source, "wrong": source.replace("K + j] = i;", "K + j] = i & 255;")}.items():
         subprocess.run(["cc", "-O1", "-xc", "-", "-lm", "-o", tmp_path / name], input=text, text=True, check=True)
     assert check_decoder([tmp_path / "right"], cases=20, max_states=40, max_length=300).ok
-    (finding,) = find_faults([tmp_path / "wrong"], max_states=257, max_symbols=5, max_length=3).findings
+    (finding,) = find_faults([tmp_path / "wrong"], max_states=257, max_symbols=5, max_length=3, shrink=False).findings
     assert finding.problem.n_states == 257
     script = subprocess.run([sys.executable, "-"], input=finding.script(), text=True, capture_output=True)
     assert "Not equal to tolerance" in script.stderr
