@@ -39,7 +39,9 @@ def validate(
         raise InputError(f"say what {display_name(file)} holds, with --claim: one of {', '.join(validator.CLAIMS)}")
     case = read_case(file) if claim is None else _case_from_options(model, sequence, fasta, record)
     if claim is not None:
-        case.claims[claim.replace("-", "_")] = read_claim(file, record)
+        name = claim.replace("-", "_")
+        validator.check_claim_names({name: file})
+        case.claims[name] = read_claim(name, file, record)
     given = {name: value for name, value in (("precision", precision), ("decimals", decimals)) if value is not None}
     with located(display_name(file)):
         validator.check_claim_names(case.claims)

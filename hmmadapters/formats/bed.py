@@ -39,7 +39,7 @@ def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
             fields = line.split()
             if not fields or fields[0].startswith("#") or fields[0] in ("track", "browser"):
                 continue
-            if len(fields) < 3 or not (fields[1].isdecimal() and fields[2].isdecimal()):
+            if len(fields) < 3 or not all(each.isdecimal() and len(each) < 19 for each in fields[1:3]):
                 raise InvalidFile(
                     f"line {number} is {line.strip()[:60]!r}; BED needs a name, a start and an end, as whole numbers "
                     "separated by tabs or spaces, and a '#' before any heading"
@@ -47,7 +47,8 @@ def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
             interval = Interval(fields[0], int(fields[1]), int(fields[2]))
             if interval.end < interval.start:
                 raise InvalidFile(f"line {number} ends at {interval.end}, before its start at {interval.start}")
-            yield interval, fields[3] if len(fields) > 3 else ""
+            columns = line.strip().split("\t")  # between tabs, a name may have spaces
+            yield interval, "".join((columns if len(columns) > 3 else fields)[3:4]).strip(' "')
 
 
 def bed_line(interval: Interval, name: str, score: float, strand: str = ".", extra: Iterable[str] = ()) -> str:

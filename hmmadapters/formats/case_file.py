@@ -15,7 +15,7 @@ from .fasta import read_one_record
 from .files import FilePath, reading
 from .json_file import load_json
 from .model_file import named_alphabet, read_model
-from .tables import read_table
+from .tables import read_table, read_words_or_table
 
 FORMAT, VERSION = "hmmadapters-case", 1
 
@@ -69,7 +69,7 @@ def read_case(path: FilePath) -> Case:
         spec = _inline_model(fields) if fields.model is None else read_model(folder / fields.model)
         sequence = _sequence(fields, spec, folder)
         claims = {
-            name: _claim(value, fields, folder)
+            name: _claim(name, value, fields, folder)
             for name, value in document.items()
             if name not in _Fields.__struct_fields__
         }
@@ -82,9 +82,14 @@ def read_case(path: FilePath) -> Case:
     return Case(spec, sequence, claims, {name: value for name, value in options.items() if value is not None})
 
 
-def read_claim(path: FilePath, record: str | None) -> Any:
-    """Segments from a file named .bed; cells from any other."""
-    return read_segments(path, record) if ".bed" in Path(path).name.lower() else read_table(path)
+def read_claim(name: str, path: FilePath, record: str | None) -> Any:
+    """Segments from a file named .bed; words or cells from any other."""
+    is_path = name.endswith("path")
+    if ".bed" not in map(str.lower, Path(path).suffixes):
+        return read_words_or_table(path) if is_path else read_table(path)
+    if not is_path:
+        raise InvalidFile(f"{path}: a BED file can hold a path or a posterior_path, but not {name}")
+    return read_segments(path, record)
 
 
 def _floats(values: Any, what: str) -> Any:
@@ -128,9 +133,9 @@ def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
     return fields.observations if fields.sequence is None else fields.sequence
 
 
-def _claim(value: Any, fields: _Fields, folder: Path) -> Any:
+def _claim(name: str, value: Any, fields: _Fields, folder: Path) -> Any:
     if isinstance(value, dict) and value.keys() == {"file"} and isinstance(value["file"], str):
-        return read_claim(folder / value["file"], fields.record)
+        return read_claim(name, folder / value["file"], fields.record)
     return _unrounded(value) if fields.exact else value
 
 

@@ -1,45 +1,76 @@
 """CSV and TSV files, as spreadsheets and R write them."""
 
 import csv
-import io
 import re
 from dataclasses import dataclass
 from itertools import dropwhile
-from typing import Any
+from typing import TextIO
 
 from ..core.errors import InvalidFile
 from .files import FilePath, reading
 
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_BLANK = ' \t\n,;"'
+_COMMENT = re.compile(r"^(#(?!N/A|NUM!|DIV/0!)|>|sep=).*", re.MULTILINE)  # a spreadsheet's errors are cells
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d[\d.,]*([eE][-+]?\d+)?%?")
+_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}(,\d{3})+")
 
 
 @dataclass(frozen=True)
 class Cells:
     """A table's text, headings included, without titles, comments, empty rows or empty columns."""
 
-    rows: list[list[Any]]
+    rows: list[list[str]]
+
+
+class Words(str):
+    """A file's text, where it has no columns."""
 
 
 def read_table(path: FilePath) -> Cells:
-    """The separator is the first of tab, semicolon and comma that the last line has, or else white space."""
-    with reading(path) as text:
-        lines = [line for line in text if line.strip(' \t\r\n,;"') and not line.startswith("#")]
-        if not lines:
-            raise InvalidFile("the file is empty")
-        unquoted = re.sub(r'"[^"]*"', "", lines[-1]).strip(" \r\n")
-        separator = next((each for each in "\t;," if each in unquoted), " ")
-        try:
-            content = io.StringIO("".join(line.strip(" \r\n") + "\n" for line in lines))
-            rows = [
-                [cell.strip() for cell in row]
-                for row in csv.reader(content, delimiter=separator, skipinitialspace=True)
-            ]
-        except csv.Error as error:
-            raise InvalidFile(f"this is not a table: {error}") from None
-    if sum(map(bool, rows[-1])) > 2:
-        rows = list(dropwhile(lambda row: sum(map(bool, row)) == 1, rows))  # titles
-    elif len(rows[-1]) == 2:
-        rows = list(dropwhile(lambda row: bool(row[0]) and not any(row[1:]) and " " in row[0], rows))
+    with reading(path) as file:
+        return _cells(_content(file))
+
+
+def read_words_or_table(path: FilePath) -> Words | Cells:
+    """A single line or column stays as text, which for a chromosome is far smaller than cells."""
+    with reading(path) as file:
+        text = _content(file)
+        return _cells(text) if "\n" in text and any(each in text for each in "\t;, ") else Words(text)
+
+
+def _content(file: TextIO) -> str:
+    text = _COMMENT.sub("", file.read()).strip(" \n")
+    if not text.strip(_BLANK):
+        raise InvalidFile("the file is empty")
+    return text
+
+
+def _cells(text: str) -> Cells:
+    """The separator is the first of tab, semicolon and comma that the last line has, or else spaces."""
+    lines = [line.strip(" ") + "\n" for line in text.split("\n") if line.strip(_BLANK)]
+    unquoted = re.sub(r'"[^"]*"', "", lines[-1])
+    separator = next((each for each in "\t;," if each in unquoted), " ")
+    try:
+        rows = [list(map(str.strip, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    except csv.Error as error:
+        raise InvalidFile(f"this is not a table: {error}") from None
     used = {index for row in rows for index, cell in enumerate(row) if cell}
-    rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows]
-    return Cells([[cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in row] for row in rows])
+    if not used:
+        raise InvalidFile("the file is empty")
+    rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows if any(row)]
+    if sum(map(bool, rows[-1])) > 1:
+        rows = list(dropwhile(_is_title, rows))
+    return Cells(_with_decimal_points(rows))
+
+
+def _is_title(row: list[str]) -> bool:
+    return bool(row[0]) and not any(row[1:]) and not _NUMBER.fullmatch(row[0])
+
+
+def _with_decimal_points(rows: list[list[str]]) -> list[list[str]]:
+    numbers = [cell for row in rows for cell in row if _NUMBER.fullmatch(cell)]
+    if not (commas := [cell for cell in numbers if "," in cell]):
+        return rows
+    if any("." in cell for cell in numbers) or all(map(_THOUSANDS.fullmatch, commas)):
+        raise InvalidFile(f"the comma in {commas[0]!r} could mark decimals or thousands; use only a decimal point")
+    return [[cell.replace(",", ".") if _NUMBER.fullmatch(cell) else cell for cell in row] for row in rows]

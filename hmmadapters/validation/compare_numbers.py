@@ -1,21 +1,21 @@
-"""Compare scores, tables, posteriors and trained parameters."""
+"""Compare scores, tables and posteriors."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, log
+from ..core.arrays import Floats
 from .judge import Judge
 from .numbers import Numbers
 from .outcome import Level, Outcome, impossible, misshapen
-from .tolerances import DECIDABLE, Tolerance
+from .tolerances import DECIDABLE, FLOAT32, Tolerance
 
 _HAND_WORKED_LENGTH = 20  # a longer table was printed by a program, which does not reuse its rounded numbers
 Place = Callable[..., tuple[str, int | None, str | None]]  # from a cell's index: words, position, state
 
 
-def _outcome(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, place: Place) -> Outcome:
+def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, place: Place) -> Outcome:
     """`agrees` and `drifts()` say which cells pass, and which are at least within rounding."""
     if np.all(agrees):
         return Outcome(Level.AGREES, "It agrees.")
@@ -52,13 +52,16 @@ def _logs_within(claim: Numbers, expected: Floats, nats: Any, units: float) -> A
     if claim.are_logs:
         return close
     printed = np.abs(claim.values - np.exp(expected)) <= units * claim.units + np.exp(expected) * nats
-    return close | (printed & (claim.units > 0))
+    # A position printed as all zeros shows nothing, so it never passes; past float32's range it is underflow.
+    is_blank = ~np.atleast_1d(claim.values).any(-1, keepdims=claim.values.ndim > 0)
+    is_excused = (np.atleast_1d(expected).max(-1, keepdims=expected.ndim > 0) > np.log(FLOAT32.smallest)) & (units >= 1)
+    return close | (printed & (claim.units > 0) & (~is_blank | is_excused))
 
 
 def _compare_logs(
     claim: Numbers, expected: Floats, steps: Any, carried: Any, tolerance: Tolerance, place: Place
 ) -> Outcome:
-    return _outcome(
+    return outcome_of(
         _logs_within(claim, expected, tolerance.passing(expected), units=0.5),
         lambda: _logs_within(claim, expected, tolerance.drift(expected, steps) + carried, units=1.0),
         claim.values,
@@ -120,67 +123,4 @@ def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Ou
         return (np.abs(claim.values / scale - expected) <= slack) | (np.abs(claim.values - expected) <= slack)
 
     agrees = np.abs(claim.values - expected) <= floor + claim.units / 2
-    return _outcome(agrees, drifts, claim.values, expected, _cell(judge))
-
-
-def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
-    if (expected := judge.trained) is None:
-        return impossible()
-    outcomes = []
-    for part, numbers in claim.items():
-        if part not in expected:
-            return misshapen(f"it has {part}, which this model does not train")
-        if numbers.values.shape != expected[part].shape:
-            return misshapen(f"its {part} have shape {numbers.values.shape}, not {expected[part].shape}")
-        outcomes.append(_compare_part(part, claim, judge, tolerance))
-    return max(outcomes, key=lambda outcome: outcome.level)
-
-
-def _compare_part(part: str, claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
-    assert judge.trained is not None
-    (values, units), expected, names = (
-        (claim[part].values, claim[part].units),
-        judge.trained[part],
-        judge.spec.state_names,
-    )
-    floor = 50 * tolerance.precision.passing * judge.n_steps
-
-    def place(state: int, *rest: int) -> tuple[str, None, str]:
-        what = f"the {part.removesuffix('s')} of {names[state]!r}"
-        if part == "transitions":
-            what = f"the transition from {names[state]!r} to {names[rest[0]]!r}"
-        elif rest:
-            alphabet = judge.spec.alphabet
-            what += f" for {' '.join(alphabet.symbols[code] if alphabet else f'symbol {code}' for code in rest)}"
-        return f"for {what}, ", None, names[state]
-
-    agrees = np.abs(values - expected) <= floor + units / 2
-    if agrees.all():
-        return Outcome(Level.AGREES, "It agrees.")
-    totals, sums = _row_totals(part, judge.counts, "ends" in judge.trained), _claimed_sums(part, claim, judge.trained)
-    # A row that was never used, as far as this precision can tell, has no right answer: any distribution will do.
-    unused = totals < tolerance.precision.smallest / tolerance.precision.roundoff
-    agrees |= unused & (values >= 0) & (np.abs(sums - 1) <= 1e-5 + units * values.shape[-1])
-
-    def drifts() -> Any:
-        odds = np.expm1(tolerance.odds_drift(np.abs(log(np.where(unused, 1.0, totals))))) * judge.n_steps**2
-        return np.abs(values - expected) <= floor + units + odds * expected
-
-    return _outcome(agrees, drifts, values, expected, place)
-
-
-def _row_totals(part: str, parts: dict[str, Floats], has_ends: bool) -> Floats:
-    """For each cell of a part, the sum of the row that it is normalised with."""
-    if part in ("start", "emissions"):
-        return parts[part].sum(-1, keepdims=True)
-    totals = parts["transitions"].sum(1) + (parts["ends"] if has_ends else 0.0)
-    return totals if part == "ends" else totals[:, None]
-
-
-def _claimed_sums(part: str, claim: dict[str, Numbers], expected: dict[str, Floats]) -> Floats:
-    given = {
-        name: each.values
-        for name, each in claim.items()
-        if name in expected and each.values.shape == expected[name].shape
-    }
-    return _row_totals(part, {**expected, **given}, "ends" in expected)
+    return outcome_of(agrees, drifts, claim.values, expected, _cell(judge))

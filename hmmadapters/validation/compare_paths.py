@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers, log
-from .claims import Path
+from ..core.arrays import Integers
+from .detours import BLOCK, detours, first_forbidden
 from .judge import Judge
 from .outcome import Level, Outcome, impossible, misshapen
+from .read_paths import Path
 from .tolerances import Tolerance
 
 _TIE = 1e-13  # relative to the logs summed along a detour
@@ -22,6 +23,13 @@ def _misfit(claim: Path, judge: Judge) -> Outcome | None:
     return None
 
 
+def has_best_labels(claim: Path, judge: Judge) -> bool:
+    """For a path of labels, a test that is quick but misses ties."""
+    if isinstance(judge.best, int) or claim.label_of_state is None:
+        return False
+    return np.array_equal(claim.indices, claim.label_of_state.astype(claim.indices.dtype)[judge.best[0]])
+
+
 def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
     """Each detour from a best path is judged by itself, so that a long sequence cannot hide a short mistake."""
     if isinstance(judge.best, int):
@@ -30,48 +38,33 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
         return misfit
     path, best, names = claim.indices, judge.best[0], judge.spec.state_names
     if claim.label_of_state is not None:
+        if has_best_labels(claim, judge):
+            return Outcome(Level.AGREES, "It is a best path.")
         within = judge.best_within(claim.indices, claim.label_of_state)
         if isinstance(within, int):
             return Outcome(Level.WRONG, f"No path with these labels gets past position {within}.", "forbidden", within)
         path = within[0]
-    differs = path != best
-    if not differs.any():
-        return Outcome(Level.AGREES, "It is a best path.")
-    # A detour's steps are those into each of its positions, and the one that leads back.
-    steps = np.flatnonzero(np.append(differs, False) | np.insert(differs, 0, False))
-    firsts = np.flatnonzero((steps == 0) | ~differs[np.maximum(steps - 1, 0)])
-    (moves, emissions), rightful = _step_logs(path, steps, judge), sum(_step_logs(best, steps, judge))
-    losses = np.add.reduceat(rightful - moves - emissions, firsts)
-    tied = losses <= _TIE * np.add.reduceat(np.abs(rightful) + 1, firsts)
-    if tied.all():
-        return Outcome(Level.AGREES, "It is one of several best paths.")
-    wrong = ~tied & (losses > tolerance.detour(np.diff(firsts, append=len(steps))))
-    if not wrong.any():
-        return Outcome(
-            Level.DRIFTS, f"It scores {losses.sum():.2g} nats below the best path, which rounding can explain."
-        )
-    if np.isinf(losses).any():
-        return _forbidden(path, int(steps[at := np.isinf(moves + emissions).argmax()]), np.isinf(moves[at]), judge)
-    position = int(steps[firsts[wrong.argmax()]])
-    if claim.label_of_state is not None:  # the detour may begin a little before the labels differ
-        position += int((claim.indices[position:] != claim.label_of_state[best[position:]]).argmax())
-    found, expected = names[path[position]], names[best[position]]
-    message = (
-        f"At position {position} it leaves the best path: found state {found!r}, expected {expected!r}. Its log "
-        f"probability is {judge.log_probability - losses.sum():.10g}, and the best is {judge.log_probability:.10g}."
-    )
-    return Outcome(Level.WRONG, message, "value", position, found, found, expected)
-
-
-def _step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Floats]:
-    """The logs of the move into each given position, and of its emission. Position T stands for the end."""
-    spec, inside = judge.spec, steps < len(path)
-    states = path[np.minimum(steps, len(path) - 1)]
-    moves = np.where(steps == 0, spec.start[states], spec.transitions[path[steps - 1], states])
-    moves[~inside] = 1.0 if spec.ends is None else spec.ends[path[-1]]
-    emissions = np.zeros(len(steps))
-    emissions[inside] = judge.emitted(steps[inside], states[inside])
-    return log(moves), emissions
+    lost, is_tied, is_same = 0.0, True, True
+    for starts, n_steps, losses, sizes in detours(path, best, judge):
+        tied = losses <= _TIE * sizes
+        if np.isinf(losses).any():
+            return _forbidden(path, *first_forbidden(path, int(starts[np.isinf(losses).argmax()]), judge), judge)
+        lost, is_tied, is_same = lost + losses.sum(), is_tied and bool(tied.all()), False
+        if (wrong := ~tied & (losses > tolerance.detour(n_steps))).any():
+            position = int(starts[wrong.argmax()])
+            if claim.label_of_state is not None:  # the detour may begin a little before the labels differ
+                labels = claim.label_of_state.astype(best.dtype)[best[position : position + BLOCK]]
+                position += int((claim.indices[position : position + BLOCK] != labels).argmax())
+            found, expected = names[path[position]], names[best[position]]
+            message = (
+                f"At position {position} it leaves the best path: found state {found!r}, expected {expected!r}. Its "
+                f"log probability is {'' if len(path) < BLOCK else 'at most '}{judge.log_probability - lost:.10g}, "
+                f"and the best is {judge.log_probability:.10g}."
+            )
+            return Outcome(Level.WRONG, message, "value", position, found, found, expected)
+    if is_tied:
+        return Outcome(Level.AGREES, "It is a best path." if is_same else "It is one of several best paths.")
+    return Outcome(Level.DRIFTS, f"It scores {lost:.2g} nats below the best path, which rounding can explain.")
 
 
 def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcome:

@@ -15,13 +15,18 @@ from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 
-Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends
+Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends, or the moments
+MOMENTS = ("means", "variances", "rates")
 
 
 def parameters_of(spec: ModelSpec) -> Parameters:
     parts = {"start": spec.start, "transitions": spec.transitions}
     if isinstance(spec.emissions, SymbolEmissions):
         parts["emissions"] = spec.emissions.probabilities
+    elif (normals := spec.emissions.as_normals()) is not None:
+        parts["means"], parts["variances"] = normals
+    elif (rates := spec.emissions.as_poissons()) is not None:
+        parts["rates"] = rates
     return parts if spec.ends is None else {**parts, "ends": spec.ends}
 
 

@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 def misshapen(message: str) -> Outcome:
-    return Outcome(Level.WRONG, f"The claim cannot be read: {message}.", "shape")
+    return Outcome(Level.WRONG, f"The claim does not have the right form: {message}.", "shape")
 
 
 def impossible(position: int | None = None) -> Outcome:

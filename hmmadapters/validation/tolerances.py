@@ -11,6 +11,7 @@ from .judge import Judge
 DECIDABLE = 0.05  # nats. While the worst case stays below this, rounding and faults cannot be confused.
 _REMEMBERED_STEPS = 100  # roundings that reach a posterior together; the rest are common to all states, and cancel
 _LARGEST_ODDS_DRIFT = 1.5  # in log odds. A posterior further off than this is useless, whatever the cause.
+_LARGEST_DETOUR_LOSS = 3.0  # nats. Likewise for a stretch of path that is 20 times less likely than the best.
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,12 @@ class Tolerance:
         cap = np.clip(nearby, 4 * DECIDABLE, _LARGEST_ODDS_DRIFT)
         return np.minimum(4 * self.worst_case(log_value, self.truth.length), cap)
 
+    def training_drift(self, extra_magnitude: float | np.ndarray = 0.0) -> float | np.ndarray:
+        """The relative change in a parameter's odds. It grows with the steps only while it stays small."""
+        one_step = np.expm1(self.odds_drift(extra_magnitude))
+        return np.minimum(one_step * self.truth.n_steps**2, np.maximum(one_step, math.expm1(4 * DECIDABLE)))
+
     def detour(self, lengths: np.ndarray) -> np.ndarray:
         """What a path can lose by leaving the best one for so many positions: two paths, three roundings a step."""
-        return 6 * self.precision.roundoff * (lengths + 1) * self.magnitude(self.truth.log_probability)
+        nats = 6 * self.precision.roundoff * (lengths + 1) * self.magnitude(self.truth.log_probability)
+        return np.minimum(nats, _LARGEST_DETOUR_LOSS)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
-from .compare_numbers import compare_posteriors, compare_score, compare_table, compare_trained
+from .compare_numbers import compare_posteriors, compare_score, compare_table
 from .compare_paths import compare_path, compare_posterior_path
+from .compare_trained import compare_trained
 from .judge import Judge, judge_for
 from .outcome import Outcome
 from .tolerances import Tolerance

@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..adapters import to_spec
-from ..core.errors import InputError, InvalidSequence, check_count
+from ..core.errors import InputError, InvalidFile, InvalidSequence, check_count
 from ..core.sequences import Batch, encode
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
+from ..formats.tables import Cells, Words
 from . import slips
 from .claims import Reader
 from .judge import Judge, judge_for
-from .numbers import Malformed
+from .numbers import Malformed, Numbers
 from .outcome import Level, Outcome, misshapen
 from .report import Finding, Report, Verdict
 from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance
-from .trial import Trial
+from .trial import SCORES, Trial
 
 REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
 _REFERENCE_CELLS = 2 * 10**9  # positions x states x states
@@ -54,16 +56,16 @@ def validate(
 
     Args:
         precision: "float64" or "float32", the arithmetic behind the claims. By default it is float32 for a
-            float32 array, and float64 otherwise; and numbers with few digits count as rounded.
+            float32 array or model, and float64 otherwise; and numbers with few digits count as rounded.
         decimals: the decimal places that the claims were rounded to. Text shows that by itself.
         n_steps: the Baum-Welch steps behind `trained`.
         pseudocount: the one used in those steps.
-        explain: whether to look for a known slip behind a wrong claim.
+        explain: whether to look for a known slip behind a wrong claim, or behind posteriors or parameters that drift.
         **claims: any of `path` (Viterbi's) and its `log_probability` or `probability`; `log_likelihood` or
             `likelihood`; the tables `forward`, `backward` and `viterbi_table`, as logs or probabilities;
             `posteriors`; `posterior_path`; and `trained`, for which `sequence` may be several.
 
-    A claim that cannot be read is a fault in the report. A bad model or sequence raises InputError.
+    A claim that cannot be read is a fault in the report. A bad model, sequence or file raises InputError.
     """
     check_claim_names(claims)
     check_count("n_steps", n_steps)
@@ -77,8 +79,8 @@ def validate(
         raise InvalidSequence(f"there are {len(batch)} sequences, but only `trained` can be about more than one")
     judge = _judge(spec, batch, n_steps, pseudocount, is_training="trained" in claims)
     reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
-    declared = Precision.named(precision) if precision is not None else FLOAT32 if _is_float32(claims) else FLOAT64
-    tolerance = Tolerance(declared, judge)
+    guessed = FLOAT32 if _is_float32([model, *claims.values()]) else FLOAT64
+    tolerance = Tolerance(guessed if precision is None else Precision.named(precision), judge)
     return Report(
         tuple(_finding(name, claim, reader, tolerance, explain) for name, claim in claims.items()), judge.name
     )
@@ -110,9 +112,10 @@ def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_t
 
 
 def _is_float32(claim: Any) -> bool:
-    if isinstance(claim, Mapping | tuple):
-        return any(map(_is_float32, claim.values() if isinstance(claim, Mapping) else claim))
-    return str(getattr(claim, "dtype", "")).endswith("float32")
+    """Of a list, the first few items tell."""
+    if isinstance(claim, Mapping | tuple | list):
+        return any(map(_is_float32, islice(claim.values() if isinstance(claim, Mapping) else claim, len(CLAIMS) + 1)))
+    return "float32" in str(getattr(claim, "dtype", getattr(claim, "dtypes", "")))
 
 
 def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explain: bool) -> Finding:
@@ -120,19 +123,28 @@ def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explai
     try:
         trial = Trial(task, read(reader, claim), tolerance.truth, tolerance)
     except Malformed as error:
+        if isinstance(claim, Cells | Words):
+            raise InvalidFile(f"the file for {name} cannot be read: {error}") from None
         return _as_finding(name, "fault", misshapen(str(error)), None)
     outcome = trial.outcome()
     if outcome.level == Level.AGREES:
-        return _as_finding(name, "pass", outcome, None)
+        return _as_finding(name, "pass", _noting_rounding(trial.claim, outcome), None)
     if outcome.level == Level.DRIFTS:
-        if (why := slips.hidden_by_drift(trial, outcome)) is None:
+        why = slips.hidden_by_drift(trial, outcome) if explain or task in SCORES else None
+        if why is None:
             return _as_finding(name, "precision loss", outcome, None)
-        outcome = outcome._replace(
-            kind="value", message=f"Found {outcome.found:.10g}, expected {outcome.expected:.10g}."
-        )
+        message = outcome.message.partition(": ")[2]  # without the excuse
+        outcome = outcome._replace(kind="value", message=message[0].upper() + message[1:])
     else:
         why = slips.explain(trial, outcome) if explain else None
     return _as_finding(name, "convention" if why and why.is_convention else "fault", outcome, why)
+
+
+def _noting_rounding(claim: Any, outcome: Outcome) -> Outcome:
+    """Rounding may be only our guess, so a pass says when it has been allowed for."""
+    parts = claim.values() if isinstance(claim, dict) else [claim]
+    is_rounded = any(isinstance(part, Numbers) and part.units.any() for part in parts)
+    return outcome._replace(message=f"{outcome.message[:-1]} to the digits given.") if is_rounded else outcome
 
 
 def _as_finding(name: str, verdict: Verdict, outcome: Outcome, why: slips.Explanation | None) -> Finding:

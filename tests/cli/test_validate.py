@@ -60,6 +60,9 @@ VITERBI_TABLES = {
     "spreadsheet": "\ufeffMy table;;;\r\n;;;\r\n;A;C;G\r\n"
     "genome;0,297;0,0594;0,01188\r\nisland;0,002;0,000599;0,0001796\r\n",
     "titled": "Viterbi\nt,base,genome,island\n0,A,0.297,0.002\n1,C,0.0594,0.000599\n2,G,0.01188,0.0001796\n\n",
+    "wordy headings": "at,P(island),P(genome),note\n101,0.002,0.297,a\n102,0.000599,0.0594,\n103,0.0001796,0.01188,c\n",
+    "initials": "I,G\n0.002,0.297\n0.000599,0.0594\n0.0001796,0.01188\n",
+    "percentages": "29.7%,0.2%\n5.94%,0.0599%\n1.188%,0.01796%\n",
     "logs": "-1.214 -6.215\n-2.823 -7.420\n-4.433 -8.625\n",
 }
 
@@ -69,11 +72,66 @@ def test_tables_as_people_save_them(run, table):
     arguments = ("validate", "table.csv", "--claim", "viterbi-table", *ON_ACG)
     result = run(*arguments, files={"table.csv": table})
     assert result.exit_code == 0, result.output
-    wrong = run(*arguments, files={"table.csv": table.replace("594", "694").replace("823", "923")})
+    wrong = run(
+        *arguments, files={"table.csv": table.replace("594", "694").replace("823", "923").replace("5.94", "6.94")}
+    )
     assert wrong.exit_code == 1 and "position 1, state 'genome'" in wrong.stdout
 
 
-@pytest.mark.parametrize("text", ["GGG\n", "GG\nG\n", "0,0,0\n", '"","x"\n"1","genome"\n"2","genome"\n"3","genome"\n'])
+def test_a_square_table_from_pandas_is_not_turned(run):
+    case = {key: CASE[key] for key in CASE.keys() - {"states"}} | {"forward": {"file": "table.csv"}}
+    for table in (",0,1\n0,1/12,1/20\n1,101/7200,59/2400\n", ",1,0\n0,1/20,1/12\n1,59/2400,101/7200\n"):
+        assert run("validate", "case.json", files={"case.json": case, "table.csv": table}).exit_code == 0
+
+
+@pytest.mark.parametrize("text", ["-4.4179", "loglik,-4.4179\n", '"","x"\n"1",-4.4179\n', ",0\n0,-4.4179\n"])
+def test_scores_in_files(run, text):
+    assert run("validate", "s.csv", "--claim", "log-likelihood", *ON_ACG, files={"s.csv": text}).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("claim", "text", "message"),
+    [
+        ("log-likelihood", "-4,4179\n", "one number"),
+        ("log-likelihood", "-9.9\n-4.4179\n", "one number"),
+        ("forward", "0.297,0.002\n0.0594,\n0.01188,0.0001796\n", "an empty cell"),
+        ("forward", "0.297,0.002\n0.0594\n0.01188,0.0001796\n", "has 1 cells"),
+        ("forward", "0.297,0.002\n0.0594,oops\n0.01188,0.0001796\n", "'oops'"),
+        ("forward", "-1,214\t-6,215\n-2,823\t-7,420\n-4,433\t-8,625\n", "decimals or thousands"),
+        ("path", "genome\ngenmoe\ngenome\n", "'genmoe' is not a state"),
+        ("forward", "base,genome,island\nA,0.297,0.002\nC,n.d.,0.000599\nG,0.01188,0.0001796\n", "has 'n.d.'"),
+        ("path", "truth,mine\nI,G\nG,G\nG,G\n", "more than one column"),
+        ("trained", "0.5,0.5\n", "JSON case"),
+    ],
+)
+def test_an_unreadable_file_is_bad_input_and_not_a_fault(run, claim, text, message):
+    result = run("validate", "claim.csv", "--claim", claim, *ON_ACG, files={"claim.csv": text})
+    assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize("text", ["best,at,note\nG,1,a\nG,2,b\nG,3,\n", "state,symbol\n0,0\n0,1\n0,1\n"])
+def test_the_path_need_not_be_the_last_column(run, text):
+    assert run("validate", "path.csv", "--claim", "path", *ON_ACG, files={"path.csv": text}).exit_code == 0
+
+
+def test_a_path_on_one_long_line(run):
+    files = {"path.txt": "G" * 150_000, "dna.fa": ">chr\n" + "A" * 150_000}
+    result = run("validate", "path.txt", "--claim", "path", "--model", "two-state", "--fasta", "dna.fa", files=files)
+    assert result.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GGG\n",
+        "GG\nG\n",
+        "0,0,0\n",
+        "state\nG\nG\nG\n",
+        ",0\n0,0\n1,0\n2,0\n",
+        "[1] 0 0\n[3] 0\n",
+        '"","x"\n"1","genome"\n"2","genome"\n"3","genome"\n',
+    ],
+)
 def test_paths_in_files(run, text):
     assert run("validate", "path.txt", "--claim", "path", *ON_ACG, files={"path.txt": text}).exit_code == 0
 
@@ -85,6 +143,9 @@ def test_paths_in_files(run, text):
         ("chr\t0\t1000\tgenome\nchr\t1000\t1080\tisland\nchr\t1080\t2080\tgenome\n", "PASS"),
         ("chr\t1000\t1080\tCpG_1\n", "PASS"),
         ("chr\t1001\t1080\tisland\n", "At position 1000"),
+        ("chr\t1001\t1080\n", "1-based intervals"),
+        ("chr\t0\t1000\tgenome\nchr\t1000\t1080\tislnd\n", "not 'islnd'"),
+        ("chr\t0\t" + "9" * 5000, "whole numbers"),
         ("", "At position 1000"),
         ("chr\t1000\t9999\n", "outside the sequence"),
     ],
@@ -92,7 +153,7 @@ def test_paths_in_files(run, text):
 def test_bed_files(run, bed, output):
     files = {"calls.bed": bed, "dna.fa": f">chr\n{ISLAND_DNA}\n"}
     result = run("validate", "calls.bed", "--claim", "path", "--model", "two-state", "--fasta", "dna.fa", files=files)
-    assert output in result.stdout
+    assert output in result.output
 
 
 @pytest.mark.parametrize(

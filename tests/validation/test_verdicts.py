@@ -57,6 +57,8 @@ def test_a_path_passes_exactly_when_it_scores_as_the_best(problem, data):
 def test_the_engine_s_training_passes(problem, n_steps, pseudocount):
     spec, x = t.spec_of(problem), problem.observations
     assume(ha.log_likelihood(spec, x) > -600)  # beyond that, counts of rare states run out of float64
+    # Whether a state counts as visited, and so gets pseudocounts, is moot where its visits underflow.
+    assume(not pseudocount or ha.posteriors(spec, x)[:].sum(0)[spec.start > 0].min() > 1e-100)
     fit = ha.baum_welch(spec, [x, x], max_iter=n_steps, tol=0, pseudocount=pseudocount)
     report = ha.validate(spec, [x, x], trained=fit, n_steps=n_steps, pseudocount=pseudocount)
     assert report.ok, report
@@ -157,6 +159,16 @@ def test_the_textbook_s_rounded_table_passes_and_a_misprint_does_not():
 )
 def test_paths_as_people_have_them(path):
     assert ha.validate(MODEL, X, path=path).verdict == "pass"
+
+
+def test_columns_by_name():
+    columns = dict(zip(t.NAMES[::-1], t.posteriors().T[::-1], strict=True))
+    assert ha.validate(MODEL, X, posteriors=columns).verdict == "pass"
+
+
+def test_float32_rows_in_a_list_set_the_precision():
+    rounded = torch.tensor(t.posteriors(), dtype=torch.float32)
+    assert ha.validate(MODEL, X, posteriors=list(rounded)).verdict == "pass"
 
 
 def test_our_own_results_are_claims():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..outcome import Level, Outcome
-from ..tolerances import FLOAT32, FLOAT64, Tolerance
+from ..tolerances import DECIDABLE, FLOAT32, FLOAT64, Tolerance
 from ..trial import SCORES, TABLES, Trial
 from .computing import UNDERFLOW, fits_in_tables
 
@@ -33,14 +33,23 @@ def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
             return Diagnosis("stand-in for minus infinity", "Probability 0 was given a finite log.")
         if _has_vanished(trial, outcome):
             return Diagnosis("underflow", UNDERFLOW)
-    as_float32 = replace(trial, tolerance=Tolerance(FLOAT32, trial.tolerance.truth))
-    if trial.tolerance.precision is FLOAT64 and as_float32.outcome().level < Level.WRONG:
+    if trial.tolerance.precision is FLOAT64 and _looks_like_float32(trial):
         return Diagnosis(
-            "float32 drift", "The error is too large for float64, but not for float32. If it was used, say so."
+            "float32 drift", "The error is too large for float64, but float32 could make it. If that was used, say so."
         )
     if len(trial.judge.batch) == 1 and fits_in_tables(trial) and trial.judge.posteriors is not None:
         return _from_the_problem(trial, outcome)
     return None
+
+
+def _looks_like_float32(trial: Trial) -> bool:
+    """On long input float32 could explain nearly any score, so the score must also be one that float32 holds."""
+    tolerance, claim = Tolerance(FLOAT32, trial.tolerance.truth), trial.claim
+    if trial.task in SCORES and tolerance.worst_case(getattr(trial.judge, trial.task), trial.judge.length) > DECIDABLE:
+        held = claim.values.astype(np.float32)
+        if abs(held - claim.values) > claim.units:
+            return False
+    return replace(trial, tolerance=tolerance).outcome().level < Level.WRONG
 
 
 def _from_the_problem(trial: Trial, outcome: Outcome) -> Diagnosis | None:

@@ -13,15 +13,23 @@ from .slip import Catalogue
 
 REPORTING = Catalogue()
 SCALING = Catalogue()  # apart, since a scaled table may be in another base too
+VAGUE = Catalogue()  # patterns that several slips share, named only when none of them fits
 LOGS = (*SCORES, *TABLES)
 GRIDS = (*TABLES, "posteriors")
 _MOST_PERMUTED_STATES = 4
 
 
+def _has_logs(trial: Trial) -> bool:
+    """Multiplying a table of probabilities by a constant would only mimic other slips."""
+    values = trial.claim.values
+    return bool(trial.claim.are_logs and (trial.task in SCORES or np.any((values < 0) | (values > 1))))
+
+
 def _in_base(base: int) -> None:
     @REPORTING.add(f"log base {base}", f"The logs are to base {base}; natural logs are expected.", LOGS, True)
     def _converted(trial: Trial) -> Iterator[Trial]:
-        yield trial.claiming(trial.claim.times(math.log(base)))
+        if _has_logs(trial):
+            yield trial.claiming(trial.claim.times(math.log(base)))
 
 
 _in_base(2)
@@ -35,13 +43,20 @@ def _negated(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("probability in place of log", "This is the probability itself; its log is expected.", SCORES, True)
 def _probability(trial: Trial) -> Iterator[Trial]:
-    if trial.claim.values > 0:
+    if trial.claim.values > 0 and trial.claim.are_logs:
         yield trial.claiming(replace(trial.claim, are_logs=False))
 
 
 @REPORTING.add("average per position", "The log probability was divided by the length.", SCORES, True)
 def _per_position(trial: Trial) -> Iterator[Trial]:
-    yield trial.claiming(trial.claim.times(trial.judge.length))
+    if trial.claim.are_logs:
+        yield trial.claiming(trial.claim.times(trial.judge.length))
+
+
+@REPORTING.add("log in place of probability", "This is the log; the probability itself is expected.", SCORES, True)
+def _log(trial: Trial) -> Iterator[Trial]:
+    if not trial.claim.are_logs:
+        yield trial.claiming(replace(trial.claim, are_logs=True))
 
 
 @REPORTING.add("log posteriors", "These are the logs of the posteriors.", ("posteriors",), True)
@@ -52,8 +67,19 @@ def _log_posteriors(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("1-based states", "States are counted from 1, as in R and MATLAB; here they start at 0.", PATHS, True)
 def _one_based(trial: Trial) -> Iterator[Trial]:
-    if trial.claim.label_of_state is None:
+    if trial.claim.is_numbered and not _is_one_valid_state(trial):
         yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))
+
+
+@REPORTING.add("1-based states", "Either states are counted from 1, or this is simply the wrong state.", PATHS)
+def _perhaps_one_based(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.is_numbered and _is_one_valid_state(trial):
+        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))
+
+
+def _is_one_valid_state(trial: Trial) -> bool:
+    indices = trial.claim.indices
+    return bool(indices.size and indices.min() == indices.max() < trial.judge.spec.n_states)
 
 
 @REPORTING.add("reversed path", "The traceback runs from the last position, and was not turned round.", ("path",))
@@ -64,12 +90,22 @@ def _reversed(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("off by one", "The path is shifted by one position.", ("path",))
 def _shifted(trial: Trial) -> Iterator[Trial]:
-    (indices, label_of_state), best = trial.claim, trial.judge.best
+    indices, label_of_state, best = trial.claim.indices, trial.claim.label_of_state, trial.judge.best
     if isinstance(best, int) or indices.shape != best[0].shape or len(indices) < 4:  # too little would be left to match
         return
-    right = best[0] if label_of_state is None else label_of_state[best[0]]
+    right = best[0] if label_of_state is None else label_of_state.astype(indices.dtype)[best[0]]
     for shifted in (np.concatenate([indices[1:], right[-1:]]), np.concatenate([right[:1], indices[:-1]])):
         yield trial.claiming(trial.claim._replace(indices=shifted))
+
+
+@REPORTING.add("1-based intervals", "Intervals start at 1, as in GFF; in BED they start at 0.", PATHS, True)
+def _late_starts(trial: Trial) -> Iterator[Trial]:
+    indices = trial.claim.indices
+    if trial.claim.is_from_intervals and indices.max() == 1:
+        for marked in (0, 1):
+            widened = indices.copy()
+            widened[:-1][indices[1:] == marked] = marked
+            yield trial.claiming(trial.claim._replace(indices=widened))
 
 
 @REPORTING.add("extra first position", "There is an entry for a begin state before position 0.", (*PATHS, *GRIDS), True)
@@ -102,8 +138,26 @@ def _permuted(trial: Trial) -> Iterator[Trial]:
 
 @SCALING.add("scaled table", "Each position was divided by a factor of its own, as in Rabiner's scaling.", TABLES, True)
 def _scaled(trial: Trial) -> Iterator[Trial]:
+    judge, expected = trial.judge, getattr(trial.judge, trial.task)
+    if trial.claim.values.shape != expected.shape:
+        return
+    factors = [np.logaddexp.reduce(expected, axis=1), expected.max(1)]
+    if trial.task == "backward":
+        factors += [np.append(each[:-1], 0.0) for each in factors]  # the last position is often left as it is
+        totals = np.logaddexp.reduce(judge.forward, axis=1)  # forward's factors: those after t, or from t on
+        factors += [totals[-1] - totals, totals[-1] - np.append(0.0, totals[:-1]), judge.log_likelihood - totals]
+    else:
+        factors += [np.append(0.0, each[1:]) for each in factors]
+    for each in factors:
+        yield trial.answering(**{trial.task: expected - each[:, None]})
+
+
+@VAGUE.add(
+    "wrong scale", "Each position's values are in the right ratio, but none of the usual scalings gives them.", TABLES
+)
+def _any_scale(trial: Trial) -> Iterator[Trial]:
     values, expected = trial.claim.values, getattr(trial.judge, trial.task)
-    if values.shape != expected.shape or expected.shape[1] < 2:
+    if values.shape != expected.shape or np.isfinite(expected).sum(1).max() < 2:
         return
     leaders = expected.argmax(1)[:, None]
     units = trial.claim.units + np.take_along_axis(trial.claim.units, leaders, 1)  # the leader was rounded too
@@ -111,6 +165,18 @@ def _scaled(trial: Trial) -> Iterator[Trial]:
         factors = np.take_along_axis(logs - expected, leaders, 1)
         if np.isfinite(factors).all():
             yield trial.claiming(Numbers(values, units)).answering(**{trial.task: expected + factors})
+
+
+@VAGUE.add("rounded", "It agrees if it was rounded. If so, say to how many `decimals`.", (*SCORES, *GRIDS, "trained"))
+def _rounded(trial: Trial) -> Iterator[Trial]:
+    def with_units(claim: Numbers) -> Numbers:
+        exact = (n for n in range(1, 13) if np.array_equal(claim.values.round(n), claim.values))
+        return replace(claim, units=np.maximum(claim.units, 10.0 ** -next(exact, np.inf)))
+
+    claim = trial.claim
+    yield trial.claiming(
+        {part: with_units(each) for part, each in claim.items()} if isinstance(claim, dict) else with_units(claim)
+    )
 
 
 @SCALING.add("not normalised", "Each position's values are in the right ratio, but do not sum to 1.", ("posteriors",))

@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compare_paths import has_best_labels
 from ..outcome import Level, Outcome
 from ..tolerances import DECIDABLE
-from ..trial import SCORES, Trial
+from ..trial import PATHS, SCORES, Trial
 from .arithmetic import diagnose
 from .computing import COMPUTING
-from .reporting import REPORTING, SCALING
+from .reporting import REPORTING, SCALING, VAGUE
 from .slip import Slip
 
+_PLAIN_TO_SEE = 1e-3  # ten times what passes in float32
 _MOST_CELLS_FOR_PAIRS = 200_000
+_COARSEST_FOR_CONVENTION = 1e-3  # relative: some slip fits a score of three digits by chance
+_COARSEST_FOR_PAIRS = 1e-4  # relative: among so many pairs, one would fit a coarser score by chance
 
 Attempt = tuple[tuple[Slip, ...], Trial]
 
@@ -28,40 +32,80 @@ class Explanation(NamedTuple):
 def explain(trial: Trial, outcome: Outcome) -> Explanation | None:
     """Why a claim that is wrong is so."""
     with np.errstate(all="ignore"):
-        rounds: list[Iterable[Attempt]] = [_singles(trial)]
-        if trial.judge.length * trial.judge.spec.n_states <= _MOST_CELLS_FOR_PAIRS:
-            singles = list(rounds[0])
-            rounds = [singles, _pairs(singles)]
+        singles: Iterable[Attempt] = _attempts(trial, (*REPORTING, *SCALING, *COMPUTING))
+        if tries_pairs := _can_tell_pairs(trial, outcome):
+            singles = list(singles)
+        if matches := _matches(singles) or _matches(_attempts(trial, VAGUE)):
+            return _with_doubts(_explanation(matches), trial, outcome)
         symptoms = diagnose(trial, outcome)
         # Tiny cases make pairs match by chance, so a symptom that is certain comes before them.
-        for attempts in rounds[:1] if symptoms and symptoms.is_certain else rounds:
-            if matches := [slips for slips, attempt in attempts if attempt.outcome().level < Level.WRONG]:
-                return _explanation(matches)
+        if tries_pairs and not (symptoms and symptoms.is_certain) and (matches := _matches(_pairs(singles))):
+            return _explanation(matches)
     return symptoms and Explanation(symptoms.cause, symptoms.text)
 
 
+def _with_doubts(why: Explanation, trial: Trial, outcome: Outcome) -> Explanation:
+    if _is_coarser(trial, _COARSEST_FOR_CONVENTION):
+        return why._replace(text=f"{why.text} With so few digits, this match may be chance.", is_convention=False)
+    if trial.task in PATHS and outcome.kind == "value":
+        return why._replace(text=f"{why.text} Different mistakes can give the same path, so this may be chance.")
+    return why
+
+
+def _is_coarser(trial: Trial, relative: float) -> bool:
+    return trial.task in SCORES and bool(trial.claim.units > relative * abs(trial.claim.values))
+
+
+def _can_tell_pairs(trial: Trial, outcome: Outcome) -> bool:
+    if trial.task in PATHS and outcome.kind not in ("range", "shape"):  # paths are too few to tell slips apart
+        return False
+    if _is_coarser(trial, _COARSEST_FOR_PAIRS):
+        return False
+    return trial.judge.length * trial.judge.spec.n_states <= _MOST_CELLS_FOR_PAIRS
+
+
+def _matches(attempts: Iterable[Attempt]) -> list[tuple[Slip, ...]]:
+    """Those that fit best: exactly if any does, or else within rounding."""
+    levels = [(slips, _level(attempt)) for slips, attempt in attempts]
+    best = min([Level.DRIFTS, *(level for _, level in levels)])
+    return [slips for slips, level in levels if level == best]
+
+
+def _level(attempt: Trial) -> Level:
+    if attempt.task == "path" and attempt.claim.label_of_state is not None and attempt.judge.name == "engine":
+        # Decoding within the labels once more for each slip would take minutes on a chromosome.
+        return Level.AGREES if has_best_labels(attempt.claim, attempt.judge) else Level.WRONG
+    return attempt.outcome().level
+
+
 def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
-    """A slip that fits a score far better than the truth does, where the allowance is wide enough to hide one."""
-    if trial.task not in SCORES:
+    """A slip that fits far better than the truth does, where the allowance is wide enough to hide one."""
+    if trial.task not in (*SCORES, "posteriors", "trained"):
         return None
-    truth, tolerance = getattr(trial.judge, trial.task), trial.tolerance
-    if tolerance.worst_case(truth, trial.judge.length) <= DECIDABLE:
+    judge, tolerance = trial.judge, trial.tolerance
+    truth = getattr(judge, trial.task if trial.task in SCORES else "log_likelihood")
+    if tolerance.worst_case(truth, judge.length) <= DECIDABLE:
         return None
-    # Drift can land near a slip by chance. So the fit must be exact, or the error unusually large for drift.
-    is_large = outcome.error > tolerance.drift(truth, trial.judge.length) / 4
-    limit = outcome.error / 4 if is_large else 2 * tolerance.precision.roundoff * abs(truth)
     with np.errstate(all="ignore"):
-        matches = [(slip,) for slip in COMPUTING for each in slip.applied_to(trial) if each.outcome().error <= limit]
+        outcomes = ((slips, attempt.outcome()) for slips, attempt in _attempts(trial, COMPUTING))
+        if trial.task in SCORES:
+            # Drift can land near a slip by chance. So the fit must be exact, or the error unusually large for drift.
+            is_large = outcome.error > tolerance.drift(truth, judge.length) / 4
+            limit = outcome.error / 4 if is_large else 2 * tolerance.precision.roundoff * abs(truth)
+            matches = [slips for slips, each in outcomes if each.error <= limit]
+        else:
+            is_large = abs(float(outcome.found or 0) - float(outcome.expected or 0)) > _PLAIN_TO_SEE * judge.n_steps
+            matches = [slips for slips, each in outcomes if each.level == Level.AGREES] if is_large else []
     return _explanation(matches) if matches else None
 
 
-def _singles(trial: Trial) -> Iterator[Attempt]:
-    for slip in (*REPORTING, *SCALING, *COMPUTING):
+def _attempts(trial: Trial, slips: Iterable[Slip]) -> Iterator[Attempt]:
+    for slip in slips:
         for attempt in slip.applied_to(trial):
             yield (slip,), attempt
 
 
-def _pairs(singles: list[Attempt]) -> Iterator[Attempt]:
+def _pairs(singles: Iterable[Attempt]) -> Iterator[Attempt]:
     for (first,), trial in singles:
         for second in (*REPORTING, *SCALING) if first in COMPUTING else SCALING if first in REPORTING else ():
             for attempt in second.applied_to(trial):
@@ -69,6 +113,8 @@ def _pairs(singles: list[Attempt]) -> Iterator[Attempt]:
 
 
 def _explanation(matches: Sequence[tuple[Slip, ...]]) -> Explanation:
+    """Where a fault and a convention both fit, the claim does not get the benefit of the doubt."""
+    matches = sorted(matches, key=lambda slips: all(slip.is_convention for slip in slips))
     first, *others = dict.fromkeys(" and ".join(slip.name for slip in slips) for slips in matches)
     text = " ".join(slip.explanation for slip in matches[0])
     return Explanation(first, text, all(slip.is_convention for slip in matches[0]), tuple(others))

@@ -1,0 +1,104 @@
+"""Find the numbers of a table among its headings, and put them in the model's order."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..formats.tables import Cells
+from .names import columns_of
+from .numbers import Malformed, as_array, parse
+
+_MOST_HEADINGS = 3  # lines on each side, such as an index, a position and a symbol
+
+
+def named_columns(frame: Any, length: int, names: Sequence[str]) -> np.ndarray:
+    """A mapping or a data frame, which has a column for each state or, if its index names them, a row."""
+    keys, index = list(frame.keys()), getattr(frame, "index", None)
+    if (index is None or len(index) == length) and (order := columns_of(list(map(str, keys)), names)) is not None:
+        return as_array([as_array(frame[keys[column]]) for column in order]).T
+    if index is None:
+        raise Malformed(f"its keys should be the states, {', '.join(names[:20])}")
+    is_worded = len(index) == len(names) and all(isinstance(each, str) for each in index)
+    order = columns_of(list(index), names) if is_worded else None
+    return as_array(frame) if order is None else as_array(frame)[order].T
+
+
+def only_number(table: Cells) -> str:
+    """The one number of a file, which may have a heading or a name before it."""
+    *above, last = table.rows
+    is_indexed = bool(above) and last[0] in ("0", "1") and len(last) > 1
+    numbers = [cell for cell in last[is_indexed:] if _is_number(cell)]
+    others = [cell for row in above for cell in row if _is_number(cell) and not (is_indexed and cell == "0")]
+    if len(numbers) != 1 or others:
+        found = ", ".join(map(repr, [*others, *numbers][:4])) or "none"
+        raise Malformed(f"it should hold one number, with a decimal point and no other separator, but has {found}")
+    return numbers[0]
+
+
+def body_of(table: Cells, length: int, names: Sequence[str]) -> np.ndarray:
+    """(positions, states) if the table can be read so. Headings that name the states decide; then the shape."""
+    grid = _rectangle(table.rows)
+    is_number = np.frompyfunc(_is_number, 1, 1)(grid).astype(bool)
+    shape = (length, len(names))
+    candidates = _under_names(grid, is_number, length, names) or _without_headings(grid, is_number, shape)
+    if not candidates:
+        # Headings lie among words, so the cell to blame is the one most surrounded by numbers.
+        blame = np.where(is_number, -1, is_number.mean(0) * is_number.mean(1, keepdims=True))
+        row, column = np.unravel_index(blame.argmax(), blame.shape)
+        what = repr(grid[row, column][:40]) if grid[row, column] else "an empty cell"
+        raise Malformed(f"it has {what} where a number should be, in the row {_quoted(grid[row])}")
+    return next((body for body in candidates if body.shape == shape), candidates[0])
+
+
+def _rectangle(rows: list[list[str]]) -> np.ndarray:
+    first, *others = rows
+    width = max(map(len, rows))
+    if len(first) == width - 1:  # R's write.table has no heading over the row names
+        first = ["", *first]
+    if short := next((row for row in (first, *others) if len(row) < width), None):
+        raise Malformed(f"the row {_quoted(short)} has {len(short)} cells, where another has {width}")
+    return np.array([first, *others], object)
+
+
+def _under_names(grid: np.ndarray, is_number: np.ndarray, length: int, names: Sequence[str]) -> list[np.ndarray]:
+    if all(map(_is_number, names)):  # such headings look like data, or like positions, unless they fit exactly
+        fits = len(grid) == length + 1 and sum(map(_is_number, grid[0])) == len(names)
+        columns = columns_of(grid[0], names) if fits else None
+        return [grid[1:, columns]] if columns and is_number[1:, columns].all() else []
+    for cells, numeric in ((grid, is_number), (grid.T, is_number.T)):
+        for line, headings in enumerate(cells[:_MOST_HEADINGS]):
+            if (columns := columns_of(headings, names)) is None:
+                continue
+            for top in range(line + 1, min(line + 1 + _MOST_HEADINGS, len(cells))):
+                if numeric[top:, columns].all() and all(map(_is_words, cells[line + 1 : top, columns])):
+                    return [cells[top:, columns]]
+    return []
+
+
+def _without_headings(grid: np.ndarray, is_number: np.ndarray, shape: tuple[int, int]) -> list[np.ndarray]:
+    """Each way to take headings off, the fewest first."""
+    bodies = []
+    for top, left in sorted(product(range(_MOST_HEADINGS + 1), repeat=2), key=sum):
+        body, headings = grid[top:, left:], [*grid[:top, left:], *grid[top:, :left].T]
+        if body.size and is_number[top:, left:].all() and all(_is_words(each) or _is_whole(each) for each in headings):
+            bodies.append(body.T if body.shape != shape and body.T.shape == shape else body)
+    return bodies
+
+
+def _is_number(cell: str) -> bool:
+    return parse(cell) is not None
+
+
+def _is_words(line: np.ndarray) -> bool:
+    return any(line) and not any(map(_is_number, line))
+
+
+def _is_whole(line: np.ndarray) -> bool:
+    """Whether it could be positions, states or symbols, by number."""
+    return all(cell.isdecimal() for cell in line)
+
+
+def _quoted(row: Sequence[str] | np.ndarray) -> str:
+    return repr(" ".join(row[:8])[:60])
