@@ -9,15 +9,17 @@ from .vector import Vector
 
 LOG_2 = math.log(2.0)
 _LOG_2_REMAINDER = 2.3190468138462996e-17  # log 2 minus its nearest float64
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(16, -1, -1))  # error under 1e-17 on [0, log 2]
-_ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(10, -1, -1))  # the same on [-0.172, 0.172]
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(15, -1, -1))  # error under 1e-16 on [0, log 2]
+_ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(11, -1, -1))  # the same on [-0.172, 0.172]
 
 
 @inlined
 def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
-    total = v.splat(0.0, x)
-    for coefficient in coefficients:
-        total = total * x + coefficient
+    """Horner's rule in x**4, on groups of four coefficients that need not wait for each other."""
+    square, total = x * x, v.splat(0.0, x)
+    for at in range(0, len(coefficients), 4):
+        high, low = x * coefficients[at] + coefficients[at + 1], x * coefficients[at + 2] + coefficients[at + 3]
+        total = high * square + low if at == 0 else total * (square * square) + (high * square + low)
     return total
 
 
