@@ -30,7 +30,8 @@ _HOMES = {
     ".adapters.pomegranate.models": "DenseHMM SparseHMM",
     ".core": (
         "DNA PROTEIN RNA Alphabet Edges Fit ImpossibleSequence InputError InvalidFile InvalidModel InvalidSequence "
-        "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel"
+        "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel "
+        "BernoulliEmissions GaussianEmissions GaussianMixtureEmissions PoissonEmissions"
     ),
     ".validation": "trellis validate",
 }

@@ -162,7 +162,7 @@ def to_hmmlearn(model: Any) -> Any:
 
 
 def save(model: Any, path: FilePath) -> None:
-    """Write a model of symbols as JSON. An existing file is replaced only once the new one is whole."""
+    """Write a model as JSON. An existing file is replaced only once the new one is whole."""
     write_model(to_spec(model), path)
 
 

@@ -1,4 +1,4 @@
-"""hmmlearn's models. Categorical emissions become a table; the others keep using hmmlearn's own formulas."""
+"""hmmlearn's models. Gaussian, mixture and Poisson emissions run on our kernels, and keep hmmlearn's own M step."""
 
 import copy
 from typing import Any
@@ -10,12 +10,21 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from ..core.emissions import Emissions, EvaluatedEmissions
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
+from ..core.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ..core.moments import Moments
+from ..core.numeric import NumericEmissions
 from ..core.probabilities import sums_to_one
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
+from ..core.tracks import PoissonEmissions
 
 _LETTERS = {"start": "s", "transitions": "t", "emissions": "emclw"}  # of `params`
 _EMISSION_PARAMETERS = ("means_", "_covars_", "covars_", "weights_", "lambdas_", "emissionprob_")
+_FORMULAS = (
+    "_compute_log_likelihood",
+    "_accumulate_sufficient_statistics",
+    "_generate_sample_from_state",
+)  # we replace
 
 
 class HmmlearnEmissions(EvaluatedEmissions):
@@ -23,13 +32,18 @@ class HmmlearnEmissions(EvaluatedEmissions):
 
     def __init__(self, model: Any) -> None:
         self.model, self.n_states, self.n_features = model, model.n_components, model.n_features
+        self._family = _numeric_family(model)
+
+    @property
+    def numeric(self) -> NumericEmissions | None:
+        return self._family
 
     def encode(self, sequence: Any) -> NDArray[Any]:
         if np.ma.is_masked(sequence):
             raise InvalidSequence("hmmlearn's emissions cannot handle masked values")
         values = np.asarray(super().encode(sequence))
-        if not (finite := np.isfinite(values).all(1)).all():
-            position = int(finite.argmin())
+        if not (finite := np.isfinite(values)).all():
+            position = int(finite.all(1).argmin())
             raise InvalidSequence(
                 f"position {position} holds {values[position]}, not finite numbers", position=position
             )
@@ -47,7 +61,7 @@ class HmmlearnEmissions(EvaluatedEmissions):
         return _Statistics(self.model)
 
     def reestimated(self, tally: "_Statistics", pseudocount: float) -> Emissions:
-        model = copy.deepcopy(tally.model)
+        model = copy.copy(tally.model)  # its M step makes new arrays, and changes none in place
         if isinstance(model, hmm.GaussianHMM):  # or an unvisited state's mean of 0/0 would spoil a tied covariance
             tally.statistics["post"][tally.visits == 0] = np.finfo(float).tiny
         with np.errstate(all="ignore"):
@@ -55,27 +69,39 @@ class HmmlearnEmissions(EvaluatedEmissions):
         for name in set(_EMISSION_PARAMETERS) & vars(model).keys():
             if "covars" not in name or model.covariance_type != "tied" or isinstance(model, hmm.GMMHMM):
                 new, old = getattr(model, name), np.asarray(getattr(self.model, name))
-                for state in np.flatnonzero(tally.visits == 0):
+                for state in () if new is old else np.flatnonzero(tally.visits == 0):
                     new[state] = old[state]
         model.params = self.model.params
         return HmmlearnEmissions(model)
 
     def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+        if self._family is not None:
+            return self._family.sample(path, rng)
         random_state = np.random.RandomState(rng.integers(2**32))
         return np.array([self.model._generate_sample_from_state(state, random_state) for state in path])
 
-    def as_normals(self) -> tuple[Floats, Floats] | None:
-        if not isinstance(self.model, hmm.GaussianHMM):
-            return None
-        covariances = self.model.covars_[: self.n_states]  # always full matrices
-        if self.model.covariance_type == "spherical":
-            variances = np.reshape(self.model._covars_, (self.n_states, -1))
-            return self.model.means_, np.broadcast_to(variances, self.model.means_.shape)
-        is_diagonal = self.model.covariance_type == "diag"
-        return self.model.means_, covariances.diagonal(axis1=1, axis2=2) if is_diagonal else covariances
 
-    def as_poissons(self) -> Floats | None:
-        return self.model.lambdas_ if isinstance(self.model, hmm.PoissonHMM) else None
+def _numeric_family(model: Any) -> NumericEmissions | None:
+    def is_plain(kind: type) -> bool:
+        return isinstance(model, kind) and all(getattr(type(model), name) is getattr(kind, name) for name in _FORMULAS)
+
+    try:
+        if is_plain(hmm.GaussianHMM):
+            return GaussianEmissions(model.means_, _covariances(model, model._covars_))
+        if is_plain(hmm.GMMHMM):
+            return GaussianMixtureEmissions(model.weights_, model.means_, _covariances(model, model.covars_))
+        return PoissonEmissions(model.lambdas_) if is_plain(hmm.PoissonHMM) else None
+    except ValueError:  # shapes that only hmmlearn accepts
+        return None
+
+
+def _covariances(model: Any, stored: Floats) -> Floats:
+    shape = model.means_.shape
+    if model.covariance_type == "spherical":
+        return np.broadcast_to(np.reshape(stored, (*shape[:-1], -1)), shape)
+    if model.covariance_type == "tied":
+        return np.broadcast_to(np.expand_dims(stored, -3), (*shape, shape[-1]))
+    return stored
 
 
 class _Statistics:
@@ -87,6 +113,21 @@ class _Statistics:
     def add(self, values: NDArray[Any], weights: Floats) -> None:
         self.model._accumulate_sufficient_statistics(self.statistics, values, None, weights, None, None)
         self.visits += weights.sum(0)
+
+    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+        visits, totals = moments.visits, moments.counts * moments.means
+        if isinstance(family, GaussianMixtureEmissions):
+            by_component, kind = family.by_state(visits), self.model.covariance_type
+            squares = family.by_state(moments.scatter_about(family.components.means))
+            squares = squares.sum(2) if kind == "spherical" else squares.sum(1) if kind == "tied" else squares
+            visits = by_component.sum(1)
+            sums = {"post_sum": visits, "post_mix_sum": by_component, "m_n": family.by_state(totals), "c_n": squares}
+        else:
+            squares = moments.scatter_about(0.0)
+            sums = {"post": visits, "obs": totals, "obs**2" if squares.ndim == 2 else "obs*obs.T": squares}
+        for name in sums.keys() & self.statistics.keys():
+            self.statistics[name] = self.statistics[name] + sums[name]
+        self.visits += visits
 
 
 def to_spec(model: Any) -> ModelSpec:
@@ -118,6 +159,28 @@ def with_parameters(model: Any, spec: ModelSpec) -> Any:
     return result
 
 
+def _numeric_model(family: NumericEmissions | None, spec: ModelSpec) -> Any:
+    if family is not None:
+        family.check(spec.state_names, check_sums=True)
+    if isinstance(family, GaussianEmissions):
+        model = hmm.GaussianHMM(family.n_states, "full" if family.is_full else "diag", init_params="")
+        model.means_, model.covars_ = family.means, family.covariances
+    elif isinstance(family, GaussianMixtureEmissions):
+        kind = "full" if family.is_full else "diag"
+        model = hmm.GMMHMM(family.n_states, family.n_components, covariance_type=kind, init_params="")
+        model.weights_, model.means_, model.covars_ = family.weights, family.means, family.covariances
+    elif isinstance(family, PoissonEmissions):
+        model = hmm.PoissonHMM(family.n_states, init_params="")
+        model.lambdas_ = family.rates
+    else:
+        raise UnsupportedModel(
+            "only categorical, normal or Poisson emissions, or mixtures of normals, alike in all states, "
+            "can go to hmmlearn"
+        )
+    model.n_features = family.n_features
+    return model
+
+
 def from_spec(spec: ModelSpec) -> Any:
     if spec.ends is not None:
         constant = sums_to_one(spec.row_totals) and np.ptp(spec.ends) == 0
@@ -132,14 +195,8 @@ def from_spec(spec: ModelSpec) -> Any:
                 f"hmmlearn's emissions cannot depend on earlier symbols; these have order {family.order}"
             )
         model = hmm.CategoricalHMM(n_states, n_features=family.n_symbols, init_params="")
-    elif (normals := family.as_normals()) is not None:
-        model = hmm.GaussianHMM(n_states, "diag" if normals[1].ndim == 2 else "full", init_params="")
-        model.n_features, (model.means_, model.covars_) = normals[0].shape[1], normals
-    elif (rates := family.as_poissons()) is not None:
-        model = hmm.PoissonHMM(n_states, init_params="")
-        model.n_features, model.lambdas_ = rates.shape[1], rates
     else:
-        raise UnsupportedModel("only categorical, normal or Poisson emissions, alike in all states, can go to hmmlearn")
+        model = _numeric_model(family.numeric, spec)
     result = with_parameters(model, spec)
     fixed = "".join(_LETTERS.get(part, "") for part in spec.frozen)
     result.params = "".join(letter for letter in result.params if letter not in fixed)

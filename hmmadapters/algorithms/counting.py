@@ -9,12 +9,13 @@ import numpy as np
 from .. import engine
 from ..core.arrays import Floats
 from ..core.emissions import EvaluatedEmissions
+from ..core.moments import Moments
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine.observations import Window
 from ..engine.spans import Span, plan_jobs
-from .inputs import chain_of, observations_of, require_possible
+from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Counts:
     start: Floats
     edges: Floats  # in the order of `spec.edges`
     ends: Floats  # how often each state was the last
-    emissions: Any = None  # for symbols, a total for each row of the table; otherwise the family's Tally
+    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Moments or a library's Tally
 
     def add_boundaries(self, span: Span, posteriors: Floats, weights: Floats) -> None:
         if span.opens:
@@ -33,18 +34,40 @@ class Counts:
             self.ends += weights @ posteriors[span.bounds[1:] - 1]
 
 
-def _no_counts(spec: ModelSpec, tally: Any) -> Counts:
-    """Zeros. Evaluated emissions go on counting into `tally`, or into a new one."""
+class _MomentTally:
+    """One thread's moments of a numeric family."""
+
+    def __init__(self, numeric: NumericInputs) -> None:
+        self.numeric = numeric
+        self.moments: Moments | None = None
+
+    def add(self, moments: Moments) -> None:
+        self.moments = moments if self.moments is None else self.moments.merged(moments)
+
+    def handed_over(self, spec: ModelSpec, tally: Any) -> Any:
+        """What the emissions learn from: these moments, or their own library's tally with them added."""
+        family = spec.emissions
+        if not isinstance(family, EvaluatedEmissions):
+            return self.moments
+        tally = family.new_tally() if tally is None else tally
+        tally.add_moments(family.numeric, self.moments)
+        return tally
+
+
+def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None) -> Counts:
+    """Zeros. Emissions that evaluate themselves go on counting into `tally`, or into a new one."""
     family = spec.emissions
     if isinstance(family, SymbolEmissions):
         tally = np.zeros((family.n_rows, spec.n_states))
+    elif numeric:
+        tally = _MomentTally(numeric)
     elif tally is None and isinstance(family, EvaluatedEmissions):
         tally = family.new_tally()
     return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
 
 
 def _weighted(span: Span, posteriors: Floats, weights: Floats) -> Floats:
-    return posteriors * np.repeat(weights, np.diff(span.bounds))[:, None]
+    return posteriors if (weights == 1).all() else posteriors * np.repeat(weights, np.diff(span.bounds))[:, None]
 
 
 def _add_emissions(
@@ -52,6 +75,9 @@ def _add_emissions(
 ) -> None:
     if isinstance(counts.emissions, np.ndarray):
         window.add_by_row(span, posteriors, weights, counts.emissions)
+    elif isinstance(counts.emissions, _MomentTally):
+        density, values = counts.emissions.numeric
+        counts.emissions.add(density.moments(values[span.positions], _weighted(span, posteriors, weights)))
     else:
         counts.emissions.add(batch.values[span.positions], _weighted(span, posteriors, weights))
 
@@ -61,22 +87,25 @@ def _sum_spans(
     batch: Batch,
     total: Counts,
     add_emissions: Callable[[Counts, engine.Smoothed], None],
+    numeric: NumericInputs | None = None,
     **options: Any,
 ) -> engine.Scores:
     by_row = isinstance(spec.emissions, SymbolEmissions)
 
     def count(spans: Iterator[engine.Smoothed]) -> tuple[Counts, engine.Scores]:
-        counts = _no_counts(spec, total.emissions)
+        counts = _no_counts(spec, total.emissions, numeric)
         for each in spans:
             counts.edges += each.edge_counts[0]
             counts.add_boundaries(each.span, each.posteriors, each.weights)
             add_emissions(counts, each)
         return counts, each.scores
 
-    scores, inputs = [], (chain_of(spec), observations_of(spec, batch))
+    scores, inputs = [], (chain_of(spec), observations_of(spec, batch, numeric))
     for counts, part in engine.map_smoothed(count, *inputs, count_edges="in total", **options):
         for name in ("start", "edges", "ends", "emissions")[: 4 if by_row else 3]:
             getattr(total, name)[...] += getattr(counts, name)
+        if numeric:
+            total.emissions.add(counts.emissions.moments)
         scores.append(part)
     return engine.Scores.joined(scores)
 
@@ -85,15 +114,18 @@ def expected_counts(
     spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
-    total = _no_counts(spec, tally)
-    if not isinstance(spec.emissions, SymbolEmissions):
+    numeric = numeric_inputs(spec, batch)
+    total = _no_counts(spec, tally, numeric)
+    if not numeric and not isinstance(spec.emissions, SymbolEmissions):
         threads = 1  # another library's tally is not safe to share
 
     def add(counts: Counts, each: engine.Smoothed) -> None:
         _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
 
-    scores = _sum_spans(spec, batch, total, add, weights=weights, threads=threads)
+    scores = _sum_spans(spec, batch, total, add, numeric, weights=weights, threads=threads)
     require_possible(scores, batch)
+    if numeric:
+        total.emissions = total.emissions.handed_over(spec, tally)
     return total, scores.log_probabilities
 
 
@@ -119,10 +151,13 @@ def given_counts(
     spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, tally: Any = None
 ) -> Counts:
     """Start, end and emission counts, from posteriors that the caller supplies for each slice of positions."""
-    counts, observations = _no_counts(spec, tally), observations_of(spec, batch)
+    numeric = numeric_inputs(spec, batch)
+    counts, observations = _no_counts(spec, tally, numeric), observations_of(spec, batch, numeric)
     for job in plan_jobs(batch.bounds, spec.n_states):
         for span in job:
             posteriors, span_weights = posteriors_of(span.positions), weights[span.sequences]
             counts.add_boundaries(span, posteriors, span_weights)
             _add_emissions(counts, batch, span, observations.window(span), posteriors, span_weights)
+    if numeric:
+        counts.emissions = counts.emissions.handed_over(spec, tally)
     return counts

@@ -1,22 +1,45 @@
 """Hand a model and a batch to the engine, and turn its verdicts into errors."""
 
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Floats, log
 from ..core.emissions import EvaluatedEmissions
-from ..core.errors import ImpossibleSequence
+from ..core.errors import ImpossibleSequence, InputError
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
 from ..engine.observations import EmissionTable
 from ..engine.spans import Span
+from .densities import Density, density_of
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
 _TABLES: WeakKeyDictionary[SymbolEmissions, dict[int, EmissionTable]] = WeakKeyDictionary()
+
+
+class NumericInputs(NamedTuple):
+    """A batch that the kernels for numeric emissions can evaluate."""
+
+    density: Density
+    values: NDArray[Any]
+
+
+def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
+    if (family := spec.emissions.numeric) is None:
+        return None
+    values = batch.values
+    if family is not spec.emissions:
+        try:
+            family.check(spec.state_names, check_sums=False)
+            values = family.encode(values)
+        except InputError:  # such as a variance of 0 or a count of 2.5, which each library treats in its own way
+            return None
+    return NumericInputs(density_of(family), values)
 
 
 def chain_of(spec: ModelSpec) -> Chain:
@@ -27,11 +50,14 @@ def chain_of(spec: ModelSpec) -> Chain:
     return chain
 
 
-def observations_of(spec: ModelSpec, batch: Batch) -> Observations:
+def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:
     family = spec.emissions
     if isinstance(family, SymbolEmissions):
         shape, prepared = (family.n_symbols, family.n_codes, family.order), _TABLES.setdefault(family, {})
         return SymbolObservations(family.log_table, batch.values, batch.bounds, *shape, prepared)
+    if numeric := numeric or numeric_inputs(spec, batch):
+        density, values = numeric
+        return MatrixObservations(lambda start, stop: density.logs(values[start:stop]), batch.bounds, spec.n_states)
     assert isinstance(family, EvaluatedEmissions)
     return MatrixObservations(
         lambda start, stop: family.log_probabilities(batch.values[start:stop]), batch.bounds, spec.n_states

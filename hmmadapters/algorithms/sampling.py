@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers, index_type
 from ..core.emissions import EvaluatedEmissions
 from ..core.errors import InputError, InvalidModel
+from ..core.numeric import NumericEmissions
 from ..core.probabilities import sums_to_one
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
@@ -54,7 +55,7 @@ def sample_path(spec: ModelSpec, rng: np.random.Generator, length: int | None, a
 def sample_values(spec: ModelSpec, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
     """What the states of a path emit: symbol codes, or (positions, features) values."""
     family = spec.emissions
-    if isinstance(family, EvaluatedEmissions):
+    if isinstance(family, EvaluatedEmissions | NumericEmissions):
         return family.sample(path, rng)
     assert isinstance(family, SymbolEmissions)
     table, codes = np.ascontiguousarray(family.table(family.probabilities).T), np.empty(len(path), np.int32)

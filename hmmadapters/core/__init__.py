@@ -3,16 +3,21 @@
 from .alphabets import DNA, PROTEIN, RNA, Alphabet
 from .edges import Edges
 from .errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
+from .gaussians import GaussianEmissions, GaussianMixtureEmissions
 from .results import Fit, Parse, Posteriors, Sample, Segment, StatePath
 from .spec import ModelSpec
+from .tracks import BernoulliEmissions, PoissonEmissions
 
 __all__ = [
     "DNA",
     "PROTEIN",
     "RNA",
     "Alphabet",
+    "BernoulliEmissions",
     "Edges",
     "Fit",
+    "GaussianEmissions",
+    "GaussianMixtureEmissions",
     "ImpossibleSequence",
     "InputError",
     "InvalidFile",
@@ -20,6 +25,7 @@ __all__ = [
     "InvalidSequence",
     "ModelSpec",
     "Parse",
+    "PoissonEmissions",
     "Posteriors",
     "Sample",
     "Segment",

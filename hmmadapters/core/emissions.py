@@ -1,8 +1,8 @@
-"""What states emit. A family is either a table of symbols (`symbols.py`), or evaluated position by position."""
+"""What states emit: symbols (`symbols.py`), a built-in family of numbers (`numeric.py`), or anything else."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from .alphabets import Alphabet
 from .arrays import Floats, Integers
 from .errors import InvalidSequence, UnsupportedModel
+from .moments import Moments
+
+if TYPE_CHECKING:
+    from .numeric import NumericEmissions
 
 
 class Emissions(ABC):
@@ -29,13 +33,19 @@ class Emissions(ABC):
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:  # noqa: B027
         """Raise InvalidModel for parameters that make no sense."""
 
-    def as_normals(self) -> tuple[Floats, Floats] | None:
-        """For export: means, and variances or covariance matrices, if every state is normal."""
+    @property
+    def numeric(self) -> "NumericEmissions | None":
+        """The built-in family of numbers that these emissions equal, if any. Another library's is not yet checked."""
         return None
 
-    def as_poissons(self) -> Floats | None:
-        """For export: (states, features) rates, if every state is Poisson."""
-        return None
+
+def as_feature_rows(sequence: str | bytes | list[str] | NDArray[Any], n_features: int) -> NDArray[Any]:
+    if not isinstance(sequence, np.ndarray):
+        raise InvalidSequence("this model emits numbers, not text")
+    values = sequence[:, None] if sequence.ndim == 1 else sequence
+    if values.shape[1] != n_features:
+        raise InvalidSequence(f"the model has {n_features} features a position, the sequence {values.shape[1]}")
+    return values
 
 
 class Tally(Protocol):
@@ -44,6 +54,9 @@ class Tally(Protocol):
     def add(self, values: NDArray[Any], weights: Floats) -> None:
         """Count (positions, features) values, with a weight for each position and state."""
 
+    def add_moments(self, family: "NumericEmissions", moments: Moments) -> None:
+        """Count what the kernels have summed for the emissions' `numeric` family."""
+
 
 class EvaluatedEmissions(Emissions):
     """Emissions of `n_features` numbers a position."""
@@ -51,14 +64,7 @@ class EvaluatedEmissions(Emissions):
     n_features: int
 
     def encode(self, sequence: str | bytes | list[str] | NDArray[Any]) -> NDArray[Any]:
-        if not isinstance(sequence, np.ndarray):
-            raise InvalidSequence("this model emits numbers, not text")
-        values = sequence[:, None] if sequence.ndim == 1 else sequence
-        if values.shape[1] != self.n_features:
-            raise InvalidSequence(
-                f"the model has {self.n_features} features a position, the sequence {values.shape[1]}"
-            )
-        return values
+        return as_feature_rows(sequence, self.n_features)
 
     @abstractmethod
     def log_probabilities(self, values: NDArray[Any]) -> Floats:
@@ -85,6 +91,9 @@ class GivenLogEmissions(EvaluatedEmissions):
         return self
 
     def add(self, values: NDArray[Any], weights: Floats) -> None:
+        """There is nothing to learn."""
+
+    def add_moments(self, family: "NumericEmissions", moments: Moments) -> None:
         """There is nothing to learn."""
 
     def reestimated(self, tally: Any, pseudocount: float) -> Emissions:

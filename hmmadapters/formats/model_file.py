@@ -10,11 +10,13 @@ import numpy as np
 from ..core.alphabets import BUILT_IN, Alphabet
 from ..core.arrays import Floats
 from ..core.edges import Edges
+from ..core.emissions import Emissions
 from ..core.errors import InvalidFile, InvalidModel, UnsupportedModel
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from .files import FilePath, reading, writing
 from .json_file import load_json
+from .numeric_emissions import Numbers, numeric_entries, numeric_family
 
 FORMAT, VERSION = "hmmadapters-model", 1
 
@@ -26,7 +28,7 @@ class _Header(msgspec.Struct):
 
 class _State(msgspec.Struct, forbid_unknown_fields=True):
     name: str
-    emissions: list[float] | dict[str, list[float]] | str  # a row, a row for each context, or a state to share with
+    emissions: list[float] | dict[str, Numbers] | str  # a row; rows by context or parameters by name; a state to share
     transitions: dict[str, float] = {}
     start: float = 0.0
     end: float | None = None
@@ -36,6 +38,8 @@ class _State(msgspec.Struct, forbid_unknown_fields=True):
 class _Model(_Header, forbid_unknown_fields=True):
     states: list[_State]
     alphabet: str | list[str] | None = None
+    family: str | None = None
+    min_variance: float | list[float] | None = None
     normalised: bool = True
     frozen: list[str] = []
 
@@ -56,14 +60,10 @@ def read_model(path: FilePath) -> ModelSpec:
 
 
 def write_model(spec: ModelSpec, path: FilePath) -> None:
-    family, names = spec.emissions, spec.state_names
-    if not isinstance(family, SymbolEmissions):
-        raise UnsupportedModel("model files hold emissions of symbols only; use pickle or torch.save for this model")
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-    if family.alphabet is not None:
-        header["alphabet"] = family.alphabet.name or family.alphabet.symbols
+    names, (entries, emissions, ties) = spec.state_names, _entries(spec)
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, **entries}
     try:
-        spec.replace(check_sums=True)
+        spec.replace(emissions=spec.emissions.numeric or spec.emissions, check_sums=True)
     except InvalidModel:
         header["normalised"] = False
     if spec.frozen:
@@ -71,23 +71,38 @@ def write_model(spec: ModelSpec, path: FilePath) -> None:
     transitions: list[dict[str, float]] = [{} for _ in names]
     for source, target, probability in zip(*(each.tolist() for each in spec.edges), strict=True):
         transitions[source][names[target]] = probability
-    contexts, states = _contexts(family.alphabet, family.n_symbols, family.order), []
-    if len(set(contexts)) < len(contexts):
-        raise UnsupportedModel("spaces in the alphabet's words make two contexts read alike; rename those words")
-    for index, (name, first) in enumerate(zip(names, family.ties, strict=True)):
-        rows = family.probabilities[index].reshape(-1, family.n_symbols).tolist()
-        emissions = dict(zip(contexts, rows, strict=True)) if family.order else rows[0]
+    states = []
+    for index, (name, first) in enumerate(zip(names, ties, strict=True)):
         state = {
             "name": name,
             "label": None if spec.labels[index] == name else spec.labels[index],
             "start": spec.start[index],
             "end": None if spec.ends is None else spec.ends[index],
             "transitions": transitions[index],
-            "emissions": emissions if first == index else names[first],
+            "emissions": emissions[index] if first == index else names[first],
         }
         states.append(json.dumps({key: value for key, value in state.items() if value is not None}, ensure_ascii=False))
     with writing(path) as file:  # a state a line, which is easier to read than a number a line
         file.write(json.dumps(header, ensure_ascii=False)[:-1] + ', "states": [\n  ' + ",\n  ".join(states) + "\n]}\n")
+
+
+def _entries(spec: ModelSpec) -> tuple[dict[str, Any], list[Any], tuple[int, ...]]:
+    """What the emissions add to the header, each state's own, and the ties."""
+    family = spec.emissions
+    if family.numeric is not None:
+        family.numeric.check(spec.state_names, check_sums=False)
+        return *numeric_entries(family.numeric), family.numeric.ties
+    if not isinstance(family, SymbolEmissions):
+        raise UnsupportedModel(
+            "model files hold emissions of symbols, and Gaussian, Gaussian mixture, Poisson or Bernoulli ones that are "
+            "alike in all states; use pickle or torch.save for this model"
+        )
+    contexts = _contexts(family.alphabet, family.n_symbols, family.order)
+    if len(set(contexts)) < len(contexts):
+        raise UnsupportedModel("spaces in the alphabet's words make two contexts read alike; rename those words")
+    tables = family.probabilities.reshape(family.n_states, -1, family.n_symbols).tolist()
+    header = {} if family.alphabet is None else {"alphabet": family.alphabet.name or family.alphabet.symbols}
+    return header, [dict(zip(contexts, rows, strict=True)) if family.order else rows[0] for rows in tables], family.ties
 
 
 def named_alphabet(letters: str | list[str] | None) -> Alphabet | None:
@@ -111,22 +126,33 @@ def _separator(alphabet: Alphabet | None) -> str:
 def _as_spec(model: _Model) -> ModelSpec:
     if not (states := model.states):
         raise InvalidModel("the model has no states")
-    alphabet = named_alphabet(model.alphabet)
-    ties = _ties(states)
-    tables = [_emissions(states[first], alphabet) for first in ties]
-    for state, table in zip(states, tables, strict=True):
-        if table.shape != tables[0].shape:
-            raise InvalidModel(f"the emissions of {state.name!r} and {states[0].name!r} differ in order or in length")
     return ModelSpec(
         [state.start for state in states],
         _edges(states),
-        SymbolEmissions(tables, alphabet, ties),
+        _family(model),
         None if all(state.end is None for state in states) else [state.end or 0.0 for state in states],
         state_names=[state.name for state in states],
         labels=[state.label or state.name for state in states],
         frozen=model.frozen,
         check_sums=model.normalised,
     )
+
+
+def _family(model: _Model) -> Emissions:
+    states, ties = model.states, _ties(model.states)
+    if model.min_variance is not None and "gaussian" not in (model.family or ""):
+        raise InvalidModel("min_variance goes with a Gaussian family")
+    if model.family is not None:
+        if model.alphabet is not None:
+            raise InvalidModel(f"{model.family} emissions are numbers, and have no alphabet")
+        entries, names = [states[first].emissions for first in ties], [state.name for state in states]
+        return numeric_family(model.family, entries, names, ties, model.min_variance)
+    alphabet = named_alphabet(model.alphabet)
+    tables = [_emissions(states[first], alphabet) for first in ties]
+    for state, table in zip(states, tables, strict=True):
+        if table.shape != tables[0].shape:
+            raise InvalidModel(f"the emissions of {state.name!r} and {states[0].name!r} differ in order or in length")
+    return SymbolEmissions(tables, alphabet, ties)
 
 
 def _ties(states: list[_State]) -> list[int]:
@@ -151,8 +177,14 @@ def _edges(states: list[_State]) -> Edges:
 
 
 def _emissions(state: _State, alphabet: Alphabet | None) -> Floats:
-    if not isinstance(rows := state.emissions, dict):
-        return np.array(rows)
+    if not isinstance(state.emissions, dict):
+        return np.array(state.emissions)
+    try:
+        rows = msgspec.convert(state.emissions, dict[str, list[float]])
+    except msgspec.ValidationError:
+        raise InvalidModel(
+            f'the emissions of {state.name!r} are not rows of probabilities; for numbers, give the model a "family"'
+        ) from None
     lengths = {len(row) for row in rows.values()}
     if len(lengths) != 1 or 0 in lengths or (alphabet and lengths != {len(alphabet)}):
         raise InvalidModel(f"the emissions of {state.name!r} need one probability for each symbol in each context")

@@ -1,6 +1,7 @@
 """The right answers for a model and its data, from the reference. Each is worked out when first asked for."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -11,22 +12,32 @@ import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
 from ..core.emissions import EvaluatedEmissions
+from ..core.gaussians import GaussianEmissions
+from ..core.numeric import NumericEmissions
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
+from ..core.tracks import PoissonEmissions
 
 Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends, or the moments
 MOMENTS = ("means", "variances", "rates")
+
+_NUMERIC_TWINS: dict[str, Callable[..., Floats]] = {
+    "gaussian": reference.numeric.gaussian_log_emissions,
+    "gaussian mixture": reference.numeric.mixture_log_emissions,
+    "poisson": reference.numeric.poisson_log_emissions,
+    "bernoulli": reference.numeric.bernoulli_log_emissions,
+}
 
 
 def parameters_of(spec: ModelSpec) -> Parameters:
     parts = {"start": spec.start, "transitions": spec.transitions}
     if isinstance(spec.emissions, SymbolEmissions):
         parts["emissions"] = spec.emissions.probabilities
-    elif (normals := spec.emissions.as_normals()) is not None:
-        parts["means"], parts["variances"] = normals
-    elif (rates := spec.emissions.as_poissons()) is not None:
-        parts["rates"] = rates
+    elif isinstance(family := spec.emissions.numeric, GaussianEmissions):
+        parts["means"], parts["variances"] = family.means, family.covariances
+    elif isinstance(family, PoissonEmissions):
+        parts["rates"] = family.rates
     return parts if spec.ends is None else {**parts, "ends": spec.ends}
 
 
@@ -77,6 +88,8 @@ class Judge:
         family = self.spec.emissions
         if isinstance(family, SymbolEmissions):
             return np.concatenate([reference.symbol_log_emissions(family.probabilities, x) for x in self.sequences])
+        if isinstance(family, NumericEmissions):
+            return _NUMERIC_TWINS[family.name](*family.parameters.values(), self.batch.values)
         assert isinstance(family, EvaluatedEmissions)
         return np.asarray(family.log_probabilities(self.batch.values), np.float64)
 

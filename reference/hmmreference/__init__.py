@@ -6,7 +6,7 @@ that falls 1e-308 behind. `hmmreference.enumeration` vouches for the recursions 
 Shapes use T for positions, K for states and S for symbols. Logs are natural and positions start at 0.
 """
 
-from hmmreference import enumeration
+from hmmreference import enumeration, numeric
 from hmmreference.chain import Chain
 from hmmreference.counts import Counts, expected_counts
 from hmmreference.decoding import BestPath, path_log_probability, viterbi, viterbi_table
@@ -32,6 +32,7 @@ __all__ = [
     "forward",
     "log_likelihood",
     "log_posteriors",
+    "numeric",
     "path_log_probability",
     "posteriors",
     "symbol_counts",

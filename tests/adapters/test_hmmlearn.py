@@ -101,7 +101,7 @@ def test_refusals():
         with pytest.raises(ha.UnsupportedModel, match=message):
             ha.to_hmmlearn(model)
     with pytest.raises(ha.UnsupportedModel):
-        ha.to_pomegranate(made("mixture"))
+        ha.to_pomegranate(made("multinomial"))
 
 
 def test_bad_models_and_data():

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from pomegranate.distributions import Categorical, Poisson
+from pomegranate.distributions import Categorical, Exponential, Poisson
 from pomegranate.hmm import DenseHMM
 
 import hmmadapters as ha
@@ -109,8 +109,8 @@ def test_what_is_no_model_file(tmp_path, content):
 
 def test_a_refused_save_leaves_the_old_file(tmp_path):
     (path := tmp_path / "model.json").write_text("old")
-    with pytest.raises(ha.UnsupportedModel, match="symbols only"):
-        ha.save(DenseHMM([Poisson([1.0]), Poisson([2.0])]), path)
+    with pytest.raises(ha.UnsupportedModel, match="alike in all states"):
+        ha.save(DenseHMM([Poisson([1.0]), Exponential([2.0])]), path)
     with pytest.raises(ha.UnsupportedModel, match="read alike"):
         ha.save(ha.ModelSpec([1], [[1]], np.full((1, 2, 2, 2), 0.5), alphabet=["a", "a a"]), path)
     assert path.read_text() == "old"

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from pomegranate import hmm as stock
 from pomegranate._utils import _cast_as_parameter
-from pomegranate.distributions import Categorical, Normal, Poisson
+from pomegranate.distributions import Categorical
 
 from ...core.arrays import Floats, log
 from ...core.errors import UnsupportedModel
@@ -17,6 +17,7 @@ from .distributions import precision
 from .emissions import EvaluatedDistributions, TabulatedDistributions
 from .markov_categorical import MarkovCategorical
 from .models import DenseHMM, SparseHMM
+from .numeric import new_distributions
 from .parameters import read_chain, to_spec, write_chain
 
 __all__ = ["accelerated", "from_spec", "to_spec", "to_stock", "with_parameters"]
@@ -105,13 +106,14 @@ def _distributions(spec: ModelSpec) -> list[Any]:
     if isinstance(family, SymbolEmissions):
         own = {first: _categorical(family.probabilities[first]) for first in set(family.ties)}
         made = [own[first] for first in family.ties]
-    elif (normals := family.as_normals()) is not None:
-        kind = "diag" if normals[1].ndim == 2 else "full"
-        made = [_normal(mean, spread, kind) for mean, spread in zip(*normals, strict=True)]
-    elif (rates := family.as_poissons()) is not None:
-        made = [Poisson(np.array(each, np.float64)) for each in rates]
+    elif family.numeric is not None:
+        family.numeric.check(spec.state_names, check_sums=False)
+        made = new_distributions(family.numeric)
     else:
-        raise UnsupportedModel("only categorical, normal and Poisson emissions can become pomegranate distributions")
+        raise UnsupportedModel(
+            "only categorical, normal and Poisson emissions, mixtures of normals and Bernoulli tracks "
+            "can become pomegranate distributions"
+        )
     return [each.double() for each in made]
 
 
@@ -122,14 +124,3 @@ def _categorical(table: Floats) -> Any:
     categorical.probs.copy_(torch.tensor(table))
     categorical._reset_cache()
     return categorical
-
-
-def _normal(mean: Any, spread: Any, kind: str) -> Any:
-    """Built in the default dtype and then filled in: the constructor fails on float64 covariance matrices."""
-    normal = Normal(
-        torch.zeros(len(mean)), torch.eye(len(mean)) if kind == "full" else torch.ones(len(mean)), kind
-    ).double()
-    normal.means.copy_(torch.tensor(mean))
-    normal.covs.copy_(torch.tensor(spread))
-    normal._reset_cache()
-    return normal

@@ -16,13 +16,15 @@ from pomegranate.distributions import (
     Normal,
     Poisson,
 )
+from pomegranate.gmm import GeneralMixtureModel
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidSequence
 from .copies import convert, distinct, is_stock, parameters_of, parts, refresh
 from .tensors import as_tensor
 
-_MARGIN = torch.finfo(torch.float32).eps  # how near 0 or 1 pomegranate lets a Bernoulli be built
+MARGIN = torch.finfo(torch.float32).eps  # how near 0 or 1 pomegranate lets a Bernoulli be built
+LEAST_RATE = torch.finfo(torch.float32).tiny
 
 
 def precision(distribution: Any) -> torch.dtype:
@@ -80,7 +82,7 @@ def _seen_rows(values: NDArray[Any]) -> Any:
     return ~np.ma.getmaskarray(values).all(1)
 
 
-def _widen_counts(distribution: Any) -> None:
+def widen_counts(distribution: Any) -> None:
     """Several distributions count in float32 whatever their own dtype."""
     if precision(distribution) == torch.float64:
         for part in parts(distribution):
@@ -99,7 +101,7 @@ def add_values(distribution: Any, values: NDArray[Any], weights: Floats) -> None
         seen = _seen_rows(values)
         values, weights = values[seen], weights[seen]
     if len(values):
-        _widen_counts(distribution)
+        widen_counts(distribution)
         column = torch.tensor(weights[:, None], dtype=precision(distribution), device=distribution.device)
         distribution.summarize(input_tensor(distribution, values), sample_weight=column)
 
@@ -108,7 +110,7 @@ def add_values(distribution: Any, values: NDArray[Any], weights: Floats) -> None
 def add_symbol_counts(distribution: Any, counts: Floats) -> None:
     if distribution.frozen:
         return
-    _widen_counts(distribution)
+    widen_counts(distribution)
     distribution._xw_sum += torch.tensor(counts).to(distribution._xw_sum)
     if isinstance(distribution, Categorical):
         distribution._w_sum += counts.sum()
@@ -140,9 +142,9 @@ def estimates(distribution: Any, step: Callable[[], Any]) -> bool:
         raise
     for part in parts(distribution):  # on its boundary, each of these two would score 0 * log 0 as NaN
         if isinstance(part, Poisson):
-            part.lambdas.clamp_(min=torch.finfo(torch.float32).tiny)
+            part.lambdas.clamp_(min=LEAST_RATE)
         elif isinstance(part, Bernoulli):
-            part.probs.clamp_(_MARGIN, 1 - _MARGIN)
+            part.probs.clamp_(MARGIN, 1 - MARGIN)
     return not any(_has_collapsed(part) for part in parts(distribution))
 
 
@@ -155,6 +157,9 @@ def _has_collapsed(part: Any) -> bool:
 def draw(distribution: Any, count: int) -> torch.Tensor:
     if type(distribution) is IndependentComponents:
         return torch.hstack([draw(each, count) for each in distribution.distributions])
+    if type(distribution) is GeneralMixtureModel:  # its own `sample` would inherit the fault below
+        draws = [draw(each, count) for each in distribution.distributions]
+        return torch.stack(draws)[torch.multinomial(distribution.priors, count, replacement=True), torch.arange(count)]
     if type(distribution) is Normal and distribution.covariance_type != "full":
         # Its own `sample` uses the variance as the standard deviation, and returns None for "sphere".
         return torch.distributions.Normal(distribution.means, distribution.covs.sqrt()).sample([count])

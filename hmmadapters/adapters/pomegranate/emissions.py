@@ -1,21 +1,25 @@
 """The distributions of a pomegranate model, as an emission family."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pomegranate.distributions import Categorical, Normal, Poisson
+from pomegranate.distributions import Categorical
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.emissions import Emissions, EvaluatedEmissions
 from ...core.errors import InputError, InvalidModel, InvalidSequence
+from ...core.moments import Moments
+from ...core.numeric import NumericEmissions
 from ...core.symbols import SymbolEmissions
 from .copies import distinct, refresh, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
 from .markov_categorical import MarkovCategorical
+from .numeric import add_moments, numeric_family, plain_update, trains_plainly, write_parameters
 from .tensors import as_array
 
 
@@ -29,16 +33,21 @@ def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emi
             return TabulatedDistributions(distributions, tables, alphabet)
     if alphabet is not None or any(isinstance(each, MarkovCategorical) for each in distributions):
         raise InvalidModel("an alphabet or a MarkovCategorical needs every state to be categorical, with one shape")
+    if (family := numeric_family(distributions, _ties(distributions))) is not None:
+        return NumericDistributions(distributions, family)
     return EvaluatedDistributions(distributions)
+
+
+def _ties(distributions: Sequence[Any]) -> list[int]:
+    firsts: dict[int, int] = {}
+    return [firsts.setdefault(id(each), state) for state, each in enumerate(distributions)]
 
 
 class TabulatedDistributions(SymbolEmissions):
     """Categorical distributions of one feature. Training respects their ties, pseudocounts, inertia and freezing."""
 
     def __init__(self, distributions: Sequence[Any], tables: list[Floats], alphabet: Alphabet | None) -> None:
-        firsts: dict[int, int] = {}
-        ties = [firsts.setdefault(id(each), state) for state, each in enumerate(distributions)]
-        super().__init__(tables, alphabet, ties)
+        super().__init__(tables, alphabet, _ties(distributions))
         self._originals = list(distributions)  # copied only when needed, since most calls just read the table
 
     @torch.no_grad()
@@ -74,6 +83,9 @@ class DistributionTally:
         for distribution, states in distinct(self.distributions):
             add_values(distribution, values, weights[:, states].sum(1))
 
+    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+        add_moments(self.distributions, moments)
+
 
 class EvaluatedDistributions(EvaluatedEmissions):
     """Any other distributions, evaluated by their own code in float64."""
@@ -97,10 +109,10 @@ class EvaluatedDistributions(EvaluatedEmissions):
                 ) from None
         return logs
 
-    def new_tally(self) -> DistributionTally:
+    def new_tally(self) -> Any:
         return DistributionTally(self.copies())
 
-    def reestimated(self, tally: DistributionTally, pseudocount: float) -> Emissions:
+    def reestimated(self, tally: Any, pseudocount: float) -> Emissions:
         return _updated(tally.distributions, None)
 
     def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
@@ -115,20 +127,61 @@ class EvaluatedDistributions(EvaluatedEmissions):
         values[np.argsort(path, kind="stable")] = by_state
         return values
 
-    def as_normals(self) -> tuple[Floats, Floats] | None:
-        if not all(type(each) is Normal for each in self.distributions):
-            return None
-        means = np.array([as_array(each.means) for each in self.distributions])
-        spreads = [as_array(each.covs) for each in self.distributions]
-        spreads = [each if each.ndim == 2 else np.broadcast_to(each, self.n_features) for each in spreads]
-        if any(each.ndim == 2 for each in spreads):
-            spreads = [each if each.ndim == 2 else np.diag(each) for each in spreads]
-        return means, np.array(spreads)
 
-    def as_poissons(self) -> Floats | None:
-        if not all(type(each) is Poisson for each in self.distributions):
-            return None
-        return np.array([as_array(each.lambdas) for each in self.distributions])
+class _DeferredTally:
+    """Keeps what it is given, so that the distributions need copying only if their own update is needed."""
+
+    def __init__(self, emissions: EvaluatedDistributions) -> None:
+        self._emissions = emissions
+        self.moments: Moments | None = None
+
+    @cached_property
+    def in_copies(self) -> DistributionTally:
+        return DistributionTally(self._emissions.copies())
+
+    def add(self, values: NDArray[Any], weights: Floats) -> None:
+        self.in_copies.add(values, weights)
+
+    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+        self.moments = moments if self.moments is None else self.moments.merged(moments)
+
+
+class NumericDistributions(EvaluatedDistributions):
+    """Distributions that equal a built-in family. Their own code is kept for values that the family refuses."""
+
+    def __init__(self, distributions: Sequence[Any], family: NumericEmissions) -> None:
+        self.n_states, self.n_features, self._family = family.n_states, family.n_features, family
+        self._originals = list(distributions)  # copied only when needed, since most calls just read the family
+
+    @property
+    def numeric(self) -> NumericEmissions:
+        return self._family
+
+    @cached_property
+    def distributions(self) -> list[Any]:  # type: ignore[override]
+        return self.copies()
+
+    def copies(self) -> list[Any]:
+        """Distributions with these parameters, even if the originals have been trained since."""
+        copies = working_copies(self._originals)
+        write_parameters(copies, self._family)
+        return copies
+
+    def encode(self, sequence: Any) -> NDArray[Any]:
+        values = super().encode(sequence)
+        if values.dtype.kind == "f" and (missing := np.isnan(np.ma.getdata(values))).any():
+            return np.ma.masked_array(values, missing)
+        return values
+
+    def new_tally(self) -> _DeferredTally:
+        return _DeferredTally(self)
+
+    def reestimated(self, tally: _DeferredTally, pseudocount: float) -> Emissions:
+        if tally.moments is not None:
+            if trains_plainly(self._originals) and (family := plain_update(self._family, tally.moments)):
+                return NumericDistributions(self._originals, family)
+            tally.in_copies.add_moments(self._family, tally.moments)
+        return super().reestimated(tally.in_copies, pseudocount)
 
 
 def _updated(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:

@@ -18,7 +18,7 @@ from .copies import differentiable_copy, parameters_of
 from .distributions import log_probabilities
 from .parameters import edge_values, to_spec
 from .queries import Query, observed
-from .tensors import as_array, nested_array
+from .tensors import as_array
 
 
 def is_needed(model: Any, *inputs: Any) -> bool:
@@ -58,7 +58,7 @@ def _position_table(model: Any, X: Any) -> torch.Tensor:
     if isinstance(spec.emissions, SymbolEmissions):
         return _symbol_table(model, spec.emissions)[_rows(observed(model, X))]
     has_gradient = isinstance(X, torch.Tensor) and X.requires_grad
-    values = (X if has_gradient else nested_array(X, "X")).reshape(-1, model.distributions[0].d)
+    values = (X if has_gradient else observed(model, X).batch.values).reshape(-1, model.distributions[0].d)
     return torch.stack([log_probabilities(differentiable_copy(each), values) for each in model.distributions], 1)
 
 

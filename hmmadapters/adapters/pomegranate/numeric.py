@@ -1,0 +1,144 @@
+"""pomegranate's Normal, Poisson, Bernoulli and mixtures of Normals, to and from the built-in numeric families."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate.distributions import Bernoulli, Normal, Poisson
+from pomegranate.gmm import GeneralMixtureModel
+
+from ...core.arrays import Floats
+from ...core.covariances import flatness, variances_of
+from ...core.errors import InvalidModel
+from ...core.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ...core.moments import Moments
+from ...core.numeric import NumericEmissions
+from ...core.tracks import BernoulliEmissions, PoissonEmissions
+from .copies import distinct, refresh
+from .distributions import LEAST_RATE, MARGIN, widen_counts
+from .tensors import as_array
+
+_LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32
+
+
+def numeric_family(distributions: Sequence[Any], ties: list[int]) -> NumericEmissions | None:
+    """The family that equals these distributions, if there is one."""
+    try:
+        return _family(distributions, ties)
+    except InvalidModel:  # their shapes differ
+        return None
+
+
+def _family(distributions: Sequence[Any], ties: list[int]) -> NumericEmissions | None:
+    kinds = set(map(type, distributions))
+    if kinds == {Poisson}:
+        return PoissonEmissions([as_array(each.lambdas) for each in distributions], ties=ties)
+    if kinds == {Bernoulli}:
+        return BernoulliEmissions([as_array(each.probs) for each in distributions], ties=ties)
+    if kinds == {Normal}:
+        return GaussianEmissions(*_means_and_covariances(distributions), ties=ties)
+    if kinds != {GeneralMixtureModel} or len({each.k for each in distributions}) > 1:
+        return None
+    normals = [part for each in distributions for part in each.distributions]
+    if set(map(type, normals)) != {Normal}:
+        return None
+    means, covariances = (each.reshape(len(ties), -1, *each.shape[1:]) for each in _means_and_covariances(normals))
+    return GaussianMixtureEmissions([as_array(each.priors) for each in distributions], means, covariances, ties=ties)
+
+
+def _means_and_covariances(normals: Sequence[Any]) -> tuple[Floats, Floats]:
+    means, spreads = [as_array(each.means) for each in normals], [as_array(each.covs) for each in normals]
+    if len({each.shape for each in means}) > 1:
+        raise InvalidModel("the distributions differ in their number of features")
+    spreads = [np.full(means[0].shape, each) if each.size == 1 and each.ndim < 2 else each for each in spreads]
+    if any(each.ndim == 2 for each in spreads):
+        spreads = [each if each.ndim == 2 else np.diag(each) for each in spreads]
+    return np.array(means), np.array(spreads)
+
+
+def new_distributions(family: NumericEmissions) -> list[Any]:
+    """In float64, and shared among tied states. They are filled in after, since constructors refuse too much."""
+    ones = torch.ones(family.n_features)
+
+    def normal(is_full: bool) -> Any:
+        return Normal(ones.clone(), torch.diag(ones), "full") if is_full else Normal(ones.clone(), ones.clone(), "diag")
+
+    def placeholder() -> Any:
+        if isinstance(family, GaussianMixtureEmissions):
+            return GeneralMixtureModel([normal(family.is_full) for _ in range(family.n_components)])
+        if isinstance(family, GaussianEmissions):
+            return normal(family.is_full)
+        return Poisson(ones.clone()) if isinstance(family, PoissonEmissions) else Bernoulli(ones / 2)
+
+    own = {first: placeholder().double() for first in set(family.ties)}
+    made = [own[first] for first in family.ties]
+    write_parameters(made, family)
+    return made
+
+
+@torch.no_grad()
+def write_parameters(distributions: Sequence[Any], family: NumericEmissions) -> None:
+    for distribution, (state, *_) in distinct(distributions):
+        if isinstance(family, GaussianMixtureEmissions):
+            distribution.priors.copy_(torch.tensor(family.weights[state]))
+            for each in zip(distribution.distributions, family.means[state], family.covariances[state], strict=True):
+                _write_normal(*each)
+        elif isinstance(family, GaussianEmissions):
+            _write_normal(distribution, family.means[state], family.covariances[state])
+        else:
+            (values,) = family.parameters.values()
+            parameter = distribution.lambdas if isinstance(family, PoissonEmissions) else distribution.probs
+            parameter.copy_(torch.tensor(values[state]))
+        refresh(distribution)
+
+
+def _write_normal(normal: Any, mean: Floats, covariance: Floats) -> None:
+    if covariance.ndim == 2 and normal.covs.ndim < 2:
+        covariance = covariance.diagonal()
+    normal.means.copy_(torch.tensor(mean))
+    normal.covs.copy_(
+        torch.tensor(covariance[0] if normal.covs.numel() == 1 else covariance).reshape(normal.covs.shape)
+    )
+
+
+@torch.no_grad()
+def add_moments(distributions: Sequence[Any], moments: Moments) -> None:
+    """Add to the counts that the distributions keep, as their own `summarize` would."""
+    sums = {"_w_sum": moments.counts, "_xw_sum": moments.counts * moments.means, "_xxw_sum": moments.scatter_about(0.0)}
+    for distribution, states in distinct(distributions):
+        widen_counts(distribution)
+        is_mixture = isinstance(distribution, GeneralMixtureModel)
+        for index, part in enumerate(distribution.distributions if is_mixture else [distribution]):
+            rows = np.add(states, index * len(distributions))
+            if is_mixture and not distribution.frozen:
+                distribution._w_sum[index] += moments.visits[rows].sum()
+            for name in () if part.frozen else sums.keys() & part._buffers.keys():
+                kept, added = getattr(part, name), torch.tensor(sums[name][rows].sum(0))
+                kept += (added.diagonal() if added.ndim > kept.ndim else added).to(kept)
+
+
+def trains_plainly(distributions: Sequence[Any]) -> bool:
+    """Whether their update is the family's own: nothing frozen or slowed, and no Normal shared or unlike the rest."""
+    own = [each for each, _ in distinct(distributions)]
+    modules = own + [part for each in own if isinstance(each, GeneralMixtureModel) for part in each.distributions]
+    kinds = {(each.covariance_type, each.covs.shape == (each.d,)) for each in modules if isinstance(each, Normal)}
+    return (
+        len(set(map(id, modules))) == len(modules)
+        and kinds in (set(), {("diag", True)}, {("full", False)})
+        and not any(each.frozen or each.inertia for each in modules)
+        and not any(getattr(value, "frozen", False) for each in modules for value in each._parameters.values())
+    )
+
+
+def plain_update(family: NumericEmissions, moments: Moments) -> NumericEmissions | None:
+    """What `distributions.update` would give; None near a collapse, where its rules and the family's differ."""
+    new = family.reestimated(moments, 0.0)
+    if isinstance(new, GaussianEmissions | GaussianMixtureEmissions):
+        normals = new.components if isinstance(new, GaussianMixtureEmissions) else new
+        is_floored = (variances_of(normals.covariances) <= 2 * normals.min_variance).any()
+        return None if is_floored or (new.is_full and flatness(normals.covariances).min() < _LEAST_FLATNESS) else new
+    (values,), is_visited = new.parameters.values(), moments.pooled(new.ties).visits[:, None] > 0
+    if isinstance(new, PoissonEmissions):
+        return PoissonEmissions(np.where(is_visited, values.clip(LEAST_RATE), values), ties=new.ties)
+    return BernoulliEmissions(np.where(is_visited, values.clip(MARGIN, 1 - MARGIN), values), ties=new.ties)

@@ -1,0 +1,159 @@
+"""Log densities of numeric emissions, and their moments. Twins: `hmmreference.numeric`.
+
+Lanes run over states. Parameters have a column a state, padded to whole vectors. A (positions, states)
+matrix is passed as one long row, so that a vector can run over into the next position: what it reads there
+goes to padding, and what it writes there is overwritten in turn. A matrix that is written has LANES to spare.
+"""
+
+import math
+from typing import Any
+
+from . import vector as v
+from .compiling import Kernel, inlined, specialised
+from .elementary import load_clipped, split_exp, split_log
+from .vector import Vector
+
+LANES = 8
+_BLOCK = 256  # positions whose weights stay in cache while each pair of features passes over them
+
+
+@inlined
+def gaussian_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
+    """Rows: the mean, 1 / sqrt(2 variance), and the log of the density at the mean."""
+    mean, scale = v.load(parameters, 3 * feature, column, like), v.load(parameters, 3 * feature + 1, column, like)
+    distance = (value - mean) * scale
+    return v.load(parameters, 3 * feature + 2, column, like) - distance * distance
+
+
+@inlined
+def poisson_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
+    """Rows: the rate and its log. `table` holds the first log factorials."""
+    log_factorial = table[int(value)] if 0 <= value < len(table) else math.lgamma(value + 1)
+    log_rate = v.maximum(v.load(parameters, 2 * feature + 1, column, like), -math.inf if value > 0 else 0.0)
+    return log_rate * value - v.load(parameters, 2 * feature, column, like) - log_factorial
+
+
+@inlined
+def bernoulli_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
+    """Rows: log P(0) and log P(1)."""
+    return v.load(parameters, 2 * feature + (value > 0), column, like)
+
+
+_TERMS = {"gaussian": gaussian_term, "poisson": poisson_term, "bernoulli": bernoulli_term}
+
+
+@specialised
+def independent_logs(family: str) -> Kernel:
+    """Compile the sum of a family's terms over the features that are not NaN."""
+    term = _TERMS[family]
+
+    def loop(values: Any, parameters: Any, table: Any, n_states: int, logs: Any) -> None:
+        zeros = v.zeros(LANES)
+        for t in range(len(values)):
+            for tile in range(parameters.shape[1] // LANES):
+                total = zeros
+                for feature in range(values.shape[1]):
+                    value = values[t, feature]
+                    if not math.isnan(value):
+                        total = total + term(value, parameters, feature, tile * LANES, table, zeros)
+                v.store(logs, 0, t * n_states + tile * LANES, total)
+
+    return loop
+
+
+@specialised
+def correlated_logs() -> Kernel:
+    """Compile the normal density with a full covariance, for values with no NaN.
+
+    Rows of `parameters`: the means, the log density there, then the lower triangle of the inverse of the
+    Cholesky factor of twice the covariance.
+    """
+
+    def loop(values: Any, parameters: Any, n_states: int, logs: Any) -> None:
+        zeros, n_features = v.zeros(LANES), values.shape[1]
+        for t in range(len(values)):
+            for tile in range(parameters.shape[1] // LANES):
+                column, row = tile * LANES, n_features + 1
+                total = v.load(parameters, n_features, column, zeros)
+                for axis in range(n_features):
+                    distance = zeros
+                    for feature in range(axis + 1):
+                        deviation = values[t, feature] - v.load(parameters, feature, column, zeros)
+                        distance = distance + deviation * v.load(parameters, row + feature, column, zeros)
+                    total, row = total - distance * distance, row + axis + 1
+                v.store(logs, 0, t * n_states + column, total)
+
+    return loop
+
+
+@inlined
+def _exp(logs: Vector) -> Vector:
+    """For logs of at most 0. Underflow, and the NaN of -inf minus -inf, give 0."""
+    mantissa, exponent = split_exp(logs)
+    return mantissa * v.power_of_two(exponent)
+
+
+@specialised
+def mix(shares_out: bool) -> Kernel:
+    """Compile the sum over a mixture's components, whose `logs` are (positions, components, states).
+
+    `out` gets its log or, with `shares_out`, each state's posterior shared among its components, shaped as `logs`.
+    `terms` is room shaped as `log_weights`: (components, padded states).
+    """
+
+    def loop(logs: Any, log_weights: Any, length: int, n_states: int, posteriors: Any, terms: Any, out: Any) -> None:
+        zeros, n_components, tiles = v.zeros(LANES), len(log_weights), log_weights.shape[1] // LANES
+        for t in range(length):
+            first = t * n_components * n_states
+            for tile in range(tiles):
+                column, top, total = tile * LANES, v.splat(-math.inf, zeros), zeros
+                for component in range(n_components):
+                    term = load_clipped(logs, 0, first + component * n_states + column, zeros)
+                    term = term + v.load(log_weights, component, column, zeros)
+                    v.store(terms, component, column, term)
+                    top = v.maximum(top, term)
+                for component in range(n_components):
+                    term = _exp(v.load(terms, component, column, zeros) - top)
+                    v.store(terms, component, column, term)
+                    total = total + term
+                if shares_out:
+                    scale = load_clipped(posteriors, 0, t * n_states + column, zeros) / v.maximum(total, 1.0)
+                    for component in range(n_components):
+                        v.store(terms, component, column, v.load(terms, component, column, zeros) * scale)
+                else:
+                    v.store(out, 0, t * n_states + column, top + split_log(total, zeros))
+            for component in range(n_components if shares_out else 0):
+                for tile in range(tiles):
+                    share = v.load(terms, component, tile * LANES, zeros)
+                    v.store(out, 0, first + component * n_states + tile * LANES, share)
+
+    return loop
+
+
+@specialised
+def add_moments() -> Kernel:
+    """Compile weighted sums of deviations from `centres`, over the positions at which a pair's first is not NaN.
+
+    Pair p adds to rows 3p to 3p + 2 of `sums`: the weights, the first's deviations, and the products of both.
+    """
+
+    def loop(values: Any, weights: Any, n_states: int, centres: Any, pairs: Any, sums: Any) -> None:
+        zeros = v.zeros(LANES)
+        for start in range(0, len(values), _BLOCK):
+            for pair in range(len(pairs)):
+                first, second = pairs[pair, 0], pairs[pair, 1]
+                for column in range(0, sums.shape[1], LANES):
+                    centre, other_centre = v.load(centres, first, column, zeros), v.load(centres, second, column, zeros)
+                    count = total = products = zeros
+                    for t in range(max(start, 0), min(start + _BLOCK, len(values))):
+                        value = values[t, first]
+                        if not math.isnan(value):
+                            weight = load_clipped(weights, 0, t * n_states + column, zeros)
+                            weighted = weight * (value - centre)
+                            count, total = count + weight, total + weighted
+                            products = products + weighted * (values[t, second] - other_centre)
+                    v.store(sums, 3 * pair, column, v.load(sums, 3 * pair, column, zeros) + count)
+                    v.store(sums, 3 * pair + 1, column, v.load(sums, 3 * pair + 1, column, zeros) + total)
+                    v.store(sums, 3 * pair + 2, column, v.load(sums, 3 * pair + 2, column, zeros) + products)
+
+    return loop
