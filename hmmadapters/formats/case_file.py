@@ -66,7 +66,7 @@ def read_case(path: FilePath) -> Case:
                 f"this is format {fields.format!r}, version {fields.version}; "
                 f"this release reads {FORMAT!r} up to version {VERSION}"
             )
-        spec = _inline_model(fields) if fields.model is None else read_model(folder / fields.model)
+        spec = _inline_model(fields) if fields.model is None else read_model(_inside(folder, fields.model))
         sequence = _sequence(fields, spec, folder)
         claims = {
             name: _claim(name, value, fields, folder)
@@ -90,6 +90,12 @@ def read_claim(name: str, path: FilePath, record: str | None) -> Any:
     if not is_path:
         raise InvalidFile(f"{path}: a BED file can hold a path or a posterior_path, but not {name}")
     return read_segments(path, record)
+
+
+def _inside(folder: Path, name: str) -> Path:
+    if not name or not name.isprintable():
+        raise InvalidFile(f"{name!r} is not a file name; in JSON, write a backslash twice")
+    return folder / name
 
 
 def _floats(values: Any, what: str) -> Any:
@@ -127,7 +133,7 @@ def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
     ):
         raise InvalidFile('give exactly one of "sequence", "observations", "log_emissions" and "fasta"')
     if fields.fasta is not None:
-        return read_one_record(folder / fields.fasta, fields.record)
+        return read_one_record(_inside(folder, fields.fasta), fields.record)
     if fields.log_emissions is not None:
         return _floats(fields.log_emissions, "log_emissions")
     return fields.observations if fields.sequence is None else fields.sequence
@@ -135,7 +141,7 @@ def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
 
 def _claim(name: str, value: Any, fields: _Fields, folder: Path) -> Any:
     if isinstance(value, dict) and value.keys() == {"file"} and isinstance(value["file"], str):
-        return read_claim(name, folder / value["file"], fields.record)
+        return read_claim(name, _inside(folder, value["file"]), fields.record)
     return _unrounded(value) if fields.exact else value
 
 

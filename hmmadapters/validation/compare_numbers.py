@@ -79,7 +79,12 @@ def _noting_tiny(place: Place, logs: Floats) -> Place:
 
 
 def compare_score(claim: Numbers, expected: float, judge: Judge, tolerance: Tolerance) -> Outcome:
-    outcome = _compare_logs(claim, np.array(expected), judge.length, 0.0, tolerance, lambda: ("", None, None))
+    carried = 0.0
+    if not claim.are_logs and judge.length <= _HAND_WORKED_LENGTH and claim.values > 0:
+        # By hand, each position was rounded to as many digits, and may have led with a 1.
+        half_unit = claim.units / 10 ** np.floor(np.log10(claim.values)) / 2
+        carried = min(half_unit * np.sqrt(judge.length), DECIDABLE)
+    outcome = _compare_logs(claim, np.array(expected), judge.length, carried, tolerance, lambda: ("", None, None))
     return outcome._replace(error=float(abs((claim.values if claim.are_logs else np.log(claim.values)) - expected)))
 
 

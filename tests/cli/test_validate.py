@@ -169,6 +169,7 @@ def test_bed_files(run, bed, output):
         (CASE | {"path": "FF", "start": [0.5, "half"]}, '"start" must be numbers'),
         (CASE | {"path": "FF", "sequence": "17"}, "'7' at position 1"),
         (CASE | {"path": {"file": "missing.csv"}}, "missing.csv"),
+        (CASE | {"path": {"file": "a\0"}}, "not a file name"),
     ],
 )
 def test_bad_cases(run, case, message):

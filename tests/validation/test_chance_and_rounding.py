@@ -45,6 +45,16 @@ def test_a_pass_says_when_it_took_the_claim_as_rounded():
     assert "digits" not in str(ha.validate(MODEL, X, log_likelihood=t.log_likelihood()))
 
 
+def test_a_likelihood_worked_by_hand_carries_its_rounding():
+    rounded = np.vectorize(lambda value: float(f"{value:.3g}"))
+    for length in range(2, 13):
+        column = rounded(t.START * t.EMISSIONS[:, X[0]])
+        for symbol in X[1:length]:
+            column = rounded(column @ t.TRANSITIONS * t.EMISSIONS[:, symbol])
+        assert ha.validate(MODEL, X[:length], likelihood=f"{column.sum():.2e}").ok
+        assert not ha.validate(MODEL, X[:length], likelihood=f"{column.sum() * 1.04:.2e}").ok
+
+
 def test_a_spreadsheet_shows_fewer_digits_of_small_numbers():
     table = [[f"{value:.9f}" if value > 1e-4 else f"{value:.5E}" for value in row] for row in t.forward()]
     assert judged(forward=table) == ("pass", None)
