@@ -117,6 +117,15 @@ def test_a_huge_log_emission_shared_by_all_states_costs_no_precision(stand_in):
     np.testing.assert_allclose(smoothed(chain, matrix_observations([matrix]))[0], expected, rtol=1e-12)
 
 
+def test_a_posterior_just_above_the_smallest_float_is_kept():
+    chain = reference.Chain([0.5, 0.5, 1e-300], np.eye(3))
+    emissions, sequence = np.array([[0.5, 0.5], [0.5, 0.5], [0.1, 0.9]]), np.repeat([1, 0, 1], [8, 9, 8])
+    expected = reference.posteriors(chain, reference.symbol_log_emissions(emissions, sequence))
+    assert 1e-305 < expected[0, 2] < 1e-300
+    found, _ = smoothed(engine_chain(chain), symbol_observations(emissions, [sequence]))
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
 def test_model_u():
     problem = model_u(340)
     observed = symbol_observations(problem.emissions, [problem.observations])

@@ -57,8 +57,6 @@ def test_a_path_passes_exactly_when_it_scores_as_the_best(problem, data):
 def test_the_engine_s_training_passes(problem, n_steps, pseudocount):
     spec, x = t.spec_of(problem), problem.observations
     assume(ha.log_likelihood(spec, x) > -600)  # beyond that, counts of rare states run out of float64
-    # Whether a state counts as visited, and so gets pseudocounts, is moot where its visits underflow.
-    assume(not pseudocount or ha.posteriors(spec, x)[:].sum(0)[spec.start > 0].min() > 1e-100)
     fit = ha.baum_welch(spec, [x, x], max_iter=n_steps, tol=0, pseudocount=pseudocount)
     report = ha.validate(spec, [x, x], trained=fit, n_steps=n_steps, pseudocount=pseudocount)
     assert report.ok, report

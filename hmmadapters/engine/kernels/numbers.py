@@ -142,7 +142,8 @@ class Wide(NamedTuple):
         return split_log(self.mantissa, self.exponent + scale)
 
     def plain(self) -> Vector:
-        return self.mantissa * v.power_of_two(self.exponent)
+        # In two steps, since 2**exponent alone can underflow where its product with a large mantissa does not.
+        return self.mantissa * v.power_of_two(self.exponent + 256.0) * 2.0**-256
 
 
 class Best(NamedTuple):
