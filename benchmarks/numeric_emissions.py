@@ -1,6 +1,6 @@
 """Numeric emissions beside hmmlearn's faster implementation, on one thread. Prints a Markdown table.
 
-OMP_NUM_THREADS=1 python benchmarks/numeric_emissions.py [--positions N] [--model spec|hmmlearn|pomegranate]
+OMP_NUM_THREADS=1 python benchmarks/numeric_emissions.py [--positions N] [--states K] [--model KIND]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import hmmadapters as ha
 
-N_STATES, N_COMPONENTS = 10, 3
+N_COMPONENTS = 3
 FAMILIES = {  # name: features
     "Gaussian, 1 feature": 1,
     "Gaussian, 3 features": 3,
@@ -25,6 +25,7 @@ FAMILIES = {  # name: features
 }
 TASKS = ("Likelihood", "Viterbi", "Posteriors", "Baum-Welch")
 STEPS = 3
+TRIAL_LENGTH = 20_000  # on which hmmlearn's faster implementation is chosen
 WRAPPERS: dict[str, Callable[[ha.ModelSpec], Any]] = {
     "spec": lambda spec: spec,
     "hmmlearn": lambda spec: peer_of(spec, "scaling"),
@@ -32,23 +33,23 @@ WRAPPERS: dict[str, Callable[[ha.ModelSpec], Any]] = {
 }
 
 
-def model_of(name: str) -> ha.ModelSpec:
-    rng, shape = np.random.default_rng(0), (N_STATES, FAMILIES[name])
+def model_of(name: str, n_states: int) -> ha.ModelSpec:
+    rng, shape = np.random.default_rng(0), (n_states, FAMILIES[name])
     means = rng.normal(0, 3, shape)
     emissions: Any
     if name.startswith("Poisson"):
         emissions = ha.PoissonEmissions(rng.uniform(1, 40, shape))
     elif name.startswith("Mixture"):
-        centres = means[:, None] + rng.normal(0, 1, (N_STATES, N_COMPONENTS, shape[1]))
-        weights = rng.dirichlet(np.full(N_COMPONENTS, 10), N_STATES)
+        centres = means[:, None] + rng.normal(0, 1, (n_states, N_COMPONENTS, shape[1]))
+        weights = rng.dirichlet(np.full(N_COMPONENTS, 10), n_states)
         emissions = ha.GaussianMixtureEmissions(weights, centres, rng.uniform(0.5, 2, centres.shape))
     elif name.endswith("full"):
         factors = rng.normal(0, 0.5, (*shape, shape[1]))
         emissions = ha.GaussianEmissions(means, factors @ factors.mT + np.eye(shape[1]))
     else:
         emissions = ha.GaussianEmissions(means, rng.uniform(0.5, 2, shape))
-    transitions = 0.8 * np.eye(N_STATES) + 0.2 * rng.dirichlet(np.ones(N_STATES), N_STATES)
-    return ha.ModelSpec(np.full(N_STATES, 1 / N_STATES), transitions, emissions)
+    transitions = 0.8 * np.eye(n_states) + 0.2 * rng.dirichlet(np.ones(n_states), n_states)
+    return ha.ModelSpec(np.full(n_states, 1 / n_states), transitions, emissions)
 
 
 def peer_of(spec: ha.ModelSpec, implementation: str) -> Any:
@@ -101,28 +102,29 @@ def timed(call: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]:
 
 
 def compare(task: str, spec: ha.ModelSpec, model: Any, sequences: list[Any]) -> str:
-    ours(task, model, [each[:1000] for each in sequences])  # loads the kernels
-    values, lengths = np.concatenate(sequences), list(map(len, sequences))
-    own_time, found = timed(partial(ours, task, model, sequences))
-    peer_times = []
-    for implementation in ("scaling",) if task == "Viterbi" else ("scaling", "log"):  # it has one Viterbi
-        peer_time, expected = timed(partial(theirs, task, peer_of(spec, implementation), values, lengths))
-        check(task, found, expected)
-        peer_times.append(peer_time)
-    per_position = 1e9 / len(values) / (STEPS if task == "Baum-Welch" else 1)
-    return f"{own_time * per_position:.0f} / {min(peer_times) * per_position:.0f} ({min(peer_times) / own_time:.1f}x)"
+    def peer_run(implementation: str, data: list[Any]) -> tuple[float, Any]:
+        return timed(partial(theirs, task, peer_of(spec, implementation), np.concatenate(data), list(map(len, data))))
+
+    beginnings = [each[:TRIAL_LENGTH] for each in sequences]
+    ours(task, model, beginnings)  # loads the kernels
+    faster = min(("scaling", "log"), key=lambda implementation: peer_run(implementation, beginnings)[0])
+    (own_time, found), (peer_time, expected) = timed(partial(ours, task, model, sequences)), peer_run(faster, sequences)
+    check(task, found, expected)
+    per_position = 1e9 / sum(map(len, sequences)) / (STEPS if task == "Baum-Welch" else 1)
+    return f"{own_time * per_position:.0f} / {peer_time * per_position:.0f} ({peer_time / own_time:.1f}x)"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--positions", type=int, default=1_000_000, help="of the long sequence")
+    parser.add_argument("--states", type=int, default=10)
     parser.add_argument("--model", choices=WRAPPERS, default="spec", help="what the verbs are given")
     options = parser.parse_args()
-    print(f"CPU nanoseconds a position (and a step) with {N_STATES} states: ours / hmmlearn's (speed-up).\n")
+    print(f"CPU nanoseconds a position (and a step) with {options.states} states: ours / hmmlearn's (speed-up).\n")
     print(f"| Emissions | Sequences x length | {' | '.join(TASKS)} |\n|{'---|' * (len(TASKS) + 2)}")
     for count, length in ((50, 100), (1, options.positions)):
         for name in FAMILIES:
-            spec = model_of(name)
+            spec = model_of(name, options.states)
             sequences = [ha.sample(spec, length, seed=seed).sequence for seed in range(count)]
             cells = [compare(task, spec, WRAPPERS[options.model](spec), sequences) for task in TASKS]
             print(f"| {name} | {count} x {length:,} | {' | '.join(cells)} |", flush=True)
