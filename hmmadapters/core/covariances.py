@@ -12,6 +12,7 @@ from .probabilities import SUM_TOLERANCE, as_floats
 
 # Eigenvalues of a correlation matrix. Below the first, rounding could fail a Cholesky factorisation.
 _SINGULAR, _TOO_FLAT_TO_LEARN = 1e-14, 1e-12
+_WIDEST_RATIO = 1e250  # of a variance to the floor, so that dividing them cannot overflow
 
 
 def as_covariances(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -58,7 +59,8 @@ def floored(estimates: Floats, old: Floats, floor: Floats) -> Floats:
     """
     if estimates.ndim == 2:
         return np.maximum(estimates, np.minimum(floor, old))
-    units = _units(floor)
+    largest = np.maximum(variances_of(old), variances_of(estimates)).max(0)
+    units = _units(np.maximum(floor, largest / _WIDEST_RATIO))
     lowest = np.linalg.eigvalsh(old / units)[:, :1].clip(max=1.0)
     spreads, axes = np.linalg.eigh(estimates / units)
     raised = estimates + (axes * (lowest - spreads).clip(0)[:, None]) @ axes.mT * units

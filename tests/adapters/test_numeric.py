@@ -109,6 +109,13 @@ def test_a_subclass_keeps_its_own_formula():
     assert ha.log_likelihood(model, [0]) == pytest.approx(-1, rel=1e-12)
 
 
+@pytest.mark.parametrize("family", [ha.PoissonEmissions([[0, 1]]), ha.BernoulliEmissions([[0, 1]])])
+def test_stock_pomegranate_can_score_an_exported_boundary(family):
+    spec, values = sticky(family), np.array([[0.0, 1.0]])
+    found = ha.to_pomegranate(spec).log_probability(values[None]).item()
+    assert found == pytest.approx(ha.log_likelihood(spec, values), abs=1e-14)
+
+
 def test_a_gap_adds_nothing_to_a_gradient():
     model = ha.accelerate(sticky(ha.GaussianEmissions([0.0], [2.0]))).requires_grad_(True)
     model.log_probability(torch.tensor([[[1.0], [torch.nan], [2.0]]])).backward()

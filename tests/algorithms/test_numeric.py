@@ -153,6 +153,16 @@ def test_nothing_cancels_beside_a_large_mean(kind, guess):
     assert_allclose(variances(family).reshape(-1, 2)[0], (values - 1e12).var(0), rtol=1e-10)
 
 
+@pytest.mark.parametrize("kind", ["diagonal", "full"])
+@pytest.mark.parametrize("min_variance", [None, 1e-305])
+def test_the_units_of_a_feature_do_not_matter(kind, min_variance):
+    (spec, values), units = example(kind, n_features=3, length=200, gaps=0.2), np.array([1e-12, 1, 1e9])
+    old, squares = spec.emissions, np.outer(units, units) if kind == "full" else units**2
+    rescaled = ha.GaussianEmissions(old.means * units, old.covariances * squares, min_variance=min_variance)
+    new = trained(spec, values, 3)
+    assert_same(trained(sticky(rescaled), values * units, 3), [new.means * units, new.covariances * squares], rtol=1e-9)
+
+
 def test_pseudocounts_spare_zeros():
     marks = trained(sticky(ha.BernoulliEmissions([[0.5, 0, 1]])), np.array([[1, 0, 1]] * 2), pseudocount=1)
     assert marks.probabilities.tolist() == [[0.75, 0, 1]]

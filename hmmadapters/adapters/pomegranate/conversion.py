@@ -17,7 +17,7 @@ from .distributions import precision
 from .emissions import EvaluatedDistributions, TabulatedDistributions
 from .markov_categorical import MarkovCategorical
 from .models import DenseHMM, SparseHMM
-from .numeric import new_distributions
+from .numeric import leave_boundary, new_distributions
 from .parameters import read_chain, to_spec, write_chain
 
 __all__ = ["accelerated", "from_spec", "to_spec", "to_stock", "with_parameters"]
@@ -87,6 +87,8 @@ def to_stock(spec: ModelSpec, like: Any) -> Any:
     if order := getattr(spec.emissions, "order", 0):
         raise UnsupportedModel(f"pomegranate's emissions cannot depend on earlier symbols; these have order {order}")
     distributions = [detached_copy(each) for each in _distributions(spec)]  # stock would mistrain shared ones
+    for distribution in distributions:
+        leave_boundary(distribution)
     settings = ("init", "max_iter", "tol", "sample_length", "return_sample_paths", "verbose")
     options = {name: getattr(like, name) for name in settings} if isinstance(like, stock._base._BaseHMM) else {}
     uniform = np.full(spec.n_states, 1 / spec.n_states)  # placeholders: stock checks sums more strictly than we do

@@ -93,6 +93,17 @@ def write_parameters(distributions: Sequence[Any], family: NumericEmissions) -> 
         refresh(distribution)
 
 
+@torch.no_grad()
+def leave_boundary(distribution: Any) -> None:
+    """Move a rate or probability off 0 or 1 by the least step, since stock would score 0 * log 0 as NaN."""
+    limits = torch.finfo(torch.float64)
+    if type(distribution) is Poisson:
+        distribution.lambdas.clamp_(min=limits.tiny)
+    elif type(distribution) is Bernoulli:
+        distribution.probs.clamp_(limits.tiny, 1 - limits.eps / 2)
+    refresh(distribution)
+
+
 def _write_normal(normal: Any, mean: Floats, covariance: Floats) -> None:
     if covariance.ndim == 2 and normal.covs.ndim < 2:
         covariance = covariance.diagonal()
