@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from .adapters.pomegranate.markov_categorical import MarkovCategorical as MarkovCategorical
     from .adapters.pomegranate.models import DenseHMM as DenseHMM
     from .adapters.pomegranate.models import SparseHMM as SparseHMM
-    from .api import *  # noqa: F403
+    from .api.conversion import *  # noqa: F403
+    from .api.inference import *  # noqa: F403
+    from .api.sampling import *  # noqa: F403
+    from .api.training import *  # noqa: F403
     from .core import *  # noqa: F403
     from .validation import trellis as trellis
     from .validation import validate as validate
 
 _HOMES = {
-    ".api": (
-        "accelerate baum_welch estimate load log_likelihood posterior_decode posteriors sample save "
-        "to_hmmlearn to_pomegranate viterbi"
-    ),
+    ".api.conversion": "accelerate load save to_hmmlearn to_pomegranate",
+    ".api.inference": "log_likelihood posterior_decode posteriors viterbi",
+    ".api.sampling": "sample",
+    ".api.training": "baum_welch estimate",
     ".adapters": "to_spec",
     ".adapters.pomegranate.markov_categorical": "MarkovCategorical",
     ".adapters.pomegranate.models": "DenseHMM SparseHMM",
@@ -36,7 +39,7 @@ _HOMES = {
     ".validation": "trellis validate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-_SUBPACKAGES = ("fuzz", "models", "validation")
+_SUBPACKAGES = ("fuzz", "models", "plots", "validation")
 
 __all__ = [*_HOME_OF, *_SUBPACKAGES]
 

@@ -1,19 +1,24 @@
 """The `hmmadapters` command. Each subcommand is a module that imports what is heavy only when it runs."""
 
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
 from .. import __version__
-from .cpg import cpg
-from .cpg_train import cpg_train
+from . import commands
 from .failures import reporting_failures
-from .fuzz import fuzz
-from .validate import trellis, validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (cpg, cpg_train, validate, trellis, fuzz):
-    app.command()(reporting_failures(command))
+for module in iter_modules(commands.__path__):
+    for command in import_module(f"{commands.__name__}.{module.name}").COMMANDS:
+        if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.callback = reporting_failures(subcommand.callback)  # type: ignore[arg-type]
+            app.add_typer(command, no_args_is_help=True)
+        else:
+            app.command()(reporting_failures(command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,13 +1,10 @@
 """Ready-made models, one package for each domain. Each loads on first use."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from . import cpg
-
-__all__ = ["cpg"]
+__all__ = [package.name for package in iter_modules(__path__)]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,6 +1,7 @@
 """Compile kernels on first use, and keep them in a disk cache that cannot serve old code."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
@@ -26,8 +27,10 @@ def inlined(function: Function) -> Function:
 
 
 @cache
-def _source_digest() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+def _source_digest(folder: Path) -> str:
+    """Of the shared kernel modules, and of those beside a kernel that lives in a subfolder."""
+    paths = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
+    sources = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(sources + repr(config.BOUNDSCHECK).encode()).hexdigest()[:10]
 
 
@@ -35,7 +38,7 @@ def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
     """Turn a function from compile-time constants to a loop into one that returns the compiled loop.
 
     Numba names a cache file after its function, and only notices edits to that function's own file.
-    The name therefore carries a digest of this whole package. It carries the constants too, so that
+    The name therefore carries a digest of all that it may call. It carries the constants too, so that
     processes which compile different variants at once never write to the same file.
     """
 
@@ -44,7 +47,7 @@ def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
     def compiled(*constants: Any) -> Kernel:
         loop = factory(*constants)
         parts = [getattr(constant, "__name__", str(constant)) for constant in constants]
-        loop.__qualname__ = "_".join([factory.__name__, *parts, _source_digest()])
+        loop.__qualname__ = "_".join([factory.__name__, *parts, _source_digest(Path(inspect.getfile(factory)).parent)])
         kernel = njit(nogil=True, **_OPTIONS)(loop)
         with suppress(RuntimeError):  # no folder is writable: compile in every process
             kernel.enable_caching()

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ...api import accelerate
+from ...api.conversion import accelerate
 from ...formats.bed import read_bed
 from . import specs
 from .records import records_of

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.errors import InputError
+from ...core.errors import InputError
 
 FAULT_FOUND = 1
 
@@ -55,8 +55,8 @@ def fuzz(
     impossible: Annotated[bool, _supports("Sequences of probability zero.", "--impossible")] = False,
 ) -> None:
     """Search a decoder, in any language, for wrong answers. Exits with 1 if it finds any."""
-    from .. import fuzz as fuzzing
-    from ..formats.files import check_distinct, writing
+    from ... import fuzz as fuzzing
+    from ...formats.files import check_distinct, writing
 
     chosen = sum(map(bool, (command, target, function, export_vectors)))
     if chosen != 1:
@@ -88,7 +88,7 @@ def fuzz(
 
 
 def _ready_runs(target: str, task: str | None, once: bool) -> list[tuple[Any, str | None]]:
-    from ..fuzz.targets import READY, matching
+    from ...fuzz.targets import READY, matching
 
     return [(name, each) for name in matching(target) for each in ([task] if task or once else READY[name].tasks)]
 
@@ -116,3 +116,6 @@ def _exiting_on_signals() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+COMMANDS = [fuzz]

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ..models.cpg.settings import Training
-from .options import Fasta, Threads
+from ...models.cpg.settings import Training
+from ..options import Fasta, Threads
 
 
 def cpg_train(
@@ -19,14 +19,14 @@ def cpg_train(
     threads: Threads = None,
 ) -> None:
     """Train a model for `cpg --model` on a genome and its known islands."""
-    from ..core.alphabets import DNA
-    from ..core.errors import located
-    from ..formats.bed import read_bed
-    from ..formats.fasta import read_fasta
-    from ..formats.files import check_distinct, display_name
-    from ..formats.model_file import write_model
-    from ..models.cpg.training import train_spec
-    from .messages import working
+    from ...core.alphabets import DNA
+    from ...core.errors import located
+    from ...formats.bed import read_bed
+    from ...formats.fasta import read_fasta
+    from ...formats.files import check_distinct, display_name
+    from ...formats.model_file import write_model
+    from ...models.cpg.training import train_spec
+    from ..messages import working
 
     settings = Training(
         order=order, background_states=background_states, iterations=iterations, max_background=max_background
@@ -36,3 +36,6 @@ def cpg_train(
     with working("Training"), located(f"training on {display_name(fasta)} and {display_name(bed)}"):
         spec = train_spec(read_fasta(fasta, DNA), islands, settings, threads)
     write_model(spec, output)
+
+
+COMMANDS = [cpg_train]

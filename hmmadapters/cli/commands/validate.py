@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.errors import InputError, located
+from ...core.errors import InputError, located
 
 if TYPE_CHECKING:
-    from ..formats.case_file import Case
+    from ...formats.case_file import Case
 
 CHECK_FAILED = 1
 
@@ -30,9 +30,9 @@ def validate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Judge someone's HMM results. Exits with 1 for a fault or another convention."""
-    from ..formats.case_file import read_case, read_claim
-    from ..formats.files import check_distinct, display_name, writing
-    from ..validation import validator
+    from ...formats.case_file import read_case, read_claim
+    from ...formats.files import check_distinct, display_name, writing
+    from ...validation import validator
 
     check_distinct(inputs=[file, model, fasta], outputs=[])
     if claim is None and (model or sequence or fasta or record):
@@ -61,9 +61,9 @@ def trellis(
     digits: Annotated[int, typer.Option(min=1, max=1000, help="Significant digits.")] = 6,
 ) -> None:
     """Print the worked trellis of a small case, with its back-pointers."""
-    from .. import validation
-    from ..formats.case_file import read_case
-    from ..formats.files import writing
+    from ... import validation
+    from ...formats.case_file import read_case
+    from ...formats.files import writing
 
     if file is not None and (model or sequence):
         raise InputError("give a case file, or --model and --sequence, but not both")
@@ -73,10 +73,10 @@ def trellis(
 
 
 def _case_from_options(model: str | None, sequence: str | None, fasta: str | None, record: str | None) -> "Case":
-    from ..formats.case_file import Case
-    from ..formats.fasta import read_one_record
-    from ..formats.model_file import read_model
-    from ..models.cpg.specs import BUILT_IN
+    from ...formats.case_file import Case
+    from ...formats.fasta import read_one_record
+    from ...formats.model_file import read_model
+    from ...models.cpg.specs import BUILT_IN
 
     if model is None or (sequence is None) == (fasta is None):
         raise InputError("give --model, and the sequence once")
@@ -86,3 +86,6 @@ def _case_from_options(model: str | None, sequence: str | None, fasta: str | Non
     symbols = (sequence or "").replace(",", " ").split()
     is_numbers = spec.alphabet is None and all(symbol.isdecimal() and len(symbol) < 19 for symbol in symbols)
     return Case(spec, list(map(int, symbols)) if is_numbers else sequence, {}, {})
+
+
+COMMANDS = [validate, trellis]

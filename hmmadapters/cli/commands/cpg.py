@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..models.cpg.settings import Rule
-from .options import Fasta, Threads
+from ...models.cpg.settings import Rule
+from ..options import Fasta, Threads
 
 
 def cpg(
@@ -27,11 +27,11 @@ def cpg(
     threads: Threads = None,
 ) -> None:
     """Find CpG islands. Writes BED6, then length, GC fraction, CpG observed/expected and mean posterior."""
-    from ..core.alphabets import DNA
-    from ..formats.fasta import read_fasta
-    from ..formats.files import check_distinct, writing
-    from ..models.cpg import finder, reports, specs
-    from .messages import working
+    from ...core.alphabets import DNA
+    from ...formats.fasta import read_fasta
+    from ...formats.files import check_distinct, writing
+    from ...models.cpg import finder, reports, specs
+    from ..messages import working
 
     rule = Rule(
         threshold=threshold,
@@ -51,3 +51,6 @@ def cpg(
         reports.write_bed(
             finder.scan(records, spec, rule, threads=threads, on_track=on_track, on_progress=advance), bed
         )
+
+
+COMMANDS = [cpg]

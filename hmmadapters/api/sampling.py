@@ -1,0 +1,23 @@
+"""Draw sequences from a model."""
+
+from typing import Any
+
+import numpy as np
+
+from ..adapters import to_spec
+from ..algorithms import sampling
+from ..core.errors import check_count
+from ..core.results import Sample
+
+
+def sample(model: Any, length: int | None = None, *, seed: int | np.random.Generator | None = None) -> Sample:
+    """Draw a sequence and its path.
+
+    A model with an end state runs until it ends or, given a `length`, is conditioned on ending there.
+    """
+    if length is not None:
+        check_count("length", length)
+    spec, rng = to_spec(model), np.random.default_rng(seed)
+    path = sampling.sample_path(spec, rng, length)
+    values = sampling.sample_values(spec, path, rng)
+    return Sample(path, spec, values if spec.alphabet is None else spec.alphabet.decode(values))
