@@ -20,4 +20,4 @@ def sample(model: Any, length: int | None = None, *, seed: int | np.random.Gener
     spec, rng = to_spec(model), np.random.default_rng(seed)
     path = sampling.sample_path(spec, rng, length)
     values = sampling.sample_values(spec, path, rng)
-    return Sample(path, spec, values if spec.alphabet is None else spec.alphabet.decode(values))
+    return Sample(spec.drawn_path(path), spec, values if spec.alphabet is None else spec.alphabet.decode(values))

@@ -27,20 +27,20 @@ class Segment(NamedTuple):
 class StatePath:
     """A state for each position."""
 
-    path: Integers  # state indices, in the narrowest signed type
+    path: Integers  # indices into `spec.drawn_names`, in the narrowest signed type
     spec: ModelSpec = field(repr=False)
 
     @property
     def states(self) -> list[str]:
         """The path as state names."""
-        return [self.spec.state_names[state] for state in self.path.tolist()]
+        return [self.spec.drawn_names[state] for state in self.path.tolist()]
 
     @cached_property
     def segments(self) -> list[Segment]:
-        labels, label_of_state = np.unique(np.array(self.spec.labels, object), return_inverse=True)
+        labels, label_of_state = np.unique(np.array(self.spec.drawn_labels, object), return_inverse=True)
         track = (
             self.path
-            if len(labels) == self.spec.n_states
+            if len(labels) == len(label_of_state)
             else label_of_state.astype(index_type(len(labels)))[self.path]
         )
         bounds = run_bounds(track)
@@ -83,7 +83,7 @@ class Posteriors:
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return self.probabilities[key]
-        for names in (self.spec.labels, self.spec.state_names):
+        for names in (self.spec.drawn_labels, self.spec.drawn_names):
             if key in names:
                 return self.probabilities[:, [name == key for name in names]].sum(1)
         raise KeyError(f"the model has no state or label {key!r}")

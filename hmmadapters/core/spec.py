@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .alphabets import Alphabet
-from .arrays import Floats
+from .arrays import Floats, Integers, index_type
 from .edges import Edges
 from .emissions import Emissions, GivenLogEmissions
 from .errors import InvalidModel
@@ -31,6 +31,9 @@ class ModelSpec:
         alphabet: the letters of a matrix of emissions. Without one, sequences are integers.
         state_names: by default "0", "1", ...
         labels: a name for each state's group, in which segments are reported. By default, the state names.
+        part_of: for each state, the name of the drawn state that it helps to make, such as a codon. Results are
+            reported in those. By default each state stands for itself.
+        drawing: the `graph.Drawing` that these parameters were compiled from, which is what training changes.
         frozen: which of "start", "transitions", "ends" and "emissions" training leaves alone.
         check_sums: with False, any finite weights that are not negative are accepted.
 
@@ -48,6 +51,8 @@ class ModelSpec:
         alphabet: Alphabet | Iterable[str] | None = None,
         state_names: Sequence[str] | None = None,
         labels: Sequence[str] | None = None,
+        part_of: Sequence[str] | None = None,
+        drawing: Any = None,
         frozen: Iterable[str] = (),
         check_sums: bool = True,
     ) -> None:
@@ -61,6 +66,9 @@ class ModelSpec:
         if len(set(self.state_names)) < self.n_states:
             raise InvalidModel(f"two states are named {Counter(self.state_names).most_common(1)[0][0]!r}")
         self.labels = self.state_names if labels is None else self._names("labels", labels)
+        self.part_of = self.state_names if part_of is None else self._names("part_of", part_of)
+        self.drawn_names, self.drawn_labels, self.owners = self._drawn_states()
+        self.drawing = drawing
         self.edges = self._edges(transitions)
         for array in self.edges:
             array.flags.writeable = False
@@ -90,9 +98,26 @@ class ModelSpec:
         """The sum of each state's transitions, without its end."""
         return self.edges.sum_by_source(self.n_states)
 
+    def drawn_path(self, path: Integers) -> Integers:
+        """A path of states, as indices into `drawn_names`."""
+        return path if self.owners is None else self.owners[path]
+
+    def drawn_columns(self, table: Floats) -> Floats:
+        """Values with the states on their last axis, summed for each drawn state."""
+        if self.owners is None:
+            return table
+        order = np.argsort(self.owners, kind="stable")
+        firsts = self.owners[order].searchsorted(np.arange(len(self.drawn_names)))
+        return np.add.reduceat(table if (np.diff(order) > 0).all() else table[..., order], firsts, -1)
+
     def replace(self, **changes: Any) -> "ModelSpec":
-        """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`."""
+        """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`.
+
+        Other parameters are no longer those of a drawing, so the copy has none.
+        """
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
+        kept["part_of"] = None if self.part_of == self.state_names else self.part_of
+        kept["drawing"] = self.drawing if changes.keys() <= {"frozen", "check_sums"} else None
         labels = None if self.labels == self.state_names else self.labels
         emissions = changes.get("emissions", self.emissions)
         if "alphabet" in changes and isinstance(emissions, SymbolEmissions):
@@ -112,6 +137,19 @@ class ModelSpec:
         if len(names) != self.n_states or not all(isinstance(name, str) and name for name in names):
             raise InvalidModel(f"{what} must be {self.n_states} non-empty strings, one for each state")
         return names
+
+    def _drawn_states(self) -> tuple[tuple[str, ...], tuple[str, ...], Integers | None]:
+        """Their names and labels, and the index of each state's; None if each state is one of them."""
+        if self.part_of is self.state_names:
+            return self.state_names, self.labels, None
+        labels = dict(zip(self.part_of, self.labels, strict=True))
+        if self.labels is self.state_names:
+            labels = {name: name for name in labels}
+        elif mixed := [name for name, label in zip(self.part_of, self.labels, strict=True) if labels[name] != label]:
+            raise InvalidModel(f"the parts of {mixed[0]!r} have different labels")
+        indices = {name: index for index, name in enumerate(labels)}
+        owners = np.array([indices[name] for name in self.part_of], index_type(len(indices)))
+        return tuple(labels), tuple(labels.values()), None if len(labels) == self.n_states else owners
 
     def _shaped(self, what: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
         array = as_floats(values, what)
