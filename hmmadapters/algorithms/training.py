@@ -5,8 +5,8 @@ from numbers import Real
 
 from ..core.arrays import Integers
 from ..core.errors import InputError, check_count
+from ..core.fit import Fit
 from ..core.probabilities import normalised
-from ..core.results import Fit
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .counting import Counts, expected_counts

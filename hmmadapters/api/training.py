@@ -5,8 +5,8 @@ from typing import Any
 
 from ..adapters import with_parameters
 from ..algorithms import training
+from ..core.fit import Fit
 from ..core.paths import encode_paths
-from ..core.results import Fit
 from .reading import read
 
 

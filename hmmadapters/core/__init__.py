@@ -3,8 +3,9 @@
 from .alphabets import DNA, PROTEIN, RNA, Alphabet
 from .edges import Edges
 from .errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
+from .fit import Fit
 from .gaussians import GaussianEmissions, GaussianMixtureEmissions
-from .results import Fit, Parse, Posteriors, Sample, Segment, StatePath
+from .results import Parse, Posteriors, Sample, Segment, StatePath
 from .spec import ModelSpec
 from .tracks import BernoulliEmissions, PoissonEmissions
 

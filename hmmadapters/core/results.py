@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,20 +87,3 @@ class Posteriors:
             if key in names:
                 return self.probabilities[:, [name == key for name in names]].sum(1)
         raise KeyError(f"the model has no state or label {key!r}")
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """The outcome of Baum-Welch training."""
-
-    model: Any  # of the kind that was given
-    log_likelihoods: list[float]  # of all the data: before training, then after each iteration
-    stop_reason: Literal["converged", "max_iter"]
-
-    @property
-    def converged(self) -> bool:
-        return self.stop_reason == "converged"
-
-    @property
-    def n_iterations(self) -> int:
-        return len(self.log_likelihoods) - 1

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..adapters import to_spec
 from ..core.errors import InvalidModel
-from ..core.results import Fit
+from ..core.fit import Fit
 from ..core.spec import ModelSpec
 from ..formats.tables import Cells
 from .judge import MOMENTS, parameters_of

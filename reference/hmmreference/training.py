@@ -108,7 +108,7 @@ def _maximise(
         totals = weights.sum(axis=-1, keepdims=True)
         return np.divide(weights, totals, out=current.copy(), where=totals > 0)
 
-    visited = sum(each.posteriors.sum(axis=0) for each in counts) > 0
+    visited = sum((each.posteriors.sum(axis=0) for each in counts), np.zeros(chain.n_states)) > 0
     start = update(chain.start, [each.start for each in counts], True)
     if chain.ends is None:
         transitions, ends = update(chain.transitions, [each.transitions for each in counts], visited), None
@@ -123,5 +123,5 @@ def _maximise(
     emitted = [
         symbol_counts(emissions, sequence, each.posteriors) for sequence, each in zip(sequences, counts, strict=True)
     ]
-    has_emitted = np.sum(emitted, axis=0).reshape(chain.n_states, -1).any(axis=1)
+    has_emitted = sum(emitted, np.zeros(emissions.shape)).reshape(chain.n_states, -1).any(axis=1)
     return Estimate(Chain(start, transitions, ends), update(emissions, emitted, has_emitted))

@@ -31,15 +31,18 @@ def training_sets(draw, max_length):
 
 
 def assert_is_the_exact_update(found, chain, emissions, sequences, counts, pseudocount):
-    def check(new, current, counts_by_sequence):
-        weights = sum(counts_by_sequence, Fraction(pseudocount) * (current > 0).astype(object))
+    def check(new, current, counts_by_sequence, use=None):
+        """`use` is how much each state was used. One that was not gets no pseudocounts."""
+        counted = sum(counts_by_sequence, np.zeros(current.shape, object))
+        use = counted.reshape(len(current), -1).sum(1) if use is None else use
         assert not new[current == 0].any()
         for row in np.ndindex(current.shape[:-1]):
-            total = weights[row].sum()
-            if total == 0:
+            used = use[row[0]] if row else 1
+            weights = counted[row] + Fraction(pseudocount if used else 0) * (current[row] > 0).astype(object)
+            if weights.sum() == 0:
                 assert np.array_equal(new[row], current[row])
-            elif total > 1e-280:  # below that, the counts underflow as floats
-                assert_allclose(new[row], (weights[row] / total).astype(float), rtol=1e-11, atol=1e-25)
+            elif min(used, weights.sum()) > 1e-280:  # below that, the counts underflow as floats
+                assert_allclose(new[row], (weights / weights.sum()).astype(float), rtol=1e-11, atol=1e-25)
 
     def exits(source):
         if chain.ends is None:
@@ -48,7 +51,8 @@ def assert_is_the_exact_update(found, chain, emissions, sequences, counts, pseud
 
     assert (found.chain.ends is None) == (chain.ends is None)
     check(found.chain.start, chain.start, [each.start for each in counts])
-    check(exits(found.chain), exits(chain), [exits(each) for each in counts])
+    visits = sum((each.posteriors.sum(0) for each in counts), np.zeros(chain.n_states, object))
+    check(exits(found.chain), exits(chain), [exits(each) for each in counts], visits)
     pairs = zip(sequences, counts, strict=True)
     check(found.emissions, emissions, [exact.emission_counts(emissions, x, c.posteriors) for x, c in pairs])
 
