@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from io import StringIO
 from itertools import chain, dropwhile
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from Bio.SeqIO.FastaIO import FastaIterator
 
@@ -48,22 +48,53 @@ def read_one_record(path: FilePath, name: str | None) -> bytes:
     return found
 
 
+def fasta_lines(name: str, sequence: str | list[str]) -> Iterator[str]:
+    """A record, of letters or of words between spaces."""
+    yield f">{name}\n"
+    width, space = (60, "") if isinstance(sequence, str) else (12, " ")
+    for start in range(0, len(sequence), width):
+        yield space.join(sequence[start : start + width]) + "\n"
+
+
 def _entries(path: FilePath) -> Iterator[tuple[str, bytes]]:
     with reading(path) as text:
-        names: set[str] = set()
-        n_letters = 0
-        for entry in FastaIterator(_Lines(text)):
-            if not (name := entry.id):
-                raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
-            if name in names:
-                raise InvalidFile(f"two records are named {name!r}; the first word of each header must be unique")
-            names.add(name)
-            n_letters += len(entry)
-            handed_over = [(name, bytes(entry.seq))]  # popped, so that this frame holds no chromosome meanwhile
-            del entry
-            yield handed_over.pop()
-        if not n_letters:
-            raise InvalidFile("there are headers, but no sequence")
+        yield from entries_of(text, first_line(text))
+
+
+def first_line(text: TextIO) -> str:
+    """The first that is not blank."""
+    if not (line := next(dropwhile(str.isspace, text), "")):
+        raise InvalidFile("the file is empty")
+    return line
+
+
+def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, bytes]]:
+    """The name and letters of each record of an open file, whose first line has been read."""
+    lines = _Lines(text, first.lstrip())
+    names: set[str] = set()
+    n_letters = 0
+    # Popped, and mapped, so that no frame holds a chromosome meanwhile.
+    for handed_over in _spaced(lines) if keep_spaces else map(_letters, FastaIterator(lines)):
+        if not (name := handed_over[0][0]):
+            raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
+        if name in names:
+            raise InvalidFile(f"two records are named {name!r}; the first word of each header must be unique")
+        names.add(name)
+        n_letters += len(handed_over[0][1])
+        yield handed_over.pop()
+    if not n_letters:
+        raise InvalidFile("there are headers, but no sequence")
+
+
+def _letters(entry: Any) -> list[tuple[str, bytes]]:
+    return [(entry.id, bytes(entry.seq))]
+
+
+def _spaced(lines: "_Lines") -> Iterator[list[tuple[str, bytes]]]:
+    """Biopython drops the spaces that tell words apart."""
+    for record in "".join(lines)[1:].split("\n>"):
+        header, _, words = record.partition("\n")
+        yield [("".join(header.split()[:1]), words.strip().encode())]
 
 
 class _Lines:
@@ -72,10 +103,7 @@ class _Lines:
     It drops the line breaks inside them, and is quicker and leaner for not holding millions of strings.
     """
 
-    def __init__(self, text: TextIO) -> None:
-        first = next(dropwhile(str.isspace, text), "").lstrip()
-        if not first:
-            raise InvalidFile("the file is empty")
+    def __init__(self, text: TextIO, first: str) -> None:
         if not first.startswith(">"):
             raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
         self.read = text.read

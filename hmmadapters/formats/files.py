@@ -75,9 +75,15 @@ def writing(path: FilePath | None) -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
         return
+    with replacing(path) as draft, xopen(draft, "wt", encoding="utf-8", newline="\n", threads=0) as text:
+        yield text
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """A draft's path, with the same name. It takes the file's place only if the block succeeds."""
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
-        with Path(path).open("w", encoding="utf-8", newline="\n") as text:
-            yield text
+        yield Path(path)
         return
     target = Path(path).resolve()
     try:
@@ -86,8 +92,7 @@ def writing(path: FilePath | None) -> Iterator[TextIO]:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     with folder:
         draft = Path(folder.name, Path(path).name)
-        with xopen(draft, "wt", encoding="utf-8", newline="\n", threads=0) as compressed:
-            yield compressed
+        yield draft
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -9,10 +9,10 @@ from typing import TextIO
 from ..core.errors import InvalidFile
 from .files import FilePath, reading
 
-_BLANK = ' \t\n,;"'
-_COMMENT = re.compile(r"^(#(?!N/A|NUM!|DIV/0!)|>|sep=).*", re.MULTILINE)  # a spreadsheet's errors are cells
+BLANK = ' \t\n,;"'
+COMMENT = re.compile(r"^(#(?!N/A|NUM!|DIV/0!)|>|sep=).*", re.MULTILINE)  # a spreadsheet's errors are cells
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d[\d.,]*([eE][-+]?\d+)?%?")
-_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}(,\d{3})+")
+THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}(,\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,26 @@ def read_words_or_table(path: FilePath) -> Words | Cells:
         return _cells(text) if "\n" in text and any(each in text for each in "\t;, ") else Words(text)
 
 
+def separator_of(line: str) -> str:
+    """The first of tab, semicolon and comma that a line has outside quotes, or else a space."""
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    return next((each for each in "\t;," if each in unquoted), " ")
+
+
+def ambiguous_comma(cell: str) -> InvalidFile:
+    return InvalidFile(f"the comma in {cell!r} could mark decimals or thousands; use only a decimal point")
+
+
 def _content(file: TextIO) -> str:
-    text = _COMMENT.sub("", file.read()).strip(" \n")
-    if not text.strip(_BLANK):
+    text = COMMENT.sub("", file.read()).strip(" \n")
+    if not text.strip(BLANK):
         raise InvalidFile("the file is empty")
     return text
 
 
 def _cells(text: str) -> Cells:
-    """The separator is the first of tab, semicolon and comma that the last line has, or else spaces."""
-    lines = [line.strip(" ") + "\n" for line in text.split("\n") if line.strip(_BLANK)]
-    unquoted = re.sub(r'"[^"]*"', "", lines[-1])
-    separator = next((each for each in "\t;," if each in unquoted), " ")
+    lines = [line.strip(" ") + "\n" for line in text.split("\n") if line.strip(BLANK)]
+    separator = separator_of(lines[-1])
     try:
         rows = [list(map(str.strip, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
     except csv.Error as error:
@@ -71,6 +79,6 @@ def _with_decimal_points(rows: list[list[str]]) -> list[list[str]]:
     numbers = [cell for row in rows for cell in row if _NUMBER.fullmatch(cell)]
     if not (commas := [cell for cell in numbers if "," in cell]):
         return rows
-    if any("." in cell for cell in numbers) or all(map(_THOUSANDS.fullmatch, commas)):
-        raise InvalidFile(f"the comma in {commas[0]!r} could mark decimals or thousands; use only a decimal point")
+    if any("." in cell for cell in numbers) or all(map(THOUSANDS.fullmatch, commas)):
+        raise ambiguous_comma(commas[0])
     return [[cell.replace(",", ".") if _NUMBER.fullmatch(cell) else cell for cell in row] for row in rows]
