@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hmmadapters import api
+from hmmadapters.api import inference, training
 from hmmadapters.core.spec import ModelSpec
 
 
@@ -10,10 +10,10 @@ def answer(problem: Any, task: str) -> Any:
     model = ModelSpec(problem.start, problem.transitions, problem.emissions, problem.ends, check_sums=False)
     sequence = problem.log_emissions if problem.emissions is None else problem.observations
     if task == "viterbi":
-        return api.viterbi(model, sequence).path
+        return inference.viterbi(model, sequence).path
     if task == "log_likelihood":
-        return api.log_likelihood(model, sequence)
+        return inference.log_likelihood(model, sequence)
     if task == "posteriors":
-        return api.posteriors(model, sequence).probabilities
-    new = api.baum_welch(model, sequence, max_iter=1).model
+        return inference.posteriors(model, sequence).probabilities
+    new = training.baum_welch(model, sequence, max_iter=1).model
     return new.start, new.transitions, new.emissions.probabilities, *([] if new.ends is None else [new.ends])
