@@ -13,7 +13,7 @@ from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
-from ..engine.observations import EmissionTable
+from ..engine.observations import ConstrainedObservations, EmissionTable
 from ..engine.spans import Span
 from .densities import Density, density_of
 
@@ -51,6 +51,15 @@ def chain_of(spec: ModelSpec) -> Chain:
 
 
 def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:
+    """The emissions of a batch. States that its labels rule out emit nothing."""
+    free = _free_observations(spec, batch, numeric)
+    if batch.allowed is None:
+        return free
+    members, numbers = batch.allowed
+    return ConstrainedObservations(free, members if spec.owners is None else members.take(spec.owners, 1), numbers)
+
+
+def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None) -> Observations:
     family = spec.emissions
     if isinstance(family, SymbolEmissions):
         shape, prepared = (family.n_symbols, family.n_codes, family.order), _TABLES.setdefault(family, {})
@@ -77,7 +86,8 @@ def require_possible(scores: Scores, batch: Batch) -> None:
     position = int(scores.impossible_at[sequence])
     is_last = position == batch.bounds[sequence + 1] - batch.bounds[sequence] - 1
     raise ImpossibleSequence(
-        f"{'the sequence' if batch.is_single else f'sequence {sequence}'} is impossible under this model: "
+        f"{'the sequence' if batch.is_single else f'sequence {sequence}'} is impossible under this model"
+        f"{'' if batch.allowed is None else ' and these labels'}: "
         f"no path can emit position {position}{' and end there' if is_last else ''}",
         sequence=sequence,
         position=position,

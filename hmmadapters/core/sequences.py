@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,13 @@ from .errors import InvalidSequence, located
 Result = TypeVar("Result")
 
 
+class Allowed(NamedTuple):
+    """Position t may only be in the drawn states where `members[numbers[t]]` is true. Set 0 holds them all."""
+
+    members: NDArray[np.bool_]
+    numbers: Integers
+
+
 @dataclass(frozen=True)
 class Batch:
     """Encoded sequences laid end to end: sequence i is `values[bounds[i]:bounds[i + 1]]`."""
@@ -23,6 +30,7 @@ class Batch:
     values: NDArray[Any]
     bounds: Integers
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
+    allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
 
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":
@@ -30,6 +38,20 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
+
+    @property
+    def lengths(self) -> list[int]:
+        return np.diff(self.bounds).tolist()
+
+    def for_each(self, given: Any, what: str) -> list[Any]:
+        """An argument that goes with the sequences, as a list with an item for each."""
+        if self.is_single:
+            return [given]
+        if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
+            raise InvalidSequence(f"with a list of sequences, {what} must be a list too, with an item for each")
+        if len(items := list(given)) != len(self):
+            raise InvalidSequence(f"there are {len(self)} sequences, but {what} for {len(items)}")
+        return items
 
     def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
         return [by_position[start:stop] for start, stop in pairwise(self.bounds.tolist())]

@@ -16,16 +16,20 @@ from .kernels.leaps import Words
 from .kernels.numbers import Kind, Wide
 from .kernels.tables import add_rows
 from .memory import aligned
-from .spans import Span
+from .spans import SPAN_CELLS, Span
 from .words import MIN_POSITIONS, NO_WORDS, multiply_out
 
 
 class EmissionTable:
     """Rows of log emissions, one column a state, converted to each kind of number on demand."""
 
-    def __init__(self, logs: Floats, n_word_symbols: int = 0) -> None:
-        """If the first `n_word_symbols` rows are plain symbols, words of them may be multiplied out."""
+    def __init__(self, logs: Floats, n_word_symbols: int = 0, origins: NDArray[np.uint32] | None = None) -> None:
+        """If the first `n_word_symbols` rows are plain symbols, words of them may be multiplied out.
+
+        A table that was made from another gives, in `origins`, the row of that one under which each row is counted.
+        """
         self.logs, self._n_word_symbols = np.require(logs, np.float64, ["C", "W"]), n_word_symbols
+        self.origins = origins
         self._words: WeakKeyDictionary[Chain, dict[Kind, Words]] = WeakKeyDictionary()
         self._converted: dict[tuple[Kind, Layout], tuple[Floats, Floats] | None] = {}
 
@@ -36,6 +40,12 @@ class EmissionTable:
             numbers = layout.convert(kind, self.logs, layout.width, scales)
             self._converted[kind, layout] = None if numbers is None else (numbers, scales)
         return self._converted[kind, layout]
+
+    def for_each_set(self, members: NDArray[np.bool_]) -> "EmissionTable":
+        """A copy of the rows for each set of states, in which only its members emit. The first set holds all."""
+        logs = np.where(members[:, None], self.logs, -np.inf).reshape(-1, self.logs.shape[1])
+        origins = np.tile(np.arange(len(self.logs), dtype=np.uint32), len(members))
+        return EmissionTable(logs, self._n_word_symbols, origins)
 
     def words(self, kind: Kind, chain: Chain, filling_in: bool) -> Words:
         """What a kernel needs to leap, or NO_WORDS. Call it only for a kind that holds the table and the chain."""
@@ -63,7 +73,8 @@ class Window(NamedTuple):
         layout, copies = Layout.narrowest(n_states), 8 if n_rows <= 64 else 1
         padded = aligned(n_rows * copies, layout.width)
         padded.fill(0.0)
-        add_rows(layout.lanes, layout.single)(posteriors, self.rows, span.bounds, weights, copies, padded)
+        rows = self.rows if self.table.origins is None else self.table.origins[self.rows]
+        add_rows(layout.lanes, layout.single)(posteriors, rows, span.bounds, weights, copies, padded)
         totals += padded.reshape(n_rows, copies, -1).sum(1)[:, :n_states]
 
 
@@ -129,3 +140,25 @@ class MatrixObservations(Observations):
                 f"of sequence {sequence} is {logs[offset, state]}"
             )
         return Window(EmissionTable(logs), np.arange(len(span), dtype=np.uint32))
+
+
+class ConstrainedObservations(Observations):
+    """Other observations, where at position t only the states in `members[numbers[t]]` emit. Set 0 holds all."""
+
+    def __init__(self, free: Observations, members: NDArray[np.bool_], numbers: Integers) -> None:
+        self.free, self.bounds, self.members, self.numbers = free, free.bounds, members, numbers
+        self.table: EmissionTable | None = None
+        if isinstance(free, SymbolObservations):
+            n_rows = len(members) * len(free.table.logs)
+            if n_rows <= len(numbers) and n_rows * members.shape[1] <= 4 * SPAN_CELLS:
+                self.table = free.table.for_each_set(members)
+
+    def window(self, span: Span) -> Window:
+        window, numbers = self.free.window(span), self.numbers[span.positions]
+        if not numbers.any():
+            return window
+        table, rows = window
+        if self.table is not None:
+            return Window(self.table, numbers.astype(np.uint32) * np.uint32(len(table.logs)) + rows)
+        logs = np.where(self.members.take(numbers, 0), table.logs.take(rows, 0), -np.inf)
+        return Window(EmissionTable(logs, origins=rows), np.arange(len(span), dtype=np.uint32))
