@@ -8,10 +8,11 @@ from ..engine.kernels.compiling import announce_compilation
 
 
 @contextmanager
-def working(description: str, output: str | None = None) -> Iterator[Callable[[str, float], None]]:
+def working(description: str, output: str | None = None, unit: str = "Mb") -> Iterator[Callable[[str, float], None]]:
     """Announce any compiling and, on a terminal, show progress. Yields `advance(record, bases)`.
 
-    Nothing is drawn while `output` goes to the terminal too, where the two would overwrite each other.
+    `unit` is "Mb", or a noun for what is counted one by one. Nothing is drawn while `output` goes to the terminal
+    too, where the two would overwrite each other.
     """
     with announce_compilation(lambda: print("Compiling kernels; later runs will reuse them.", file=sys.stderr)):
         if not sys.stderr.isatty() or (output == "-" and sys.stdout.isatty()):
@@ -26,6 +27,7 @@ def working(description: str, output: str | None = None) -> Iterator[Callable[[s
 
             def advance(record: str, bases: float) -> None:
                 done = progress.tasks[0].completed + bases
-                progress.update(task, completed=done, description=f"{description}: {done / 1e6:,.0f} Mb, in {record}")
+                amount = f"{done / 1e6 if unit == 'Mb' else done:,.0f} {unit}"
+                progress.update(task, completed=done, description=f"{description}: {amount}, in {record}")
 
             yield advance

@@ -1,7 +1,9 @@
 """BED and bedGraph files. Coordinates are 0-based and half-open."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from urllib.parse import quote
 
 from ..core.errors import InvalidFile
 from ..core.results import Segment
@@ -39,6 +41,9 @@ def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
             fields = line.split()
             if not fields or fields[0].startswith("#") or fields[0] in ("track", "browser"):
                 continue
+            columns = line.strip().split("\t")  # between tabs, a name may have spaces
+            if len(columns) > 2 and columns[1].isdecimal() and columns[2].isdecimal():
+                fields = [columns[0].strip(), *columns[1:]]
             if len(fields) < 3 or not all(each.isdecimal() and len(each) < 19 for each in fields[1:3]):
                 raise InvalidFile(
                     f"line {number} is {line.strip()[:60]!r}; BED needs a name, a start and an end, as whole numbers "
@@ -47,8 +52,12 @@ def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
             interval = Interval(fields[0], int(fields[1]), int(fields[2]))
             if interval.end < interval.start:
                 raise InvalidFile(f"line {number} ends at {interval.end}, before its start at {interval.start}")
-            columns = line.strip().split("\t")  # between tabs, a name may have spaces
             yield interval, "".join((columns if len(columns) > 3 else fields)[3:4]).strip(' "')
+
+
+def field_text(name: str) -> str:
+    """A name as one field of a line. What would end the field, or start a comment or a quotation, becomes %XX."""
+    return re.sub(r'^[#"]|[\x00-\x1f\x7f\x85\u2028\u2029]', lambda match: quote(match[0]), name)
 
 
 def bed_line(interval: Interval, name: str, score: float, strand: str = ".", extra: Iterable[str] = ()) -> str:

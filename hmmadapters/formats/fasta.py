@@ -48,6 +48,11 @@ def read_one_record(path: FilePath, name: str | None) -> bytes:
     return found
 
 
+def can_hold(alphabet: Alphabet) -> bool:
+    """Whether FASTA can tell these symbols from its own line breaks, spaces and headers."""
+    return all(symbol.split() == [symbol] and symbol[0] != ">" for symbol in alphabet.symbols)
+
+
 def fasta_lines(name: str, sequence: str | list[str]) -> Iterator[str]:
     """A record, of letters or of words between spaces."""
     yield f">{name}\n"

@@ -1,12 +1,13 @@
 """`hmmadapters cpg`: CpG islands, as BED."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ...models.cpg.settings import Rule
-from ..options import Fasta, Threads
+from ..options import Fasta, Plot, Threads
 
 
 def cpg(
@@ -16,6 +17,7 @@ def cpg(
         str, typer.Option(metavar="NAME|FILE", help="default, two-state, eight-state, or a model file.")
     ] = "default",
     bedgraph: Annotated[str | None, typer.Option(metavar="FILE", help="Also write P(island) at each base.")] = None,
+    plot: Plot = None,
     threshold: Annotated[float, typer.Option(help="Islands lie where P(island) exceeds this.")] = Rule.threshold,
     cpg_spacing: Annotated[
         int, typer.Option(help="Trim islands to more than one CpG in this many bases; 0 turns trimming off.")
@@ -31,6 +33,8 @@ def cpg(
     from ...formats.fasta import read_fasta
     from ...formats.files import check_distinct, writing
     from ...models.cpg import finder, reports, specs
+    from ...models.cpg.picture import Picture
+    from ...plots.saving import check_plot_path, save
     from ..messages import working
 
     rule = Rule(
@@ -41,16 +45,20 @@ def cpg(
         min_observed_expected=min_oe,
         min_posterior=min_posterior,
     )
-    check_distinct(inputs=[fasta, None if model in specs.BUILT_IN else model], outputs=[output, bedgraph])
-    spec = specs.named(model)
+    check_plot_path(plot)
+    check_distinct(inputs=[fasta, None if model in specs.BUILT_IN else model], outputs=[output, bedgraph, plot])
+    spec, picture = specs.named(model), Picture()
     with ExitStack() as stack:
         bed = stack.enter_context(writing(output))
-        on_track = None if bedgraph is None else reports.bedgraph_writer(stack.enter_context(writing(bedgraph)))
+        on_track = [] if bedgraph is None else [reports.bedgraph_writer(stack.enter_context(writing(bedgraph)))]
         advance = stack.enter_context(working("Finding islands", "-" if bedgraph == "-" else output))
-        records = read_fasta(fasta, DNA)
-        reports.write_bed(
-            finder.scan(records, spec, rule, threads=threads, on_track=on_track, on_progress=advance), bed
-        )
+        records: Iterator[tuple[str, Any]] = read_fasta(fasta, DNA)
+        if plot is not None:
+            records, on_track = map(picture.note_record, records), [*on_track, picture.note_track]
+        islands = finder.scan(records, spec, rule, threads=threads, on_track=on_track, on_progress=advance)
+        reports.write_bed(map(picture.note_island, islands), bed)
+        if plot is not None:
+            save(picture.figure(), plot)
 
 
 COMMANDS = [cpg]

@@ -1,6 +1,6 @@
 """Find islands in sequences and files. Nothing here loads torch."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...adapters import to_spec
@@ -36,7 +36,7 @@ def scan(
     rule: Rule,
     *,
     threads: int | None = None,
-    on_track: Callable[[Track], None] | None = None,
+    on_track: Sequence[Callable[[Track], None]] = (),
     on_progress: Callable[[str, float], None] = lambda record, bases: None,
 ) -> Iterator[Island]:
     """Stream the islands of encoded records. `on_progress` hears of each further lot of bases done."""
@@ -54,8 +54,8 @@ def scan(
                 f"record {record!r} is impossible under this model, on one strand or both"
             ) from None
         track = Track(group, batch, levels)
-        if on_track is not None:
-            on_track(track)
+        for listener in on_track:
+            listener(track)
         return list(call_islands(track, rule))
 
     # map, unlike a for loop, holds no group while it asks for the next.

@@ -1,0 +1,1 @@
+"""Models and results as tables and HTML. Nothing here needs Matplotlib."""
