@@ -3,27 +3,54 @@
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InvalidSequence
+from ..core.constraints import constrain
+from ..core.errors import ImpossibleSequence, InvalidSequence
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..engine.spans import Span, plan_jobs
-from .counting import Counts, given_counts
+from .counting import Counts, expected_counts, given_counts
 from .inputs import observations_of
 
 
-def path_counts(spec: ModelSpec, batch: Batch, paths: Integers) -> Counts:
-    """`paths` holds a valid state index for each position of the batch."""
-    spans = [span for job in plan_jobs(batch.bounds, spec.n_states) for span in job]
+def is_as_drawn(spec: ModelSpec) -> bool:
+    """Whether a user's path fixes every state and edge, with no choice among silent routes or the parts of a state."""
+    return spec.drawing is None and spec.owners is None
+
+
+def path_counts(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats) -> Counts:
+    """`paths` holds a valid index of a drawn state for each position of the batch."""
+    if not is_as_drawn(spec):
+        try:
+            return drawn_path_counts(spec, batch, paths, weights)[0]
+        except ImpossibleSequence as error:
+            position = batch.bounds[error.sequence] + error.position
+            raise _refusal(batch, position, f"is in {spec.drawn_names[paths[position]]!r}") from None
     _check_boundaries(spec, batch, paths)
-    _check_emissions(spec, batch, paths, spans)
-    edge_counts = _edge_counts(spec, batch, paths, spans)
+    _check_emissions(spec, batch, paths)
+    return counts_along(spec, batch, paths, weights)
+
+
+def drawn_path_counts(
+    spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats, threads: int | None = None
+) -> tuple[Counts, Floats]:
+    """Expected counts over all the ways to follow paths of drawn states, and each path's log probability."""
+    return expected_counts(spec, constrain(batch, spec, batch.as_given(batch.split(paths))), weights, threads=threads)
+
+
+def counts_along(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats) -> Counts:
+    """For paths of the spec's own states, which start, emit and end as it allows."""
+    edge_counts = _edge_counts(spec, batch, paths, weights)
 
     def certainties(positions: slice) -> Floats:
         return (paths[positions, None] == np.arange(spec.n_states)).astype(np.float64)
 
-    counts = given_counts(spec, batch, certainties, np.ones(len(batch)))
+    counts = given_counts(spec, batch, certainties, weights)
     counts.edges = edge_counts
     return counts
+
+
+def _spans(spec: ModelSpec, batch: Batch) -> list[Span]:
+    return [span for job in plan_jobs(batch.bounds, spec.n_states) for span in job]
 
 
 def _refusal(batch: Batch, position: int, what: str) -> InvalidSequence:
@@ -41,27 +68,28 @@ def _check_boundaries(spec: ModelSpec, batch: Batch, paths: Integers) -> None:
             raise _refusal(batch, ruled_out[0], f"{verb} in {spec.state_names[paths[ruled_out[0]]]!r}")
 
 
-def _check_emissions(spec: ModelSpec, batch: Batch, paths: Integers, spans: list[Span]) -> None:
+def _check_emissions(spec: ModelSpec, batch: Batch, paths: Integers) -> None:
     observations = observations_of(spec, batch)
-    for span in spans:
+    for span in _spans(spec, batch):
         states, (table, rows) = paths[span.positions], observations.window(span)
         if (ruled_out := np.flatnonzero(table.logs[rows, states] == -np.inf)).size:
             what = f"has {spec.state_names[states[ruled_out[0]]]!r} emit that value"
             raise _refusal(batch, span.start + ruled_out[0], what)
 
 
-def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, spans: list[Span]) -> Floats:
+def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats) -> Floats:
     sources, targets, probabilities = spec.edges
     keys = sources * spec.n_states + targets
     possible = np.flatnonzero(probabilities)
     possible = possible[np.argsort(keys[possible])]
     sorted_keys, counts = np.append(keys[possible], spec.n_states**2), np.zeros(len(keys))
-    for span in spans:
+    for span in _spans(spec, batch):
         arrivals = span.start + np.delete(np.arange(len(span)), span.bounds[:-1] if span.opens else [])
         steps = paths[arrivals - 1].astype(np.int64) * spec.n_states + paths[arrivals]
         found = sorted_keys.searchsorted(steps)
         if (ruled_out := arrivals[sorted_keys[found] != steps]).size:
             source, target = (spec.state_names[state] for state in paths[ruled_out[0] - 1 : ruled_out[0] + 1])
             raise _refusal(batch, ruled_out[0], f"goes from {source!r} to {target!r}")
-        counts[possible] += np.bincount(found, minlength=len(possible))
+        of_arrivals = np.repeat(weights[span.sequences], np.diff(span.bounds))[arrivals - span.start]
+        counts[possible] += np.bincount(found, of_arrivals, minlength=len(possible))
     return counts

@@ -1,74 +1,123 @@
-"""Turn counts into parameters, and repeat that as Baum-Welch."""
+"""Turn counts into parameters, and repeat that as Baum-Welch or Viterbi training."""
 
-import math
-from numbers import Real
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+from ..core import free_parameters
 from ..core.arrays import Integers
 from ..core.errors import InputError, check_count
 from ..core.fit import Fit
+from ..core.priors import Pseudocounts, check_amount
 from ..core.probabilities import normalised
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
-from .counting import Counts, expected_counts
-from .inference import log_likelihoods
+from .counting import Counts
+from .examples import Examples, checked_weights
 from .labelled import path_counts
 
+Report = Callable[[str, int, int, float], None]  # the stage, its steps done, its most steps, and the objective
+METHODS = ("baum-welch", "viterbi")
 
-def reestimate_chain(spec: ModelSpec, counts: Counts, pseudocount: float = 0.0) -> ModelSpec:
-    """New start, transitions and ends. Zeros stay zeros, and a state never visited keeps its row."""
+
+def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[str, Any]:
     edges, n_states = spec.edges, spec.n_states
     start, probabilities, ends = spec.start, edges.probabilities, spec.ends
     if "start" not in spec.frozen:
-        start_counts = counts.start + pseudocount * (start > 0)
+        start_counts = counts.start + added.start * (start > 0)
         start = normalised(start_counts, start_counts.sum(keepdims=True), start)
     if "transitions" not in spec.frozen:  # fixed transitions leave the ends no freedom either
-        added = pseudocount * (edges.sum_by_source(n_states, counts.edges) + counts.ends > 0)
-        edge_counts = counts.edges + added[edges.sources] * (probabilities > 0)
+        is_visited = edges.sum_by_source(n_states, counts.edges) + counts.ends > 0
+        edge_counts = counts.edges + added.transitions * (is_visited[edges.sources] & (probabilities > 0))
         totals = edges.sum_by_source(n_states, edge_counts)
         if ends is not None and "ends" in spec.frozen:
             edge_counts *= spec.row_totals[edges.sources]  # a row keeps the share that its end leaves it
         elif ends is not None:
-            end_counts = counts.ends + added * (ends > 0)
+            end_counts = counts.ends + added.ends * (is_visited & (ends > 0))
             totals += end_counts
             ends = normalised(end_counts, totals, ends)
         probabilities = normalised(edge_counts, totals[edges.sources], probabilities)
-    return spec.replace(start=start, transitions=edges._replace(probabilities=probabilities), ends=ends)
+    return {"start": start, "transitions": edges._replace(probabilities=probabilities), "ends": ends}
 
 
-def _reestimate(spec: ModelSpec, counts: Counts, pseudocount: float) -> ModelSpec:
-    spec = reestimate_chain(spec, counts, pseudocount)
-    if "emissions" in spec.frozen:
-        return spec
-    return spec.replace(emissions=spec.emissions.reestimated(counts.emissions, pseudocount))
+def reestimate_chain(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
+    """New start, transitions and ends. Zeros stay zeros, and a state never visited keeps its row."""
+    return spec.replace(**_chain_from(spec, counts, Pseudocounts.of(pseudocount, spec)))
 
 
-def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: float) -> ModelSpec:
-    _check_amount("pseudocount", pseudocount)
-    return _reestimate(spec, path_counts(spec, batch, paths), pseudocount)
+def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
+    """The M step. `pseudocount` is anything that `Pseudocounts.of` reads."""
+    added = Pseudocounts.of(pseudocount, spec)
+    if spec.drawing is not None:
+        return spec.drawing.reestimated(
+            spec, counts.start, counts.edges, counts.ends, counts.emissions, added._asdict()
+        )
+    changes = _chain_from(spec, counts, added)
+    if "emissions" not in spec.frozen:
+        changes["emissions"] = spec.emissions.reestimated(counts.emissions, added.emissions)
+    return spec.replace(**changes)
 
 
-def baum_welch(
-    spec: ModelSpec, batch: Batch, max_iter: int, tol: float, pseudocount: float, threads: int | None
-) -> Fit:
-    check_count("max_iter", max_iter, minimum=0)
-    _check_amount("tol", tol)
-    _check_amount("pseudocount", pseudocount)
-    history: list[float] = []
-    for _ in range(max_iter):
-        counts, scores = expected_counts(spec, batch, threads=threads)
-        history.append(math.fsum(scores))
-        if _has_settled(history, tol):
-            return Fit(spec, history, "converged")
-        spec = _reestimate(spec, counts, pseudocount)
-    history.append(math.fsum(log_likelihoods(spec, batch, threads)))
-    return Fit(spec, history, "converged" if _has_settled(history, tol) else "max_iter")
+def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, weights: Any = None) -> ModelSpec:
+    """`paths` holds the index of a drawn state for each position."""
+    weights = checked_weights(weights, batch)
+    return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount)
 
 
-def _has_settled(history: list[float], tol: float) -> bool:
-    # A fall is no sign of convergence: pseudocounts can cause one, and so can normalising unnormalised rows.
-    return len(history) > 1 and abs(history[-1] - history[-2]) < tol
+class Run:
+    """One model's training, which can be paused and taken further."""
+
+    def __init__(self, spec: ModelSpec, examples: Examples, pseudocount: Any, method: str = "baum-welch") -> None:
+        if method not in METHODS:
+            raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
+        self.initial = self.spec = spec
+        self.examples, self.added = examples, Pseudocounts.of(pseudocount, spec)
+        self.is_viterbi = method == "viterbi"
+        self.log_likelihoods: list[float] = []
+        self.objectives: list[float] = []
+        self.counts: Counts | None = None  # under `spec`
+
+    def has_settled(self, tol: float) -> bool:
+        # A fall is no sign of convergence: normalising unnormalised rows can cause one.
+        return len(self.objectives) > 1 and abs(self.objectives[-1] - self.objectives[-2]) < tol
+
+    def advance(self, n_steps: int, tol: float, report: Report | None = None, is_final: bool = False) -> None:
+        """Take steps until there have been `n_steps` more, or one gains less than `tol`."""
+        if not self.objectives:
+            self._score(with_counts=True)
+        for step in range(n_steps + 1):
+            if report:
+                report("Training", step, n_steps, self.objectives[-1])
+            if step == n_steps or self.has_settled(tol):
+                return
+            assert self.counts is not None
+            self.spec = reestimate(self.spec, self.counts, self.added)
+            self._score(with_counts=not is_final or step < n_steps - 1)
+
+    def finish(self, max_iter: int, tol: float, report: Report | None = None) -> Fit:
+        check_count("max_iter", max_iter, minimum=0)
+        check_amount("tol", tol)
+        self.advance(max_iter, tol, report, is_final=True)
+        return Fit(
+            self.spec,
+            self.log_likelihoods,
+            "converged" if self.has_settled(tol) else "max_iter",
+            self.objectives,
+            self.examples.log_likelihood(self.spec) if self.is_viterbi else self.log_likelihoods[-1],
+            self.examples.n_positions,
+            partial(free_parameters.in_model, self.initial),
+        )
+
+    def _score(self, with_counts: bool) -> None:
+        if self.is_viterbi:
+            self.counts, score = self.examples.best_path_counts(self.spec)
+        elif with_counts:
+            self.counts, score = self.examples.expected_counts(self.spec)
+        else:
+            self.counts, score = None, self.examples.log_likelihood(self.spec)
+        self.log_likelihoods.append(score)
+        self.objectives.append(score + self.added.log_prior(self.spec))
 
 
-def _check_amount(name: str, value: float) -> None:
-    if not isinstance(value, Real) or not 0 <= value < math.inf:
-        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
+def baum_welch(spec: ModelSpec, batch: Batch, max_iter: int, tol: float, pseudocount: Any, threads: int | None) -> Fit:
+    return Run(spec, Examples(spec, batch, threads=threads), pseudocount).finish(max_iter, tol)

@@ -1,12 +1,23 @@
 """Learn parameters from sequences."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..adapters import with_parameters
+from ..adapters.free_parameters import n_parameters
 from ..algorithms import training
+from ..algorithms.examples import Examples
+from ..algorithms.learning.families import flat_model
+from ..algorithms.learning.search import best_start
+from ..core.alphabets import Alphabet
+from ..core.errors import check_count
 from ..core.fit import Fit
 from ..core.paths import encode_paths
+from ..core.priors import check_amount
+from ..core.spec import ModelSpec
+from .progress import progress_bar
 from .reading import read
 
 
@@ -14,26 +25,95 @@ def baum_welch(
     model: Any,
     sequences: Any,
     *,
+    labels: Any = None,
+    weights: Any = None,
+    method: str = "baum-welch",
     max_iter: int = 100,
     tol: float = 1e-4,
-    pseudocount: float = 0.0,
+    pseudocount: Any = 0.0,
+    frozen: Iterable[str] = (),
+    progress: bool = False,
     threads: int | None = None,
 ) -> Fit:
-    """Train a copy of the model on unlabelled sequences.
+    """Train a copy of the model on unlabelled, partly labelled and labelled sequences.
 
-    Training stops when an iteration changes the total log-likelihood by less than `tol`. The pseudocount
-    is added to each start, transition, end and symbol count whose probability is not zero. Zeros stay
-    zeros, a state that is never visited keeps its parameters, and ends are learned only if there are any.
+    Zeros stay zeros, a state that is never visited keeps its parameters, and ends are learned only if there are any.
+
+    Args:
+        labels: for each sequence, what is known of its states, or None.
+        weights: for each sequence, how many times it counts.
+        method: "viterbi" counts along each sequence's best path, and not over all paths.
+        tol: training stops when an iteration changes the objective by less.
+        pseudocount: a Dirichlet prior. One number is added to each start, transition, end and symbol count whose
+            probability is not zero. A dict gives numbers or arrays for "start", "transitions", "ends" and "emissions".
+        frozen: which of those parts to leave alone in this call, beside any that the model freezes.
+        progress: whether to draw a bar on standard error.
     """
-    fit = training.baum_welch(*read(model, sequences), max_iter, tol, pseudocount, threads)
-    return replace(fit, model=with_parameters(model, fit.model))
+    given, batch = read(model, sequences)
+    spec = _freezing(given, frozen)
+    run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method)
+    with progress_bar(progress) as report:
+        fit = run.finish(max_iter, tol, report)
+    return replace(fit, model=_like(model, given, fit.model), count_parameters=partial(n_parameters, spec))
 
 
-def estimate(model: Any, sequences: Any, paths: Any, *, pseudocount: float = 0.0) -> Any:
+def estimate(
+    model: Any, sequences: Any, paths: Any, *, weights: Any = None, pseudocount: Any = 0.0, frozen: Iterable[str] = ()
+) -> Any:
     """A copy of the model with its parameters counted from sequences whose paths are known.
 
     A path is state indices, state names, or a result of `viterbi` or `sample`. The model lends its
     structure: the rules of `baum_welch` apply, and a path that it rules out is refused.
     """
-    spec, batch = read(model, sequences)
-    return with_parameters(model, training.estimate(spec, batch, encode_paths(paths, spec, batch), pseudocount))
+    given, batch = read(model, sequences)
+    states = encode_paths(paths, given, batch)
+    return _like(model, given, training.estimate(_freezing(given, frozen), batch, states, pseudocount, weights))
+
+
+def learn(
+    sequences: Any,
+    n_states: int,
+    *,
+    family: str | None = None,
+    alphabet: Alphabet | Iterable[str] | None = None,
+    order: int = 0,
+    covariance: str = "diagonal",
+    n_components: int | None = None,
+    restarts: int = 10,
+    seed: Any = 0,
+    weights: Any = None,
+    max_iter: int = 500,
+    tol: float = 1e-3,
+    pseudocount: Any = 0.01,
+    progress: bool = False,
+    threads: int | None = None,
+) -> Fit:
+    """Find a fully connected model, as a ModelSpec, given only its number of states.
+
+    Many starts are raced, and the best is trained as by `baum_welch`. The Fit's history is of that last stage.
+
+    Args:
+        family: "symbols", "gaussian", "mixture", "poisson" or "bernoulli". By default, the one that the data suggest.
+        alphabet, order: of symbols. By default the alphabet is DNA, RNA, PROTEIN, or else the letters that occur.
+        covariance: "diagonal" or "full", for Gaussians and mixtures.
+        n_components: in each state's mixture; by default 2.
+        restarts: how many starts to race, and how many changes to try in each round of improving the winner.
+    """
+    check_count("restarts", restarts)
+    check_count("max_iter", max_iter, minimum=0)
+    check_amount("tol", tol)
+    flat, batch = flat_model(sequences, n_states, family, alphabet, order, covariance, n_components)
+    examples = Examples(flat, batch, weights=weights, threads=threads)
+    with progress_bar(progress) as report:
+        start = best_start(flat, examples, pseudocount, restarts, seed, report)
+        return training.Run(start, examples, pseudocount).finish(max_iter, tol, report)
+
+
+def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:
+    frozen = spec.frozen.union([parts] if isinstance(parts, str) else parts or ())
+    return spec if frozen == spec.frozen else spec.replace(frozen=frozen)
+
+
+def _like(model: Any, given: ModelSpec, trained: ModelSpec) -> Any:
+    """The trained parameters in a model of the kind given, with only that model's own parts frozen."""
+    return with_parameters(model, trained if trained.frozen == given.frozen else trained.replace(frozen=given.frozen))

@@ -14,11 +14,11 @@ from .spec import ModelSpec
 
 
 def encode_paths(paths: Any, spec: ModelSpec, batch: Batch) -> Integers:
-    """State indices, laid end to end as the batch is. A path is indices, names, or a result that has a path."""
+    """Drawn states, laid end to end as the batch is. A path is indices, names, or a result that has a path."""
     each = list(paths) if isinstance(paths, Iterable) and not batch.is_single else [paths]
     if len(each) != len(batch):
         raise InvalidSequence(f"there are {len(batch)} sequences but {len(each)} paths")
-    names, encoded = Alphabet(spec.state_names), []
+    names, encoded = Alphabet(spec.drawn_names), []
     for index, (path, length) in enumerate(zip(each, np.diff(batch.bounds), strict=True)):
         with located("the path" if batch.is_single else f"path {index}"):
             encoded.append(_encode_path(path, names))

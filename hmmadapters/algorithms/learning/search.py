@@ -1,0 +1,112 @@
+"""Race many starts by short runs of EM, then improve the winner by merging and splitting its states."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import bounds_of
+from ...core.errors import InputError
+from ...core.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ...core.priors import Pseudocounts
+from ...core.sequences import Batch
+from ...core.spec import ModelSpec
+from ...core.symbols import SymbolEmissions
+from ...core.tracks import BernoulliEmissions, PoissonEmissions
+from ..examples import Examples
+from ..training import Report, Run
+from .starts import Starts
+
+SAMPLE_POSITIONS, _SAMPLE_CELLS, _PIECE = 150_000, 1 << 22, 1000  # the race is run on pieces of longer data
+_FIRST_HEAT, _LAST_HEAT = 8, 60  # steps
+_TOLERANCE = 1e-7  # in nats a position
+_MAX_ROUNDS, _LEAST_GAIN = 10, 0.5  # of merging and splitting; in nats
+_SOFTENING = 1e-6
+
+
+def best_start(
+    flat: ModelSpec, examples: Examples, pseudocount: Any, restarts: int, seed: Any, report: Report | None = None
+) -> ModelSpec:
+    """A model of the flat one's family, near the best optimum that was found. It rules nothing out."""
+    try:
+        rng = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number of at least 0, a Generator or None, not {seed!r}") from None
+    sample, added = _sample(flat, examples, rng), Pseudocounts.of(pseudocount, flat)
+    starts = Starts(flat, sample.batch, rng)
+    if flat.n_states == 1 and not isinstance(flat.emissions, GaussianMixtureEmissions):
+        return _softened(starts.fresh(0))
+    tol = _TOLERANCE * sample.n_positions
+    best = _race([Run(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report)
+    for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 else 0):
+        runs = [Run(spec, sample, added) for spec in starts.rearranged(best.spec, restarts)]
+        rival = _race(runs, tol, "Merging and splitting", report)
+        best.advance(_FIRST_HEAT, tol)
+        is_better = _standing(rival) > _standing(best, handicap=_LEAST_GAIN * sample.weights.mean())
+        best = max(best, rival, key=_standing)
+        if not is_better:
+            break
+    return _softened(best.spec)
+
+
+def _race(runs: list[Run], tol: float, stage: str, report: Report | None) -> Run:
+    """Successive halving: after each heat the better half go on, for more steps."""
+    n_steps, n_runs = _FIRST_HEAT, len(runs)
+    while len(runs) > 1:
+        for run in runs:
+            run.advance(n_steps, tol)
+            if report:
+                report(stage, n_runs - len(runs), n_runs, max(each.objectives[-1] for each in runs if each.objectives))
+        runs = sorted(runs, key=_standing, reverse=True)[: len(runs) // 2]
+        n_steps = min(2 * n_steps, _LAST_HEAT)
+    runs[0].advance(_LAST_HEAT, tol)
+    return runs[0]
+
+
+def _standing(run: Run, handicap: float = 0.0) -> tuple[bool, float]:
+    return not _rests_on_a_few_points(run), run.objectives[-1] + handicap
+
+
+def _rests_on_a_few_points(run: Run) -> bool:
+    """Whether a Gaussian has too few positions to have a spread. Its likelihood is then high, and means nothing."""
+    family = run.spec.emissions
+    if not isinstance(family, GaussianEmissions | GaussianMixtureEmissions) or run.counts is None:
+        return False
+    needed = 2.5 + (family.n_features if family.is_full else 1)
+    visits = run.counts.emissions.visits / run.examples.weights.mean()
+    return bool(np.any((visits > 0.5) & (visits < needed)))
+
+
+def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator) -> Examples:
+    """All the data if they are short, and otherwise pieces from all through them."""
+    batch, n_rows = examples.batch, flat.n_states * getattr(flat.emissions, "n_components", 1)
+    budget = min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows)
+    if len(batch.values) <= budget:
+        return examples
+    cuts = np.union1d(batch.bounds, np.arange(0, len(batch.values), _PIECE))
+    n_pieces = len(cuts) - 1
+    stride = len(batch.values) / budget
+    chosen = np.unique(np.arange(rng.uniform(0, min(stride, n_pieces)), n_pieces, stride).astype(np.int64))
+    firsts, lengths = cuts[chosen], np.diff(cuts)[chosen]
+    bounds = bounds_of(lengths)
+    positions = np.repeat(firsts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    weights = examples.weights[batch.bounds.searchsorted(firsts, "right") - 1]
+    return Examples(flat, Batch(batch.values[positions], bounds), weights=weights, threads=examples.threads)
+
+
+def _softened(spec: ModelSpec) -> ModelSpec:
+    """Without zeros, since what the sample lacked may occur in the rest of the data."""
+
+    def blended(rows: Any) -> Any:
+        return (1 - _SOFTENING) * rows + _SOFTENING / rows.shape[-1]
+
+    family = spec.emissions
+    if isinstance(family, SymbolEmissions):
+        family = SymbolEmissions(blended(family.probabilities), family.alphabet)
+    elif isinstance(family, BernoulliEmissions):
+        family = BernoulliEmissions(family.probabilities.clip(_SOFTENING, 1 - _SOFTENING))
+    elif isinstance(family, PoissonEmissions):
+        family = PoissonEmissions(family.rates.clip(_SOFTENING))
+    elif isinstance(family, GaussianMixtureEmissions):
+        shapes = family.means, family.covariances
+        family = GaussianMixtureEmissions(blended(family.weights), *shapes, min_variance=family.min_variance)
+    return spec.replace(start=blended(spec.start), transitions=blended(spec.transitions), emissions=family)
