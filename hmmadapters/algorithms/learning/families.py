@@ -55,6 +55,8 @@ def flat_model(
             raise InputError(f"{name} goes with the family {' or '.join(map(repr, families))}, not {family!r}")
     if family == "symbols":
         emissions: Emissions = _flat_symbols(sequences, items, n_states, alphabet, order)
+        if emissions.alphabet is None:
+            sequences = list(map(_masked, items)) if isinstance(sequences, list) else _masked(sequences)
     else:
         values = _numbers(sequences, items)
         emissions = _flat_numbers(family or _family_of(values), values, n_states, covariance, n_components)
@@ -66,6 +68,11 @@ def _check_size(name: str, value: Any, limit: int) -> None:
     check_count(name, value)
     if value > limit:
         raise InputError(f"{name} is {value:,}; the limit is {limit:,}")
+
+
+def _masked(item: Any) -> Any:
+    """Symbols read from a table are floats, with NaN where a model of symbols needs a mask."""
+    return np.ma.masked_invalid(item) if isinstance(item, np.ndarray) and item.dtype.kind == "f" else item
 
 
 def _is_text(item: Any) -> bool:

@@ -1,0 +1,156 @@
+"""`hmmadapters train`: train a saved model, or learn a new one."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..options import Columns, Output, Plot, Seed, Threads
+
+if TYPE_CHECKING:
+    from ...core.fit import Fit
+    from ...core.spec import ModelSpec
+    from ...formats.data_file import NamedSequence
+
+_NEW, _COMPILING = "A new model", "Compiling kernels; later runs will reuse them."
+
+
+def _new(help: str, metavar: str | None = None, default: str | bool = False) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=default, rich_help_panel=_NEW)
+
+
+def train(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="[MODEL] DATA", help="A model file, and FASTA or a table; - is standard input."),
+    ],
+    output: Output = "-",
+    labels: Annotated[
+        str | None, typer.Option(metavar="BED", help="Known labels. Without MODEL, each label becomes a state.")
+    ] = None,
+    viterbi: Annotated[bool, typer.Option("--viterbi", help="Count along the best paths only.")] = False,
+    freeze: Annotated[
+        list[str] | None, typer.Option(metavar="PART", help="Leave alone: start, transitions, ends or emissions.")
+    ] = None,
+    pseudocount: Annotated[float | None, typer.Option(show_default="0; 0.01 for a new model")] = None,
+    iterations: Annotated[int | None, typer.Option(min=0, show_default="100; 500 with --states")] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(help="Stop at a smaller gain.", show_default="1e-4; 1e-3 with --states")
+    ] = None,
+    states: Annotated[int | None, _new("Learn a model of this many states, without labels.", "N")] = None,
+    family: Annotated[str | None, _new("symbols, gaussian, mixture, poisson or bernoulli.", "NAME", "guessed")] = None,
+    alphabet: Annotated[str | None, _new("DNA, RNA, PROTEIN, or the letters.", "NAME|LETTERS", "guessed")] = None,
+    order: Annotated[int | None, _new("How many symbols before it a symbol depends on.", "K", "0")] = None,
+    covariance: Annotated[str | None, _new("diagonal or full.", "KIND", "diagonal")] = None,
+    components: Annotated[int | None, _new("Gaussians in each mixture.", "M", "2")] = None,
+    restarts: Annotated[int | None, _new("How many starts to race, with --states.", "N", "10")] = None,
+    seed: Seed = 0,
+    column: Columns = None,
+    plot: Plot = None,
+    threads: Threads = None,
+) -> None:
+    """Train a model on sequences, or learn one from --states or --labels alone. Writes a model file."""
+    from ...api.training import baum_welch, learn
+    from ...core.alphabets import BUILT_IN
+    from ...core.errors import InputError
+    from ...engine.kernels.compiling import announce_compilation
+    from ...formats.data_file import read_sequences
+    from ...formats.files import check_distinct, display_name
+    from ...formats.label_file import read_labels
+    from ...formats.model_file import read_model, write_model
+    from ...plots.saving import check_plot_path, save
+
+    *model, data = files
+    shape = _given(family=family, alphabet=alphabet, order=order, covariance=covariance, components=components)
+    if len(model) > 1 or not (model or labels or states is not None):
+        raise InputError("give MODEL and DATA, or else DATA with --states or --labels")
+    if model:
+        _refuse({**shape, **_given(states=states)}, "is for a new model, so it does not go with MODEL")
+    if states is None:
+        _refuse(_given(restarts=restarts), "goes with --states")
+    else:
+        _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
+    check_plot_path(plot)
+    check_distinct(inputs=[*files, labels], outputs=[output, plot])
+    shape = _given(family=family, order=order, covariance=covariance, n_components=components)
+    shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
+    spec = read_model(model[0]) if model else None
+    records = read_sequences(data, spec or _reader(shape.get("alphabet")), column)
+    sequences = [record.sequence for record in records]
+    options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
+    options["progress"] = sys.stderr.isatty()
+    known = None
+    if labels is not None:
+        names = () if spec is None else spec.drawn_labels + spec.drawn_names
+        known = read_labels(labels, {name: len(sequence) for name, sequence in records}, names)
+    place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
+    with announce_compilation(lambda: print(_COMPILING, file=sys.stderr)), _naming(records, place):
+        if states is not None:
+            fit = learn(sequences, states, seed=seed, **shape, **options, **_given(restarts=restarts))
+        else:
+            if spec is None:
+                spec, options = _of_labels(sequences, known, shape), {"pseudocount": 0.01, **options}
+            method = "viterbi" if viterbi else "baum-welch"
+            fit = baum_welch(spec, sequences, labels=known, method=method, frozen=freeze or (), **options)
+    write_model(fit.model, output)
+    print(_summary(fit), file=sys.stderr)
+    if plot is not None:
+        from ...plots.curves import training
+
+        save(training(fit), plot)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _refuse(options: dict[str, Any], cause: str) -> None:
+    from ...core.errors import InputError
+
+    if options:
+        raise InputError(f"--{next(iter(options))} {cause}")
+
+
+def _reader(letters: Any) -> "ModelSpec | None":
+    """A model that reads these letters, so that a table may hold them too."""
+    from ...core.spec import ModelSpec
+
+    return None if letters is None else ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters)
+
+
+def _of_labels(sequences: list[Any], labels: Any, shape: dict[str, Any]) -> "ModelSpec":
+    from ...algorithms.learning.families import flat_model
+    from ...core.constraints import UNKNOWN_LETTERS
+
+    names = sorted({segment.label for segments in labels for segment in segments} - set(UNKNOWN_LETTERS))
+    return flat_model(sequences, len(names), **shape)[0].replace(state_names=names)
+
+
+@contextmanager
+def _naming(records: "list[NamedSequence]", place: str) -> Iterator[None]:
+    """Make errors name the files, and a sequence by its name where they would give its number."""
+    from ...core.errors import InputError, located
+
+    with located(place):
+        try:
+            yield
+        except InputError as error:
+            named = re.sub(r"\bsequence (\d+)", lambda at: f"record {records[int(at[1])].name!r}", str(error), count=1)
+            error.args = (named,)
+            raise
+
+
+def _summary(fit: "Fit") -> str:
+    from ...core.display.text import counted
+
+    outcome = "Converged" if fit.converged else "Stopped without converging"
+    return (
+        f"{outcome} after {counted(fit.n_iterations, 'iteration')}: log-likelihood {fit.log_likelihood:,.3f}, "
+        f"{counted(fit.n_parameters, 'free parameter')}, AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}"
+    )
+
+
+COMMANDS = [train]
