@@ -1,4 +1,4 @@
-"""Race many starts by short runs of EM, then improve the winner by merging and splitting its states."""
+"""Race many starts by short runs of EM, then improve the winner by dropping a state and splitting another."""
 
 from typing import Any
 
@@ -19,7 +19,8 @@ from .starts import Starts
 SAMPLE_POSITIONS, _SAMPLE_CELLS, _PIECE = 150_000, 1 << 22, 1000  # the race is run on pieces of longer data
 _FIRST_HEAT, _LAST_HEAT = 8, 60  # steps
 _TOLERANCE = 1e-7  # in nats a position
-_MAX_ROUNDS, _LEAST_GAIN = 10, 0.5  # of merging and splitting; in nats
+_MAX_ROUNDS, _PATIENCE = 20, 2  # of moving states: in all, and in a row without a gain
+_LEAST_GAIN = 0.5  # nats
 _SOFTENING = 1e-6
 
 
@@ -37,15 +38,36 @@ def best_start(
         return _softened(starts.fresh(0))
     tol = _TOLERANCE * sample.n_positions
     best = _race([Run(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report)
+    n_failures = 0
     for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 else 0):
-        runs = [Run(spec, sample, added) for spec in starts.rearranged(best.spec, restarts)]
-        rival = _race(runs, tol, "Merging and splitting", report)
+        runs = [Run(spec, sample, added) for spec in _rearranged(best, starts, restarts, n_failures)]
+        rival = _race(runs, tol, "Moving states", report)
         best.advance(_FIRST_HEAT, tol)
         is_better = _standing(rival) > _standing(best, handicap=_LEAST_GAIN * sample.weights.mean())
-        best = max(best, rival, key=_standing)
-        if not is_better:
+        best, n_failures = max(best, rival, key=_standing), 0 if is_better else n_failures + 1
+        if n_failures == _PATIENCE:
             break
     return _softened(best.spec)
+
+
+def _rearranged(best: Run, starts: Starts, count: int, n_failures: int) -> list[ModelSpec]:
+    """Models that drop a state which is little missed, and split another. EM cannot do that by small steps."""
+    spec, rng = _softened(best.spec), starts.rng
+    states = rng.permutation(spec.n_states)[: 2 * count].tolist()
+    trials = {state: Run(_without(spec, state), best.examples, best.added) for state in states}
+    for trial in trials.values():
+        trial.advance(1, 0.0)
+    freed = sorted(states, key=lambda state: -trials[state].log_likelihoods[-1])[n_failures % len(states)]
+    others = rng.permutation(np.delete(np.arange(spec.n_states), freed))
+    return starts.rearranged(trials[freed].spec, freed, np.resize(others, count).tolist())
+
+
+def _without(spec: ModelSpec, state: int) -> ModelSpec:
+    """Of the same size, so that it runs on the same kernels. Nothing leads to that state."""
+    start, edges = spec.start * (np.arange(spec.n_states) != state), spec.edges
+    kept = edges.probabilities * (edges.targets != state)
+    kept /= edges.sum_by_source(spec.n_states, kept)[edges.sources]
+    return spec.replace(start=start / start.sum(), transitions=edges._replace(probabilities=kept))
 
 
 def _race(runs: list[Run], tol: float, stage: str, report: Report | None) -> Run:

@@ -1,5 +1,7 @@
 """Starting models. Each is the M step from a guess at which state each position is in."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -42,23 +44,18 @@ class Starts:
                 guess[:, is_empty] = 0.2 * self._at_random(int(is_empty.sum()))
         return self._from_guess(guess)
 
-    def rearranged(self, spec: ModelSpec, count: int) -> list[ModelSpec]:
-        """Models with two states merged and one split: a change that EM cannot make by small steps."""
-        known, rng = posteriors(spec, self.batch, threads=1)[0], self.rng
-        visits, overlaps = known.sum(0) + 1e-9, known.T @ known
-        # States that are hard to tell apart are cheap to merge, and so are those that are seldom used.
-        likeness = np.sqrt(overlaps / visits[:, None] + 1e-9) / visits[:, None] ** 0.25
-        np.fill_diagonal(likeness, 0.0)
-        models = []
-        for _ in range(count):
-            freed, merged = divmod(rng.choice(likeness.size, p=likeness.ravel() / likeness.sum()), spec.n_states)
-            guess = known.copy()
-            guess[:, merged] += guess[:, freed]
-            appeal = np.where(np.arange(spec.n_states) == freed, 0.0, (guess.sum(0) + 1e-9) ** 0.25)
-            split, width = rng.choice(spec.n_states, p=appeal / appeal.sum()), rng.choice(self.widths)
-            guess[:, freed] = guess[:, split] * (0.05 + 0.9 * clusters(self._averaged(width), 2, rng, guess[:, split]))
+    def rearranged(self, without: ModelSpec, freed: int, states: list[int]) -> list[ModelSpec]:
+        """From a model that never enters one state: a model for each of `states`, split in two with the freed one."""
+        known, models = posteriors(without, self.batch, threads=1)[0], []
+        for split in states:
+            guess, width = known.copy(), self.rng.choice(self.widths)
+            if width == 1 and self.has_symbols:
+                shares = self._at_random(2)[:, 0]
+            else:
+                shares = clusters(self._averaged(width), 2, self.rng, known[:, split]).astype(np.float64)
+            guess[:, freed] = known[:, split] * (0.02 + 0.96 * shares)
             guess[:, split] -= guess[:, freed]
-            models.append(self._from_guess(guess, doubt=_DOUBT / 10))
+            models.append(self._from_guess(guess, _DOUBT / 10, like=without, changed=[freed, split]))
         return models
 
     def _averaged(self, width: int) -> Floats:
@@ -74,7 +71,10 @@ class Starts:
         shares = np.exp(logits - np.maximum(logits.max(1, keepdims=True), 0.0)) + 1e-9
         return shares / (shares.sum(1, keepdims=True) + (n_states == 1))
 
-    def _from_guess(self, guess: Floats, doubt: float = _DOUBT) -> ModelSpec:
+    def _from_guess(
+        self, guess: Floats, doubt: float = _DOUBT, like: ModelSpec | None = None, changed: Sequence[int] = ()
+    ) -> ModelSpec:
+        """States that have not `changed` keep the mixtures that they have in `like`."""
         n_states, family = self.flat.n_states, self.flat.emissions
         guess = guess + 1e-9
         steps = guess[:-1].T @ guess[1:] + 1e-9
@@ -82,6 +82,11 @@ class Starts:
         guess = guess + doubt * guess.mean(0) * (0.0 if _is_gaussian(family) else 1.0)
         if isinstance(family, GaussianMixtureEmissions):
             family = self._mixtures(family, guess)
+            if like is not None:
+                rows = [np.array(each) for each in like.emissions.parameters.values()]  # type: ignore[attr-defined]
+                for kept, new in zip(rows, family.parameters.values(), strict=True):
+                    kept[changed] = new[changed]
+                family = GaussianMixtureEmissions(*rows, min_variance=family.min_variance)
         else:
             family = self._fitted(self.flat, guess)
         return self.flat.replace(transitions=transitions, emissions=family)
