@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .api.inference import *  # noqa: F403
     from .api.sampling import *  # noqa: F403
     from .api.training import *  # noqa: F403
+    from .builder import *  # noqa: F403
     from .core import *  # noqa: F403
     from .validation import trellis as trellis
     from .validation import validate as validate
@@ -31,6 +32,7 @@ _HOMES = {
     ".adapters": "to_spec",
     ".adapters.pomegranate.markov_categorical": "MarkovCategorical",
     ".adapters.pomegranate.models": "DenseHMM SparseHMM",
+    ".builder": "Empirical Minimum ModelBuilder NegativeBinomial",
     ".core": (
         "DNA PROTEIN RNA Alphabet Edges Fit ImpossibleSequence InputError InvalidFile InvalidModel InvalidSequence "
         "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel "

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from ..core.arrays import Integers
+from ..core.emissions import GivenLogEmissions
+from ..core.sequences import Batch
 from ..core.spec import ModelSpec
+from ..graph.compiling import BestRoutes
+from .inference import best_paths
 
 Extra = TypeVar("Extra")
+
+_SHORTEST_REACH: WeakKeyDictionary[ModelSpec, BestRoutes] = WeakKeyDictionary()
 
 
 def over_best_routes(
@@ -15,16 +22,41 @@ def over_best_routes(
     """Call `decode` on a model whose paths are the drawn ones, each by its best route through silent states.
 
     Returns that model, and what `decode` gave: paths in that model's states, and anything else.
-
-    Very long visits of a negative binomial duration are scored by an upper bound. Best paths without one are
-    therefore truly best. Otherwise the exact range is doubled, and `decode` is called again.
     """
     if spec.drawing is None:
         return spec, *decode(spec)
+    routes, paths, extra = _decode_exactly(spec, lambda routes: decode(routes.spec))
+    return routes.spec, paths, extra
+
+
+def best_compiled_paths(spec: ModelSpec, batch: Batch) -> Integers:
+    """The best drawn paths, laid end to end, in the states of `spec` itself."""
+    if spec.drawing is None:
+        return best_paths(spec, batch)[0]
+
+    def decode(routes: BestRoutes) -> tuple[list[Integers], None]:
+        by_state = isinstance(spec.emissions, GivenLogEmissions)
+        return [
+            best_paths(routes.spec, Batch(batch.values[:, routes.alike], batch.bounds) if by_state else batch)[0]
+        ], None
+
+    routes, (path,), _ = _decode_exactly(spec, decode)
+    return routes.alike[path]
+
+
+def _decode_exactly(
+    spec: ModelSpec, decode: Callable[[BestRoutes], tuple[list[Integers], Extra]]
+) -> tuple[BestRoutes, list[Integers], Extra]:
+    """Very long visits of a negative binomial duration are scored by an upper bound.
+
+    Best paths without one are therefore truly best. Otherwise the exact range is doubled, and all is done again.
+    """
+    if (routes := _SHORTEST_REACH.get(spec)) is None:
+        _SHORTEST_REACH[spec] = routes = spec.drawing.best_routes(spec.emissions, 1)
     reach = 1
     while True:
-        routes, is_bound = spec.drawing.best_routes(reach)
         paths, extra = decode(routes)
-        if not is_bound.any() or not any(is_bound[path].any() for path in paths):
+        if not routes.is_bound.any() or not any(routes.is_bound[path].any() for path in paths):
             return routes, paths, extra
         reach *= 2
+        routes = spec.drawing.best_routes(spec.emissions, reach)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, index_type
+from ..core.edges import reachable
 from ..core.emissions import EvaluatedEmissions
 from ..core.errors import InputError, InvalidModel
 from ..core.numeric import NumericEmissions
@@ -78,12 +79,6 @@ def graph_of(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floa
 
 def check_end_is_certain(spec: ModelSpec) -> None:
     sources, targets = (states[spec.edges.probabilities > 0] for states in spec.edges[:2])
-
-    def closure(seeds: NDArray[np.bool_], tails: Integers, heads: Integers) -> NDArray[np.bool_]:
-        while (new := heads[seeds[tails] & ~seeds[heads]]).size:
-            seeds[new] = True
-        return seeds
-
-    trapped = closure(spec.start > 0, sources, targets) & ~closure(np.asarray(spec.ends) > 0, targets, sources)
+    trapped = reachable(spec.start > 0, sources, targets) & ~reachable(np.asarray(spec.ends) > 0, targets, sources)
     if trapped.any():
         raise InputError(f"give a length: a path that reaches {spec.state_names[trapped.argmax()]!r} never ends")

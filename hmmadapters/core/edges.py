@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Floats, Integers
 
@@ -29,3 +30,17 @@ class Edges(NamedTuple):
     def sum_by_source(self, n_states: int, values: Floats | None = None) -> Floats:
         values = self.probabilities if values is None else values
         return np.bincount(self.sources, values, n_states).astype(np.float64)
+
+
+def reachable(seeds: NDArray[np.bool_], sources: Integers, targets: Integers) -> NDArray[np.bool_]:
+    """The seeds, and the states that edges lead to from them."""
+    order = np.argsort(sources, kind="stable")
+    firsts, ordered = sources[order].searchsorted(np.arange(len(seeds) + 1)).tolist(), targets[order].tolist()
+    reached, waiting = seeds.tolist(), np.flatnonzero(seeds).tolist()
+    while waiting:
+        state = waiting.pop()
+        for target in ordered[firsts[state] : firsts[state + 1]]:
+            if not reached[target]:
+                reached[target] = True
+                waiting.append(target)
+    return np.array(reached)

@@ -1,7 +1,7 @@
 """What states emit: symbols (`symbols.py`), a built-in family of numbers (`numeric.py`), or anything else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -30,6 +30,10 @@ class Emissions(ABC):
     def reestimated(self, tally: Any, pseudocount: float) -> "Emissions":
         """The most likely emissions given a tally. A state that was never visited keeps its own."""
 
+    def taken(self, states: Sequence[int]) -> "Emissions":
+        """The emissions of these states, in this order. A state that is taken twice is tied to itself."""
+        raise UnsupportedModel("these emissions cannot be drawn with the builder")
+
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:  # noqa: B027
         """Raise InvalidModel for parameters that make no sense."""
 
@@ -37,6 +41,12 @@ class Emissions(ABC):
     def numeric(self) -> "NumericEmissions | None":
         """The built-in family of numbers that these emissions equal, if any. Another library's is not yet checked."""
         return None
+
+
+def first_of_each(keys: Iterable[Hashable]) -> list[int]:
+    """For each key, the index at which it first occurs: the form that ties take."""
+    firsts: dict[Hashable, int] = {}
+    return [firsts.setdefault(key, index) for index, key in enumerate(keys)]
 
 
 def as_feature_rows(sequence: str | bytes | list[str] | NDArray[Any], n_features: int) -> NDArray[Any]:
@@ -86,6 +96,9 @@ class GivenLogEmissions(EvaluatedEmissions):
 
     def log_probabilities(self, values: NDArray[Any]) -> Floats:
         return np.ma.filled(values, 0.0)
+
+    def taken(self, states: Sequence[int]) -> "GivenLogEmissions":
+        return GivenLogEmissions(len(states))
 
     def new_tally(self) -> Tally:
         return self

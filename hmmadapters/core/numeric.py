@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Floats, Integers
-from .emissions import Emissions, as_feature_rows
+from .emissions import Emissions, as_feature_rows, first_of_each
 from .errors import InvalidModel, InvalidSequence
 from .moments import Moments
 from .probabilities import as_floats
@@ -37,6 +37,11 @@ class NumericEmissions(Emissions):
     @property
     def parameters(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in self.parameter_names}
+
+    def taken(self, states: Sequence[int]) -> "NumericEmissions":
+        floor = {name: value for name, value in vars(self).items() if name == "min_variance"}
+        rows, ties = (each[list(states)] for each in self.parameters.values()), [self.ties[state] for state in states]
+        return type(self)(*rows, ties=first_of_each(ties), **floor)  # type: ignore[misc, arg-type]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.n_states} states and {self.n_features} features>"

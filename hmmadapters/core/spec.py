@@ -117,7 +117,7 @@ class ModelSpec:
         """
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
         kept["part_of"] = None if self.part_of == self.state_names else self.part_of
-        kept["drawing"] = self.drawing if changes.keys() <= {"frozen", "check_sums"} else None
+        kept["drawing"] = self.drawing if changes.keys() <= {"frozen", "check_sums", "drawing"} else None
         labels = None if self.labels == self.state_names else self.labels
         emissions = changes.get("emissions", self.emissions)
         if "alphabet" in changes and isinstance(emissions, SymbolEmissions):

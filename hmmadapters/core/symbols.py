@@ -9,11 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from .alphabets import Alphabet
 from .arrays import Floats, log
-from .emissions import Emissions
+from .emissions import Emissions, first_of_each
 from .errors import InvalidModel, InvalidSequence
 from .probabilities import as_floats, check_totals, check_weights, normalised
 
 MAX_TABLE_CELLS = 1 << 27  # 1 GB; DNA of order 8 with 100 states fits
+
+
+def check_table_size(n_states: int, n_symbols: int, order: int, alphabet: Alphabet | None) -> int:
+    """Returns the number of rows: one for each code after each context."""
+    n_codes = n_symbols + 1 + (0 if alphabet is None else len(alphabet.ambiguities))
+    n_rows = n_codes * sum(n_symbols**length for length in range(order + 1))
+    if n_rows * n_states > MAX_TABLE_CELLS:
+        raise InvalidModel(
+            f"{n_states} states of order {order} need a table of {n_rows * n_states:,} numbers; "
+            f"the limit is {MAX_TABLE_CELLS:,}"
+        )
+    return n_rows
 
 
 class SymbolEmissions(Emissions):
@@ -41,12 +53,7 @@ class SymbolEmissions(Emissions):
         self.ties = untied if ties is None or tuple(ties) == untied else self._checked_ties(tuple(ties))
         self._ambiguities = np.empty((0, self.n_symbols)) if alphabet is None else alphabet.ambiguities
         self.n_codes = self.n_symbols + 1 + len(self._ambiguities)
-        self.n_rows = self.n_codes * sum(self.n_symbols**length for length in range(self.order + 1))
-        if self.n_rows * self.n_states > MAX_TABLE_CELLS:
-            raise InvalidModel(
-                f"{self.n_states} states of order {self.order} need a table of {self.n_rows * self.n_states:,} "
-                f"numbers; the limit is {MAX_TABLE_CELLS:,}"
-            )
+        self.n_rows = check_table_size(self.n_states, self.n_symbols, self.order, alphabet)
 
     def _checked_ties(self, ties: tuple[int, ...]) -> tuple[int, ...]:
         in_range = len(ties) == self.n_states and all(0 <= first <= state for state, first in enumerate(ties))
@@ -138,9 +145,17 @@ class SymbolEmissions(Emissions):
         return (pooled + pseudocount * (visited & (self.probabilities > 0)))[list(self.ties)]
 
     def reestimated(self, tally: Floats, pseudocount: float) -> "SymbolEmissions":
-        counts = self.pooled_counts(tally, pseudocount)
+        return self.updated(self.pooled_counts(tally, pseudocount))
+
+    def updated(self, counts: Floats) -> "SymbolEmissions":
+        """From counts shaped as `probabilities`. A context without any keeps its row."""
         probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
         return SymbolEmissions(probabilities, self.alphabet, self.ties)
+
+    def taken(self, states: Sequence[int]) -> "SymbolEmissions":
+        check_table_size(len(states), self.n_symbols, self.order, self.alphabet)
+        ties = first_of_each(self.ties[state] for state in states)
+        return SymbolEmissions(self.probabilities[list(states)], self.alphabet, ties)
 
     def _spell(self, codes: Sequence[int]) -> str:
         if self.alphabet is None:

@@ -68,6 +68,7 @@ def from_spec(spec: ModelSpec) -> Any:
     write_chain(model, spec)
     model.alphabet, model.state_names = spec.alphabet, spec.state_names
     model.labels = None if spec.labels == spec.state_names else spec.labels
+    model.part_of = None if spec.part_of == spec.state_names else spec.part_of
     model.learns_ends = spec.ends is not None
     model.sample_length = None if model.learns_ends else DEFAULT_SAMPLE_LENGTH
     return _frozen_as(spec, model)

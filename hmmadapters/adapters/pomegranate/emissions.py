@@ -11,7 +11,7 @@ from pomegranate.distributions import Categorical
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
-from ...core.emissions import Emissions, EvaluatedEmissions
+from ...core.emissions import Emissions, EvaluatedEmissions, first_of_each
 from ...core.errors import InputError, InvalidModel, InvalidSequence
 from ...core.moments import Moments
 from ...core.numeric import NumericEmissions
@@ -39,8 +39,7 @@ def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emi
 
 
 def _ties(distributions: Sequence[Any]) -> list[int]:
-    firsts: dict[int, int] = {}
-    return [firsts.setdefault(id(each), state) for state, each in enumerate(distributions)]
+    return first_of_each(map(id, distributions))
 
 
 class TabulatedDistributions(SymbolEmissions):
@@ -59,17 +58,17 @@ class TabulatedDistributions(SymbolEmissions):
             refresh(twin)
         return copies
 
-    def add_counts(self, distributions: Sequence[Any], row_totals: Floats, pseudocount: float = 0.0) -> None:
-        counts = self.pooled_counts(row_totals, pseudocount)
+    @staticmethod
+    def add_counts(distributions: Sequence[Any], pooled_counts: Floats) -> None:
         for distribution, states in distinct(distributions):
-            add_symbol_counts(distribution, counts[states[0]])
+            add_symbol_counts(distribution, pooled_counts[states[0]])
 
-    def reestimated(self, tally: Floats, pseudocount: float) -> SymbolEmissions:
+    def updated(self, counts: Floats) -> SymbolEmissions:
         if not any(each.pseudocount or each.inertia or each.frozen for each in self._originals):
-            tables = super().reestimated(tally, pseudocount).probabilities  # spares copying modules at each step
+            tables = super().updated(counts).probabilities  # spares copying modules at each step
             return TabulatedDistributions(self._originals, list(tables), self.alphabet)
         copies = self.copies()
-        self.add_counts(copies, tally, pseudocount)
+        self.add_counts(copies, counts)
         return cast(SymbolEmissions, _updated(copies, self.alphabet))
 
 
@@ -96,6 +95,10 @@ class EvaluatedDistributions(EvaluatedEmissions):
 
     def copies(self) -> list[Any]:
         return working_copies(self.distributions)
+
+    def taken(self, states: Sequence[int]) -> Emissions:
+        copies = self.copies()
+        return emissions_of([copies[state] for state in states], None)
 
     @torch.no_grad()
     def log_probabilities(self, values: NDArray[Any]) -> Floats:

@@ -4,10 +4,11 @@ from typing import Any
 
 from pomegranate.distributions import Categorical
 
+from .drawn import held_drawing
 from .markov_categorical import MarkovCategorical
 from .tensors import as_array
 
-_SETTINGS = ("alphabet", "state_names", "labels", "learns_ends")
+_SETTINGS = ("alphabet", "state_names", "labels", "part_of", "learns_ends")
 
 
 def fingerprint(model: Any) -> list[Any] | None:
@@ -17,6 +18,7 @@ def fingerprint(model: Any) -> list[Any] | None:
         return None
     settings = [vars(model).get(name, getattr(type(model), name, None)) for name in _SETTINGS]
     contents = [each if each is None or each.__hash__ else tuple(each) for each in settings]  # a list can be edited
+    contents.append(held_drawing(model))
     for module in (model, *distributions):
         if module is not model and type(module) not in (Categorical, MarkovCategorical):
             return None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...algorithms import inference
 from ...algorithms.inputs import log_emissions
+from ...algorithms.routes import best_compiled_paths
 from . import gradients, sampling
 from .parameters import edge_values
 from .queries import Query, query
@@ -56,7 +57,7 @@ class InferenceMethods(torch.nn.Module):
     def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """The most probable paths, as (sequences, length)."""
         data = self._query(X, emissions, priors)
-        return self._result(data.by_sequence(inference.best_paths(*data)[0].astype(np.int64)))
+        return self._result(data.by_sequence(best_compiled_paths(*data).astype(np.int64)))
 
     def forward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """log P(x[:t + 1], state at t), as (sequences, length, states)."""

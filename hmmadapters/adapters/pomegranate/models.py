@@ -24,6 +24,7 @@ class _Plugin(TrainingMethods):
     alphabet: Alphabet | None = None  # lets the verbs and the methods read text
     state_names: Sequence[str] | None = None
     labels: Sequence[str] | None = None
+    part_of: Sequence[str] | None = None  # the drawn state of each, where a drawn state needs several
     learns_ends = True  # as pomegranate does; False for a model that was built without an end state
 
     @property

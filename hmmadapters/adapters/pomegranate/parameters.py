@@ -17,6 +17,7 @@ from ...core.emissions import Emissions
 from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
 from ...core.spec import ModelSpec
+from .drawn import DrawingHolder, with_current_drawing
 from .emissions import emissions_of
 from .fingerprint import fingerprint
 from .tensors import as_array
@@ -131,16 +132,18 @@ def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
     frozen = {part for part, parameter in parameters.items() if is_fixed or getattr(parameter, "frozen", False)}
     if all(each.frozen and not hasattr(each, "distributions") for each in model.distributions):
         frozen.add("emissions")  # a frozen mixture still trains its components
-    return ModelSpec(
+    spec = ModelSpec(
         start,
         edges,
         emissions,
         ends if has_ends else None,
         state_names=getattr(model, "state_names", None),
         labels=getattr(model, "labels", None),
+        part_of=getattr(model, "part_of", None),
         frozen=frozen if learns_ends or not has_ends else frozen | {"ends"},
         check_sums=False,
     )
+    return with_current_drawing(model, spec)
 
 
 def edge_values(model: Any, spec: ModelSpec, values: Floats) -> Floats:
@@ -156,3 +159,5 @@ def write_chain(model: Any, spec: ModelSpec) -> None:
     for parameter, probabilities in ((model.starts, spec.start), (model.edges, edges), (model.ends, ends)):
         if not np.array_equal(np.exp(as_array(parameter)), probabilities):  # or what is frozen would drift
             parameter.copy_(torch.from_numpy(log(probabilities)))
+    if spec.drawing is not None and hasattr(model, "part_of"):  # a stock model has no use for it
+        model.drawn = DrawingHolder(spec.drawing)

@@ -14,7 +14,7 @@ from ...core.emissions import GivenLogEmissions
 from ...core.errors import InputError
 from ...core.probabilities import normalised, sums_to_one
 from ...core.sequences import Batch, encode
-from ...core.spec import ModelSpec
+from ...core.spec import PARTS, ModelSpec
 from .blanks import initialize_blanks
 from .copies import distinct
 from .distributions import update, widened
@@ -77,8 +77,9 @@ class TrainingMethods(InferenceMethods):
         except BaseException:
             self._reset_cache()  # the distributions may hold part of this batch
             raise
-        if isinstance(data.spec.emissions, TabulatedDistributions):
-            data.spec.emissions.add_counts(self.distributions, counts.emissions)
+        if isinstance(family := data.spec.emissions, TabulatedDistributions):
+            pooled, drawing = family.pooled_counts(counts.emissions, 0.0), data.spec.drawing
+            family.add_counts(self.distributions, drawing.tables.pooled_counts(family, pooled) if drawing else pooled)
         if not self.frozen:
             self._xw_starts_sum.add_(self._result(counts.start))
             self._xw_sum.add_(self._result(edge_values(self, data.spec, counts.edges)))
@@ -97,7 +98,7 @@ class TrainingMethods(InferenceMethods):
             edge_counts = as_array(self._xw_sum)
             edge_counts = edge_counts[old.edges.sources, old.edges.targets] if edge_counts.ndim == 2 else edge_counts
             counts = Counts(as_array(self._xw_starts_sum), edge_counts, as_array(self._xw_ends_sum))
-            write_chain(self, _blend(old, reestimate_chain(old, counts), float(self.inertia)))
+            write_chain(self, _updated_chain(old, counts, float(self.inertia)))
         self._reset_cache()
 
     def _initialize_from(self, X: Any) -> None:
@@ -106,6 +107,14 @@ class TrainingMethods(InferenceMethods):
             initialize_blanks(self, np.ma.concatenate(rows))
             self._reset_cache()
         self._complete()
+
+
+def _updated_chain(old: ModelSpec, counts: Counts, inertia: float) -> ModelSpec:
+    if (drawing := old.drawing) is None:
+        return _blend(old, reestimate_chain(old, counts), inertia)
+    new = drawing.reestimated(old, counts.start, counts.edges, counts.ends, None, dict.fromkeys(PARTS, 0.0)).drawing
+    blended = inertia * drawing.probabilities + (1 - inertia) * new.probabilities
+    return drawing.with_probabilities(blended).applied_to(old, old.emissions)
 
 
 def _blend(old: ModelSpec, new: ModelSpec, inertia: float) -> ModelSpec:

@@ -1,15 +1,15 @@
-"""The numeric emissions of a model file: a header that names the family, and each state's parameters."""
+"""Numeric emissions as the builder and model files give them: a family's name, and each state's parameters by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..core.errors import InvalidModel
-from ..core.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ..core.numeric import NumericEmissions
-from ..core.probabilities import as_floats
-from ..core.tracks import BernoulliEmissions, PoissonEmissions
+from .errors import InvalidModel
+from .gaussians import GaussianEmissions, GaussianMixtureEmissions
+from .numeric import NumericEmissions
+from .probabilities import as_floats
+from .tracks import BernoulliEmissions, PoissonEmissions
 
 Numbers: TypeAlias = float | list[float | list[float | list[float]]]
 
@@ -25,6 +25,11 @@ _FAMILIES = {family.name: family for family in _KEYS}
 
 def _keys(family: type[Any], is_full: bool) -> list[str]:
     return [key.replace("variance", "covariance") if is_full else key for key in _KEYS[family]]
+
+
+def family_with_keys(keys: Iterable[Any]) -> str | None:
+    """The name of the family whose first parameter is among these."""
+    return next((family.name for family, own in _KEYS.items() if own[0] in keys), None)
 
 
 def numeric_entries(family: NumericEmissions) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -1,0 +1,37 @@
+"""Models as versioned JSON, written by state name. docs/model-files.md describes the format."""
+
+import json
+
+import msgspec
+
+from ...core.errors import InvalidFile
+from ...core.spec import ModelSpec
+from ..files import FilePath, reading, writing
+from ..json_file import load_json
+from .entries import as_entries
+from .parsing import as_spec
+from .schema import FORMAT, VERSION, Header, Model, named_alphabet
+
+__all__ = ["named_alphabet", "read_model", "write_model"]
+
+
+def read_model(path: FilePath) -> ModelSpec:
+    with reading(path) as file:
+        document = load_json(file, "model file")
+        try:
+            header = msgspec.convert(document, Header)
+            if header.format != FORMAT or not 1 <= header.version <= VERSION:
+                raise InvalidFile(
+                    f"this is format {header.format!r}, version {header.version}; "
+                    f"this release reads {FORMAT!r} up to version {VERSION}"
+                )
+            return as_spec(msgspec.convert(document, Model))
+        except msgspec.ValidationError as error:
+            raise InvalidFile(f"this is not a model file: {error}") from None
+
+
+def write_model(spec: ModelSpec, path: FilePath) -> None:
+    header, states = as_entries(spec)
+    lines = ",\n  ".join(json.dumps(state, ensure_ascii=False) for state in states)
+    with writing(path) as file:  # a state a line, which is easier to read than a number a line
+        file.write(json.dumps(header, ensure_ascii=False)[:-1] + f', "states": [\n  {lines}\n]}}\n')

@@ -1,0 +1,132 @@
+"""A model as a header and a list of states, in the terms in which it was drawn."""
+
+import dataclasses
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats
+from ...core.errors import InvalidModel, UnsupportedModel
+from ...core.named_parameters import numeric_entries
+from ...core.spec import ModelSpec
+from ...core.symbols import SymbolEmissions
+from ...graph.durations import Duration
+from ...graph.states import BEGIN, END
+from .schema import DURATIONS, FORMAT, spelled_words
+
+_VERSION_1_KEYS = {"name", "label", "start", "end", "transitions", "emissions"}
+
+
+def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The version is the oldest that can hold the model."""
+    family = spec.emissions.numeric or spec.emissions
+    if family.numeric is None and not isinstance(family, SymbolEmissions):
+        raise UnsupportedModel(
+            "model files hold emissions of symbols, and Gaussian, Gaussian mixture, Poisson or Bernoulli ones that are "
+            "alike in all states; use pickle or torch.save for this model"
+        )
+    family.check(spec.state_names, check_sums=False)
+    is_drawn = spec.drawing is not None and spec.drawing.holds(family)
+    header, states = _drawn(spec, family) if is_drawn else _plain(spec, family)
+    if family.alphabet is not None:
+        header["alphabet"] = family.alphabet.name or family.alphabet.symbols
+    if spec.frozen:
+        header["frozen"] = sorted(spec.frozen)
+    states = [{key: value for key, value in state.items() if value is not None} for state in states]
+    version = 2 if is_drawn or any(state.keys() - _VERSION_1_KEYS for state in states) else 1
+    return {"format": FORMAT, "version": version, **header}, states
+
+
+def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    names = spec.state_names
+    if family.numeric is None:
+        header, emissions = dict[str, Any](), {at: _by_context(family.probabilities[at], family.alphabet) for at in set(family.ties)}
+    else:
+        header, emissions = numeric_entries(family)  # type: ignore[assignment]
+    try:
+        spec.replace(emissions=family, check_sums=True)
+    except InvalidModel:
+        header["normalised"] = False
+    states = [
+        {
+            "name": name,
+            "part_of": None if spec.part_of[index] == name else spec.part_of[index],
+            "label": None if spec.labels[index] == spec.part_of[index] else spec.labels[index],
+            "start": spec.start[index],
+            "end": None if spec.ends is None else spec.ends[index],
+            "transitions": {},
+            "emissions": emissions[index] if first == index else names[first],
+        }
+        for index, (name, first) in enumerate(zip(names, family.ties, strict=True))
+    ]
+    for source, target, probability in zip(*(each.tolist() for each in spec.edges), strict=True):
+        states[source]["transitions"][names[target]] = probability
+    return header, states
+
+
+def _drawn(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    drawing, header = spec.drawing, dict[str, Any]()
+    if family.numeric is None:
+        emissions = {
+            at: (_by_word if drawing.states[at].length > 1 else _by_context)(table, family.alphabet)
+            for at, table in drawing.tables.read(family).items()
+        }
+    else:
+        header, by_node = numeric_entries(family)
+        by_name = dict(zip(spec.part_of, by_node, strict=True))
+        emissions = {at: by_name.get(state.name) for at, state in enumerate(drawing.states)}
+    states: dict[str, dict[str, Any]] = {}
+    for index, state in enumerate(drawing.states):
+        label = None if state.label == state.name else state.label
+        states[state.name] = entry = {"name": state.name, "label": label, "start": None, "end": None, "transitions": {}}
+        if not state.length:
+            entry["silent"] = True
+            continue
+        entry["emissions"] = (
+            emissions[index] if state.emissions_of == index else drawing.states[state.emissions_of].name
+        )
+        entry["mirrored"] = state.is_mirrored or None
+        if state.duration is not None:
+            is_own = state.duration_of == index
+            entry["duration"] = _duration(state.duration) if is_own else drawing.states[state.duration_of].name
+    for source, target, probability, tie in drawing.edges:
+        if (source, target) == (BEGIN, END):
+            header["empty"] = probability
+            if tie is not None:
+                raise UnsupportedModel(f"a model file cannot tie the edge from {BEGIN!r} to {END!r}")
+            continue
+        entry, key = (states[target], BEGIN) if source == BEGIN else (states[source], target)
+        if key in (BEGIN, END):
+            entry["start" if key == BEGIN else "end"] = probability
+        else:
+            entry["transitions"][key] = probability
+        if tie is not None:
+            entry.setdefault("ties", {})[key] = f"tie {tie + 1}"
+    return header, list(states.values())
+
+
+def _duration(duration: Duration) -> Any:
+    entry = next(entry for entry, kind in DURATIONS.items() if isinstance(duration, kind))
+    return msgspec.to_builtins(entry(*dataclasses.astuple(duration)), enc_hook=np.generic.item)  # type: ignore[call-overload]
+
+
+def _by_context(table: Floats, alphabet: Alphabet | None) -> Any:
+    if table.ndim == 1:
+        return table.tolist()
+    return dict(zip(_keys(table, table.ndim - 1, alphabet), table.reshape(-1, len(table)).tolist(), strict=True))
+
+
+def _by_word(table: Floats, alphabet: Alphabet | None) -> Any:
+    if alphabet is None:
+        raise UnsupportedModel("a model file spells words out, so states that emit them need an alphabet")
+    pairs = zip(_keys(table, table.ndim, alphabet), table.ravel().tolist(), strict=True)
+    return {word: probability for word, probability in pairs if probability}
+
+
+def _keys(table: Floats, length: int, alphabet: Alphabet | None) -> list[str]:
+    keys = spelled_words(alphabet, len(table), length)
+    if len(set(keys)) < len(keys):
+        raise UnsupportedModel("spaces in the alphabet's words make two contexts read alike; rename those words")
+    return keys
