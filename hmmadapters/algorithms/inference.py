@@ -53,6 +53,18 @@ def posteriors(
     return out, visit_posteriors(spec, batch, lambda _: None, out=out, as_logs=as_logs, threads=threads)
 
 
+def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:
+    """As `posteriors`, for the drawn states. The far wider table of their parts is never held whole."""
+    if spec.owners is None:
+        return posteriors(spec, batch, threads)
+    out = np.empty((len(batch.values), len(spec.drawn_names)))
+
+    def store(smoothed: engine.Smoothed) -> None:
+        out[smoothed.span.positions] = spec.drawn_columns(smoothed.posteriors)
+
+    return out, visit_posteriors(spec, batch, store, threads=threads)
+
+
 def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> tuple[Floats, Floats, Floats]:
     """The posteriors, each sequence's expected uses of each edge, and the log-likelihoods."""
     out, counts = np.empty((len(batch.values), spec.n_states)), np.zeros((len(batch), len(spec.edges.sources)))
@@ -63,12 +75,13 @@ def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> 
     return out, counts, visit_posteriors(spec, batch, add, out=out, as_logs=as_logs, count_edges="by sequence")
 
 
-def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Integers:
+def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, as_drawn: bool = False) -> Integers:
     """Each position's most probable state."""
-    states = np.empty(len(batch.values), index_type(spec.n_states))
+    states = np.empty(len(batch.values), index_type(len(spec.drawn_names) if as_drawn else spec.n_states))
 
     def choose(smoothed: engine.Smoothed) -> None:
-        states[smoothed.span.positions] = smoothed.posteriors.argmax(1)
+        table = spec.drawn_columns(smoothed.posteriors) if as_drawn else smoothed.posteriors
+        states[smoothed.span.positions] = table.argmax(1)
 
     visit_posteriors(spec, batch, choose, threads=threads)
     return states

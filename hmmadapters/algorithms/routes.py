@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from ..core.arrays import Integers
+from ..core.arrays import Floats, Integers
 from ..core.emissions import GivenLogEmissions
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
@@ -27,6 +27,17 @@ def over_best_routes(
         return spec, *decode(spec)
     routes, paths, extra = _decode_exactly(spec, lambda routes: decode(routes.spec))
     return routes.spec, paths, extra
+
+
+def best_drawn_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
+    """The best drawn paths, laid end to end, in the drawn states, and their log probabilities."""
+
+    def decode(routes: ModelSpec) -> tuple[list[Integers], Floats]:
+        paths, scores = best_paths(routes, batch, threads)
+        return [paths], scores
+
+    routes, (paths,), scores = over_best_routes(spec, decode)
+    return routes.drawn_path(paths), scores
 
 
 def best_compiled_paths(spec: ModelSpec, batch: Batch) -> Integers:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..algorithms import inference
+from ..algorithms import inference, routes
 from ..core.results import Parse, Posteriors, StatePath
 from .reading import read
 
@@ -20,7 +20,7 @@ def viterbi(model: Any, sequence: Any, *, threads: int | None = None) -> Any:
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence)
-    paths, scores = inference.best_paths(spec, batch, threads)
+    paths, scores = routes.best_drawn_paths(spec, batch, threads)
     return batch.as_given(
         [Parse(path, spec, score) for path, score in zip(batch.split(paths), scores.tolist(), strict=True)]
     )
@@ -33,7 +33,7 @@ def posteriors(model: Any, sequence: Any, *, threads: int | None = None) -> Any:
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence)
-    table, scores = inference.posteriors(spec, batch, threads)
+    table, scores = inference.drawn_posteriors(spec, batch, threads)
     return batch.as_given(
         [Posteriors(rows, score, spec) for rows, score in zip(batch.split(table), scores.tolist(), strict=True)]
     )
@@ -46,6 +46,5 @@ def posterior_decode(model: Any, sequence: Any, *, threads: int | None = None) -
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence)
-    return batch.as_given(
-        [StatePath(path, spec) for path in batch.split(inference.likeliest_states(spec, batch, threads))]
-    )
+    paths = inference.likeliest_states(spec, batch, threads, as_drawn=True)
+    return batch.as_given([StatePath(path, spec) for path in batch.split(paths)])

@@ -36,7 +36,7 @@ def in_emissions(family: Emissions, states: Iterable[int] | None = None) -> int:
 
 def in_model(spec: ModelSpec, count_emissions: Callable[[Emissions], int] = in_emissions) -> int:
     is_drawn = spec.drawing is not None
-    total = int(spec.drawing.n_parameters(spec.frozen)) if is_drawn else _in_chain(spec)
+    total = int(spec.drawing.n_parameters(spec)) if is_drawn else _in_chain(spec)
     if "emissions" in spec.frozen or (is_drawn and isinstance(spec.emissions, SymbolEmissions)):
         return total
     return total + count_emissions(spec.emissions)

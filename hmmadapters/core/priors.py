@@ -39,7 +39,7 @@ class Pseudocounts(NamedTuple):
     def log_prior(self, spec: ModelSpec) -> float:
         """The log density up to a constant: pseudocount x log probability, summed over what training may change."""
         if spec.drawing is not None:
-            total = spec.drawing.log_prior(self._asdict(), spec.frozen)
+            total = spec.drawing.log_prior(spec, self._asdict())
         else:
             total = 0.0 if "start" in spec.frozen else _weighted_logs(self.start, spec.start)
             if "transitions" not in spec.frozen:

@@ -42,7 +42,10 @@ def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     names = spec.state_names
     if family.numeric is None:
-        header, emissions = dict[str, Any](), {at: _by_context(family.probabilities[at], family.alphabet) for at in set(family.ties)}
+        header, emissions = (
+            dict[str, Any](),
+            {at: _by_context(family.probabilities[at], family.alphabet) for at in set(family.ties)},
+        )
     else:
         header, emissions = numeric_entries(family)  # type: ignore[assignment]
     try:
