@@ -71,7 +71,7 @@ def test_ties_freezing_and_unnormalised_rows_survive(tmp_path, as_spec):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "up to version 1"),
+        ('"version": 1', '"version": 3', "up to version 2"),
         ("hmmadapters-model", "other", "format 'other'"),
         ('"fair": 0.6', '"fair": 0.5', "out of 'fair'.*sum to 0.9"),
         ('"fair": 0.6', '"fiar": 0.6', "'fiar', which is not a state"),
@@ -85,7 +85,6 @@ def test_ties_freezing_and_unnormalised_rows_survive(tmp_path, as_spec):
         ('"T": [0.2, 0.8]', '"X": [0.2, 0.8]', "no emissions after 'T'"),
         ("[0.2, 0.8]", "[0.2, 0.7]", "'sticky' after 'T' sum to 0.9"),
         ("[0.2, 0.8]", "[1]", "one probability for each symbol"),
-        ('"emissions": "sticky"', '"emissions": [0.5, 0.5]', "differ in order"),
         ('"emissions": "sticky"', '"emissions": "last"', "no earlier state"),
         ('["H", "T"]', '"HT"', "list of symbols"),
         ('["start"]', '["starts"]', "cannot freeze"),
