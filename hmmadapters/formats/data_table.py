@@ -80,6 +80,8 @@ def _runs(layout: Layout, naming: dict[int, NDArray[Any]], n_rows: int) -> tuple
         raise InvalidFile(f"column {either} could name the sequences; let only one have a heading such as 'sequence'")
     [(column, cells)] = naming.items()
     bounds = run_bounds(cells)
+    if cells[-1].lower() in ("total", "totals", "sum") and bounds[-2] == n_rows - 1:
+        raise InvalidFile(f"the last row, {cells[-1]!r}, looks like a sum and not a sequence; delete or rename it")
     names, seen = cells[bounds[:-1]].tolist(), set()
     for name in names:
         if not name or name in seen:

@@ -5,13 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress, pairwise
 
 from ..core.errors import InvalidFile
 from .tables import BLANK, COMMENT, separator_of
 
-MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "?", "-"})
+MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "?"})
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_UNIT = re.compile(r"-|\(.*\)|\[.*\]")
 _ONE_COLUMN = "\x1f"  # a separator that no line has
 
 
@@ -65,12 +67,27 @@ def layout_of(head: list[str], n_features: int | None, symbols: Container[str] |
             return False  # the header of a pandas frame whose columns have no names
         return any(map(is_value, cells)) or ((width == 1 or any(cells)) and bool(cells) and set(cells) <= MISSING)
 
+    for at, after in pairwise(list(rows)):
+        if not any(rows[at]) and not is_data(rows[after]):  # an empty row below a title
+            del rows[at]
     first_row = next((at for at, row in rows.items() if is_data(row)), None)
     if first_row is None:
         raise InvalidFile("no column holds mostly values that a model could read")
-    header = max((at for at in rows if at < first_row), default=-1)
-    headings = _headings(rows.get(header, []), width, rows[first_row])
-    return Layout(separator, header + 1 if any(headings) else first_row, headings, holds_values)
+    above = [at for at in rows if at < first_row]
+    if symbols is None and above and _is_spoilt_data([rows[at] for at in above], holds_values):
+        first_row = above.pop()  # so that it is reported, and not passed over as a header
+    has_units = len(above) > 1 and any(map(_UNIT.fullmatch, rows[above[-1]]))
+    headings = _headings(rows[above[-1 - has_units]] if above else [], width, rows[first_row])
+    return Layout(separator, above[-1] + 1 if any(headings) else first_row, headings, holds_values)
+
+
+def _is_spoilt_data(above: list[list[str]], holds_values: list[bool]) -> bool:
+    """Whether the last line above the data has a spreadsheet's errors or, below a header, text such as "5 mV"."""
+    cells = list(compress(above[-1], holds_values))
+    has_header = len(above) > 1 and len(above[-2]) == len(above[-1]) and all(above[-2])
+    return bool(cells) and all(
+        cell.startswith("#") or (has_header and re.search(r"(^|[\s<>~])\d", cell)) for cell in cells
+    )
 
 
 def _headings(header: list[str], width: int, first: list[str]) -> list[str | None]:

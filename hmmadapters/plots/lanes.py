@@ -13,7 +13,7 @@ from .canvas import GREY, INK, PALE, literal, tidy
 
 
 def name_lane(ax: Axes, name: str) -> None:
-    ax.set_ylabel(literal(name, 20), rotation=0, ha="right", va="center", fontsize=10)
+    ax.set_ylabel(literal(name, 24), rotation=0, ha="right", va="center", fontsize=10)
 
 
 def probability_lane(ax: Axes, bins: Bins, lane: int, colour: str) -> None:

@@ -37,6 +37,7 @@ def read(tmp_path):
         ",0,1\n0,1.5,2\n1,,4\n2,-5,6\n",
         "time,a,b\n0.1,1.5,2\n0.2,,4\n0.3,-5,6\n",
         "date,a,b,label\n2020-01-01,1.5,2,x\n2020-01-02,,4,x\n2020-01-03,-5,6,y\n",
+        "time,a,b\n(s),-,(pA)\n1,1.5,2\n2,,4\n3,-5,6\n",
         "  1.5   2\n  nan   4\n   -5   6 \n",
         'a,b\n"1,5",2\n,4\n-5,6\n',
     ],
@@ -45,7 +46,7 @@ def test_a_table_as_people_save_it(read, text, spec):
     np.testing.assert_equal(read(text, spec), {"sequence": np.array([[1.5, 2], [NAN, 4], [-5, 6]])})
 
 
-@pytest.mark.parametrize("text", ["NA\n1.5\n2\n", "current (pA)\nNA\n1,5\n2\n\n", 'x\n""\n1.5\n2\n', '""\n1.5\n2\n'])
+@pytest.mark.parametrize("text", ["NA\n1.5\n2\n", 'Day 3\n""\nx\nNA\n1.5\n2\n', "current (pA)\nNA\n1,5\n2\n\n", 'x\n""\n1.5\n2\n', '""\n1.5\n2\n'])
 def test_one_column(read, text):
     np.testing.assert_equal(read(text, gaussian(1))["sequence"], [[NAN], [1.5], [2]])
 
@@ -70,6 +71,9 @@ def test_a_long_table_keeps_every_digit(read):
     ("text", "spec", "message"),
     [
         ("", None, "empty"),
+        ("x\nabout 1\n2\n3\n4\n", None, "line 2 has 'about 1' in column 'x'"),
+        ("#DIV/0!\n2\n3\n4\n", None, "line 1 has '#DIV/0!'"),
+        ("a,1\na,2\nTotal,3\n", None, "looks like a sum"),
         ("1\n\n2\n", None, "line 2 is empty"),
         ("1,2\n" * 700 + "3\n", None, "line 701 has 1 cells"),
         ("a,b\n1,2\n1,2\n1,1_0\n", None, "line 4 has '1_0' in column 'b'"),

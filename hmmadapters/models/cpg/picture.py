@@ -48,7 +48,7 @@ class Picture:
     def figure(self) -> Any:
         from ...plots import canvas, lanes
 
-        figure = canvas.new_figure(10, 0.9 + len(self._lanes) * (1.0 if len(self._lanes) < 4 else 0.5))
+        figure = canvas.new_figure(10, 0.9 + len(self._lanes) * (1.2 if len(self._lanes) < 4 else 0.5))
         longest = max(self._shortest_first)[0]
         axes = figure.subplots(len(self._lanes), sharex=True, squeeze=False)[:, 0]
         for ax, (name, (posterior, islands)) in zip(axes, self._lanes.items(), strict=True):
