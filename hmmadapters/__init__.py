@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .api.training import *  # noqa: F403
     from .builder import *  # noqa: F403
     from .core import *  # noqa: F403
+    from .models.markov import MarkovChain as MarkovChain
     from .validation import trellis as trellis
     from .validation import validate as validate
 
@@ -28,7 +29,7 @@ _HOMES = {
     ".api.conversion": "accelerate load save to_hmmlearn to_pomegranate",
     ".api.inference": "log_likelihood posterior_decode posteriors viterbi",
     ".api.sampling": "sample",
-    ".api.training": "baum_welch estimate",
+    ".api.training": "baum_welch estimate learn",
     ".adapters": "to_spec",
     ".adapters.pomegranate.markov_categorical": "MarkovCategorical",
     ".adapters.pomegranate.models": "DenseHMM SparseHMM",
@@ -38,6 +39,7 @@ _HOMES = {
         "ModelSpec Parse Posteriors Sample Segment StatePath UnsupportedModel "
         "BernoulliEmissions GaussianEmissions GaussianMixtureEmissions PoissonEmissions"
     ),
+    ".models.markov": "MarkovChain",
     ".validation": "trellis validate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -45,3 +45,8 @@ class Fit:
     def bic(self) -> float:
         """The Bayesian information criterion, with each position as an observation. Lower is better."""
         return self.n_parameters * math.log(self.n_positions) - 2 * self.log_likelihood
+
+    def _repr_html_(self) -> str:
+        from .display.notebook import fit_html
+
+        return fit_html(self)

@@ -47,6 +47,11 @@ class StatePath:
         names = labels[label_of_state[self.path[bounds[:-1]]]]
         return list(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
 
+    def _repr_html_(self) -> str:
+        from .display.notebook import path_html
+
+        return path_html(self)
+
 
 @dataclass(frozen=True, eq=False)
 class Parse(StatePath):
@@ -87,3 +92,8 @@ class Posteriors:
             if key in names:
                 return self.probabilities[:, [name == key for name in names]].sum(1)
         raise KeyError(f"the model has no state or label {key!r}")
+
+    def _repr_html_(self) -> str:
+        from .display.notebook import posteriors_html
+
+        return posteriors_html(self)

@@ -132,6 +132,11 @@ class ModelSpec:
         names = ", ".join(self.state_names[:8]) + (", ..." if self.n_states > 8 else "")
         return f"<ModelSpec of {self.n_states} states ({names}) and {len(self.edges.sources)} edges>"
 
+    def _repr_html_(self) -> str:
+        from .display.notebook import model_html
+
+        return model_html(self)
+
     def _names(self, what: str, names: Iterable[str]) -> tuple[str, ...]:
         names = tuple(names)
         if len(names) != self.n_states or not all(isinstance(name, str) and name for name in names):

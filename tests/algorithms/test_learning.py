@@ -8,7 +8,6 @@ from scipy.optimize import linear_sum_assignment
 import hmmadapters as ha
 from hmmadapters.algorithms.learning import search
 from hmmadapters.algorithms.learning.families import alphabet_of
-from hmmadapters.api.training import learn
 
 STICKY = 0.94 * np.eye(3) + 0.02
 CYCLE = np.roll(STICKY, 1, axis=1)
@@ -41,7 +40,7 @@ def simulated(name, length=4000):
 @pytest.mark.parametrize("name", CASES)
 def test_it_recovers_a_simulated_model(name):
     truth, drawn, options = simulated(name)
-    fit = learn(drawn.sequence, 3, restarts=7, **options)
+    fit = ha.learn(drawn.sequence, 3, restarts=7, **options)
     from_truth = ha.baum_welch(truth, drawn.sequence, pseudocount=0.01)
     assert fit.log_likelihood > from_truth.log_likelihood - 1 and fit.n_parameters == from_truth.n_parameters
     assert np.diff(fit.objectives).min() > -1e-7
@@ -59,16 +58,16 @@ def test_it_recovers_a_simulated_model(name):
 
 def test_a_seed_fixes_the_result_and_bic_finds_the_number_of_states():
     _, drawn, options = simulated("poisson", 1000)
-    fits = [learn(drawn.sequence, n_states, restarts=3, seed=1, **options) for n_states in (1, 2, 3, 4)]
+    fits = [ha.learn(drawn.sequence, n_states, restarts=3, seed=1, **options) for n_states in (1, 2, 3, 4)]
     assert np.argmin([fit.bic for fit in fits]) == 2
-    assert learn(drawn.sequence, 3, restarts=3, seed=1, threads=1, **options).objectives == fits[2].objectives
+    assert ha.learn(drawn.sequence, 3, restarts=3, seed=1, threads=1, **options).objectives == fits[2].objectives
 
 
 @pytest.mark.parametrize("family", ["symbols", "poisson", "bernoulli"])
 def test_what_the_sample_lacks_stays_possible(family, monkeypatch):
     monkeypatch.setattr(search, "SAMPLE_POSITIONS", 1000)
     values = np.append(np.zeros(5000, int), 1)
-    assert np.isfinite(learn(values, 2, family=family, restarts=2, pseudocount=0, max_iter=5).log_likelihood)
+    assert np.isfinite(ha.learn(values, 2, family=family, restarts=2, pseudocount=0, max_iter=5).log_likelihood)
 
 
 @pytest.mark.parametrize("options", [{}, {"covariance": "full"}, {"family": "mixture"}, {"family": "poisson"}])
@@ -76,17 +75,17 @@ def test_what_the_sample_lacks_stays_possible(family, monkeypatch):
     "values", [[[3, 3]], [[2, 7]] * 30, [[0, 0], [1, 1], [np.nan, 2], [np.nan, np.nan], [9, 9]] * 3], ids=range(3)
 )
 def test_degenerate_data_give_a_valid_model(values, options):
-    fit = learn(np.array(values), 4, restarts=2, max_iter=20, **{"family": "gaussian", **options})
+    fit = ha.learn(np.array(values), 4, restarts=2, max_iter=20, **{"family": "gaussian", **options})
     assert np.isfinite(fit.objectives).all() and fit.model.replace(check_sums=True)
 
 
 def test_a_variance_does_not_collapse_onto_a_repeated_reading():
     readings = np.random.default_rng(0).normal(0, 1.5, 300).round()
-    assert learn(readings, 4, family="gaussian", restarts=3).model.emissions.covariances.min() >= 1 / 12
+    assert ha.learn(readings, 4, family="gaussian", restarts=3).model.emissions.covariances.min() >= 1 / 12
 
 
 def test_weights_choose_what_is_learned():
-    fit = learn(["abab" * 10, "cccc" * 10], 2, weights=[1, 0], restarts=3)
+    fit = ha.learn(["abab" * 10, "cccc" * 10], 2, weights=[1, 0], restarts=3)
     assert ha.log_likelihood(fit.model, "abab" * 10) > -1
 
 
@@ -102,7 +101,7 @@ def test_weights_choose_what_is_learned():
     ],
 )
 def test_the_alphabet_that_is_assumed(texts, expected):
-    assert alphabet_of(texts) == expected == learn(iter(texts), 1).model.alphabet
+    assert alphabet_of(texts) == expected == ha.learn(iter(texts), 1).model.alphabet
 
 
 @pytest.mark.parametrize(
@@ -127,4 +126,4 @@ def test_the_alphabet_that_is_assumed(texts, expected):
 )
 def test_mistakes(data, options, message):
     with pytest.raises(ha.InputError, match=message):
-        learn(data, **{"n_states": 2, **options})
+        ha.learn(data, **{"n_states": 2, **options})

@@ -46,7 +46,10 @@ def test_a_table_as_people_save_it(read, text, spec):
     np.testing.assert_equal(read(text, spec), {"sequence": np.array([[1.5, 2], [NAN, 4], [-5, 6]])})
 
 
-@pytest.mark.parametrize("text", ["NA\n1.5\n2\n", 'Day 3\n""\nx\nNA\n1.5\n2\n', "current (pA)\nNA\n1,5\n2\n\n", 'x\n""\n1.5\n2\n', '""\n1.5\n2\n'])
+@pytest.mark.parametrize(
+    "text",
+    ["NA\n1.5\n2\n", 'Day 3\n""\nx\nNA\n1.5\n2\n', "current (pA)\nNA\n1,5\n2\n\n", 'x\n""\n1.5\n2\n', '""\n1.5\n2\n'],
+)
 def test_one_column(read, text):
     np.testing.assert_equal(read(text, gaussian(1))["sequence"], [[NAN], [1.5], [2]])
 

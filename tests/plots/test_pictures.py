@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hmmadapters as ha
-from hmmadapters.core.display import notebook
 from hmmadapters.core.display.bins import Bins
 from hmmadapters.core.display.diagram import diagram_of
 from hmmadapters.plots.overview import overview
@@ -58,11 +57,20 @@ def test_graphviz_shows_names_as_they_are():
 
 def test_notebook_html_is_well_formed_and_keeps_names():
     drawn = ha.sample(ODD, 2000, seed=0)
-    pages = [notebook.model_html(ODD), notebook.path_html(drawn)]
-    for page in [*pages, notebook.posteriors_html(ha.posteriors(ODD, drawn.sequence))]:
+    shown = [ODD, drawn, ha.viterbi(ODD, drawn.sequence), ha.posteriors(ODD, drawn.sequence), ha.accelerate(ODD)]
+    pages = [each._repr_html_() for each in shown]
+    for page in pages:
         assert all(name in "".join(ElementTree.fromstring(page).itertext()) for name in NAMES)
     assert f"and {len(drawn.segments) - 16:,} more" in pages[1]
-    assert "stopped after 1 iteration;" in notebook.fit_html(ha.Fit(ODD, [-2.0, -1.0], "max_iter"))
+    assert "stopped after 1 iteration;" in ha.Fit(ODD, [-2.0, -1.0], "max_iter")._repr_html_()
+
+
+def test_an_unfinished_model_leaves_the_notebook_to_its_repr():
+    from pomegranate.distributions import Categorical, Normal
+
+    for kind in (ha.DenseHMM, ha.SparseHMM):
+        for distributions in (None, [Normal(), Normal()], [Categorical(), Categorical()]):
+            assert kind(distributions)._repr_html_() is None
 
 
 @given(st.data(), st.lists(st.floats(-9, 9) | st.just(np.nan), min_size=1, max_size=40), st.integers(1, 9))
@@ -128,7 +136,7 @@ def test_thousands_of_states_are_drawn_as_maps():
     assert overview(model).axes[0].images[0].get_array().count() >= 400
     result = ha.Posteriors(np.eye(5, 3000), 0.0, model)
     assert ha.plots.posteriors(result, path=[0, 1, 2, 3, 4]).axes[0].images[0].get_array().sum() == 5
-    assert len(notebook.model_html(model)) < 20_000
+    assert len(model._repr_html_()) < 20_000
     with pytest.raises(ha.InputError, match=r"not 3,000 .* plots\.transitions"):
         ha.plots.graph(model)
 

@@ -13,9 +13,9 @@ from pomegranate.distributions import IndependentComponents
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
-from ...core.errors import InvalidModel
+from ...core.errors import InputError, InvalidModel
 from .copies import copied_tensors, distinct, parts, refresh
-from .parameters import DrawnEdges, checked_edge, read_triples
+from .parameters import DrawnEdges, checked_edge, read_triples, to_spec
 from .tensors import as_array
 from .training import TrainingMethods
 
@@ -32,6 +32,13 @@ class _Plugin(TrainingMethods):
         """float64 if any of the chain is. pomegranate looks only at a placeholder that has the default dtype."""
         dtypes = [each.dtype for each in self.parameters(recurse=False)]
         return torch.float64 if torch.float64 in dtypes else dtypes[0]
+
+    def _repr_html_(self) -> str | None:
+        """None, which makes a notebook show the plain repr, while the model still lacks parameters."""
+        try:
+            return to_spec(self)._repr_html_()
+        except InputError:
+            return None
 
     def _apply(self, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
         self._adopt_components()

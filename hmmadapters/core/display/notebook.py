@@ -65,8 +65,10 @@ def fit_html(fit: Fit) -> str:
     outcome = f"{'converged' if fit.converged else 'stopped'} after {counted(fit.n_iterations, 'iteration')}"
     facts, picture = [outcome, f"log-likelihood from {history[0]:,.2f} to {history[-1]:,.2f}"], ""
     if np.isfinite(history).all() and np.ptp(history):
-        heights = 0.05 + 0.95 * (history - history.min()) / np.ptp(history)
-        picture = _svg(_band(heights, 0), len(heights), 48)
+        depths = 3 + 94 * (history.max() - history) / np.ptp(history)
+        points = " ".join(f"{x},{depths[x]:.1f}" for x in range(0, len(depths), 1 + len(depths) // _WIDTH))
+        style = f'fill="none" stroke="{colour(0)}" stroke-width="2" vector-effect="non-scaling-stroke"'
+        picture = _svg(f'<polyline points="{points}" {style}/>', len(depths) - 1, 60)
     model = fit.model._repr_html_() if hasattr(fit.model, "_repr_html_") else None
     return _panel("Fit", facts, picture, []) + (model or "")
 
@@ -75,7 +77,7 @@ def _panel(title: str, facts: list[str], picture: str, tables: list[Table]) -> s
     grids = "".join(f"<div>{table.as_html()}</div>" for table in tables)
     return (
         f"<div><p><b>{title}</b>: {'; '.join(map(html_text, facts))}</p>{picture}"
-        f'<div style="display:flex;flex-wrap:wrap;gap:0 2em">{grids}</div></div>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:1em 2em">{grids}</div></div>'
     )
 
 
