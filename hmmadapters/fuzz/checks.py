@@ -83,7 +83,7 @@ def check_decoder(
 
 def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> Outcome:
     """Put a saved finding to a target again. The file never says what to run."""
-    problem, earlier, contract, seed = _read_finding(path)
+    problem, earlier, witnesses, contract, seed = _read_finding(path)
     with _opened(decode, contract, timeout) as (target, subject, seconds):
         examiner, outcome = Examiner(target, contract, seconds), Outcome(subject, contract, seed)
         for each in earlier:
@@ -91,17 +91,20 @@ def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> 
         failure = examiner.failure(problem)
         outcome.count(problem, examiner.verdict)
         if failure:
-            outcome.findings.append(explained(failure, [], examiner, subject, seed))
+            others = map(examiner.failure, () if failure.claim is None else witnesses)
+            alike = [each for each in others if each and each.kind == failure.kind]
+            outcome.findings.append(explained(failure, alike, examiner, subject, seed))
     return outcome
 
 
-def _read_finding(path: FilePath) -> tuple[Problem, tuple[Problem, ...], Contract, int]:
+def _read_finding(path: FilePath) -> tuple[Problem, tuple[Problem, ...], tuple[Problem, ...], Contract, int]:
     with reading(path) as text:
         try:
             case = json.load(text)
             notes = case["fuzz"]
             earlier = tuple(map(Problem.from_fields, notes["earlier"]))
-            return Problem.from_fields(case), earlier, Contract(**notes["contract"]), int(notes["seed"])
+            witnesses = tuple(map(Problem.from_fields, notes.get("witnesses", ())))
+            return Problem.from_fields(case), earlier, witnesses, Contract(**notes["contract"]), int(notes["seed"])
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, RecursionError):

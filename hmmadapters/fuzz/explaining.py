@@ -9,7 +9,6 @@ from .judging import Examiner, Failure
 from .subjects import Subject
 
 _MOST_WORK_TO_REPEAT = 500_000
-_FEWEST_WITNESSES = 2  # a known slip spoils many small cases, so a lone match is a coincidence
 
 
 def explained(
@@ -19,12 +18,20 @@ def explained(
     problem, message, report = failure.problem, failure.message, None
     if failure.claim is not None:
         report = examiner.report(problem, failure.claim, explain=True)
+        first = report.findings[0]
         others = (examiner.report(each.problem, each.claim, explain=True).findings[0] for each in witnesses)
-        message = str(_confirmed(report.findings[0], list(others) if report.findings[0].cause else []))
+        message = str(_confirmed(first, list(others)) if first.cause or first.other_causes else first)
     is_costly = failure.kind == "hang" or problem.work > _MOST_WORK_TO_REPEAT
     if not (is_repeatable := is_costly or examiner.is_repeatable(failure)):
         message += "\nAsked again, it answered differently: it keeps state between calls, or is random."
-    context = failure.earlier, is_repeatable, subject, examiner.contract, seed
+    context = (
+        failure.earlier,
+        tuple(each.problem for each in witnesses),
+        is_repeatable,
+        subject,
+        examiner.contract,
+        seed,
+    )
     return Finding(failure.kind, message, problem, failure.claim, report, *context)
 
 
@@ -32,8 +39,8 @@ def _confirmed(finding: validation.Finding, others: list[validation.Finding]) ->
     """On a shrunk case many slips give the same answer by chance. Keep those that explain the others too."""
     named = [finding.cause, *finding.other_causes]
     causes = [cause for cause in named if cause and all(cause in (each.cause, *each.other_causes) for each in others)]
-    if not causes or len(others) < _FEWEST_WITNESSES:
-        return replace(finding, verdict="fault", cause=None, other_causes=())
-    source = next((each for each in (finding, *others) if each.cause == causes[0]), None)
-    verdict, explanation = (source.verdict, source.explanation) if source else ("fault", "")
-    return replace(finding, verdict=verdict, cause=causes[0], explanation=explanation, other_causes=tuple(causes[1:]))
+    if source := next((each for each in (finding, *others) if each.cause in causes), None):
+        return replace(
+            finding, verdict=source.verdict, cause=source.cause, explanation=source.explanation, other_causes=()
+        )
+    return replace(finding, verdict="fault", cause=None, explanation=None, other_causes=tuple(causes))

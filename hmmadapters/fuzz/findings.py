@@ -31,6 +31,7 @@ class Finding:
     claim: Any  # the target's answer, or None if it gave none that could be judged
     report: Report | None = field(repr=False)
     earlier: tuple[Problem, ...] = field(repr=False)  # calls before it, in case the target keeps state
+    witnesses: tuple[Problem, ...] = field(repr=False)  # larger ones that fail alike, and tell causes apart
     is_repeatable: bool
     subject: Subject = field(repr=False)
     contract: Contract = field(repr=False)
@@ -45,7 +46,11 @@ class Finding:
         """What `hmmadapters validate` and `hmmadapters fuzz --replay` read."""
         claim = {} if self.claim is None else {CLAIMS[self.contract.task]: plain(self.claim)}
         notes = {"kind": self.kind, "message": self.message, "target": self.subject.name, "seed": self.seed}
-        replay = {"contract": asdict(self.contract), "earlier": [plain(each.arrays()) for each in self.earlier]}
+        replay: dict[str, Any] = {
+            "contract": asdict(self.contract),
+            "earlier": [plain(each.arrays()) for each in self.earlier],
+        }
+        replay["witnesses"] = [plain(each.arrays()) for each in self.witnesses]
         header = {"format": CASE_FORMAT, "version": 1, "precision": self.contract.precision, "exact": True}
         return {**header, **plain(self.problem.arrays()), **claim, "fuzz": {**notes, **replay}}
 

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..adapters import to_spec
-from ..core.errors import InvalidModel
+from ..core.emissions import GivenLogEmissions
+from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.fit import Fit
 from ..core.spec import ModelSpec
+from ..core.symbols import SymbolEmissions
 from ..formats.tables import Cells
-from .judge import MOMENTS, parameters_of
+from .judge import NUMERIC_PARTS, parameters_of
 from .numbers import Malformed, Numbers, read_numbers
 from .read_paths import Path, read_path
 from .read_tables import body_of, named_columns, only_number
+from .updating import Parameters
 
 _PARTS = ("start", "transitions", "emissions", "ends")
 
@@ -59,10 +62,27 @@ class Reader:
             claim = dict(zip(_PARTS, claim, strict=False))
         elif not isinstance(claim, Mapping):
             try:
-                claim = parameters_of(to_spec(claim.model if isinstance(claim, Fit) else claim))
+                spec = to_spec(claim.model if isinstance(claim, Fit) else claim)
             except InvalidModel as error:
                 raise Malformed(str(error)) from None
-        given = {name: values for name, values in claim.items() if values is not None}
-        if not given or not given.keys() <= {*_PARTS, *MOMENTS}:
-            raise Malformed(f"its parts should be among {_PARTS + MOMENTS}, not {tuple(claim)}")
+            claim = self._all_parameters(spec)
+        given = {
+            "variances" if name == "covariances" else name: values
+            for name, values in claim.items()
+            if values is not None
+        }
+        if not given or not given.keys() <= {*_PARTS, *NUMERIC_PARTS}:
+            raise Malformed(f"its parts should be among {_PARTS + NUMERIC_PARTS}, not {tuple(claim)}")
         return {name: self.numbers(values) for name, values in given.items()}
+
+    def _all_parameters(self, trained: ModelSpec) -> Parameters:
+        """A whole model must not pass on the strength of some of its parts."""
+        family = self.spec.emissions
+        if not (isinstance(family, SymbolEmissions | GivenLogEmissions) or family.numeric):
+            raise UnsupportedModel(
+                "trained emissions of this kind cannot be compared; claim a mapping of start, transitions and ends"
+            )
+        parts = parameters_of(trained)
+        if missing := [part for part in parameters_of(self.spec) if part not in parts]:
+            raise Malformed(f"it has no {missing[0]}")
+        return parts

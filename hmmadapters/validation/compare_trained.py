@@ -1,15 +1,18 @@
 """Compare the parameters after Baum-Welch steps."""
 
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Floats, log
+from ..core.gaussians import GaussianMixtureEmissions
 from .compare_numbers import Place, outcome_of
-from .judge import MOMENTS, Judge
+from .judge import NUMERIC_PARTS, Judge
 from .numbers import Numbers
 from .outcome import Level, Outcome, impossible, misshapen
 from .tolerances import Tolerance
+from .updating import row_totals
 
 
 def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
@@ -20,15 +23,12 @@ def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Toleranc
             return misshapen(f"it has {part}, which this model does not train")
         if numbers.values.shape != expected[part].shape:
             return misshapen(f"its {part} have shape {numbers.values.shape}, not {expected[part].shape}")
-    outcomes = [
-        (_compare_moments if part in MOMENTS else _compare_probabilities)(part, claim, expected, judge, tolerance)
-        for part in claim
-    ]
+    outcomes = [_COMPARISONS.get(part, _compare_rows)(part, claim, expected, judge, tolerance) for part in claim]
     worst = max(outcomes, key=lambda outcome: outcome.level)
     return worst._replace(message=f"It agrees in its {', '.join(claim)}.") if worst.level == Level.AGREES else worst
 
 
-def _compare_probabilities(
+def _compare_rows(
     part: str, claim: dict[str, Numbers], trained: dict[str, Floats], judge: Judge, tolerance: Tolerance
 ) -> Outcome:
     values, units, expected = claim[part].values, claim[part].units, trained[part]
@@ -36,10 +36,11 @@ def _compare_probabilities(
     agrees = np.abs(values - expected) <= floor + units / 2
     if agrees.all():
         return Outcome(Level.AGREES, "It agrees.")
-    totals = _row_totals(part, judge.counts, "ends" in trained)
-    sums = _row_totals(part, trained | {name: each.values for name, each in claim.items()}, "ends" in trained)
+    has_ends = "ends" in trained
+    totals = judge.counts["visits"][:, None] if part == "weights" else row_totals(part, judge.counts, has_ends)
+    sums = row_totals(part, trained | {name: each.values for name, each in claim.items()}, has_ends)
     # A row that was never used, as far as this precision can tell, has no right answer: any distribution will do.
-    unused = totals < tolerance.precision.smallest / tolerance.precision.roundoff
+    unused = _is_negligible(totals, tolerance)
     agrees |= unused & (values >= 0) & (np.abs(sums - 1) <= 1e-5 + units * values.shape[-1])
 
     def drifts() -> Any:
@@ -58,13 +59,17 @@ def _compare_moments(
     """Errors count against each state's spread, and rounding against the size of the data, which may cancel."""
     values, units, expected = claim[part].values, claim[part].units, trained[part]
     variances = trained.get("variances", expected)  # a Poisson's is its rate
-    variances = variances if variances.ndim == 2 else np.diagonal(variances, axis1=1, axis2=2)
+    is_full = variances.ndim > trained.get("means", expected).ndim
+    variances = np.diagonal(variances, axis1=-2, axis2=-1) if is_full else variances
     spread, size = np.sqrt(variances), np.sqrt(variances + trained.get("means", variances) ** 2)
     if part == "variances":
-        spread, size = (each**2 if expected.ndim == 2 else each[:, :, None] * each[:, None] for each in (spread, size))
+        spread, size = (each[..., None] * each[..., None, :] if is_full else each**2 for each in (spread, size))
     floor, errors = 50 * tolerance.precision.passing * judge.n_steps, np.abs(values - expected)
+    visits = (judge.counts["visits"] * trained.get("weights", np.ones(1)).T).T  # of each state, or each component
+    is_valid = np.isfinite(values) & ((values >= 0) | (part == "means") | (part == "variances" and is_full))
+    unused = (_is_negligible(visits, tolerance).T & is_valid.T).T
     return outcome_of(
-        errors <= floor * spread + units / 2,
+        (errors <= floor * spread + units / 2) | unused,
         lambda: errors <= floor * size + units + tolerance.training_drift() * spread,
         values,
         expected,
@@ -72,24 +77,40 @@ def _compare_moments(
     )
 
 
+def _compare_bernoullis(
+    part: str, claim: dict[str, Numbers], trained: dict[str, Floats], judge: Judge, tolerance: Tolerance
+) -> Outcome:
+    values, units, expected = claim[part].values, claim[part].units, trained[part]
+    floor, errors = 50 * tolerance.precision.passing * judge.n_steps, np.abs(values - expected)
+    unused = _is_negligible(judge.counts["visits"], tolerance)[:, None]
+    return outcome_of(
+        (errors <= floor + units / 2) | (unused & (values >= 0) & (values <= 1)),
+        lambda: errors <= floor + units + tolerance.training_drift() * expected * (1 - expected),
+        values,
+        expected,
+        _place(part, judge),
+    )
+
+
+def _is_negligible(counts: Floats, tolerance: Tolerance) -> Any:
+    return counts < tolerance.precision.smallest / tolerance.precision.roundoff
+
+
 def _place(part: str, judge: Judge) -> Place:
     names, alphabet = judge.spec.state_names, judge.spec.alphabet
+    axes = ["feature" if part in NUMERIC_PARTS else "symbol"]
+    axes = ["component", *axes] if isinstance(judge.spec.emissions.numeric, GaussianMixtureEmissions) else axes
 
     def place(state: int, *rest: int) -> tuple[str, None, str]:
-        what = f"the {part.removesuffix('s')} of {names[state]!r}"
+        what = f"the {'probability' if part == 'probabilities' else part.removesuffix('s')} of {names[state]!r}"
         if part == "transitions":
             what = f"the transition from {names[state]!r} to {names[rest[0]]!r}"
         elif rest:
-            kind = "feature" if part in MOMENTS else "symbol"
-            what += f" for {' '.join(alphabet.symbols[code] if alphabet else f'{kind} {code}' for code in rest)}"
+            kinds = zip(chain(axes, repeat(axes[-1])), rest, strict=False)
+            what += f" for {' '.join(alphabet.symbols[code] if alphabet else f'{kind} {code}' for kind, code in kinds)}"
         return f"for {what}, ", None, names[state]
 
     return place
 
 
-def _row_totals(part: str, parts: dict[str, Floats], has_ends: bool) -> Floats:
-    """For each cell of a part, the sum of the row that it is normalised with."""
-    if part in ("start", "emissions"):
-        return parts[part].sum(-1, keepdims=True)
-    totals = parts["transitions"].sum(1) + (parts["ends"] if has_ends else 0.0)
-    return totals if part == "ends" else totals[:, None]
+_COMPARISONS = dict.fromkeys(("means", "variances", "rates"), _compare_moments) | {"probabilities": _compare_bernoullis}

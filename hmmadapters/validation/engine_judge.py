@@ -11,7 +11,8 @@ from ..core.errors import ImpossibleSequence
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine.spans import Span, plan_jobs
-from .judge import Judge, Parameters, parameters_of
+from .judge import Judge, parameters_of
+from .updating import Parameters
 
 
 class EngineJudge(Judge):
@@ -87,6 +88,7 @@ class EngineJudge(Judge):
             "transitions": spec.edges.as_matrix(spec.n_states, counts.edges),
             "ends": counts.ends,
         }
+        parts["visits"] = parts["transitions"].sum(1) + parts["ends"]
         if isinstance(spec.emissions, SymbolEmissions):
             parts["emissions"] = spec.emissions.pooled_counts(counts.emissions, 0.0)
         return parts

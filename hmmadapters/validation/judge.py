@@ -1,7 +1,6 @@
 """The right answers for a model and its data, from the reference. Each is worked out when first asked for."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -12,32 +11,20 @@ import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
 from ..core.emissions import EvaluatedEmissions
-from ..core.gaussians import GaussianEmissions
-from ..core.numeric import NumericEmissions
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
-from ..core.tracks import PoissonEmissions
+from .updating import Parameters, from_counts, numeric_log_emissions, summed, updated_family
 
-Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends, or the moments
-MOMENTS = ("means", "variances", "rates")
-
-_NUMERIC_TWINS: dict[str, Callable[..., Floats]] = {
-    "gaussian": reference.numeric.gaussian_log_emissions,
-    "gaussian mixture": reference.numeric.mixture_log_emissions,
-    "poisson": reference.numeric.poisson_log_emissions,
-    "bernoulli": reference.numeric.bernoulli_log_emissions,
-}
+NUMERIC_PARTS = ("weights", "means", "variances", "rates", "probabilities")
 
 
 def parameters_of(spec: ModelSpec) -> Parameters:
     parts = {"start": spec.start, "transitions": spec.transitions}
     if isinstance(spec.emissions, SymbolEmissions):
         parts["emissions"] = spec.emissions.probabilities
-    elif isinstance(family := spec.emissions.numeric, GaussianEmissions):
-        parts["means"], parts["variances"] = family.means, family.covariances
-    elif isinstance(family, PoissonEmissions):
-        parts["rates"] = family.rates
+    elif family := spec.emissions.numeric:
+        parts |= {name.replace("covariances", "variances"): values for name, values in family.parameters.items()}
     return parts if spec.ends is None else {**parts, "ends": spec.ends}
 
 
@@ -84,12 +71,16 @@ class Judge:
         return [[meanings[code] for code in codes.tolist()] for codes in self.batch.split(self.batch.values)]
 
     @cached_property
+    def _numbers(self) -> Floats:
+        return np.ma.filled(self.batch.values.astype(np.float64), np.nan)
+
+    @cached_property
     def log_emissions(self) -> Floats:
         family = self.spec.emissions
         if isinstance(family, SymbolEmissions):
             return np.concatenate([reference.symbol_log_emissions(family.probabilities, x) for x in self.sequences])
-        if isinstance(family, NumericEmissions):
-            return _NUMERIC_TWINS[family.name](*family.parameters.values(), self.batch.values)
+        if numeric := family.numeric:
+            return numeric_log_emissions(numeric, self._numbers)
         assert isinstance(family, EvaluatedEmissions)
         return np.asarray(family.log_probabilities(self.batch.values), np.float64)
 
@@ -141,32 +132,48 @@ class Judge:
             return None
 
     @cached_property
-    def _before_last_step(self) -> tuple[reference.Chain, Floats]:
-        chain, emissions = self.chain, self.spec.emissions.probabilities  # type: ignore[attr-defined]
+    def _expected(self) -> list[reference.Counts]:
+        return [reference.expected_counts(self.chain, each) for each in self.batch.split(self.log_emissions)]
+
+    def _stepped(self) -> ModelSpec:
+        """The model after one step."""
+        spec, family = self.spec, self.spec.emissions
+        if isinstance(family, SymbolEmissions):
+            chain, table, _ = reference.baum_welch_step(
+                self.chain, family.probabilities, self.sequences, self.pseudocount
+            )
+            return spec.replace(start=chain.start, transitions=chain.transitions, ends=chain.ends, emissions=table)
+        new: dict[str, Any] = from_counts(parameters_of(spec), summed(self._expected), self.pseudocount)
+        if numeric := family.numeric:
+            posteriors = np.concatenate([each.posteriors for each in self._expected])
+            new["emissions"] = updated_family(numeric, self._numbers, posteriors, self.pseudocount)
+        return spec.replace(**new)
+
+    @cached_property
+    def _before_last_step(self) -> "Judge":
+        judge = Judge(self.spec, self.batch, 1, self.pseudocount)
         for _ in range(self.n_steps - 1):
-            chain, emissions, _ = reference.baum_welch_step(chain, emissions, self.sequences, self.pseudocount)
-        return chain, emissions
+            judge = Judge(judge._stepped(), self.batch, 1, self.pseudocount)
+        return judge
 
     @cached_property
     def trained(self) -> Parameters | None:
         """The parameters after `n_steps` of Baum-Welch; None if a sequence is impossible."""
         try:
-            chain, emissions, _ = reference.baum_welch_step(*self._before_last_step, self.sequences, self.pseudocount)
+            return parameters_of(self._before_last_step._stepped())
         except reference.ImpossibleSequence:
             return None
-        parts = {"start": chain.start, "transitions": chain.transitions, "emissions": emissions, "ends": chain.ends}
-        return {name: values for name, values in parts.items() if values is not None}
 
     @cached_property
     def counts(self) -> Parameters:
-        """The expected counts of the last step."""
-        chain, emissions = self._before_last_step
-        each = [reference.expected_counts(chain, reference.symbol_log_emissions(emissions, x)) for x in self.sequences]
-        parts = {name: np.sum([getattr(one, name) for one in each], 0) for name in ("start", "transitions", "ends")}
-        emitted = [
-            reference.symbol_counts(emissions, x, one.posteriors) for x, one in zip(self.sequences, each, strict=True)
-        ]
-        return {**parts, "emissions": np.sum(emitted, 0)}
+        """The expected counts of the last step, and each state's visits."""
+        last = self._before_last_step
+        parts = summed(last._expected)
+        if isinstance(family := last.spec.emissions, SymbolEmissions):
+            pairs = zip(last.sequences, last._expected, strict=True)
+            emitted = [reference.symbol_counts(family.probabilities, x, each.posteriors) for x, each in pairs]
+            parts["emissions"] = np.sum(emitted, 0)
+        return parts
 
     @cached_property
     def headroom(self) -> float:

@@ -19,9 +19,9 @@ class Finding:
     state: str | None = None
     found: float | str | None = None
     expected: float | str | None = None
-    cause: str | None = None  # the names of the slips that together reproduce the claim
-    explanation: str | None = None
-    other_causes: tuple[str, ...] = ()  # slips that would reproduce it too
+    cause: str | None = None  # the slips that together reproduce the claim, if this case tells them from others
+    explanation: str | None = None  # of the cause; or, without one, a hint
+    other_causes: tuple[str, ...] = ()  # slips that reproduce it, where the case cannot establish one
 
     @property
     def ok(self) -> bool:
@@ -31,8 +31,10 @@ class Finding:
         lines = [f"{self.claim}: {self.verdict.upper()}. {self.message}"]
         if self.cause:
             lines.append(f"  Why: {self.cause}. {self.explanation}")
+        elif self.explanation:
+            lines.append(f"  Hint: {self.explanation}")
         if self.other_causes:
-            lines.append(f"  It would also follow from: {'; '.join(self.other_causes)}.")
+            lines.append(f"  This case cannot tell the cause. It would follow from: {'; '.join(self.other_causes)}.")
         return "\n".join(lines)
 
 

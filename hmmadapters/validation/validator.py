@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
+from ..core.emissions import GivenLogEmissions
 from ..core.errors import InputError, InvalidFile, InvalidSequence, check_count
+from ..core.numeric import NumericEmissions
 from ..core.sequences import Batch, encode
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
@@ -101,14 +103,23 @@ def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
 
 def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_training: bool) -> Judge:
     work, family = len(batch.values) * (n_steps if is_training else 1), spec.emissions
-    # The reference trains a plain table of symbols, and nothing else.
-    is_plain = isinstance(family, SymbolEmissions) and len(set(family.ties)) == spec.n_states and not spec.frozen
     is_long = work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
-    judge = judge_for(spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not is_plain))
+    judge = judge_for(
+        spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not _reference_trains(spec))
+    )
     if not isinstance(family, SymbolEmissions) and not judge.log_emissions.max() < np.inf:
         position = int((judge.log_emissions < np.inf).all(1).argmin())
         raise InvalidSequence(f"a log emission at position {position} is NaN or +inf")
     return judge
+
+
+def _reference_trains(spec: ModelSpec) -> bool:
+    family = spec.emissions
+    if spec.frozen or spec.drawing is not None:
+        return False
+    if isinstance(family, SymbolEmissions):
+        return len(set(family.ties)) == spec.n_states
+    return isinstance(family, NumericEmissions | GivenLogEmissions)
 
 
 def _is_float32(claim: Any) -> bool:

@@ -50,6 +50,24 @@ def test_script_and_replay_fail_until_the_decoder_is_mended(name, right, options
     assert replay(path, right).ok
 
 
+@pytest.mark.parametrize(
+    ("name", "cause"), [("transposed transitions", "transposed transition matrix"), ("base 2", "log base 2")]
+)
+def test_replay_names_the_cause_that_the_search_did(name, cause, tmp_path):
+    task, make = catalogue.CATALOGUE[name]
+    outcome = find_faults(make(), task, save=tmp_path, **SMALL | {"max_length": 40})
+    assert f"Why: {cause}" in str(replay(outcome.saved[0], make()))
+
+
+def test_a_finding_without_witnesses_is_still_explained(tmp_path):
+    task, make = catalogue.CATALOGUE["base 2"]
+    path = find_faults(make(), task, save=tmp_path, **SMALL).saved[0]
+    case = json.loads(path.read_text())
+    del case["fuzz"]["witnesses"]
+    path.write_text(json.dumps(case))
+    assert "log base 2" in str(replay(path, make()))
+
+
 def test_replay_repeats_the_earlier_calls_that_filled_a_cache(tmp_path):
     task, make = catalogue.CATALOGUE["model cached by size"]
     path = find_faults(make(), task, save=tmp_path, **SMALL).saved[0]

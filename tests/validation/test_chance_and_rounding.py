@@ -66,8 +66,8 @@ def test_whole_numbers_beside_rounded_ones_are_rounded_too():
 
 
 def test_one_wrong_state_throughout_is_no_convention():
-    assert judged(TWO_STATE, "ACG", path=[1, 1, 1]) == ("fault", "1-based states")
-    assert judged(TWO_STATE, "ACG", path="island island island") == ("fault", "start left out")
+    assert judged(TWO_STATE, "ACG", path=[1, 1, 1]) == ("fault", None)
+    assert judged(TWO_STATE, "ACG", path="island island island") == ("fault", None)
 
 
 def test_a_fault_that_scales_a_table_is_no_convention():
@@ -84,7 +84,8 @@ def test_a_backward_table_may_have_the_forward_table_s_scale():
 
 def test_three_digits_are_too_few_to_establish_a_convention():
     bits = t.log_likelihood() / np.log(2)
-    assert judged(log_likelihood=f"{bits:.1f}") == ("fault", "log base 2")
+    coarse = ha.validate(MODEL, X, log_likelihood=f"{bits:.1f}").findings[0]
+    assert (coarse.verdict, coarse.cause) == ("fault", None) and "log base 2" in coarse.other_causes
     assert judged(log_likelihood=f"{bits:.3f}") == ("convention", "log base 2")
 
 

@@ -25,7 +25,10 @@ FAULTS = [
     ("sum in place of maximum", {"viterbi_table": t.forward()}),
     ("filtering given as smoothing", {"posteriors": t.rows_normalised(t.forward())}),
     ("not normalised", {"posteriors": t.forward() * t.backward()}),
-    ("started only from the likeliest initial state", {"path": t.viterbi_path(start=START * [1, 0, 0])}),
+    (
+        "started only from the likeliest initial state",
+        {"viterbi_table": t.forward(start=START * [1, 0, 0], combine=np.max)},
+    ),
     ("emission counts normalised over states", {"trained": t.baum_welch_step(emission_axis=0)}),
     ("backward recursion off by one", {"backward": t.backward(lag=1)}),
     ("backward recursion off by one", {"posteriors": t.posteriors(lag=1)}),

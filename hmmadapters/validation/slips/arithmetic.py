@@ -7,22 +7,27 @@ import numpy as np
 
 from ..outcome import Level, Outcome
 from ..tolerances import DECIDABLE, FLOAT32, FLOAT64, Tolerance
-from ..trial import SCORES, TABLES, Trial
+from ..trial import PATHS, SCORES, TABLES, Trial
 from .computing import UNDERFLOW, fits_in_tables
 
 _NOTABLE_POSTERIOR = 1e-6
 _FLOOR_GAP = 20.0  # nats: from about here, the usual floors of 1e-10 to 1e-15 begin to tell
+_LAST_BITS = 0x1FFF  # those of a float32 that a float16 lacks
 _HOPELESS_DRIFT = 10.0  # nats
 
 
 class Diagnosis(NamedTuple):
-    cause: str
+    cause: str | None  # None for a hint: something that this problem is apt to break, but that nothing confirms
     text: str
     is_certain: bool = True
 
 
 def _likely(cause: str, text: str) -> Diagnosis:
     return Diagnosis(cause, f"This is likely, not certain. {text}", is_certain=False)
+
+
+def _hint(text: str) -> Diagnosis:
+    return Diagnosis(None, text, is_certain=False)
 
 
 def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
@@ -34,9 +39,10 @@ def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
         if _has_vanished(trial, outcome):
             return Diagnosis("underflow", UNDERFLOW)
     if trial.tolerance.precision is FLOAT64 and _looks_like_float32(trial):
-        return Diagnosis(
-            "float32 drift", "The error is too large for float64, but float32 could make it. If that was used, say so."
-        )
+        words = "The error is too large for float64, but float32 could make it."
+        if _has_float32_digits(trial):
+            return Diagnosis("float32 drift", f"{words} The numbers are float32's. If that was used, say so.")
+        return _hint(f"{words} So could any small change to the numbers. If float32 was used, say so.")
     if len(trial.judge.batch) == 1 and fits_in_tables(trial) and trial.judge.posteriors is not None:
         return _from_the_problem(trial, outcome)
     return None
@@ -52,24 +58,36 @@ def _looks_like_float32(trial: Trial) -> bool:
     return replace(trial, tolerance=tolerance).outcome().level < Level.WRONG
 
 
+def _has_float32_digits(trial: Trial) -> bool:
+    """Whether float32 holds every number, and some need all its digits: 0.5 and 1 are float32's too."""
+    if trial.task in PATHS:
+        return False
+    parts = trial.claim.values() if isinstance(trial.claim, dict) else [trial.claim]
+    values, units = (np.concatenate([np.ravel(getattr(part, name)) for part in parts]) for name in ("values", "units"))
+    held = values.astype(np.float32)
+    is_long = (held.view(np.uint32) & _LAST_BITS > 0) & (units < np.abs(np.spacing(held)) / 100)
+    return bool(is_long.any() and not np.any(np.abs(held - values) > units))
+
+
 def _from_the_problem(trial: Trial, outcome: Outcome) -> Diagnosis | None:
     """What this problem is apt to break."""
     judge, tolerance = trial.judge, trial.tolerance
     gap, position, state = _widest_gap(trial)
-    fact = f"State {judge.spec.state_names[state]!r} falls {gap:,.0f} nats behind at position {position}, yet matters."
+    fact = f"State {judge.spec.part_of[state]!r} falls {gap:,.0f} nats behind at position {position}, yet matters."
     is_lost, out_of_range = outcome.kind in ("nan", "infinite"), -np.log(tolerance.precision.smallest)
     if gap > out_of_range and outcome.kind != "forbidden":
-        return _likely("underflow", f"{fact} Scaled {tolerance.precision.name} loses it; work in log space.")
+        text = f"{fact} Scaled {tolerance.precision.name} loses it; work in log space."
+        return _likely("underflow", text) if is_lost else _hint(f"{text} A probability floor distorts it too.")
     if is_lost and -judge.log_likelihood > out_of_range:
         return _likely("underflow", f"The likelihood is too small for {tolerance.precision.name}; work in log space.")
     is_raised = trial.task not in SCORES or trial.claim.values > getattr(judge, trial.task)
     if gap > _FLOOR_GAP and not is_lost and is_raised:
-        return _likely("probability floor", f"{fact} Raising zeros or small probabilities to a floor distorts that.")
+        return _hint(f"{fact} A probability floor would distort that.")
     if (
         trial.task in ("posteriors", "trained")
         and tolerance.drift(judge.log_likelihood, judge.length) > _HOPELESS_DRIFT
     ):
-        return _likely("float32 drift", "At this length, float32 logs are too coarse to be of use.")
+        return _hint("At this length, float32 logs are too coarse to be of use.")
     return None
 
 

@@ -65,7 +65,8 @@ def _no_end(trial: Trial) -> Iterator[Trial]:
 @COMPUTING.add("uniform ends", "Each path was given an end probability of 1/K, as pomegranate does.", TASKS, True)
 def _uniform_ends(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
-    if spec.ends is None:
+    # Training then learns ends. A claim without them has rows that sum to less than 1, which is no convention.
+    if spec.ends is None and (trial.task != "trained" or "ends" in trial.claim):
         yield trial.on(spec.replace(ends=np.full(spec.n_states, 1 / spec.n_states)))
 
 
@@ -173,7 +174,7 @@ def _observation_left_out(trial: Trial) -> Iterator[Trial]:
 
 @COMPUTING.add("off by one", "Each step used the observation of the position before it.", INFERENCE)
 def _observations_lag(trial: Trial) -> Iterator[Trial]:
-    if fits_in_tables(trial):
+    if fits_in_tables(trial) and trial.task != "backward":  # there it is the backward recursion's own slip
         logs = trial.judge.log_emissions
         yield _on_logs(trial, np.vstack([logs[:1], logs[:-1]]))
 

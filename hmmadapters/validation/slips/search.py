@@ -1,6 +1,7 @@
 """Look for the fewest slips that together reproduce a claim."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,20 +12,21 @@ from ..tolerances import DECIDABLE
 from ..trial import PATHS, SCORES, Trial
 from .arithmetic import diagnose
 from .computing import COMPUTING
+from .evidence import can_tell_pairs, is_telling
 from .reporting import REPORTING, SCALING, VAGUE
 from .slip import Slip
+from .smoothing import SMOOTHING
 
 _PLAIN_TO_SEE = 1e-3  # ten times what passes in float32
-_MOST_CELLS_FOR_PAIRS = 200_000
-_COARSEST_FOR_CONVENTION = 1e-3  # relative: some slip fits a score of three digits by chance
-_COARSEST_FOR_PAIRS = 1e-4  # relative: among so many pairs, one would fit a coarser score by chance
 
 Attempt = tuple[tuple[Slip, ...], Trial]
 
 
 class Explanation(NamedTuple):
-    cause: str
-    text: str
+    """Without a `cause`, `other_causes` are slips that fit but are not established, and `text` is at most a hint."""
+
+    cause: str | None
+    text: str | None
     is_convention: bool = False
     other_causes: tuple[str, ...] = ()
 
@@ -33,35 +35,25 @@ def explain(trial: Trial, outcome: Outcome) -> Explanation | None:
     """Why a claim that is wrong is so."""
     with np.errstate(all="ignore"):
         singles: Iterable[Attempt] = _attempts(trial, (*REPORTING, *SCALING, *COMPUTING))
-        if tries_pairs := _can_tell_pairs(trial, outcome):
+        if tries_pairs := can_tell_pairs(trial, outcome):
             singles = list(singles)
-        if matches := _matches(singles) or _matches(_attempts(trial, VAGUE)):
+        matches = _matches(chain(singles, _attempts(trial, SMOOTHING))) or _matches(_attempts(trial, VAGUE))
+        is_evidence = is_telling(trial, outcome)
+        if matches and is_evidence:
             return _with_doubts(_explanation(matches), trial, outcome)
         symptoms = diagnose(trial, outcome)
-        # Tiny cases make pairs match by chance, so a symptom that is certain comes before them.
-        if tries_pairs and not (symptoms and symptoms.is_certain) and (matches := _matches(_pairs(singles))):
-            return _explanation(matches)
+        # Tiny cases make slips and their pairs match by chance, so a symptom that is certain comes before them.
+        if symptoms and symptoms.is_certain:
+            return Explanation(symptoms.cause, symptoms.text)
+        if matches or (tries_pairs and (matches := _matches(_pairs(singles)))):
+            return _explanation(matches, is_evidence)
     return symptoms and Explanation(symptoms.cause, symptoms.text)
 
 
 def _with_doubts(why: Explanation, trial: Trial, outcome: Outcome) -> Explanation:
-    if _is_coarser(trial, _COARSEST_FOR_CONVENTION):
-        return why._replace(text=f"{why.text} With so few digits, this match may be chance.", is_convention=False)
-    if trial.task in PATHS and outcome.kind == "value":
+    if why.cause and trial.task in PATHS and outcome.kind == "value":
         return why._replace(text=f"{why.text} Different mistakes can give the same path, so this may be chance.")
     return why
-
-
-def _is_coarser(trial: Trial, relative: float) -> bool:
-    return trial.task in SCORES and bool(trial.claim.units > relative * abs(trial.claim.values))
-
-
-def _can_tell_pairs(trial: Trial, outcome: Outcome) -> bool:
-    if trial.task in PATHS and outcome.kind not in ("range", "shape"):  # paths are too few to tell slips apart
-        return False
-    if _is_coarser(trial, _COARSEST_FOR_PAIRS):
-        return False
-    return trial.judge.length * trial.judge.spec.n_states <= _MOST_CELLS_FOR_PAIRS
 
 
 def _matches(attempts: Iterable[Attempt]) -> list[tuple[Slip, ...]]:
@@ -112,9 +104,10 @@ def _pairs(singles: Iterable[Attempt]) -> Iterator[Attempt]:
                 yield (first, second), attempt
 
 
-def _explanation(matches: Sequence[tuple[Slip, ...]]) -> Explanation:
-    """Where a fault and a convention both fit, the claim does not get the benefit of the doubt."""
-    matches = sorted(matches, key=lambda slips: all(slip.is_convention for slip in slips))
-    first, *others = dict.fromkeys(" and ".join(slip.name for slip in slips) for slips in matches)
-    text = " ".join(slip.explanation for slip in matches[0])
-    return Explanation(first, text, all(slip.is_convention for slip in matches[0]), tuple(others))
+def _explanation(matches: Sequence[tuple[Slip, ...]], is_evidence: bool = True) -> Explanation:
+    """One cause is stated only if it alone fits. Where a fault fits too, a convention gets no benefit of the doubt."""
+    names = tuple(dict.fromkeys(" and ".join(slip.name for slip in slips) for slips in matches))
+    is_convention = is_evidence and all(slip.is_convention for slips in matches for slip in slips)
+    if len(names) > 1 or not is_evidence:
+        return Explanation(None, None, is_convention, names)
+    return Explanation(names[0], " ".join(slip.explanation for slip in matches[0]), is_convention)

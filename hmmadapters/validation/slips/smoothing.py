@@ -1,0 +1,68 @@
+"""Slips that come of avoiding zeros: a floor under the probabilities, a pseudocount, a row that had no counts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...core.symbols import SymbolEmissions
+from ..judge import parameters_of
+from ..trial import TASKS, Trial
+from ..updating import CHAIN_PARTS, from_counts, row_totals
+from .slip import Catalogue
+
+SMOOTHING = Catalogue()  # apart, since each has too many forms to be tried in pairs
+_EPSILONS = (2.0**-52, 2.0**-23, *(10.0**-n for n in (20, 16, 15, 12, 10, 9, 8, 7, 6, 5)))
+_FLOORS = (2.0**-1022, 1e-300, 1e-100, 2.0**-126, 1e-30, *_EPSILONS)
+_PSEUDOCOUNTS = (*_EPSILONS, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0)
+_UNSEEN = 1e-13  # a relative change that no comparison notices
+_MOST_CELLS_FOR_FLOORS = 4000  # positions x states x steps: each floor is a run of the reference
+
+
+@SMOOTHING.add(
+    "probability floor",
+    "Zeros and small probabilities were raised, as by log(p + tiny) or max(p, tiny). The log of 0 must stay -inf.",
+    TASKS,
+)
+def _floored(trial: Trial) -> Iterator[Trial]:
+    spec, family = trial.judge.spec, trial.judge.spec.emissions
+    if trial.judge.length * spec.n_states * trial.judge.n_steps > _MOST_CELLS_FOR_FLOORS:
+        return
+    old = {part: values for part, values in parameters_of(spec).items() if part in (*CHAIN_PARTS, "emissions")}
+    smallest = min(values.min() for values in old.values())
+    for floor, lift in product(_FLOORS, (np.add, np.maximum)):
+        if lift(smallest, floor) > smallest * (1 + _UNSEEN):
+            new: dict[str, Any] = {part: lift(values, floor) for part, values in old.items()}
+            if isinstance(family, SymbolEmissions):
+                new["emissions"] = SymbolEmissions(new["emissions"], family.alphabet, family.ties)
+            yield trial.on(spec.replace(**new))
+
+
+@SMOOTHING.add("pseudocount", "The counts got another pseudocount than the `pseudocount` declared.", ("trained",))
+def _another_pseudocount(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    if not judge.trained or judge.n_steps > 1:
+        return
+    old = parameters_of(judge.spec)
+    for amount, lifts_zeros in product((0.0, *_PSEUDOCOUNTS), (False, True)):
+        new = from_counts(old, judge.counts, amount, lifts_zeros)
+        for parts in (new, ["emissions"], ["transitions", "ends"], CHAIN_PARTS, ["transitions", "ends", "emissions"]):
+            yield trial.answering(trained=judge.trained | {part: new[part] for part in parts if part in new})
+
+
+@SMOOTHING.add(
+    "row without counts",
+    "A row that had no counts became all zeros or NaN. It must remain a distribution: keep the old one.",
+    ("trained",),
+)
+def _empty_rows(trial: Trial) -> Iterator[Trial]:
+    if not (trained := trial.judge.trained):
+        return
+    mended = dict(trial.claim)
+    for part in mended.keys() & trained.keys() & {"transitions", "ends", "emissions"}:
+        if (values := mended[part].values).shape == trained[part].shape:
+            is_empty = (row_totals(part, trial.judge.counts, "ends" in trained) == 0) & ~(np.abs(values) > 0)
+            mended[part] = replace(mended[part], values=np.where(is_empty, trained[part], values))
+    yield trial.claiming(mended)
