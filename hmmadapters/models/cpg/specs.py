@@ -6,10 +6,8 @@ from functools import cache
 from numbers import Real
 from pathlib import Path
 
-import numpy as np
-
+from ...builder import ModelBuilder
 from ...core.alphabets import DNA, RNA
-from ...core.arrays import Floats
 from ...core.errors import InvalidModel, located
 from ...core.spec import ModelSpec
 from ...formats.model_file import read_model
@@ -17,7 +15,7 @@ from ...formats.model_file import read_model
 GENOME, ISLAND = "genome", "island"
 DEFAULT_FILE = Path(__file__).with_name("human.json")
 
-_START = (0.99, 0.01)
+_START, _SIGNS = {GENOME: 0.99, ISLAND: 0.01}, {GENOME: "-", ISLAND: "+"}
 GENOME_LENGTH, ISLAND_LENGTH = 100_000, 1_000
 GENOME_GC, ISLAND_GC = 0.4, 0.6
 
@@ -42,23 +40,23 @@ def two_state(
     genome_gc: float = GENOME_GC,
     island_gc: float = ISLAND_GC,
 ) -> ModelSpec:
-    emissions = [_composition("genome_gc", genome_gc), _composition("island_gc", island_gc)]
-    switches = _switches(genome_length, island_length)
-    return ModelSpec(_START, switches, emissions, alphabet=DNA, state_names=(GENOME, ISLAND))
+    builder, switches = ModelBuilder(DNA), _switches(genome_length, island_length)
+    for name, gc in ((GENOME, genome_gc), (ISLAND, island_gc)):
+        builder.state(name, _composition(f"{name}_gc", gc), start=_START[name], to=switches[name])
+    return builder.spec()
 
 
 def eight_state(genome_length: float = GENOME_LENGTH, island_length: float = ISLAND_LENGTH) -> ModelSpec:
-    # The published rows are rounded, so they do not quite sum to 1.
-    genome, island = (np.divide(steps, np.sum(steps, 1, keepdims=True)) for steps in (_GENOME_STEPS, _ISLAND_STEPS))
-    even = np.full((4, 4), 0.25)
-    return ModelSpec(
-        np.repeat(_START, 4) / 4,
-        np.kron(_switches(genome_length, island_length), np.ones((4, 4))) * np.block([[genome, even], [even, island]]),
-        np.tile(np.eye(4), (2, 1)),
-        alphabet=DNA,
-        state_names=[base + sign for sign in "-+" for base in DNA.symbols],
-        labels=[GENOME] * 4 + [ISLAND] * 4,
-    )
+    builder, switches = ModelBuilder(DNA), _switches(genome_length, island_length)
+    for label, other, steps in ((GENOME, ISLAND, _GENOME_STEPS), (ISLAND, GENOME, _ISLAND_STEPS)):
+        for base, row in zip(DNA.symbols, steps, strict=True):
+            name = base + _SIGNS[label]
+            builder.state(name, base, start=_START[label] / 4, label=label)
+            for following, step in zip(DNA.symbols, row, strict=True):
+                # The published rows are rounded, so they do not quite sum to 1.
+                builder.edge(name, following + _SIGNS[label], switches[label][label] * step / sum(row))
+                builder.edge(name, following + _SIGNS[other], switches[label][other] / 4)
+    return builder.spec()
 
 
 @cache
@@ -88,12 +86,12 @@ def check_model(spec: ModelSpec) -> None:
         raise InvalidModel(f"no state is named or labelled {ISLAND!r}; the labels are {sorted(set(spec.labels))}")
 
 
-def _switches(genome_length: float, island_length: float) -> Floats:
+def _switches(genome_length: float, island_length: float) -> dict[str, dict[str, float]]:
     for name, length in (("genome_length", genome_length), ("island_length", island_length)):
         if not isinstance(length, Real) or not 1 <= float(length) < math.inf:
             raise InvalidModel(f"{name} is a mean number of bases, so it must be at least 1, not {length!r}")
     enter, leave = 1 / genome_length, 1 / island_length
-    return np.array([[1 - enter, enter], [leave, 1 - leave]])
+    return {GENOME: {GENOME: 1 - enter, ISLAND: enter}, ISLAND: {GENOME: leave, ISLAND: 1 - leave}}
 
 
 def _composition(name: str, gc: float) -> list[float]:
