@@ -113,3 +113,11 @@ def test_a_refused_save_leaves_the_old_file(tmp_path):
     with pytest.raises(ha.UnsupportedModel, match="read alike"):
         ha.save(ha.ModelSpec([1], [[1]], np.full((1, 2, 2, 2), 0.5), alphabet=["a", "a a"]), path)
     assert path.read_text() == "old"
+
+
+def test_version_2_opens():
+    model = ha.load(Path(__file__).with_name("model_version_2.json"), as_spec=True)
+    parse = ha.viterbi(model, "GTT" + "GT" + "AA" + "C")
+    assert parse.segments == [("site", 0, 3), ("gap", 3, 5), ("tail", 5, 7), ("cap", 7, 8)]
+    site, gap, tail, cap = 0.5 * 0.25 * 0.9 * 0.5, 0.3 * 0.4 * 0.5, 0.5**2, 0.25
+    assert parse.log_probability == pytest.approx(np.log(site * gap * tail * cap))

@@ -10,6 +10,7 @@ from ..files import FilePath, reading, writing
 from ..json_file import load_json
 from .entries import as_entries
 from .parsing import as_spec
+from .pomegranate_0_14 import from_pomegranate, is_from_pomegranate
 from .schema import FORMAT, VERSION, Header, Model, named_alphabet
 
 __all__ = ["named_alphabet", "read_model", "write_model"]
@@ -19,6 +20,8 @@ def read_model(path: FilePath) -> ModelSpec:
     with reading(path) as file:
         document = load_json(file, "model file")
         try:
+            if is_from_pomegranate(document):
+                return from_pomegranate(document)
             header = msgspec.convert(document, Header)
             if header.format != FORMAT or not 1 <= header.version <= VERSION:
                 raise InvalidFile(
