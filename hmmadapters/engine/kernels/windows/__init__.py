@@ -1,0 +1,1 @@
+"""Kernels that score every window of a sequence."""

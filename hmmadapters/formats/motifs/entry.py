@@ -1,0 +1,80 @@
+"""What every motif format holds, and the rows of numbers that the text formats share."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InvalidFile, UnsupportedModel
+
+ASSUMED_SITES = 20  # behind probabilities that come without a number of sites, as in MEME
+_ROUNDING = 0.021  # four probabilities of two digits
+
+
+class Entry(NamedTuple):
+    """A motif as plain tables, one for each position, with A, C, G and T last. It has counts, probabilities or both."""
+
+    name: str
+    description: str = ""
+    counts: Any = None
+    probabilities: Any = None
+    background: Any = None  # the table of a Markov chain
+    decoys: Any = None  # or a background with a table for each position
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Stripped, and without those that are blank or comments."""
+    lines = enumerate((line.strip() for line in text.split("\n")), 1)
+    return ((number, line) for number, line in lines if line and line[0] != "#")
+
+
+def numbers(fields: Sequence[str], line_number: int, count: int | None = None) -> list[float]:
+    try:
+        values = [float(field) for field in fields]
+    except ValueError:
+        values = []
+    if not values or count not in (None, len(values)):
+        raise InvalidFile(
+            f"line {line_number} should hold {count or 'a row of'} numbers of a JASPAR, MEME or TRANSFAC matrix, "
+            f"not {' '.join(fields)[:40]!r}"
+        )
+    if wrong := [value for value in values if not 0 <= value < inf]:
+        raise InvalidFile(f"line {line_number} has {wrong[0]:g}; a matrix holds counts or probabilities, not scores")
+    return values
+
+
+def base_order(letters: Sequence[str], line_number: int) -> list[int]:
+    """Where A, C, G and T stand among the labels of some rows or columns."""
+    bases = [letter.upper().replace("U", "T") for letter in letters]
+    if sorted(bases) != list("ACGT"):
+        raise InvalidFile(f"line {line_number}: the bases must be A, C, G and T, not {' '.join(letters)[:40]!r}")
+    return [bases.index(base) for base in "ACGT"]
+
+
+def as_counts(matrix: Floats) -> Floats:
+    """A format for counts may hold probabilities, which a pseudocount would swamp."""
+    are_probabilities = np.abs(matrix.sum(1) - 1).max() <= _ROUNDING and (matrix % 1).any()
+    return matrix * ASSUMED_SITES if are_probabilities else matrix
+
+
+def from_probabilities(name: str, rows: Any, n_sites: float) -> Floats:
+    if not len(rows):
+        raise InvalidFile(f"motif {name!r} has no matrix of probabilities")
+    totals = np.sum(rows, 1, keepdims=True)
+    if abs(totals[worst := np.abs(totals - 1).argmax(), 0] - 1) > _ROUNDING:
+        raise InvalidFile(f"row {worst + 1} of motif {name!r} sums to {totals[worst, 0]:.6g}, not 1")
+    return np.array(rows) / totals * n_sites
+
+
+def matrix_of(entry: Entry, format: str, needs_counts: bool) -> Floats:
+    """The (width, 4) counts or, failing those, probabilities."""
+    tables = entry.probabilities if entry.counts is None else entry.counts
+    if order := np.ndim(tables[-1]) - 1:
+        raise UnsupportedModel(f"{entry.name!r} has order {order}, but {format} holds only order 0; use JSON")
+    if entry.decoys is not None or np.ndim(entry.background) > 1:
+        raise UnsupportedModel(f"{format} cannot hold the background of {entry.name!r}; use JSON")
+    if needs_counts and entry.counts is None:
+        raise UnsupportedModel(f"{format} holds counts, and {entry.name!r} has none; use MEME or JSON")
+    return np.array(tables)

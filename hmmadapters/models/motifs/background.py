@@ -1,0 +1,73 @@
+"""What a motif is compared with: DNA with no sites, as a Markov chain that is the same at every position."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InvalidModel
+from ...core.probabilities import as_floats, check_weights
+from ..cpg.records import records_of
+from . import chains
+
+_ROUNDING = 0.02  # published frequencies have two or three digits
+_BLOCK = 1 << 20
+
+
+class Background:
+    """`probabilities[oldest, ..., latest, base]` is P(base | the bases before it). Order 0 is four numbers.
+
+    A site's first bases, whose context lies outside it, get the chain's long-run frequencies.
+    """
+
+    def __init__(self, probabilities: Any = (0.25,) * 4) -> None:
+        table = as_floats(chains.by_letter(probabilities), "a background's probabilities")
+        if set(table.shape) != {4}:
+            raise InvalidModel(f"a background has shape (4,) or (4, ..., 4), for A, C, G and T, not {table.shape}")
+        chains.check_size(1, table.ndim - 1)
+        check_weights(table, lambda *_: "a probability of the background")
+        totals = table.sum(-1).ravel()
+        if abs((worst := totals[np.abs(totals - 1).argmax()]) - 1) > _ROUNDING:
+            raise InvalidModel(f"the background's probabilities sum to {worst:.6g}, not 1")
+        self.probabilities, self.order = as_floats(chains.conditional(table), "probabilities"), table.ndim - 1
+
+    @staticmethod
+    def fit(sequences: Any, order: int = 0, *, both_strands: bool = True) -> "Background":
+        """From the words of some DNA, given as for `scan`, with a pseudocount of 1."""
+        return Background.from_codes((codes for _, codes in records_of(sequences)), order, both_strands)
+
+    @staticmethod
+    def from_codes(sequences: Any, order: int, both_strands: bool) -> "Background":
+        chains.check_size(1, order)
+        counts = np.zeros(4 ** (order + 1))
+        for codes in sequences:
+            for first in range(0, len(codes) - order, _BLOCK):
+                windows = np.lib.stride_tricks.sliding_window_view(codes[first : first + _BLOCK + order], order + 1)
+                words, largest = np.zeros(len(windows), np.int32), np.zeros(len(windows), codes.dtype)
+                for bases in windows.T:
+                    words, largest = 4 * words + bases, np.maximum(largest, bases)
+                found = np.bincount(words[largest < 4])
+                counts[: len(found)] += found
+        table = counts.reshape((4,) * (order + 1))
+        return Background(chains.conditional(table + both_strands * np.flip(table).T + 1))
+
+    def tables_for(self, width: int) -> list[Floats]:
+        return [self._by_context_length[min(position, self.order)] for position in range(width)]
+
+    @cached_property
+    def _by_context_length(self) -> list[Floats]:
+        context = np.full((4,) * self.order, 0.25**self.order)
+        for _ in range(10_000):  # half-steps converge even if the chain is periodic
+            change = (context[..., None] * self.probabilities).sum(0) - context
+            context = context + change / 2
+            if np.abs(change).sum() < 1e-14:
+                break
+        tables = [self.probabilities]
+        while context.ndim:
+            tables.insert(0, chains.conditional(context))
+            context = context.sum(-1)
+        return tables
+
+    def __repr__(self) -> str:
+        return f"<Background of order {self.order}>" if self.order else f"Background({self.probabilities.tolist()})"

@@ -1,0 +1,137 @@
+"""Inhomogeneous Markov chains of DNA, as one table a position.
+
+`tables[i][oldest, ..., latest, base]` is P(base at i | the bases before it), with min(i, order) bases of context.
+Since a context's latest bases are its last axes, tables of different orders broadcast against each other.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...core.alphabets import DNA
+from ...core.arrays import Floats, Integers, log
+from ...core.errors import InvalidModel, check_count, located
+from ...core.probabilities import as_floats, check_weights
+
+Tables: TypeAlias = Sequence[Floats]
+
+MAX_WIDTH, MAX_ORDER, MAX_CELLS = 1000, 10, 1 << 24
+_MEMBERS = np.vstack([np.eye(4), np.ones(4), DNA.ambiguities])  # the bases that each code stands for
+
+
+def check_size(width: int, order: int) -> None:
+    check_count("the order", order, minimum=0)
+    if not 1 <= width <= MAX_WIDTH:
+        raise InvalidModel(f"a motif has 1 to {MAX_WIDTH:,} positions, not {width:,}")
+    if order > MAX_ORDER or sum(4 ** (min(i, order) + 1) for i in range(width)) > MAX_CELLS:
+        raise InvalidModel(
+            f"order {order} at width {width} is too large: the limits are order {MAX_ORDER}, and {MAX_CELLS:,} numbers"
+        )
+
+
+def as_tables(values: Any, what: str) -> tuple[Floats, ...]:
+    values = by_letter(values)
+    if not np.iterable(values):
+        raise InvalidModel(f"{what} must be a row of four numbers for each position")
+    tables = [as_floats(row, what) for row in (values if isinstance(values, list | tuple) else np.asarray(values))]
+    if tables and all(table.ndim == 0 for table in tables):  # a single position
+        tables = [as_floats(tables, what)]
+    order = max(tables[-1].ndim - 1, 0) if tables else 0
+    check_size(len(tables), order)
+    for position, table in enumerate(tables):
+        if table.shape != (expected := (4,) * (min(position, order) + 1)) or order >= len(tables):
+            hint = "; rows are positions, so is the matrix transposed?" if len(tables) == 4 else ""
+            raise InvalidModel(f"the {what} at position {position} have shape {table.shape}, not {expected}{hint}")
+        with located(f"position {position}"):
+            check_weights(table, lambda *_: f"one of the {what}")
+    return tuple(tables)
+
+
+def by_letter(values: Any) -> Any:
+    """A dict from bases to numbers, or to rows of them, as a list with the bases last. Anything else is kept."""
+    if not isinstance(values, Mapping):
+        return values
+    rows = {str(letter).upper().replace("U", "T"): row for letter, row in values.items()}
+    if len(values) != 4 or set(rows) != set("ACGT"):
+        raise InvalidModel(f"the keys must be A, C, G and T, not {list(values)}")
+    return as_floats([rows[letter] for letter in "ACGT"], "the values").T
+
+
+def order_of(tables: Tables) -> int:
+    return tables[-1].ndim - 1
+
+
+def word_indices(sites: Integers, order: int) -> Iterator[Integers]:
+    """For each position, every site's index in the flattened table. An ambiguous base gives a meaningless one."""
+    words, mask = np.zeros(len(sites), np.int32), 4 ** (order + 1) - 1
+    for bases in np.ascontiguousarray(sites.T & 3):
+        words = (words << 2 | bases) & mask
+        yield words
+
+
+def count_words(sites: Integers, order: int) -> list[Floats]:
+    """Counts in the shape of the tables. A word with an ambiguous base is left out."""
+    counts, is_known = [], sites < 4
+    all_known = is_known.all()
+    for position, words in enumerate(word_indices(sites, order)):
+        length = min(position, order) + 1
+        known = words if all_known else words[is_known[:, position + 1 - length : position + 1].all(1)]
+        counts.append(np.bincount(known, minlength=4**length).reshape((4,) * length).astype(np.float64))
+    return counts
+
+
+def conditional(counts: Floats) -> Floats:
+    """Each context's share of its counts; uniform for a context that has none."""
+    totals = counts.sum(-1, keepdims=True)
+    return np.divide(counts, totals, out=np.full(counts.shape, 0.25), where=totals > 0)
+
+
+def joints(tables: Tables, order: int | None = None) -> Iterator[Floats]:
+    """For each position, the joint probability of its base and the `order` before it (at least the chain's order)."""
+    order, context = order_of(tables) if order is None else order, np.ones(())
+    for table in tables:
+        yield (joint := context[..., None] * table)
+        context = joint.sum(0) if joint.ndim > order else joint
+
+
+def sum_of_terms(terms: Tables, sites: Integers) -> Floats:
+    """Add up each unambiguous site's entries, from the first position to the last."""
+    total = np.zeros(len(sites))
+    for term, words in zip(terms, word_indices(sites, order_of(terms)), strict=True):
+        total += term.ravel().take(words)
+    return total
+
+
+def summed_log_probability(tables: Tables, sites: Integers) -> Floats:
+    """The log of each site's probability, summed over all that its ambiguous bases stand for."""
+    order, result = order_of(tables), np.zeros(len(sites))
+    step = max(1, (1 << 20) // tables[-1].size)
+    for first in range(0, len(sites), step):
+        block = sites[first : first + step]
+        context = np.ones((len(block), 1))
+        for table, codes in zip(tables, block.T, strict=True):
+            joint = context[:, :, None] * table.reshape(-1, 4) * _MEMBERS[codes, None]
+            context = joint.reshape(len(block), 4 if table.ndim > order else 1, -1).sum(1)
+            total = context.sum(1, keepdims=True)
+            context /= np.where(total > 0, total, 1)
+            result[first : first + step] += log(total[:, 0])
+    return result
+
+
+def reverse_complement(tables: Tables) -> list[Floats]:
+    """The chain that gives each word's reverse complement the same probability."""
+    order = order_of(tables)
+    turned = [np.flip(joint).T for joint in joints(tables)][order:][::-1]
+    for _ in range(order):
+        turned.insert(0, turned[0].sum(-1))
+    return [conditional(joint) for joint in turned]
+
+
+def sample(tables: Tables, count: int, random: np.random.Generator) -> Integers:
+    sites, contexts = np.empty((count, len(tables)), np.uint8), np.zeros(count, np.int64)
+    for position, table in enumerate(tables):
+        bounds = table.reshape(-1, 4).cumsum(1)[contexts]
+        sites[:, position] = (random.random((count, 1)) * bounds[:, 3:] >= bounds[:, :3]).sum(1)
+        contexts = (4 * contexts + sites[:, position]) % 4 ** order_of(tables)
+    return sites

@@ -1,0 +1,75 @@
+"""A motif's score as a sum of terms, and what follows from them: its range and its p-values."""
+
+from functools import cached_property
+from math import isnan
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InputError, InvalidModel
+from . import chains
+from .p_values import Tail
+
+
+class LogOdds:
+    """`terms[i][oldest, ..., base]` is position i's share of the score, in bits. Words are drawn from `background`."""
+
+    def __init__(self, terms: chains.Tables, background: chains.Tables) -> None:
+        for position, term in enumerate(terms):
+            if term.max() == np.inf:
+                raise InvalidModel(
+                    f"at position {position} the background rules out a base that the motif allows, so scores would "
+                    "be infinite; give the background a pseudocount"
+                )
+        self.terms, self.background = terms, background
+        self.width, self.order = len(terms), chains.order_of(terms)
+
+    @cached_property
+    def max_score(self) -> float:
+        return self._best(self.terms)
+
+    @cached_property
+    def min_score(self) -> float:
+        """The lowest of any possible site."""
+        return -self._best([np.where(term > -np.inf, -term, term) for term in self.terms])
+
+    def _best(self, terms: chains.Tables) -> float:
+        best = np.zeros(())
+        for term in terms:
+            best = best[..., None] + term
+            best = best.max(0) if best.ndim > self.order else best
+        return float(best.max())
+
+    def score_at(self, relative: float) -> float:
+        """The score that lies this share of the way from the lowest to the highest."""
+        check_share("the relative score", relative)
+        span = self.max_score - self.min_score
+        return self.min_score + relative * span if relative < 0.5 else self.max_score - (1 - relative) * span
+
+    def relative(self, scores: Floats) -> Floats:
+        span = self.max_score - self.min_score
+        return (scores - self.min_score) / span if span else np.ones_like(scores)
+
+    def p_value(self, score: float) -> float:
+        check_score(score)
+        return 1.0 if score == -np.inf else self._tail.p_value(score)
+
+    def threshold(self, p_value: float) -> float:
+        check_share("the p-value", p_value)
+        return Tail(self.terms, self.background).threshold(p_value)  # not kept: a wide motif's takes megabytes
+
+    @cached_property
+    def _tail(self) -> Tail:
+        return Tail(self.terms, self.background)
+
+
+def check_share(what: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{what} must be from 0 to 1, not {value!r}")
+
+
+def check_score(value: Any) -> None:
+    if not isinstance(value, Real) or isnan(value):
+        raise InputError(f"a score must be a number of bits, not {value!r}")

@@ -1,0 +1,123 @@
+"""The distribution of a score over the words of the background. Twin: `hmmreference.motifs.p_value`.
+
+The two halves of a word are listed apart, and sorted, so that 2 x 4^(w/2) scores stand for all 4^w. A list that
+outgrows its limit has its closest scores merged, and only then is a p-value not exact.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ...core.errors import UnsupportedModel
+from . import chains
+
+TIE = 1e-9  # bits: scores this close differ only by the order of their sums
+_HALF_LIMIT, _WHOLE_LIMIT = 4**10, 4**8
+_MAX_WIDE_ORDER = 5
+
+
+class _Words(NamedTuple):
+    contexts: Integers  # each one's last bases
+    scores: Floats
+    probabilities: Floats
+
+
+def _extended(
+    context: int, terms: chains.Tables, background: chains.Tables, order: int, limit: int, floor: float = -np.inf
+) -> _Words:
+    """All ways to go on from a context through some positions, but for those that cannot add up to `floor`."""
+    words = _Words(np.array([context]), np.zeros(1), np.ones(1))
+    still_possible = sum(term.max() for term in terms)
+    for term, table in zip(terms, background, strict=True):
+        if len(words.scores) > limit // 4:
+            words = _merged(words, 4**order, limit // 4)
+        still_possible -= term.max()
+        indices = 4 * words.contexts + np.arange(4)[:, None]
+        scores = words.scores + term.ravel()[indices]
+        probabilities = words.probabilities * table.ravel()[indices & (table.size - 1)]
+        kept = (scores > floor - still_possible - 2 * TIE) & (probabilities > 0)
+        words = _Words(indices[kept] & (4**order - 1), scores[kept], probabilities[kept])
+    return words
+
+
+def _merged(words: _Words, n_contexts: int, limit: int) -> _Words:
+    """Pool the words of one context and one narrow band of scores at their mean, so that errors mostly cancel."""
+    n_bands = max(limit // n_contexts, 1 << 9)
+    above = words.scores - words.scores.min()
+    keys = words.contexts * n_bands + (above * ((n_bands - 1) / (above.max() + TIE))).astype(np.int64)
+    totals: Any = np.bincount(keys, words.probabilities)
+    used = np.flatnonzero(totals)
+    means: Any = np.bincount(keys, words.scores * (words.probabilities / totals[keys]))
+    return _Words(used // n_bands, means[used], totals[used])
+
+
+class SortedScores:
+    """Some words' scores, lowest first and then infinity, each with the probability of it or a later one."""
+
+    def __init__(self, words: _Words) -> None:
+        by_score = np.argsort(words.scores)
+        self.scores = np.append(words.scores[by_score], np.inf)
+        self.tails = np.append(words.probabilities[by_score[::-1]].cumsum()[::-1], 0)
+
+    def first_reaching(self, scores: Floats) -> Integers:
+        return np.searchsorted(self.scores, scores - TIE)
+
+    def p_values(self, scores: Floats) -> Floats:
+        return np.minimum(self.tails[self.first_reaching(scores)], 1)
+
+
+def _is_short(terms: chains.Tables) -> bool:
+    if len(terms) > 10 and chains.order_of(terms) > _MAX_WIDE_ORDER:
+        raise UnsupportedModel(
+            f"beyond 10 positions, p-values need a motif and background of order {_MAX_WIDE_ORDER} or less"
+        )
+    return len(terms) <= 10
+
+
+def upper_scores(terms: chains.Tables, background: chains.Tables, floor: float) -> SortedScores:
+    """One list of the words that score at least `floor`: quick to look many hits up in, but merged sooner."""
+    limit = _HALF_LIMIT if _is_short(terms) else _WHOLE_LIMIT * 4 ** min(chains.order_of(terms), 2)
+    return SortedScores(_extended(0, terms, background, chains.order_of(terms), limit, floor))
+
+
+class Tail:
+    def __init__(self, terms: chains.Tables, background: chains.Tables) -> None:
+        order = chains.order_of(terms)
+        middle = 0 if _is_short(terms) and order else (len(terms) + order) // 2
+        left = _extended(0, terms[:middle], background[:middle], order, _HALF_LIMIT)
+        contexts = np.unique(left.contexts)
+        self._halves = []  # for each context at the join: left scores, their probabilities, and the right halves
+        for context in contexts:
+            chosen = np.flatnonzero(left.contexts == context)
+            chosen = chosen[np.argsort(-left.scores[chosen])]  # searches for rising scores are several times faster
+            right = _extended(context, terms[middle:], background[middle:], order, _HALF_LIMIT // len(contexts))
+            self._halves.append((left.scores[chosen], left.probabilities[chosen], SortedScores(right)))
+
+    def p_value(self, score: float) -> float:
+        total = sum(weights @ right.p_values(score - scores) for scores, weights, right in self._halves)
+        return min(float(total), 1.0)
+
+    def threshold(self, p_value: float) -> float:
+        """By bisection. A left half whose share is the same at both bounds is settled, and is not looked at again."""
+        allowed = p_value * (1 + 1e-12)  # sums that equal it, but for rounding, count
+        halves = [half for half in self._halves if len(half[2].scores) > 1]
+        low = min(scores[-1] + right.scores[0] for scores, _, right in halves) - 1
+        high = max(scores[0] + right.scores[-2] for scores, _, right in halves) + 1
+        open_halves = [(*half, np.full(len(half[0]), half[2].tails[0]), np.zeros(len(half[0]))) for half in halves]
+        while high - low > TIE / 4:
+            middle = (low + high) / 2
+            at_middle = [right.tails[right.first_reaching(middle - scores)] for scores, _, right, _, _ in open_halves]
+            is_low = sum(half[1] @ tails for half, tails in zip(open_halves, at_middle, strict=True)) > allowed
+            low, high = (middle, high) if is_low else (low, middle)
+            narrowed = []
+            for (scores, weights, right, at_low, at_high), tails in zip(open_halves, at_middle, strict=True):
+                at_low, at_high = (tails, at_high) if is_low else (at_low, tails)
+                is_open = at_low != at_high
+                allowed -= weights[~is_open] @ tails[~is_open]
+                if is_open.any():
+                    narrowed.append((scores[is_open], weights[is_open], right, at_low[is_open], at_high[is_open]))
+            open_halves = narrowed
+        return float(
+            min((scores + right.scores[right.first_reaching(high - scores)]).min() for scores, _, right in halves)
+        )

@@ -1,0 +1,81 @@
+"""DNA motifs, a word at a time. Bases are 0 to 3 for A, C, G and T; any larger code is ambiguous.
+
+A motif or a background is a list with a table for each position: `tables[i][oldest, ..., latest, base]` is
+P(base at i | as many of the bases before it as the table has axes for). Scores are in bits.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+Tables = Sequence[Any]
+Word = Sequence[int]
+TIE = 1e-9  # scores this close differ only by rounding
+
+
+def words(width: int) -> Iterator[Word]:
+    return product(range(4), repeat=width)
+
+
+def reverse_complement(word: Word) -> Word:
+    return [3 - base for base in reversed(word)]
+
+
+def estimate(sites: Sequence[Word], order: int, pseudocount: float) -> Tables:
+    """(count + pseudocount) / its total over the four bases, for each position and context."""
+    tables = []
+    for i in range(len(sites[0])):
+        first = max(i - order, 0)
+        counts = np.full((4,) * (i + 1 - first), pseudocount, np.float64)
+        for site in sites:
+            if max(site[first : i + 1]) < 4:
+                counts[tuple(site[first : i + 1])] += 1
+        tables.append(counts / counts.sum(-1, keepdims=True))
+    return tables
+
+
+def probability(tables: Tables, word: Word) -> float:
+    return math.prod(float(table[tuple(word[i + 1 - table.ndim : i + 1])]) for i, table in enumerate(tables))
+
+
+def score(motif: Tables, background: Tables, word: Word) -> float:
+    """log2 P(word | motif) / P(word | background)."""
+    ours = probability(motif, word)
+    return math.log2(ours / probability(background, word)) if ours else -math.inf
+
+
+def entropy(motif: Tables) -> float:
+    return -sum(p * math.log2(p) for word in words(len(motif)) if (p := probability(motif, word)))
+
+
+def relative_entropy(motif: Tables, background: Tables) -> float:
+    return sum(p * score(motif, background, word) for word in words(len(motif)) if (p := probability(motif, word)))
+
+
+def p_value(motif: Tables, background: Tables, threshold: float) -> float:
+    """The probability that a word of the background scores at least `threshold`."""
+    reaching = (word for word in words(len(motif)) if score(motif, background, word) >= threshold - TIE)
+    return math.fsum(probability(background, word) for word in reaching)
+
+
+def windows(sequence: Word, width: int, both_strands: bool) -> Iterator[tuple[int, str, Word]]:
+    """The start, strand and word of each window that has no ambiguous base."""
+    for start in range(len(sequence) - width + 1):
+        if max(word := sequence[start : start + width]) < 4:
+            yield start, "+", word
+            if both_strands:
+                yield start, "-", reverse_complement(word)
+
+
+def scan(
+    motif: Tables, background: Tables, sequence: Word, threshold: float, both_strands: bool = True
+) -> list[tuple[int, str, float]]:
+    """The start, strand and score of each possible site that reaches the threshold."""
+    hits = []
+    for start, strand, word in windows(sequence, len(motif), both_strands):
+        if (bits := score(motif, background, word)) >= threshold and bits > -math.inf:
+            hits.append((start, strand, bits))
+    return hits

@@ -1,0 +1,71 @@
+"""Scanning, against the reference, a plain NumPy scan and MOODS's counts."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hmmadapters as ha
+from hmmadapters.models.motifs import Motif, read, scan
+from hmmreference import motifs as reference
+from tests.data import data_file
+from tests.models.motifs.drawing import motifs, random_codes, random_motif, seeds, spelled, tables_of
+
+
+@settings(max_examples=40)
+@given(st.lists(motifs(max_width=9), min_size=1, max_size=2), seeds, st.floats(0, 1), st.booleans())
+def test_hits_match_the_reference(chosen, seed, share, both_strands):
+    random = np.random.default_rng(seed)
+    records = [random_codes(random, length, unknown=0.03) for length in random.choice([0, 3, 64, 65, 260], 2)]
+    limits = [motif.log_odds.score_at(share) - 1e-7 for motif in chosen]
+    expected = sorted(
+        (record, start, index, strand == "-", score)
+        for record, codes in enumerate(records)
+        for index, motif in enumerate(chosen)
+        for start, strand, score in reference.scan(*tables_of(motif), codes, limits[index], both_strands)
+    )
+    hits = scan(chosen, list(map(spelled, records)), min_score=limits, both_strands=both_strands)
+    found = np.c_[hits.record_indices, hits.starts, hits.motif_indices, hits.is_reverse, hits.scores]
+    np.testing.assert_allclose(found, np.reshape(expected, (-1, 5)), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("spelling", ["ACGT", "acgu"])
+def test_long_text_matches_a_plain_scan(spelling):
+    random = np.random.default_rng(0)
+    motif, codes = random_motif(random, 11), random.integers(0, 4, 600_000)
+    text = np.frombuffer(spelling.encode(), np.uint8)[codes].tobytes().decode()
+    weights = np.log2(motif.probabilities * 4)
+    scores = [sum(row[codes[i : len(codes) - 10 + i]] for i, row in enumerate(w)) for w in (weights, np.flip(weights))]
+    starts, strands = np.nonzero(np.transpose(scores) >= -6)
+    hits = scan(motif, text, min_score=-6, threads=2)
+    assert len(hits) > 1 << 16  # more than the kernel is first given room for
+    assert np.array_equal(hits.starts, starts) and np.array_equal(hits.is_reverse, strands)
+
+
+def test_a_word_that_scores_exactly_the_threshold_is_a_hit():
+    for seed in range(20):
+        motif = random_motif(np.random.default_rng(seed), 9)
+        assert len(scan(motif, motif.consensus, min_relative=1, both_strands=False)) == 1
+        word = motif.sample(1, seed)[0]
+        assert len(scan(motif, word, min_score=motif.score(word), both_strands=False)) == 1
+        assert len(scan(motif, word, p_value=motif.p_value(motif.score(word)), both_strands=False)) == 1
+
+
+def test_hits_are_named():
+    hits = scan(Motif.from_sites(["AAC"], pseudocount=0, name="m"), {"x": "AA", "y": "CGTTaac"}, min_score=0)
+    assert list(hits) == [("y", 1, 4, "m", "-", 6), ("y", 4, 7, "m", "+", 6)]
+
+
+def test_counts_of_moods():
+    hits = scan(read(data_file("motifs/jaspar2024.jaspar")), data_file("cpg/human_test.fa.gz"), min_relative=0.9)
+    assert np.bincount(hits.motif_indices).tolist() == [99, 11219, 31228, 51, 4349, 3609, 157, 875]
+
+
+def test_mistakes_are_explained():
+    motif = Motif.from_sites(["ACG"])
+    with pytest.raises(ha.InputError, match="one threshold"):
+        scan(motif, "ACGT", min_score=1, p_value=0.1)
+    with pytest.raises(ha.InputError, match="'E' at position 600000"):
+        scan(motif, "A" * 600_000 + "E", min_score=1)
+    with pytest.raises(ha.InputError, match="must be a Motif"):
+        scan("ACGT", motif)
