@@ -42,12 +42,38 @@ class Reader:
     def path(self, claim: Any) -> Path:
         return read_path(claim, self.spec, self.length)
 
+    def posteriors(self, claim: Any) -> Numbers:
+        """Of the drawn states, or else of the states that make them up."""
+        spec = self.spec
+        drawn = self._fitting(claim, spec.drawn_names)
+        return drawn or self._fitting(claim, spec.state_names) or self._table(claim, spec.drawn_names)
+
     def table(self, claim: Any) -> Numbers:
+        spec = self.spec
+        if (
+            spec.owners is not None
+            and not self._fitting(claim, spec.state_names)
+            and self._fitting(claim, spec.drawn_names)
+        ):
+            raise UnsupportedModel(
+                f"a forward, backward or Viterbi table cannot be judged in the {len(spec.drawn_names)} states as "
+                f"drawn; give a column for each of the {spec.n_states} in `state_names`, or claim posteriors"
+            )
+        return self._table(claim, spec.state_names)
+
+    def _fitting(self, claim: Any, names: tuple[str, ...]) -> Numbers | None:
+        try:
+            numbers = self._table(claim, names)
+        except Malformed:
+            return None
+        return numbers if numbers.values.shape == (self.length, len(names)) else None
+
+    def _table(self, claim: Any, names: tuple[str, ...]) -> Numbers:
         """(positions, states). A table from a file may be either way round, and have headings."""
         if isinstance(claim, Cells):
-            claim = body_of(claim, self.length, self.spec.state_names)
+            claim = body_of(claim, self.length, names)
         elif isinstance(claim, Mapping) or (hasattr(claim, "columns") and hasattr(claim, "keys")):
-            claim = named_columns(claim, self.length, self.spec.state_names)
+            claim = named_columns(claim, self.length, names)
         numbers = self.numbers(claim)
         is_batch_of_one = numbers.values.ndim == 3 and len(numbers.values) == 1
         return numbers.mapped(lambda array: array[0]) if is_batch_of_one else numbers

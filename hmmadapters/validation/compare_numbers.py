@@ -41,8 +41,7 @@ def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any
     return Outcome(level, f"{message[0].upper()}{message[1:]}.{tally}", kind, position, state, value, right)
 
 
-def _cell(judge: Judge) -> Place:
-    names = judge.spec.state_names
+def _cell(names: tuple[str, ...]) -> Place:
     return lambda t, state: (f"at position {t}, state {names[state]!r}, ", int(t), names[state])
 
 
@@ -92,7 +91,7 @@ def compare_table(claim: Numbers, expected: Floats, judge: Judge, tolerance: Tol
     """A table may hold logs or probabilities. A backward one is read from its last position, as it is computed."""
     if claim.values.shape != expected.shape:
         return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
-    order, cell = slice(None, None, -1 if backward else 1), _cell(judge)
+    order, cell = slice(None, None, -1 if backward else 1), _cell(judge.spec.state_names)
     claim, expected = claim.mapped(lambda array: array[order]), expected[order]
     steps, positions = np.arange(1, len(expected) + 1)[:, None], np.arange(len(expected))[order]
     could_be_probabilities = not np.any(claim.values < 0)
@@ -116,6 +115,9 @@ def _carried_rounding(claim: Numbers) -> Any:
 def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Outcome:
     if (expected := judge.posteriors) is None:
         return impossible(judge.best if isinstance(judge.best, int) else None)
+    names = judge.spec.state_names
+    if claim.values.shape != expected.shape:
+        names, expected = judge.spec.drawn_names, judge.spec.drawn_columns(expected)
     if claim.values.shape != expected.shape:
         return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
     floor = 50 * tolerance.precision.passing
@@ -128,4 +130,4 @@ def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Ou
         return (np.abs(claim.values / scale - expected) <= slack) | (np.abs(claim.values - expected) <= slack)
 
     agrees = np.abs(claim.values - expected) <= floor + claim.units / 2
-    return outcome_of(agrees, drifts, claim.values, expected, _cell(judge))
+    return outcome_of(agrees, drifts, claim.values, expected, _cell(names))

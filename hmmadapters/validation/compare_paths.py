@@ -3,6 +3,8 @@
 import numpy as np
 
 from ..core.arrays import Integers
+from ..core.labelling import Labelling
+from ..core.spec import ModelSpec
 from .detours import BLOCK, detours, first_forbidden
 from .judge import Judge
 from .outcome import Level, Outcome, impossible, misshapen
@@ -13,7 +15,7 @@ _TIE = 1e-13  # relative to the logs summed along a detour
 
 
 def _misfit(claim: Path, judge: Judge) -> Outcome | None:
-    indices, n_states = claim.indices, judge.spec.n_states
+    indices, n_states = claim.indices, len(judge.spec.drawn_names)
     if indices.shape != (judge.length,):
         return misshapen(f"its shape is {indices.shape}, but the sequence has {judge.length} positions")
     if indices.min() < 0 or indices.max() >= n_states:
@@ -23,11 +25,18 @@ def _misfit(claim: Path, judge: Judge) -> Outcome | None:
     return None
 
 
-def has_best_labels(claim: Path, judge: Judge) -> bool:
-    """For a path of labels, a test that is quick but misses ties."""
-    if isinstance(judge.best, int) or claim.label_of_state is None:
+def groups_of(claim: Path, spec: ModelSpec) -> Integers | None:
+    """For each state, the label or drawn state that the claim would give it; None if that is the state itself."""
+    return (
+        spec.owners if claim.label_of_state is None else claim.label_of_state[spec.drawn_path(np.arange(spec.n_states))]
+    )
+
+
+def has_best_groups(claim: Path, judge: Judge) -> bool:
+    """For a path of labels or of drawn states, a test that is quick but misses ties."""
+    if isinstance(judge.best, int) or (groups := groups_of(claim, judge.spec)) is None:
         return False
-    return np.array_equal(claim.indices, claim.label_of_state.astype(claim.indices.dtype)[judge.best[0]])
+    return np.array_equal(claim.indices, groups[judge.best[0]])
 
 
 def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
@@ -36,13 +45,14 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
         return impossible(judge.best)
     if misfit := _misfit(claim, judge):
         return misfit
-    path, best, names = claim.indices, judge.best[0], judge.spec.state_names
-    if claim.label_of_state is not None:
-        if has_best_labels(claim, judge):
+    path, best, names = claim.indices, judge.best[0], judge.spec.part_of
+    if (groups := groups_of(claim, judge.spec)) is not None:
+        if has_best_groups(claim, judge):
             return Outcome(Level.AGREES, "It is a best path.")
-        within = judge.best_within(claim.indices, claim.label_of_state)
+        within = judge.best_within(claim.indices, groups)
         if isinstance(within, int):
-            return Outcome(Level.WRONG, f"No path with these labels gets past position {within}.", "forbidden", within)
+            what = "states" if claim.label_of_state is None else "labels"
+            return Outcome(Level.WRONG, f"No path with these {what} gets past position {within}.", "forbidden", within)
         path = within[0]
     lost, is_tied, is_same = 0.0, True, True
     for starts, n_steps, losses, sizes in detours(path, best, judge):
@@ -52,8 +62,8 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
         lost, is_tied, is_same = lost + losses.sum(), is_tied and bool(tied.all()), False
         if (wrong := ~tied & (losses > tolerance.detour(n_steps))).any():
             position = int(starts[wrong.argmax()])
-            if claim.label_of_state is not None:  # the detour may begin a little before the labels differ
-                labels = claim.label_of_state.astype(best.dtype)[best[position : position + BLOCK]]
+            if groups is not None:  # the detour may begin a little before the labels differ
+                labels = groups[best[position : position + BLOCK]]
                 position += int((claim.indices[position : position + BLOCK] != labels).argmax())
             found, expected = names[path[position]], names[best[position]]
             message = (
@@ -87,10 +97,11 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
         return impossible(judge.best if isinstance(judge.best, int) else None)
     if misfit := _misfit(claim, judge):
         return misfit
-    names, tables = judge.spec.state_names, [posteriors]
+    posteriors = judge.spec.drawn_columns(posteriors)
+    names, tables = judge.spec.drawn_names, [posteriors]
     if claim.label_of_state is not None:
-        groups = [posteriors[:, claim.label_of_state == label] for label in range(claim.label_of_state.max() + 1)]
-        names = tuple(dict.fromkeys(judge.spec.labels))
+        names = Labelling(judge.spec).names
+        groups = [posteriors[:, claim.label_of_state == label] for label in range(len(names))]
         tables = [np.column_stack([combine(group, 1) for group in groups]) for combine in (np.sum, np.max)]
     outcomes = []
     for table in tables:

@@ -40,7 +40,7 @@ def _compare_rows(
     totals = judge.counts["visits"][:, None] if part == "weights" else row_totals(part, judge.counts, has_ends)
     sums = row_totals(part, trained | {name: each.values for name, each in claim.items()}, has_ends)
     # A row that was never used, as far as this precision can tell, has no right answer: any distribution will do.
-    unused = _is_negligible(totals, tolerance)
+    unused = _is_unused(totals, tolerance)
     agrees |= unused & (values >= 0) & (np.abs(sums - 1) <= 1e-5 + units * values.shape[-1])
 
     def drifts() -> Any:
@@ -67,7 +67,7 @@ def _compare_moments(
     floor, errors = 50 * tolerance.precision.passing * judge.n_steps, np.abs(values - expected)
     visits = (judge.counts["visits"] * trained.get("weights", np.ones(1)).T).T  # of each state, or each component
     is_valid = np.isfinite(values) & ((values >= 0) | (part == "means") | (part == "variances" and is_full))
-    unused = (_is_negligible(visits, tolerance).T & is_valid.T).T
+    unused = (_is_unused(visits, tolerance).T & is_valid.T).T
     return outcome_of(
         (errors <= floor * spread + units / 2) | unused,
         lambda: errors <= floor * size + units + tolerance.training_drift() * spread,
@@ -82,7 +82,7 @@ def _compare_bernoullis(
 ) -> Outcome:
     values, units, expected = claim[part].values, claim[part].units, trained[part]
     floor, errors = 50 * tolerance.precision.passing * judge.n_steps, np.abs(values - expected)
-    unused = _is_negligible(judge.counts["visits"], tolerance)[:, None]
+    unused = _is_unused(judge.counts["visits"], tolerance)[:, None]
     return outcome_of(
         (errors <= floor + units / 2) | (unused & (values >= 0) & (values <= 1)),
         lambda: errors <= floor + units + tolerance.training_drift() * expected * (1 - expected),
@@ -92,8 +92,11 @@ def _compare_bernoullis(
     )
 
 
-def _is_negligible(counts: Floats, tolerance: Tolerance) -> Any:
-    return counts < tolerance.precision.smallest / tolerance.precision.roundoff
+def _is_unused(counts: Floats, tolerance: Tolerance) -> Any:
+    """Never in a drawn model, where a state with no counts of its own may share another's parameters."""
+    return (counts < tolerance.precision.smallest / tolerance.precision.roundoff) & (
+        tolerance.truth.spec.drawing is None
+    )
 
 
 def _place(part: str, judge: Judge) -> Place:

@@ -47,7 +47,7 @@ def step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Fl
     """The logs of the move into each given position, and of its emission. Position T stands for the end."""
     spec, inside = judge.spec, steps < len(path)
     states = path[np.minimum(steps, len(path) - 1)]
-    moves = np.where(steps == 0, spec.start[states], spec.transitions[path[steps - 1], states])
+    moves = np.where(steps == 0, spec.start[states], judge.moves(path[steps - 1], states))
     moves[~inside] = 1.0 if spec.ends is None else spec.ends[path[-1]]
     emissions = np.zeros(len(steps))
     emissions[inside] = judge.emitted(steps[inside], states[inside])

@@ -16,6 +16,7 @@ from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from .updating import Parameters, from_counts, numeric_log_emissions, summed, updated_family
 
+MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made
 NUMERIC_PARTS = ("weights", "means", "variances", "rates", "probabilities")
 
 
@@ -83,6 +84,19 @@ class Judge:
             return numeric_log_emissions(numeric, self._numbers)
         assert isinstance(family, EvaluatedEmissions)
         return np.asarray(family.log_probabilities(self.batch.values), np.float64)
+
+    @cached_property
+    def _edges_by_pair(self) -> tuple[Integers, Floats]:
+        """In order, and closed by a pair beyond all others."""
+        (sources, targets, probabilities), n_states = self.spec.edges, self.spec.n_states
+        order = (pairs := sources * n_states + targets).argsort()
+        return np.append(pairs[order], n_states**2), np.append(probabilities[order], 0.0)
+
+    def moves(self, sources: Integers, targets: Integers) -> Floats:
+        """The probabilities of some transitions."""
+        (pairs, probabilities), wanted = self._edges_by_pair, sources.astype(np.int64) * self.spec.n_states + targets
+        places = pairs.searchsorted(wanted)
+        return np.where(pairs[places] == wanted, probabilities[places], 0.0)
 
     def emitted(self, positions: Integers, states: Integers) -> Floats:
         """The log emissions of some states, at positions in rising order."""

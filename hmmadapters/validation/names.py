@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..core.arrays import Integers
+from ..core.labelling import Labelling
 from ..core.spec import ModelSpec
 
 
@@ -24,12 +23,12 @@ def indices_of(words: Sequence[str], names: Sequence[str]) -> list[int] | None:
 
 
 def states_or_labels(words: Sequence[str], spec: ModelSpec) -> tuple[list[int], Integers | None] | None:
-    """State indices and None; or indices of labels, and the label of each state."""
-    if (states := indices_of(words, spec.state_names)) is not None:
+    """Indices of drawn states and None; or indices of labels, and the label of each drawn state."""
+    if (states := indices_of(words, spec.drawn_names)) is not None:
         return states, None
-    labels = {label: index for index, label in enumerate(dict.fromkeys(spec.labels))}
-    if (indices := indices_of(words, list(labels))) is not None:
-        return indices, np.array([labels[label] for label in spec.labels])
+    labelling = Labelling(spec)
+    if (indices := indices_of(words, labelling.names)) is not None:
+        return indices, labelling.of_drawn
     return None
 
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from ..core.arrays import Integers, index_type
 from ..core.errors import InputError
+from ..core.labelling import Labelling
 from ..core.results import Segment, StatePath
 from ..core.spec import ModelSpec
 from ..formats.bed import Segments
 from ..formats.tables import Cells
+from .judge import MOST_DENSE_STATES
 from .names import states_or_labels
 from .numbers import Malformed, as_array, parse, read_numbers
 
@@ -23,7 +25,7 @@ _BLOCK = re.compile(r".{1,65536}\S*", re.DOTALL)
 
 
 class Path(NamedTuple):
-    """State indices, not yet checked; or, if `label_of_state` is given, indices of labels."""
+    """Indices of drawn states, not yet checked; or, if `label_of_state` is given, indices of labels."""
 
     indices: Integers
     label_of_state: Integers | None = None
@@ -69,7 +71,7 @@ def _from_words(distinct: list[str], codes: Integers, spec: ModelSpec) -> Path:
     if words := [word for word in distinct if parse(word) is None]:
         unknown = next((word for word in words if not states_or_labels([word], spec)), None)
         what = "it mixes ways to name states" if unknown is None else f"{unknown[:40]!r} is not a state"
-        raise Malformed(f"{what}; the states are {', '.join(spec.state_names[:20])}")
+        raise Malformed(f"{what}; the states are {', '.join(spec.drawn_names[:20])}")
     return Path(_whole_numbers(np.array(distinct, object))[codes], is_numbered=True)
 
 
@@ -131,9 +133,9 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
     distinct, codes = _coded(segment.label for segment in segments)
     if not (named := states_or_labels(distinct, spec) if segments else None):
         known = [name for name in distinct if states_or_labels([name], spec)]
-        if known or len(set(spec.labels)) != 2:
+        if known or len(set(spec.drawn_labels)) != 2:
             unknown = next((f", not {name[:40]!r}" for name in distinct if name not in known), "")
-            labels = ", ".join(list(dict.fromkeys(spec.labels))[:20])
+            labels = ", ".join(Labelling(spec).names[:20])
             raise InputError(f"all intervals must be named after states, or after labels ({labels}){unknown}")
         named = states_or_labels([_rarer_label(spec)] * max(len(distinct), 1), spec)
     assert named is not None
@@ -146,7 +148,7 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
             raise Malformed(f"the interval {start}-{end} overlaps one with another name")
         painted[start:end] = indices[code]
     if painted.min() < 0:
-        n_names = spec.n_states if label_of_state is None else label_of_state.max() + 1
+        n_names = len(spec.drawn_names) if label_of_state is None else int(label_of_state.max()) + 1
         if len(unnamed := np.setdiff1d(np.arange(n_names), indices)) != 1:
             raise Malformed(f"no interval covers position {painted.argmin()}")
         painted[painted < 0] = unnamed[0]
@@ -155,10 +157,13 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
 
 def _rarer_label(spec: ModelSpec) -> str:
     """Of two, the one in which the chain spends less time in the long run: what unnamed intervals mark."""
+    labelling = Labelling(spec)
+    first, second = labelling.names
+    if spec.n_states > MOST_DENSE_STATES:
+        raise InputError(f"name the intervals {first!r} or {second!r}: the model is too large to tell which is rarer")
     lazy = spec.transitions + np.diag(spec.row_totals + (spec.row_totals == 0))  # staying put ends any period
     occupancy = spec.start @ np.linalg.matrix_power(lazy / lazy.sum(1, keepdims=True), 2**30)
-    first, second = dict.fromkeys(spec.labels)
-    lead = occupancy @ np.where(np.array(spec.labels) == first, 1, -1)
+    lead = occupancy @ np.where(labelling.of_state == 0, 1, -1)
     if abs(lead) < 0.01:
         raise InputError(f"name the intervals {first!r} or {second!r}: the model has the two equally often")
     return second if lead > 0 else first

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
+from ..core.arrays import Integers
 from ..core.emissions import GivenLogEmissions
-from ..core.errors import InputError, InvalidFile, InvalidSequence, check_count
+from ..core.errors import InputError, InvalidFile, InvalidSequence, UnsupportedModel, check_count
 from ..core.numeric import NumericEmissions
 from ..core.sequences import Batch, encode
 from ..core.spec import ModelSpec
@@ -17,7 +18,7 @@ from ..core.symbols import SymbolEmissions
 from ..formats.tables import Cells, Words
 from . import slips
 from .claims import Reader
-from .judge import Judge, judge_for
+from .judge import MOST_DENSE_STATES, Judge, judge_for
 from .numbers import Malformed, Numbers
 from .outcome import Level, Outcome, misshapen
 from .report import Finding, Report, Verdict
@@ -26,6 +27,7 @@ from .trial import SCORES, Trial
 
 REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
 _REFERENCE_CELLS = 2 * 10**9  # positions x states x states
+_BEST_PATH_TASKS = ("path", "log_probability")
 
 # For each claim: the task that it is judged as, and how it is read.
 CLAIMS: dict[str, tuple[str, Any]] = {
@@ -37,7 +39,7 @@ CLAIMS: dict[str, tuple[str, Any]] = {
     "forward": ("forward", Reader.table),
     "backward": ("backward", Reader.table),
     "viterbi_table": ("viterbi_table", Reader.table),
-    "posteriors": ("posteriors", Reader.table),
+    "posteriors": ("posteriors", Reader.posteriors),
     "posterior_path": ("posterior_path", Reader.path),
     "trained": ("trained", Reader.parameters),
 }
@@ -76,16 +78,20 @@ def validate(
     if not 0 <= pseudocount < math.inf:
         raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
     spec = to_spec(model)
+    if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "viterbi_table"})):
+        raise UnsupportedModel(f"`{dense[0]}` is judged for up to {MOST_DENSE_STATES:,} states, not {spec.n_states:,}")
     batch = encode(sequence, spec.emissions)
     if len(batch) > 1 and claims.keys() != {"trained"}:
         raise InvalidSequence(f"there are {len(batch)} sequences, but only `trained` can be about more than one")
     judge = _judge(spec, batch, n_steps, pseudocount, is_training="trained" in claims)
     reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
     guessed = FLOAT32 if _is_float32([model, *claims.values()]) else FLOAT64
-    tolerance = Tolerance(guessed if precision is None else Precision.named(precision), judge)
-    return Report(
-        tuple(_finding(name, claim, reader, tolerance, explain) for name, claim in claims.items()), judge.name
-    )
+    arithmetic = guessed if precision is None else Precision.named(precision)
+    judges = dict.fromkeys(claims, judge)
+    if spec.drawing is not None and (maximised := [name for name in claims if CLAIMS[name][0] in _BEST_PATH_TASKS]):
+        judges |= dict.fromkeys(maximised, _judge_of_best_routes(spec, batch))
+    findings = (_finding(name, claims[name], reader, Tolerance(arithmetic, judges[name]), explain) for name in claims)
+    return Report(tuple(findings), "engine" if any(each.name == "engine" for each in judges.values()) else "reference")
 
 
 def check_claim_names(claims: Mapping[str, Any]) -> None:
@@ -103,7 +109,7 @@ def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
 
 def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_training: bool) -> Judge:
     work, family = len(batch.values) * (n_steps if is_training else 1), spec.emissions
-    is_long = work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
+    is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
     judge = judge_for(
         spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not _reference_trains(spec))
     )
@@ -111,6 +117,17 @@ def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_t
         position = int((judge.log_emissions < np.inf).all(1).argmin())
         raise InvalidSequence(f"a log emission at position {position} is NaN or +inf")
     return judge
+
+
+def _judge_of_best_routes(spec: ModelSpec, batch: Batch) -> Judge:
+    """Compiling merges silent routes and splits durations, so the compiled model's best path is not the drawn one."""
+    from ..algorithms.routes import over_best_routes
+
+    def decode(routes: ModelSpec) -> tuple[list[Integers], Judge]:
+        judge = _judge(routes, batch, 1, 0.0, is_training=False)
+        return ([] if isinstance(judge.best, int) else [judge.best[0]]), judge
+
+    return over_best_routes(spec, decode)[2]
 
 
 def _reference_trains(spec: ModelSpec) -> bool:

@@ -9,7 +9,7 @@ from ...core.arrays import Floats, log
 from ...core.probabilities import normalised
 from ...core.sequences import Batch
 from ...core.symbols import SymbolEmissions
-from ..judge import parameters_of
+from ..judge import MOST_DENSE_STATES, parameters_of
 from ..tolerances import PRECISIONS
 from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
 from .slip import Catalogue
@@ -78,10 +78,11 @@ def _uniform_ends(trial: Trial) -> Iterator[Trial]:
 )
 def _start_before_transition(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
-    flows = spec.start[:, None] * spec.transitions
-    yield trial.on(spec.replace(start=flows.max(0) if trial.task in VITERBI else flows.sum(0)))
-    if trial.task in VITERBI:
-        yield trial.on(spec.replace(start=flows.sum(0)))
+    sources, targets, probabilities = spec.edges
+    for combine in (np.maximum, np.add) if trial.task in VITERBI else (np.add,):
+        start = np.zeros(spec.n_states)
+        combine.at(start, targets, spec.start[sources] * probabilities)
+        yield trial.on(spec.replace(start=start))
 
 
 @COMPUTING.add("posterior decoding given as Viterbi", "Each position has its likeliest state by itself.", ("path",))
@@ -128,7 +129,8 @@ def _likeliest_start(trial: Trial) -> Iterator[Trial]:
     ("log_likelihood", "forward"),
 )
 def _maximum_for_sum(trial: Trial) -> Iterator[Trial]:
-    yield replace(trial, task="log_probability" if trial.task in SCORES else "viterbi_table")
+    if trial.task in SCORES or trial.judge.spec.n_states <= MOST_DENSE_STATES:
+        yield replace(trial, task="log_probability" if trial.task in SCORES else "viterbi_table")
 
 
 @COMPUTING.add("sum in place of maximum", "This is the sum over all paths, not the best path's value.", VITERBI[1:])

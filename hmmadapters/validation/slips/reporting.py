@@ -7,6 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
+from ..compare_paths import groups_of
 from ..numbers import Numbers
 from ..trial import PATHS, SCORES, TABLES, Trial
 from .slip import Catalogue
@@ -79,7 +80,7 @@ def _perhaps_one_based(trial: Trial) -> Iterator[Trial]:
 
 def _is_one_valid_state(trial: Trial) -> bool:
     indices = trial.claim.indices
-    return bool(indices.size and indices.min() == indices.max() < trial.judge.spec.n_states)
+    return bool(indices.size and indices.min() == indices.max() < len(trial.judge.spec.drawn_names))
 
 
 @REPORTING.add("reversed path", "The traceback runs from the last position, and was not turned round.", ("path",))
@@ -90,10 +91,10 @@ def _reversed(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("off by one", "The path is shifted by one position.", ("path",))
 def _shifted(trial: Trial) -> Iterator[Trial]:
-    indices, label_of_state, best = trial.claim.indices, trial.claim.label_of_state, trial.judge.best
+    indices, groups, best = trial.claim.indices, groups_of(trial.claim, trial.judge.spec), trial.judge.best
     if isinstance(best, int) or indices.shape != best[0].shape or len(indices) < 4:  # too little would be left to match
         return
-    right = best[0] if label_of_state is None else label_of_state.astype(indices.dtype)[best[0]]
+    right = best[0] if groups is None else groups[best[0]]
     for shifted in (np.concatenate([indices[1:], right[-1:]]), np.concatenate([right[:1], indices[:-1]])):
         yield trial.claiming(trial.claim._replace(indices=shifted))
 
@@ -130,7 +131,7 @@ def _turned_transitions(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("states in another order", "The columns are right, but belong to other states.", GRIDS, True)
 def _permuted(trial: Trial) -> Iterator[Trial]:
-    n_states = trial.judge.spec.n_states
+    n_states = len(trial.judge.spec.drawn_names) if trial.task == "posteriors" else trial.judge.spec.n_states
     if n_states <= _MOST_PERMUTED_STATES and trial.claim.values.shape[1:] == (n_states,):
         for order in list(permutations(range(n_states)))[1:]:
             yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))

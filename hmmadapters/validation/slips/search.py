@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compare_paths import has_best_labels
+from ..compare_paths import has_best_groups
 from ..outcome import Level, Outcome
 from ..tolerances import DECIDABLE
 from ..trial import PATHS, SCORES, Trial
@@ -66,7 +66,7 @@ def _matches(attempts: Iterable[Attempt]) -> list[tuple[Slip, ...]]:
 def _level(attempt: Trial) -> Level:
     if attempt.task == "path" and attempt.claim.label_of_state is not None and attempt.judge.name == "engine":
         # Decoding within the labels once more for each slip would take minutes on a chromosome.
-        return Level.AGREES if has_best_labels(attempt.claim, attempt.judge) else Level.WRONG
+        return Level.AGREES if has_best_groups(attempt.claim, attempt.judge) else Level.WRONG
     return attempt.outcome().level
 
 

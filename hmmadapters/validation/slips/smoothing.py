@@ -28,7 +28,7 @@ _MOST_CELLS_FOR_FLOORS = 4000  # positions x states x steps: each floor is a run
 )
 def _floored(trial: Trial) -> Iterator[Trial]:
     spec, family = trial.judge.spec, trial.judge.spec.emissions
-    if trial.judge.length * spec.n_states * trial.judge.n_steps > _MOST_CELLS_FOR_FLOORS:
+    if max(trial.judge.length, spec.n_states) * spec.n_states * trial.judge.n_steps > _MOST_CELLS_FOR_FLOORS:
         return
     old = {part: values for part, values in parameters_of(spec).items() if part in (*CHAIN_PARTS, "emissions")}
     smallest = min(values.min() for values in old.values())
@@ -43,7 +43,7 @@ def _floored(trial: Trial) -> Iterator[Trial]:
 @SMOOTHING.add("pseudocount", "The counts got another pseudocount than the `pseudocount` declared.", ("trained",))
 def _another_pseudocount(trial: Trial) -> Iterator[Trial]:
     judge = trial.judge
-    if not judge.trained or judge.n_steps > 1:
+    if not judge.trained or judge.n_steps > 1 or judge.spec.drawing is not None:
         return
     old = parameters_of(judge.spec)
     for amount, lifts_zeros in product((0.0, *_PSEUDOCOUNTS), (False, True)):
