@@ -28,6 +28,7 @@ class Trial:
     claim: Any
     judge: Judge
     tolerance: Tolerance
+    model: ModelSpec  # as it was given: the judge's may have a slip in it, or be a drawing's best routes
 
     def outcome(self) -> Outcome:
         task, claim, judge, tolerance = self.task, self.claim, self.judge, self.tolerance

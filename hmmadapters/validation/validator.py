@@ -149,7 +149,7 @@ def _is_float32(claim: Any) -> bool:
 def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explain: bool) -> Finding:
     task, read = CLAIMS[name]
     try:
-        trial = Trial(task, read(reader, claim), tolerance.truth, tolerance)
+        trial = Trial(task, read(reader, claim), tolerance.truth, tolerance, reader.spec)
     except Malformed as error:
         if isinstance(claim, Cells | Words):
             raise InvalidFile(f"the file for {name} cannot be read: {error}") from None

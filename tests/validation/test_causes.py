@@ -35,6 +35,7 @@ def wrong_answers(name):
         ("unscaled forward", "underflow"),
         ("hidden pseudocount", "pseudocount"),
         ("NaN for an unused state", "row without counts"),
+        ("NaN from -inf minus -inf", None),
         ("ties within 1e-6", None),
         ("stored as float16", None),
         ("start from all positions", None),

@@ -80,12 +80,14 @@ def test_the_forms_of_a_claim():
     assert ha.validate(model, TEXT, posteriors=table[:, ::-1]).findings[0].cause == "states in another order"
 
 
-def test_the_compiled_model_s_best_score_is_not_the_drawn_one():
+def test_decoding_the_compiled_model_is_another_convention():
     model = sites()
     compiled = model.replace(part_of=None)
     parse = ha.viterbi(compiled, TEXT)
     assert ha.validate(compiled, TEXT, path=parse.path, log_probability=parse.log_probability)
-    assert ha.validate(model, TEXT, log_probability=parse.log_probability).verdict == "fault"
+    likeliest = ha.posterior_decode(compiled, TEXT).path
+    report = ha.validate(model, TEXT, path=parse.path, log_probability=parse.log_probability, posterior_path=likeliest)
+    assert {(each.verdict, each.cause) for each in report.findings} == {("convention", "compiled states")}
 
 
 def test_a_visit_far_beyond_the_mean_duration():

@@ -85,6 +85,19 @@ def _start_before_transition(trial: Trial) -> Iterator[Trial]:
         yield trial.on(spec.replace(start=start))
 
 
+@COMPUTING.add(
+    "compiled states",
+    "This is right for the compiled states, which pomegranate's methods decode. The states as drawn are expected.",
+    (*PATHS, "log_probability"),
+    convention=True,
+)
+def _not_as_drawn(trial: Trial) -> Iterator[Trial]:
+    model = trial.model
+    is_drawn = model.drawing is not None or model.owners is not None
+    if is_drawn and (trial.task in SCORES or trial.claim.is_numbered or model.owners is None):
+        yield trial.on(model.replace(part_of=None))
+
+
 @COMPUTING.add("posterior decoding given as Viterbi", "Each position has its likeliest state by itself.", ("path",))
 def _posterior_decoding(trial: Trial) -> Iterator[Trial]:
     if fits_in_tables(trial):

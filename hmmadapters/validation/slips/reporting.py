@@ -171,7 +171,8 @@ def _any_scale(trial: Trial) -> Iterator[Trial]:
 @VAGUE.add("rounded", "It agrees if it was rounded. If so, say to how many `decimals`.", (*SCORES, *GRIDS, "trained"))
 def _rounded(trial: Trial) -> Iterator[Trial]:
     def with_units(claim: Numbers) -> Numbers:
-        exact = (n for n in range(1, 13) if np.array_equal(claim.values.round(n), claim.values))
+        fewest = 1 if trial.task in SCORES else 2  # a probability is within a tenth of another too easily
+        exact = (n for n in range(fewest, 13) if np.array_equal(claim.values.round(n), claim.values))
         return replace(claim, units=np.maximum(claim.units, 10.0 ** -next(exact, np.inf)))
 
     claim = trial.claim
