@@ -19,6 +19,9 @@ def _adapter(model: Any) -> ModuleType:
     for library, base, adapter in _ADAPTERS:
         if library in sys.modules and isinstance(model, getattr(sys.modules[library], base)):
             return import_module(adapter, __name__)
+    for method in ("to_spec", "spec"):  # of a Markov chain, and of a builder
+        if callable(getattr(model, method, None)):
+            raise InvalidModel(f"a {type(model).__name__} is not yet a hidden Markov model: give its .{method}()")
     raise InvalidModel(
         f"a {type(model).__name__} is not a model: give a ModelSpec, a pomegranate DenseHMM or SparseHMM, "
         "or one of the models in hmmlearn.hmm"

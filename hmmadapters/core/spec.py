@@ -129,8 +129,10 @@ class ModelSpec:
         return ModelSpec(**{**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes})
 
     def __repr__(self) -> str:
-        names = ", ".join(self.state_names[:8]) + (", ..." if self.n_states > 8 else "")
-        return f"<ModelSpec of {self.n_states} states ({names}) and {len(self.edges.sources)} edges>"
+        n_drawn = len(self.drawn_names)
+        names = ", ".join(self.drawn_names[:8]) + (", ..." if n_drawn > 8 else "")
+        parts = "" if self.owners is None else f" in {self.n_states} parts,"
+        return f"<ModelSpec of {n_drawn} states ({names}){parts} and {len(self.edges.sources)} edges>"
 
     def _repr_html_(self) -> str:
         from .display.notebook import model_html

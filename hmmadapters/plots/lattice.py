@@ -10,9 +10,11 @@ from matplotlib.collections import LineCollection
 from ..adapters import to_spec
 from ..algorithms.inference import best_paths
 from ..algorithms.inputs import log_emissions
+from ..algorithms.routes import over_best_routes
 from ..core.arrays import Floats, Integers, log
 from ..core.display.observations import spelt
 from ..core.errors import InputError
+from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .canvas import ACCENT, GREY, INK, PALE, Figure, axes_for, literal, tidy
 from .tracks import one_sequence
@@ -28,20 +30,20 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
     """
     spec = to_spec(model)
     batch = one_sequence(spec, sequence)
-    if (length := len(batch.values)) > MAX_POSITIONS or spec.n_states > MAX_STATES:
+    length, n_states = len(batch.values), len(spec.drawn_names)
+    if length > MAX_POSITIONS or n_states > MAX_STATES:
         raise InputError(
             f"a trellis shows up to {MAX_POSITIONS} positions and {MAX_STATES} states, not {length:,} and "
-            f"{spec.n_states:,}; use plots.posteriors for more"
+            f"{n_states:,}; use plots.posteriors for more"
         )
-    path, [total] = best_paths(spec, batch)
-    scores, pointers = _fill(spec, log_emissions(spec, batch))
+    scores, pointers, path, total = _as_drawn(spec, batch)
     is_written = length <= MAX_WRITTEN_POSITIONS
     step, rise = (0.95, 0.62) if is_written else (0.22, 0.35)
-    figure, ax = axes_for(ax, max(1.2 + step * length, 4.5), 1.0 + rise * spec.n_states)
+    figure, ax = axes_for(ax, max(1.2 + step * length, 4.5), 1.0 + rise * n_states)
     links = [[(t - 1, pointers[t, state]), (t, state)] for t, state in np.argwhere(scores > -np.inf) if t]
     ax.add_collection(LineCollection(links, colors="#aaaaaa", linewidths=1, zorder=1))
     ax.plot(path, color=ACCENT, linewidth=2.5, zorder=2)
-    on_path = np.arange(spec.n_states) == path[:, None]
+    on_path = np.arange(n_states) == path[:, None]
     if is_written:
         for (t, state), score in np.ndenumerate(scores):
             _cell(ax, t, state, score, on_path[t, state], logs)
@@ -51,8 +53,8 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
         ax.scatter(positions, states, s=22, c=colours.ravel(), zorder=3)
     observations = [literal(each, 11) for each in spelt(spec, batch.values)]
     ax.set_xticks(range(length), observations, rotation=0 if is_written or max(map(len, observations)) < 3 else 90)
-    ax.set_yticks(range(spec.n_states), list(map(literal, spec.state_names)))
-    ax.set(xlim=(-0.55, length - 0.45), ylim=(spec.n_states - 0.55, -0.45))
+    ax.set_yticks(range(n_states), list(map(literal, spec.drawn_names)))
+    ax.set(xlim=(-0.55, length - 0.45), ylim=(n_states - 0.55, -0.45))
     ax.xaxis.tick_top()
     ending = "" if spec.ends is None else ", its end included"
     ax.set_xlabel(f"best path{ending}: probability {_probability(total)}, log {total:.4g}", color=ACCENT)
@@ -61,14 +63,34 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
     return figure
 
 
+def _as_drawn(spec: ModelSpec, batch: Batch) -> tuple[Floats, Integers, Integers, float]:
+    """Scores, pointers, the best path and its score. A state shows its best part, or the one on the best path."""
+
+    def decode(routes: ModelSpec) -> tuple[list[Integers], tuple[Floats, Integers]]:
+        scores, pointers = _fill(routes, log_emissions(routes, batch))
+        return [np.flatnonzero(scores.max(0) > -np.inf)], (scores, pointers)  # so that all of these are scored exactly
+
+    routes, _, (scores, pointers) = over_best_routes(spec, decode)
+    path, [total] = best_paths(routes, batch)
+    owners, positions = routes.drawn_path(np.arange(routes.n_states)), np.arange(len(path))
+    parts = [np.flatnonzero(owners == state) for state in range(len(spec.drawn_names))]
+    shown = np.column_stack([each[scores[:, each].argmax(1)] for each in parts])
+    shown[positions, owners[path]] = path
+    cells = positions[:, None], shown
+    return scores[cells], owners[pointers[cells]], owners[path], total
+
+
 def _fill(spec: ModelSpec, emitted: Floats) -> tuple[Floats, Integers]:
     """The kernels keep no table of scores, so this small one is worked out here."""
-    scores, pointers, steps = emitted.copy(), np.zeros(emitted.shape, int), log(spec.transitions)
-    scores[0] += log(spec.start)
+    scores, pointers = np.full(emitted.shape, -np.inf), np.full(emitted.shape, spec.n_states - 1)
+    (sources, targets, _), steps = spec.edges, log(spec.edges.probabilities)
+    scores[0] = log(spec.start) + emitted[0]
     for t in range(1, len(scores)):
-        flows = scores[t - 1, :, None] + steps
-        pointers[t] = flows.argmax(0)
-        scores[t] += flows.max(0)
+        flows = scores[t - 1, sources] + steps
+        np.maximum.at(scores[t], targets, flows)
+        is_best = flows == scores[t, targets]
+        np.minimum.at(pointers[t], targets[is_best], sources[is_best])
+        scores[t] += emitted[t]
     return scores, pointers
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from ..adapters import to_spec
 from ..algorithms import inference
+from ..algorithms.routes import best_drawn_paths
 from ..core.arrays import Integers
 from ..core.display.bins import Bins, binned_path
 from ..core.display.observations import spelt
@@ -71,7 +72,7 @@ def posteriors(
             threads=threads,
         )
         if path is None:
-            paths["Viterbi"] = labelling.of_state[inference.best_paths(spec, batch, threads)[0]]
+            paths["Viterbi"] = labelling.of_drawn[best_drawn_paths(spec, batch, threads)[0]]
     return draw_tracks(spec, bins, batch, paths, labels, title)
 
 

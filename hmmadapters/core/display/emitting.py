@@ -22,10 +22,12 @@ class Grid(NamedTuple):
     are_probabilities: bool
 
 
-def family_text(family: Emissions) -> str:
+def family_text(family: Emissions, order: int | None = None) -> str:
+    """`order` is that of the drawn states, which compiling their words may have raised."""
     if isinstance(family, SymbolEmissions):
         listed = f"{counted(family.n_symbols, 'symbol')} ({printable(' '.join(symbols_of(family)[:40]))})"
-        return (getattr(family.alphabet, "name", None) or listed) + f", order {family.order}" * (family.order > 0)
+        order = family.order if order is None else order
+        return (getattr(family.alphabet, "name", None) or listed) + f", order {order}" * (order > 0)
     if isinstance(family, GivenLogEmissions):
         return "none; each sequence is a matrix of log emissions"
     kind = "another library's distributions" if family.numeric is None else family.numeric.name.capitalize()

@@ -17,7 +17,8 @@ def summarise(spec: ModelSpec, limit: int | None) -> tuple[list[str], list[Table
     n_silent = sum(node.label is None for node in diagram.nodes)
     sizes = [counted(len(diagram.nodes), "state") + f" ({n_silent:,} silent)" * bool(n_silent)]
     sizes += [counted(len(diagram.edges.sources), "transition"), f"{'no' if diagram.ends is None else 'an'} end state"]
-    facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions)}"]
+    order = None if spec.drawing is None else max(state.order for state in spec.drawing.states)
+    facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, order)}"]
     if spec.n_states != len(diagram.nodes):
         facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(len(spec.edges.sources), 'transition')}")
     if spec.frozen:
@@ -41,11 +42,14 @@ def _states(diagram: Diagram, limit: int | None) -> Table:
     if diagram.ends is not None:
         columns["end"] = list(map(_probability, diagram.ends[:limit]))
     columns["stay"] = [
-        node.duration or ("" if node.label is None else "for ever" if loop >= 1 else f"mean {1 / (1 - loop):,.5g}")
-        for node, loop in zip(nodes, loops, strict=False)
+        node.duration or ("" if node.label is None else _stay(loop)) for node, loop in zip(nodes, loops, strict=False)
     ]
     rows = list(map(list, zip(*columns.values(), strict=True)))
     return Table("States", list(columns), rows, len(diagram.nodes) - len(rows))
+
+
+def _stay(loop: float) -> str:
+    return "for ever" if loop >= 1 else f"mean {1 / (1 - loop):,.5g}" if loop else "once"
 
 
 def _transitions(diagram: Diagram, limit: int | None) -> Table:
