@@ -1,0 +1,84 @@
+"""`hmmadapters genes` and `genes-train`: protein-coding genes, as GFF3, and models of them."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import Output, Plot
+
+Genome = Annotated[
+    str,
+    typer.Argument(metavar="FASTA", help="One genome, as FASTA or GenBank, compressed or not; - is standard input."),
+]
+Table = Annotated[int | None, typer.Option(show_default="detected", help="The translation table, such as 11 or 4.")]
+
+
+def genes(
+    fasta: Genome,
+    output: Output = "-",
+    model: Annotated[
+        str | None, typer.Option(metavar="FILE|general", help="Use this model, and do not train on the genome.")
+    ] = None,
+    table: Table = None,
+    circular: Annotated[bool, typer.Option("--circular", help="Every record is a closed circle.")] = False,
+    circular_record: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="This record is a closed circle. Repeat it for several.")
+    ] = None,
+    proteins: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the proteins, as FASTA.")] = None,
+    nucleotides: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the genes' DNA.")] = None,
+    save_model: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the model, for --model.")] = None,
+    plot: Plot = None,
+) -> None:
+    """Find protein-coding genes, and write them as GFF3. By default it trains itself on a bacterium or an archaeon."""
+    from ...formats.files import check_distinct, writing
+    from ...models.genes import find_genes, general
+    from ...models.genes.model_files import model_text
+    from ...plots.saving import check_plot_path, save
+    from ..messages import working
+
+    check_plot_path(plot)
+    check_distinct([fasta, None if model == "general" else model], [output, proteins, nucleotides, save_model, plot])
+    with ExitStack() as stack:
+        gff3, protein_file, dna_file, model_file = (
+            None if path is None else stack.enter_context(writing(path))
+            for path in (output, proteins, nucleotides, save_model)
+        )
+        with working("Finding genes"):
+            chosen = general() if model == "general" else model
+            found = find_genes(Path(fasta), chosen, table=table, circular=circular or circular_record or ())
+        typer.echo(f"{len(found):,} genes, by {found.model}", err=True)
+        for file, lines in (
+            (gff3, found.gff3_lines()),
+            (protein_file, found.fasta_lines(proteins=True)),
+            (dna_file, found.fasta_lines(proteins=False)),
+            (model_file, map(model_text, [found.model])),
+        ):
+            if file is not None:
+                file.writelines(lines)
+        if plot is not None:
+            save(found.plot(), plot)
+
+
+def genes_train(
+    fasta: Genome,
+    annotation: Annotated[
+        str | None,
+        typer.Argument(metavar="[GFF3]", help="Its genes, as GFF3 or GenBank; a GenBank genome has its own."),
+    ] = None,
+    output: Output = "-",
+    table: Table = None,
+) -> None:
+    """Train a model for `genes --model` on an annotated genome."""
+    from ...formats.files import check_distinct
+    from ...models.genes import save, train
+    from ..messages import working
+
+    check_distinct([fasta, annotation], [output])
+    with working("Training"):
+        model = train(Path(fasta), annotation, table=table)
+    save(model, output)
+
+
+COMMANDS = [genes, genes_train]

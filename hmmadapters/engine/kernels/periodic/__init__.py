@@ -1,0 +1,1 @@
+"""Kernels that read a sequence as overlapping words, in phases of a period."""

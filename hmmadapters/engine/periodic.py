@@ -1,0 +1,93 @@
+"""Scores for candidate segments of a sequence of four symbols: Markov chains of period three, and windows.
+
+Codes above 3 are unknown symbols. A table has an entry for each word, and a last one for any word with an unknown.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.arrays import Floats, Integers
+from .kernels.periodic import scans
+from .kernels.periodic.scans import CLOSES, OPENS, PLAIN, WALL
+
+__all__ = ["CLOSES", "OPENS", "PLAIN", "WALL", "Spans", "Words", "spans"]
+
+
+class Words:
+    """The `width` symbols that end at each position, as a number in base 4 whose lowest digit is the last symbol."""
+
+    def __init__(self, codes: NDArray[np.uint8], width: int) -> None:
+        if not 1 <= width <= 7:
+            raise ValueError(f"words have 1 to 7 symbols, not {width}")
+        self.n_words = 4**width
+        self.values = np.empty(len(codes), np.uint16)
+        scans.read_words()(codes, width, self.values)
+
+    def widened(self, table: ArrayLike) -> Floats:
+        """Rows over the words of this width or less, as rows over these words. An unknown word gets 0."""
+        table = np.asarray(table, np.float64)
+        if table.ndim != 2 or table.shape[1] not in [4**width for width in range(8) if 4**width <= self.n_words]:
+            raise ValueError(f"a table of shape {table.shape} does not have a column for each word")
+        wide = np.zeros((len(table), self.n_words + 1))
+        wide[:, :-1] = np.tile(table, self.n_words // table.shape[1])
+        return wide
+
+    def sums(self, table: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
+        """For each interval, the sum of table[phase, word] over its positions. `phases` are those of the starts.
+
+        An interval that extends the one before it to the left costs only the extension.
+        """
+        intervals = self._intervals(starts, ends, phases)
+        if len(wide := self.widened(table)) != 3:
+            raise ValueError("a periodic table has three rows")
+        sums = np.empty(len(intervals[0]))
+        scans.sum_intervals()(self.values, wide, *intervals, sums)
+        return sums
+
+    def counts(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
+        """How often each known word ends in each phase of the intervals, as (3, words)."""
+        counts = np.zeros((3, self.n_words + 1), np.int64)
+        scans.count_intervals()(self.values, *self._intervals(starts, ends, phases), counts)
+        return counts[:, :-1].astype(np.float64)
+
+    def window_sums(self, table: ArrayLike, starts: ArrayLike) -> Floats:
+        """For each start, the sum over offsets of table[offset, word at start + offset]."""
+        wide = self.widened(table)
+        starts = self._intervals(starts, np.add(starts, len(wide)), 0)[0]
+        sums = np.empty(len(starts))
+        scans.sum_windows()(self.values, wide, starts, sums)
+        return sums
+
+    def _intervals(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike) -> tuple[Integers, Integers, Integers]:
+        starts, ends = np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(ends, np.int64)
+        if starts.ndim != 1 or starts.shape != ends.shape:
+            raise ValueError("each interval needs one start and one end")
+        if len(starts) and (starts.min() < 0 or ends.max() > len(self.values) or (ends < starts).any()):
+            raise ValueError("intervals must lie within the sequence")
+        return starts, ends, np.full(len(starts), np.mod(phases, 3), np.int8)
+
+
+class Spans(NamedTuple):
+    starts: Integers
+    ends: Integers
+    opened: NDArray[np.bool_]  # by a triplet that opens, rather than just after a wall
+    closed: NDArray[np.bool_]
+
+    def take(self, which: Any) -> "Spans":
+        return Spans(*(column[which] for column in self))
+
+
+def spans(codes: NDArray[np.uint8], marks: NDArray[np.uint8], shortest: int) -> Spans:
+    """The runs of whole triplets from one that OPENS to the next that CLOSES, both included.
+
+    `marks[a, b, c]` is a triplet's role. A WALL cuts runs, which then begin or end beside it; the sequence's end does
+    too. Runs with one end are listed together, the shortest first.
+    """
+    if marks.ndim != 3 or codes.max(initial=0) >= min(marks.shape) or shortest < 1:
+        raise ValueError("every triplet of codes needs a mark, and spans cannot be empty")
+    room = len(codes) // 32
+    while (count := scans.find_spans()(codes, marks, shortest, found := np.empty((4, room), np.int64))) > room:
+        room = count
+    return Spans(found[0, :count], found[1, :count], found[2, :count] > 0, found[3, :count] > 0)

@@ -1,0 +1,57 @@
+"""GenBank flat files: their sequences and coding genes."""
+
+import warnings
+from collections.abc import Iterable
+from io import StringIO
+from typing import Any
+
+from Bio import BiopythonParserWarning, SeqIO
+
+from ..core.alphabets import DNA
+from ..core.arrays import Integers
+from ..core.errors import InvalidFile, located
+from .gff3 import CodingSequence
+
+
+def parse_genbank(lines: Iterable[str]) -> tuple[dict[str, Integers], list[CodingSequence]]:
+    """The records that have a sequence, by accession and version, and all CDS features."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", BiopythonParserWarning)  # about the layout of headers, which many tools bend
+        warnings.filterwarnings("error", "Premature end of file", BiopythonParserWarning)
+        try:
+            entries = list(SeqIO.parse(StringIO("".join(line for line in lines if line.strip())), "genbank"))
+            coding = [_coding(entry, each) for entry in entries for each in entry.features if each.type == "CDS"]
+        except (ValueError, AssertionError, IndexError, BiopythonParserWarning) as error:
+            raise InvalidFile(f"this GenBank file is damaged: {error}") from None
+    records = {}
+    for entry in entries:
+        if entry.id in records:
+            raise InvalidFile(f"two records are named {entry.id!r}")
+        if entry.seq.defined:
+            with located(f"record {entry.id!r}"):
+                records[entry.id] = DNA.encode(bytes(entry.seq))
+    return records, [each for each in coding if each is not None]
+
+
+def _coding(entry: Any, feature: Any) -> CodingSequence | None:
+    """None for a gene whose parts lie on other records or on both strands."""
+    location, notes = feature.location, {key: values[0] for key, values in feature.qualifiers.items()}
+    if location is None:
+        raise ValueError(f"a CDS of record {entry.id!r} has a location that cannot be read")
+    if location.strand not in (1, -1) or any(part.ref for part in location.parts):
+        return None
+    parts: list[tuple[int, int]] = []
+    for part in location.parts[:: location.strand]:
+        if parts and part.start == 0 and parts[-1][1] == len(entry):  # across the origin of a circle
+            parts[-1] = parts[-1][0], len(entry) + int(part.end)
+        else:
+            parts.append((int(part.start), int(part.end)))
+    return CodingSequence(
+        entry.id,
+        "+" if location.strand == 1 else "-",
+        tuple(parts),
+        int(notes.get("codon_start", 1)) - 1,
+        int(notes["transl_table"]) if "transl_table" in notes else None,
+        "pseudo" in notes or "pseudogene" in notes,
+        notes.get("locus_tag") or notes.get("protein_id") or str(location),
+    )

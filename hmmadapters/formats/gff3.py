@@ -1,0 +1,115 @@
+"""GFF3 annotations of coding genes. In Python, coordinates are 0-based and half-open."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from ..core.errors import InvalidFile
+from .files import FilePath, reading
+
+VERSION_LINE = "##gff-version 3\n"
+_RESERVED = re.compile(r"[\x00-\x1f\x7f%;=&,]")
+
+
+class CodingSequence(NamedTuple):
+    """The annotated coding parts of one transcript."""
+
+    record: str
+    strand: str  # + or -
+    parts: tuple[tuple[int, int], ...]  # (start, end), from left to right; an end may pass a circular record's
+    phase: int = 0  # bases before the first whole codon, at the 5' end
+    table: int | None = None
+    pseudo: bool = False
+    name: str = ""
+
+
+def read_gff3(path: FilePath) -> list[CodingSequence]:
+    with reading(path) as text:
+        return parse_gff3(text)
+
+
+def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
+    """The CDS rows, joined by transcript. Other rows only tell which parents are genes or pseudogenes."""
+    rows = list(_rows(lines))
+    kinds = {attributes["ID"]: fields[2] for _, fields, attributes in rows if "ID" in attributes}
+    groups: dict[object, list[CodingSequence]] = {}
+    for number, fields, attributes in rows:
+        if fields[2].upper() not in ("CDS", "SO:0000316"):
+            continue
+        part = _coding_part(number, fields, attributes)
+        for parent in attributes.get("Parent", "").split(","):
+            kind = kinds.get(parent, "")
+            # Directly under a gene, as in prokaryotes, CDSs with different IDs are different proteins.
+            transcript = parent if kind not in ("gene", "pseudogene") else ""
+            key = transcript or attributes.get("transcript_id") or attributes.get("ID") or parent or number
+            pseudo = part.pseudo or kind.startswith("pseudogen")
+            name = part.name if key == number else unquote(str(key))
+            groups.setdefault((part.record, part.strand, key), []).append(part._replace(pseudo=pseudo, name=name))
+    return [_joined(parts) for parts in groups.values()]
+
+
+def _rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str], dict[str, str]]]:
+    for number, line in enumerate(lines, 1):
+        if (line := line.strip()).startswith(("##FASTA", ">")):
+            return
+        if not line or line.startswith("#"):
+            continue
+        fields = [field.strip() for field in (line.split("\t") if "\t" in line else line.split(None, 8))]
+        if len(fields) < 8 or not all(each.isdecimal() and len(each) < 16 for each in fields[3:5]):
+            raise InvalidFile(
+                f"line {number} is {line[:60]!r}; GFF3 needs nine columns separated by tabs, with whole numbers in the "
+                "fourth and fifth, and a '#' before any heading"
+            )
+        pairs = (re.split("[= ]", pair.strip(), maxsplit=1) for pair in "".join(fields[8:9]).strip('"').split(";"))
+        yield number, fields, {pair[0]: pair[-1].strip(' "') for pair in pairs}  # a space is GTF's equals sign
+
+
+def _coding_part(number: int, fields: list[str], attributes: Mapping[str, str]) -> CodingSequence:
+    start, end, strand, phase = int(fields[3]), int(fields[4]), fields[6], fields[7]
+    table = attributes.get("transl_table")
+    if not 1 <= start <= end:
+        raise InvalidFile(f"line {number} runs from {start} to {end}; GFF3 counts from 1, and gives the left end first")
+    if strand not in ("+", "-") or phase not in ("0", "1", "2", "."):
+        raise InvalidFile(f"line {number}: a CDS needs the strand + or -, and the phase 0, 1 or 2")
+    if table is not None and not (table.isdecimal() and len(table) < 4):
+        raise InvalidFile(f"line {number}: transl_table must be a table's number, not {table[:20]!r}")
+    return CodingSequence(
+        unquote(fields[0]),
+        strand,
+        ((start - 1, end),),
+        int(phase.replace(".", "0")),
+        None if table is None else int(table),
+        attributes.get("pseudo", "false").lower() != "false" or "pseudogene" in attributes,
+        unquote(attributes.get("Name", f"line {number}")),
+    )
+
+
+def _joined(rows: list[CodingSequence]) -> CodingSequence:
+    rows = sorted(rows, key=lambda row: row.parts)
+    first = rows[0 if rows[0].strand == "+" else -1]
+    return first._replace(parts=tuple(dict.fromkeys(row.parts[0] for row in rows)))
+
+
+def _seqid(record: str) -> str:
+    return quote(record, safe=".:^*$@!+_?-|").replace("~", "%7E")
+
+
+def region_line(record: str, length: int) -> str:
+    return f"##sequence-region {_seqid(record)} 1 {length}\n"
+
+
+def feature_line(
+    record: str,
+    kind: str,
+    start: int,
+    end: int,
+    attributes: Mapping[str, object],
+    *,
+    strand: str = ".",
+    score: float | None = None,
+    phase: int | None = None,
+) -> str:
+    pairs = (f"{key}={_RESERVED.sub(lambda match: quote(match[0]), str(value))}" for key, value in attributes.items())
+    columns = [start + 1, end, "." if score is None else f"{score:.3f}", strand, "." if phase is None else phase]
+    return "\t".join([_seqid(record), "hmmadapters", kind, *map(str, columns), ";".join(pairs)]) + "\n"

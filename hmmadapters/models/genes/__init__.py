@@ -1,0 +1,7 @@
+"""Protein-coding genes: a finder, its training, and the textbook model. docs/genes.md is the guide."""
+
+from .finder import find_genes, general, train
+from .model_files import load, save
+from .results import Gene, Genes
+
+__all__ = ["Gene", "Genes", "find_genes", "general", "load", "save", "train"]

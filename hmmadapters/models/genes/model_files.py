@@ -1,0 +1,45 @@
+"""Gene models as versioned JSON. The file says which kind of model it holds."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import InputError, InvalidFile
+from ...formats.files import FilePath, reading, writing
+from ...formats.json_file import load_json
+from .parameters import as_document, from_document
+from .prokaryotic.model import ProkaryoticModel
+
+FORMAT, VERSION = "hmmadapters-gene-model", 1
+KINDS: dict[str, Any] = {"prokaryotic": ProkaryoticModel}  # named tuples with a `table` and a `check()`
+GENERAL_PATH = Path(__file__).parent / "prokaryotic" / "general.json"
+
+
+def save(model: Any, path: FilePath) -> None:
+    """Write a gene model. A name such as model.json.gz is compressed."""
+    with writing(path) as file:
+        file.write(model_text(model))
+
+
+def model_text(model: Any) -> str:
+    if not (kinds := [name for name, kind in KINDS.items() if isinstance(model, kind)]):
+        raise InputError(f"this is not a gene model, but {type(model)}")
+    document = {"format": FORMAT, "version": VERSION, "kind": kinds[0], "parameters": as_document(model)}
+    return json.dumps(document, separators=(",", ":")) + "\n"
+
+
+def load(path: FilePath) -> Any:
+    """Read what `save` or `hmmadapters genes-train` wrote."""
+    with reading(path) as file:
+        document = load_json(file, "gene model file")
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise InvalidFile("this is not a gene model file; `hmmadapters genes-train` makes one")
+        version, kind = document.get("version"), str(document.get("kind"))
+        if version not in range(1, VERSION + 1) or kind not in KINDS:
+            raise InvalidFile(
+                f"this is a {kind!r} model of version {version!r}; "
+                f"this release reads {' and '.join(KINDS)} models up to version {VERSION}"
+            )
+        model = from_document(document.get("parameters"), KINDS[kind])
+        model.check()
+        return model

@@ -1,0 +1,59 @@
+"""All of a genome's records and both their strands in one array, so that every gene reads from left to right."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....core.arrays import Integers, bounds_of
+from ....core.errors import InputError
+from ....engine.periodic import Words
+
+UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
+WORD_WIDTH = 6
+MAX_BASES = 1 << 29  # with the padding
+_PADDING = 160  # wider than any window or explicit gap, so that records do not affect each other
+_SHORTEST_ASSEMBLY_GAP = 10  # this many unknown bases may stand for any number, so no frame crosses them
+_WRAP = 60_000  # copied to each side of a circular record; nearly every gene is shorter
+
+
+class Genome:
+    """The records from left to right, then the reverse complement of it all: position p mirrors to `2 * half - p`."""
+
+    def __init__(self, records: Mapping[str, Integers], circular: Collection[str] = ()) -> None:
+        self.names = list(records)
+        self.lengths = np.array([len(codes) for codes in records.values()], np.int64)
+        wraps = np.minimum(self.lengths, _WRAP) * np.array([name in circular for name in records], bool)
+        bounds = bounds_of(self.lengths + 2 * wraps + _PADDING) + _PADDING
+        self.offsets, self.half = bounds[:-1] + wraps, int(bounds[-1])
+        if self.half > MAX_BASES:
+            raise InputError(
+                f"the input is too large for one prokaryotic genome: the limit is {MAX_BASES:,} bases, "
+                f"counting {_PADDING} more for each record"
+            )
+        self.codes = np.full(2 * self.half, OUTSIDE, np.uint8)
+        forward = self.codes[: self.half]
+        for codes, offset, wrap in zip(records.values(), self.offsets.tolist(), wraps.tolist(), strict=True):
+            laid = np.concatenate([codes[-wrap:], codes, codes[:wrap]]) if wrap else codes
+            forward[offset - wrap : offset - wrap + len(laid)] = laid
+            if laid.max(initial=0) >= UNKNOWN:
+                _mark_unknowns(forward[offset - wrap : offset - wrap + len(laid)])
+        self.codes[self.half :] = (forward ^ np.uint8(3) * (forward < UNKNOWN))[::-1]
+        self.words = Words(self.codes, WORD_WIDTH)
+
+    def on_forward_strand(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers, NDArray[np.bool_]]:
+        """The left and right ends of intervals, and whether each is on the reverse strand."""
+        reverse = starts >= self.half
+        return np.where(reverse, 2 * self.half - ends, starts), np.where(reverse, 2 * self.half - starts, ends), reverse
+
+    def record_at(self, lefts: Integers) -> Integers:
+        """The record that holds each position of the forward strand; -1 for a copy made to close a circle."""
+        records = np.searchsorted(self.offsets, lefts, side="right") - 1
+        return np.where(lefts < (self.offsets + self.lengths)[records], records, -1)
+
+
+def _mark_unknowns(codes: NDArray[np.uint8]) -> None:
+    unknown = codes >= UNKNOWN
+    runs = np.flatnonzero(np.diff(unknown, prepend=False, append=False)).reshape(-1, 2)
+    sizes = runs[:, 1] - runs[:, 0]
+    codes[unknown] = np.repeat(np.where(sizes < _SHORTEST_ASSEMBLY_GAP, UNKNOWN, OUTSIDE), sizes)

@@ -1,0 +1,102 @@
+"""What marks a gene's start: its codon, the bases at fixed places around it, and motifs at varying distances.
+
+One motif is seeded as a ribosome-binding site and one as a promoter box, which leaderless genes have instead.
+Both are then learnt freely, with their distances and the share of genes that have neither.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core.alphabets import DNA
+from ....core.arrays import Floats, Integers
+from ....core.errors import InvalidModel
+from ....engine.periodic import Words
+from ..markov import conditionals, shortened
+from ..parameters import check_shapes
+from .genome import WORD_WIDTH
+
+UPSTREAM, DOWNSTREAM = 45, 33  # bases before the start codon, and after it
+REACH = 36  # a motif ends within this many bases before the start codon
+_SEEDS = ("AGGAGG", "TATAAT")
+_ITERATIONS = 8
+_BASES = np.indices([4] * WORD_WIDTH).reshape(WORD_WIDTH, -1)  # of each word
+_PAIRS = 4 * _BASES[:-1] + _BASES[1:]
+
+
+class StartModel(NamedTuple):
+    codons: Floats  # (64): log-odds of a gene's start codon, against any candidate's
+    upstream: Floats  # (UPSTREAM, 16): log-odds of a base given the one before, against noncoding DNA
+    downstream: Floats  # (DOWNSTREAM, 16): the same, against coding DNA
+    motifs: Floats  # (2, 4096): log-odds of a word, against noncoding DNA
+    places: Floats  # (2, REACH): P(motif, where it ends); the rest is P(none)
+
+    def check(self) -> None:
+        check_shapes(self, codons=(64,), upstream=(UPSTREAM, 16), downstream=(DOWNSTREAM, 16))
+        check_shapes(self, motifs=(len(_SEEDS), 4**WORD_WIDTH), places=(len(_SEEDS), REACH))
+        if self.places.min() < 0 or self.places.sum() >= 1:
+            raise InvalidModel("'places' are probabilities, whose sum must be below 1")
+
+    def log_odds(self, words: Words, starts: Integers) -> list[Floats]:
+        """Of the codon, the upstream bases, the downstream bases and the motifs."""
+        odds = self.places.T @ np.exp(self.motifs)
+        return [
+            words.window_sums([self.codons], starts + 2),
+            words.window_sums(self.upstream, starts - UPSTREAM),
+            words.window_sums(self.downstream, starts + 3),
+            np.log1p(words.window_sums(odds - self.places.sum(axis=0)[:, None], starts - REACH)),
+        ]
+
+
+def estimate_starts(words: Words, starts: Integers, decoys: Integers, coding: Floats, noncoding: Floats) -> StartModel:
+    """From the starts of genes, a sample of all candidates' starts, and word counts in and between genes."""
+    codon_counts = [_column_counts(words, each + 2, 1, 64)[0] + 1 for each in (starts, decoys)]
+    true, false = (counts / counts.sum() for counts in codon_counts)
+    return StartModel(
+        np.log(true / false),
+        _position_log_odds(_column_counts(words, starts - UPSTREAM, UPSTREAM, 16), noncoding),
+        _position_log_odds(_column_counts(words, starts + 3, DOWNSTREAM, 16), np.tile(coding, (DOWNSTREAM // 3, 1))),
+        *_learn_motifs(words, starts, noncoding),
+    )
+
+
+def _windows(words: Words, starts: Integers, width: int) -> Integers:
+    """A row of words for each start, unless one of them is unknown."""
+    windows = np.lib.stride_tricks.sliding_window_view(words.values, width)[starts]
+    return windows[windows.max(axis=1) < words.n_words].astype(np.intp)
+
+
+def _column_counts(words: Words, starts: Integers, width: int, size: int) -> Floats:
+    cells = (_windows(words, starts, width) & size - 1) + size * np.arange(width)
+    return np.bincount(cells.ravel(), minlength=width * size).reshape(width, size).astype(np.float64)
+
+
+def _position_log_odds(counts: Floats, null_counts: Floats) -> Floats:
+    return np.log(conditionals(counts + 1, 100) / conditionals(shortened(null_counts, 2), 100))
+
+
+def _learn_motifs(words: Words, starts: Integers, noncoding: Floats) -> tuple[Floats, Floats]:
+    """EM, with at most one motif before each start. A motif is a first-order chain."""
+    windows = _windows(words, starts - REACH, REACH)
+    null = _chain(np.tile(shortened(noncoding, 2) + 1, (WORD_WIDTH - 1, 1)))
+    seeds = [np.where(DNA.encode(seed)[:, None] == _BASES, 0.7, 0.1).prod(axis=0) for seed in _SEEDS]
+    odds = np.array(seeds) / null
+    places = np.full((len(_SEEDS), REACH), 0.4 / REACH)
+    places[0] = 0.04 * (abs(np.arange(REACH, 0, -1) - 8.5) < 5)  # ribosomes bind 3 to 12 bases before the start
+    for _ in range(_ITERATIONS):
+        shares = odds.take(windows, axis=1) * places[:, None]
+        shares /= (shares.sum(axis=0) @ np.ones(REACH) + 1 - places.sum())[:, None]
+        places = (np.ones(len(windows)) @ shares + 0.01) / (len(windows) + 2)
+        for motif, seed in enumerate(seeds):
+            counts = np.bincount(windows.ravel(), shares[motif].ravel(), words.n_words) + 10 * seed
+            odds[motif] = _chain(np.array([np.bincount(pairs, counts) for pairs in _PAIRS])) / null
+    return np.log(odds), places
+
+
+def _chain(pair_counts: Floats) -> Floats:
+    """P(each word), from counts of the pairs of bases at each of its places."""
+    pairs = pair_counts.reshape(-1, 4, 4)
+    probabilities = pairs[0] / pairs[0].sum()
+    for step in pairs[1:]:
+        probabilities = probabilities[..., None] * (step / step.sum(axis=1, keepdims=True))
+    return probabilities.ravel()

@@ -1,0 +1,117 @@
+"""The genes that a finder calls, and their sequences and files."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Integers
+from ...formats.fasta import fasta_lines
+from ...formats.files import FilePath, writing
+from ...formats.gff3 import VERSION_LINE, feature_line, region_line
+from .annotation import Records, coding_bases
+from .genetic_codes import translate
+
+_LETTERS = np.frombuffer(b"ACGTNRYSWKMBDHV", np.uint8)  # of the codes of DNA
+
+
+class Gene(NamedTuple):
+    """Coordinates are 0-based, half-open and on the forward strand. They cover whole codons, the stop included."""
+
+    name: str
+    record: str
+    strand: str  # + or -
+    parts: tuple[tuple[int, int], ...]  # the coding parts, from left to right; an end may pass a circular record's
+    posterior: float  # that there is a gene in this frame
+    exact_posterior: float  # that there is this very gene, its start included
+    has_start: bool = True  # False if cut off by the record's end, or by a run of N
+    has_stop: bool = True
+
+    @property
+    def start(self) -> int:
+        """The left end, whichever the strand."""
+        return self.parts[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.parts[-1][1]
+
+
+class Genes(Sequence[Gene]):
+    """A genome's genes, by record and from left to right, with the `model` that called them."""
+
+    def __init__(self, genes: list[Gene], records: Records, model: Any, circular: Collection[str] = ()) -> None:
+        self._genes, self.records, self.model, self.circular = genes, records, model, circular
+
+    def __len__(self) -> int:
+        return len(self._genes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._genes[index]
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} genes on {len(self.records):,} records, by {self.model!r}>"
+
+    def nucleotides(self, gene: Gene) -> str:
+        """From the 5' end."""
+        return _LETTERS[self._bases(gene)].tobytes().decode()
+
+    def protein(self, gene: Gene) -> str:
+        """Without the stop. Any start codon gives M."""
+        letters = translate(self._bases(gene), self.model.table).removesuffix("*")
+        return "M" + letters[1:] if gene.has_start else letters
+
+    def write_gff3(self, path: FilePath) -> None:
+        with writing(path) as file:
+            file.writelines(self.gff3_lines())
+
+    def write_proteins(self, path: FilePath) -> None:
+        with writing(path) as file:
+            file.writelines(self.fasta_lines(proteins=True))
+
+    def write_nucleotides(self, path: FilePath) -> None:
+        with writing(path) as file:
+            file.writelines(self.fasta_lines(proteins=False))
+
+    def plot(self, record: str | None = None, start: int = 0, end: int | None = None) -> Any:
+        """A Matplotlib figure of a record's genes in their six frames. By default, the longest record."""
+        from .picture import gene_map
+
+        return gene_map(self, record, start, end)
+
+    def fasta_lines(self, proteins: bool) -> Iterator[str]:
+        for gene in self:
+            header = f"{gene.name} {gene.record}:{gene.start + 1}-{gene.end}({gene.strand})"
+            yield from fasta_lines(header, self.protein(gene) if proteins else self.nucleotides(gene))
+
+    def gff3_lines(self) -> Iterator[str]:
+        yield VERSION_LINE
+        yield from (region_line(name, len(codes)) for name, codes in self.records.items() if len(codes))
+        for record, genes in groupby(self, key=lambda gene: gene.record):
+            if record in self.circular:
+                yield feature_line(record, "region", 0, len(self.records[record]), {"Is_circular": "true"})
+            for gene in genes:
+                yield from self._features(gene)
+
+    def _features(self, gene: Gene) -> Iterator[str]:
+        def line(kind: str, start: int, end: int, attributes: dict[str, Any], phase: int | None = None) -> str:
+            return feature_line(
+                gene.record, kind, start, end, attributes, strand=gene.strand, score=gene.posterior, phase=phase
+            )
+
+        parent = f"gene-{gene.name}"
+        yield line("gene", gene.start, gene.end, {"ID": parent})
+        if len(gene.parts) > 1:
+            yield line("mRNA", gene.start, gene.end, {"ID": f"mrna-{gene.name}", "Parent": parent})
+            parent = f"mrna-{gene.name}"
+        attributes = {"ID": gene.name, "Parent": parent, "transl_table": self.model.table}
+        attributes["exact_posterior"] = f"{gene.exact_posterior:.3f}"
+        if missing := [end for end, has in (("start", gene.has_start), ("stop", gene.has_stop)) if not has]:
+            attributes |= {"partial": "true", "missing": "_and_".join(missing)}
+        for index, (start, end) in enumerate(gene.parts):
+            upstream = gene.parts[:index] if gene.strand == "+" else gene.parts[index + 1 :]
+            yield line("CDS", start, end, attributes, -sum(right - left for left, right in upstream) % 3)
+
+    def _bases(self, gene: Gene) -> Integers:
+        return coding_bases(self.records[gene.record], gene.parts, gene.strand)

@@ -1,0 +1,80 @@
+"""The genes and genes-train commands, run in this process."""
+
+import shutil
+import subprocess
+from io import StringIO
+from pathlib import Path
+
+import pytest
+from Bio import SeqIO
+from Bio.Seq import Seq
+from Bio.SeqFeature import SeqFeature, SimpleLocation
+from Bio.SeqRecord import SeqRecord
+from typer.testing import CliRunner
+
+from hmmadapters.cli import app
+from hmmadapters.formats.gff3 import parse_gff3, read_gff3
+from tests.models.genomes import agreement, bacterium, gff3
+
+DNA, TRUTH = bacterium()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in.fa").write_text(f">sequence\n{DNA}\n")
+    Path("in.gff").write_text(gff3(TRUTH))
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def test_every_output():
+    run("genes in.fa -o out.gff --proteins out.faa --nucleotides out.fna --save-model m.json --plot out.svg")
+    found = read_gff3("out.gff")
+    assert agreement(found, TRUTH) > 0.97
+    proteins, bases = (list(SeqIO.parse(StringIO(Path(name).read_text()), "fasta")) for name in ("out.faa", "out.fna"))
+    assert [each.id for each in proteins] == [each.id for each in bases] == [gene.name for gene in found]
+    assert [each.seq[1:] for each in proteins] == [each.seq.translate(to_stop=True)[1:] for each in bases]
+    assert run("genes in.fa --model m.json").stdout == Path("out.gff").read_text()
+    assert "<svg" in Path("out.svg").read_text()
+
+
+def test_gff3_and_genbank_train_the_same_model():
+    features = [SeqFeature(SimpleLocation(*gene.parts[0], int(gene.strand + "1")), "CDS") for gene in TRUTH]
+    record = SeqRecord(Seq(DNA), "sequence", features=features, annotations={"molecule_type": "DNA"})
+    SeqIO.write(record, "in.gbk", "genbank")
+    run("genes-train in.fa in.gff -o m.json")
+    assert run("genes-train in.gbk").stdout == run("genes-train in.fa in.gbk").stdout == Path("m.json").read_text()
+    assert agreement(parse_gff3(run("genes in.gbk --model m.json").stdout.splitlines()), TRUTH) > 0.97
+
+
+@pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools' gt is not installed")
+def test_genometools_accepts_circles_partial_genes_and_odd_names():
+    cut = TRUTH[3].parts[0][0] + 200
+    Path("odd.fa").write_text(f">ring\n{DNA[cut:] + DNA[:cut]}\n>#a;b=c,%\n{DNA[cut : cut + 4000]}\n>empty\n")
+    run("genes odd.fa --circular-record ring -o out.gff")
+    assert max(gene.parts[0][1] for gene in read_gff3("out.gff")) > len(DNA)
+    assert "partial=true" in Path("out.gff").read_text()
+    checked = subprocess.run(["gt", "gff3validator", "out.gff"], capture_output=True, text=True)
+    assert (checked.returncode, checked.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("genes in.gff", "not FASTA"),
+        ("genes in.fa --model in.gff", "not a gene model"),
+        ("genes in.fa --table 0", "translation table"),
+        ("genes in.fa --circular-record x", "no record is named 'x'"),
+        ("genes in.fa --proteins in.fa", "is an input"),
+        ("genes-train in.fa", "give an annotation"),
+        ("genes-train in.fa in.fa", "no CDS"),
+    ],
+)
+def test_bad_input_leaves_no_output(line, cause):
+    result = run(f"{line} -o out")
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert not Path("out").exists()

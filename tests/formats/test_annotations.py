@@ -1,0 +1,77 @@
+"""GFF3 and GenBank."""
+
+import pytest
+
+from hmmadapters.core.errors import InvalidFile
+from hmmadapters.formats.genbank import parse_genbank
+from hmmadapters.formats.gff3 import CodingSequence, feature_line, parse_gff3
+
+GFF3 = """##gff-version 3
+c x gene 1 90 . - . ID=g
+c x mRNA 1 90 . - . ID=t1;Parent=g
+c x mRNA 1 90 . - . ID=t2;Parent=g
+c x CDS 61 90 . - 1 ID=a;Parent=t1,t2
+c x CDS 1 20 . - 2 ID=b;Parent=t1
+c x CDS 101 130 . + 0 Name=plain;transl_table=4
+c x CDS 141 170 . + 0 ID=dead;pseudo=true
+##FASTA
+>c
+""".replace(" ", "\t")
+GENBANK = """LOCUS       c                         30 bp    DNA     circular BCT 01-JAN-2000
+VERSION     c.1
+FEATURES             Location/Qualifiers
+     CDS             complement(join(25..30,1..6))
+                     /locus_tag="round"
+                     /transl_table=4
+     CDS             join(7..9,13..>20)
+                     /locus_tag="spliced"
+                     /codon_start=2
+                     /pseudo
+ORIGIN
+        1 acgtacgtac gtacgtacgt acgtacgtnn
+//
+"""
+
+
+@pytest.mark.parametrize("text", [GFF3, GFF3.replace("\n", "\r\n\r\n"), GFF3.replace("\t", "  ")])
+def test_rows_are_joined_by_transcript(text):
+    assert parse_gff3(text.splitlines(keepends=True)) == [
+        CodingSequence("c", "-", ((0, 20), (60, 90)), 1, name="t1"),
+        CodingSequence("c", "-", ((60, 90),), 1, name="t2"),
+        CodingSequence("c", "+", ((100, 130),), 0, 4, name="plain"),
+        CodingSequence("c", "+", ((140, 170),), pseudo=True, name="dead"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("c x CDS 9 1 . + 0 .", "left end first"),
+        ("c x CDS 1 9 . . 0 .", "strand"),
+        ("c x CDS 1 9 . + 0 transl_table=x", "transl_table"),
+        ("c,x,CDS,1,9,.,+,0,.", "nine columns"),
+    ],
+)
+def test_bad_rows_are_named(row, cause):
+    with pytest.raises(InvalidFile, match=f"line 2.*{cause}"):
+        parse_gff3(["##gff-version 3", row])
+
+
+def test_odd_names_stay_text():
+    line = feature_line("#a;b%\t", "CDS", 0, 9, {"ID": "x;y=z,\t%41"}, strand="+", phase=0)
+    assert parse_gff3([line]) == [CodingSequence("#a;b%\t", "+", ((0, 9),), name="x;y=z,\t%41")]
+
+
+def test_genbank():
+    records, genes = parse_genbank(GENBANK.splitlines(keepends=True))
+    assert records["c.1"].tolist() == [0, 1, 2, 3] * 7 + [4, 4]
+    assert genes == [
+        CodingSequence("c.1", "-", ((24, 36),), 0, 4, name="round"),
+        CodingSequence("c.1", "+", ((6, 9), (12, 20)), 1, pseudo=True, name="spliced"),
+    ]
+
+
+@pytest.mark.parametrize("text", [GENBANK[:-20], GENBANK[:200], GENBANK.replace("7..9", "seven"), GENBANK * 2])
+def test_damaged_genbank_is_refused(text):
+    with pytest.raises(InvalidFile):
+        parse_genbank(text.splitlines(keepends=True))

@@ -1,0 +1,127 @@
+"""The prokaryotic gene finder."""
+
+import json
+
+import numpy as np
+import pytest
+from Bio.Seq import Seq, reverse_complement
+
+from hmmadapters.core.errors import InputError
+from hmmadapters.formats.gff3 import read_gff3
+from hmmadapters.models import genes
+from tests.data import data_file
+from tests.models.genomes import agreement, bacterium, places
+
+DNA, TRUTH = bacterium()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return genes.train(DNA, TRUTH)
+
+
+@pytest.mark.parametrize("table", [11, 4])
+def test_self_training_finds_the_table_and_the_genes(table):
+    dna, truth = bacterium(table=table)
+    found = genes.find_genes(dna)
+    assert found.model.table == table
+    assert agreement(found, truth) > 0.97
+    assert all(0 < gene.exact_posterior <= gene.posterior <= 1 for gene in found)
+    for gene in found:
+        bases = Seq(dna[gene.start : gene.end])
+        assert found.nucleotides(gene) == (bases if gene.strand == "+" else bases.reverse_complement())
+        if gene.has_start and gene.has_stop:
+            assert found.protein(gene) == Seq(found.nucleotides(gene)).translate(table, cds=True)
+
+
+def test_a_given_table_is_kept():
+    assert genes.find_genes(bacterium(table=4)[0], table=11).model.table == 11
+    with pytest.raises(InputError, match="translation table"):
+        genes.find_genes(DNA, table=7)
+
+
+@pytest.mark.parametrize("table", [11, 4])
+def test_a_model_from_an_annotation_serves_another_genome(table):
+    dna, truth = bacterium(30, table, seed=1)
+    assert agreement(genes.find_genes(dna, genes.train(*bacterium(table=table))), truth) > 0.96
+
+
+def test_short_input_gets_the_general_model():
+    dna, truth = bacterium(10)
+    found = genes.find_genes(dna)
+    assert found.model.coding is None
+    assert agreement(found, truth) >= 0.8
+
+
+@pytest.mark.parametrize("dna", ["", "A", "N" * 500, "ACGT" * 10, "TAAC" * 500, {"a": "", "b": "AT"}])
+def test_nothing_to_find(dna, model):
+    assert len(genes.find_genes(dna)) == len(genes.find_genes(dna, model, circular=True)) == 0
+
+
+def test_the_strands_are_treated_alike(model):
+    forward, reverse = (genes.find_genes(dna, model) for dna in (DNA, reverse_complement(DNA)))
+    assert [(len(DNA) - gene.end, len(DNA) - gene.start) for gene in reverse][::-1] == [g.parts[0] for g in forward]
+    assert [gene.posterior for gene in reverse][::-1] == pytest.approx([gene.posterior for gene in forward], abs=1e-6)
+
+
+def test_records_do_not_affect_each_other(model):
+    pieces = {str(start): DNA[start : start + 3000] for start in range(0, 15000, 3000)}
+    together = genes.find_genes(pieces, model)
+    apart = [gene for name, piece in pieces.items() for gene in genes.find_genes({name: piece}, model)]
+    assert [gene[:4] for gene in together] == [gene[:4] for gene in apart]
+    assert [gene.posterior for gene in together] == pytest.approx([gene.posterior for gene in apart], abs=1e-6)
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_genes_cut_by_an_edge_or_a_gap_are_partial(model, strand):
+    start, end = next(g.parts[0] for g in TRUTH[5:] if g.strand == strand and g.parts[0][1] - g.parts[0][0] > 900)
+    cut, forward = start + 450, strand == "+"
+    left, right = genes.find_genes(DNA[: cut + 1], model)[-1], genes.find_genes(DNA[cut - 2 :], model)[0]
+    assert (left.parts, left.has_start, left.has_stop) == (((start, cut),), forward, not forward)
+    assert (right.parts, right.has_start, right.has_stop) == (((2, end - cut + 2),), not forward, forward)
+    gapped = genes.find_genes(DNA[:cut] + "N" * 30 + DNA[cut + 30 :], model)
+    assert {(strand, start, cut), (strand, cut + 30, end)} <= places(gapped)
+    blurred = genes.find_genes(DNA[:cut] + "NRN" + DNA[cut + 3 :], model)
+    assert blurred.protein(next(gene for gene in blurred if gene.parts == ((start, end),))).count("X") == 1
+
+
+@pytest.mark.parametrize("length", [TRUTH[6].parts[0][0] - 20, len(DNA)])
+def test_a_circle_has_the_same_proteins_wherever_it_is_opened(model, length):
+    cut = TRUTH[3].parts[0][0] + 200
+    first, second = (genes.find_genes(d, model, circular=True) for d in (DNA[:length], DNA[cut:length] + DNA[:cut]))
+    assert sorted(map(first.protein, first)) == sorted(map(second.protein, second))
+    assert second[-1].end > length
+
+
+def test_a_saved_model_gives_the_same_genes(model, tmp_path):
+    genes.save(model, tmp_path / "m.json.gz")
+    assert list(genes.find_genes(DNA, tmp_path / "m.json.gz")) == list(genes.find_genes(DNA, model))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("table", "11"), ("table", 99), ("gaps", [1]), ("gaps", None), ("starts", 1), ("coding", "x")]
+)
+def test_a_damaged_model_is_refused(tmp_path, field, value):
+    genes.save(genes.general(), path := tmp_path / "m.json")
+    document = json.loads(path.read_text())
+    document["parameters"][field] = value
+    path.write_text(json.dumps(document))
+    with pytest.raises(InputError, match=rf"m\.json.*{field}"):
+        genes.load(path)
+
+
+def test_an_annotation_that_does_not_fit_is_refused():
+    with pytest.raises(InputError, match="'sequence', which is not among"):
+        genes.train({"other": DNA}, TRUTH)
+    with pytest.raises(InputError, match="lies outside"):
+        genes.train(DNA[:5000], TRUTH)
+    with pytest.raises(InputError, match="0 of the 150"):
+        genes.train("A" + DNA, TRUTH)
+
+
+def test_a_real_genome():
+    found = genes.find_genes(data_file("bacteria/mycoplasma_genitalium_g37.fna.gz"))
+    truth = read_gff3(data_file("bacteria/mycoplasma_genitalium_g37.gff3.gz"))
+    assert found.model.table == 4
+    assert agreement(found, truth) > 0.86
+    assert np.mean([gene.posterior for gene in found]) > 0.95
