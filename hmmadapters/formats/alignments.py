@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
+from statistics import median_low
 
 from ..core.errors import InputError, InvalidFile, InvalidSequence
 from .fasta import entries_of, fasta_lines, first_line
@@ -86,9 +87,9 @@ class _Blocks:
         self._pieces.setdefault(name, []).append(piece)
 
     def joined(self) -> dict[str, str]:
-        counts = Counter(map(len, self._pieces.values()))
+        usual = median_low([len(pieces) for pieces in self._pieces.values()] or [0])
         for name, pieces in self._pieces.items():
-            if len(pieces) > (usual := counts.most_common(1)[0][0]):
+            if len(pieces) > usual:
                 raise InvalidFile(f"{name!r} has {len(pieces)} lines, and others {usual}; do two rows share that name?")
         return {name: "".join(pieces) for name, pieces in self._pieces.items()}
 
