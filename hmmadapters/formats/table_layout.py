@@ -74,11 +74,22 @@ def layout_of(head: list[str], n_features: int | None, symbols: Container[str] |
     if first_row is None:
         raise InvalidFile("no column holds mostly values that a model could read")
     above = [at for at in rows if at < first_row]
+    while above and _lacks_only_values([rows[at] for at in above], rows[first_row], holds_values):
+        first_row = above.pop()
     if symbols is None and above and _is_spoilt_data([rows[at] for at in above], holds_values):
         first_row = above.pop()  # so that it is reported, and not passed over as a header
     has_units = len(above) > 1 and any(map(_UNIT.fullmatch, rows[above[-1]]))
     headings = _headings(rows[above[-1 - has_units]] if above else [], width, rows[first_row])
     return Layout(separator, above[-1] + 1 if any(headings) else first_row, headings, holds_values)
+
+
+def _lacks_only_values(above: list[list[str]], first: list[str], holds_values: list[bool]) -> bool:
+    """Whether the last line above the data, a name with empty cells, is a position and not a title."""
+    *earlier, last = above
+    if len(last) != len(holds_values) or not any(last) or any(compress(last, holds_values)):
+        return False
+    has_header = any(len(row) == len(last) and all(compress(row, holds_values)) for row in earlier)
+    return has_header or last[0] == first[0]
 
 
 def _is_spoilt_data(above: list[list[str]], holds_values: list[bool]) -> bool:

@@ -65,6 +65,14 @@ def test_columns_are_chosen_in_order(read):
     assert read("a,b,c\n1,2,3\n4,5,6\n", gaussian(2), ["c", "1"])["sequence"].tolist() == [[3, 1], [6, 4]]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["sequence,x\np,\np,\np,2\n", "Day 3,\np,\np,\np,2\n", "date,x\n2020-01-01,\n2020-01-02,\n2020-01-03,2\n"],
+)
+def test_empty_cells_in_the_first_rows_keep_their_positions(read, text):
+    np.testing.assert_equal(list(read(text, gaussian(1)).values()), [np.array([[NAN], [NAN], [2]])])
+
+
 def test_a_long_table_keeps_every_digit(read):
     values = np.random.default_rng(0).normal(size=(3000, 2))
     assert np.array_equal(read("".join(f"{a!r}\t{b!r}\n" for a, b in values.tolist()))["sequence"], values)
