@@ -16,17 +16,23 @@ if TYPE_CHECKING:
     from .adapters.pomegranate.models import DenseHMM as DenseHMM
     from .adapters.pomegranate.models import SparseHMM as SparseHMM
     from .api.conversion import *  # noqa: F403
+    from .api.decoding import *  # noqa: F403
+    from .api.filtering import Filter as Filter
     from .api.inference import *  # noqa: F403
     from .api.sampling import *  # noqa: F403
     from .api.training import *  # noqa: F403
     from .builder import *  # noqa: F403
     from .core import *  # noqa: F403
+    from .core.results import AccuratePath as AccuratePath
+    from .core.results import SegmentPosterior as SegmentPosterior
     from .models.markov import MarkovChain as MarkovChain
     from .validation import trellis as trellis
     from .validation import validate as validate
 
 _HOMES = {
     ".api.conversion": "accelerate load save to_hmmlearn to_pomegranate",
+    ".api.decoding": "best_paths most_accurate_path sample_paths segment_posteriors",
+    ".api.filtering": "Filter",
     ".api.inference": "log_likelihood posterior_decode posteriors viterbi",
     ".api.sampling": "sample",
     ".api.training": "baum_welch estimate learn",
@@ -40,6 +46,7 @@ _HOMES = {
         "BernoulliEmissions GaussianEmissions GaussianMixtureEmissions PoissonEmissions"
     ),
     ".models.markov": "MarkovChain",
+    ".core.results": "AccuratePath SegmentPosterior",
     ".validation": "trellis validate",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -10,11 +10,13 @@ from .. import engine
 from ..core.arrays import Floats, Integers, index_type
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
-from .inputs import chain_of, observations_of, require_possible
+from .inputs import chain_of, observations_of
+from .steps import Steps
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
-    return engine.log_likelihoods(chain_of(spec), observations_of(spec, batch), threads).log_probabilities
+    steps = Steps.of(spec, batch)
+    return engine.log_likelihoods(steps.chain, steps.observations, threads).log_probabilities
 
 
 def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None = None) -> Floats:
@@ -23,25 +25,27 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
-    paths, scores = engine.best_paths(chain_of(spec), observations_of(spec, batch), threads)
-    require_possible(scores, batch)
-    return paths, scores.log_probabilities
+    steps = Steps.of(spec, batch)
+    paths, scores = engine.best_paths(steps.chain, steps.observations, threads)
+    steps.require_possible(scores)
+    return steps.path(paths), scores.log_probabilities
 
 
 def visit_posteriors(spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], **options: Any) -> Floats:
     """Show `visit` each span's posteriors, from any thread and in any order. Returns the log-likelihoods.
 
-    `options` are those of `engine.map_smoothed`.
+    `options` are those of `engine.map_smoothed`. If the transitions vary, only `threads` applies.
     """
+    steps = Steps.of(spec, batch)
 
     def consume(spans: Iterator[engine.Smoothed]) -> engine.Scores:
         for smoothed in spans:
-            visit(smoothed)
+            visit(steps.smoothed(smoothed))
         return smoothed.scores
 
-    parts = engine.map_smoothed(consume, chain_of(spec), observations_of(spec, batch), **options)
+    parts = engine.map_smoothed(consume, steps.chain, steps.observations, **options)
     scores = engine.Scores.joined(list(parts))
-    require_possible(scores, batch)
+    steps.require_possible(scores)
     return scores.log_probabilities
 
 
@@ -55,7 +59,7 @@ def posteriors(
 
 def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:
     """As `posteriors`, for the drawn states. The far wider table of their parts is never held whole."""
-    if spec.owners is None:
+    if spec.owners is None and batch.varying is None:
         return posteriors(spec, batch, threads)
     out = np.empty((len(batch.values), len(spec.drawn_names)))
 

@@ -23,6 +23,17 @@ class Segment(NamedTuple):
         return self.end - self.start
 
 
+class SegmentPosterior(NamedTuple):
+    """A segment, and three probabilities given the sequence, each no more than the one before."""
+
+    label: str
+    start: int
+    end: int
+    mean: float  # that a position has the label, averaged over the segment
+    throughout: float  # that all its positions have it
+    exact: float  # that all have it, and those on either side do not
+
+
 @dataclass(frozen=True, eq=False)
 class StatePath:
     """A state for each position."""
@@ -55,9 +66,16 @@ class StatePath:
 
 @dataclass(frozen=True, eq=False)
 class Parse(StatePath):
-    """The most probable path."""
+    """A path and its score: the most probable one, or one of the next best."""
 
     log_probability: float  # log P(sequence, path), the end included if the model has one
+
+
+@dataclass(frozen=True, eq=False)
+class AccuratePath(StatePath):
+    """The possible path that has the most positions right, in expectation."""
+
+    expected_accuracy: float  # the share of its positions
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,13 +55,15 @@ def map_smoothed(
     weights = np.ones(len(observations.bounds) - 1) if weights is None else weights
 
     def run(job: Job) -> Result:
-        return consume(_Smoother(chain, observations, out, as_logs, count_edges, weights).spans(job))
+        return consume(Smoother(chain, observations, out, as_logs, count_edges, weights).spans(job))
 
     return map_in_order(run, plan_jobs(observations.bounds, chain.layout.width), threads)
 
 
 @dataclass
-class _Smoother:
+class Smoother:
+    """One job's smoothing. It keeps the columns on both sides of each span, so that any can be smoothed again."""
+
     chain: Chain
     observations: Observations
     out: NDArray[Any] | None
@@ -73,6 +75,7 @@ class _Smoother:
         self.sweeper = Sweeper(self.chain, self.observations.bounds)
         self.scores: Scores | None = None  # known once the last span has been swept
         self.after: Column | None = None
+        self.sides: dict[int, tuple[Column | None, Column | None]] = {}
         self.copies = tally_copies(self.chain.layout.lanes, self.chain.layout.single)
 
     def spans(self, job: Job) -> Iterator[Smoothed]:
@@ -87,14 +90,20 @@ class _Smoother:
         for span, before in zip(reversed(job), reversed(checkpoints), strict=True):
             window = self.observations.window(span)
             posteriors = scratch[: len(span)] if self.out is None else self.out[span.positions]
-            attempts = (self._attempt(kind, span, window, before, posteriors) for kind in SUMS)
-            counts = next(counts for counts in attempts if counts is not None)
+            self.sides[span.start] = before, self.after
+            counts = self.smooth(span, window, posteriors)
             assert self.scores is not None
             for piece in np.flatnonzero(self.scores.log_probabilities == -np.inf):
                 posteriors[span.bounds[piece] : span.bounds[piece + 1]] = -np.inf if self.as_logs else 0.0
             edge_counts = counts[:, self.chain.reverse.edge_slots] if counts.size else counts
             edge_counts = edge_counts.reshape(len(counts) // self.copies, self.copies, -1).sum(1)
             yield Smoothed(span, window, self.scores, posteriors, self.weights[span.sequences], edge_counts)
+
+    def smooth(self, span: Span, window: Window, posteriors: NDArray[Any]) -> Floats:
+        """Fill in the posteriors of a span that `spans` has reached, and return its counts."""
+        before, self.after = self.sides[span.start]
+        attempts = (self._attempt(kind, span, window, before, posteriors) for kind in SUMS)
+        return next(counts for counts in attempts if counts is not None)
 
     def _attempt(
         self, kind: Kind, span: Span, window: Window, before: Column | None, posteriors: NDArray[Any]

@@ -1,0 +1,87 @@
+"""Transitions that vary by position, as users hold them, checked against a model and a batch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InvalidModel, UnsupportedModel, located
+from .probabilities import SUM_TOLERANCE, check_weights, sums_to_one
+from .sequences import Batch, VaryingTransitions
+from .spec import ModelSpec
+
+MAX_EDGES = 1 << 17
+_CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
+
+
+def check_transitions(transitions: Any, spec: ModelSpec, batch: Batch) -> VaryingTransitions:
+    """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order."""
+    if spec.owners is not None:
+        raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
+    matrices: list[NDArray[Any]] = []
+    used: Any = False
+    for index, (each, length) in enumerate(zip(batch.for_each(transitions, "transitions"), batch.lengths, strict=True)):
+        with located("the transitions" if batch.is_single else f"the transitions of sequence {index}"):
+            matrices.append(_shaped(each, spec, length))
+            if matrices[-1].ndim != matrices[0].ndim:
+                raise InvalidModel("give matrices for every sequence, or edges for every sequence")
+            used = used | _checked_use(matrices[-1], spec)
+    columns = np.flatnonzero(used)
+    if len(columns) > MAX_EDGES:
+        raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
+    if matrices[0].ndim == 3:
+        return VaryingTransitions(columns // spec.n_states, columns % spec.n_states, matrices, columns)
+    sources, targets, _ = spec.edges
+    columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
+    return VaryingTransitions(sources[columns], targets[columns], matrices, columns)
+
+
+def _shaped(given: Any, spec: ModelSpec, length: int) -> NDArray[Any]:
+    try:
+        matrix = np.asarray(given.detach() if hasattr(given, "detach") else given)
+    except (TypeError, ValueError):
+        matrix = np.array(None)
+    if matrix.dtype.kind not in "biuf":
+        raise InvalidModel("they must be an array of numbers")
+    shapes = (length - 1, spec.n_states, spec.n_states), (length - 1, len(spec.edges.sources))
+    if matrix.shape not in shapes:
+        raise InvalidModel(
+            f"their shape is {matrix.shape}, but the steps between {length} positions need {shapes[0]}, "
+            f"or {shapes[1]} for the model's edges"
+        )
+    return matrix
+
+
+def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:
+    """Which entries are ever above zero. If a model's rows sum to one, with or without its ends, so must these."""
+    names, n_states, is_dense = spec.state_names, spec.n_states, matrix.ndim == 3
+    n_columns = n_states**2 if is_dense else matrix.shape[1]
+    sources, targets = divmod(np.arange(n_columns), n_states) if is_dense else spec.edges[:2]
+    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
+    order = sources.argsort(kind="stable")
+    leaving, firsts = np.unique(sources[order], return_index=True)
+    used, step = np.zeros(n_columns, bool), max(_CHECKED_CELLS // max(n_columns, 1), 1)
+    for first in range(0, len(matrix) if n_columns else 0, step):
+        block = matrix[first : first + step].reshape(-1, n_columns).astype(np.float64, copy=False)
+        if not (block.min() >= 0 and block.max() < np.inf):
+            check_weights(
+                block,
+                lambda t, at, first=first: (
+                    f"{names[sources[at]]!r} to {names[targets[at]]!r} after position {first + t}"
+                ),
+            )
+        if not used.all():
+            used |= block.any(0)
+        if has_sums:
+            totals = (
+                np.einsum("tij->ti", block.reshape(-1, n_states, n_states))
+                if is_dense
+                else np.add.reduceat(block.take(order, 1), firsts, 1)
+            )
+            if (wrong := np.abs(totals - spec.row_totals[leaving]) > SUM_TOLERANCE).any():
+                t, state = np.argwhere(wrong)[0]
+                raise InvalidModel(
+                    f"those out of {names[leaving[state]]!r} after position {first + t} sum to {totals[t, state]:.6g}, "
+                    f"not {spec.row_totals[leaving[state]]:.6g} as in the model; rows are the source state"
+                )
+    return used

@@ -1,0 +1,1 @@
+"""Kernels that work on a stored forward pass. Twins: `hmmreference.paths`."""
