@@ -1,8 +1,6 @@
 """The data that a model is trained on, and the E step over them."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +9,12 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, bounds_of
 from ..core.constraints import constrain
-from ..core.errors import ImpossibleSequence, InputError
+from ..core.errors import InputError
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .counting import Counts, expected_counts
 from .inference import best_paths, log_likelihoods
+from .inputs import numbered_as
 from .labelled import counts_along, drawn_path_counts, is_as_drawn
 from .patterns import Patterns
 from .routes import over_best_routes
@@ -29,12 +28,18 @@ class Examples:
     ) -> None:
         self.labelled, self.threads = constrain(batch, spec, labels), threads
         self.weights = checked_weights(weights, batch)
-        self._kept: Integers | None = None
+        self._numbers = np.arange(len(batch))  # as the caller knows them
         if weights is not None and not self.weights.all():  # or training could make such a sequence impossible
-            self._kept = np.flatnonzero(self.weights)
-            self.labelled, self.weights = _only(self.labelled, self.weights > 0), self.weights[self._kept]
+            self._numbers = np.flatnonzero(self.weights)
+            self.labelled, self.weights = _only(self.labelled, self.weights > 0), self.weights[self._numbers]
         self.batch = replace(self.labelled, allowed=None)
         self._patterns = Patterns.of(spec, self.labelled)
+
+    def part(self, spec: ModelSpec, labelled: Batch, sequences: range) -> "Examples":
+        """For a worker, which gets these of the sequences as `labelled`."""
+        part = Examples(spec, labelled, weights=self.weights[sequences], threads=self.threads or 1)
+        part._numbers = self._numbers[sequences]
+        return part
 
     @property
     def n_positions(self) -> float:
@@ -42,7 +47,7 @@ class Examples:
 
     def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
         """The E step: counts over all the paths that the labels allow, and the log-likelihood."""
-        with self._numbered_as_given():
+        with numbered_as(self._numbers):
             if self._patterns is None:
                 counts, scores = expected_counts(spec, self.labelled, self.weights, threads=self.threads)
             else:
@@ -56,7 +61,7 @@ class Examples:
             paths, scores = best_paths(routes, self.labelled, self.threads)
             return [paths], scores
 
-        with self._numbered_as_given():
+        with numbered_as(self._numbers):
             routes, (paths,), scores = over_best_routes(spec, decode)
         if is_as_drawn(spec):
             return counts_along(spec, self.batch, paths, self.weights), self._total(scores)
@@ -68,17 +73,6 @@ class Examples:
 
     def _total(self, scores: Floats) -> float:
         return math.fsum((self.weights * scores).tolist())
-
-    @contextmanager
-    def _numbered_as_given(self) -> Iterator[None]:
-        try:
-            yield
-        except ImpossibleSequence as error:
-            if self._kept is not None:
-                given = int(self._kept[error.sequence])
-                error.args = (str(error).replace(f"sequence {error.sequence}", f"sequence {given}", 1),)
-                error.sequence = given
-            raise
 
 
 def _only(batch: Batch, is_kept: NDArray[np.bool_]) -> Batch:

@@ -1,12 +1,14 @@
 """Hand a model and a batch to the engine, and turn its verdicts into errors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, log
+from ..core.arrays import Floats, Integers, log
 from ..core.emissions import EvaluatedEmissions
 from ..core.errors import ImpossibleSequence, InputError
 from ..core.sequences import Batch
@@ -92,3 +94,15 @@ def require_possible(scores: Scores, batch: Batch) -> None:
         sequence=sequence,
         position=position,
     )
+
+
+@contextmanager
+def numbered_as(numbers: Integers | range) -> Iterator[None]:
+    """Within a part of a batch, make an ImpossibleSequence give its sequence's number in the whole."""
+    try:
+        yield
+    except ImpossibleSequence as error:
+        given = int(numbers[error.sequence])
+        error.args = (str(error).replace(f"sequence {error.sequence}", f"sequence {given}", 1),)
+        error.sequence = given
+        raise

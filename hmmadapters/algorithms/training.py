@@ -12,6 +12,7 @@ from ..core.priors import Pseudocounts, check_amount
 from ..core.probabilities import normalised
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
+from .cluster.examples import SpreadExamples
 from .counting import Counts
 from .examples import Examples, checked_weights
 from .labelled import path_counts
@@ -67,11 +68,14 @@ def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, w
 class Run:
     """One model's training, which can be paused and taken further."""
 
-    def __init__(self, spec: ModelSpec, examples: Examples, pseudocount: Any, method: str = "baum-welch") -> None:
+    def __init__(
+        self, spec: ModelSpec, examples: Examples, pseudocount: Any, method: str = "baum-welch", executor: Any = None
+    ) -> None:
         if method not in METHODS:
             raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
         self.initial = self.spec = spec
         self.examples, self.added = examples, Pseudocounts.of(pseudocount, spec)
+        self._scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
         self.is_viterbi = method == "viterbi"
         self.log_likelihoods: list[float] = []
         self.objectives: list[float] = []
@@ -103,18 +107,18 @@ class Run:
             self.log_likelihoods,
             "converged" if self.has_settled(tol) else "max_iter",
             self.objectives,
-            self.examples.log_likelihood(self.spec) if self.is_viterbi else self.log_likelihoods[-1],
+            self._scorer.log_likelihood(self.spec) if self.is_viterbi else self.log_likelihoods[-1],
             self.examples.n_positions,
             partial(free_parameters.in_model, self.initial),
         )
 
     def _score(self, with_counts: bool) -> None:
         if self.is_viterbi:
-            self.counts, score = self.examples.best_path_counts(self.spec)
+            self.counts, score = self._scorer.best_path_counts(self.spec)
         elif with_counts:
-            self.counts, score = self.examples.expected_counts(self.spec)
+            self.counts, score = self._scorer.expected_counts(self.spec)
         else:
-            self.counts, score = None, self.examples.log_likelihood(self.spec)
+            self.counts, score = None, self._scorer.log_likelihood(self.spec)
         self.log_likelihoods.append(score)
         self.objectives.append(score + self.added.log_prior(self.spec))
 

@@ -34,6 +34,7 @@ def baum_welch(
     frozen: Iterable[str] = (),
     progress: bool = False,
     threads: int | None = None,
+    executor: Any = None,
 ) -> Fit:
     """Train a copy of the model on unlabelled, partly labelled and labelled sequences.
 
@@ -48,10 +49,11 @@ def baum_welch(
             probability is not zero. A dict gives numbers or arrays for "start", "transitions", "ends" and "emissions".
         frozen: which of those parts to leave alone in this call, beside any that the model freezes.
         progress: whether to draw a bar on standard error.
+        executor: a Dask `Client` or any `concurrent.futures.Executor`, whose workers share the sequences.
     """
     given, batch = read(model, sequences)
     spec = _freezing(given, frozen)
-    run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method)
+    run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method, executor)
     with progress_bar(progress) as report:
         fit = run.finish(max_iter, tol, report)
     return replace(fit, model=_like(model, given, fit.model), count_parameters=partial(n_parameters, spec))
@@ -87,6 +89,7 @@ def learn(
     pseudocount: Any = 0.01,
     progress: bool = False,
     threads: int | None = None,
+    executor: Any = None,
 ) -> Fit:
     """Find a fully connected model, as a ModelSpec, given only its number of states.
 
@@ -106,7 +109,7 @@ def learn(
     examples = Examples(flat, batch, weights=weights, threads=threads)
     with progress_bar(progress) as report:
         start = best_start(flat, examples, pseudocount, restarts, seed, report)
-        return training.Run(start, examples, pseudocount).finish(max_iter, tol, report)
+        return training.Run(start, examples, pseudocount, executor=executor).finish(max_iter, tol, report)
 
 
 def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:

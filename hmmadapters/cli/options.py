@@ -6,6 +6,9 @@ import typer
 
 Fasta = Annotated[str, typer.Argument(metavar="FASTA", help="DNA, compressed or not; - is standard input.")]
 Threads = Annotated[int | None, typer.Option(min=1, show_default="all cores", help="The most threads to use.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the sequences among a Dask scheduler's workers.")
+]
 Output = Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output.")]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Also draw a picture: .png, .svg, .pdf ...")]
 Seed = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same result.")]

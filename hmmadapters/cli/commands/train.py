@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..options import Columns, Output, Plot, Seed, Threads
+from ..options import Columns, Output, Plot, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
     from ...core.fit import Fit
@@ -51,8 +51,10 @@ def train(
     column: Columns = None,
     plot: Plot = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a model on sequences, or learn one from --states or --labels alone. Writes a model file."""
+    from ...algorithms.cluster.workers import connected
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
@@ -87,7 +89,12 @@ def train(
         names = () if spec is None else spec.drawn_labels + spec.drawn_names
         known = read_labels(labels, {name: len(sequence) for name, sequence in records}, names)
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
-    with announce_compilation(lambda: print(_COMPILING, file=sys.stderr)), _naming(records, place):
+    with (
+        connected(scheduler) as executor,
+        announce_compilation(lambda: print(_COMPILING, file=sys.stderr)),
+        _naming(records, place),
+    ):
+        options["executor"] = executor
         if states is not None:
             fit = learn(sequences, states, seed=seed, **shape, **options, **_given(restarts=restarts))
         else:

@@ -1,0 +1,1 @@
+"""Share sequences out among the workers of an executor or a Dask cluster."""

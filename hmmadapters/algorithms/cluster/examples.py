@@ -1,0 +1,62 @@
+"""The E step on workers. Each holds some of the sequences, and only counts come back."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ...core.emissions import EvaluatedEmissions
+from ...core.errors import UnsupportedModel
+from ...core.moments import Moments
+from ...core.spec import ModelSpec
+from ...core.symbols import SymbolEmissions
+from ..counting import Counts
+from ..examples import Examples
+from .shards import portable, shard, shard_ranges, with_own_emissions
+from .workers import Parcel, Workers
+
+
+class SpreadExamples:
+    """Answers as the `Examples` that it is made from."""
+
+    def __init__(self, spec: ModelSpec, examples: Examples, executor: Any) -> None:
+        self._workers = Workers(executor)
+        spec, batch = portable(spec, examples.labelled)
+        if not isinstance(spec.emissions, SymbolEmissions) and spec.emissions.numeric is not spec.emissions:
+            raise UnsupportedModel(
+                "training on an executor needs emissions of symbols, or Gaussian, mixture, Poisson or Bernoulli ones"
+            )
+        self._parcels = [
+            Parcel(examples.part(spec, shard(batch, sequences), sequences))
+            for sequences in shard_ranges(batch, self._workers)
+        ]
+
+    def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        return _added(spec, self._map(Examples.expected_counts, spec))
+
+    def best_path_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        return _added(spec, self._map(Examples.best_path_counts, spec))
+
+    def log_likelihood(self, spec: ModelSpec) -> float:
+        return math.fsum(self._map(Examples.log_likelihood, spec))
+
+    def _map(self, method: Callable[..., Any], spec: ModelSpec) -> list[Any]:
+        return list(self._workers.map(partial(method, spec=with_own_emissions(spec)), self._parcels))
+
+
+def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts, float]:
+    """In a fixed order, so that the sum does not depend on which worker did what."""
+    parts, scores = zip(*results, strict=True)
+    start, edges, ends = (
+        reduce(np.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
+    )
+    family, tallies = spec.emissions, [each.emissions for each in parts]
+    if family.numeric is None:
+        return Counts(start, edges, ends, reduce(np.add, tallies)), math.fsum(scores)
+    tally = moments = reduce(Moments.merged, tallies)
+    if isinstance(family, EvaluatedEmissions):
+        tally = family.new_tally()
+        tally.add_moments(family.numeric, moments)
+    return Counts(start, edges, ends, tally), math.fsum(scores)
