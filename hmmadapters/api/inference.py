@@ -1,22 +1,36 @@
 """Score and decode sequences."""
 
+from functools import partial
 from typing import Any
 
 from ..algorithms import inference, routes
+from ..algorithms.cluster.shards import spread
 from ..core.results import Parse, Posteriors, StatePath
 from .reading import read
 
 
 def log_likelihood(
-    model: Any, sequence: Any, *, labels: Any = None, transitions: Any = None, threads: int | None = None
+    model: Any,
+    sequence: Any,
+    *,
+    labels: Any = None,
+    transitions: Any = None,
+    threads: int | None = None,
+    executor: Any = None,
 ) -> Any:
     """log P(sequence), summed over all paths: a float, or a list for many. An impossible sequence gives -inf."""
     spec, batch = read(model, sequence, labels, transitions)
-    return batch.as_given(inference.log_likelihoods(spec, batch, threads).tolist())
+    return batch.as_given(spread(inference.log_likelihoods, spec, batch, threads, executor).tolist())
 
 
 def viterbi(
-    model: Any, sequence: Any, *, labels: Any = None, transitions: Any = None, threads: int | None = None
+    model: Any,
+    sequence: Any,
+    *,
+    labels: Any = None,
+    transitions: Any = None,
+    threads: int | None = None,
+    executor: Any = None,
 ) -> Any:
     """The most probable path, as a `Parse`. Ties go to the lowest state.
 
@@ -24,14 +38,20 @@ def viterbi(
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence, labels, transitions)
-    paths, scores = routes.best_drawn_paths(spec, batch, threads)
+    paths, scores = spread(routes.best_drawn_paths, spec, batch, threads, executor)
     return batch.as_given(
         [Parse(path, spec, score) for path, score in zip(batch.split(paths), scores.tolist(), strict=True)]
     )
 
 
 def posteriors(
-    model: Any, sequence: Any, *, labels: Any = None, transitions: Any = None, threads: int | None = None
+    model: Any,
+    sequence: Any,
+    *,
+    labels: Any = None,
+    transitions: Any = None,
+    threads: int | None = None,
+    executor: Any = None,
 ) -> Any:
     """P(state at each position | sequence), as `Posteriors`.
 
@@ -39,14 +59,20 @@ def posteriors(
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence, labels, transitions)
-    table, scores = inference.drawn_posteriors(spec, batch, threads)
+    table, scores = spread(inference.drawn_posteriors, spec, batch, threads, executor)
     return batch.as_given(
         [Posteriors(rows, score, spec) for rows, score in zip(batch.split(table), scores.tolist(), strict=True)]
     )
 
 
 def posterior_decode(
-    model: Any, sequence: Any, *, labels: Any = None, transitions: Any = None, threads: int | None = None
+    model: Any,
+    sequence: Any,
+    *,
+    labels: Any = None,
+    transitions: Any = None,
+    threads: int | None = None,
+    executor: Any = None,
 ) -> Any:
     """Each position's most probable state, as a `StatePath`. Taken together, they may be an impossible path.
 
@@ -54,5 +80,5 @@ def posterior_decode(
         ImpossibleSequence: naming the first position that no path can emit.
     """
     spec, batch = read(model, sequence, labels, transitions)
-    paths = inference.likeliest_states(spec, batch, threads, as_drawn=True)
+    paths = spread(partial(inference.likeliest_states, as_drawn=True), spec, batch, threads, executor)
     return batch.as_given([StatePath(path, spec) for path in batch.split(paths)])

@@ -39,6 +39,7 @@ MODELS = {
     "pomegranate normal": lambda: ha.accelerate(NORMAL),
     "hmmlearn normal": lambda: ha.to_hmmlearn(NORMAL),
 }
+VERBS = ha.log_likelihood, ha.viterbi, ha.posteriors, ha.posterior_decode
 
 
 def samples(model, lengths):
@@ -78,9 +79,37 @@ def test_training_equals_that_in_one_process(name, lengths, by_viterbi):
     assert_allclose(found.log_likelihoods, ha.baum_welch(model, sequences, **options).log_likelihoods, rtol=1e-9)
 
 
+@settings(max_examples=20)
+@given(st.sampled_from(list(MODELS)), st.lists(st.integers(1, 30), min_size=1, max_size=9), st.booleans())
+def test_decoding_equals_that_in_one_process(name, lengths, is_varying):
+    drawn = samples(model := MODELS[name](), lengths)
+    sequences, rng = [each.sequence for each in drawn], np.random.default_rng(0)
+    options = {"labels": [each if index == 1 else None for index, each in enumerate(drawn)]}
+    if is_varying and name != "drawn":
+        options["transitions"] = [rng.dirichlet([1, 1], (length - 1, 2)) for length in lengths]
+
+    def results(executor):
+        found = [verb(model, sequences, executor=executor, **options) for verb in VERBS]
+        return [
+            np.hstack([score, parse.path, parse.log_probability, np.ravel(table), likeliest.path])
+            for score, parse, table, likeliest in zip(*found, strict=True)
+        ]
+
+    with ThreadPoolExecutor(2) as pool:
+        for found, expected in zip(results(pool), results(None), strict=True):
+            assert_allclose(found, expected, rtol=1e-11, atol=1e-14)
+
+
+def test_decoding_on_a_cluster(client):
+    found = ha.viterbi(COIN, TOSSES, executor=client)
+    assert [each.segments for each in found] == [each.segments for each in ha.viterbi(COIN, TOSSES)]
+    with pytest.raises(ha.ImpossibleSequence, match=r"sequence 5 .* position 1"):
+        ha.posteriors(COIN.replace(emissions=[[1, 0], [1, 0]]), ["HH"] * 5 + ["HT"], executor=client)
+
+
 def test_an_impossible_sequence_keeps_its_number(pool):
     heads = COIN.replace(emissions=[[1, 0], [1, 0]])
-    with pytest.raises(ha.ImpossibleSequence, match="sequence 5 .* position 1") as caught:
+    with pytest.raises(ha.ImpossibleSequence, match=r"sequence 5 .* position 1") as caught:
         ha.baum_welch(heads, ["HH"] * 5 + ["HT"], weights=[0, 1, 1, 1, 1, 1], executor=pool)
     assert caught.value.sequence == 5
 
