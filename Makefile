@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-gpu lint bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/find_islands.py
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --ignore tests/gpu --numprocesses auto --maxprocesses 8 --dist loadfile
+
+# On a GPU if there is one, and otherwise in Triton's interpreter.
+test-gpu: .venv/.installed-gpu
+	$(BIN)/python -m pytest tests/gpu
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -15,12 +20,15 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed
+bench: .venv/.installed-dynamax
 	$(BIN)/python benchmarks/core_algorithms.py
-	$(BIN)/python benchmarks/cpg_accuracy.py
-	$(BIN)/python benchmarks/cpg_command.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[dev]'
+	touch $@
+
+# Extras that are too large to install for everyone.
+.venv/.installed-%: .venv/.installed
+	$(INSTALL) '.[$*]'
 	touch $@
