@@ -8,24 +8,41 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers, run_bounds
-from .bed import field_text
+from ..core.arrays import Floats, Integers, run_bounds
+from .bed import Interval, bed_line, field_text
 
 CERTAIN = 10_000  # posteriors are kept as whole numbers out of this: two bytes each, and four decimals
 _BLOCK_CELLS = 1 << 16
 
 
-def write_segments(file: TextIO, record: str, track: Integers, labels: Sequence[str]) -> None:
-    """Runs of one label as BED. `track` holds the index of a label for each position."""
+def write_segments(
+    file: TextIO, record: str, track: Integers, labels: Sequence[str], extra: Sequence[str] = ()
+) -> None:
+    """Runs of one label as BED. `track` holds the index of a label for each position.
+
+    Any `extra` columns come after the six standard ones.
+    """
+    tail = "\t".join(["", "0", ".", *extra]) if extra else ""
     record, start = field_text(record), 0
     for block in _blocks(len(track), 1):
         ends = block.start + run_bounds(track[block.start : block.stop + 1])[1:]
         if ends := ends[ends <= block.stop].tolist():
             lanes = track[np.subtract(ends, 1)].tolist()
-            names = {lane: field_text(labels[lane]) for lane in set(lanes)}
+            names = {lane: field_text(labels[lane]) + tail for lane in set(lanes)}
             rows = zip([start, *ends], ends, lanes, strict=False)
             file.write("".join([f"{record}\t{first}\t{end}\t{names[lane]}\n" for first, end, lane in rows]))
             start = ends[-1]
+
+
+def write_segment_posteriors(
+    file: TextIO, record: str, segments: Integers, labels: Sequence[str], numbers: Floats, extra: Sequence[str] = ()
+) -> None:
+    """Rows of (start, end, index of a label) as BED, scored by the first of their probabilities. All come last."""
+    record, names = field_text(record), [field_text(label) for label in labels]
+    for block in _blocks(*numbers.shape):
+        for (start, end, lane), row in zip(segments[block].tolist(), numbers[block].tolist(), strict=True):
+            columns = [*extra, *(f"{each:.4g}" for each in row)]
+            file.write(bed_line(Interval(record, start, end), names[lane], row[0], extra=columns))
 
 
 def write_header(file: TextIO, headings: Sequence[str]) -> None:
