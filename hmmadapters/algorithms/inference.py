@@ -11,10 +11,12 @@ from ..core.arrays import Floats, Integers, index_type
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .inputs import chain_of, observations_of
-from .steps import Steps
+from .steps import Steps, matrix_steps
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
+    if (quick := matrix_steps(spec, batch)) and (found := quick.log_likelihoods(threads)) is not None:
+        return found
     steps = Steps.of(spec, batch)
     return engine.log_likelihoods(steps.chain, steps.observations, threads).log_probabilities
 
@@ -25,6 +27,8 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
+    if (quick := matrix_steps(spec, batch)) and (found := quick.best_paths(threads)):
+        return found
     steps = Steps.of(spec, batch)
     paths, scores = engine.best_paths(steps.chain, steps.observations, threads)
     steps.require_possible(scores)
@@ -61,6 +65,8 @@ def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) 
     """As `posteriors`, for the drawn states. The far wider table of their parts is never held whole."""
     if spec.owners is None and batch.varying is None:
         return posteriors(spec, batch, threads)
+    if (quick := matrix_steps(spec, batch)) and (found := quick.posteriors(threads)):
+        return found
     out = np.empty((len(batch.values), len(spec.drawn_names)))
 
     def store(smoothed: engine.Smoothed) -> None:

@@ -8,9 +8,17 @@ from ..core.arrays import Integers, index_type
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..engine import Chain, Observations, Scores, Smoothed
+from ..engine.paths.matrices import MatrixSteps
 from ..engine.paths.varying import STEPS, EdgesAndStates, through_edges
 from ..engine.spans import Span
 from .inputs import chain_of, observations_of, require_possible
+
+
+def matrix_steps(spec: ModelSpec, batch: Batch) -> MatrixSteps | None:
+    """A shortcut to try before `Steps`, if the batch has transitions that suit it."""
+    if batch.varying is None or not batch.varying.are_moderate:
+        return None
+    return MatrixSteps(chain_of(spec), observations_of(spec, batch), batch.varying.matrices)
 
 
 class Steps(NamedTuple):
@@ -28,7 +36,7 @@ class Steps(NamedTuple):
         chain, observations = chain_of(spec), observations_of(spec, batch)
         if batch.varying is None:
             return Steps(spec, batch, chain, observations)
-        sources, targets, matrices, columns = batch.varying
+        sources, targets, matrices, columns, _ = batch.varying
         chain, leads_to = through_edges(chain, sources, targets)
         return Steps(spec, batch, chain, EdgesAndStates(observations, matrices, columns), STEPS, leads_to)
 

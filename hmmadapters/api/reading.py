@@ -8,6 +8,7 @@ from ..core.constraints import constrain
 from ..core.sequences import Batch, encode
 from ..core.spec import ModelSpec
 from ..core.varying import check_transitions
+from ..engine.paths.matrices import used_if_moderate
 
 
 def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
@@ -15,5 +16,5 @@ def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None
     batch = constrain(encode(sequences, spec.emissions), spec, labels)
     if transitions is None:
         return spec, batch
-    batch = replace(batch, varying=check_transitions(transitions, spec, batch))
+    batch = replace(batch, varying=check_transitions(transitions, spec, batch, used_if_moderate))
     return spec if spec.drawing is None else spec.replace(drawing=None), batch  # its silent routes are replaced too

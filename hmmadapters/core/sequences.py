@@ -30,6 +30,7 @@ class VaryingTransitions(NamedTuple):
     targets: Integers
     matrices: list[NDArray[Any]]
     columns: Integers
+    are_moderate: bool  # whether they are full matrices that need no guard against underflow
 
 
 @dataclass(frozen=True)

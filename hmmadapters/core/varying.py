@@ -1,39 +1,49 @@
 """Transitions that vary by position, as users hold them, checked against a model and a batch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Floats
 from .errors import InvalidModel, UnsupportedModel, located
 from .probabilities import SUM_TOLERANCE, check_weights, sums_to_one
 from .sequences import Batch, VaryingTransitions
 from .spec import ModelSpec
 
+Survey = Callable[[NDArray[Any], Floats, float], NDArray[np.bool_] | None]
+
 MAX_EDGES = 1 << 17
 _CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
 
 
-def check_transitions(transitions: Any, spec: ModelSpec, batch: Batch) -> VaryingTransitions:
-    """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order."""
+def check_transitions(transitions: Any, spec: ModelSpec, batch: Batch, survey: Survey) -> VaryingTransitions:
+    """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order.
+
+    `survey` is the engine's quick check. Only what it cannot vouch for is checked here.
+    """
     if spec.owners is not None:
         raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
     matrices: list[NDArray[Any]] = []
     used: Any = False
+    are_moderate = True
     for index, (each, length) in enumerate(zip(batch.for_each(transitions, "transitions"), batch.lengths, strict=True)):
         with located("the transitions" if batch.is_single else f"the transitions of sequence {index}"):
             matrices.append(_shaped(each, spec, length))
             if matrices[-1].ndim != matrices[0].ndim:
                 raise InvalidModel("give matrices for every sequence, or edges for every sequence")
-            used = used | _checked_use(matrices[-1], spec)
+            if (its_use := survey(matrices[-1], spec.row_totals, SUM_TOLERANCE)) is None:
+                its_use, are_moderate = _checked_use(matrices[-1], spec), False
+            used = used | its_use
     columns = np.flatnonzero(used)
     if len(columns) > MAX_EDGES:
         raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
     if matrices[0].ndim == 3:
-        return VaryingTransitions(columns // spec.n_states, columns % spec.n_states, matrices, columns)
+        return VaryingTransitions(columns // spec.n_states, columns % spec.n_states, matrices, columns, are_moderate)
     sources, targets, _ = spec.edges
     columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
-    return VaryingTransitions(sources[columns], targets[columns], matrices, columns)
+    return VaryingTransitions(sources[columns], targets[columns], matrices, columns, are_moderate)
 
 
 def _shaped(given: Any, spec: ModelSpec, length: int) -> NDArray[Any]:

@@ -193,6 +193,27 @@ def test_varying_transitions_beyond_underflow_as_matrices_or_edges():
         assert_allclose(found, reference.posteriors(problem.chain, problem.log_emissions), rtol=0, atol=1e-9)
 
 
+@settings(max_examples=40)
+@given(problems(st.sampled_from([3, 4, 11]), max_length=900), st.sampled_from([7, 1000]))
+def test_full_matrices_agree_with_edges(problem, span_length):
+    """The two take different kernels, and edges are checked above. Rescaling needs a long sequence."""
+    spec, sequence = spec_of(problem), problem.observations
+    weights = spec.transitions * np.random.default_rng(0).uniform(0.2, 1, (len(sequence) - 1, *spec.transitions.shape))
+    totals = weights.sum(2, keepdims=True)
+    steps = weights / np.where(totals > 0, totals, 1) * spec.row_totals[:, None]
+    forms = steps, steps[:, spec.edges.sources, spec.edges.targets]
+    with small_spans(span_length):
+        found, expected = (ha.log_likelihood(spec, sequence, transitions=each) for each in forms)
+        assert found == close_to(expected)
+        if expected > -math.inf:
+            assert_allclose(
+                *(ha.posteriors(spec, sequence, transitions=each) for each in forms), rtol=1e-8, atol=1e-250
+            )
+            found, expected = (ha.viterbi(spec, sequence, transitions=each) for each in forms)
+            rescored = ha.log_likelihood(spec, sequence, labels=found, transitions=forms[1])
+            assert [found.log_probability, rescored] == close_to([expected.log_probability] * 2)
+
+
 COIN = ha.ModelSpec([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5], [1, 0]], alphabet="HT", state_names="FL")
 
 
@@ -239,6 +260,7 @@ def test_the_first_impossible_position_is_named(verb):
         (lambda: ha.viterbi(COIN, "HT", transitions=np.ones((2, 2, 2))), r"need \(1, 2, 2\)"),
         (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [0.5, 0.4]]]), "out of 'L' after position 0 sum to 0.9"),
         (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [-1, 2]]]), "'L' to 'F' after position 0 is -1"),
+        (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [np.nan, 1]]]), "position 0 is nan"),
         (lambda: ha.viterbi(COIN, "HT", transitions="no"), "array of numbers"),
         (lambda: ha.viterbi(self_following()[0], "xy", transitions=np.ones((1, 2, 2))), "no duration"),
     ],
