@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import hmmadapters.models as models  # noqa: F401
 
     from .adapters import to_spec as to_spec
+    from .adapters.autograd.likelihood import torch_log_likelihood as torch_log_likelihood
     from .adapters.pomegranate.markov_categorical import MarkovCategorical as MarkovCategorical
     from .adapters.pomegranate.models import DenseHMM as DenseHMM
     from .adapters.pomegranate.models import SparseHMM as SparseHMM
@@ -37,6 +38,7 @@ _HOMES = {
     ".api.sampling": "sample",
     ".api.training": "baum_welch estimate learn",
     ".adapters": "to_spec",
+    ".adapters.autograd.likelihood": "torch_log_likelihood",
     ".adapters.pomegranate.markov_categorical": "MarkovCategorical",
     ".adapters.pomegranate.models": "DenseHMM SparseHMM",
     ".builder": "Empirical Minimum ModelBuilder NegativeBinomial",

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ...algorithms import inference
 from ...algorithms.inputs import log_emissions
 from ...algorithms.routes import best_compiled_paths
+from ..autograd.function import log_likelihoods
+from ..autograd.recursions import Recursions
 from . import gradients, sampling
 from .parameters import edge_values
 from .queries import Query, query
@@ -41,17 +43,16 @@ class InferenceMethods(torch.nn.Module):
         dtype = torch.promote_types(self.dtype, emissions.dtype) if isinstance(emissions, torch.Tensor) else self.dtype
         return tensor.to(self.device, dtype if tensor.is_floating_point() else torch.int64)
 
-    def _recursions(self, data: Query, X: Any, emissions: Any, priors: Any) -> gradients.Recursions | None:
+    def _recursions(self, data: Query, X: Any, emissions: Any, priors: Any) -> Recursions | None:
         if not gradients.is_needed(self, X, emissions, priors):
             return None
-        return gradients.Recursions(self, data, gradients.operands(self, data, X, emissions, priors))
+        return Recursions(*gradients.operands(self, data, X, emissions, priors))
 
     def log_probability(self, X: Any = None, priors: Any = None, *, emissions: Any = None) -> torch.Tensor:
         """log P(sequence), the end included, as (sequences,). An impossible sequence gives -inf."""
         data = self._query(X, emissions, priors)
         if gradients.is_needed(self, X, emissions, priors):
-            parameters = gradients.operands(self, data, X, emissions, priors)
-            return self._result(gradients.LogLikelihood.apply(self, data, *parameters), emissions)
+            return self._result(log_likelihoods(*gradients.operands(self, data, X, emissions, priors)), emissions)
         return self._result(inference.log_likelihoods(*data), emissions)
 
     def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
@@ -76,8 +77,8 @@ class InferenceMethods(torch.nn.Module):
     def forward_backward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> tuple[torch.Tensor, ...]:
         """Transition counts, log posteriors, the first and last posteriors, and log-likelihoods."""
         data = self._query(X, emissions, priors)
-        flat_logs, edge_counts, log_likelihoods = inference.posteriors_and_edge_counts(*data, as_logs=True)
-        results = edge_values(self, data.spec, edge_counts), data.by_sequence(flat_logs), log_likelihoods
+        flat_logs, edge_counts, scores = inference.posteriors_and_edge_counts(*data, as_logs=True)
+        results = edge_values(self, data.spec, edge_counts), data.by_sequence(flat_logs), scores
         recursions = self._recursions(data, X, emissions, priors)
         counts, logs, totals = recursions.forward_backward() if recursions else map(torch.from_numpy, results)
         return tuple(

@@ -1,0 +1,1 @@
+"""A log-likelihood that torch can differentiate. It needs torch, but not pomegranate."""

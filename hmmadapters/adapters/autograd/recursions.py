@@ -1,0 +1,51 @@
+"""Forward and backward in plain torch, for what needs the whole graph: tables and second derivatives."""
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from .operands import Operands, Structure
+
+
+def safe_log(values: torch.Tensor) -> torch.Tensor:
+    """A log whose gradient at zero is zero rather than NaN."""
+    return torch.where(values > 0, torch.where(values > 0, values, 1.0).log(), -torch.inf)
+
+
+def _log_sum(logs: torch.Tensor, axis: int) -> torch.Tensor:
+    top = logs.detach().amax(axis, keepdim=True).nan_to_num(neginf=0.0)
+    return safe_log((logs - top).exp().sum(axis)) + top.squeeze(axis)
+
+
+class Recursions:
+    """Logs, as (sequences, length, states). Only `log_likelihoods` allows unequal lengths."""
+
+    def __init__(self, operands: Operands, structure: Structure) -> None:
+        self.start, self.matrix, self.ends = operands.start, structure.matrix(operands), operands.ends
+        self.pairs, self.lengths = structure.pairs, structure.lengths
+        by_position = operands.table if structure.rows is None else operands.table[structure.rows.long()]
+        self.emissions = pad_sequence(list(by_position.split(self.lengths.tolist())), batch_first=True)
+
+    def forward(self) -> torch.Tensor:
+        first, *rest = self.emissions.unbind(1)
+        columns = [self.start + first]
+        for emitted in rest:
+            columns.append(_log_sum(columns[-1][:, :, None] + self.matrix, 1) + emitted)
+        return torch.stack(columns, 1)
+
+    def backward(self) -> torch.Tensor:
+        columns = [self.ends.expand(len(self.emissions), -1)]
+        for emitted in self.emissions.unbind(1)[:0:-1]:
+            columns.append(_log_sum(self.matrix + (columns[-1] + emitted)[:, None], 2))
+        return torch.stack(columns[::-1], 1)
+
+    def log_likelihoods(self) -> torch.Tensor:
+        return _log_sum(self.forward()[list(range(len(self.lengths))), (self.lengths - 1).tolist()] + self.ends, 1)
+
+    def forward_backward(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Transition counts, log posteriors and log-likelihoods."""
+        forward, backward = self.forward(), self.backward()
+        totals = _log_sum(forward + backward, 2)[..., None]
+        leaving, ahead = (forward - totals)[:, :-1, :, None], (backward + self.emissions)[:, 1:, None]
+        counts = (leaving + self.matrix + ahead).exp().sum(1)
+        counts = counts if self.pairs is None else counts[:, *self.pairs]
+        return counts, forward + backward - totals, totals[:, -1, 0]
