@@ -129,24 +129,6 @@ def expected_counts(
     return total, scores.log_probabilities
 
 
-def gradients(spec: ModelSpec, batch: Batch, weights: Floats) -> Counts:
-    """The slopes of the weighted log-likelihood in the log parameters. An impossible sequence adds nothing.
-
-    Those of the emissions are by row of a symbol table, or else by position.
-    """
-    by_row = isinstance(spec.emissions, SymbolEmissions)
-    total = _no_counts(spec, None if by_row else np.empty((len(batch.values), spec.n_states)))
-
-    def add(counts: Counts, each: engine.Smoothed) -> None:
-        if by_row:
-            each.window.add_by_row(each.span, each.posteriors, each.weights, counts.emissions)
-        else:
-            total.emissions[each.span.positions] = _weighted(each.span, each.posteriors, each.weights)
-
-    _sum_spans(spec, batch, total, add, weights=weights)
-    return total
-
-
 def given_counts(
     spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, tally: Any = None
 ) -> Counts:
