@@ -7,8 +7,9 @@ import numpy as np
 from ..core.arrays import Integers, index_type
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
+from ..core.varying import checked_edges
 from ..engine import Chain, Observations, Scores, Smoothed
-from ..engine.paths.matrices import MatrixSteps
+from ..engine.paths.matrices import MAX_STATES, MatrixSteps
 from ..engine.paths.varying import STEPS, EdgesAndStates, through_edges
 from ..engine.spans import Span
 from .inputs import chain_of, observations_of, require_possible
@@ -16,9 +17,9 @@ from .inputs import chain_of, observations_of, require_possible
 
 def matrix_steps(spec: ModelSpec, batch: Batch) -> MatrixSteps | None:
     """A shortcut to try before `Steps`, if the batch has transitions that suit it."""
-    if batch.varying is None or not batch.varying.are_moderate:
+    if batch.varying is None or batch.varying[0].ndim != 3 or spec.n_states > MAX_STATES:
         return None
-    return MatrixSteps(chain_of(spec), observations_of(spec, batch), batch.varying.matrices)
+    return MatrixSteps(chain_of(spec), observations_of(spec, batch), batch.varying, spec.row_totals)
 
 
 class Steps(NamedTuple):
@@ -36,9 +37,9 @@ class Steps(NamedTuple):
         chain, observations = chain_of(spec), observations_of(spec, batch)
         if batch.varying is None:
             return Steps(spec, batch, chain, observations)
-        sources, targets, matrices, columns, _ = batch.varying
+        sources, targets, columns = checked_edges(batch, spec)
         chain, leads_to = through_edges(chain, sources, targets)
-        return Steps(spec, batch, chain, EdgesAndStates(observations, matrices, columns), STEPS, leads_to)
+        return Steps(spec, batch, chain, EdgesAndStates(observations, batch.varying, columns), STEPS, leads_to)
 
     def require_possible(self, scores: Scores) -> None:
         if self.leads_to is not None:

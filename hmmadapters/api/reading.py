@@ -1,14 +1,12 @@
 """What every verb does first."""
 
-from dataclasses import replace
 from typing import Any
 
 from ..adapters import to_spec
 from ..core.constraints import constrain
 from ..core.sequences import Batch, encode
 from ..core.spec import ModelSpec
-from ..core.varying import check_transitions
-from ..engine.paths.matrices import used_if_moderate
+from ..core.varying import with_transitions
 
 
 def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
@@ -16,5 +14,5 @@ def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None
     batch = constrain(encode(sequences, spec.emissions), spec, labels)
     if transitions is None:
         return spec, batch
-    batch = replace(batch, varying=check_transitions(transitions, spec, batch, used_if_moderate))
+    batch = with_transitions(batch, spec, transitions)
     return spec if spec.drawing is None else spec.replace(drawing=None), batch  # its silent routes are replaced too

@@ -23,16 +23,6 @@ class Allowed(NamedTuple):
     numbers: Integers
 
 
-class VaryingTransitions(NamedTuple):
-    """Row t of a sequence's matrix leads from position t to t + 1. Flattened, its `columns` are the edges."""
-
-    sources: Integers
-    targets: Integers
-    matrices: list[NDArray[Any]]
-    columns: Integers
-    are_moderate: bool  # whether they are full matrices that need no guard against underflow
-
-
 @dataclass(frozen=True)
 class Batch:
     """Encoded sequences laid end to end: sequence i is `values[bounds[i]:bounds[i + 1]]`."""
@@ -41,7 +31,7 @@ class Batch:
     bounds: Integers
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
     allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
-    varying: VaryingTransitions | None = None  # in place of the model's; see `varying.check_transitions`
+    varying: list[NDArray[Any]] | None = None  # transitions by position; see `varying.with_transitions`
 
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":

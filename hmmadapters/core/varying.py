@@ -1,49 +1,63 @@
 """Transitions that vary by position, as users hold them, checked against a model and a batch."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats
+from .arrays import Integers
 from .errors import InvalidModel, UnsupportedModel, located
 from .probabilities import SUM_TOLERANCE, check_weights, sums_to_one
-from .sequences import Batch, VaryingTransitions
+from .sequences import Batch
 from .spec import ModelSpec
-
-Survey = Callable[[NDArray[Any], Floats, float], NDArray[np.bool_] | None]
 
 MAX_EDGES = 1 << 17
 _CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
 
 
-def check_transitions(transitions: Any, spec: ModelSpec, batch: Batch, survey: Survey) -> VaryingTransitions:
+class UsedEdges(NamedTuple):
+    """The edges that are ever above zero, and their columns in a flattened step."""
+
+    sources: Integers
+    targets: Integers
+    columns: Integers
+
+
+def with_transitions(batch: Batch, spec: ModelSpec, transitions: Any) -> Batch:
     """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order.
 
-    `survey` is the engine's quick check. Only what it cannot vouch for is checked here.
+    Row t leads from position t to t + 1. Only shapes are checked here: values are checked when they are read.
     """
     if spec.owners is not None:
         raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
     matrices: list[NDArray[Any]] = []
-    used: Any = False
-    are_moderate = True
     for index, (each, length) in enumerate(zip(batch.for_each(transitions, "transitions"), batch.lengths, strict=True)):
-        with located("the transitions" if batch.is_single else f"the transitions of sequence {index}"):
+        with located(_place(batch, index)):
             matrices.append(_shaped(each, spec, length))
             if matrices[-1].ndim != matrices[0].ndim:
                 raise InvalidModel("give matrices for every sequence, or edges for every sequence")
-            if (its_use := survey(matrices[-1], spec.row_totals, SUM_TOLERANCE)) is None:
-                its_use, are_moderate = _checked_use(matrices[-1], spec), False
-            used = used | its_use
+    return replace(batch, varying=matrices)
+
+
+def checked_edges(batch: Batch, spec: ModelSpec) -> UsedEdges:
+    assert batch.varying is not None
+    used: Any = False
+    for index, matrix in enumerate(batch.varying):
+        with located(_place(batch, index)):
+            used = used | _checked_use(matrix, spec)
     columns = np.flatnonzero(used)
     if len(columns) > MAX_EDGES:
         raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
-    if matrices[0].ndim == 3:
-        return VaryingTransitions(columns // spec.n_states, columns % spec.n_states, matrices, columns, are_moderate)
+    if batch.varying[0].ndim == 3:
+        return UsedEdges(columns // spec.n_states, columns % spec.n_states, columns)
     sources, targets, _ = spec.edges
     columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
-    return VaryingTransitions(sources[columns], targets[columns], matrices, columns, are_moderate)
+    return UsedEdges(sources[columns], targets[columns], columns)
+
+
+def _place(batch: Batch, index: int) -> str:
+    return "the transitions" if batch.is_single else f"the transitions of sequence {index}"
 
 
 def _shaped(given: Any, spec: ModelSpec, length: int) -> NDArray[Any]:

@@ -261,6 +261,7 @@ def test_the_first_impossible_position_is_named(verb):
         (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [0.5, 0.4]]]), "out of 'L' after position 0 sum to 0.9"),
         (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [-1, 2]]]), "'L' to 'F' after position 0 is -1"),
         (lambda: ha.viterbi(COIN, "HT", transitions=[[[1, 0], [np.nan, 1]]]), "position 0 is nan"),
+        (lambda: ha.log_likelihood(COIN, "HT", transitions=[[[1, 0], [np.inf, 1]]]), "position 0 is inf"),
         (lambda: ha.viterbi(COIN, "HT", transitions="no"), "array of numbers"),
         (lambda: ha.viterbi(self_following()[0], "xy", transitions=np.ones((1, 2, 2))), "no duration"),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, index_type
+from ...core.probabilities import SUM_TOLERANCE
 from ..chain import Chain, Layout
 from ..kernels.numbers import CEILING, Scaled
 from ..kernels.paths import matrices as kernels
@@ -17,7 +18,6 @@ from ..parallel import map_in_order, stop_if_abandoned
 from ..spans import Job, plan_jobs
 
 MAX_STATES = 128  # a span's matrices may have to be copied
-_SURVEYED_CELLS = 1 << 20
 _NO_TRACE = np.empty((0, 0))
 
 
@@ -29,19 +29,8 @@ def _rows(matrices: NDArray[Any]) -> Floats:
     return np.ascontiguousarray(matrices, np.float64).reshape(-1, matrices.shape[2])
 
 
-def used_if_moderate(matrices: NDArray[Any], totals: Floats, tolerance: float) -> NDArray[np.bool_] | None:
-    """Which entries are ever above zero, if rows have these totals and this module can take them."""
-    if matrices.ndim != 3 or (n_states := len(totals)) > MAX_STATES or totals.max() >= CEILING:
-        return None
-    layout, step = _layout(n_states), _SURVEYED_CELLS // n_states**2
-    peaks, survey = np.zeros((n_states, layout.width)), kernels.survey(layout.lanes, layout.single)
-    if all(survey(_rows(matrices[at : at + step]), totals, tolerance, peaks) for at in range(0, len(matrices), step)):
-        return (peaks[:, :n_states] > 0).ravel()
-    return None
-
-
 class _Unsafe(Exception):
-    """A number might have underflowed, or a sequence is impossible."""
+    """A number might have underflowed, a sequence is impossible or a matrix is not sound."""
 
 
 class _Piece(NamedTuple):
@@ -57,11 +46,12 @@ class _Piece(NamedTuple):
 
 
 class MatrixSteps(NamedTuple):
-    """Only the chain's start and ends count. Every matrix must have passed `used_if_moderate`."""
+    """Only the chain's start and ends count. The rows of every matrix should sum to `totals`."""
 
     chain: Chain
     observations: Observations
     matrices: Sequence[NDArray[Any]]
+    totals: Floats
 
     def log_likelihoods(self, threads: int | None) -> Floats | None:
         return self._run("nothing", _NO_TRACE, threads)
@@ -84,7 +74,7 @@ class MatrixSteps(NamedTuple):
     def _run(self, trace_as: str, trace: Any, threads: int | None, last_states: Any = None) -> Floats | None:
         layout, scores = _layout(self.chain.n_states), np.empty(len(self.matrices))
         sides = layout.convert(Scaled, np.array([self.chain.log_start, self.chain.log_ends]), layout.width)
-        if sides is None:
+        if sides is None or self.totals.max() >= CEILING:
             return None
         start, ends = sides
 
@@ -95,7 +85,9 @@ class MatrixSteps(NamedTuple):
                 if first == 0:
                     columns[0], scale = start, 0.0
                 steps = _rows(self.matrices[sequence][max(first - 1, 0) : first + len(rows) - 1])
-                scale += forward(steps, table, scales, rows, first == 0, columns, trace[positions])
+                scale += forward(
+                    steps, self.totals, SUM_TOLERANCE, table, scales, rows, first == 0, columns, trace[positions]
+                )
                 if np.isnan(scale) or (closes and not (endings := columns[0] * ends).any()):
                     raise _Unsafe
                 if closes and last_states is not None:

@@ -1,6 +1,7 @@
 """The recursions in `Scaled` numbers, with a matrix for each step. Row n * K + i of `steps` leaves state i.
 
-A loop gives up if a number might have underflowed or the sequence is impossible.
+A loop gives up if a number might have underflowed, the sequence is impossible or a matrix is not sound. Matrices
+are checked as they are used, since reading them from memory is most of the cost.
 """
 
 import math
@@ -8,33 +9,22 @@ from typing import Any
 
 from .. import vector as v
 from ..columns import IN_RANGE, rescale
-from ..compiling import Kernel, specialised
+from ..compiling import Kernel, inlined, specialised
 from ..elementary import load_clipped, store_clipped
 from ..numbers import FLOOR, Scaled
 
 
-@specialised
-def survey(lanes: int, single: bool) -> Kernel:
-    """Compile the check that no weight is too small for `Scaled`, and that rows have their totals.
-
-    `peaks` gets the largest value of each entry.
-    """
-
-    def loop(steps: Any, totals: Any, tolerance: float, peaks: Any) -> bool:
-        zeros = least = v.zeros(lanes)
-        are_summed, n_states = True, len(totals)
-        for first in range(0, len(steps), n_states):
-            for state in range(n_states):
-                total = zeros
-                for at in range(0, lanes if single else n_states, lanes):
-                    weights = load_clipped(steps, first + state, at, zeros)
-                    v.store(peaks, state, at, v.maximum(v.load(peaks, state, at, zeros), weights))
-                    least = v.minimum(least, v.where(weights > 0.0, weights - FLOOR, weights))
-                    total = total + weights
-                are_summed &= abs(v.lane_sum(total) - totals[state]) <= tolerance
-        return are_summed and v.lane_max(0.0 - least) <= 0.0
-
-    return loop
+@inlined
+def _is_sound(steps: Any, first: int, totals: Any, tolerance: float, width: int, zeros: Any) -> bool:
+    """Whether a step's rows have their totals, and no weight is negative or too small for `Scaled`."""
+    least, are_summed = zeros, True
+    for state in range(len(totals)):
+        total = zeros
+        for at in range(0, width, v.lane_count(zeros)):
+            weights = load_clipped(steps, first + state, at, zeros)
+            least, total = v.minimum(least, v.where(weights > 0.0, weights - FLOOR, weights)), total + weights
+        are_summed &= abs(v.lane_sum(total) - totals[state]) <= tolerance
+    return are_summed and not v.any_lane(0.0 - least > 0.0)
 
 
 @specialised
@@ -45,11 +35,23 @@ def go_forward(lanes: int, single: bool, trace_as: str) -> Kernel:
     """
     maximises, keeps_values = trace_as == "pointers", trace_as == "values"
 
-    def loop(steps: Any, table: Any, scales: Any, rows: Any, opens: bool, columns: Any, trace: Any) -> float:
+    def loop(
+        steps: Any,
+        totals: Any,
+        tolerance: float,
+        table: Any,
+        scales: Any,
+        rows: Any,
+        opens: bool,
+        columns: Any,
+        trace: Any,
+    ) -> float:
         zeros, scale, n_states = v.zeros(lanes), 0.0, steps.shape[1]
         tiles = 1 if single else columns.shape[1] // lanes
         for t in range(len(rows)):
             before, now, first = t & 1, ~t & 1, (t - opens) * n_states
+            if first >= 0 and not _is_sound(steps, first, totals, tolerance, tiles * lanes, zeros):
+                return math.nan
             usable = dangerous = False
             for at in range(0, tiles * lanes, lanes):
                 total = source = zeros
