@@ -30,7 +30,7 @@ def shard(batch: Batch, sequences: range) -> Batch:
     bounds = batch.bounds[sequences.start : sequences.stop + 1]
     positions = slice(bounds[0], bounds[-1])
     allowed = batch.allowed and batch.allowed._replace(numbers=batch.allowed.numbers[positions])
-    varying = batch.varying and batch.varying._replace(matrices=[batch.varying.matrices[at] for at in sequences])
+    varying = batch.varying and [batch.varying[at] for at in sequences]
     return Batch(batch.values[positions], bounds - bounds[0], batch.is_single, allowed, varying)
 
 
