@@ -19,7 +19,7 @@ class Pattern(NamedTuple):
     """A window scores the sum of `terms[i][symbols i - k to i]`, where k is the lesser of i and the order."""
 
     terms: Sequence[Floats]
-    threshold: float
+    threshold: float = np.inf
 
 
 class WindowSearch:
@@ -49,8 +49,7 @@ class WindowSearch:
 
     def find(self, codes: Integers, first: int, last: int) -> tuple[Integers, Integers, Floats]:
         """The starts, patterns and scores of the hits that start from `first` up to `last`, in that order."""
-        piece = np.ascontiguousarray(codes[first : last + self.longest - 1], np.uint8).view()
-        piece.flags.writeable = False  # one type of array, so one compiled kernel
+        piece = _for_kernels(codes[first : last + self.longest - 1])
         pairs = np.zeros(scan.BLOCK + self.longest + scan.LANES, np.uint8)
         n_starts, count, room = min(last - first, len(piece)), 1 << 15, 0
         while count > room:
@@ -59,6 +58,19 @@ class WindowSearch:
         in_order = np.argsort(keys[:count], kind="stable")  # it merges the runs that are sorted already
         starts, patterns = np.divmod(keys[in_order], self.n_patterns)
         return starts + first, patterns, scores[in_order]
+
+    def scores(self, codes: Integers, n_starts: int) -> Floats:
+        """Of the first windows, whatever the thresholds, as (patterns, starts). One that is no hit has -inf."""
+        scores = np.empty((self.n_patterns, n_starts))
+        scan.score_windows()(_for_kernels(codes), self._patterns, self._tables[-1], scores)
+        return scores
+
+
+def _for_kernels(codes: Integers) -> Integers:
+    """One type of array, so one compiled kernel."""
+    view = np.ascontiguousarray(codes, np.uint8).view()
+    view.flags.writeable = False
+    return view
 
 
 def _filter(terms: Sequence[Floats], threshold: float) -> tuple[Integers, Integers]:

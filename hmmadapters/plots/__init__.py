@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .heat_maps import emissions as emissions
     from .heat_maps import transitions as transitions
     from .lattice import trellis as trellis
+    from .motifs import logo as logo
+    from .motifs import true_and_decoy_scores as true_and_decoy_scores
     from .saving import save as save
     from .state_graph import graph as graph
     from .tracks import posteriors as posteriors
@@ -20,11 +22,13 @@ _HOME_OF = {
     "dot": ".dot_text",
     "emissions": ".heat_maps",
     "graph": ".state_graph",
+    "logo": ".motifs",
     "posteriors": ".tracks",
     "save": ".saving",
     "training": ".curves",
     "transitions": ".heat_maps",
     "trellis": ".lattice",
+    "true_and_decoy_scores": ".motifs",
 }
 
 __all__ = list(_HOME_OF)

@@ -79,3 +79,65 @@ def scan(
         if (bits := score(motif, background, word)) >= threshold and bits > -math.inf:
             hits.append((start, strand, bits))
     return hits
+
+
+def site_odds(motif: Tables, chain: Any, sequence: Word, both_strands: bool) -> Any:
+    """P(window | motif) / P(window | the background `chain`, the bases before it), as (strands, positions).
+
+    A context restarts after an ambiguous base; while it is short, the chain is averaged over what is missing.
+    """
+    by_base, known = [], 0
+    for i, base in enumerate(sequence):
+        known = min(known + 1, chain.ndim) if base < 4 else 0
+        by_base.append(chain[(..., *sequence[i + 1 - known : i + 1])].mean())
+    odds = np.zeros((1 + both_strands, len(sequence)))
+    for start, strand, word in windows(sequence, len(motif), both_strands):
+        odds[int(strand == "-"), start] = probability(motif, word) / math.prod(by_base[start : start + len(motif)])
+    return odds
+
+
+def site_posteriors(odds: Any, width: int, rate: float) -> tuple[Any, float]:
+    """P(a site starts here), and the log-likelihood ratio, when sites may not overlap. It lists every set of them.
+
+    `odds` are weighted by each strand's share. A site starts with probability `rate`, else a background base follows.
+    """
+
+    def paths(position: int) -> Iterator[tuple[list[tuple[int, int]], float]]:
+        if position == odds.shape[1]:
+            yield [], 1.0
+            return
+        for rest, weight in paths(position + 1):
+            yield rest, (1 - rate) * weight
+        for strand in np.flatnonzero(odds[:, position]).tolist():
+            for rest, weight in paths(position + width):
+                yield [(strand, position), *rest], rate * odds[strand, position] * weight
+
+    weights, total = np.zeros(odds.shape), 0.0
+    for sites, weight in paths(0):
+        total += weight
+        for site in sites:
+            weights[site] += weight
+    return weights / total, math.log(total)
+
+
+def discovery_step(
+    motif: Tables, chain: Any, sequences: Sequence[Word], rate: float, shares: Sequence[float], any_number: bool
+) -> tuple[Any, float]:
+    """The expected counts of a weight matrix, and the log-likelihood ratio. `shares` has an entry for each strand.
+
+    Unless `any_number`, a sequence has one site, with probability `rate`, at any of its windows alike.
+    """
+    counts, log_ratio = np.zeros((len(motif), 4)), 0.0
+    for sequence in sequences:
+        if not (places := list(windows(sequence, len(motif), len(shares) == 2))) and not any_number:
+            continue
+        odds = site_odds(motif, chain, sequence, len(shares) == 2) * np.array(shares)[:, None]
+        if any_number:
+            posteriors, own = site_posteriors(odds, len(motif), rate)
+        else:
+            joint = rate * odds * len(shares) / len(places)
+            posteriors, own = joint / (joint.sum() + 1 - rate), math.log(joint.sum() + 1 - rate)
+        log_ratio += own
+        for start, strand, word in places:
+            counts[range(len(motif)), word] += posteriors[int(strand == "-"), start]
+    return counts, log_ratio

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Integers, log
 from ...core.errors import InvalidModel
 from ...core.probabilities import as_floats, check_weights
 from ..cpg.records import records_of
@@ -40,17 +40,31 @@ class Background:
     @staticmethod
     def from_codes(sequences: Any, order: int, both_strands: bool) -> "Background":
         chains.check_size(1, order)
-        counts = np.zeros(4 ** (order + 1))
+        counts = np.zeros(5 ** (order + 1))
         for codes in sequences:
-            for first in range(0, len(codes) - order, _BLOCK):
-                windows = np.lib.stride_tricks.sliding_window_view(codes[first : first + _BLOCK + order], order + 1)
-                words, largest = np.zeros(len(windows), np.int32), np.zeros(len(windows), codes.dtype)
-                for bases in windows.T:
-                    words, largest = 4 * words + bases, np.maximum(largest, bases)
-                found = np.bincount(words[largest < 4])
+            for first in range(0, len(codes), _BLOCK):
+                found = np.bincount(words_ending(codes, first, first + _BLOCK, order))
                 counts[: len(found)] += found
-        table = counts.reshape((4,) * (order + 1))
+        return Background.from_words(counts, order, both_strands)
+
+    @staticmethod
+    def from_words(counts: Any, order: int, both_strands: bool) -> "Background":
+        """From counts of what `words_ending` gives."""
+        table = counts.reshape((5,) * (order + 1))[(slice(4),) * (order + 1)]
         return Background(chains.conditional(table + both_strands * np.flip(table).T + 1))
+
+    @cached_property
+    def log_table(self) -> Floats:
+        """ln P(base | context) for each of `words_ending`. Short contexts are averaged, as in any of our HMMs."""
+        table = np.zeros(())
+        for length in range(self.order + 1):
+            table = np.repeat(table[None], 5, 0)
+            table[(slice(4),) * (length + 1)] = log(self.probabilities.mean(tuple(range(self.order - length))))
+        return table.ravel()
+
+    def of_single_bases(self) -> "Background":
+        """The long-run frequencies."""
+        return Background(self._by_context_length[0])
 
     def tables_for(self, width: int) -> list[Floats]:
         return [self._by_context_length[min(position, self.order)] for position in range(width)]
@@ -71,3 +85,13 @@ class Background:
 
     def __repr__(self) -> str:
         return f"<Background of order {self.order}>" if self.order else f"Background({self.probabilities.tolist()})"
+
+
+def words_ending(codes: Integers, first: int, last: int, order: int) -> Integers:
+    """Each base from `first` up to `last` with its context, as a number in base 5. The digit 4 is unknown."""
+    digits = np.minimum(codes[max(first - order, 0) : last], 4)
+    digits = np.concatenate([np.full(max(order - first, 0), 4, digits.dtype), digits])
+    words = np.zeros(len(digits) - order, np.int32)
+    for offset in range(order + 1):
+        words = 5 * words + digits[offset : offset + len(words)]
+    return words

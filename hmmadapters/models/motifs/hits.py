@@ -1,8 +1,8 @@
 """Where motifs were found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ class Hit(NamedTuple):
     motif: str
     strand: str  # "+" or "-"
     score: float  # bits
+    posterior: float | None = None  # of a site here on either strand; `scan` gives none
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +32,24 @@ class Hits:
     starts: Integers
     is_reverse: NDArray[np.bool_]
     scores: Floats
+    posteriors: Floats | None = None
+
+    @staticmethod
+    def joined(parts: Iterable["Hits"], motifs: Sequence[Motif]) -> "Hits":
+        """Parts in order. Those that come from the same records share one list of their names."""
+        names: list[str] = []
+        columns: list[tuple[Any, ...]] = [(*[np.empty(0, np.int64)] * 3, np.empty(0, bool), np.empty(0))]
+        latest, n_before, posteriors = None, 0, []
+        for part in parts:
+            if part.records is not latest:
+                latest, n_before = part.records, len(names)
+                names += part.records
+            columns.append(
+                (part.record_indices + n_before, part.motif_indices, part.starts, part.is_reverse, part.scores)
+            )
+            posteriors += [] if part.posteriors is None else [part.posteriors]
+        arrays: Any = map(np.concatenate, [*zip(*columns, strict=True), *([posteriors] if posteriors else [])])
+        return Hits(names, motifs, *arrays)
 
     @property
     def ends(self) -> Integers:
@@ -50,7 +69,8 @@ class Hits:
     def _hit(self, index: int) -> Hit:
         record, motif = self.records[self.record_indices[index]], self.motifs[self.motif_indices[index]]
         start, strand = int(self.starts[index]), "-" if self.is_reverse[index] else "+"
-        return Hit(record, start, start + motif.width, motif.name, strand, float(self.scores[index]))
+        posterior = None if self.posteriors is None else float(self.posteriors[index])
+        return Hit(record, start, start + motif.width, motif.name, strand, float(self.scores[index]), posterior)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} hits>"

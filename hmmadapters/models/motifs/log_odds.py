@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidModel
 from . import chains
-from .p_values import Tail
+from .p_values import Tail, threshold
 
 
 class LogOdds:
@@ -58,7 +58,7 @@ class LogOdds:
 
     def threshold(self, p_value: float) -> float:
         check_share("the p-value", p_value)
-        return Tail(self.terms, self.background).threshold(p_value)  # not kept: a wide motif's takes megabytes
+        return threshold(self.terms, self.background, p_value, self.max_score)
 
     @cached_property
     def _tail(self) -> Tail:

@@ -15,6 +15,7 @@ from . import chains
 TIE = 1e-9  # bits: scores this close differ only by the order of their sums
 _HALF_LIMIT, _WHOLE_LIMIT = 4**10, 4**8
 _MAX_WIDE_ORDER = 5
+_QUICK_WIDTH, _ROUGH_LIMIT, _ROUGH_ERROR = 15, 4**6, 0.25
 
 
 class _Words(NamedTuple):
@@ -81,17 +82,33 @@ def upper_scores(terms: chains.Tables, background: chains.Tables, floor: float) 
     return SortedScores(_extended(0, terms, background, chains.order_of(terms), limit, floor))
 
 
+def threshold(terms: chains.Tables, background: chains.Tables, p_value: float, max_score: float) -> float:
+    """A rough answer first, so that the words far below it need not be listed."""
+    if len(terms) > _QUICK_WIDTH:
+        floor = min(Tail(terms, background, limit=_ROUGH_LIMIT).threshold(p_value), max_score) - _ROUGH_ERROR
+        if (tail := Tail(terms, background, floor)).p_value(floor) > p_value * (1 + TIE):
+            return tail.threshold(p_value)
+    return Tail(terms, background).threshold(p_value)
+
+
 class Tail:
-    def __init__(self, terms: chains.Tables, background: chains.Tables) -> None:
+    """It is right for scores of at least `floor`."""
+
+    def __init__(
+        self, terms: chains.Tables, background: chains.Tables, floor: float = -np.inf, limit: int = _HALF_LIMIT
+    ) -> None:
         order = chains.order_of(terms)
         middle = 0 if _is_short(terms) and order else (len(terms) + order) // 2
-        left = _extended(0, terms[:middle], background[:middle], order, _HALF_LIMIT)
+        left = _extended(
+            0, terms[:middle], background[:middle], order, limit, floor - sum(term.max() for term in terms[middle:])
+        )
         contexts = np.unique(left.contexts)
         self._halves = []  # for each context at the join: left scores, their probabilities, and the right halves
         for context in contexts:
             chosen = np.flatnonzero(left.contexts == context)
             chosen = chosen[np.argsort(-left.scores[chosen])]  # searches for rising scores are several times faster
-            right = _extended(context, terms[middle:], background[middle:], order, _HALF_LIMIT // len(contexts))
+            needed = floor - left.scores[chosen[0]]
+            right = _extended(context, terms[middle:], background[middle:], order, limit // len(contexts), needed)
             self._halves.append((left.scores[chosen], left.probabilities[chosen], SortedScores(right)))
 
     def p_value(self, score: float) -> float:

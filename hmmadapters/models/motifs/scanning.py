@@ -24,7 +24,6 @@ _PIECES_AHEAD = 32
 class Found(NamedTuple):
     """The hits in a piece of a text. `places` are their starts in `codes`."""
 
-    text: Text
     hits: Hits
     codes: Integers
     places: Integers
@@ -54,16 +53,9 @@ def scan(
     """
     chosen = as_motifs(motifs, background)
     limits = thresholds(chosen, min_score, min_relative, p_value)
-    names: list[str] = []
-    columns: list[tuple[Any, ...]] = [(*[np.empty(0, np.int64)] * 3, np.empty(0, bool), np.empty(0))]
-    text, n_before = None, 0
-    for found in scan_texts(chosen, limits, texts_of(sequences), both_strands, threads):
-        if found.text is not text:
-            text, n_before = found.text, len(names)
-            names += text.names
-        hits = found.hits
-        columns.append((hits.record_indices + n_before, hits.motif_indices, hits.starts, hits.is_reverse, hits.scores))
-    return Hits(names, chosen, *map(np.concatenate, zip(*columns, strict=True)))
+    return Hits.joined(
+        (found.hits for found in scan_texts(chosen, limits, texts_of(sequences), both_strands, threads)), chosen
+    )
 
 
 def thresholds(motifs: Sequence[Motif], min_score: Any, min_relative: float | None, p_value: float | None) -> Floats:
@@ -97,7 +89,7 @@ def scan_texts(
             places, found, scores = search.find(codes, 0, size)
             records, starts = text.locate(places + first)
             hits = Hits(text.names, motifs, records, found >> both_strands, starts, found & both_strands > 0, scores)
-            return Found(text, hits, codes, places, min(size, len(codes)))
+            return Found(hits, codes, places, min(size, len(codes)))
 
         firsts = range(0, max(len(text), 1), size)
         for at in range(0, len(firsts), _PIECES_AHEAD):  # so that hits do not pile up ahead of a slow reader

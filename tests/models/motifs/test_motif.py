@@ -1,5 +1,7 @@
 """The model: the textbook's numbers, and the reference's."""
 
+from math import comb
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,6 +60,16 @@ def test_p_values_and_thresholds_match_enumeration(motif, seed):
         assert motif.p_value(score) == close(p_value)
         if score > -np.inf:
             assert motif.threshold(min(p_value, 1)) == pytest.approx(score, abs=1e-8)
+
+
+@pytest.mark.parametrize("width", [12, 19, 40])
+def test_p_values_of_wide_motifs_whose_matches_are_binomial(width):
+    motif = Motif([[0.7, 0.1, 0.1, 0.1]] * width)
+    for matches in width // 2, width - 1, width:
+        score = motif.score("A" * matches + "C" * (width - matches))
+        p_value = sum(comb(width, k) * 3 ** (width - k) for k in range(matches, width + 1)) / 4**width
+        assert motif.p_value(score) == pytest.approx(p_value, rel=1e-9, abs=0)
+        assert motif.threshold(p_value * 1.001) == pytest.approx(score, abs=1e-8)
 
 
 @settings(max_examples=30)

@@ -53,7 +53,7 @@ def test_a_word_that_scores_exactly_the_threshold_is_a_hit():
 
 def test_hits_are_named():
     hits = scan(Motif.from_sites(["AAC"], pseudocount=0, name="m"), {"x": "AA", "y": "CGTTaac"}, min_score=0)
-    assert list(hits) == [("y", 1, 4, "m", "-", 6), ("y", 4, 7, "m", "+", 6)]
+    assert list(hits) == [("y", 1, 4, "m", "-", 6, None), ("y", 4, 7, "m", "+", 6, None)]
 
 
 def test_counts_of_moods():

@@ -93,6 +93,20 @@ def find_windows() -> Kernel:
 
 
 @specialised
+def score_windows() -> Kernel:
+    """Fills `scores[pattern, start]`, with minus infinity where there is no whole window of four symbols."""
+
+    def loop(codes: Any, patterns: Any, terms: Any, scores: Any) -> None:
+        for index in range(len(patterns)):
+            pattern = patterns[index]
+            for start in range(scores.shape[1]):
+                score = _score(codes, start, terms, pattern) if start + pattern.width <= len(codes) else np.nan
+                scores[index, start] = score if score == score else -np.inf
+
+    return loop
+
+
+@specialised
 def translate_letters() -> Kernel:
     """Code ASCII letters of either case by their low four bits. Returns whether each was `expected` at those bits."""
 

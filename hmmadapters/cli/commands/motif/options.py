@@ -1,0 +1,70 @@
+"""What the motif commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ....core.errors import InputError
+
+READY = "human-donor"
+
+Motifs = Annotated[str, typer.Argument(metavar="MOTIFS", help=f"A JASPAR, MEME, TRANSFAC or JSON file, or {READY}.")]
+Names = Annotated[
+    list[str] | None,
+    typer.Option("--motif", metavar="NAME", help="Only this motif of the file. Repeat it for several."),
+]
+Pseudocount = Annotated[float | None, typer.Option(show_default="0.25", help="Added to each count.")]
+Background = Annotated[
+    str | None,
+    typer.Option(
+        metavar="uniform|A,C,G,T|FASTA", help="Or four probabilities, or DNA to fit. It replaces the default."
+    ),
+]
+BackgroundOrder = Annotated[int | None, typer.Option(min=0, show_default=False, help="Of a fitted background.")]
+BothStrands = Annotated[bool, typer.Option("--both-strands/--forward-only")]
+Format = Annotated[
+    str | None,
+    typer.Option(metavar="json|jaspar|meme|transfac", show_default="by extension, or json", help="To write."),
+]
+
+
+def check_files(inputs: list[str | None], background: str | None, outputs: list[str | None], plot: str | None) -> None:
+    from ....formats.files import check_distinct
+    from ....plots.saving import check_plot_path
+
+    check_plot_path(plot)
+    check_distinct([*inputs, background], [*outputs, plot])
+
+
+def background_of(given: str | None, order: int | None) -> Any:
+    from ....models.motifs import Background
+
+    if given not in (None, "uniform") and ("," not in given or Path(given).exists()):
+        return Background.fit(Path(given), order or 0)
+    if order:
+        raise InputError("--background-order goes with --background FASTA")
+    return given if given in (None, "uniform") else Background(given.split(","))
+
+
+def motifs_of(
+    source: str, names: list[str] | None, pseudocount: float | None, background: str | None, order: int | None
+) -> list[Any]:
+    from ....formats.files import display_name
+    from ....models import motifs
+
+    if source == READY and pseudocount is not None:
+        raise InputError(f"{READY} has no counts to add a pseudocount to")
+    found = [motifs.human_donor()] if source == READY else motifs.read(source, pseudocount=pseudocount)
+    for name in names or []:
+        if not any(name in (motif.name, motif.description) for motif in found):
+            raise InputError(f"{display_name(source)} has no motif {name!r}")
+    against = background_of(background, order)
+    return [motif.against(against) for motif in found if not names or {motif.name, motif.description} & {*names}]
+
+
+def draw_logos(motifs: list[Any], plot: str | None) -> None:
+    if plot is not None:
+        from .... import plots
+
+        plots.save(plots.logo(motifs, first=-3 if [motif.name for motif in motifs] == [READY] else 1), plot)

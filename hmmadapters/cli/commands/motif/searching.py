@@ -1,0 +1,102 @@
+"""`motif scan` and `call`: each writes hits."""
+
+import sys
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ....core.errors import InputError
+from ...options import Fasta, Output, Threads
+from . import options
+from .options import Background, BackgroundOrder, BothStrands, Motifs, Names, Pseudocount
+
+Format = Annotated[str | None, typer.Option(metavar="bed|tsv", show_default="by extension, or bed", help="To write.")]
+
+
+def scan(
+    motifs: Motifs,
+    fasta: Fasta,
+    output: Output = "-",
+    min_score: Annotated[float | None, typer.Option(metavar="BITS", help="The lowest log-odds score.")] = None,
+    min_relative: Annotated[
+        float | None, typer.Option(help="The same, from 0 (a motif's lowest) to 1 (its highest).")
+    ] = None,
+    p_value: Annotated[float | None, typer.Option(show_default="1e-4", help="The highest p-value.")] = None,
+    pseudocount: Pseudocount = None,
+    background: Background = None,
+    background_order: BackgroundOrder = None,
+    both_strands: BothStrands = True,
+    names: Names = None,
+    format: Format = None,
+    threads: Threads = None,
+) -> None:
+    """Find every window that reaches a threshold. Writes BED6 and the score in bits, or a table with p-values.
+
+    The background is the motif file's own, or else uniform.
+    """
+    from ....models.motifs.scanning import scan_texts, thresholds
+
+    is_table = _check(motifs, fasta, background, output, format)
+    chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
+    limits = thresholds(chosen, min_score, min_relative, p_value)
+    for motif, limit in zip(chosen, limits, strict=True):
+        if limit > (best := motif.log_odds.max_score) + 1e-6:
+            reach = f"its best site scores {best:.2f} bits" + f", p = {motif.p_value(best):.2g}" * (min_score is None)
+            print(f"hmmadapters: {motif.name} cannot reach the threshold: {reach}", file=sys.stderr)
+    _write(scan_texts(chosen, limits, _texts(fasta), both_strands, threads), chosen, limits, output, is_table)
+
+
+def call(
+    motifs: Motifs,
+    fasta: Fasta,
+    output: Output = "-",
+    min_posterior: Annotated[float, typer.Option(help="The lowest P(a site starts here).")] = 0.5,
+    rate: Annotated[float, typer.Option(help="Sites expected at each base.")] = 1e-3,
+    pseudocount: Pseudocount = None,
+    background: Background = None,
+    background_order: BackgroundOrder = None,
+    both_strands: BothStrands = True,
+    names: Names = None,
+    format: Format = None,
+) -> None:
+    """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
+    from ....models.motifs.calling import call_in_texts
+
+    is_table = _check(motifs, fasta, background, output, format)
+    chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
+    _write(call_in_texts(chosen, _texts(fasta), min_posterior, rate, both_strands), chosen, None, output, is_table)
+
+
+def _check(motifs: str, fasta: str, background: str | None, output: str, format: str | None) -> bool:
+    """Returns whether to write a table."""
+    options.check_files([motifs, fasta], background, [output], None)
+    if format not in (None, "bed", "tsv"):
+        raise InputError(f"--format is bed or tsv, not {format!r}")
+    return format == "tsv" if format else ".tsv" in Path(output.lower()).suffixes
+
+
+def _texts(fasta: str) -> Iterator[Any]:
+    from ....models.motifs.texts import texts_of
+
+    return texts_of(Path(fasta))
+
+
+def _write(parts: Iterator[Any], motifs: list[Any], limits: Any, output: str, is_table: bool) -> None:
+    from ....formats.files import writing
+    from ....models.motifs.reports import bed_lines, tsv_lines
+    from ...messages import working
+
+    with writing(output) as file, working("Scanning", output) as advance:
+
+        def noted(found: Any) -> Any:
+            advance(found.hits.records[-1], found.n_bases)
+            return found
+
+        parts = map(noted, parts)
+        file.writelines(tsv_lines(parts, motifs, limits) if is_table else bed_lines(map(attrgetter("hits"), parts)))
+
+
+COMMANDS = [scan, call]

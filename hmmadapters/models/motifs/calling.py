@@ -1,0 +1,109 @@
+"""Posterior site calls under the motif HMM. Twin: `hmmreference.motifs.site_posteriors`.
+
+A site's states follow each other without choice. So a path is a set of windows that do not overlap, and its
+probability, over that of the path with no site, is the product of each window's odds.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers, log
+from ...core.errors import InputError, InvalidModel
+from ...engine.placements import Placements
+from ...engine.windows import Pattern, WindowSearch
+from ..cpg.records import records_of
+from .background import Background, words_ending
+from .drawing import RATE, check_rate, surroundings
+from .hits import Hits
+from .log_odds import check_share
+from .motif import Motif, as_motifs
+from .scanning import Found
+from .texts import Text, joined
+
+MIN_POSTERIOR = 0.5
+_PIECE = 1 << 17
+
+
+class Ratios:
+    """ln P(window | motif) / P(window | background, the bases before it), as (strands, starts), a piece at a time."""
+
+    def __init__(self, motif: Motif, background: Background, both_strands: bool) -> None:
+        if not background.probabilities.all():
+            raise InvalidModel("the background rules out a base; give it a pseudocount")
+        self.width, self.background = motif.width, background
+        self._search = WindowSearch([Pattern([log(table) for table in motif.tables])], both_strands)
+
+    def of(self, codes: Integers, first: int, last: int) -> Floats:
+        end, n_starts = last + self.width - 1, min(last, len(codes)) - first
+        by_base = self.background.log_table[words_ending(codes, first, end, self.background.order)]
+        by_window = np.convolve(np.append(by_base, 0), np.ones(self.width))[self.width - 1 :]
+        return self._search.scores(codes[first:end], n_starts) - by_window[:n_starts]
+
+    def log_shares(self, forward: float) -> Floats:
+        """A column with each strand's share of the sites."""
+        return np.log([[forward], [1 - forward]] if self._search.n_patterns == 2 else [[1.0]])
+
+    def placements(self, codes: Integers, rate: float, forward: float = 0.5) -> Placements:
+        prior = np.log(rate) + self.log_shares(forward) - self.width * np.log1p(-rate)
+        firsts = range(0, max(len(codes), 1), _PIECE)
+        return Placements(lambda at: self.of(codes, firsts[at], firsts[at] + _PIECE) + prior, len(firsts), self.width)
+
+
+def call_sites(
+    motifs: Motif | Iterable[Motif],
+    sequences: Any,
+    *,
+    min_posterior: float = MIN_POSTERIOR,
+    rate: float = RATE,
+    background: Any = None,
+    both_strands: bool = True,
+) -> Hits:
+    """The windows that are probably a site, under each motif's own `hmm`. `sequences` are as for `scan`.
+
+    The strands' posteriors are added, since a palindrome shares its own between them, and the likelier is reported.
+    No site runs off a record or covers an ambiguous base.
+    """
+    chosen = as_motifs(motifs, background)
+    found = call_in_texts(chosen, joined(records_of(sequences)), min_posterior, rate, both_strands)
+    return Hits.joined((each.hits for each in found), chosen)
+
+
+def call_in_texts(
+    motifs: Sequence[Motif], texts: Iterable[Text], min_posterior: float, rate: float, both_strands: bool
+) -> Iterator[Found]:
+    check_rate(rate)
+    check_share("the lowest posterior", min_posterior)
+    if not min_posterior:
+        raise InputError("the lowest posterior must be above 0")
+    all_ratios = [Ratios(motif, surroundings(motif, None), both_strands) for motif in motifs]
+    for text in texts:
+        codes = text.codes(0, len(text))
+        calls = [likely_sites(ratios.placements(codes, rate).posteriors(), min_posterior) for ratios in all_ratios]
+        yield as_found(motifs, text, calls)
+        del text, codes
+
+
+def likely_sites(pieces: Iterable[Floats], min_posterior: float) -> list[Any]:
+    """Their places, whether each is reversed, and their posteriors."""
+    first, columns = 0, []
+    for posteriors in pieces:
+        places = np.flatnonzero((either := posteriors.sum(0)) >= min_posterior)
+        is_reverse = posteriors[-1, places] > posteriors[0, places] * (1 + 1e-9)
+        columns.append((places + first, is_reverse, either[places].clip(max=1)))
+        first += len(either)
+    return [np.concatenate(column) for column in zip(*columns, strict=True)]
+
+
+def as_found(motifs: Sequence[Motif], text: Text, calls: Sequence[list[Any]]) -> Found:
+    codes, columns = text.codes(0, len(text)), []
+    for index, (motif, (places, is_reverse, posteriors)) in enumerate(zip(motifs, calls, strict=True)):
+        sites = codes[places[:, None] + np.arange(motif.width)]
+        scores = motif.score(np.where(is_reverse[:, None], 3 - sites[:, ::-1], sites))
+        columns.append((places, np.full(len(places), index), is_reverse, scores, posteriors))
+    merged: Any = [np.concatenate(column) for column in zip(*columns, strict=True)]
+    in_order = np.argsort(merged[0], kind="stable")
+    places, indices, *rest = (column[in_order] for column in merged)
+    records, starts = text.locate(places)
+    return Found(Hits(text.names, motifs, records, indices, starts, *rest), codes, places, len(codes))

@@ -1,0 +1,106 @@
+"""The motif commands, run in this process."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import hmmadapters as ha
+from hmmadapters.cli import app
+from hmmadapters.models.motifs import Motif, read
+
+SITE = "TGACCTAG"
+BITS = 8 * np.log2(4 * 9.25 / 10)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("box.txt").write_text(f"{SITE}\n" * 9)
+    Path("decoys.txt").write_text("TGACCTTT\nAAAAAAAA\n")
+    Path("in.fa").write_text(f">a first\nCC{SITE}NN\n>b\nctaggtcaA\n")
+    assert run("build box.txt -o box.jaspar").exit_code == 0
+
+
+def run(line, **options):
+    return CliRunner().invoke(app, ["motif", *line.split()], catch_exceptions=False, **options)
+
+
+def test_scan_writes_bed():
+    expected = f"a\t2\t10\tbox\t1000\t+\t{BITS:.3f}\nb\t0\t8\tbox\t1000\t-\t{BITS:.3f}\n"
+    assert run("scan box.jaspar in.fa").stdout == expected
+    assert (
+        run("scan box.jaspar in.fa --min-score 15.5 --pseudocount 0 --background uniform").stdout.count("16.000") == 2
+    )
+    assert run("scan box.jaspar in.fa --forward-only --background .3,.2,.2,.3").stdout.count("\n") == 1
+
+
+def test_scan_writes_a_table_with_p_values():
+    assert run("scan box.jaspar in.fa -o out.tsv").exit_code == 0
+    heading, _, last = (line.split("\t") for line in Path("out.tsv").read_text().splitlines())
+    assert dict(zip(heading, last, strict=True)) == {
+        **{"record": "b", "start": "0", "end": "8", "motif": "box", "strand": "-"},
+        **{"score": f"{BITS:.3f}", "p_value": f"{4**-8:.3g}", "site": SITE},
+    }
+
+
+def test_a_threshold_out_of_reach_is_reported():
+    result = run("scan box.jaspar in.fa --p-value 1e-9")
+    assert (result.exit_code, result.stdout) == (0, "") and "box cannot reach" in result.stderr
+
+
+def test_call_adds_the_posterior():
+    odds = 0.0005 * 2**BITS / 0.999**8
+    assert float(run("call box.jaspar in.fa").stdout.split()[7]) == pytest.approx(odds / (1 + odds), abs=1e-4)
+    assert run("call box.jaspar in.fa --format tsv").stdout.split()[-1] == SITE
+
+
+def test_build_against_decoys_then_score_and_draw():
+    assert run("build box.txt --order 1 --decoys decoys.txt -o box.json --plot logo.svg").exit_code == 0
+    result = run("score box.json box.txt --decoys decoys.txt --plot scores.svg")
+    expected = Motif.from_sites([SITE] * 9, 1).score(SITE, Motif.from_sites(Path("decoys.txt"), 1))
+    assert result.stdout == f"{expected:.4f}\n" * 9 and "PR AUC 1.0000" in result.stderr
+    assert "9 true" in Path("scores.svg").read_text() and "bits" in Path("logo.svg").read_text()
+
+
+def test_a_logos_stacks_are_as_tall_as_the_information():
+    motif = Motif([[1, 0, 0, 0], [0.5, 0.5, 0, 0]])
+    (ax,) = ha.plots.logo(motif, first=-1).axes
+    assert sorted(patch.get_path().get_extents().y1 for patch in ax.patches) == pytest.approx([0.5, 1, 2], abs=1e-6)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["-1", "+1"]
+
+
+def test_show_and_convert():
+    assert run("show box.jaspar --pseudocount 0").stdout.split()[-4:] == ["total", "0.000", "16.000", "16.000"]
+    assert "order 8" in run("show human-donor").stdout
+    assert "nsites= 9" in run("convert box.jaspar --format meme").stdout
+
+
+def test_discover():
+    random = np.random.default_rng(0)
+    flanks = ["".join(random.choice(list("ACGT"), 12)) for _ in range(40)]
+    Path("peaks.fa").write_text("".join(f">{n}\n{flanks[n]}{SITE}{flanks[n + 20]}\n" for n in range(20)))
+    assert run("discover peaks.fa --width 8 -o found.meme --bed sites.bed").exit_code == 0
+    assert read("found.meme")[0].consensus == SITE
+    assert Path("sites.bed").read_text().count("\t12\t20\tpeaks\t") == 20
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("scan in.fa box.jaspar", "in.fa: line 2"),
+        ("scan box.jaspar in.fa -o in.fa", "is an input"),
+        ("scan box.jaspar in.fa --motif other", "no motif 'other'"),
+        ("scan box.jaspar in.fa --background .5,.5", "four|shape"),
+        ("scan box.jaspar in.fa --background-order 2", "goes with"),
+        ("build in.fa", "must be aligned"),
+        ("build box.txt --order 1 -o box.jaspar", "holds only order 0"),
+        ("score human-donor box.txt", "box.txt: .* 9 bases"),
+        ("discover in.fa --width 50", "no sequence has 50"),
+    ],
+)
+def test_mistakes_are_explained(line, message):
+    result = run(line)
+    assert result.exit_code == 2 and re.search(message, result.stderr)
