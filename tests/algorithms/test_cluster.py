@@ -15,6 +15,7 @@ from pomegranate.distributions import Gamma
 from typer.testing import CliRunner
 
 import hmmadapters as ha
+from hmmadapters.algorithms import records
 from hmmadapters.algorithms.cluster import workers
 from hmmadapters.algorithms.examples import Examples
 from hmmadapters.algorithms.training import Run
@@ -169,6 +170,18 @@ def test_the_train_command(client, files):
     assert CliRunner().invoke(app, [*arguments, "--scheduler", client.scheduler.address]).exit_code == 0
     expected = ha.baum_welch(COIN, TOSSES, max_iter=2).model.transitions
     assert_allclose(ha.load("out.json", as_spec=True).transitions, expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("options", ["--confidence --plot tracks.png", "--samples 2 --seed 1"])
+def test_the_decode_command(client, files, monkeypatch, options):
+    def outputs(*more):
+        arguments = ["decode", "coin.json", "in.fa", "--posteriors", "table.tsv", *options.split(), *more]
+        result = CliRunner().invoke(app, arguments)
+        assert result.exit_code == 0
+        return result.stdout, Path("table.tsv").read_text()
+
+    monkeypatch.setattr(records, "_PARCEL_POSITIONS", 1000)
+    assert outputs("--scheduler", client.scheduler.address) == outputs()
 
 
 def test_a_scheduler_that_is_not_there(files, monkeypatch):

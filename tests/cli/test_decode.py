@@ -31,10 +31,11 @@ def as_lines(name, path, *extra):
 @pytest.mark.parametrize("spec", [PLAIN, self_following()[0]], ids=["plain", "drawn"])
 def test_options_agree_with_the_verbs(spec):
     ha.save(spec, "model.json")
-    known, rng = [(spec.drawn_labels[1], 0, 2)], np.random.default_rng(5)
+    known = [(spec.drawn_labels[1], 0, 2)]
     Path("known.bed").write_text(f"one\t0\t2\t{spec.drawn_labels[1]}\n")
     expected = {}
-    for name, text in TEXTS.items():
+    for place, (name, text) in enumerate(TEXTS.items()):
+        rng = np.random.Generator(np.random.PCG64(5).jumped(place))  # a stream for each record
         ranked, drawn = ha.best_paths(spec, text, 4), ha.sample_paths(spec, text, 3, seed=rng)
         for options, paths in {
             "": [(ha.viterbi(spec, text),)],

@@ -3,20 +3,15 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..options import Columns, Data, ModelFile, Output, Seed, Threads
+from ..options import Columns, Data, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
-    from numpy.random import Generator
-
-    from ...core.arrays import Integers
-    from ...core.display.bins import Bins
     from ...core.sequences import Batch
     from ...core.spec import ModelSpec
-    from ...formats.result_files import PosteriorWriter
 
 
 class Method(StrEnum):
@@ -54,17 +49,19 @@ def decode(
     record: Annotated[str | None, typer.Option(metavar="NAME", help="Decode only this sequence.")] = None,
     column: Columns = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Decode sequences with any model. Writes BED: sequence, start, end and label."""
     import numpy as np
 
-    from ...core.display.bins import Bins
-    from ...core.errors import InputError, located
+    from ...algorithms.cluster.workers import connected
+    from ...algorithms.records import Request, decode_records
+    from ...core.errors import InputError
     from ...core.labelling import Labelling
     from ...formats.data_file import read_encoded
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model
-    from ...formats.result_files import PosteriorWriter
+    from ...formats.result_files import CERTAIN, PosteriorWriter, write_segment_posteriors, write_segments
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 
@@ -74,36 +71,44 @@ def decode(
         raise InputError("--seed goes with --samples")
     check_plot_path(plot)
     check_distinct(inputs=[model, data, labels], outputs=[output, posteriors, plot])
-    spec, rng = read_model(model), np.random.default_rng(seed)
+    spec = read_model(model)
     records: Iterable[tuple[str, Batch]] = read_encoded(data, spec, column)
     if labels is not None:
         records = _labelled(dict(records), spec, labels)
-    labelling, figure, n_decoded = Labelling(spec), None, 0
+    if record is not None:
+        records = filter(lambda each: each[0] == record, records)
+    request = Request(
+        "best" if best else "samples" if samples else str(method or Method.VITERBI),
+        n_paths=best or samples or 1,
+        seed=np.random.SeedSequence(seed),
+        with_confidence=confidence,
+        certain=None if posteriors is None else CERTAIN,
+        with_bins=plot is not None,
+        threads=threads,
+    )
+    names, figure, n_decoded = Labelling(spec).names, None, 0
     with ExitStack() as stack:
-        bed = stack.enter_context(writing(output))
-        table = (
-            None if posteriors is None else PosteriorWriter(stack.enter_context(writing(posteriors)), labelling.names)
-        )
+        executor, bed = stack.enter_context(connected(scheduler)), stack.enter_context(writing(output))
+        table = None if posteriors is None else PosteriorWriter(stack.enter_context(writing(posteriors)), names)
         advance = stack.enter_context(working("Decoding", "-" if posteriors == "-" else output, "positions"))
-        for name, batch in records:
-            if record in (None, name):
-                bins = Bins(len(labelling.names), 0, len(batch.values)) if plot and not n_decoded else None
-                with located(f"{display_name(data)}: record {name!r}"):
-                    paths = _paths(spec, batch, method, best, samples, rng, threads)
-                for path, extra in paths:
-                    _write(bed, spec, name, batch, labelling.of_drawn[path], extra, confidence, threads)
-                del path
-                if table or bins:
-                    _smooth(spec, name, batch, table, bins, threads)
-                if bins:
-                    from ...plots.tracks import draw_tracks
+        for name, tracks, levels, picture in decode_records(spec, records, request, display_name(data), executor):
+            for track in tracks:
+                if track.confidences:
+                    write_segment_posteriors(
+                        bed, name, track.confidences[0], names, track.confidences[1], track.columns
+                    )
+                else:
+                    write_segments(bed, name, track.labels, names, track.columns)
+            if table:
+                table.write(name, levels)
+            if picture:
+                from ...plots.tracks import draw_tracks
 
-                    heading = "Sample 1" if samples else (method or Method.VITERBI).title()
-                    figure = draw_tracks(spec, bins, batch, {heading: labelling.of_drawn[paths[0][0]]}, title=name)
-                n_decoded += 1
-                advance(name, len(batch.values))
-                del paths
-            del batch
+                heading = "Sample 1" if samples else (method or Method.VITERBI).title()
+                figure = draw_tracks(spec, *picture, {heading: tracks[0].labels}, title=name)
+            n_decoded += 1
+            advance(name, len(track.labels))
+            del tracks, track, levels, picture  # before the next chromosome is read
         if not n_decoded:
             raise InputError(f"{display_name(data)}: it has no sequence {record!r}")
         if plot is not None:
@@ -122,89 +127,6 @@ def _labelled(batches: "dict[str, Batch]", spec: "ModelSpec", path: str) -> "Ite
         with located(f"{display_name(path)}: record {name!r}"):
             batch = constrain(batches.pop(name), spec, segments)
         yield name, batch
-
-
-def _paths(
-    spec: "ModelSpec",
-    batch: "Batch",
-    method: Method | None,
-    best: int | None,
-    samples: int | None,
-    rng: "Generator",
-    threads: int | None,
-) -> "list[tuple[Integers, list[str]]]":
-    """Paths of drawn states, each with the columns that tell it from the others."""
-    from ...algorithms import decoding, inference, routes
-
-    if best:
-        ((paths, scores),) = decoding.ranked_paths(spec, batch, best, threads)
-        return [(path, [str(at + 1), f"{scores[at]:.6f}"]) for at, path in enumerate(paths)]
-    if samples:
-        paths = decoding.sampled_paths(spec, batch, samples, rng, threads)
-        return [(path, [str(at + 1)]) for at, path in enumerate(paths)]
-    if method is Method.ACCURATE:
-        return [(decoding.most_accurate_paths(spec, batch, by_label=True, threads=threads)[0], [])]
-    if method is Method.POSTERIOR:
-        return [(inference.likeliest_states(spec, batch, threads, as_drawn=True), [])]
-    return [(routes.best_drawn_paths(spec, batch, threads)[0], [])]
-
-
-def _write(
-    bed: TextIO,
-    spec: "ModelSpec",
-    name: str,
-    batch: "Batch",
-    track: "Integers",
-    extra: list[str],
-    confidence: bool,
-    threads: int | None,
-) -> None:
-    import numpy as np
-
-    from ...algorithms.decoding import segment_posteriors
-    from ...core.arrays import run_bounds
-    from ...core.labelling import Labelling
-    from ...formats.result_files import write_segment_posteriors, write_segments
-
-    labelling = Labelling(spec)
-    if not confidence:
-        write_segments(bed, name, track, labelling.names, extra)
-        return
-    bounds, members = run_bounds(track), np.equal.outer(range(len(labelling.names)), labelling.of_drawn)
-    segments = np.column_stack([bounds[:-1], bounds[1:], track[bounds[:-1]]])
-    (numbers,) = segment_posteriors(spec, batch, [segments], members, threads)
-    write_segment_posteriors(bed, name, segments, labelling.names, numbers, extra)
-
-
-def _smooth(
-    spec: "ModelSpec",
-    name: str,
-    batch: "Batch",
-    table: "PosteriorWriter | None",
-    bins: "Bins | None",
-    threads: int | None,
-) -> None:
-    """Spans come last first, so a table is stored before it is written. A picture's bins need no such store."""
-    import numpy as np
-
-    from ...algorithms.inference import visit_posteriors
-    from ...core.labelling import Labelling
-    from ...engine import Smoothed
-    from ...formats.result_files import CERTAIN
-
-    labelling = Labelling(spec)
-    levels = np.empty((len(batch.values) if table else 0, len(labelling.names)), np.uint16)
-
-    def visit(smoothed: Smoothed) -> None:
-        lanes = labelling.lanes(smoothed.posteriors)
-        if table:
-            levels[smoothed.span.positions] = (lanes * CERTAIN + 0.5).T
-        if bins:
-            bins.add(smoothed.span.positions.start, lanes)
-
-    visit_posteriors(spec, batch, visit, threads=threads)
-    if table:
-        table.write(name, levels)
 
 
 COMMANDS = [decode]

@@ -10,6 +10,7 @@ from ..arrays import Floats, Integers
 
 N_BINS = 1000
 _BLOCK_CELLS = 1 << 18
+_LOCK = threading.Lock()  # held briefly; one of their own would keep bins from being pickled
 
 
 class Bins:
@@ -20,7 +21,6 @@ class Bins:
         self.edges = start + np.arange(n_bins + 1) * (end - start) // n_bins
         self.least, self.greatest = np.full((2, n_lanes, n_bins), np.nan)
         self._sums, self._counts = np.zeros((2, n_lanes, n_bins))
-        self._lock = threading.Lock()
 
     @property
     def is_exact(self) -> bool:
@@ -49,7 +49,7 @@ class Bins:
             sums = np.add.reduceat(np.nan_to_num(values), cuts, 1, np.float64)
             counts = np.add.reduceat(~np.isnan(values), cuts, 1, np.int64)
         least, greatest = np.fmin.reduceat(values, cuts, 1), np.fmax.reduceat(values, cuts, 1)
-        with self._lock:
+        with _LOCK:
             self._sums[:, bins] += sums
             self._counts[:, bins] += counts
             self.least[:, bins] = np.fmin(self.least[:, bins], least)
