@@ -1,0 +1,76 @@
+"""`hmmadapters membrane` and `membrane-train`: membrane helices, topology and signal peptides."""
+
+import sys
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from ...models.membrane.settings import Training
+from ..options import Output, Plot, Threads
+
+
+def membrane(
+    fasta: Annotated[str, typer.Argument(metavar="FASTA", help="Proteins, compressed or not; - is standard input.")],
+    output: Output = "-",
+    segments: Annotated[str | None, typer.Option(metavar="FILE", help="Also write every segment, as BED.")] = None,
+    labels: Annotated[str | None, typer.Option(metavar="FILE", help="Also write each residue's label.")] = None,
+    plot: Plot = None,
+    model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from membrane-train.")] = None,
+    threads: Threads = None,
+) -> None:
+    """Predict membrane helices, their topology, and signal peptides. Writes a table with a row for each protein."""
+    from ...formats.files import check_distinct, writing
+    from ...formats.three_line import LabelledProtein, three_lines
+    from ...models.membrane import model_files, prediction, results
+    from ...plots.saving import check_plot_path, save
+    from ..messages import working
+
+    check_plot_path(plot)
+    check_distinct(inputs=[fasta, model], outputs=[output, segments, labels, plot])
+    chosen = model_files.default() if model is None else model_files.load(model)
+    with ExitStack() as stack:
+        table = stack.enter_context(writing(output))
+        bed, by_residue = (None if path is None else stack.enter_context(writing(path)) for path in (segments, labels))
+        advance = stack.enter_context(working("Predicting", "-" if "-" in (segments, labels) else output, "proteins"))
+        first = []
+        for index, found in enumerate(prediction.predict_file(fasta, chosen, threads)):
+            table.write(results.SUMMARY_HEADER * (index == 0) + results.summary_line(found))
+            if bed:
+                bed.writelines(results.bed_lines(found))
+            if by_residue:
+                by_residue.writelines(three_lines(LabelledProtein(found.name, found.sequence, found.labels)))
+            if index < results.MAX_DRAWN:
+                first.append(found)
+            advance(found.name, 1)
+        if plot is not None:
+            from ...models.membrane.picture import figure
+
+            save(figure(first, chosen), plot)
+            if index >= len(first):
+                print(f"The picture shows the first {len(first)} of {index + 1:,} proteins.", file=sys.stderr)
+
+
+def membrane_train(
+    examples: Annotated[str, typer.Argument(metavar="3LINE", help="A header, residues and labels for each protein.")],
+    output: Output = "-",
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the proteins.")] = Training.epochs,
+    networks: Annotated[int, typer.Option(min=1, max=100, help="How many networks to average.")] = Training.networks,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = Training.seed,
+) -> None:
+    """Train a model for `membrane --model` on labelled proteins, globular ones among them."""
+    from ...formats.files import check_distinct
+    from ...models.membrane.model_files import save
+    from ...models.membrane.training import train
+    from ..messages import working
+
+    def report(name: str) -> None:
+        print(f"Left out {name!r}: no path of the model can follow its labels.", file=sys.stderr)
+
+    check_distinct(inputs=[examples], outputs=[output])
+    with working("Training"):
+        model = train(examples, Training(epochs=epochs, networks=networks, seed=seed), on_skip=report)
+    save(model, output)
+
+
+COMMANDS = [membrane, membrane_train]

@@ -1,0 +1,71 @@
+"""The path that expects the most helices right, where right means that both ends are near the true ones.
+
+It is Viterbi's path through a chain that only permits or forbids. A helix gains, for each of its ends, the posterior
+that a true helix begins or ends within the tolerance, less a cost. Label posteriors settle what that leaves open.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...algorithms.inference import visit_posteriors
+from ...api.inference import viterbi
+from ...core.arrays import Floats, Integers, bounds_of, run_bounds
+from ...core.sequences import Batch
+from ...engine import Smoothed
+from .grammar import HELIX, LABELS
+from .model import MembraneModel
+from .results import Region
+
+TOLERANCE = 5  # residues, at each end of a helix
+_COST, _LABEL_WEIGHT = 0.4, 0.01
+_NEARNESS = 1 / (1 + np.exp(2 * (np.abs(np.arange(-TOLERANCE - 2, TOLERANCE + 3)) - TOLERANCE)))
+
+
+class Decoder:
+    def __init__(self, model: MembraneModel) -> None:
+        self.model, spec = model, model.spec
+        sources, targets, weights = spec.edges
+        assert spec.ends is not None
+        self.permits = spec.replace(
+            start=spec.start > 0, transitions=spec.edges._replace(probabilities=weights > 0), ends=spec.ends > 0
+        )
+        self.labels = np.array([LABELS.index(label) for label in spec.labels])
+        in_helix = self.labels == LABELS.index(HELIX)
+        # A state's role is its label, or that it is a helix's first or last.
+        self.roles = self.labels.copy()
+        self.roles[targets[~in_helix[sources] & in_helix[targets]]] = len(LABELS)
+        self.roles[sources[in_helix[sources] & ~in_helix[targets]]] = len(LABELS) + 1
+        self.by_role = np.eye(len(LABELS) + 2)[self.roles]
+        self.by_role[in_helix, LABELS.index(HELIX)] = 1
+
+    def posteriors(self, proteins: Sequence[Integers]) -> list[Floats]:
+        """For each protein, (residues, 6): each label, then that a helix begins there, and that one ends there."""
+        batch = Batch(self.model.log_emission_table(proteins), bounds_of(list(map(len, proteins))))
+        table = np.empty((len(batch.values), self.by_role.shape[1]))
+
+        def store(smoothed: Smoothed) -> None:
+            table[smoothed.span.positions] = smoothed.posteriors @ self.by_role
+
+        visit_posteriors(self.model.spec, batch, store, threads=1)
+        return batch.split(table)
+
+    def regions(self, proteins: Sequence[Integers]) -> list[list[Region]]:
+        tables = self.posteriors(proteins)
+        parses = viterbi(self.permits, [_gains(table).take(self.roles, 1) for table in tables], threads=1)
+        return [_regions(self.labels[parse.path], table) for parse, table in zip(parses, tables, strict=True)]
+
+
+def _gains(posteriors: Floats) -> Floats:
+    gains, reach = _LABEL_WEIGHT * posteriors, len(_NEARNESS) // 2
+    for end in (-2, -1):
+        near = np.convolve(posteriors[:, end], _NEARNESS)[reach:-reach]
+        gains[:, end] = gains[:, LABELS.index(HELIX)] + near - _COST
+    return gains
+
+
+def _regions(labels: Integers, posteriors: Floats) -> list[Region]:
+    bounds = run_bounds(labels)
+    means = np.add.reduceat(posteriors[np.arange(len(labels)), labels], bounds[:-1]) / np.diff(bounds)
+    names = [LABELS[label] for label in labels[bounds[:-1]]]
+    return list(map(Region, names, bounds[:-1].tolist(), bounds[1:].tolist(), means.clip(max=1).tolist()))

@@ -1,0 +1,54 @@
+"""A hidden neural network (Krogh and Riis 1999): the grammar's chain, with scores from each residue's surroundings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.alphabets import PROTEIN
+from ...core.arrays import Floats, Integers
+from ...core.spec import ModelSpec
+from .features import Singles, features, offsets_in
+from .grammar import MAX_SIGNAL, SIGNAL
+
+
+class Network(NamedTuple):
+    """From features to a score for each group of tied states, through one layer of rectified units."""
+
+    residues: Singles  # (amino acids, groups): the log odds of a plain HMM, and the bias
+    inputs: Singles  # (features, units)
+    biases: Singles  # (units,)
+    outputs: Singles  # (units, groups)
+
+    def units(self, rows: Singles) -> Singles:
+        units = rows @ self.inputs
+        units += self.biases
+        return np.maximum(units, 0, out=units)
+
+    def scores(self, rows: Singles, units: Singles) -> Singles:
+        return rows[:, : len(PROTEIN)] @ self.residues + units @ self.outputs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MembraneModel:
+    """Any verb runs on `spec`, given a matrix from `log_emissions` as the sequence."""
+
+    spec: ModelSpec  # its weights do not sum to 1, since only P(path | protein) is modelled
+    groups: Integers  # for each state, its column of the network's scores
+    network: Network
+
+    def log_emissions(self, proteins: Sequence[str | Integers]) -> list[Floats]:
+        """A (residues, states) matrix for each protein."""
+        codes = [PROTEIN.encode(each) if isinstance(each, str) else each for each in proteins]
+        return np.split(self.log_emission_table(codes), np.cumsum(list(map(len, codes)))[:-1])
+
+    def log_emission_table(self, proteins: Sequence[Integers]) -> Floats:
+        rows = features(proteins)
+        return self.by_state(self.network.scores(rows, self.network.units(rows)), proteins)
+
+    def by_state(self, scores: Singles, proteins: Sequence[Integers]) -> Floats:
+        logs = scores.astype(np.float64)
+        late = np.flatnonzero(offsets_in(proteins) >= MAX_SIGNAL)
+        logs[np.ix_(late, np.unique(self.groups[np.array(self.spec.labels) == SIGNAL]))] = -np.inf
+        return logs.take(self.groups, 1)
