@@ -7,20 +7,28 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
-from .counting import Counts, scored_gradients
-from .inputs import require_possible
+from ..engine import Smoothed
+from .counting import Counts
+from .inference import visit_posteriors
 
 
-def label_gradients(spec: ModelSpec, labelled: Batch, threads: int | None = None) -> tuple[Counts, Floats]:
+def label_gradients(spec: ModelSpec, labelled: Batch) -> tuple[Counts, Floats]:
     """The slopes of the total log P(labels | sequence) in the log weights, and each sequence's term of it.
 
-    A slope is the expected count over the paths that the labels allow, less that over all paths. The weights
-    need not sum to 1. Emissions' slopes are laid out as in `counting.gradients`.
+    A slope is the expected count over the paths that the labels allow, less that over all paths. The weights need
+    not sum to 1. Emissions' slopes are (positions, states). It is meant for small batches, and uses one thread.
     """
-    weights = np.ones(len(labelled))
-    slopes, agreeing = scored_gradients(spec, labelled, weights, threads)
-    require_possible(agreeing, labelled)
-    free, every = scored_gradients(spec, replace(labelled, allowed=None), weights, threads)
-    for name in ("start", "edges", "ends", "emissions"):
-        getattr(slopes, name)[...] -= getattr(free, name)
-    return slopes, agreeing.log_probabilities - every.log_probabilities
+    n_states = spec.n_states
+    slopes = Counts(np.zeros(n_states), np.zeros(len(spec.edges.sources)), np.zeros(n_states))
+    slopes.emissions = np.zeros((len(labelled.values), n_states))
+
+    def count(batch: Batch, sign: np.ufunc) -> Floats:
+        def visit(each: Smoothed) -> None:
+            by_position = slopes.emissions[each.span.positions]
+            sign(by_position, each.posteriors, out=by_position)
+            sign(slopes.edges, each.edge_counts[0], out=slopes.edges)
+            slopes.add_boundaries(each.span, each.posteriors, sign(0, each.weights))
+
+        return visit_posteriors(spec, batch, visit, count_edges="in total", threads=1)
+
+    return slopes, count(labelled, np.add) - count(replace(labelled, allowed=None), np.subtract)

@@ -28,7 +28,7 @@ class Decoder:
         sources, targets, weights = spec.edges
         assert spec.ends is not None
         self.permits = spec.replace(
-            start=spec.start > 0, transitions=spec.edges._replace(probabilities=weights > 0), ends=spec.ends > 0
+            start=spec.start > 0, transitions=spec.edges._replace(probabilities=np.sign(weights)), ends=spec.ends > 0
         )
         self.labels = np.array([LABELS.index(label) for label in spec.labels])
         in_helix = self.labels == LABELS.index(HELIX)

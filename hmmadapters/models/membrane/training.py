@@ -141,7 +141,7 @@ def _slopes(model: MembraneModel, batch: Sequence[Example], dropout: float, rng:
     kept = kept.repeat(lengths, 0)
     units = network.units(rows) * kept
     logs = Batch(model.by_state(network.scores(rows, units), codes), bounds_of(lengths))
-    slopes, _ = label_gradients(model.spec, constrain(logs, model.spec, [each.labels for each in batch]), threads=1)
+    slopes, _ = label_gradients(model.spec, constrain(logs, model.spec, [each.labels for each in batch]))
     by_group = slopes.emissions.astype(np.float32) @ np.eye(network.outputs.shape[1], dtype=np.float32)[model.groups]
     by_group[np.abs(by_group) < 1e-12] = 0  # subnormal products would slow what follows many times over
     by_unit = (by_group @ network.outputs.T) * kept * (units > 0)
