@@ -1,0 +1,100 @@
+"""An alignment of two sequences."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ...core.errors import InvalidSequence
+from ...formats.alignments import GAPS
+
+M, X, Y = range(3)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class PairAlignment:
+    """A path of a pair HMM, with the sequences that it emits."""
+
+    x: str
+    y: str
+    path: Integers  # for each column 0 (M), 1 (X: a letter of x over a gap) or 2 (Y)
+    log_odds: float  # log P(x, y, path) - log P(x, y | random model)
+    log_probability: float  # log P(x, y, path), with the step to the end
+    confidence: Floats | None = None  # from `max_accuracy`: each column's posterior, or its letter's of being unmatched
+
+    @property
+    def rows(self) -> tuple[str, str]:
+        return _gapped(self.x, self.path != Y), _gapped(self.y, self.path != X)
+
+    @property
+    def matches(self) -> Integers:
+        """(matches, 2): the positions in x and y of each pair of aligned letters."""
+        return positions_of(self.path)[self.path == M]
+
+    @property
+    def cigar(self) -> str:
+        """With x as the query, so that X is I and Y is D."""
+        return "".join(f"{len(list(run))}{'MID'[state]}" for state, run in groupby(self.path.tolist()))
+
+    @property
+    def identity(self) -> float:
+        """The share of columns that hold the same letter twice."""
+        return self._marks().count("|") / len(self.path)
+
+    def _marks(self) -> str:
+        return "".join("|" if a.upper() == b.upper() else " " for a, b in zip(*self.rows, strict=True))
+
+    def blocks(self, width: int = 60) -> Iterator[str]:
+        """The rows, wrapped, with identical letters marked between them."""
+        lines = (self.rows[0], self._marks(), self.rows[1])
+        for first in range(0, len(self.path), width):
+            yield "\n".join(line[first : first + width].rstrip() for line in lines)
+
+    def __str__(self) -> str:
+        return "\n\n".join(self.blocks())
+
+    def __repr__(self) -> str:
+        return f"<PairAlignment of {len(self.x)} and {len(self.y)} letters, log-odds {self.log_odds:.6g}>"
+
+
+def _gapped(letters: str, present: Any) -> str:
+    row = np.full(len(present), ord("-"), "<u4")
+    row[present] = np.frombuffer(letters.encode("utf-32-le"), "<u4")
+    return row.tobytes().decode("utf-32-le")
+
+
+def positions_of(path: Integers) -> Integers:
+    """(columns, 2): the last letter of x and of y that each column has reached; -1 before the first."""
+    return np.cumsum(np.stack([path != Y, path != X], axis=1), axis=0) - 1
+
+
+def read_rows(alignment: Any) -> tuple[str, str, Integers]:
+    """x, y and the path of a `PairAlignment` or of two gapped rows. Columns of two gaps are dropped."""
+    if isinstance(alignment, PairAlignment):
+        return alignment.x, alignment.y, alignment.path
+    rows = two_texts(alignment, "an alignment is two gapped rows")
+    if len(rows[0]) != len(rows[1]):
+        raise InvalidSequence(f"the alignment is ragged: its rows have {len(rows[0])} and {len(rows[1])} columns")
+    in_x, in_y = (np.array([letter not in GAPS for letter in row], bool) for row in rows)
+    x, y = (row.translate(str.maketrans("", "", GAPS)) for row in rows)
+    return x, y, np.where(in_x, np.where(in_y, M, X), Y).astype(np.int8)[in_x | in_y]
+
+
+def two_texts(pair: Any, rule: str = "a pair is two sequences") -> tuple[str, str]:
+    try:
+        x, y = () if isinstance(pair, str | bytes) else pair
+    except (TypeError, ValueError):
+        raise InvalidSequence(f"{rule}, not {pair!r:.40}") from None
+    return text_of(x), text_of(y)
+
+
+def text_of(sequence: Any) -> str:
+    if isinstance(sequence, str):
+        return sequence
+    sequence = getattr(sequence, "seq", sequence)  # a Biopython record
+    if isinstance(sequence, bytes | bytearray) or (hasattr(sequence, "__bytes__") and hasattr(sequence, "upper")):
+        return bytes(sequence).decode(errors="replace")
+    raise InvalidSequence(f"a sequence to align is text, bytes or a Biopython sequence, not {type(sequence).__name__}")
