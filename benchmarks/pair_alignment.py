@@ -4,6 +4,7 @@ Usage: HMMADAPTERS_DATA=... python benchmarks/pair_alignment.py
 """
 
 import os
+import re
 import time
 import tracemalloc
 from functools import partial
@@ -65,10 +66,12 @@ def relatives(length, letters):
 def race(label, pairs, model, costs):
     ours = partial(model.viterbi_batch, pairs, threads=1)
     scores = model.to_scores()
-    for found, (score, _) in zip(ours(), peer_batch("nw_trace_scan_32", pairs, costs), strict=True):
-        # parasail lacks the bonus for ending in a gap, so it brackets our score
-        excess = found.log_odds - scores.constant - score * scores.gap_extend / costs[1]
-        assert "X" in found.x + found.y or -1e-6 < excess < scores.final_gap_bonus + 1e-6
+    for found, (score, cigar) in zip(ours(), peer_batch("nw_trace_scan_32", pairs, costs), strict=True):
+        if set(found.x + found.y) <= set(model.alphabet.symbols):  # ambiguity letters score differently
+            # parasail has no bonus for ending in a gap, and lets unlike gaps adjoin
+            excess = found.log_odds - scores.constant - score * scores.gap_extend / costs[1]
+            assert excess < scores.final_gap_bonus + 1e-6
+            assert excess > -1e-6 or re.search(rb"I\d+D|D\d+I", cigar.decode)
     fastest = sorted(PEERS, key=lambda name: seconds(partial(peer_batch, name, pairs[::4], costs)))[:2]
     calls = [ours, *(partial(peer_batch, name, pairs, costs) for name in fastest)]
     own, *theirs = np.min([[seconds(call) for call in calls] for _ in range(5)], axis=0)

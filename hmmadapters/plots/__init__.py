@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .lattice import trellis as trellis
     from .motifs import logo as logo
     from .motifs import true_and_decoy_scores as true_and_decoy_scores
+    from .pairs import pair_posteriors as pair_posteriors
     from .saving import save as save
     from .state_graph import graph as graph
     from .tracks import posteriors as posteriors
@@ -23,6 +24,7 @@ _HOME_OF = {
     "emissions": ".heat_maps",
     "graph": ".state_graph",
     "logo": ".motifs",
+    "pair_posteriors": ".pairs",
     "posteriors": ".tracks",
     "save": ".saving",
     "training": ".curves",

@@ -31,7 +31,12 @@ def test_ties_pass(rows):
 
 @pytest.mark.parametrize(
     ("rows", "kind"),
-    [((X + "---", Y), "value"), ((X, Y), "shape"), ((Y, X + "---"), "shape"), ((X + "----", Y[:9] + "-" + Y[9:]), "forbidden")],
+    [
+        ((X + "---", Y), "value"),
+        ((X, Y), "shape"),
+        ((Y, X + "---"), "shape"),
+        ((X + "----", Y[:9] + "-" + Y[9:]), "forbidden"),
+    ],
 )
 def test_wrong_alignments(rows, kind):
     (finding,) = validate_pair(MODEL, X, Y, alignment=rows).findings

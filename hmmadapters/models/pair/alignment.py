@@ -85,7 +85,7 @@ def read_rows(alignment: Any) -> tuple[str, str, Integers]:
 
 def two_texts(pair: Any, rule: str = "a pair is two sequences") -> tuple[str, str]:
     try:
-        x, y = () if isinstance(pair, str | bytes) else pair
+        x, y = [] if isinstance(pair, str | bytes) else pair
     except (TypeError, ValueError):
         raise InvalidSequence(f"{rule}, not {pair!r:.40}") from None
     return text_of(x), text_of(y)

@@ -102,5 +102,7 @@ def _read_matrix(matrix: Any, alphabet: Any) -> tuple[Alphabet, Floats]:
         raise InvalidModel("an array of scores needs an alphabet, to say what its rows are")
     alphabet, scores = Alphabet.of(alphabet), as_floats(matrix, "scores")
     if scores.shape != (len(alphabet),) * 2 or not (scores < np.inf).all():
-        raise InvalidModel(f"the alphabet {alphabet!r} needs {len(alphabet)} by {len(alphabet)} scores, none NaN or inf")
+        raise InvalidModel(
+            f"the alphabet {alphabet!r} needs {len(alphabet)} by {len(alphabet)} scores, none NaN or inf"
+        )
     return alphabet, scores

@@ -25,9 +25,9 @@ class Pairs:
         lengths = np.fromiter(map(len, self.texts), np.int64, len(self.texts))
         self.lengths, self.bounds = lengths.reshape(-1, 2), bounds_of(lengths)
         refused = (self.lengths.min(axis=1) == 0) | (self.lengths.max(axis=1) > MAX_LENGTH)
-        for index in np.flatnonzero(refused | (self.lengths.prod(axis=1) > max_cells)):
+        for index in np.flatnonzero(refused | (self.lengths.prod(axis=1) > max_cells)).tolist():
             with self.naming(index):
-                _refuse_size(*self.lengths[index].tolist(), max_cells)
+                _refuse_size(lengths[2 * index], lengths[2 * index + 1], max_cells)
         try:
             self.codes = alphabet.encode("".join(self.texts)).astype(np.uint8)
         except InvalidSequence:  # one by one, the error can name its sequence

@@ -57,7 +57,7 @@ def baum_welch(
         raise InvalidSequence("there are no pairs")
     allowed, history, objectives = model.match > 0, [], []
     for iteration in range(max_iter + 1):
-        counts = Counts(*[0.0] * 4)  # type: ignore[arg-type]
+        counts: Any = (0.0,) * len(Counts._fields)
         for each in map_in_order(partial(expected_counts, model, data), range(len(data)), threads):
             counts = Counts(*map(np.add, counts, each))
         history.append(float(counts.log_odds + model._log_random(data).sum()))

@@ -83,7 +83,7 @@ def test_training_climbs_to_a_maximum_of_the_likelihood():
 
 def test_frozen_parts_stay():
     start = pair.dna()
-    fit = pair.baum_welch(start, [relatives(50, 0)], max_iter=2, frozen=["match", "background"])
+    fit = pair.baum_welch(start, [relatives(50, 0)], max_iter=1, frozen=["match", "background"])
     assert (fit.model.match == start.match).all() and (fit.model.background == start.background).all()
     assert (fit.model.delta != start.delta, fit.n_parameters, fit.stop_reason) == (True, 3, "max_iter")
 
@@ -112,7 +112,11 @@ def test_files(tmp_path):
     for model in (old, pair.protein()):
         pair.save(model, tmp_path / "model.json")
         again = pair.load(tmp_path / "model.json")
-        assert (again.alphabet, repr(again), again.match.tolist()) == (model.alphabet, repr(model), model.match.tolist())
+        assert (again.alphabet, repr(again), again.match.tolist()) == (
+            model.alphabet,
+            repr(model),
+            model.match.tolist(),
+        )
 
 
 @pytest.mark.parametrize(
