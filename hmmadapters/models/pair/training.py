@@ -59,7 +59,7 @@ def baum_welch(
     for iteration in range(max_iter + 1):
         counts: Any = (0.0,) * len(Counts._fields)
         for each in map_in_order(partial(expected_counts, model, data), range(len(data)), threads):
-            counts = Counts(*map(np.add, counts, each))
+            counts = Counts(*(total + part for total, part in zip(counts, each, strict=True)))
         history.append(float(counts.log_odds + model._log_random(data).sum()))
         objectives.append(history[-1] + pseudocount * _log_prior(model, allowed))
         if (converged := iteration > 0 and objectives[-1] - objectives[-2] < tol) or iteration == max_iter:
