@@ -79,7 +79,7 @@ def _only(batch: Batch, is_kept: NDArray[np.bool_]) -> Batch:
     lengths, allowed = np.diff(batch.bounds), batch.allowed
     positions = np.repeat(is_kept, lengths)
     allowed = allowed and allowed._replace(numbers=allowed.numbers[positions])
-    return Batch(batch.values[positions], bounds_of(lengths[is_kept]), allowed=allowed)
+    return Batch(batch.values[positions], bounds_of(lengths[is_kept]), allowed=allowed, placement=batch.placement)
 
 
 def checked_weights(weights: Any, batch: Batch) -> Floats:

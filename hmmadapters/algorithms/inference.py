@@ -11,10 +11,13 @@ from ..core.arrays import Floats, Integers, index_type
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .inputs import chain_of, observations_of
+from .on_gpu import on_gpu
 from .steps import Steps, matrix_steps
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
+    if gpu := on_gpu(spec, batch):
+        return gpu.log_likelihoods()
     if (quick := matrix_steps(spec, batch)) and (found := quick.log_likelihoods(threads)) is not None:
         return found
     steps = Steps.of(spec, batch)
@@ -27,6 +30,8 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
+    if (gpu := on_gpu(spec, batch)) and (found := gpu.best_paths()):
+        return found
     if (quick := matrix_steps(spec, batch)) and (found := quick.best_paths(threads)):
         return found
     steps = Steps.of(spec, batch)
@@ -57,6 +62,8 @@ def posteriors(
     spec: ModelSpec, batch: Batch, threads: int | None = None, dtype: Any = np.float64, as_logs: bool = False
 ) -> tuple[NDArray[Any], Floats]:
     """The (positions, states) posteriors, rounded to `dtype` only as they are stored, and the log-likelihoods."""
+    if not as_logs and (gpu := on_gpu(spec, batch)) and (found := gpu.posteriors(dtype)):
+        return found
     out = np.empty((len(batch.values), spec.n_states), dtype)
     return out, visit_posteriors(spec, batch, lambda _: None, out=out, as_logs=as_logs, threads=threads)
 
@@ -87,6 +94,8 @@ def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> 
 
 def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, as_drawn: bool = False) -> Integers:
     """Each position's most probable state."""
+    if (not as_drawn or spec.owners is None) and (gpu := on_gpu(spec, batch)) and (found := gpu.likeliest_states()):
+        return found[0]
     states = np.empty(len(batch.values), index_type(len(spec.drawn_names) if as_drawn else spec.n_states))
 
     def choose(smoothed: engine.Smoothed) -> None:

@@ -75,6 +75,11 @@ def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | N
     )
 
 
+def table_rows(spec: ModelSpec, batch: Batch) -> NDArray[np.int32]:
+    """For symbols without labels, each position's row of the log table."""
+    return observations_of(spec, batch).window(Span.covering(batch.bounds)).rows.astype(np.int32)
+
+
 def log_emissions(spec: ModelSpec, batch: Batch) -> Floats:
     """The whole (positions, states) matrix, for callers that need to change it."""
     table, rows = observations_of(spec, batch).window(Span.covering(batch.bounds))

@@ -17,9 +17,10 @@ def log_likelihood(
     transitions: Any = None,
     threads: int | None = None,
     executor: Any = None,
+    device: Any = None,
 ) -> Any:
     """log P(sequence), summed over all paths: a float, or a list for many. An impossible sequence gives -inf."""
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, device, executor)
     return batch.as_given(spread(inference.log_likelihoods, spec, batch, threads, executor).tolist())
 
 
@@ -31,13 +32,14 @@ def viterbi(
     transitions: Any = None,
     threads: int | None = None,
     executor: Any = None,
+    device: Any = None,
 ) -> Any:
     """The most probable path, as a `Parse`. Ties go to the lowest state.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, device, executor)
     paths, scores = spread(routes.best_drawn_paths, spec, batch, threads, executor)
     return batch.as_given(
         [Parse(path, spec, score) for path, score in zip(batch.split(paths), scores.tolist(), strict=True)]
@@ -52,13 +54,14 @@ def posteriors(
     transitions: Any = None,
     threads: int | None = None,
     executor: Any = None,
+    device: Any = None,
 ) -> Any:
     """P(state at each position | sequence), as `Posteriors`.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, device, executor)
     table, scores = spread(inference.drawn_posteriors, spec, batch, threads, executor)
     return batch.as_given(
         [Posteriors(rows, score, spec) for rows, score in zip(batch.split(table), scores.tolist(), strict=True)]
@@ -73,12 +76,13 @@ def posterior_decode(
     transitions: Any = None,
     threads: int | None = None,
     executor: Any = None,
+    device: Any = None,
 ) -> Any:
     """Each position's most probable state, as a `StatePath`. Taken together, they may be an impossible path.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, device, executor)
     paths = spread(partial(inference.likeliest_states, as_drawn=True), spec, batch, threads, executor)
     return batch.as_given([StatePath(path, spec) for path in batch.split(paths)])

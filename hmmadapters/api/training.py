@@ -35,6 +35,7 @@ def baum_welch(
     progress: bool = False,
     threads: int | None = None,
     executor: Any = None,
+    device: Any = None,
 ) -> Fit:
     """Train a copy of the model on unlabelled, partly labelled and labelled sequences.
 
@@ -50,8 +51,9 @@ def baum_welch(
         frozen: which of those parts to leave alone in this call, beside any that the model freezes.
         progress: whether to draw a bar on standard error.
         executor: a Dask `Client` or any `concurrent.futures.Executor`, whose workers share the sequences.
+        device: "cuda" or "cpu". By default, where the model or the sequences are.
     """
-    given, batch = read(model, sequences)
+    given, batch = read(model, sequences, device=device, executor=executor)
     spec = _freezing(given, frozen)
     run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method, executor)
     with progress_bar(progress) as report:

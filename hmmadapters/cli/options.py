@@ -6,6 +6,7 @@ import typer
 
 Fasta = Annotated[str, typer.Argument(metavar="FASTA", help="DNA, compressed or not; - is standard input.")]
 Threads = Annotated[int | None, typer.Option(min=1, show_default="all cores", help="The most threads to use.")]
+Device = Annotated[str | None, typer.Option(metavar="cpu|cuda", show_default="cpu", help="Where to compute.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Share the sequences among a Dask scheduler's workers.")
 ]

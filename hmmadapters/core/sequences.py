@@ -32,6 +32,7 @@ class Batch:
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
     allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
     varying: list[NDArray[Any]] | None = None  # transitions by position; see `varying.with_transitions`
+    placement: Any = None  # the GPU to run on; see `on_gpu.placed`
 
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":

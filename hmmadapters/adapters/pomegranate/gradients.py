@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 
-from ...algorithms.inputs import observations_of
+from ...algorithms.inputs import table_rows
 from ...core.symbols import SymbolEmissions
-from ...engine.spans import Span
 from ..autograd.operands import Operands, Structure
 from ..autograd.recursions import safe_log
 from .copies import differentiable_copy, parameters_of
@@ -59,5 +57,4 @@ def _position_table(model: Any, X: Any) -> torch.Tensor:
 
 
 def _rows(query: Query) -> torch.Tensor:
-    rows = observations_of(*query).window(Span.covering(query.batch.bounds)).rows
-    return torch.from_numpy(rows.astype(np.int32))
+    return torch.from_numpy(table_rows(*query))

@@ -12,8 +12,10 @@ from ...algorithms.routes import best_compiled_paths
 from ..autograd.function import log_likelihoods
 from ..autograd.recursions import Recursions
 from . import gradients, sampling
+from .drawn import held_drawing
 from .parameters import edge_values
 from .queries import Query, query
+from .resident import resident
 
 
 class InferenceMethods(torch.nn.Module):
@@ -50,6 +52,8 @@ class InferenceMethods(torch.nn.Module):
 
     def log_probability(self, X: Any = None, priors: Any = None, *, emissions: Any = None) -> torch.Tensor:
         """log P(sequence), the end included, as (sequences,). An impossible sequence gives -inf."""
+        if here := resident(self, X, emissions, priors):
+            return self._result(log_likelihoods(here.operands, here.structure), emissions)
         data = self._query(X, emissions, priors)
         if gradients.is_needed(self, X, emissions, priors):
             return self._result(log_likelihoods(*gradients.operands(self, data, X, emissions, priors)), emissions)
@@ -57,6 +61,9 @@ class InferenceMethods(torch.nn.Module):
 
     def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """The most probable paths, as (sequences, length)."""
+        here = resident(self, X, emissions, priors)
+        if here and held_drawing(self) is None and (found := here.run(lambda trellis: trellis.best_paths())):
+            return self._result(here.by_sequence(found[0]))
         data = self._query(X, emissions, priors)
         return self._result(data.by_sequence(best_compiled_paths(*data).astype(np.int64)))
 
@@ -97,12 +104,21 @@ class InferenceMethods(torch.nn.Module):
         if gradients.is_needed(self, X, priors):
             logs = self.forward_backward(X, priors=priors)[1]
             return logs if as_logs else logs.exp()
+        if not as_logs and (table := self._resident_posteriors(X, priors)) is not None:
+            return self._result(table)
         data = self._query(X, None, priors)
         dtype = np.float32 if self.dtype == torch.float32 else np.float64
         return self._result(data.by_sequence(inference.posteriors(*data, dtype=dtype, as_logs=as_logs)[0]))
 
+    def _resident_posteriors(self, X: Any, priors: Any) -> torch.Tensor | None:
+        if (here := resident(self, X, None, priors)) and (found := here.run(lambda trellis: trellis.posteriors())):
+            return here.by_sequence(found[0])
+        return None
+
     def predict(self, X: Any, priors: Any = None) -> torch.Tensor:
         """Each position's most probable state, as (sequences, length). This is not the Viterbi path."""
+        if (table := self._resident_posteriors(X, priors)) is not None:
+            return table.argmax(2)
         data = self._query(X, None, priors)
         return self._result(data.by_sequence(inference.likeliest_states(*data).astype(np.int64)))
 

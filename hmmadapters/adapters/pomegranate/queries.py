@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...algorithms.inputs import log_emissions
+from ...algorithms.on_gpu import placed
 from ...core.arrays import Floats, log
 from ...core.emissions import GivenLogEmissions
 from ...core.errors import InputError, InvalidSequence
@@ -36,13 +37,13 @@ def observed(model: Any, X: Any) -> Query:
     batch = encode(X if is_text(X) else nested_array(X, "X"), spec.emissions)
     if np.ptp(np.diff(batch.bounds)):
         raise InvalidSequence("the sequences of X differ in length, which only fit and the verbs allow")
-    return Query(spec, batch)
+    return Query(spec, placed(batch, model.device))
 
 
 def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
     if emissions is not None:
         spec = to_spec(model, GivenLogEmissions(model.n_distributions))
-        return Query(spec, encode(nested_array(emissions, "emissions"), spec.emissions))
+        return Query(spec, placed(encode(nested_array(emissions, "emissions"), spec.emissions), model.device))
     if X is None:
         raise InputError("pass one of `X` or `emissions`")
     return with_priors(model, observed(model, X), priors)
@@ -61,7 +62,7 @@ def with_priors(model: Any, data: Query, priors: Any) -> Query:
     if not values.min() >= 0 or (model.check_data and not sums_to_one(values.sum(1))):
         raise InputError("priors must not be negative, and must sum to 1 at each position")
     matrix = log_emissions(spec, batch) + log(values)
-    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds))
+    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds, placement=batch.placement))
 
 
 def as_blocks(data: Any, name: str) -> list[NDArray[Any]]:

@@ -8,6 +8,7 @@ import torch
 
 from ...algorithms.counting import Counts, expected_counts, given_counts
 from ...algorithms.inference import posteriors_and_edge_counts
+from ...algorithms.on_gpu import placed
 from ...algorithms.training import reestimate_chain
 from ...core.arrays import Floats
 from ...core.emissions import GivenLogEmissions
@@ -22,6 +23,7 @@ from .emissions import DistributionTally, TabulatedDistributions
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
 from .queries import Query, as_blocks, is_text, observed, query, sequence_weights, with_priors
+from .resident import Resident, resident
 from .tensors import as_array
 
 
@@ -36,7 +38,7 @@ class TrainingMethods(InferenceMethods):
         batch = encode([each for block in blocks for each in block] if blocks else X, spec.emissions)
         weights = sequence_weights(sample_weight, len(batch), len(blocks))
         with widened(self.distributions):
-            self._iterate(spec, batch, weights, priors)
+            self._iterate(spec, placed(batch, self.device), weights, priors)
         self._reset_cache()
         return self
 
@@ -57,6 +59,9 @@ class TrainingMethods(InferenceMethods):
     def summarize(self, X: Any, sample_weight: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """Add the expected counts of X to those kept so far. Returns the unweighted log-likelihoods."""
         self._initialize_from(X)
+        here = resident(self, X, None, priors) if emissions is None else None
+        if here and (scores := self._summarize_resident(here, sequence_weights(sample_weight, len(X)))) is not None:
+            return self._result(scores)
         data = observed(self, X)
         scored = with_priors(self, data, priors) if emissions is None else query(self, None, emissions, None)
         if not np.array_equal(scored.batch.bounds, data.batch.bounds):
@@ -77,14 +82,27 @@ class TrainingMethods(InferenceMethods):
         except BaseException:
             self._reset_cache()  # the distributions may hold part of this batch
             raise
-        if isinstance(family := data.spec.emissions, TabulatedDistributions):
-            pooled, drawing = family.pooled_counts(counts.emissions, 0.0), data.spec.drawing
+        self._keep(data.spec, counts)
+        return log_likelihoods
+
+    def _summarize_resident(self, here: Resident, weights: Floats) -> torch.Tensor | None:
+        spec: Any = to_spec(self)
+        if not (found := here.run(lambda trellis: trellis.counts(torch.tensor(weights, device=self.device)))):
+            return None
+        start, matrix, ends, by_symbol = map(as_array, found[0])
+        by_row = np.pad(by_symbol, [(0, spec.emissions.n_rows - len(by_symbol)), (0, 0)])  # for ambiguity codes
+        self._keep(spec, Counts(start, matrix[spec.edges.sources, spec.edges.targets], ends, by_row))
+        return found[1]
+
+    @torch.no_grad()
+    def _keep(self, spec: ModelSpec, counts: Counts) -> None:
+        if isinstance(family := spec.emissions, TabulatedDistributions):
+            pooled, drawing = family.pooled_counts(counts.emissions, 0.0), spec.drawing
             family.add_counts(self.distributions, drawing.tables.pooled_counts(family, pooled) if drawing else pooled)
         if not self.frozen:
             self._xw_starts_sum.add_(self._result(counts.start))
-            self._xw_sum.add_(self._result(edge_values(self, data.spec, counts.edges)))
+            self._xw_sum.add_(self._result(edge_values(self, spec, counts.edges)))
             self._xw_ends_sum.add_(self._result(counts.ends))
-        return log_likelihoods
 
     @torch.no_grad()
     def from_summaries(self) -> None:

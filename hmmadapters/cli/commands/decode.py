@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..options import Columns, Data, ModelFile, Output, Scheduler, Seed, Threads
+from ..options import Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
     from ...core.sequences import Batch
@@ -50,12 +50,15 @@ def decode(
     column: Columns = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Decode sequences with any model. Writes BED: sequence, start, end and label."""
     import numpy as np
 
     from ...algorithms.cluster.workers import connected
+    from ...algorithms.on_gpu import placed
     from ...algorithms.records import Request, decode_records
+    from ...api.reading import chosen_device
     from ...core.errors import InputError
     from ...core.labelling import Labelling
     from ...formats.data_file import read_encoded
@@ -69,6 +72,7 @@ def decode(
         raise InputError("give only one of --method, --best and --samples")
     if seed is not None and samples is None:
         raise InputError("--seed goes with --samples")
+    gpu = chosen_device(device, scheduler)
     check_plot_path(plot)
     check_distinct(inputs=[model, data, labels], outputs=[output, posteriors, plot])
     spec = read_model(model)
@@ -77,6 +81,7 @@ def decode(
         records = _labelled(dict(records), spec, labels)
     if record is not None:
         records = filter(lambda each: each[0] == record, records)
+    records = map(lambda each: (each[0], placed(each[1], gpu)), records)  # noqa: C417  # a generator would hold one
     request = Request(
         "best" if best else "samples" if samples else str(method or Method.VITERBI),
         n_paths=best or samples or 1,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..options import Columns, Output, Plot, Scheduler, Seed, Threads
+from ..options import Columns, Device, Output, Plot, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
     from ...core.fit import Fit
@@ -52,9 +52,11 @@ def train(
     plot: Plot = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
+    device: Device = None,
 ) -> None:
     """Train a model on sequences, or learn one from --states or --labels alone. Writes a model file."""
     from ...algorithms.cluster.workers import connected
+    from ...api.reading import chosen_device
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
@@ -71,10 +73,12 @@ def train(
         raise InputError("give MODEL and DATA, or else DATA with --states or --labels")
     if model:
         _refuse({**shape, **_given(states=states)}, "is for a new model, so it does not go with MODEL")
+    gpu = chosen_device(device, scheduler)
     if states is None:
         _refuse(_given(restarts=restarts), "goes with --states")
     else:
         _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
+        _refuse(_given(device=gpu), "does not go with --states, whose search runs on the CPU")
     check_plot_path(plot)
     check_distinct(inputs=[*files, labels], outputs=[output, plot])
     shape = _given(family=family, order=order, covariance=covariance, n_components=components)
@@ -101,7 +105,7 @@ def train(
             if spec is None:
                 spec, options = _of_labels(sequences, known, shape), {"pseudocount": 0.01, **options}
             method = "viterbi" if viterbi else "baum-welch"
-            fit = baum_welch(spec, sequences, labels=known, method=method, frozen=freeze or (), **options)
+            fit = baum_welch(spec, sequences, labels=known, method=method, frozen=freeze or (), device=gpu, **options)
     write_model(fit.model, output)
     print(_summary(fit), file=sys.stderr)
     if plot is not None:

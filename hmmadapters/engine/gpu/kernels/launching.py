@@ -1,0 +1,34 @@
+"""How lanes are dealt out to programs."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import triton
+
+OPTIONS = {"enable_fp_fusion": True}  # Triton's default differs between its versions
+_THREADS = 128
+_DOT_WIDTH = 16  # from here on, scaled numbers step by a matrix product
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compiled for its upper-case arguments alone, never for sizes or alignments, so its variants can be listed."""
+    names = [name for name in inspect.signature(function).parameters if not name.isupper()]
+    return triton.jit(function, do_not_specialize=names)
+
+
+def tiling(kind: str, n_states: int) -> dict[str, int]:
+    """Sizes at which the compiler keeps everything in registers."""
+    width = max(2, triton.next_power_of_2(n_states))
+    if kind == "scaled" and width >= _DOT_WIDTH:
+        return {"WIDTH": width, "LANES": 16, "num_warps": width // 8}
+    if kind == "log" and width >= 32:
+        return {"WIDTH": width, "LANES": 1, "num_warps": width // 8}
+    return {"WIDTH": width, "LANES": _THREADS // width, "num_warps": _THREADS // 32}
+
+
+def launch(compiled: Any, n_lanes: int, *arguments: Any, **constants: Any) -> None:
+    """Run a kernel whose first argument is `n_lanes`, on the device of its second."""
+    with torch.cuda.device_of(arguments[0]):
+        compiled[(triton.cdiv(n_lanes, constants["LANES"]),)](n_lanes, *arguments, **constants, **OPTIONS)

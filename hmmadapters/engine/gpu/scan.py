@@ -1,0 +1,107 @@
+"""Cut sequences into pieces that run side by side, and join the pieces' results in a tree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from ...core.arrays import Integers, bounds_of
+from .kernels import launching
+from .kernels.joining import carry, follow
+
+GROUP_SIZE = 32  # matrices that a lane multiplies in turn
+CHUNK_LENGTH = 512  # positions
+FOLLOWING_LANES = 32
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Sequences in pieces of at most `length`. Tensors are on the device."""
+
+    sequence_bounds: Integers
+    length: int
+    device: torch.device
+
+    def __len__(self) -> int:
+        return int(self.by_sequence[-1])
+
+    @property
+    def are_whole(self) -> bool:
+        return len(self) == len(self.sequence_bounds) - 1
+
+    @cached_property
+    def by_sequence(self) -> Integers:
+        """Sequence i has pieces `by_sequence[i]` to `by_sequence[i + 1]`."""
+        return bounds_of(-(-np.diff(self.sequence_bounds) // self.length))
+
+    @cached_property
+    def _layout(self) -> torch.Tensor:
+        """In one upload."""
+        owners = np.repeat(np.arange(len(self.by_sequence) - 1), np.diff(self.by_sequence))
+        ranks = np.arange(len(self)) - self.by_sequence[owners]
+        firsts = self.sequence_bounds[owners] + ranks * self.length
+        closes = firsts + self.length >= self.sequence_bounds[owners + 1]
+        layout = np.concatenate([owners, closes, firsts, self.sequence_bounds[-1:]], dtype=np.int64)
+        return torch.as_tensor(layout, device=self.device)
+
+    @property
+    def owners(self) -> torch.Tensor:
+        return self._layout[: len(self)]
+
+    @property
+    def closes(self) -> torch.Tensor:
+        return self._layout[len(self) : 2 * len(self)]
+
+    @property
+    def bounds(self) -> torch.Tensor:
+        return self._layout[2 * len(self) :]
+
+
+def from_each_state(n_pieces: int, like: torch.Tensor) -> torch.Tensor:
+    """Log identity matrices: what enters the lanes that find each piece's transfer matrix."""
+    return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device).log().repeat(n_pieces, 1, 1)
+
+
+def carried(
+    kind: str, transfers: torch.Tensor, bounds: Integers, initial: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Carry each sequence's initial vector through its matrices, all in logs.
+
+    Returns the vector that enters each matrix, up to a constant, and the one that leaves each sequence.
+    """
+    tops = transfers.amax((1, 2)).nan_to_num(neginf=0.0)  # large logs would round the differences between states
+    transfers, n_states = (transfers - tops[:, None, None]).contiguous(), transfers.shape[1]
+    groups, entering = Pieces(bounds, GROUP_SIZE, transfers.device), transfers.new_empty(transfers.shape[:2])
+
+    def run(vectors: torch.Tensor) -> torch.Tensor:
+        n_lanes, result = vectors.numel() // n_states, torch.empty_like(vectors)
+        arguments = (groups.bounds, transfers, vectors, result, entering, n_states, n_lanes // len(groups))
+        launching.launch(carry, n_lanes, *arguments, KIND=kind, **launching.tiling("log", n_states))
+        return result
+
+    if groups.are_whole:
+        leaving = run(initial.contiguous())
+    else:
+        into_groups, leaving = carried(kind, run(from_each_state(len(groups), transfers)), groups.by_sequence, initial)
+        run(into_groups)
+    offsets = torch.segment_reduce(tops, "sum", offsets=torch.as_tensor(bounds, device=tops.device), unsafe=True)
+    return entering, leaving + offsets[:, None]
+
+
+def traced(pointers: torch.Tensor, bounds: Integers, last_states: torch.Tensor) -> torch.Tensor:
+    """Follow (positions, states) pointers back from the state after each sequence."""
+    pieces, path = Pieces(bounds, CHUNK_LENGTH, pointers.device), pointers.new_empty(len(pointers))
+    n_states = pointers.shape[1]
+
+    def run(states: torch.Tensor) -> torch.Tensor:
+        arguments = (pieces.bounds, pointers, states, path, n_states, states.numel() // len(pieces))
+        launching.launch(follow, states.numel(), *arguments, LANES=FOLLOWING_LANES, num_warps=1)
+        return states
+
+    after = last_states[pieces.owners]
+    if not pieces.are_whole:  # a piece is a pointer too: from the state after it to its first
+        leaps = run(torch.arange(n_states, dtype=pointers.dtype, device=pointers.device).repeat(len(pieces), 1))
+        after = torch.where(pieces.closes != 0, after, traced(leaps, pieces.by_sequence, last_states).roll(-1))
+    run(after)
+    return path
