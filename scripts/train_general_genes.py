@@ -1,6 +1,7 @@
-"""Make the shipped general gene model: python scripts/train_general_genes.py GENBANK...
+"""Make the shipped general gene model: python scripts/train_general_genes.py FOLDER
 
-docs/genes.md lists the genomes. Each is cut into contigs, so that the model learns about genes at an edge too.
+FOLDER holds the files of these Debian 12 packages (`apt-get download`, then `dpkg -x PACKAGE FOLDER`):
+abacas-examples, any2fasta-examples, cct-examples, kleborate-examples, r-cran-seqinr and sibelia-examples.
 """
 
 import sys
@@ -9,19 +10,46 @@ from pathlib import Path
 import numpy as np
 
 from hmmadapters.engine.periodic import Spans
-from hmmadapters.models.genes.annotation import Annotated, read_annotated
+from hmmadapters.formats.gff3 import CodingSequence
+from hmmadapters.models.genes.annotation import Annotated, read_annotated, read_genome
 from hmmadapters.models.genes.markov import both_strands, conditionals, shortened
+from hmmadapters.models.genes.model_files import GENERAL_PATH, save
 from hmmadapters.models.genes.prokaryotic import scoring, spacing, training
 from hmmadapters.models.genes.prokaryotic.candidates import find_candidates, gc_fractions
 from hmmadapters.models.genes.prokaryotic.estimation import estimate
+from hmmadapters.models.genes.prokaryotic.finding import find_prokaryotic
 from hmmadapters.models.genes.prokaryotic.genome import Genome
-from hmmadapters.models.genes.prokaryotic.model import ProkaryoticModel
+from hmmadapters.models.genes.prokaryotic.model import EVIDENCE, ProkaryoticModel
 from hmmadapters.models.genes.prokaryotic.starts import StartModel
 
+_PROJECTS = "usr/share/doc/cct/examples/sample_projects"
+# Each annotated genome, and whether its starts are used. The others often disagree with any start model.
+ANNOTATED = {
+    f"{_PROJECTS}/sample_project_2/reference_genome/Methanobacterium_thermoautotrophicum.gbk.gz": False,
+    f"{_PROJECTS}/sample_project_2/comparison_genomes/Methanococcus_maripaludis.gbk.gz": True,
+    f"{_PROJECTS}/sample_project_2/comparison_genomes/Methanosarcina_acetivorans.gbk.gz": False,
+    f"{_PROJECTS}/sample_project_3/reference_genome/NC_004463.gbk.gz": False,  # Bradyrhizobium japonicum
+    "usr/share/cct/lib/scripts/get_cds/test_input/R_denitrificans.gbk": False,
+    f"{_PROJECTS}/sample_project_2/comparison_genomes/Thermococcus_kodakaraensis.gbk.gz": True,
+    "usr/lib/R/site-library/seqinr/sequences/ct.gbk.gz": True,  # Chlamydia trachomatis
+    "usr/share/doc/any2fasta/examples/test.gbk.gz": True,  # Leptospira kirschneri
+}
+# The finder labels these itself. They widen the tables, and have no say in the weights.
+UNANNOTATED = [
+    "usr/share/doc/abacas-examples/SS_SC84.dna.gz",  # Streptococcus suis
+    "usr/share/doc/kleborate/examples/data/Klebs_Kp1084.fna.xz",
+    "usr/share/doc/sibelia/examples/C-Sibelia/Staphylococcus_aureus/NCTC8325.fasta.gz",
+    "usr/share/doc/sibelia/examples/Sibelia/Helicobacter_pylori/Helicobacter_pylori.fasta.gz",
+]
 BASES = 2_500_000  # from each genome, so that none outweighs the others
-CONTIG = 12_000
+CONTIG = 12_000  # genomes are cut up, so that the weights of genes at an edge are learnt too
 # Annotations have mistakes. These are the log-odds that one is right about a frame, and about a start.
-FRAME_TRUST, START_TRUST = 4.0, 3.0
+FRAME_TRUST, START_TRUST = 1.5, 2.0
+FIRST_WEIGHTS = np.array([-11, 5, 4, 1, 2, 1, 1, 0.2, 0.2, 0.3, 1, 0.5, 0.5, 1])
+# The others keep their first weights, since old annotations undervalue short genes and the signals around a start.
+FITTED = ("constant", "no start", "no stop", "log length of a fragment", "gap saved", "no stop codon by chance")
+FREE = [name in FITTED or name.startswith("coding") for name in EVIDENCE]
+GENEROSITY = 2.5  # added to the fitted constant, since they also leave out genes that newer ones have
 
 
 def as_contigs(annotated):
@@ -41,7 +69,8 @@ def as_contigs(annotated):
 
 
 class Example:
-    def __init__(self, annotated):
+    def __init__(self, annotated, has_good_starts=False):
+        self.start_trust = START_TRUST * has_good_starts
         self.genome = Genome(annotated.records)
         self.candidates = find_candidates(self.genome, 11)
         self.genes = training.annotated_genes(self.genome, annotated, self.candidates)
@@ -50,7 +79,7 @@ class Example:
     def agreement(self, spans: Spans):
         """log P(annotation | the candidate is a gene), less the same if it is not."""
         in_frame, at_start = np.isin(spans.ends, self.ends), np.isin(spans.starts, self.starts)
-        return np.where(in_frame, FRAME_TRUST + START_TRUST * (at_start - 1), -FRAME_TRUST)
+        return np.where(in_frame, FRAME_TRUST + self.start_trust * (at_start - 1), -FRAME_TRUST)
 
 
 def general_tables(examples):
@@ -66,53 +95,61 @@ def general_tables(examples):
     return np.linalg.lstsq(levels, np.array(tables))[0].reshape(2, 3, -1)
 
 
-def pooled(models, prior):
-    """Log-odds are averaged as odds, so that what any genome does stays possible."""
+def with_tables(prior, examples):
+    """What varies between genomes is averaged as odds, so that whatever any of them does stays possible."""
+    models = [estimate(each.genome, each.genes, each.candidates, prior) for each in examples]
+
+    def mean_odds(log_odds):
+        return np.log(np.exp(log_odds).mean(axis=0))
+
     starts = StartModel(*(np.mean(each, axis=0) for each in zip(*(model.starts for model in models), strict=True)))
-    gaps, lengths = (np.log(np.exp([getattr(m, name) for m in models]).mean(axis=0)) for name in ("gaps", "lengths"))
-    motifs = np.log(np.exp([model.starts.motifs for model in models]).mean(axis=0))
-    return prior._replace(starts=starts._replace(motifs=motifs), gaps=gaps, lengths=lengths)
+    return prior._replace(
+        general=general_tables(examples),
+        starts=starts._replace(motifs=mean_odds([model.starts.motifs for model in models])),
+        mean_gap=float(np.median([model.mean_gap for model in models])),
+        **{name: mean_odds([getattr(model, name) for model in models]) for name in ("codons", "gaps", "lengths")},
+    )
 
 
-def fit_weights(examples, models, weights=None, steps=12):
+def fit_weights(examples, models, steps=8):
     """Maximise P(annotation | DNA) by Newton's method, with the curvature that independent frames would have."""
-    cases = []
-    for example, model in zip(examples, models, strict=True):
-        evidence = scoring.gather(scoring.survey(example.genome, model), model)
-        cases.append((evidence, spacing.gaps_of(model.gaps), example.agreement(evidence.spans)))
-    if weights is None:
-        weights = np.zeros(len(evidence.features))
-        weights[:2] = -8, 1
-    for step in range(steps):
-        gradient, curvature, fit = -weights, np.eye(len(weights)), 0.0  # a unit normal prior
-        for evidence, gaps, agreement in cases:
-            scores = weights @ evidence.features
-            free, told = (evidence.lattice.posteriors(scores + each, gaps) for each in (0, agreement))
-            gradient = gradient + evidence.features @ (told.probabilities - free.probabilities)
-            weighted = evidence.features * free.probabilities
-            means = np.add.reduceat(weighted, evidence.frames.firsts, axis=1)
-            curvature += weighted @ evidence.features.T - means @ means.T
-            fit += told.log_weight - free.log_weight
-        weights = weights + np.linalg.solve(curvature, gradient) * (0.5 if step < 3 else 1)
-        print(f"step {step}: {fit:.0f}", file=sys.stderr)
-    return weights
+    evidences = [scoring.gather(scoring.survey(e.genome, m), m) for e, m in zip(examples, models, strict=True)]
+    agreements = [example.agreement(evidence.spans) for example, evidence in zip(examples, evidences, strict=True)]
+    weights = models[0].weights.copy()
+    for _ in range(steps):
+        gradient, curvature = -weights, np.eye(len(weights))  # of a unit normal prior
+        for model, (_, frames, lattice, features), agreement in zip(models, evidences, agreements, strict=True):
+            for sign, extra in (-1, 0), (1, agreement):
+                weighted = features * lattice.posteriors(weights @ features + extra, spacing.gaps_of(model.gaps))[0]
+                means = np.add.reduceat(weighted, frames.firsts, axis=1)
+                gradient = gradient + sign * means.sum(axis=1)
+                # Only half the curvature given the annotation is taken off, which keeps the steps safe.
+                curvature += (weighted @ features.T - means @ means.T) * (1 if sign < 0 else -0.5)
+        weights[FREE] += np.linalg.solve(curvature[FREE][:, FREE], gradient[FREE])
+    return weights + GENEROSITY * (np.array(EVIDENCE) == "constant")
 
 
-def general_model(examples):
+def self_labelled(records, model):
+    genes = [CodingSequence(g.record, g.strand, g.parts) for g in find_prokaryotic(records, model, 11, (), adapt=True)]
+    return Example(as_contigs(Annotated(records, genes)))
+
+
+def general_model(examples, unannotated):
     gaps, lengths = np.zeros((3, len(spacing.GAP_LENGTHS))), np.full(len(spacing.LOG_LENGTHS), -3.0)
     gaps[:, spacing.GAP_LENGTHS < -4] = -3
-    model = ProkaryoticModel(11, general_tables(examples), None, None, gaps, lengths, None, None)
-    model = pooled([estimate(each.genome, each.genes, each.candidates, model) for each in examples], model)
+    flat = ProkaryoticModel(11, None, None, None, None, gaps, None, lengths, FIRST_WEIGHTS, FIRST_WEIGHTS)
+    model = with_tables(flat, examples)
+    model = with_tables(flat, examples + [self_labelled(records, model) for records in unannotated])
     model = model._replace(general_weights=fit_weights(examples, [model] * len(examples)))
-    # The other weights are for self-trained models, which are surer of their own mistakes than counted ones are.
-    calls = [scoring.call(scoring.survey(each.genome, model), model).spans for each in examples]
-    own = [estimate(each.genome, genes, each.candidates, model) for each, genes in zip(examples, calls, strict=True)]
-    model = model._replace(trained_weights=fit_weights(examples, own))
+    # These weights are for self-trained models, which are surer of their own mistakes than counted ones are.
     own = [training.self_train(each.genome, model, 11)[0] for each in examples]
-    return model._replace(trained_weights=fit_weights(examples, own, model.trained_weights, 5))
+    return model._replace(trained_weights=fit_weights(examples, own))
 
 
 if __name__ == "__main__":
-    from hmmadapters.models.genes.model_files import GENERAL_PATH, save
-
-    save(general_model([Example(as_contigs(read_annotated(Path(path)))) for path in sys.argv[1:]]), GENERAL_PATH)
+    folder = Path(sys.argv[1])
+    examples = [Example(as_contigs(read_annotated(folder / name)), good) for name, good in ANNOTATED.items()]
+    model = general_model(examples, [read_genome(folder / name) for name in UNANNOTATED])
+    for row in zip(EVIDENCE, model.general_weights, model.trained_weights, strict=True):
+        print("{:28} {:6.2f} {:6.2f}".format(*row))
+    save(model, GENERAL_PATH)

@@ -1,8 +1,10 @@
 """Scores for candidate segments of a sequence of four symbols: Markov chains of period three, and windows.
 
-Codes above 3 are unknown symbols. A table has an entry for each word, and a last one for any word with an unknown.
+Codes above 3 are unknown symbols, and a word that holds one scores 0. A table has a column for each word, or for each
+ending of some shorter width.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers
 from .kernels.periodic import scans
-from .kernels.periodic.scans import CLOSES, OPENS, PLAIN, WALL
+from .kernels.periodic.scans import CLOSES, LANES, OPENS, PLAIN, WALL
 
 __all__ = ["CLOSES", "OPENS", "PLAIN", "WALL", "Spans", "Words", "spans"]
 
@@ -25,26 +27,22 @@ class Words:
         self.values = np.empty(len(codes), np.uint16)
         scans.read_words()(codes, width, self.values)
 
-    def widened(self, table: ArrayLike) -> Floats:
-        """Rows over the words of this width or less, as rows over these words. An unknown word gets 0."""
-        table = np.asarray(table, np.float64)
-        if table.ndim != 2 or table.shape[1] not in [4**width for width in range(8) if 4**width <= self.n_words]:
-            raise ValueError(f"a table of shape {table.shape} does not have a column for each word")
-        wide = np.zeros((len(table), self.n_words + 1))
-        wide[:, :-1] = np.tile(table, self.n_words // table.shape[1])
-        return wide
-
-    def sums(self, table: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
+    def sums(self, tables: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
         """For each interval, the sum of table[phase, word] over its positions. `phases` are those of the starts.
 
-        An interval that extends the one before it to the left costs only the extension.
+        A stack of tables gives a row each, and four cost no more than one. An interval that extends the one before it
+        to the left costs only the extension.
         """
-        intervals = self._intervals(starts, ends, phases)
-        if len(wide := self.widened(table)) != 3:
+        intervals, tables = self._intervals(starts, ends, phases), self._checked(tables)
+        if tables.shape[-2] != 3:
             raise ValueError("a periodic table has three rows")
-        sums = np.empty(len(intervals[0]))
-        scans.sum_intervals()(self.values, wide, *intervals, sums)
-        return sums
+        stack = tables.reshape(-1, *tables.shape[-2:])
+        sums = np.empty((math.ceil(len(stack) / LANES) * LANES, len(intervals[0])))
+        for first in range(0, len(stack), LANES):
+            group, laid = stack[first : first + LANES], np.zeros((self.n_words + 1, 3, LANES))
+            laid[:-1, :, : len(group)] = np.tile(group, self.n_words // group.shape[-1]).T
+            scans.sum_intervals()(self.values, laid.ravel(), *intervals, sums[first : first + LANES])
+        return sums[: len(stack)].reshape(*tables.shape[:-2], sums.shape[1])
 
     def counts(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
         """How often each known word ends in each phase of the intervals, as (3, words)."""
@@ -54,11 +52,17 @@ class Words:
 
     def window_sums(self, table: ArrayLike, starts: ArrayLike) -> Floats:
         """For each start, the sum over offsets of table[offset, word at start + offset]."""
-        wide = self.widened(table)
-        starts = self._intervals(starts, np.add(starts, len(wide)), 0)[0]
+        table = self._checked(table)
+        starts = self._intervals(starts, np.add(starts, len(table)), 0)[0]
         sums = np.empty(len(starts))
-        scans.sum_windows()(self.values, wide, starts, sums)
+        scans.sum_windows()(self.values, self.n_words, table, starts, sums)
         return sums
+
+    def _checked(self, table: ArrayLike) -> Floats:
+        table = np.array(table, np.float64, order="C")
+        if table.ndim < 2 or table.shape[-1] not in [4**width for width in range(8) if 4**width <= self.n_words]:
+            raise ValueError(f"a table of shape {table.shape} does not have a column for each word")
+        return table
 
     def _intervals(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike) -> tuple[Integers, Integers, Integers]:
         starts, ends = np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(ends, np.int64)

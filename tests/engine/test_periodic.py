@@ -21,6 +21,8 @@ def test_sums_and_counts(codes, width, seed, data):
     table, words = np.random.default_rng(seed).normal(size=(3, 4**width)), periodic.Words(np.uint8(codes), width)
     counts = [periodic_counts(codes, width, *interval) for interval in intervals]
     assert words.sums(table, *columns) == pytest.approx([(each * table).sum() for each in counts], abs=1e-9)
+    expected = np.outer(range(6), words.sums(table, *columns))
+    assert words.sums([factor * table for factor in range(6)], *columns) == pytest.approx(expected, abs=1e-9)
     assert np.array_equal(words.counts(*columns), sum(counts, np.zeros_like(table)))
 
 
@@ -29,6 +31,8 @@ def test_window_sums(codes, width, size, seed):
     table, starts = np.random.default_rng(seed).normal(size=(size, 4**width)), range(len(codes) - size + 1)
     expected = [(periodic_counts(codes, width, start, start + size, period=size) * table).sum() for start in starts]
     assert periodic.Words(np.uint8(codes), width).window_sums(table, starts) == pytest.approx(expected, abs=1e-9)
+    wider = periodic.Words(np.uint8(codes), width + 1)
+    assert np.array_equal(wider.window_sums(table, starts), wider.window_sums(np.tile(table, 4), starts))
 
 
 @given(CODES, st.integers(1, 12), SEEDS)

@@ -3,5 +3,6 @@
 from .finder import find_genes, general, train
 from .model_files import load, save
 from .results import Gene, Genes
+from .textbook_model import textbook, train_textbook
 
-__all__ = ["Gene", "Genes", "find_genes", "general", "load", "save", "train"]
+__all__ = ["Gene", "Genes", "find_genes", "general", "load", "save", "textbook", "train", "train_textbook"]

@@ -17,6 +17,11 @@ TABLES = tuple(
 )
 
 
+def as_letters(codes: Integers) -> str:
+    """Ambiguous bases included."""
+    return np.frombuffer(b"ACGTNRYSWKMBDHV", np.uint8)[codes].tobytes().decode()
+
+
 def stop_codons(table: int) -> list[str]:
     if table not in TABLES:
         raise InputError(f"the translation table must be one of {', '.join(map(str, TABLES))}, not {table!r}")

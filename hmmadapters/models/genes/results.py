@@ -4,16 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...core.arrays import Integers
 from ...formats.fasta import fasta_lines
 from ...formats.files import FilePath, writing
 from ...formats.gff3 import VERSION_LINE, feature_line, region_line
 from .annotation import Records, coding_bases
-from .genetic_codes import translate
-
-_LETTERS = np.frombuffer(b"ACGTNRYSWKMBDHV", np.uint8)  # of the codes of DNA
+from .genetic_codes import as_letters, translate
 
 
 class Gene(NamedTuple):
@@ -55,7 +51,7 @@ class Genes(Sequence[Gene]):
 
     def nucleotides(self, gene: Gene) -> str:
         """From the 5' end."""
-        return _LETTERS[self._bases(gene)].tobytes().decode()
+        return as_letters(self._bases(gene))
 
     def protein(self, gene: Gene) -> str:
         """Without the stop. Any start codon gives M."""

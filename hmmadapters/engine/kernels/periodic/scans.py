@@ -7,6 +7,7 @@ from numba import uint64
 from ..compiling import Kernel, inlined, specialised
 
 PLAIN, OPENS, CLOSES, WALL = range(4)
+LANES = 4
 
 
 @specialised
@@ -23,29 +24,32 @@ def read_words() -> Kernel:
 
 
 @inlined
-def _periodic_sum(words: Any, table: Any, start: int, end: int, phase: int) -> float:
-    total = 0.0
-    while start < end and phase:
-        total += table[phase, words[start]]
-        start, phase = start + 1, (phase + 1) % 3
-    while start + 3 <= end:  # unsigned indices spare the test for a negative one
-        total += (
-            table[0, words[uint64(start)]] + table[1, words[uint64(start + 1)]] + table[2, words[uint64(start + 2)]]
-        )
-        start += 3
-    for phase in range(end - start):
-        total += table[phase, words[start + phase]]
-    return total
+def _plus(totals: Any, table: Any, phase: int, word: int) -> Any:
+    first = uint64((word * 3 + phase) * LANES)  # unsigned indices spare the test for a negative one
+    a, b, c, d = totals
+    return a + table[first], b + table[first + uint64(1)], c + table[first + uint64(2)], d + table[first + uint64(3)]
 
 
 @specialised
 def sum_intervals() -> Kernel:
+    """Compile the sums of LANES tables at once. `table` is (words, 3, LANES), flattened."""
+
     def loop(words: Any, table: Any, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
+        totals = zeros = 0.0, 0.0, 0.0, 0.0
         for i in range(len(starts)):
-            extends = i > 0 and ends[i] == ends[i - 1] and starts[i] <= starts[i - 1]
-            extends = extends and (phases[i] + starts[i - 1] - starts[i]) % 3 == phases[i - 1]
-            end, rest = (starts[i - 1], sums[i - 1]) if extends else (ends[i], 0.0)
-            sums[i] = rest + _periodic_sum(words, table, starts[i], end, phases[i])
+            t, phase = starts[i], phases[i]
+            extends = i > 0 and ends[i] == ends[i - 1] and t <= starts[i - 1]
+            extends = extends and (phase + starts[i - 1] - t) % 3 == phases[i - 1]
+            end, totals = (starts[i - 1], totals) if extends else (ends[i], zeros)
+            while t < end:
+                if phase == 0 and t + 3 <= end:
+                    for offset in range(3):
+                        totals = _plus(totals, table, offset, words[uint64(t + offset)])
+                    t += 3
+                else:
+                    totals = _plus(totals, table, phase, words[t])
+                    t, phase = t + 1, (phase + 1) % 3
+            sums[0, i], sums[1, i], sums[2, i], sums[3, i] = totals
 
     return loop
 
@@ -64,11 +68,14 @@ def count_intervals() -> Kernel:
 
 @specialised
 def sum_windows() -> Kernel:
-    def loop(words: Any, table: Any, starts: Any, sums: Any) -> None:
+    def loop(words: Any, unknown: int, table: Any, starts: Any, sums: Any) -> None:
+        mask = table.shape[1] - 1
         for i in range(len(starts)):
             total = 0.0
             for offset in range(len(table)):
-                total += table[uint64(offset), words[uint64(starts[i] + offset)]]
+                word = words[uint64(starts[i] + offset)]
+                if word != unknown:
+                    total += table[uint64(offset), uint64(word & mask)]
             sums[i] = total
 
     return loop

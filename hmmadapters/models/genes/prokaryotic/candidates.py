@@ -11,7 +11,7 @@ from .genome import OUTSIDE, Genome
 
 START_CODONS = ("ATG", "GTG", "TTG")
 SHORTEST_GENE = 90  # bases, with the stop codon
-_IS_GC = [[0, 1, 1, 0]] * 3
+IS_GC = np.array([[0.0, 1.0, 1.0, 0.0]] * 3)
 
 
 def find_candidates(genome: Genome, table: int) -> Spans:
@@ -23,13 +23,13 @@ def find_candidates(genome: Genome, table: int) -> Spans:
     return periodic.spans(genome.codes, marks, SHORTEST_GENE)
 
 
-def inner_sums(genome: Genome, spans: Spans, table: Floats | list[list[int]]) -> Floats:
-    """A periodic table's sum over all but the first and last codons."""
+def inner_sums(genome: Genome, spans: Spans, table: Floats) -> Floats:
+    """The sums of periodic tables over all but the first and last codons."""
     return genome.words.sums(table, spans.starts + 3, spans.ends - 3)
 
 
 def gc_fractions(genome: Genome, spans: Spans) -> Floats:
-    return inner_sums(genome, spans, _IS_GC) / (spans.ends - spans.starts - 6)
+    return inner_sums(genome, spans, IS_GC) / (spans.ends - spans.starts - 6)
 
 
 class Frames:

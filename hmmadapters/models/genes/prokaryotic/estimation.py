@@ -4,38 +4,28 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....engine.periodic import Spans
-from ..markov import both_strands, conditionals
-from .candidates import gc_fractions
+from ..markov import both_strands
+from .coding import estimate_coding
 from .genome import Genome
 from .model import ProkaryoticModel
-from .spacing import estimate_gaps, estimate_lengths
-from .starts import estimate_starts
-
-STRENGTH = 200.0  # observations that a context needs to count as much as the next shorter one
-_DECOYS = 5000
+from .spacing import MEAN_GAPS, estimate_gaps, estimate_lengths
+from .starts import estimate_codons, estimate_starts
 
 
 def estimate(genome: Genome, genes: Spans, candidates: Spans, prior: ProkaryoticModel) -> ProkaryoticModel:
     """The table, the general coding model and the weights are the prior's."""
-    coding, noncoding = word_counts(genome, genes)
-    decoys = candidates.starts[candidates.opened][:: 1 + len(candidates.starts) // _DECOYS]
-    gc = gc_fractions(genome, genes)
-    odd = genes.take(gc < np.quantile(gc, 0.12))
-    atypical = genome.words.counts(odd.starts + 3, odd.ends - 3)
-    classes = [coding, atypical]
-    shuffled = [np.tile(both_strands(each.sum(axis=0)), (3, 1)) for each in classes]
-    tables = [conditionals(each, STRENGTH) for each in classes] + [
-        conditionals(each, 10 * STRENGTH) for each in shuffled
-    ]
+    coding, noncoding = _word_counts(genome, genes)
     return prior._replace(
-        coding=np.log(tables / conditionals(noncoding, 10 * STRENGTH)),
-        starts=estimate_starts(genome.words, genes.starts[genes.opened], decoys, coding, noncoding),
+        coding=estimate_coding(genome, genes, coding, noncoding),
+        codons=estimate_codons(genome.words, genes, noncoding),
+        starts=estimate_starts(genome.words, genes.starts[genes.opened], coding, noncoding),
         gaps=estimate_gaps(genome, genes, candidates, prior.gaps),
+        mean_gap=float(np.clip(noncoding.sum() / 2 / len(genes.starts), *MEAN_GAPS)),
         lengths=estimate_lengths(genes, prior.lengths),
     )
 
 
-def word_counts(genome: Genome, genes: Spans) -> tuple[Floats, Floats]:
+def _word_counts(genome: Genome, genes: Spans) -> tuple[Floats, Floats]:
     """In each phase of the genes, and on both strands between them."""
     lefts, rights, _ = genome.on_forward_strand(genes.starts, genes.ends)
     order = np.argsort(lefts)

@@ -47,9 +47,13 @@ class Genome:
         return np.where(reverse, 2 * self.half - ends, starts), np.where(reverse, 2 * self.half - starts, ends), reverse
 
     def record_at(self, lefts: Integers) -> Integers:
-        """The record that holds each position of the forward strand; -1 for a copy made to close a circle."""
-        records = np.searchsorted(self.offsets, lefts, side="right") - 1
-        return np.where(lefts < (self.offsets + self.lengths)[records], records, -1)
+        return np.searchsorted(self.offsets, lefts, side="right") - 1
+
+    def holds(self, starts: Integers, ends: Integers) -> NDArray[np.bool_]:
+        """False for an interval that begins in a copy made to close a circle, or goes round more than once."""
+        lefts = self.on_forward_strand(starts, ends)[0]
+        lengths = self.lengths[records := self.record_at(lefts)]
+        return (records >= 0) & (lefts < self.offsets[records] + lengths) & (ends - starts <= lengths)
 
 
 def _mark_unknowns(codes: NDArray[np.uint8]) -> None:

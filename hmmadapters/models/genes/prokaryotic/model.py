@@ -3,10 +3,18 @@
 from typing import NamedTuple
 
 from ....core.arrays import Floats
+from ....core.errors import InvalidModel
 from ..genetic_codes import stop_codons
 from ..parameters import check_shapes
-from .spacing import GAP_LENGTHS, LOG_LENGTHS
+from .spacing import GAP_LENGTHS, LOG_LENGTHS, MEAN_GAPS
 from .starts import StartModel
+
+# The kinds of evidence for a candidate. Its score is their weighted sum, since they overlap and no chain is exact.
+EVIDENCE = (
+    *("constant", "no start", "no stop", "length density", "log length", "log length of a fragment", "gap saved"),
+    *("no stop codon by chance", "coding, against noncoding", "coding, against no frame", "start and stop codons"),
+    *("upstream bases", "downstream bases", "motifs"),
+)
 
 
 class ProkaryoticModel(NamedTuple):
@@ -14,24 +22,29 @@ class ProkaryoticModel(NamedTuple):
 
     table: int  # the translation table
     general: Floats  # (2, 3, 256): log-odds of coding DNA in any genome, as an intercept and a slope in GC content
-    coding: Floats | None  # (4, 3, 4096): this genome's typical and atypical genes, then each without its frame
+    coding: Floats | None  # (4, 3, 4096): log-odds of typical and atypical genes, then of each without its frame
+    codons: Floats  # (2, 64): log-odds of a start codon and of a stop codon, against noncoding DNA
     starts: StartModel
     gaps: Floats  # (3, gap lengths): log-odds for genes in tandem, converging and diverging
+    mean_gap: float
     lengths: Floats  # the log density of a gene's log length
-    general_weights: Floats  # of the kinds of evidence, while `coding` is None
+    general_weights: Floats  # of the EVIDENCE, while `coding` is None
     trained_weights: Floats
 
     @property
     def weights(self) -> Floats:
-        """The kinds of evidence overlap, so their plain sum would be overconfident."""
         return self.general_weights if self.coding is None else self.trained_weights
 
     def check(self) -> None:
         """Of a model read from a file."""
         stop_codons(self.table)
         self.starts.check()
-        check_shapes(self, general=(2, 3, 256), coding=(4, 3, 4096), gaps=(3, len(GAP_LENGTHS)))
-        check_shapes(self, lengths=LOG_LENGTHS.shape, general_weights=(18,), trained_weights=(24,))
+        check_shapes(self, general=(2, 3, 256), coding=(4, 3, 4096), codons=(2, 64), gaps=(3, len(GAP_LENGTHS)))
+        check_shapes(
+            self, lengths=LOG_LENGTHS.shape, general_weights=(len(EVIDENCE),), trained_weights=(len(EVIDENCE),)
+        )
+        if not MEAN_GAPS[0] <= self.mean_gap <= MEAN_GAPS[1]:
+            raise InvalidModel(f"'mean_gap' must lie within {MEAN_GAPS}")
 
     def __repr__(self) -> str:
         return f"ProkaryoticModel({'general' if self.coding is None else 'trained'}, table {self.table})"

@@ -10,6 +10,7 @@ from .genome import Genome
 
 GAP_LENGTHS = np.arange(1 - SHORTEST_GENE, 151)  # the explicit ones; a negative length is an overlap
 LOG_LENGTHS = np.linspace(np.log(SHORTEST_GENE), np.log(30_000), 40)  # where the density of gene lengths is kept
+MEAN_GAPS = (50.0, 10_000.0)  # the range allowed; the densest genomes come near the first
 _KINDS = [[0, 1], [2, 0]]  # by the strands of the left and right gene: in tandem, converging, diverging
 
 

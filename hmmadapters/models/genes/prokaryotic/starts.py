@@ -11,7 +11,7 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
-from ....engine.periodic import Words
+from ....engine.periodic import Spans, Words
 from ..markov import conditionals, shortened
 from ..parameters import check_shapes
 from .genome import WORD_WIDTH
@@ -25,35 +25,37 @@ _PAIRS = 4 * _BASES[:-1] + _BASES[1:]
 
 
 class StartModel(NamedTuple):
-    codons: Floats  # (64): log-odds of a gene's start codon, against any candidate's
     upstream: Floats  # (UPSTREAM, 16): log-odds of a base given the one before, against noncoding DNA
     downstream: Floats  # (DOWNSTREAM, 16): the same, against coding DNA
     motifs: Floats  # (2, 4096): log-odds of a word, against noncoding DNA
     places: Floats  # (2, REACH): P(motif, where it ends); the rest is P(none)
 
     def check(self) -> None:
-        check_shapes(self, codons=(64,), upstream=(UPSTREAM, 16), downstream=(DOWNSTREAM, 16))
+        check_shapes(self, upstream=(UPSTREAM, 16), downstream=(DOWNSTREAM, 16))
         check_shapes(self, motifs=(len(_SEEDS), 4**WORD_WIDTH), places=(len(_SEEDS), REACH))
         if self.places.min() < 0 or self.places.sum() >= 1:
             raise InvalidModel("'places' are probabilities, whose sum must be below 1")
 
     def log_odds(self, words: Words, starts: Integers) -> list[Floats]:
-        """Of the codon, the upstream bases, the downstream bases and the motifs."""
+        """Of the upstream bases, the downstream bases and the motifs."""
         odds = self.places.T @ np.exp(self.motifs)
         return [
-            words.window_sums([self.codons], starts + 2),
             words.window_sums(self.upstream, starts - UPSTREAM),
             words.window_sums(self.downstream, starts + 3),
             np.log1p(words.window_sums(odds - self.places.sum(axis=0)[:, None], starts - REACH)),
         ]
 
 
-def estimate_starts(words: Words, starts: Integers, decoys: Integers, coding: Floats, noncoding: Floats) -> StartModel:
-    """From the starts of genes, a sample of all candidates' starts, and word counts in and between genes."""
-    codon_counts = [_column_counts(words, each + 2, 1, 64)[0] + 1 for each in (starts, decoys)]
-    true, false = (counts / counts.sum() for counts in codon_counts)
+def estimate_codons(words: Words, genes: Spans, noncoding: Floats) -> Floats:
+    lasts = genes.starts[genes.opened] + 2, genes.ends[genes.closed] - 1
+    counts = np.array([*(_column_counts(words, each, 1, 64)[0] for each in lasts), shortened(noncoding, 3)]) + 0.5
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    return np.log(shares[:2] / shares[2])
+
+
+def estimate_starts(words: Words, starts: Integers, coding: Floats, noncoding: Floats) -> StartModel:
+    """From the starts of genes, and word counts in and between genes."""
     return StartModel(
-        np.log(true / false),
         _position_log_odds(_column_counts(words, starts - UPSTREAM, UPSTREAM, 16), noncoding),
         _position_log_odds(_column_counts(words, starts + 3, DOWNSTREAM, 16), np.tile(coding, (DOWNSTREAM // 3, 1))),
         *_learn_motifs(words, starts, noncoding),

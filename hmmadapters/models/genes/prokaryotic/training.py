@@ -7,10 +7,11 @@ from ....core.errors import InputError
 from ....engine.periodic import Spans
 from ..annotation import Annotated
 from .candidates import SHORTEST_GENE, find_candidates
+from .coding import general_log_odds
 from .estimation import estimate
 from .genome import Genome
 from .model import ProkaryoticModel
-from .scoring import Calls, Survey, call, general_log_odds, survey
+from .scoring import Calls, Survey, call, survey
 
 FEWEST_GENES = 50  # with fewer, the general model is the better one
 ROUNDS = 2
@@ -44,7 +45,7 @@ def reads_through_tga(genome: Genome, genes: Spans, general: ProkaryoticModel) -
     """
     ends = genes.ends[genes.closed & (genome.words.values[genes.ends - 1] & 63 == _TGA)]
     after = Spans(ends - 3, ends + _READ_THROUGH + 3, *np.ones((2, len(ends)), bool))
-    coding = general_log_odds(genome, after, general._replace(table=4))[0] > 0
+    coding = general_log_odds(genome, after, general.general, 4)[0] > 0
     return bool(coding.sum() * np.log(0.6 / 0.1) + (~coding).sum() * np.log(0.4 / 0.9) > np.log(100))
 
 
