@@ -57,7 +57,7 @@ def train_textbook(
     annotated = read_annotated(dna, annotation)
     table = (annotated.table or 11) if table is None else table
     spec = textbook(table=table, as_spec=True)
-    examples = []
+    examples: list[tuple[str, Any]] = []
     for name, codes in annotated.records.items():
         examples += _labelled(codes, [gene for gene in annotated.genes if gene.record == name], table, spec)
     if len(examples) < len(annotated.genes) / 2:

@@ -16,6 +16,7 @@ from .scoring import Calls, Survey, call, survey
 FEWEST_GENES = 50  # with fewer, the general model is the better one
 ROUNDS = 2
 _READ_THROUGH = 90  # bases after a TGA that are tested for being coding
+_STILL_CODING = -2.0  # their log-odds; a real stop codon among them costs far more
 _TGA = 0b111000
 
 
@@ -41,12 +42,12 @@ def first_calls(genome: Genome, general: ProkaryoticModel, table: int | None) ->
 def reads_through_tga(genome: Genome, genes: Spans, general: ProkaryoticModel) -> bool:
     """Whether genes called with table 11 go on coding after TGA, as they do where it means tryptophan.
 
-    Roughly 6 in 10 do with table 4, and 1 in 10 by chance. The prior odds of table 4 are 1 to 100.
+    At least 6 in 10 do with table 4, and at most 15 in 100 by chance. The prior odds of table 4 are 1 to 100.
     """
     ends = genes.ends[genes.closed & (genome.words.values[genes.ends - 1] & 63 == _TGA)]
     after = Spans(ends - 3, ends + _READ_THROUGH + 3, *np.ones((2, len(ends)), bool))
-    coding = general_log_odds(genome, after, general.general, 4)[0] > 0
-    return bool(coding.sum() * np.log(0.6 / 0.1) + (~coding).sum() * np.log(0.4 / 0.9) > np.log(100))
+    coding = general_log_odds(genome, after, general.general, 4)[0] > _STILL_CODING
+    return bool(coding.sum() * np.log(0.6 / 0.15) + (~coding).sum() * np.log(0.4 / 0.85) > np.log(100))
 
 
 def train_on_annotation(annotated: Annotated, general: ProkaryoticModel, table: int | None) -> ProkaryoticModel:
