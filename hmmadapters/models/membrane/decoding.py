@@ -18,8 +18,7 @@ from .model import MembraneModel
 from .results import Region
 
 TOLERANCE = 5  # residues, at each end of a helix
-_COST, _LABEL_WEIGHT = 0.4, 0.01
-_NEARNESS = 1 / (1 + np.exp(2 * (np.abs(np.arange(-TOLERANCE - 2, TOLERANCE + 3)) - TOLERANCE)))
+_COST, _LABEL_WEIGHT = 0.4, 0.03
 
 
 class Decoder:
@@ -57,9 +56,9 @@ class Decoder:
 
 
 def _gains(posteriors: Floats) -> Floats:
-    gains, reach = _LABEL_WEIGHT * posteriors, len(_NEARNESS) // 2
+    gains = _LABEL_WEIGHT * posteriors
     for end in (-2, -1):
-        near = np.convolve(posteriors[:, end], _NEARNESS)[reach:-reach]
+        near = np.convolve(posteriors[:, end], np.ones(2 * TOLERANCE + 1))[TOLERANCE:-TOLERANCE]
         gains[:, end] = gains[:, LABELS.index(HELIX)] + near - _COST
     return gains
 

@@ -44,9 +44,10 @@ def _panel(ax: Axes, topology: Topology, model: MembraneModel) -> None:
     for label, colour in _COLOURS.items():
         is_filled = label in (HELIX, SIGNAL)
         ax.stairs(table[label], edges, color=colour, fill=is_filled, alpha=0.6 if is_filled else 1, label=label)
-        spans = [(start + 0.5, end - start) for name, start, end, *_ in topology.segments if name == label]
+        spans = [(start + 0.5, end - start) for name, start, end, _ in topology.segments if name == label]
         ax.broken_barh(spans, _HEIGHTS[label], color=colour, linewidth=0)
     ax.set(xlim=edges[[0, -1]], ylim=(0, 1.58))
+    ax.locator_params(axis="x", integer=True)
     ax.set_yticks([0, 0.5, 1, 1.17, 1.33, 1.49], ["0", "posterior 0.5", "1", INSIDE, "membrane", OUTSIDE])
     ax.set_title(f"{literal(topology.name, 60)}: {topology.kind}", loc="left", fontsize=10)
     tidy(ax)

@@ -9,16 +9,17 @@ import numpy as np
 from ...algorithms.discriminative import label_gradients
 from ...api.inference import log_likelihood
 from ...api.training import baum_welch
+from ...core.alphabets import PROTEIN
 from ...core.arrays import Floats, bounds_of, log
 from ...core.constraints import constrain
-from ...core.errors import InputError
+from ...core.errors import InputError, located
 from ...core.sequences import Batch
 from ...core.spec import ModelSpec
 from ...core.symbols import SymbolEmissions
-from ...formats.files import FilePath
+from ...formats.files import FilePath, display_name
 from ...formats.three_line import read_three_line, standardised
 from . import grammar
-from .examples import Example, example
+from .examples import Example, example, mutated
 from .features import N_FEATURES, features
 from .model import MembraneModel, Network
 from .settings import Training
@@ -39,8 +40,11 @@ def train(
     A protein whose labels no path can follow is left out, and `on_skip` gets its name.
     """
     settings = settings or Training()
-    given = read_three_line(proteins) if isinstance(proteins, str | os.PathLike) else proteins
-    checked = [standardised(*protein) for protein in given]
+    if isinstance(proteins, str | os.PathLike):
+        triples = read_three_line(proteins)
+        with located(display_name(proteins)):
+            return train(triples, settings, on_skip=on_skip)
+    checked = [standardised(*protein) for protein in proteins]
     drawn, examples = grammar.untrained(), []
     for protein in checked:
         each = example(protein, settings.slack)
@@ -57,7 +61,7 @@ def train(
 
 def _text(each: Example) -> Any:
     """Codes, with ambiguous ones masked, which is how the verbs take them."""
-    return np.ma.masked_greater_equal(each.codes, 20)
+    return np.ma.masked_greater_equal(each.codes, len(PROTEIN))
 
 
 def _plain_model(drawn: ModelSpec, examples: Sequence[Example]) -> MembraneModel:
@@ -113,7 +117,8 @@ def _ascend(
     passes = [rng.permutation(np.flatnonzero(rng.random(len(shares)) < shares)) for _ in range(settings.epochs)]
     batches = [order[first : first + _BATCH] for order in passes for first in range(0, len(order), _BATCH)]
     for step, chosen in enumerate(batches, 1):
-        slopes = _slopes(_with(plain, parameters), [examples[index] for index in chosen], settings.dropout, rng)
+        batch = [mutated(examples[index], settings.mutation, rng) for index in chosen]
+        slopes = _slopes(_with(plain, parameters), batch, settings.dropout, rng)
         rate = settings.learning_rate * min(step / 20, 1) * (1 - (step - 1) / len(batches))
         for values, slope, mean, square, pace in zip(parameters, slopes, means, squares, paces, strict=True):
             mean += 0.1 * (slope - mean)
