@@ -45,11 +45,11 @@ BASES = 2_500_000  # from each genome, so that none outweighs the others
 CONTIG = 12_000  # genomes are cut up, so that the weights of genes at an edge are learnt too
 # Annotations have mistakes. These are the log-odds that one is right about a frame, and about a start.
 FRAME_TRUST, START_TRUST = 1.5, 2.0
-FIRST_WEIGHTS = np.array([-11, 5, 4, 1, 2, 1, 1, 0.2, 0.2, 0.3, 1, 0.5, 0.5, 1])
+FIRST_WEIGHTS = np.array([-6, 5, 4, 1, 2, 1, 1, 0.2, 0.2, 0.3, 1, 0.5, 0.5, 1])
 # The others keep their first weights, since old annotations undervalue short genes and the signals around a start.
-FITTED = ("constant", "no start", "no stop", "log length of a fragment", "gap saved", "no stop codon by chance")
+FITTED = ("constant", "no start", "no stop", "log length of a fragment", "no stop codon by chance")
 FREE = [name in FITTED or name.startswith("coding") for name in EVIDENCE]
-GENEROSITY = 2.5  # added to the fitted constant, since they also leave out genes that newer ones have
+GENEROSITY = 2.2  # added to the fitted constant, since they also leave out genes that newer ones have
 
 
 def as_contigs(annotated):

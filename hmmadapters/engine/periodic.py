@@ -54,7 +54,7 @@ class Words:
         """For each start, the sum over offsets of table[offset, word at start + offset]."""
         table = self._checked(table)
         starts = self._intervals(starts, np.add(starts, len(table)), 0)[0]
-        sums = np.empty(len(starts))
+        sums = np.zeros(len(starts))
         scans.sum_windows()(self.values, self.n_words, table, starts, sums)
         return sums
 

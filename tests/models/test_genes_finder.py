@@ -1,6 +1,7 @@
 """The prokaryotic gene finder."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +33,11 @@ def test_self_training_finds_the_table_and_the_genes(table):
         assert found.nucleotides(gene) == (bases if gene.strand == "+" else bases.reverse_complement())
         if gene.has_start and gene.has_stop:
             assert found.protein(gene) == Seq(found.nucleotides(gene)).translate(table, cds=True)
+
+
+def test_the_end_of_a_contig_is_no_sign_of_table_4():
+    contigs = [DNA[slice(*gene.parts[0])] for gene in TRUTH]
+    assert genes.find_genes(contigs).model.table == 11
 
 
 def test_a_given_table_is_kept():
@@ -91,6 +97,16 @@ def test_a_circle_has_the_same_proteins_wherever_it_is_opened(model, length):
     first, second = (genes.find_genes(d, model, circular=True) for d in (DNA[:length], DNA[cut:length] + DNA[:cut]))
     assert sorted(map(first.protein, first)) == sorted(map(second.protein, second))
     assert second[-1].end > length
+
+
+def test_closing_a_circle_does_not_disturb_training():
+    linear, circular = (genes.find_genes(DNA, circular=each).model for each in (False, True))
+    assert circular.mean_gap == pytest.approx(linear.mean_gap, rel=0.05)
+
+
+def test_a_model_of_version_1_still_works():
+    dna, truth = bacterium(10)
+    assert agreement(genes.find_genes(dna, Path(__file__).with_name("gene_model_version_1.json.gz")), truth) >= 0.8
 
 
 def test_a_saved_model_gives_the_same_genes(model, tmp_path):

@@ -8,6 +8,7 @@ from ..compiling import Kernel, inlined, specialised
 
 PLAIN, OPENS, CLOSES, WALL = range(4)
 LANES = 4
+_BLOCK = 128
 
 
 @specialised
@@ -70,13 +71,13 @@ def count_intervals() -> Kernel:
 def sum_windows() -> Kernel:
     def loop(words: Any, unknown: int, table: Any, starts: Any, sums: Any) -> None:
         mask = table.shape[1] - 1
-        for i in range(len(starts)):
-            total = 0.0
+        for first in range(0, len(starts), _BLOCK):  # a block's sums do not wait for each other, and share a row
             for offset in range(len(table)):
-                word = words[uint64(starts[i] + offset)]
-                if word != unknown:
-                    total += table[uint64(offset), uint64(word & mask)]
-            sums[i] = total
+                row = table[offset]
+                for i in range(uint64(first), uint64(min(first + _BLOCK, len(starts)))):
+                    word = words[uint64(starts[i] + offset)]
+                    if word != unknown:
+                        sums[i] += row[uint64(word & mask)]
 
     return loop
 

@@ -28,6 +28,7 @@ def estimate(genome: Genome, genes: Spans, candidates: Spans, prior: Prokaryotic
 def _word_counts(genome: Genome, genes: Spans) -> tuple[Floats, Floats]:
     """In each phase of the genes, and on both strands between them."""
     lefts, rights, _ = genome.on_forward_strand(genes.starts, genes.ends)
+    lefts, rights = np.append(lefts, genome.copies[0]), np.append(rights, genome.copies[1])
     order = np.argsort(lefts)
     starts, ends = np.append(0, np.maximum.accumulate(rights[order])), np.append(lefts[order], genome.half)
     between = genome.words.counts(starts, np.maximum(starts, ends)).sum(axis=0)

@@ -11,7 +11,7 @@ from ....engine.periodic import Words
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
 WORD_WIDTH = 6
-MAX_BASES = 1 << 29  # with the padding
+MAX_BASES = 1 << 28  # with the padding
 _PADDING = 160  # wider than any window or explicit gap, so that records do not affect each other
 _SHORTEST_ASSEMBLY_GAP = 10  # this many unknown bases may stand for any number, so no frame crosses them
 _WRAP = 60_000  # copied to each side of a circular record; nearly every gene is shorter
@@ -26,6 +26,8 @@ class Genome:
         wraps = np.minimum(self.lengths, _WRAP) * np.array([name in circular for name in records], bool)
         bounds = bounds_of(self.lengths + 2 * wraps + _PADDING) + _PADDING
         self.offsets, self.half = bounds[:-1] + wraps, int(bounds[-1])
+        sides = np.append(self.offsets - wraps, self.offsets + self.lengths)
+        self.copies = sides, sides + np.tile(wraps, 2)  # the starts and ends of what was added to close circles
         if self.half > MAX_BASES:
             raise InputError(
                 f"the input is too large for one prokaryotic genome: the limit is {MAX_BASES:,} bases, "

@@ -54,7 +54,7 @@ def gather(found: Survey, model: ProkaryoticModel) -> Evidence:
         whole * (np.interp(logs + np.log(400), LOG_LENGTHS, model.lengths) - logs),
         whole * logs,
         ~whole * logs,
-        lengths / model.mean_gap,  # a gap's geometric tail charges for each base that no gene covers
+        lengths / model.mean_gap - np.log(model.mean_gap),  # a geometric gap is spared these bases, but has to end
         found.surprise,
         *([0 * logs, found.general] if model.coding is None else own_log_odds(genome, spans, model.coding)),
         spans.opened * genome.words.window_sums(model.codons[:1], spans.starts + 2)

@@ -45,6 +45,7 @@ def reads_through_tga(genome: Genome, genes: Spans, general: ProkaryoticModel) -
     At least 6 in 10 do with table 4, and at most 15 in 100 by chance. The prior odds of table 4 are 1 to 100.
     """
     ends = genes.ends[genes.closed & (genome.words.values[genes.ends - 1] & 63 == _TGA)]
+    ends = ends[genome.words.sums(np.ones((3, 4)), ends, ends + _READ_THROUGH) == _READ_THROUGH]  # with no edge or N
     after = Spans(ends - 3, ends + _READ_THROUGH + 3, *np.ones((2, len(ends)), bool))
     coding = general_log_odds(genome, after, general.general, 4)[0] > _STILL_CODING
     return bool(coding.sum() * np.log(0.6 / 0.15) + (~coding).sum() * np.log(0.4 / 0.85) > np.log(100))
