@@ -1,82 +1,62 @@
-"""The best alignments: small pairs many to a kernel call, and large ones a block of rows at a time."""
+"""The best alignments: small pairs many to a kernel call, and large ones in tiles."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.pair.best import align_many, sweep_block, trace_block
-from ..kernels.pair.stripes import LANES, MATCH, X_ALONE, Y_ALONE, vectors_for
+from ..kernels.pair.best import align_many
+from ..kernels.pair.stripes import LANES
 from ..memory import aligned
-from ..parallel import map_in_order, stop_if_abandoned
-from .layout import Weights, new_rows, places_of, profile_of
+from ..parallel import map_in_order
+from .layout import Weights
 
-BLOCK_CELLS = 1 << 21  # rows of up to so many cells are kept; beyond that, it is quicker to fill them twice
-_TASK_CELLS = 1 << 25
-_WITH_SEQUENCES_EXCHANGED = np.array([MATCH, Y_ALONE, X_ALONE], np.int8)
+WHOLE_CELLS = 1 << 21  # a pair of up to so many cells is one tile, which stays in the processor's caches
+TILE_ROWS, TILE_COLUMNS = 256, 512
+_TASK_CELLS = 1 << 26
 
 
 def best_paths(
     weights: Weights, codes: Integers, bounds: Integers, threads: int | None
 ) -> tuple[Floats, list[Integers]]:
     """Scores and paths for sequences laid end to end, x and y in turn. A path that scores -inf means nothing."""
-    n, m = np.diff(bounds).reshape(-1, 2).T
-    widths = vectors_for(m)
-    cells = (n + 1) * widths * LANES
-    scores, paths, starts = np.empty(len(n)), np.empty(len(codes), np.int8), bounds[2::2].copy()
+    n, columns = bounds[1::2] - bounds[:-1:2], bounds[2::2] - bounds[1::2] + 1
+    is_large = n * columns > WHOLE_CELLS
+    n_strips = np.where(is_large, -(-columns // TILE_COLUMNS), 1)
+    heights, widths = np.where(is_large, TILE_ROWS, n), -(-columns // (n_strips * LANES))
+    shapes, n_saved = np.stack([heights, widths], axis=1), -(-n // heights) * n_strips * 2 * widths
+    table, data = _by_code_of_y(weights.table), (codes.astype(np.int32), bounds)
+    scores, paths, starts = np.empty(len(n)), np.empty(len(codes), np.int8), np.empty(len(n), np.int64)
 
     def align(chosen: Integers) -> None:
-        if cells[pair := chosen[0]] > BLOCK_CELLS:
-            first, middle, end = bounds[2 * pair : 2 * pair + 3]
-            scores[pair], path = _large_pair(weights, codes[first:middle], codes[middle:end])
-            starts[pair] = end - len(path)
-            paths[starts[pair] : end] = path
-            return
-        width = widths[chosen].max()
-        tables = (aligned(size, LANES) for size in (len(weights.table) * width, cells[chosen].max() // LANES, width))
-        work = (*tables, *np.empty((2, width * LANES), np.int64))
-        align_many()(tuple(weights), codes, bounds, chosen, work, (scores, paths, starts))
+        width, n_codes = widths[chosen].max(), len(weights.table)
+        sizes = (n_codes + LANES) * width, ((heights[chosen] + 1) * widths[chosen]).max(), width
+        work = (*(aligned(size, LANES) for size in sizes), *np.empty((2, width * LANES), np.int64))
+        edges = np.empty((n_strips[chosen[0]] + 1, n[chosen].max() + 1, 2))
+        edges[0] = -np.inf
+        kept, costs = (aligned(n_saved[chosen].max(), LANES), edges), (table, n_codes, *weights[1:])
+        align_many()(costs, data, chosen, shapes, work, kept, (scores, paths, starts))
 
-    small = np.flatnonzero(cells <= BLOCK_CELLS)
-    cuts = np.flatnonzero(np.diff(np.cumsum(cells[small]) // _TASK_CELLS)) + 1
+    small = np.flatnonzero(~is_large)
+    cuts = np.flatnonzero(np.diff(np.cumsum((n * columns)[small]) // _TASK_CELLS)) + 1
     tasks = [small[first:end] for first, end in pairwise([0, *cuts, len(small)]) if end > first]
-    list(map_in_order(align, [*np.flatnonzero(cells > BLOCK_CELLS)[:, None], *tasks], threads))
+    list(map_in_order(align, [*np.flatnonzero(is_large)[:, None], *tasks], threads))
     return scores, [paths[start:end] for start, end in zip(starts.tolist(), bounds[2::2].tolist(), strict=True)]
 
 
-def _large_pair(weights: Weights, x: Integers, y: Integers) -> tuple[float, Integers]:
-    if len(y) > len(x):  # memory grows with the length of a row, but only with the root of their number
-        score, path = _large_pair(Weights.of(weights.table[:, :-1].T, weights.opening, weights.closing), y, x)
-        return score, _WITH_SEQUENCES_EXCHANGED[path]
-    return best_path(profile_of(weights.table, y), x, len(y), weights.opening, weights.closing)
+def heaviest_matches(gains: Floats) -> Integers:
+    """The path whose matches have the largest sum of gains, by position in x and y.
+
+    Unlike gaps that adjoin could be traded for a match, so where no gain is negative, forbidding them loses nothing.
+    """
+    n, m = gains.shape
+    positions = np.concatenate([np.arange(n), np.arange(m)])
+    return best_paths(Weights(gains, 0.0, 0.0), positions, np.array([0, n, n + m]), 1)[1][0]
 
 
-def best_path(profile: Floats, x: Integers, m: int, opening: float, closing: float) -> tuple[float, Integers]:
-    """Keep the first row of each block on the way down, and fill each block again on the way back."""
-    width, places, x = vectors_for(m), places_of(m), x.astype(np.int64)
-    height = min(len(x), max(math.isqrt(2 * len(x)), BLOCK_CELLS // (width * LANES)))
-    blocks = [x[first : first + height] for first in range(0, len(x), height)]
-    rows, x_gaps = new_rows(height + 1, width, -np.inf), new_rows(1, width, -np.inf)
-    rows[0, 0] = 0.0
-    checkpoints = [(rows[:width].copy(), x_gaps.copy())]
-    for block in blocks[:-1]:
-        stop_if_abandoned()
-        sweep_block()(profile, block, opening, closing, rows[: 2 * width], x_gaps, places)
-        checkpoints.append((rows[height % 2 * width :][:width].copy(), x_gaps.copy()))
-        rows[:width] = checkpoints[-1][0]
-
-    path, cursor, score = np.empty(len(x) + m, np.int8), None, -math.inf
-    for block in reversed(blocks):
-        stop_if_abandoned()
-        rows[:width], x_gaps[:] = checkpoints.pop()
-        ending = sweep_block()(profile, block, opening, closing, rows, x_gaps, places)
-        if cursor is None:
-            score, cursor = ending, (m, len(path), ending, 0.0, closing)
-        if score == -math.inf:
-            return score, path[:0]
-        cursor = trace_block()(profile, block, opening, rows, places, path, cursor)
-    assert cursor is not None
-    column, start = cursor[:2]
-    path[start - column : start] = Y_ALONE
-    return score, path[start - column :]
+def _by_code_of_y(table: Floats) -> Floats:
+    """Transposed, in whole vectors, with a last row that allows no match."""
+    n_x, n_y = table.shape
+    padded = aligned(n_y + 1, -(-n_x // LANES) * LANES)
+    padded[:-1, :n_x], padded[:-1, n_x:], padded[-1] = table.T, -np.inf, -np.inf
+    return padded.reshape(-1, LANES)

@@ -12,15 +12,9 @@ from ..memory import aligned
 class Weights(NamedTuple):
     """An alignment's log weight is the sum of these. A cost for each gapped symbol can be moved into `table`."""
 
-    table: Floats  # for a match, by the codes of x and y. A last column of minus infinity pads the rows
+    table: Floats  # for a match, by the codes of x and y
     opening: float  # for each gap
     closing: float  # for ending in a gap
-
-    @staticmethod
-    def of(table: Floats, opening: float, closing: float) -> "Weights":
-        padded = np.full((len(table), table.shape[1] + 1), -np.inf)
-        padded[:, :-1] = table
-        return Weights(padded, float(opening), float(closing))
 
 
 def places_of(length: int) -> Integers:
@@ -29,7 +23,7 @@ def places_of(length: int) -> Integers:
 
 
 def profile_of(table: Floats, y: Integers) -> Floats:
-    """A row for each code of x."""
+    """A row for each code of x, padded from the table's last column."""
     striped = np.full(vectors_for(len(y)) * LANES, table.shape[1] - 1)
     striped[places_of(len(y))[1:]] = y
     profile = aligned(len(table) * vectors_for(len(y)), LANES)

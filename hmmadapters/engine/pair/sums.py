@@ -1,4 +1,4 @@
-"""The total weight of all alignments, and what follows from it: posteriors, samples and the most accurate path."""
+"""The total weight of all alignments, and what follows from it: posteriors and samples."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ from ...core.arrays import Floats, Integers
 from ..kernels.pair.stripes import LANES, vectors_for
 from ..kernels.pair.sums import draw_path, sweep
 from ..parallel import stop_if_abandoned
-from .best import best_path
 from .layout import Weights, new_rows, places_of, profile_of
 
 _CALL_CELLS = 1 << 26
@@ -23,13 +22,14 @@ def _split(logs: Any) -> tuple[Any, Any]:
 
 
 class WideWeights(NamedTuple):
-    table: tuple[Floats, Floats]
+    table: tuple[Floats, Floats]  # with a last column of zeros
     opening: tuple[float, float]
     last_opening: tuple[float, float]  # of a gap that ends the alignment
 
     @staticmethod
     def of(weights: Weights) -> "WideWeights":
-        return WideWeights(*map(_split, (weights.table, weights.opening, weights.opening + weights.closing)))
+        padded = np.pad(weights.table, [(0, 0), (0, 1)], constant_values=-np.inf)
+        return WideWeights(*map(_split, (padded, weights.opening, weights.opening + weights.closing)))
 
 
 class Smoothed(NamedTuple):
@@ -41,18 +41,6 @@ class Smoothed(NamedTuple):
 
     def matches(self) -> Floats:
         return np.take(self.striped, self.places, axis=1)
-
-    def most_accurate(self, allowed: Any = None) -> Integers:
-        """The path whose matches have the largest sum, among those that an (x, y) mask allows.
-
-        Unlike gaps that adjoin could be traded for a match, so forbidding them loses nothing.
-        """
-        barred = np.full(self.striped.shape[1], -np.inf)
-        barred[self.places] = 0.0
-        gains = self.striped + barred
-        if allowed is not None:
-            gains[:, self.places] += np.where(allowed, 0.0, -np.inf)
-        return best_path(gains.reshape(-1, LANES), np.arange(len(gains)), len(self.places), 0.0, 0.0)[1]
 
 
 class Forward:

@@ -88,7 +88,7 @@ def two_texts(pair: Any, rule: str = "a pair is two sequences") -> tuple[str, st
         x, y = [] if isinstance(pair, str | bytes) else pair
     except (TypeError, ValueError):
         raise InvalidSequence(f"{rule}, not {pair!r:.40}") from None
-    return text_of(x), text_of(y)
+    return (x, y) if type(x) is str is type(y) else (text_of(x), text_of(y))
 
 
 def text_of(sequence: Any) -> str:

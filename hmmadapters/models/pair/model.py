@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import check_count
-from ...engine.pair.best import best_paths
+from ...engine.pair.best import best_paths, heaviest_matches
 from ...engine.pair.layout import Weights
 from ...engine.pair.sums import Forward, WideWeights
 from .alignment import M, PairAlignment, X, positions_of, read_rows
@@ -80,11 +80,11 @@ class PairHMM(Parameters):
     def max_accuracy(self, x: Any, y: Any) -> PairAlignment:
         """The alignment with the most correctly aligned pairs of letters, in expectation."""
         pair = Pairs([(x, y)], self.alphabet, MAX_KEPT_CELLS)
-        smoothed = self._forward(pair, 0).smooth()
-        allowed = None if self.match.all() else (self.code_scores > -np.inf)[np.ix_(*pair[0])]
-        alignment = self._scored(pair, path := smoothed.most_accurate(allowed))
+        gains = cells = self._forward(pair, 0).smooth().matches()
+        if not self.match.all():
+            gains = np.where((self.code_scores > -np.inf)[np.ix_(*pair[0])], cells, -np.inf)
+        alignment = self._scored(pair, path := heaviest_matches(gains))
         i, j = positions_of(path).T
-        cells, j = smoothed.striped, smoothed.places[j]
         unmatched = 1 - np.where(path == X, cells.sum(axis=1)[i], cells.sum(axis=0)[j])
         alignment.confidence = np.where(path == M, cells[i, j], np.maximum(unmatched, 0.0))
         return alignment
@@ -93,7 +93,7 @@ class PairHMM(Parameters):
     def _weights(self) -> Weights:
         """Charging every letter for an extension, and refunding matches, makes extensions free."""
         scores = self.to_scores()
-        return Weights.of(
+        return Weights(
             self.code_scores + 2 * scores.gap_extend, scores.gap_extend - scores.gap_open, scores.final_gap_bonus
         )
 

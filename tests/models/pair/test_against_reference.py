@@ -48,11 +48,11 @@ def test_the_reference_agrees_with_enumeration(case):
 
 
 @given(cases(longest=26))
-def test_viterbi_whole_and_in_blocks(case):
+def test_viterbi_whole_and_in_tiles(case):
     (model, x, y), problem = case, twin(*case)
     expected = reference.viterbi(problem)[1]
-    for cells in (best.BLOCK_CELLS, 1):
-        with patch.object(best, "BLOCK_CELLS", cells):
+    for cells, rows, columns in ((best.WHOLE_CELLS, 2, 8), (1, 2, 8), (1, 6, 16)):
+        with patch.multiple(best, WHOLE_CELLS=cells, TILE_ROWS=rows, TILE_COLUMNS=columns):
             if expected == -math.inf:
                 with pytest.raises(ImpossibleSequence):
                     model.viterbi(x, y)

@@ -9,23 +9,23 @@ from typing import Any
 
 from .. import vector as v
 from ..compiling import Kernel, inlined, specialised
-from .stripes import LANES, MATCH, X_ALONE, Y_ALONE, mark, moved
+from .stripes import LANES, MATCH, X_ALONE, Y_ALONE, larger, load, mark, moved, store
 
 
 @inlined
 def _get(table: Any, at: int) -> Any:
-    return v.load(table[0], at, 0, v.zeros(LANES)), v.load(table[1], at, 0, v.zeros(LANES))
+    return load(table[0], at), load(table[1], at)
 
 
 @inlined
 def _put(table: Any, at: int, value: Any) -> None:
-    v.store(table[0], at, 0, value[0])
-    v.store(table[1], at, 0, value[1])
+    store(table[0], at, value[0])
+    store(table[1], at, value[1])
 
 
 @inlined
 def _plus(a: Any, b: Any) -> Any:
-    exponent = v.maximum(a[1], b[1])
+    exponent = larger(a[1], b[1])
     return a[0] * v.power_of_two(a[1] - exponent) + b[0] * v.power_of_two(b[1] - exponent), exponent
 
 
@@ -93,7 +93,7 @@ def sweep(backward: bool) -> Kernel:
                     k, arriving, match = k - step * width, by_1(arriving), by_1(match)
                 if backward:
                     share = _times(_get(forward, i * width + k), scale)
-                    v.store(forward[0], i * width + k, 0, v.minimum(_plain(_times(share, arriving)), 1.0))
+                    store(forward[0], i * width + k, v.minimum(_plain(_times(share, arriving)), 1.0))
                     straight = straight + _plain(_times(share, match))
                 match = _normalised(_times(arriving, _get(profile, scores + k)))
                 _put(rows, after + k, match)
