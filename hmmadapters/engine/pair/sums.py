@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ..kernels.pair.stripes import LANES, vectors_for
-from ..kernels.pair.sums import draw_path, sweep
+from ..kernels.pair.sums import add_up, draw_path, sweep
 from ..parallel import stop_if_abandoned
 from .layout import Weights, new_rows, places_of, profile_of
 
@@ -19,6 +19,13 @@ def _split(logs: Any) -> tuple[Any, Any]:
     """exp(logs) as mantissas and exponents of two."""
     exponents = np.floor(logs / _LOG_2)
     return np.exp(logs - np.where(exponents > -np.inf, exponents, 0.0) * _LOG_2), exponents
+
+
+def sum_by_pair(values: Floats, codes: Integers, bounds: Integers) -> Floats:
+    """The sum of `values[codes]` over each x with its y."""
+    sums = np.empty(len(bounds) // 2)
+    add_up()(values, codes, bounds, np.zeros(len(values), np.int64), sums)
+    return sums
 
 
 class WideWeights(NamedTuple):

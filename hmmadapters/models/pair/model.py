@@ -12,7 +12,7 @@ from ...core.arrays import Floats, Integers
 from ...core.errors import check_count
 from ...engine.pair.best import best_paths, heaviest_matches
 from ...engine.pair.layout import Weights
-from ...engine.pair.sums import Forward, WideWeights
+from ...engine.pair.sums import Forward, WideWeights, sum_by_pair
 from .alignment import M, PairAlignment, X, positions_of, read_rows
 from .pairs import MAX_CELLS, MAX_KEPT_CELLS, Pairs
 from .parameters import Parameters
@@ -108,7 +108,7 @@ class PairHMM(Parameters):
 
     def _log_random(self, pairs: Pairs) -> Floats:
         letters = np.log(self.members @ self.background) + math.log1p(-self.eta)
-        return np.add.reduceat(letters.take(pairs.codes), pairs.bounds[:-1:2]) + 2 * math.log(self.eta)
+        return sum_by_pair(letters, pairs.codes, pairs.bounds) + 2 * math.log(self.eta)
 
     def _forward(self, pairs: Pairs, index: int) -> Forward:
         forward = Forward(self._wide_weights, *pairs[index], keep=True)

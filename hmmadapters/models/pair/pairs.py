@@ -29,12 +29,13 @@ class Pairs:
             with self.naming(index):
                 _refuse_size(lengths[2 * index], lengths[2 * index + 1], max_cells)
         try:
-            self.codes = alphabet.encode("".join(self.texts)).astype(np.uint8)
+            self.codes = alphabet.encode("".join(self.texts)).astype(np.uint8, copy=False)
         except InvalidSequence:  # one by one, the error can name its sequence
             for index, text in enumerate(self.texts):
                 with self.naming(index // 2), located("xy"[index % 2]):
                     alphabet.encode(text)
             raise
+        self.codes.flags.writeable = False  # whatever the alphabet, so that one compiled kernel serves
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -78,11 +78,16 @@ def _cell(table: Any, row_start: int, place: int) -> float:
 
 
 @inlined
-def _ending(last: int, j: int, opening: float, closing: float, work: Any, y_gap: float) -> float:
-    """The score of ending in column j of the last row."""
+def _ending(i: int, j: int, opening: float, closing: float, width: int, work: Any, y_gap: float) -> float:
+    """The score of ending in row i and column j, given the Y gap that enters the row."""
     _, rows, x_gaps, places, _ = work
-    for column in range(j):
-        y_gap = max(y_gap, _cell(rows, last, places[column]) + opening)
+    last, k, lane = i * width, places[j] >> 3, places[j] & 7
+    peaks = before_k = v.splat(-math.inf, v.zeros(LANES))
+    for at in range(width):
+        before_k = peaks if at == k else before_k
+        peaks = larger(peaks, load(rows, last + at))
+    for earlier in range(lane + 1):
+        y_gap = max(y_gap, v.lane(peaks if earlier < lane else before_k, earlier) + opening)
     return max(_cell(rows, last, places[j]), max(y_gap, _cell(x_gaps, 0, places[j])) + closing)
 
 
@@ -168,7 +173,7 @@ def align_many() -> Kernel:
                 left = edges[strip, top:]
                 _fill(x[top:i], opening, width, work, left, left[:0], height + 1)
                 if math.isnan(cursor[2]):
-                    scores[pair] = _ending((i - top) * width, j - side, opening, closing, work, left[i - top, 0])
+                    scores[pair] = _ending(i - top, j - side, opening, closing, width, work, left[i - top, 0])
                     cursor = (end, cursor[1], scores[pair], 0.0, closing)
                 if scores[pair] > -math.inf:
                     i, j, cursor = _trace(x[top:i], j - side, opening, width, work, left, paths, cursor)

@@ -146,3 +146,20 @@ def draw_path() -> Kernel:
         return start
 
     return loop
+
+
+@specialised
+def add_up() -> Kernel:
+    """Counting first keeps the rounding error independent of the length. `counts` starts and ends as zeros."""
+
+    def loop(values: Any, codes: Any, bounds: Any, counts: Any, sums: Any) -> None:
+        for pair in range(len(sums)):
+            for code in codes[bounds[2 * pair] : bounds[2 * pair + 2]]:
+                counts[code] += 1
+            total = 0.0
+            for code in range(len(values)):
+                total += counts[code] * values[code]
+                counts[code] = 0
+            sums[pair] = total
+
+    return loop
