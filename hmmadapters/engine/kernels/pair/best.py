@@ -133,7 +133,8 @@ def _trace(x: Any, j: int, opening: float, width: int, work: Any, left: Any, pat
 def align_many() -> Kernel:
     """Compile the alignment of chosen pairs. A path ends where its pair does in `codes`.
 
-    `shapes` has each pair's tile: its rows, even unless it is the only one, and its vectors. The first edge is all minus infinity.
+    `shapes` has each pair's tile: its rows, even unless it is the only one, and its vectors.
+    The first edge is all minus infinity.
     """
 
     def loop(weights: Any, data: Any, chosen: Any, shapes: Any, work: Any, kept: Any, results: Any) -> None:
