@@ -67,8 +67,9 @@ def main() -> None:
     if isinstance(best, int):
         raise SystemExit(f"order {best} is best, and needs no more than `hmmadapters motif build --decoys`")
     weights = {group: part.round(3).tolist() for group, part in regression(true, decoys, best)[0].items()}
-    counts = [table.astype(int).tolist() for table in Motif.from_sites(decoys[:, donor.FREE], 2).counts]
-    donor.FILE.write_text(json.dumps({"decoy_counts": counts, "weights": weights}, separators=(",", ":")) + "\n")
+    chains = [Motif.from_sites(sites[:, donor.FREE], 2) for sites in (true, decoys)]
+    counts = [[table.astype(int).tolist() for table in chain.counts] for chain in chains]
+    donor.FILE.write_text(json.dumps({"counts": counts, "weights": weights}, separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, log
 from .kernels.windows.placing import running_totals
 
 
@@ -15,7 +15,8 @@ class Placements:
     def __init__(self, log_weights: Callable[[int], Floats], n_pieces: int, width: int) -> None:
         @lru_cache(1)
         def with_sums(piece: int) -> tuple[Floats, Floats]:
-            return (by_kind := log_weights(piece)), np.logaddexp.reduce(by_kind)
+            largest = (by_kind := log_weights(piece)).max(0, initial=-1e300)  # np.logaddexp is several times slower
+            return by_kind, largest + log(np.exp(by_kind - largest).sum(0))
 
         self._weights, self._width, self._ahead = with_sums, width, [np.zeros(width)]
         for piece in reversed(range(n_pieces)):

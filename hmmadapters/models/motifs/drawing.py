@@ -16,7 +16,7 @@ RATE = 1e-3
 def hmm(
     motif: Motif, *, rate: float = RATE, background: Any = None, both_strands: bool = True, as_spec: bool = False
 ) -> Any:
-    """A pomegranate model or, with `as_spec`, a ModelSpec. `call_sites` computes its posteriors far faster.
+    """A pomegranate model or, with `as_spec`, a ModelSpec. `call_sites` computes its posteriors in little memory.
 
     Its states are "background", "plus.1" to "plus.w" and "minus.w" to "minus.1". They are labelled "background",
     "site +" and "site -". At order 0 the two strands are tied in training.

@@ -17,7 +17,7 @@ from .p_values import TIE
 from .texts import Text, texts_of
 
 P_VALUE = 1e-4
-_PIECE, _PIECE_WINDOWS = 1 << 19, 1 << 24  # a piece's bases, and its windows: all of them could be hits
+_PIECE, _PIECE_WINDOWS = 1 << 20, 1 << 24  # a piece's bases, and its windows: all of them could be hits
 _PIECES_AHEAD = 32
 
 

@@ -13,7 +13,7 @@ from tests.models.motifs.drawing import motifs, random_codes, random_motif, seed
 
 
 @settings(max_examples=40)
-@given(st.lists(motifs(max_width=9), min_size=1, max_size=2), seeds, st.floats(0, 1), st.booleans())
+@given(st.lists(motifs(max_width=13), min_size=1, max_size=2), seeds, st.floats(0, 1), st.booleans())
 def test_hits_match_the_reference(chosen, seed, share, both_strands):
     random = np.random.default_rng(seed)
     records = [random_codes(random, length, unknown=0.03) for length in random.choice([0, 3, 64, 65, 260], 2)]
@@ -32,13 +32,13 @@ def test_hits_match_the_reference(chosen, seed, share, both_strands):
 @pytest.mark.parametrize("spelling", ["ACGT", "acgu"])
 def test_long_text_matches_a_plain_scan(spelling):
     random = np.random.default_rng(0)
-    motif, codes = random_motif(random, 11), random.integers(0, 4, 600_000)
+    motif, codes = random_motif(random, 11), random.integers(0, 4, 1_100_000)
     text = np.frombuffer(spelling.encode(), np.uint8)[codes].tobytes().decode()
     weights = np.log2(motif.probabilities * 4)
     scores = [sum(row[codes[i : len(codes) - 10 + i]] for i, row in enumerate(w)) for w in (weights, np.flip(weights))]
     starts, strands = np.nonzero(np.transpose(scores) >= -6)
     hits = scan(motif, text, min_score=-6, threads=2)
-    assert len(hits) > 1 << 16  # more than the kernel is first given room for
+    assert len(hits) > 1 << 17  # more than the kernel is first given room for
     assert np.array_equal(hits.starts, starts) and np.array_equal(hits.is_reverse, strands)
 
 
@@ -65,7 +65,7 @@ def test_mistakes_are_explained():
     motif = Motif.from_sites(["ACG"])
     with pytest.raises(ha.InputError, match="one threshold"):
         scan(motif, "ACGT", min_score=1, p_value=0.1)
-    with pytest.raises(ha.InputError, match="'E' at position 600000"):
-        scan(motif, "A" * 600_000 + "E", min_score=1)
+    with pytest.raises(ha.InputError, match="'E' at position 1100000"):
+        scan(motif, "A" * 1_100_000 + "E", min_score=1)
     with pytest.raises(ha.InputError, match="must be a Motif"):
         scan("ACGT", motif)
