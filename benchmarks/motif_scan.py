@@ -52,9 +52,9 @@ def light(chosen: list, limits: list, text: str, filtered: bool) -> int:
 def measure(job: str, chosen: list, limits: list, text: str) -> None:
     tools: list[Callable] = [ours, moods, partial(light, filtered=True), partial(light, filtered=False)]
     seconds, counts = np.full(len(tools), np.inf), [0] * len(tools)
-    for _ in range(REPEATS):
+    for repeat in range(REPEATS):
         for index, tool in enumerate(tools):
-            if 1 < seconds[index] < np.inf:
+            if repeat and seconds[index] > 1:
                 continue  # too slow to need repeating
             began = time.process_time()
             counts[index] = tool(chosen, limits, text)
@@ -79,7 +79,7 @@ def main() -> None:
         measure(f"{name}, relative 0.9", chosen, [motif.log_odds.score_at(0.9) for motif in chosen], text)
     for name, chosen in ("CTCF", jaspar[:1]), ("88 motifs", hundred):
         chosen = [motif for motif in chosen if motif.width > 6]  # a shorter one cannot reach this p-value
-        limits = [motif.threshold(1e-4) - 1e-9 for motif in chosen]
+        limits = [motif.threshold(1e-4) - 1e-5 for motif in chosen]  # so that float32 reaches it too
         measure(f"{name}, p 1e-4", chosen, limits, text)
         measure(f"{name}, p 1e-4, 100 kb", chosen, limits, text[:100_000])
 

@@ -53,7 +53,7 @@ def name_after(path: FilePath) -> str:
 def _format_of(text: str) -> ModuleType:
     if first := {"{": native, "<": meme_xml}.get(text.lstrip()[:1]):
         return first
-    if re.search(r"^[ \t]*(MEME version|letter-probability matrix)", text, re.MULTILINE):
+    if re.search(r"^[ \t]*(MEME\sversion|letter-probability\smatrix)", text, re.MULTILINE):
         return meme
     return transfac if re.search(r"^[ \t]*P[0O]\s", text, re.MULTILINE) else jaspar
 

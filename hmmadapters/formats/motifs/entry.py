@@ -25,8 +25,8 @@ class Entry(NamedTuple):
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Stripped, and without those that are blank or comments."""
-    lines = enumerate((line.strip() for line in text.split("\n")), 1)
+    """With single spaces, and without those that are blank or comments."""
+    lines = enumerate((" ".join(line.split()) for line in text.split("\n")), 1)
     return ((number, line) for number, line in lines if line and line[0] != "#")
 
 

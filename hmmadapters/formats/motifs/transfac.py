@@ -15,6 +15,8 @@ def parse(text: str) -> list[Entry]:
             records.append([])
         else:
             records[-1].append((number, line.split()))
+    if len(records) > 1 and records[-1] and records[-1][-1][1][0].isdecimal():
+        raise InvalidFile("the last matrix has no '//' after it, so the file seems to be truncated")
     return [entry for record in records if (entry := _entry(record))]
 
 

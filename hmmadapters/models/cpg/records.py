@@ -14,9 +14,13 @@ from ...formats.fasta import read_fasta
 
 
 def records_of(dna: Any) -> Iterator[tuple[str, Integers]]:
-    """A sequence is named by its key or its Biopython id; failing those, "sequence" alone, or its index in a list."""
     if isinstance(dna, os.PathLike):
         return read_fasta(dna, DNA)
+    return ((name, encode_record(name, sequence)) for name, sequence in named_sequences(dna))
+
+
+def named_sequences(dna: Any) -> Iterator[tuple[str, Any]]:
+    """A sequence is named by its key or its Biopython id; failing those, "sequence" alone, or its index in a list."""
     named: Iterable[tuple[str, Any]]
     if isinstance(dna, Mapping):
         named = dna.items()
@@ -24,10 +28,10 @@ def records_of(dna: Any) -> Iterator[tuple[str, Integers]]:
         named = ((getattr(item, "id", str(index)), item) for index, item in enumerate(data))
     else:
         named = [(getattr(dna, "id", "sequence"), data)]
-    return ((name, _encode(name, plain(sequence))) for name, sequence in named)
+    return ((name, plain(sequence)) for name, sequence in named)
 
 
-def _encode(name: str, sequence: Any) -> Integers:
+def encode_record(name: str, sequence: Any) -> Integers:
     with located(f"record {name!r}"):
         if isinstance(sequence, str | bytes):
             try:

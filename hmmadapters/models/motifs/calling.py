@@ -13,14 +13,13 @@ from ...core.arrays import Floats, Integers, log
 from ...core.errors import InputError, InvalidModel
 from ...engine.placements import Placements
 from ...engine.windows import Pattern, WindowSearch
-from ..cpg.records import records_of
 from .background import Background, words_ending
 from .drawing import RATE, check_rate, surroundings
 from .hits import Hits
 from .log_odds import check_share
 from .motif import Motif, as_motifs
 from .scanning import Found
-from .texts import Text, joined
+from .texts import Text, texts_of
 
 MIN_POSTERIOR = 0.5
 _PIECE = 1 << 17
@@ -66,7 +65,7 @@ def call_sites(
     No site runs off a record or covers an ambiguous base.
     """
     chosen = as_motifs(motifs, background)
-    found = call_in_texts(chosen, joined(records_of(sequences)), min_posterior, rate, both_strands)
+    found = call_in_texts(chosen, texts_of(sequences), min_posterior, rate, both_strands)
     return Hits.joined((each.hits for each in found), chosen)
 
 

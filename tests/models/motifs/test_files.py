@@ -32,6 +32,7 @@ def saved(tmp_path):
         "\ufeff# note\r\n>m\r\n\r\nu: 0 5\r\ng: 1 3\r\nc: 1 2\r\na: 8 0",
         "8\t0\n1\t2\n1\t3\n0\t5\n",
         MEME,
+        MEME.replace(" ", "\xa0"),
         TRANSFAC,
     ],
 )
@@ -52,6 +53,7 @@ def test_probabilities_in_a_format_for_counts_stand_for_20_sites(saved):
         (">chr1\nACGT\n", "line 2 should hold a row of numbers"),
         (">m\n1 2\n1 2\n1 2\n1\n", r"four rows of one length.*\[2, 2, 2, 1\]"),
         ("1 -2\n" * 4, "not scores"),
+        (TRANSFAC.partition("02")[0], "truncated"),
         (TRANSFAC * 2, "2 motifs are named 'm'"),
         (TRANSFAC.replace("02", "03"), "is row 03"),
         (MEME.replace("w= 2", "w= 3"), "has 2 rows"),

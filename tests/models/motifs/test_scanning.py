@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from Bio.Seq import Seq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -56,6 +57,13 @@ def test_hits_are_named():
     assert list(hits) == [("y", 1, 4, "m", "-", 6, None), ("y", 4, 7, "m", "+", 6, None)]
 
 
+def test_every_form_of_dna_gives_the_same_hits():
+    motif, text = Motif.from_sites(["AAC"], pseudocount=0), "CGTTaacRAC" * 9
+    expected = [start + offset for start in range(0, 90, 10) for offset in (1, 4)]
+    for form in text, text.encode(), Seq(text), [text], np.ma.masked_greater(ha.DNA.encode(text), 3).astype(int) % 4:
+        assert scan(motif, form, min_score=0).starts.tolist() == expected
+
+
 def test_counts_of_moods():
     hits = scan(read(data_file("motifs/jaspar2024.jaspar")), data_file("cpg/human_test.fa.gz"), min_relative=0.9)
     assert np.bincount(hits.motif_indices).tolist() == [99, 11219, 31228, 51, 4349, 3609, 157, 875]
@@ -67,5 +75,7 @@ def test_mistakes_are_explained():
         scan(motif, "ACGT", min_score=1, p_value=0.1)
     with pytest.raises(ha.InputError, match="'E' at position 1100000"):
         scan(motif, "A" * 1_100_000 + "E", min_score=1)
+    with pytest.raises(ha.InputError, match="record 'b': 'E' at position 1"):
+        scan(motif, {"a": "A" * 99, "b": "AE"}, min_score=1)
     with pytest.raises(ha.InputError, match="must be a Motif"):
         scan("ACGT", motif)
