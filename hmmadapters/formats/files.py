@@ -50,7 +50,7 @@ def reading(path: FilePath) -> Iterator[TextIO]:
     """Text from a file, compressed or not, or from standard input for "-". Errors inside name the file."""
     with located(display_name(path)):
         try:
-            with xopen(path, "rt", encoding="utf-8-sig", threads=0) as text:
+            with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as text:
                 yield text
         except UnicodeDecodeError:
             raise InvalidFile("this is not UTF-8 text") from None

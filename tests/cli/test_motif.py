@@ -1,6 +1,8 @@
 """The motif commands, run in this process."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -104,3 +106,9 @@ def test_discover():
 def test_mistakes_are_explained(line, message):
     result = run(line)
     assert result.exit_code == 2 and re.search(message, result.stderr)
+
+
+def test_dna_from_standard_input():
+    command = [sys.executable, "-m", "hmmadapters", "motif", "scan", "box.jaspar", "-"]
+    result = subprocess.run(command, input=f">piped\n{SITE}\n", capture_output=True, text=True, check=True)
+    assert result.stdout.startswith("piped\t0\t8\tbox")
