@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from io import StringIO
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from hmmadapters.formats.gff3 import parse_gff3, read_gff3
 from tests.models.genomes import agreement, bacterium, gff3
 
 DNA, TRUTH = bacterium()
+CAPTURED = {"capture_output": True, "text": True}
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +43,11 @@ def test_every_output():
     assert "<svg" in Path("out.svg").read_text()
 
 
+def test_standard_input():
+    piped = subprocess.run([sys.executable, "-m", "hmmadapters", "genes", "-"], input=f">sequence\n{DNA}", **CAPTURED)
+    assert piped.stdout == run("genes in.fa").stdout != ""
+
+
 def test_gff3_and_genbank_train_the_same_model():
     features = [SeqFeature(SimpleLocation(*gene.parts[0], int(gene.strand + "1")), "CDS") for gene in TRUTH]
     record = SeqRecord(Seq(DNA), "sequence", features=features, annotations={"molecule_type": "DNA"})
@@ -57,7 +64,7 @@ def test_genometools_accepts_circles_partial_genes_and_odd_names():
     run("genes odd.fa --circular-record ring -o out.gff")
     assert max(gene.parts[0][1] for gene in read_gff3("out.gff")) > len(DNA)
     assert "partial=true" in Path("out.gff").read_text()
-    checked = subprocess.run(["gt", "gff3validator", "out.gff"], capture_output=True, text=True)
+    checked = subprocess.run(["gt", "gff3validator", "out.gff"], **CAPTURED)
     assert (checked.returncode, checked.stderr) == (0, "")
 
 
