@@ -3,6 +3,8 @@
 That includes a batch with an impossible sequence, where only the CPU engine can name the position.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, log
+from ..core.errors import InputError
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
@@ -30,9 +33,8 @@ class Placement:
     def upload(self, array: NDArray[Any]) -> "Tensor":
         import torch
 
-        return torch.as_tensor(
-            np.require(array, array.dtype.newbyteorder("="), ["C", "W"]).ravel(), device=self.device
-        ).view(array.shape)
+        flat = np.require(array, requirements=["C", "W"]).ravel()  # torch refuses a negative stride even at length 1
+        return torch.as_tensor(flat, device=self.device).view(array.shape)
 
     def rows(self, spec: ModelSpec, batch: Batch, family: SymbolEmissions) -> "Tensor":
         shape = (family.n_symbols, family.n_codes, family.order)
@@ -53,7 +55,18 @@ def on_gpu(spec: ModelSpec, batch: Batch) -> "OnGpu | None":
     return OnGpu(spec, batch)
 
 
+@contextmanager
+def _needs_room() -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.cuda.OutOfMemoryError:
+        raise InputError("the data do not fit in the GPU's memory: give fewer at a time, or use the CPU") from None
+
+
 class OnGpu:
+    @_needs_room()
     def __init__(self, spec: ModelSpec, batch: Batch) -> None:
         from ..engine.gpu.trellis import Trellis
 
@@ -70,20 +83,25 @@ class OnGpu:
         start, matrix, ends = (self.upload(log(each)) for each in chain)
         self.trellis = Trellis(start, matrix, ends, self.upload(table), rows, batch.bounds)
 
+    @_needs_room()
     def log_likelihoods(self) -> Floats:
         return self.trellis.log_likelihoods().numpy(force=True)
 
+    @_needs_room()
     def best_paths(self) -> tuple[Integers, Floats] | None:
         return _if_possible(*self.trellis.best_paths())
 
+    @_needs_room()
     def posteriors(self, dtype: Any) -> tuple[NDArray[Any], Floats] | None:
         table, scores = self.trellis.posteriors()
         return _if_possible(table.float() if dtype == np.float32 else table, scores)
 
+    @_needs_room()
     def likeliest_states(self) -> tuple[Integers, Floats] | None:
         table, scores = self.trellis.posteriors()
         return _if_possible(table.argmax(1).char(), scores)
 
+    @_needs_room()
     def counts(self, weights: Floats) -> tuple[list[Floats], Floats] | None:
         """Of starts, edges, ends, and emissions by row or by position; and the log-likelihoods."""
         counts, scores = self.trellis.counts(self.upload(np.asarray(weights, np.float64)))

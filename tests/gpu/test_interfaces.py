@@ -110,6 +110,12 @@ def test_data_on_the_device_stays_there(device, kind):
             assert model.log_probability(X).device == model.log_probability(emissions=logs).device == device
 
 
+def test_too_little_memory_is_explained(device):
+    with chunks_of(None) as launch, pytest.raises(ha.InputError, match="do not fit"):
+        launch.side_effect = torch.cuda.OutOfMemoryError
+        ha.posteriors(LETTERS, "ACG", device=device)
+
+
 def test_bad_data_on_the_device_is_explained(device):
     model = example(ha.DenseHMM)[0].to(device)
     for symbol in (-1, 3):

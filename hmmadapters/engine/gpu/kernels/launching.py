@@ -7,9 +7,10 @@ from typing import Any
 import torch
 import triton
 
+from .numbers import DOT_WIDTH
+
 OPTIONS = {"enable_fp_fusion": True}  # Triton's default differs between its versions
 _THREADS = 128
-_DOT_WIDTH = 16  # from here on, scaled numbers step by a matrix product
 
 
 def kernel(function: Callable[..., None]) -> Any:
@@ -19,9 +20,9 @@ def kernel(function: Callable[..., None]) -> Any:
 
 
 def tiling(kind: str, n_states: int) -> dict[str, int]:
-    """Sizes at which the compiler keeps everything in registers."""
+    """Sizes at which the compiler keeps nearly everything in registers; `tests/gpu/variants.py` shows how nearly."""
     width = max(2, triton.next_power_of_2(n_states))
-    if kind == "scaled" and width >= _DOT_WIDTH:
+    if kind == "scaled" and width >= DOT_WIDTH.value:
         return {"WIDTH": width, "LANES": 16, "num_warps": width // 8}
     if kind == "log" and width >= 32:
         return {"WIDTH": width, "LANES": 1, "num_warps": width // 8}

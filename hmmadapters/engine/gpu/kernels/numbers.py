@@ -13,6 +13,7 @@ import triton.language as tl
 LOG_FLOOR = tl.constexpr(-300 * math.log(2))
 LOG_CEILING = tl.constexpr(32 * math.log(2))
 IMPOSSIBLE = tl.constexpr(-math.inf)
+DOT_WIDTH = tl.constexpr(16)  # from here on, scaled numbers step by a matrix product
 _LOG_2 = tl.constexpr(math.log(2))
 _FLOOR = tl.constexpr(2.0**-300)
 
@@ -85,7 +86,7 @@ def advance(vectors: tl.tensor, matrix: tl.tensor, KIND: tl.constexpr) -> tl.ten
     """Each lane's vector times a (source, target) matrix."""
     if KIND != "scaled":
         result = combine(by_source(vectors) + matrix[:, None, :], KIND)
-    elif matrix.shape[0] >= 16:
+    elif matrix.shape[0] >= DOT_WIDTH:
         result = tl.dot(vectors, matrix, out_dtype=tl.float64)
     else:
         result = tl.sum(by_source(vectors) * matrix[:, None, :], 0)

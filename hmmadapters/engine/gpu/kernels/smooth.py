@@ -5,7 +5,7 @@ import triton.language as tl
 
 from .lanes import extent, load_matrix, load_rows, load_vectors, own_lanes, store_rows
 from .launching import kernel
-from .numbers import IMPOSSIBLE, advance, by_source, emit, is_unsafe, top_of
+from .numbers import DOT_WIDTH, IMPOSSIBLE, advance, by_source, emit, is_unsafe, top_of
 
 
 @triton.jit
@@ -54,15 +54,17 @@ def smooth(
     reverse = load_matrix(log_reverse, n_states, KIND, WIDTH)
     ahead, _top = load_vectors(log_ahead, lanes, is_live, n_states, KIND, WIDTH)
     failed = tl.broadcast_to(was_unsafe[:, None], (LANES, WIDTH))
-    BY_PRODUCT: tl.constexpr = KIND == "scaled" and WIDTH >= 16
+    BY_PRODUCT: tl.constexpr = KIND == "scaled" and WIDTH >= DOT_WIDTH
     tally = tl.zeros((WIDTH, WIDTH) if BY_PRODUCT else (WIDTH, LANES, WIDTH), tl.float64)
 
     for step in range(tl.max(lengths, 0)):
         is_active, positions = step < lengths, firsts + lengths - 1 - step
         moves = ~(is_closing & (step == 0))[:, None]
-        backward = tl.where(moves, advance(ahead, reverse, KIND), ahead)
+        row = tl.load(rows + positions, is_active, 0)
         forward = load_rows(lattice, positions, is_active, n_states, KIND, WIDTH)
+        backward = tl.where(moves, advance(ahead, reverse, KIND), ahead)
         forward, posteriors = _normalised(forward, backward, KIND)
+        tl.debug_barrier()  # several threads may have to read a cell that one of them now overwrites
         store_rows(lattice, positions, is_active, n_states, posteriors * weight)
         if COUNTING:
             used = tl.where(moves, share, 0.0)
@@ -73,7 +75,6 @@ def smooth(
             else:
                 leaving = tl.where(moves, forward, IMPOSSIBLE)[None, :, :]
                 tally += tl.exp(by_source(ahead) + reverse[:, None, :] + leaving) * used[None, :, :]
-        row = tl.load(rows + positions, is_active, 0)
         ahead, _scale = emit(backward, load_rows(table, row, is_active, n_states, KIND, WIDTH), KIND)
         if KIND == "scaled":
             failed |= is_unsafe(ahead)

@@ -38,10 +38,11 @@ def sweep(
     vectors, offsets = load_vectors(entering, lanes, is_live, n_states, KIND, WIDTH)
     scales = tl.zeros((LANES,), tl.float64)
     failed = tl.zeros((LANES, WIDTH), tl.int1)
+    row = tl.load(rows + firsts, is_live, 0)
 
     for step in range(tl.max(lengths, 0)):
         is_active, moves, positions = step < lengths, (step < n_moves)[:, None], firsts + step
-        row = tl.load(rows + positions, is_active, 0)
+        next_row = tl.load(rows + positions + 1, step + 1 < lengths, 0)  # a step early, to hide its latency
         column, scale = emit(vectors, load_rows(table, row, is_active, n_states, KIND, WIDTH), KIND)
         scales += tl.where(is_active, scale, 0.0)
         if KIND == "scaled":
@@ -55,7 +56,7 @@ def sweep(
             moved = advance(column, matrix, KIND)
         if TRACE == "lattice":
             store_rows(trace, positions, is_active, n_states, column)
-        vectors = tl.where(moves, moved, tl.where(is_active[:, None], column, vectors))
+        vectors, row = tl.where(moves, moved, tl.where(is_active[:, None], column, vectors)), next_row
 
     store_rows(leaving, lanes, is_live, n_states, to_logs(vectors, scales, KIND) + offsets[:, None])
     if KIND == "scaled":
