@@ -33,7 +33,7 @@ def pair_posteriors(
         if max(n, m) <= _MOST_LETTERS:
             ax.set_yticks(range(n), [literal(letter) for letter in alignment.x])
             ax.set_xticks(range(m), [literal(letter) for letter in alignment.y])
-        size = min(5.0, max(0.6, 100 / max(n, m)))
+        size = min(5.0, max(1.5, 100 / max(n, m)))
         ax.plot(j, i, "o", color=ACCENT, markersize=size, markeredgewidth=0, label="the alignment's matches")
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize=9, markerscale=5 / size)
     ax.set(ylabel=literal(names[0]), xlabel=literal(names[1]))

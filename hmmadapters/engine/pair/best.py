@@ -11,7 +11,7 @@ from ..memory import aligned
 from ..parallel import map_in_order
 from .layout import Weights
 
-WHOLE_CELLS = 1 << 21  # a pair of up to so many cells is one tile, which stays in the processor's caches
+WHOLE_CELLS = 3 << 19  # a pair of up to so many cells is one tile, which stays in the processor's caches
 TILE_ROWS, TILE_COLUMNS = 256, 512
 _TASK_CELLS = 1 << 26
 
