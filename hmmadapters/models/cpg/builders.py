@@ -5,8 +5,8 @@ from typing import Any
 
 from ...api.conversion import accelerate
 from ...formats.bed import read_bed
+from ...formats.dna_records import records_of
 from . import specs
-from .records import records_of
 from .settings import Training
 from .training import train_spec
 

@@ -7,10 +7,10 @@ from ...adapters import to_spec
 from ...core.arrays import Integers
 from ...core.errors import ImpossibleSequence, check_count
 from ...core.spec import ModelSpec
+from ...formats.dna_records import records_of
 from . import specs
 from .calling import Island, call_islands
 from .posterior import island_levels
-from .records import records_of
 from .settings import Rule
 from .stretches import Stretch, batch_of, in_groups
 from .track import Track

@@ -11,11 +11,11 @@ import numpy as np
 from ...core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers
 from ...core.errors import InputError, InvalidFile, InvalidSequence, located
+from ...formats.dna_records import records_of
 from ...formats.fasta import entries_of, first_line
 from ...formats.files import FilePath, reading
 from ...formats.genbank import parse_genbank
 from ...formats.gff3 import CodingSequence, parse_gff3
-from ..cpg.records import records_of
 
 Records = dict[str, Integers]
 

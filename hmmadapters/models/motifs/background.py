@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers, log
 from ...core.errors import InvalidModel
 from ...core.probabilities import as_floats, check_weights
-from ..cpg.records import records_of
+from ...formats.dna_records import records_of
 from . import chains
 
 _ROUNDING = 0.02  # published frequencies have two or three digits

@@ -12,7 +12,7 @@ from ...core.alphabets import DNA
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidSequence
 from ...engine.kernels.windows.scan import LANES, translate_letters
-from ..cpg.records import encode_record, named_sequences, records_of
+from ...formats.dna_records import encode_record, named_sequences, records_of
 
 _LONG = 1 << 20
 # These letters differ in their low four bits. Elsewhere stands 0, which is no letter's lower case.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.arrays import Integers
 from ....core.errors import InputError, check_count
-from ...cpg.records import records_of
+from ....formats.dna_records import records_of
 from ..background import Background
 from ..calling import MIN_POSTERIOR, as_found, likely_sites
 from ..estimation import PSEUDOCOUNT, check_pseudocount

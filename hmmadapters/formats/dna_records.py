@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.alphabets import DNA
-from ...core.arrays import Integers
-from ...core.errors import InvalidSequence, located
-from ...core.sequences import plain
-from ...formats.fasta import read_fasta
+from ..core.alphabets import DNA
+from ..core.arrays import Integers
+from ..core.errors import InvalidSequence, located
+from ..core.sequences import plain
+from .fasta import read_fasta
 
 
 def records_of(dna: Any) -> Iterator[tuple[str, Integers]]:
