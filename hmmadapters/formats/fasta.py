@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from io import StringIO
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, repeat
 from typing import Any, NamedTuple, TextIO
 
 from Bio.SeqIO.FastaIO import FastaIterator
@@ -32,6 +32,14 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
         del letters
         yield Record(name, codes)
         del codes
+
+
+def read_described(path: FilePath) -> Iterator[tuple[str, str, bytes]]:
+    """The name, the rest of the header and the letters of each record."""
+    with reading(path) as text:
+        headers: list[str] = []
+        for name, letters in entries_of(text, first_line(text), headers=headers):
+            yield name, headers.pop().strip().removeprefix(name).lstrip(), letters
 
 
 def read_one_record(path: FilePath, name: str | None) -> bytes:
@@ -73,13 +81,15 @@ def first_line(text: TextIO) -> str:
     return line
 
 
-def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, bytes]]:
-    """The name and letters of each record of an open file, whose first line has been read."""
+def entries_of(
+    text: TextIO, first: str, keep_spaces: bool = False, headers: list[str] | None = None
+) -> Iterator[tuple[str, bytes]]:
+    """The name and letters of each record of an open file, whose first line has been read. `headers` gets each."""
     lines = _Lines(text, first.lstrip())
     names: set[str] = set()
     n_letters = 0
     # Popped, and mapped, so that no frame holds a chromosome meanwhile.
-    for handed_over in _spaced(lines) if keep_spaces else map(_letters, FastaIterator(lines)):
+    for handed_over in _spaced(lines) if keep_spaces else map(_letters, FastaIterator(lines), repeat(headers)):
         if not (name := handed_over[0][0]):
             raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
         if name in names:
@@ -91,7 +101,9 @@ def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[
         raise InvalidFile("there are headers, but no sequence")
 
 
-def _letters(entry: Any) -> list[tuple[str, bytes]]:
+def _letters(entry: Any, headers: list[str] | None) -> list[tuple[str, bytes]]:
+    if headers is not None:
+        headers.append(entry.description)
     return [(entry.id, bytes(entry.seq))]
 
 

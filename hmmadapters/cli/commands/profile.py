@@ -1,0 +1,201 @@
+"""`hmmadapters profile`: build profile HMMs, search with them, and align to them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from ...core.errors import InputError, located
+from ..options import Output, Plot, Scheduler, Threads
+
+if TYPE_CHECKING:
+    from ...models.profile import Profile
+
+profile = typer.Typer(name="profile", help="Profile HMMs of protein and DNA families, in HMMER3's files.")
+
+Hmm = Annotated[str, typer.Argument(metavar="HMM", help="A HMMER3 text file.")]
+Sequences = Annotated[str, typer.Argument(metavar="FASTA", help="Compressed or not; - is standard input.")]
+Glocal = Annotated[bool, typer.Option("--glocal", help="A match must cover the whole profile.")]
+Name = Annotated[str | None, typer.Option(help="The profile's name.")]
+Letters = Annotated[Literal["protein", "dna", "rna"] | None, typer.Option(show_default="told from the letters")]
+Pseudocount = Annotated[float | None, typer.Option(min=0, help="Add this to plain counts, and use no priors.")]
+Seed = Annotated[int, typer.Option(min=0, help="For the calibration of E-values.")]
+
+
+@profile.command()
+def build(
+    alignments: Annotated[list[str], typer.Argument(metavar="ALIGNMENT...", help="Stockholm, FASTA or Clustal.")],
+    output: Output = "-",
+    name: Name = None,
+    alphabet: Letters = None,
+    min_residues: Annotated[float, typer.Option(help="The share of rows that makes a column a node.")] = 0.5,
+    reference: Annotated[bool, typer.Option("--reference", help="The RF line marks the nodes.")] = False,
+    pseudocount: Pseudocount = None,
+    seed: Seed = 0,
+) -> None:
+    """Build a profile from each multiple alignment."""
+    from ...formats.files import check_distinct, display_name
+    from ...models import profile as profiles
+    from ...models.profile.building import stem
+    from ..messages import working
+
+    check_distinct(inputs=alignments, outputs=[output])
+    options: Any = {"min_residues": min_residues, "reference": reference, "pseudocount": pseudocount, "seed": seed}
+    built = []
+    with working("Building", output, "profiles") as advance:
+        for path in alignments:
+            for alignment in profiles.read_alignments(path):
+                title = name or alignment.notes.get("ID") or stem(path)
+                with located(display_name(path)):
+                    built.append(profiles.build(alignment, title, alphabet=_alphabet(alphabet), **options))
+                advance(title, 1)
+    profiles.write(built, output)
+
+
+@profile.command()
+def learn(
+    fasta: Sequences,
+    output: Output = "-",
+    start: Annotated[str | None, typer.Option(metavar="HMM", help="Refine this profile, keeping its nodes.")] = None,
+    name: Name = None,
+    alphabet: Letters = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Learn a profile from unaligned sequences of one family, by Baum-Welch."""
+    from ...formats.files import check_distinct
+    from ...models import profile as profiles
+    from ...models.profile.building import stem
+    from ..messages import working
+
+    check_distinct(inputs=[fasta, start], outputs=[output])
+    options: Any = {"seed": seed, "threads": threads}
+    with working("Learning", output):
+        if start is None:
+            learnt = profiles.learn(Path(fasta), name or stem(fasta), alphabet=_alphabet(alphabet), **options)
+        else:
+            learnt = profiles.refine(_one(start, name), Path(fasta), **options).profile
+    profiles.write(learnt, output)
+
+
+@profile.command()
+def search(
+    hmm: Hmm,
+    fasta: Sequences,
+    tblout: Annotated[
+        str | None, typer.Option("--tblout", "--output", "-o", metavar="FILE", help="The table of hits.")
+    ] = None,
+    domtblout: Annotated[str | None, typer.Option(metavar="FILE", help="The table of domains.")] = None,
+    max_e_value: Annotated[float, typer.Option("--max-e-value", "-E", help="Report hits up to this.")] = 10.0,
+    cutoff: Annotated[str | None, typer.Option(metavar="GA|TC|NC", help="Report by the profiles' cutoffs.")] = None,
+    trials: Annotated[float | None, typer.Option("--trials", "-Z", help="The search's size, for E-values.")] = None,
+    glocal: Glocal = False,
+    filters: Annotated[bool, typer.Option(help="Rule out most targets cheaply.")] = True,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Search sequences with each profile, and DNA on both strands. Without a table's file, hits are printed."""
+    from ...algorithms.cluster.workers import connected
+    from ...formats.files import check_distinct
+    from ...models import profile as profiles
+    from ...models.profile.tables import writing_tables
+    from ..messages import working
+
+    tblout = "-" if tblout is None and domtblout is None else tblout
+    check_distinct(inputs=[hmm, fasta], outputs=[tblout, domtblout])
+    queries = profiles.read(hmm)
+    options: Any = {"max_e_value": max_e_value, "cutoff": cutoff, "n_trials": trials, "filters": filters}
+    with writing_tables(tblout, domtblout) as write:
+        with connected(scheduler) as executor, working("Searching") as advance:
+            options |= {"mode": _mode(glocal), "threads": threads, "executor": executor, "on_progress": advance}
+            hits = profiles.search(queries, Path(fasta), **options)
+        write(hits, queries)
+
+
+@profile.command()
+def align(
+    hmm: Hmm,
+    fasta: Sequences,
+    output: Output = "-",
+    layout: Annotated[Literal["stockholm", "fasta"], typer.Option("--format")] = "stockholm",
+    trim: Annotated[bool, typer.Option("--trim", help="Leave out what lies before and after the match.")] = False,
+    glocal: Glocal = False,
+    name: Name = None,
+    threads: Threads = None,
+) -> None:
+    """Align sequences through a profile. Stockholm also gets each residue's posterior probability."""
+    from ...formats.alignments import aligned_fasta_lines, stockholm_lines
+    from ...formats.files import check_distinct, writing
+    from ...models import profile as profiles
+    from ..messages import working
+
+    check_distinct(inputs=[hmm, fasta], outputs=[output])
+    with writing(output) as text:
+        with working("Aligning"):
+            rows = profiles.align(_one(hmm, name), Path(fasta), mode=_mode(glocal), trim=trim, threads=threads)
+        text.writelines((stockholm_lines if layout == "stockholm" else aligned_fasta_lines)(rows))
+
+
+@profile.command()
+def show(hmm: Hmm, name: Name = None, plot: Plot = None) -> None:
+    """Print each profile's name, size and consensus, or draw one as a logo."""
+    from ...formats.files import check_distinct, writing
+    from ...models import profile as profiles
+    from ...plots.saving import check_plot_path, save
+
+    check_plot_path(plot)
+    check_distinct(inputs=[hmm], outputs=[plot])
+    shown = [_one(hmm, name)] if name or plot else profiles.read(hmm)
+    if plot:
+        save(shown[0].plot(), plot)
+    with writing(None) as text:
+        text.writelines(f"{each.name}\t{each.alphabet!r}\t{len(each)}\t{each.consensus}\n" for each in shown)
+
+
+@profile.command()
+def validate(
+    hmm: Hmm,
+    sequence: Annotated[str, typer.Argument(metavar="SEQUENCE", help="The residues themselves.")],
+    states: Annotated[str | None, typer.Option(metavar="TEXT", help="A best path, as in 'N B M1 D2 M3 E'.")] = None,
+    viterbi_score: Annotated[float | None, typer.Option(metavar="BITS")] = None,
+    forward_score: Annotated[float | None, typer.Option(metavar="BITS", help="Before any bias correction.")] = None,
+    glocal: Glocal = False,
+    multihit: Annotated[bool, typer.Option("--multihit/--unihit")] = True,
+    tolerance: Annotated[float, typer.Option(min=0, metavar="BITS")] = 0.05,
+    name: Name = None,
+) -> None:
+    """Judge a claimed alignment to a profile, and its scores. Exits with 1 for a fault or another convention."""
+    from ...formats.files import writing
+    from ...validation.profiles import validate_profile
+    from .validate import CHECK_FAILED
+
+    claims: Any = {"states": states, "viterbi_score": viterbi_score, "forward_score": forward_score}
+    report = validate_profile(
+        _one(hmm, name), sequence, _mode(glocal), multihit=multihit, tolerance=tolerance, **claims
+    )
+    with writing(None) as text:
+        print(report, file=text)
+    if not report.ok:
+        raise typer.Exit(CHECK_FAILED)
+
+
+def _one(hmm: str, name: str | None) -> "Profile":
+    from ...models.profile import read
+
+    found = [each for each in read(hmm) if name in (None, each.name)]
+    if len(found) != 1:
+        raise InputError(f"{hmm} has {len(found)} profiles" + (f" named {name!r}" if name else "; choose with --name"))
+    return found[0]
+
+
+def _mode(glocal: bool) -> Literal["local", "glocal"]:
+    return "glocal" if glocal else "local"
+
+
+def _alphabet(name: str | None) -> Any:
+    from ...core.alphabets import BUILT_IN
+
+    return name and BUILT_IN[name.upper()]
+
+
+COMMANDS = [profile]

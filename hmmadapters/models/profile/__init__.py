@@ -1,0 +1,31 @@
+"""Profile HMMs in HMMER's Plan 7 form, for protein and DNA. docs/profiles.md is the guide."""
+
+from ...formats.alignments import Alignment, read_alignment, read_alignments
+from .aligning import align
+from .building import build
+from .files import read, write
+from .hits import Domain, Hit
+from .profile import Profile
+from .searching import search
+from .tables import domain_table, target_table
+from .targets import Targets
+from .training import learn, refine
+
+__all__ = [
+    "Alignment",
+    "Domain",
+    "Hit",
+    "Profile",
+    "Targets",
+    "align",
+    "build",
+    "domain_table",
+    "learn",
+    "read",
+    "read_alignment",
+    "read_alignments",
+    "refine",
+    "search",
+    "target_table",
+    "write",
+]

@@ -1,0 +1,75 @@
+"""Where the domains lie, by the steps and thresholds that HMMER3's user's guide gives.
+
+The posterior probabilities that a domain begins or ends at each place mark out regions. Most hold one domain, and are
+its envelope. In the others, the hits of random paths are clustered.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ...engine.profile import paths
+from ...engine.profile.nodes import Nodes
+from ...engine.profile.scores import Boundaries
+
+_PRESENT = 0.25  # a region has a residue that is at least this likely to lie in a domain,
+_ABSENT = 0.10  # and ends where one is less likely than this to continue
+_SEVERAL = 0.20  # the expected number of domains that end before some place in it, and that begin after
+_SAMPLES, _MOST_SAMPLES = 200, 2000
+_BIAS_ERROR = 0.15  # nats. Where the bias is noisier than this, more paths are drawn for it.
+_OVERLAP, _DRIFT = 0.8, 4  # like hits share this much of the shorter, and have an end within so many diagonals
+_RARE_END = 0.02  # an envelope reaches to the outermost ends that this share of its hits has
+_CELLS, _DOMAINS = 1 << 22, 8  # a tandem array is cut into regions of about so many cells, or domains if more
+
+
+class Regions(NamedTuple):
+    starts: Integers  # as indices of the places of `Boundaries`
+    ends: Integers
+    is_crowded: np.ndarray  # whether it seems to hold several domains
+
+
+def find_regions(boundaries: Boundaries, n_nodes: int) -> Regions:
+    begun, ended = boundaries.begins.cumsum(), boundaries.ends.cumsum()
+    inside = begun - ended
+    continuing = inside - boundaries.begins
+    edges = np.flatnonzero(continuing < _ABSENT)
+    longest = max(_CELLS // n_nodes, min(_DOMAINS * n_nodes, paths.MAX_CELLS // n_nodes))
+    for index in np.flatnonzero(np.diff(edges) > longest)[::-1]:
+        edges = np.insert(edges, index + 1, list(_cuts(continuing, edges[index], edges[index + 1], longest)))
+    present = np.flatnonzero(np.maximum.reduceat(inside, edges)[:-1] >= _PRESENT)
+    starts, ends = edges[present], edges[present + 1]
+    # Among the places that enough ends precede, the first has the most begins after it.
+    earliest = np.minimum(ended.searchsorted(ended[starts] + _SEVERAL), ends)
+    return Regions(starts, ends, begun[ends - 1] - begun[earliest - 1] + boundaries.begins[earliest - 1] >= _SEVERAL)
+
+
+def _cuts(continuing: Floats, start: int, end: int, longest: int) -> Iterator[int]:
+    while end - start > longest:
+        start += longest // 2 + int(continuing[start + longest // 2 : start + longest].argmin())
+        yield start
+
+
+def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[list[tuple[int, int]], Floats]:
+    """The envelopes of a crowded region, which may overlap, and each residue's odds under the second null model."""
+    hits, mean_excess, variance = paths.sample(nodes, codes, length, _SAMPLES, excess)
+    if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 2 * _SAMPLES:
+        mean_excess = paths.sample(nodes, codes, length, needed, excess).excess
+    labels = paths.linked(hits, _OVERLAP, _DRIFT)
+    clusters = []
+    for label in np.flatnonzero(np.bincount(labels) >= _PRESENT * _SAMPLES):
+        samples, starts, ends = hits[labels == label, :3].T
+        if (count := len(set(samples.tolist()))) >= _PRESENT * _SAMPLES:
+            start, end = _usual(starts, count)[0], _usual(ends, count)[-1]
+            clusters.append((-count, int(start), int(end)))
+    envelopes: list[tuple[int, int]] = []
+    for _, start, end in sorted(clusters):  # a likelier one displaces those that lie in much the same place
+        if start < end and all(min(end, b) - max(start, a) < _OVERLAP * min(end - start, b - a) for a, b in envelopes):
+            envelopes.append((start, end))
+    return sorted(envelopes), 1 + mean_excess
+
+
+def _usual(places: Integers, count: int) -> Integers:
+    counts = np.bincount(places)
+    return np.flatnonzero(counts >= min(_RARE_END * count, counts.max()))

@@ -1,0 +1,69 @@
+"""Profiles to and from HMMER3's text files."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...core.alphabets import PROTEIN
+from ...core.arrays import Floats
+from ...core.errors import InvalidFile, located
+from ...formats.files import FilePath, display_name, writing
+from ...formats.hmmer import HmmerEntry, hmmer_lines, read_hmmer
+from .calibration import Calibration, Tail
+from .profile import GROUPS, Profile
+from .windows import longest_hit
+
+_ROUNDING = 1e-3
+
+
+def read(path: FilePath) -> list[Profile]:
+    """Every profile of a file, compressed or not."""
+    profiles: dict[str, Profile] = {}
+    for entry in read_hmmer(path):
+        with located(f"{display_name(path)}: profile {entry.name!r}"):
+            if entry.name in profiles:
+                raise InvalidFile("another profile has the same name")
+            profiles[entry.name] = _profile(entry)
+    return list(profiles.values())
+
+
+def _profile(entry: HmmerEntry) -> Profile:
+    if entry.statistics and not all(np.isfinite(pair).all() and pair[1] > 0 for pair in entry.statistics):
+        raise InvalidFile("a STATS line needs a finite location and a positive slope")
+    calibration = Calibration(*(Tail(*pair) for pair in entry.statistics)) if entry.statistics else None
+    transitions = np.hstack([_unrounded(entry.transitions[:, columns]) for columns in GROUPS.values()])
+    matches, inserts = _unrounded(entry.matches), _unrounded(entry.inserts)
+    return Profile(
+        entry.name, entry.alphabet, matches, transitions, inserts, calibration, entry.notes, entry.node_notes
+    )
+
+
+def _unrounded(rows: Floats) -> Floats:
+    """Rows that are further from summing to 1 than rounding explains are left for `Profile` to refuse."""
+    totals = rows.sum(1, keepdims=True)
+    return rows / np.where(abs(totals - 1) < _ROUNDING, totals, 1.0)
+
+
+def write(profiles: Profile | Iterable[Profile], path: FilePath) -> None:
+    """In HMMER's format 3/f. A profile that has no calibration gets one, since HMMER cannot search without."""
+    names = set()
+    with writing(path) as text:
+        for profile in [profiles] if isinstance(profiles, Profile) else profiles:
+            if profile.name in names:
+                raise InvalidFile(f"two profiles are named {profile.name!r}")
+            names.add(profile.name)
+            text.writelines(hmmer_lines(_entry(profile), profile.composition))
+
+
+def _entry(profile: Profile) -> HmmerEntry:
+    longest = {} if profile.alphabet == PROTEIN else {"MAXL": str(longest_hit(profile))}
+    return HmmerEntry(
+        profile.name,
+        profile.alphabet,
+        profile.matches,
+        profile.inserts,
+        profile.transitions,
+        profile.calibration or profile.calibrated().calibration,
+        {**profile.notes, **longest},
+        {"CONS": tuple(profile.consensus), **profile.node_notes},
+    )

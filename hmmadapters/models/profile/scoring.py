@@ -1,0 +1,98 @@
+"""Score the spans that passed the filters: in all, and domain by domain."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ...engine.parallel import stop_if_abandoned
+from ...engine.profile import paths
+from . import domains as domain_scores
+from .background import BIT, length_log_probability
+from .calibration import GLOCAL_BOUND, Tail
+from .domains import Envelopes, Survey
+from .hits import Domain
+from .profile import Profile
+
+_BIASED_PRIOR = np.log(1 / 256)  # the odds of the second null model to the first
+_RESIDUES_AT_ONCE = 1 << 14  # so that the arrays with a number for each residue stay in the cache
+
+
+class Scored(NamedTuple):
+    """A span with at least one domain."""
+
+    span: int
+    score: float
+    bias: float
+    p_value: float
+    domains: tuple[Domain, ...]
+    expected_domains: float
+    n_regions: int
+    n_split: int
+
+
+def score_spans(
+    profile: Profile, mode: str, codes: Integers, spans: Integers, origins: Integers, window: int | None = None
+) -> Iterator[Scored]:
+    """Positions count from each span's `origins`. A domain scores as alone in its span or, for DNA, in a `window`."""
+    groups = (spans[:, 1] - spans[:, 0]).cumsum() // _RESIDUES_AT_ONCE
+    for first, last in pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(spans)]):
+        stop_if_abandoned()
+        yield from _score_group(profile, mode, codes, spans[first:last], origins[first:last], window, first)
+
+
+def _score_group(
+    profile: Profile, mode: str, codes: Integers, spans: Integers, origins: Integers, window: int | None, first: int
+) -> list[Scored]:
+    assert profile.calibration is not None
+    nodes, tail = profile.nodes(mode), profile.calibration.forward if mode == "local" else GLOCAL_BOUND
+    envelopes, survey = domain_scores.find_envelopes(profile, nodes, codes, spans)
+    owners, starts, sizes, corrections = envelopes
+    if not len(owners):
+        return []
+    lengths = spans[owners, 2] if window is None else np.maximum(sizes, window)
+    alone = np.column_stack([starts, starts + sizes, lengths])
+    aligned = paths.align(nodes, codes, alone, known_single=True)
+    counts, is_alone = domain_scores.code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
+    corrections[is_alone] = domain_scores.second_null(profile, aligned.usage, counts)[is_alone]
+    survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
+    bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
+    if window is not None:
+        finite = np.isfinite(aligned.totals)
+        own = domain_scores.against_own_composition(profile, nodes, codes, alone[finite], counts[finite])
+        further = np.maximum((aligned.totals[finite] - own) / BIT - biases[finite], 0)
+        bits[finite], biases[finite] = bits[finite] - further, biases[finite] + further
+    begin, end, first_node, end_node, accuracy = domain_scores.extents(aligned, sizes)
+    starts = starts - origins[owners]
+    columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
+    domains = list(map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits)))))
+    bounds = owners.searchsorted(np.arange(len(spans) + 1)).tolist()
+    groups = (tuple(each for each in domains[a:b] if each.score > -np.inf) for a, b in pairwise(bounds))
+    overall = (column.tolist() for column in _overall(spans[:, 2], envelopes, survey, aligned.totals, tail))
+    rows = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in survey[2:])
+    return [scored for scored in map(Scored, *rows) if scored.domains]
+
+
+def _overall(lengths: Integers, envelopes: Envelopes, survey: Survey, totals: Floats, tail: Tail) -> tuple[Floats, ...]:
+    """Each span's score, bias and P-value. Lest a biased stretch bury its good domains, they also score alone."""
+    is_good = totals > envelopes.corrections
+    size, total, correction = (
+        np.bincount(envelopes.owners[is_good], values[is_good], len(lengths)).astype(float)
+        for values in (envelopes.sizes, totals, envelopes.corrections)
+    )
+    whole = _corrected(survey.totals, survey.corrections, lengths)
+    parts = _corrected(total + (lengths - size) * _stay(lengths), correction, lengths)
+    bits, biases = np.where((size > 0) & (parts[0] > whole[0]), parts, whole)
+    return bits, biases, tail.exponential_p_values(bits)
+
+
+def _stay(lengths: Integers) -> Floats:
+    return -np.log1p(3 / lengths)
+
+
+def _corrected(totals: Floats, corrections: Floats, lengths: Integers) -> tuple[Floats, Floats]:
+    """The score and the bias, in bits."""
+    bias = np.logaddexp(0.0, corrections + _BIASED_PRIOR)
+    return (totals - length_log_probability(lengths) - bias) / BIT, bias / BIT

@@ -1,0 +1,71 @@
+"""The profile commands, run in this process."""
+
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from hmmadapters.cli import app
+from hmmadapters.formats.alignments import read_alignment
+from tests.models.profile.cases import family, member, noise
+
+MEMBERS = [member(family(30), seed) for seed in range(8)]
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, ["profile", *line.split()], catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return result
+
+
+def rows(text):
+    return [line.split() for line in text.splitlines() if not line.startswith("#")]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("kin.afa").write_text("".join(f">m{index}\n{text}\n" for index, text in enumerate(MEMBERS[:6])))
+    Path("db.fa").write_text(
+        f">x {{a}} protein\n{noise(20)}{MEMBERS[6]}{noise(20, 1)}{MEMBERS[7]}\n>y\n{noise(99, 2)}\n"
+    )
+    run("build kin.afa -o kin.hmm")
+
+
+def test_search_writes_both_tables():
+    (hit,) = rows(run("search kin.hmm db.fa").stdout)
+    assert (hit[:4], hit[18:]) == (["x", "-", "kin", "-"], ["{a}", "protein"])
+    assert run("search kin.hmm db.fa --tblout t --domtblout d").stdout == ""
+    assert rows(Path("t").read_text()) == [hit]
+    assert [(row[9], int(row[17]) - int(row[15])) for row in rows(Path("d").read_text())] == [("1", 20), ("2", 70)]
+
+
+def test_learn_align_and_show():
+    run("learn kin.afa -o learnt.hmm")
+    run("learn kin.afa --start learnt.hmm -o refined.hmm")
+    for layout in ("stockholm", "fasta"):
+        run(f"align refined.hmm kin.afa --glocal --format {layout} -o out")
+        assert list(read_alignment("out").rows.values()) == MEMBERS[:6]
+    assert rows(run("show kin.hmm --plot logo.svg").stdout)[0][:3] == ["kin", "PROTEIN", "30"]
+    assert Path("logo.svg").read_text().count("<path") > 60
+
+
+def test_validate_exits_with_one_for_a_fault():
+    assert "FAULT" in run("validate kin.hmm ACD --forward-score 99", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        (">a\nVGA\n>b\nVG\n", "build bad -o out", "bad: the alignment is ragged"),
+        ("HMMER3/f\nNAME  x\n", "search bad db.fa -o out", "bad: profile 'x' stops inside its header"),
+        (">a\nACGTTGCATGCATTGCA\n", "search kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
+        (">a\nACGUUGCAUGCAUUGCA\n", "align kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
+        (">a\nVGA\n>b\nV1A\n", "search kin.hmm bad -o out", "bad: record 'b': '1' at position 1"),
+        (">a\nVGA\n", "search kin.hmm bad -o bad", "is an input"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_no_output(text, line, cause):
+    Path("bad").write_text(text)
+    assert cause in run(line, status=2).stderr
+    assert not Path("out").exists()

@@ -1,0 +1,166 @@
+"""Enumeration vouches for the reference, and both for the kernels."""
+
+import math
+from collections import Counter
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import hmmadapters as ha
+import hmmreference
+from hmmadapters.engine.kernels.profile.weights import SINGLE
+from hmmadapters.engine.profile import paths, scores
+from hmmadapters.models.profile import Targets, refine
+from hmmadapters.models.profile.training import expected_tally
+from hmmadapters.validation.profiles import problem_of
+from hmmreference import profiles as reference
+from tests.models.profile.cases import MODES, SEEDS, awkward_profile, cases, family, member, noise
+
+TINY = cases(3, 4)
+quick = settings(max_examples=min(settings().max_examples, 40) if settings().derandomize else 1000)
+
+
+def whole(sequence, alphabet=ha.DNA):
+    targets = Targets.of(sequence, alphabet)
+    return targets.codes, targets.spans
+
+
+def possible_paths(problem):
+    found = list(reference.all_paths(problem))
+    assume(found)
+    total = sum(weight for _, weight in found)
+    return [(path, weight / total) for path, weight in found]
+
+
+@quick
+@given(TINY, MODES, st.booleans())
+def test_the_reference_sums_and_maximises_over_all_paths(case, mode, multihit):
+    problem = problem_of(*case, mode, multihit)
+    weights = [weight for _, weight in reference.all_paths(problem)]
+    assert math.exp(reference.log_weight(problem)) == pytest.approx(sum(weights), rel=1e-12)
+    assert math.exp(reference.log_weight(problem, best=True)) == pytest.approx(max(weights, default=0), rel=1e-12)
+
+
+@quick
+@given(cases(70, 25, "ACGTNR"), MODES, st.booleans())
+def test_scores_and_best_paths(case, mode, multihit):
+    (profile, sequence), problem = case, problem_of(*case, mode, multihit)
+    assert profile.score(sequence, mode, multihit=multihit) == pytest.approx(reference.score(problem), abs=1e-9)
+    if (best := reference.score(problem, best=True)) == -math.inf:
+        with pytest.raises(ha.ImpossibleSequence):
+            profile.viterbi(sequence, mode, multihit=multihit)
+        return
+    path = profile.viterbi(sequence, mode, multihit=multihit)
+    assert (path.score, reference.path_score(problem, path.states)) == pytest.approx((best, best), abs=1e-9)
+
+
+@quick
+@given(cases(300, 200))
+def test_the_filter_in_float32_and_the_backward_sweep_agree_with_forward(case):
+    nodes, (codes, spans) = case[0].nodes("local"), whole(case[1])
+    expected = scores.sweep(nodes, nodes.sum_kind, codes, spans)
+    assert scores.sweep(nodes, SINGLE, codes, spans) == pytest.approx(expected, abs=1e-3)
+    assert scores.sweep(nodes, nodes.sum_kind, codes, spans, backward=True) == pytest.approx(expected, abs=1e-9)
+
+
+@quick
+@given(st.integers(1, 300), st.integers(1, 300), SEEDS, st.sampled_from([0.01, 0.2]))
+def test_best_diagonals(size, length, seed, unit):
+    nodes, (codes, spans) = awkward_profile(size, seed, 0.1).nodes("local"), whole(noise(length, seed, ha.DNA))
+    expected = reference.best_diagonal(np.rint(nodes.odds[codes] / unit).clip(-128, 127).astype(int))
+    (found,) = scores.best_diagonals(nodes, unit, codes, spans)
+    assert found == expected if expected <= scores.EXACT_DIAGONAL else found > scores.EXACT_DIAGONAL
+
+
+def test_two_state_odds_are_those_of_an_ordinary_chain():
+    (codes, spans), odds = whole(noise(300, 0, ha.DNA)), np.array([1.6, 0.4, 0.4, 1.6])
+    steps = np.array([[300 / 301, 1 / 301], [1 / 11, 10 / 11]])
+    chain = hmmreference.Chain(np.array([0.9, 0.1]), steps)
+    expected = hmmreference.log_likelihood(chain, np.log(np.column_stack([np.ones(300), odds[codes]])))
+    assert scores.two_state_odds(odds, 0.1, 10, codes, spans) == pytest.approx([expected], abs=1e-10)
+
+
+@quick
+@given(TINY, MODES)
+def test_where_hits_begin_and_end(case, mode):
+    expected = {state: np.zeros(len(case[1]) + 1) for state in "BE"}
+    for path, share in possible_paths(problem_of(*case, mode)):
+        for index, state in enumerate(path):
+            if state in expected:
+                expected[state][sum(map(reference.emits, path[:index]))] += share
+    found = scores.boundaries(case[0].nodes(mode), *whole(case[1]))
+    assert np.array([found.begins, found.ends]) == pytest.approx(np.array([*expected.values()]), abs=1e-12)
+
+
+@quick
+@given(cases(11, 3) | cases(3, 6), MODES)
+def test_the_alignment_has_the_greatest_expected_accuracy(case, mode):
+    problem = problem_of(*case, mode, multihit=False)
+    found, table = possible_paths(problem), reference.posteriors(problem)
+    best = max(sum(map(Counter.__getitem__, table, filter(reference.emits, path))) for path, _ in found)
+    aligned = paths.align(case[0].nodes(mode), *whole(case[1]))
+    flanks = np.where((aligned.paths != 0).cumsum() > 0, "C", "N")
+    states = [f"M{k}" if k > 0 else f"I{-k}" if k else flank for k, flank in zip(aligned.paths, flanks, strict=True)]
+    assert aligned.confidence == pytest.approx(list(map(Counter.__getitem__, table, states)), abs=1e-6)
+    assert aligned.confidence.sum() == pytest.approx(best, abs=1e-5)
+    assert states in [list(filter(reference.emits, path)) for path, _ in found]
+
+
+@pytest.mark.parametrize("mode", ["local", "glocal"])
+def test_random_paths_begin_and_end_as_often_as_they_should(mode):
+    nodes, (codes, spans) = awkward_profile(20, 1).nodes(mode), whole(noise(30, 1, ha.DNA))
+    expected, n = scores.boundaries(nodes, codes, spans), 20_000
+    hits = paths.sample(nodes, codes, 30, n, np.zeros((21, 24))).hits
+    for places, shares in ((hits[:, 1], expected.begins), (hits[:, 2], expected.ends)):
+        assert np.bincount(places, minlength=31) / n == pytest.approx(shares, abs=4.5 * (shares.max() / n) ** 0.5)
+
+
+@quick
+@given(cases(10, 3) | cases(3, 5))
+def test_expected_counts(case):
+    profile, sequence = case
+    matches, links = np.zeros_like(profile.matches), Counter()
+    for path, share in possible_paths(problem_of(*case, "glocal", multihit=False)):
+        for letter, state in zip(sequence, filter(reference.emits, path), strict=True):
+            if state[0] == "M":
+                matches[int(state[1:]) - 1, "ACGT".index(letter)] += share
+        hit = path[path.index("B") + 1 : path.index("E")]
+        for source, target in pairwise(["M0", *(f"D{k}" for k in range(1, int(hit[0][1:]))), *hit]):
+            links[int(source[1:]), source[0] + target[0]] += share
+    silent = profile.transitions[0, 2] * profile.transitions[1:-1, 6].prod()
+    for node in range(len(profile)):
+        links[node, "DD" if node else "MD"] += silent / (1 - silent)
+    tally, _ = expected_tally(profile, Targets.of(sequence, ha.DNA))
+    expected = [links[key] for key in product(range(len(profile)), reference.LINKS)]
+    assert tally.matches == pytest.approx(matches, abs=1e-12)
+    assert tally.transitions[:-1].ravel() == pytest.approx(expected, abs=1e-12)
+
+
+def test_baum_welch_without_a_prior_never_lowers_the_score():
+    sequences = [noise(5 + seed % 4, seed, ha.DNA) for seed in range(8)]
+    history = refine(awkward_profile(4, 0), sequences, pseudocount=0, tolerance=0, max_iter=12).scores
+    assert np.diff(history).min() > -1e-9
+    assert history[-1] > history[0] + 5
+
+
+@settings(max_examples=15)
+@given(cases(5, 8), MODES, st.booleans())
+def test_the_ordinary_model_gives_the_same_scores(case, mode, multihit):
+    (profile, sequence), n = case, len(case[1])
+    assume((score := profile.score(sequence, mode, multihit=multihit)) > -math.inf)
+    spec, null = profile.spec(n, mode, multihit=multihit), n * math.log(n / (n + 1) / 4) - math.log(n + 1)
+    assert (ha.log_likelihood(spec, sequence) - null) / math.log(2) == pytest.approx(score, abs=1e-9)
+    best = profile.viterbi(sequence, mode, multihit=multihit).score
+    assert (ha.viterbi(spec, sequence).log_probability - null) / math.log(2) == pytest.approx(best, abs=1e-9)
+
+
+def test_a_later_better_hit_survives_one_that_outruns_float64():
+    profile = family(600)
+    good, better = member(profile), profile.consensus
+    alone = profile.score(better, multihit=False)
+    assert 1100 < profile.score(good, multihit=False) < alone - 100
+    assert profile.score(good + better, multihit=False) == pytest.approx(alone, abs=5)
+    assert (paths.align(profile.nodes("local"), *whole(good + better, ha.PROTEIN)).paths[600:] > 0).all()

@@ -1,0 +1,101 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hmmadapters as ha
+from hmmadapters.models.profile import Targets, envelopes, search, windows
+from tests.models.profile.cases import family, member, noise
+
+PROFILE, REPEAT = family(40), family(60, 1, ha.DNA)
+TARGETS = {
+    "none": noise(300, 1),
+    "one": noise(50, 2) + member(PROFILE, 1) + noise(30, 3),
+    "empty": "",
+    "tandem": noise(20, 4) + "".join(member(PROFILE, seed) for seed in (2, 3, 4)) + noise(20, 5),
+    "half": noise(50, 6) + PROFILE.consensus[:20] + noise(50, 7),
+}
+
+
+def starts(hit):
+    return [domain.aligned_start - domain.first_node for domain in hit.domains]
+
+
+def reverse_complement(dna):
+    return dna[::-1].translate(str.maketrans("ACGT", "TGCA"))
+
+
+@pytest.mark.parametrize("filters", [True, False])
+def test_planted_domains_are_found_where_they_are(filters):
+    hits = search(PROFILE, TARGETS, max_e_value=1e-3, filters=filters)
+    assert {hit.target: starts(hit) for hit in hits} == {"tandem": [20, 60, 100], "one": [50], "half": [50]}
+    assert hits == sorted(hits, key=lambda hit: hit.e_value)
+    for hit in hits:
+        assert hit.score + hit.bias == pytest.approx(PROFILE.score(TARGETS[hit.target]), abs=1e-6)
+        assert hit.e_value == pytest.approx(5 * hit.p_value)
+
+
+def test_a_glocal_match_pays_for_the_nodes_that_it_lacks():
+    local, glocal = ({hit.target: hit.score for hit in search(PROFILE, TARGETS, mode=m)} for m in ("local", "glocal"))
+    assert glocal["one"] > local["one"]
+    assert glocal["half"] < local["half"] - 5
+
+
+def test_every_way_to_give_targets_and_share_work_agrees(tmp_path):
+    (path := tmp_path / "t.fa").write_text("".join(f">{name}\n{text.lower()}*\n" for name, text in TARGETS.items()))
+    profiles = [PROFILE, replace(PROFILE, name="copy", calibration=None)]
+    expected = search(profiles, TARGETS, threads=1)
+    assert [hit.profile for hit in expected] == ["family0"] * 3 + ["copy"] * 3
+    assert search(profiles, path, threads=2) == search(profiles, Targets.of(TARGETS)) == expected
+    with ThreadPoolExecutor(2) as executor:
+        assert search(profiles, path, executor=executor) == expected
+
+
+def test_cutoffs_replace_e_values():
+    assert [hit.target for hit in search(replace(PROFILE, notes={"GA": "120 20;"}), TARGETS, cutoff="GA")] == ["tandem"]
+    with pytest.raises(ha.InputError, match="no TC cutoff"):
+        search(PROFILE, TARGETS, cutoff="TC")
+
+
+def test_e_values_count_chance_hits():
+    targets = {str(seed): noise(150, seed) for seed in range(2000)}
+    assert 25 < len(search(PROFILE, targets, max_e_value=50, filters=False)) < 80
+
+
+def test_a_low_complexity_match_is_mostly_bias():
+    biased = replace(PROFILE, matches=0.3 * PROFILE.matches + 0.7 * np.eye(20)[13], calibration=None)
+    assert biased.score(sequence := noise(50) + "Q" * 40 + noise(50, 1)) > 100
+    assert search(biased, sequence, max_e_value=1e-3) == search(biased, sequence, max_e_value=1e-3, filters=False) == []
+
+
+def test_a_very_long_tandem_array_is_cut_into_regions(monkeypatch):
+    monkeypatch.setattr(envelopes, "_CELLS", 1)
+    monkeypatch.setattr(envelopes, "_ABSENT", 1e-6)
+    (hit,) = search(PROFILE, "".join(member(PROFILE, seed) for seed in range(60)))
+    assert starts(hit) == list(range(0, 2400, 40))
+    assert hit.score > 3000
+
+
+@pytest.mark.parametrize("piece", [1, 1 << 20])
+def test_dna_is_searched_on_both_strands_and_across_pieces(monkeypatch, piece):
+    monkeypatch.setattr(windows, "BATCH", piece)
+    seam, text = 20 * windows.longest_hit(REPEAT), list(noise(30_000, 0, ha.DNA))
+    planted = {0: "+", seam - 30: "-", 2 * seam - 1: "+", 3 * seam: "-", 4 * seam - 60: "+", 29_940: "-"}
+    for start, strand in planted.items():
+        text[start : start + 60] = (str if strand == "+" else reverse_complement)(REPEAT.consensus.upper())
+    targets = {"a": "ACGT", "long": "".join(text), "b": "NN" + reverse_complement(REPEAT.consensus.upper()), "c": ""}
+    hits = search(REPEAT, targets, max_e_value=1e-4)
+    found = sorted((hit.target, hit.domains[0].aligned_start, hit.domains[0].aligned_end, hit.strand) for hit in hits)
+    assert found == [("b", 2, 62, "-"), *(("long", start, start + 60, strand) for start, strand in planted.items())]
+    assert {hit.target_length for hit in hits} == {62, 30_000}
+
+
+def test_targets_of_the_wrong_kind_are_refused():
+    with pytest.raises(ha.InvalidSequence, match="DNA or RNA, but the profile is for proteins"):
+        search(PROFILE, "".join(random.Random(0).choices("ACGT", k=200)))
+    with pytest.raises(ha.InvalidSequence, match=r"record 'none'.*is this a protein"):
+        search(REPEAT, {"none": "ACE"})
+    with pytest.raises(ha.InputError, match="cannot search the same targets"):
+        search([PROFILE, REPEAT], TARGETS)
