@@ -77,6 +77,13 @@ def test_one_unsafe_sequence_among_several_programs_of_safe_ones(device, n_state
     assert unsafe.tolist() == [0] * 16 + [1] * 2
 
 
+@pytest.mark.parametrize("chunk_length", [None, 5])
+def test_a_state_that_underflows_within_one_lane_by_safe_steps(device, chunk_length):
+    chain, table = reference.Chain([0.5, 0.5], [[0.5, 0.5], [0, 1]]), np.array([[-200.0, 0.0], [0.0, -200.0]])
+    with chunks_of(chunk_length):
+        assert_agrees(device, chain, table, [np.repeat([0, 1], [5, 7])])
+
+
 def test_a_state_that_falls_behind_only_in_the_backward_pass(device):
     chain = reference.Chain([0.0, 1.0], np.eye(2))
     with chunks_of(None):

@@ -11,7 +11,7 @@ from .kernels import launching
 from .kernels.joining import carry, follow
 
 GROUP_SIZE = 32  # matrices that a lane multiplies in turn
-CHUNK_LENGTH = 512  # positions
+CHUNK_LENGTH = 512  # positions; at least 2, so that the guard sees the result of a move
 FOLLOWING_LANES = 32
 
 

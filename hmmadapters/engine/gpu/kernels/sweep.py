@@ -60,5 +60,4 @@ def sweep(
 
     store_rows(leaving, lanes, is_live, n_states, to_logs(vectors, scales, KIND) + offsets[:, None])
     if KIND == "scaled":
-        failed |= vectors != vectors  # a NaN from the last move
         tl.store(unsafe + lanes, tl.max(failed.to(tl.int32), 1), is_live)
