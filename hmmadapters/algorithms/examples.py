@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from .counting import Counts, expected_counts
+from .gaps import Gaps
 from .inference import best_paths, log_likelihoods
 from .inputs import numbered_as
 from .labelled import counts_along, drawn_path_counts, is_as_drawn
@@ -34,6 +35,7 @@ class Examples:
             self.labelled, self.weights = _only(self.labelled, self.weights > 0), self.weights[self._numbers]
         self.batch = replace(self.labelled, allowed=None)
         self._patterns = Patterns.of(spec, self.labelled)
+        self._gaps = Gaps.of(spec, self.labelled, self._patterns)
 
     def part(self, spec: ModelSpec, labelled: Batch, sequences: range) -> "Examples":
         """For a worker, which gets these of the sequences as `labelled`."""
@@ -48,7 +50,9 @@ class Examples:
     def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
         """The E step: counts over all the paths that the labels allow, and the log-likelihood."""
         with numbered_as(self._numbers):
-            if self._patterns is None:
+            if self._gaps and (found := self._gaps.expected_counts(spec, self.weights, self.threads)):
+                counts, scores = found
+            elif self._patterns is None:
                 counts, scores = expected_counts(spec, self.labelled, self.weights, threads=self.threads)
             else:
                 counts, scores = self._patterns.expected_counts(spec, self.weights, self.threads)

@@ -10,6 +10,7 @@ from ..adapters.free_parameters import n_parameters
 from ..algorithms import training
 from ..algorithms.examples import Examples
 from ..algorithms.learning.families import flat_model
+from ..algorithms.learning.hastening import Hastened
 from ..algorithms.learning.search import best_start
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
@@ -17,6 +18,7 @@ from ..core.fit import Fit
 from ..core.paths import encode_paths
 from ..core.priors import check_amount
 from ..core.spec import ModelSpec
+from ..core.tracks import BernoulliEmissions
 from .progress import progress_bar
 from .reading import read
 
@@ -111,7 +113,8 @@ def learn(
     examples = Examples(flat, batch, weights=weights, threads=threads)
     with progress_bar(progress) as report:
         start = best_start(flat, examples, pseudocount, restarts, seed, report)
-        return training.Run(start, examples, pseudocount, executor=executor).finish(max_iter, tol, report)
+        kind = Hastened if isinstance(start.emissions, BernoulliEmissions) else training.Run
+        return kind(start, examples, pseudocount, executor=executor).finish(max_iter, tol, report)
 
 
 def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:

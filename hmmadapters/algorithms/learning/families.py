@@ -59,7 +59,9 @@ def flat_model(
             sequences = list(map(_masked, items)) if isinstance(sequences, list) else _masked(sequences)
     else:
         values = _numbers(sequences, items)
-        emissions = _flat_numbers(family or _family_of(values), values, n_states, covariance, n_components)
+        family = family or _family_of(values)
+        values = values if family == "bernoulli" else np.asarray(values, np.float64)  # tracks may be a genome long
+        emissions = _flat_numbers(family, values, n_states, covariance, n_components)
     evenly = np.full((n_states, n_states), 1 / n_states)
     return ModelSpec(evenly[0], evenly, emissions), encode(sequences, emissions)
 
@@ -124,7 +126,7 @@ def _numbers(sequences: Any, items: list[Any]) -> Floats:
     if not n_features:
         raise InvalidSequence("the sequence is empty")
     reader = GaussianEmissions(np.zeros((1, n_features)), np.ones((1, n_features)))  # which takes any number
-    return np.asarray(encode(sequences, reader).values, np.float64)
+    return encode(sequences, reader).values
 
 
 def _family_of(values: Floats) -> str:

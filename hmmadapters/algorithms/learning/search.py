@@ -14,9 +14,11 @@ from ...core.symbols import SymbolEmissions
 from ...core.tracks import BernoulliEmissions, PoissonEmissions
 from ..examples import Examples
 from ..training import Report, Run
+from .pruning import grown_and_pruned
 from .starts import Starts
 
 SAMPLE_POSITIONS, _SAMPLE_CELLS, _PIECE = 150_000, 1 << 22, 1000  # the race is run on pieces of longer data
+_LONG_TRACKS, _MARKED_POSITIONS, _TRACK_PIECE = 20_000, 100_000, 10_000
 _FIRST_HEAT, _LAST_HEAT = 8, 60  # steps
 _TOLERANCE = 1e-7  # in nats a position
 _MAX_ROUNDS, _PATIENCE = 20, 2  # of moving states: in all, and in a row without a gain
@@ -32,7 +34,15 @@ def best_start(
         rng = np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number of at least 0, a Generator or None, not {seed!r}") from None
-    sample, added = _sample(flat, examples, rng), Pseudocounts.of(pseudocount, flat)
+    added, values = Pseudocounts.of(pseudocount, flat), examples.batch.values
+    has_long_tracks = isinstance(flat.emissions, BernoulliEmissions) and len(values) >= _LONG_TRACKS
+    if has_long_tracks and flat.n_states > 1 and not any(map(np.ndim, added)):  # arrays fit only one size of model
+        marked = (values[:: len(values) // _LONG_TRACKS] != 0).any(1).mean()  # the rest cost little
+        budget = max(_MARKED_POSITIONS / max(marked, 0.05), SAMPLE_POSITIONS, len(values) / 20)
+        sample = _sample(flat, examples, rng, int(budget), _TRACK_PIECE)
+        return _softened(grown_and_pruned(flat.n_states, sample, added, 1 + restarts // 4, rng, report))
+    n_rows = flat.n_states * getattr(flat.emissions, "n_components", 1)
+    sample = _sample(flat, examples, rng, min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows), _PIECE)
     starts = Starts(flat, sample.batch, rng)
     if flat.n_states == 1 and not isinstance(flat.emissions, GaussianMixtureEmissions):
         return _softened(starts.fresh(0))
@@ -98,13 +108,12 @@ def _rests_on_a_few_points(run: Run) -> bool:
     return bool(np.any((visits > 0.5) & (visits < needed)))
 
 
-def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator) -> Examples:
+def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator, budget: int, piece: int) -> Examples:
     """All the data if they are short, and otherwise pieces from all through them."""
-    batch, n_rows = examples.batch, flat.n_states * getattr(flat.emissions, "n_components", 1)
-    budget = min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows)
+    batch = examples.batch
     if len(batch.values) <= budget:
         return examples
-    cuts = np.union1d(batch.bounds, np.arange(0, len(batch.values), _PIECE))
+    cuts = np.union1d(batch.bounds, np.arange(0, len(batch.values), piece))
     n_pieces = len(cuts) - 1
     stride = len(batch.values) / budget
     chosen = np.unique(np.arange(rng.uniform(0, min(stride, n_pieces)), n_pieces, stride).astype(np.int64))

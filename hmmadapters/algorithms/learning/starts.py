@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ...core.arrays import Floats
 from ...core.emissions import Emissions
@@ -59,6 +58,8 @@ class Starts:
         return models
 
     def _averaged(self, width: int) -> Floats:
+        from scipy.ndimage import uniform_filter1d  # slow to load, and every command loads this module
+
         if width not in self._averages:
             self._averages[width] = uniform_filter1d(self.points, width, axis=0, mode="nearest")
         return self._averages[width]

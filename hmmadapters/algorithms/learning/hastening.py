@@ -1,0 +1,59 @@
+"""EM with extrapolated steps (SQUAREM; Varadhan and Roland, 2008), for fully connected models of Bernoulli tracks."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.spec import ModelSpec
+from ...core.tracks import BernoulliEmissions
+from ..training import Report, Run, reestimate
+
+_LEAST = 1e-9  # an extrapolation rules nothing out
+_GROWTH = 3.0  # of the longest stride allowed, after one of that length succeeds
+
+
+class Hastened(Run):
+    """After each plain step it tries a stride along the curve of two, and keeps it only if the objective rises."""
+
+    _longest = _GROWTH
+
+    def advance(self, n_steps: int, tol: float, report: Report | None = None, is_final: bool = False) -> None:
+        super().advance(0, tol)
+        last = len(self.objectives) + n_steps
+        while len(self.objectives) < last and not self.has_settled(tol):
+            before = self.spec
+            super().advance(1, tol)
+            if len(self.objectives) < last and not self.has_settled(tol):
+                self._stride(before, tol)
+            if report:
+                report("Training", n_steps - last + len(self.objectives), n_steps, self.objectives[-1])
+
+    def _stride(self, before: ModelSpec, tol: float) -> None:
+        now, counts = self.spec, self.counts
+        assert counts is not None
+        plain = reestimate(now, counts, self.added)
+        first, second, third = map(_roots, (before, now, plain))
+        step, bend = second - first, third - 2 * second + first
+        length = float(np.clip(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-300), 1, self._longest))
+        self.spec = _from_roots(plain, first + 2 * length * step + length**2 * bend)
+        self._score(with_counts=True)
+        if self.objectives[-1] >= self.objectives[-2] + tol:
+            self._longest *= _GROWTH if length == self._longest else 1
+        else:
+            self.spec, self.counts, self._longest = now, counts, max(length / _GROWTH, 1.0)
+            del self.objectives[-1], self.log_likelihoods[-1]
+
+
+def _roots(spec: ModelSpec) -> Floats:
+    """In square roots, chance moves small and large probabilities alike."""
+    family: Any = spec.emissions
+    return np.sqrt(np.hstack([spec.transitions, family.probabilities, 1 - family.probabilities]))
+
+
+def _from_roots(like: ModelSpec, roots: Floats) -> ModelSpec:
+    floor = np.maximum(_roots(like) / 4, _LEAST**0.5)
+    transitions, outcomes = np.hsplit(np.maximum(roots, floor) ** 2, [like.n_states])
+    ones, zeros = np.hsplit(outcomes, 2)
+    transitions /= transitions.sum(1, keepdims=True)
+    return like.replace(transitions=transitions, emissions=BernoulliEmissions(ones / (ones + zeros)))
