@@ -2,9 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from ..engine.kernels.compiling import announce_compilation
+
+
+def announcing_compilation() -> AbstractContextManager[None]:
+    return announce_compilation(lambda: print("Compiling kernels; later runs will reuse them.", file=sys.stderr))
 
 
 @contextmanager
@@ -14,7 +18,7 @@ def working(description: str, output: str | None = None, unit: str = "Mb") -> It
     `unit` is "Mb", or a noun for what is counted one by one. Nothing is drawn while `output` goes to the terminal
     too, where the two would overwrite each other.
     """
-    with announce_compilation(lambda: print("Compiling kernels; later runs will reuse them.", file=sys.stderr)):
+    with announcing_compilation():
         if not sys.stderr.isatty() or (output == "-" and sys.stdout.isatty()):
             yield lambda record, bases: None
             return

@@ -36,6 +36,13 @@ def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath
         written.append(identity)
 
 
+def check_folders(outputs: Iterable[FilePath | None]) -> None:
+    """Refuse outputs that have nowhere to go, before a long job and not after it."""
+    for path in outputs:
+        if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
+            raise InputError(f"{path}: {'this is a folder' if Path(path).is_dir() else 'there is no such folder'}")
+
+
 def _identity(path: FilePath, stream: str) -> object:
     """What all the names of one file share; None for a device or a pipe, which holds nothing to lose."""
     if os.fspath(path) == "-":

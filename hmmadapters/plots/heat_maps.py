@@ -1,7 +1,7 @@
 """A model's emissions and transitions as heat maps."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,6 +33,27 @@ def transitions(model: Any, *, ax: Axes | None = None) -> Figure:
     diagram = diagram_of(to_spec(model))
     figure, ax = axes_for(ax, *transitions_size(diagram))
     draw_transitions(ax, diagram)
+    return figure
+
+
+class Panel(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    values: Floats
+    shades: Floats  # from 0 to 1
+    colours: str
+
+
+def panels(rows: Sequence[str], shown: Sequence[Panel]) -> Figure:
+    """Heat maps side by side, which share their rows."""
+    sizes = np.array([_size(rows, panel.columns) for panel in shown])
+    figure = new_figure(sizes[:, 0].sum(), sizes[:, 1].max())
+    axes = figure.subplots(1, len(shown), squeeze=False, width_ratios=[len(panel.columns) for panel in shown])
+    for ax, (title, columns, values, shades, colours) in zip(axes.flat, shown, strict=True):
+        _draw(ax, shades, rows, columns, Normalize(0, 1), colours, True)
+        for text, value in zip(ax.texts, values.flat, strict=False):  # a large map has no texts
+            text.set_text(f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}")
+        ax.set_title(title, fontsize=10)
     return figure
 
 

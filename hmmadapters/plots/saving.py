@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..formats.files import FilePath, replacing
+from ..formats.files import FilePath, check_folders, replacing
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "tif", "tiff", "webp")
 DOTS_PER_INCH = 150
@@ -17,8 +17,7 @@ def check_plot_path(path: FilePath | None) -> None:
         return
     if Path(path).suffix[1:].lower() not in FORMATS:
         raise InputError(f"{path}: a picture's name must end in one of .{', .'.join(FORMATS)}")
-    if Path(path).is_dir() or not Path(path).parent.is_dir():
-        raise InputError(f"{path}: {'this is a folder' if Path(path).is_dir() else 'there is no such folder'}")
+    check_folders([path])
 
 
 def save(picture: Any, path: FilePath, *, dpi: float = DOTS_PER_INCH) -> None:

@@ -1,0 +1,1 @@
+"""The files of ChromHMM (Ernst and Kellis, 2012): binarized marks, and models."""

@@ -1,0 +1,21 @@
+"""Chromatin states from binarized marks, as in ChromHMM. docs/chromatin.md is the guide."""
+
+from ...formats.chromhmm.binarized import Tracks, read_binarized
+from .enrichment import Enrichment, enrichment
+from .model import ChromatinModel, load
+from .pictures import plot
+from .segmentation import Segmentation, segment
+from .training import learn
+
+__all__ = [
+    "ChromatinModel",
+    "Enrichment",
+    "Segmentation",
+    "Tracks",
+    "enrichment",
+    "learn",
+    "load",
+    "plot",
+    "read_binarized",
+    "segment",
+]
