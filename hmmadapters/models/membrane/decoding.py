@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...algorithms.inference import visit_posteriors
-from ...api.inference import viterbi
+from ...algorithms.inference import best_paths, visit_posteriors
 from ...core.arrays import Floats, Integers, bounds_of, run_bounds
 from ...core.sequences import Batch
 from ...engine import Smoothed
@@ -51,8 +50,9 @@ class Decoder:
 
     def regions(self, proteins: Sequence[Integers]) -> list[list[Region]]:
         tables = self.posteriors(proteins)
-        parses = viterbi(self.permits, [_gains(table).take(self.roles, 1) for table in tables], threads=1)
-        return [_regions(self.labels[parse.path], table) for parse, table in zip(parses, tables, strict=True)]
+        gains = Batch(np.vstack(list(map(_gains, tables))).take(self.roles, 1), bounds_of(list(map(len, tables))))
+        paths, _ = best_paths(self.permits, gains, threads=1)
+        return list(map(_regions, gains.split(self.labels[paths]), tables))
 
 
 def _gains(posteriors: Floats) -> Floats:

@@ -1,14 +1,9 @@
 """Annotated proteins, as partial labels for the grammar."""
 
 import re
-from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-from Bio.Align import substitution_matrices
-
-from ...core.alphabets import PROTEIN
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Integers
 from ...formats.three_line import LabelledProtein
 from .grammar import HELIX, LETTERS, SIGNAL
 from .proteins import encoded
@@ -44,19 +39,3 @@ def example(protein: LabelledProtein, slack: int) -> Example:
         ]
     labels = [(label, start, end) for label, start, end in segments if start < end]
     return Example(encoded(protein.name, protein.sequence), labels, not {HELIX, SIGNAL} & set(names))
-
-
-def mutated(each: Example, rate: float, rng: np.random.Generator) -> Example:
-    """A made-up relative with the same labels: a share of the residues is drawn again, by their BLOSUM62 odds."""
-    codes = each.codes.copy()
-    places = np.flatnonzero((rng.random(len(codes)) < rate) & (codes < len(PROTEIN)))
-    codes[places] = (_substitutions()[codes[places], :-1] < rng.random((len(places), 1))).sum(1)
-    return each._replace(codes=codes)
-
-
-@cache
-def _substitutions() -> Floats:
-    """Cumulative probabilities in each row. The scores are in half bits."""
-    scores = substitution_matrices.load("BLOSUM62")
-    odds = 2 ** (np.array([[scores[old][new] for new in PROTEIN.symbols] for old in PROTEIN.symbols]) / 2)
-    return odds.cumsum(1) / odds.sum(1, keepdims=True)

@@ -19,7 +19,7 @@ from ...core.symbols import SymbolEmissions
 from ...formats.files import FilePath, display_name
 from ...formats.three_line import read_three_line, standardised
 from . import grammar
-from .examples import Example, example, mutated
+from .examples import Example, example
 from .features import N_FEATURES, features
 from .model import MembraneModel, Network
 from .settings import Training
@@ -117,7 +117,7 @@ def _ascend(
     passes = [rng.permutation(np.flatnonzero(rng.random(len(shares)) < shares)) for _ in range(settings.epochs)]
     batches = [order[first : first + _BATCH] for order in passes for first in range(0, len(order), _BATCH)]
     for step, chosen in enumerate(batches, 1):
-        batch = [mutated(examples[index], settings.mutation, rng) for index in chosen]
+        batch = [examples[index] for index in chosen]
         slopes = _slopes(_with(plain, parameters), batch, settings.dropout, rng)
         rate = settings.learning_rate * min(step / 20, 1) * (1 - (step - 1) / len(batches))
         for values, slope, mean, square, pace in zip(parameters, slopes, means, squares, paces, strict=True):
