@@ -31,7 +31,8 @@ def tmhmm() -> Callable[[str], str] | None:
         print("pyTMHMM is not installed, so it is left out")
         return None
     model, letters = api.parse(api.DEFAULT_MODEL)[1], str.maketrans("MmIO", "HHio")
-    return lambda sequence: api.predict(sequence, model, compute_posterior=False).translate(letters)
+    known = str.maketrans("UOXBZJ", "CKADEL")  # it reads only the 20 amino acids
+    return lambda sequence: api.predict(sequence.translate(known), model, compute_posterior=False).translate(letters)
 
 
 def print_accuracy(cross_validate: bool, peer: Callable[[str], str] | None) -> None:
@@ -69,7 +70,7 @@ def print_speed(peer: Callable[[str], str] | None) -> None:
     assert [row.split("\t")[-1] for row in rows] == [each.outline for each in found]
     print(f"the command, one thread  {sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]):6.2f} s of CPU")
     if peer:
-        some = [each for each in sequences if not set(each) - set("ACDEFGHIKLMNPQRSTVWY")][:PEER_PROTEINS]
+        some = sequences[:PEER_PROTEINS]
         theirs, paths = timed(lambda: list(map(peer, some)))
         seconds, found = timed(lambda: membrane.predict(some, threads=1))
         agreed = sum(bool(each.helices) == ("H" in path) for each, path in zip(found, paths, strict=True)) / len(some)

@@ -1,5 +1,7 @@
 """The membrane and membrane-train commands, run in this process, and 3-line files."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,3 +69,9 @@ def test_bad_3_line_files(text, message):
     result = run("membrane-train bad.3line -o own.json")
     assert result.exit_code == 2 and "bad.3line" in result.stderr and message in result.stderr
     assert not Path("own.json").exists()
+
+
+def test_proteins_come_from_standard_input():
+    command = [sys.executable, "-m", "hmmadapters", "membrane", "-"]
+    piped = subprocess.run(command, input=Path("in.fa").read_text(), capture_output=True, text=True, check=True)
+    assert piped.stdout == run("membrane in.fa").stdout

@@ -170,3 +170,13 @@ def test_the_shipped_model_fits_its_training_proteins():
     found = membrane.predict([each.sequence for each in proteins])
     scores = membrane.accuracy((each.labels, ours.labels) for each, ours in zip(proteins, found, strict=True))
     assert scores["helix F1"] > 0.8 and scores["globular with a helix"] < 0.03 and scores["signal recall"] > 0.85
+
+
+@pytest.mark.parametrize(("posterior", "n_helices"), [(0.65, 0), (0.75, 1)])
+def test_a_doubtful_helix_alone_makes_no_membrane_protein(posterior, n_helices):
+    decoder, table = Decoder(membrane.default()), np.zeros((60, 6))
+    table[:20, 0] = 1
+    table[20:, 0] = 1 - posterior
+    table[40:, 1] = table[20:40, 2] = table[20, 4] = table[39, 5] = posterior
+    decoder.posteriors = lambda _: [table]
+    assert [each[1:3] for each in decoder.regions([])[0] if each.label == "helix"] == [(20, 40)] * n_helices

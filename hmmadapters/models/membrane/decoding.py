@@ -18,6 +18,7 @@ from .results import Region
 
 TOLERANCE = 5  # residues, at each end of a helix
 _COST, _LABEL_WEIGHT = 0.4, 0.03
+_SUREST_RESIDUE = 0.7  # most proteins are globular, so one gets no helix unless some residue is this sure of one
 
 
 class Decoder:
@@ -57,6 +58,9 @@ class Decoder:
 
 def _gains(posteriors: Floats) -> Floats:
     gains = _LABEL_WEIGHT * posteriors
+    if posteriors[:, LABELS.index(HELIX)].max() < _SUREST_RESIDUE:
+        gains[:, -2:] = -np.inf
+        return gains
     for end in (-2, -1):
         near = np.convolve(posteriors[:, end], np.ones(2 * TOLERANCE + 1))[TOLERANCE:-TOLERANCE]
         gains[:, end] = gains[:, LABELS.index(HELIX)] + near - _COST
