@@ -1,126 +1,136 @@
-"""Time the four algorithms on one long sequence and one thread, beside hmmlearn and stock pomegranate.
+"""Time the four algorithms on one thread, beside the fastest of hmmlearn, dynamax and stock pomegranate.
 
-Answers are compared before anything is timed. Contestants take turns, and each keeps its best time.
+Answers are compared before anything is timed. dynamax and pomegranate take no ragged batches, so they get as many
+sequences and positions in a rectangle, and pay nothing for padding.
 """
 
 import argparse
+import itertools
 import logging
 import os
+import statistics
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-if hasattr(os, "sched_setaffinity"):  # pomegranate's methods have no `threads` argument
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JAX_PLATFORMS="cpu")
+if hasattr(os, "sched_setaffinity"):  # neither JAX nor pomegranate's methods have a `threads` argument
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
 import numpy as np
-import torch
+from contestants import ALGORITHMS, POSTERIORS, TRAINING, VITERBI, Entry, dynamax, hmmlearn, pomegranate, verbs
+from workloads import LEFT_TO_RIGHT, MEAN_LENGTH, best_seconds, lengths_of, random_model, sampled
 
 import hmmadapters as ha
 
-ALGORITHMS = ("likelihood", "Viterbi", "posteriors", "Baum-Welch step")
-STOCK_LENGTH = 10_000  # stock pomegranate's cost a position does not depend on the length
-Calls = dict[str, Callable[[], Any]]
+PEERS: dict[str, Callable[..., Entry]] = {
+    "h": partial(hmmlearn, "scaling"),
+    "l": partial(hmmlearn, "log"),
+    "p": partial(pomegranate, False),
+}
+LEGEND = "h: hmmlearn (scaling), l: hmmlearn (log), d: dynamax, p: stock pomegranate, !: its answer was wrong"
+OUTCLASSED = 2.5  # a peer this many times slower than another on a sample is not timed in full
+Clock = Callable[[], float]
 
 
-def random_model(n_states: int, rng: np.random.Generator) -> ha.ModelSpec:
-    transitions = 0.9 * np.eye(n_states) + 0.1 * rng.dirichlet(np.ones(n_states), n_states)
-    return ha.ModelSpec(rng.dirichlet(np.ones(n_states)), transitions, rng.dirichlet(np.full(4, 3.0), n_states))
+def agrees(found: Any, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> bool:
+    ours = verbs(spec, sequences, algorithm)
+    expected = ours.answer(ours.run())
+    if algorithm == VITERBI:  # by score, since paths tie
+        return np.isclose(*(path_score(spec, sequences, path) for path in (found, expected)), rtol=1e-10, atol=0)
+    if algorithm == TRAINING and spec.n_states == LEFT_TO_RIGHT:  # libraries differ on states that are hardly visited
+        found, expected = found[:5], expected[:5]
+    # The log implementations drift on a long sequence.
+    return np.allclose(found, expected, rtol=1e-9, atol=1e-5 if algorithm in (POSTERIORS, TRAINING) else 0)
 
 
-def verb_calls(spec: ha.ModelSpec, symbols: np.ndarray) -> Calls:
-    model = ha.accelerate(spec)
-    calls = (
-        lambda: ha.log_likelihood(model, symbols, threads=1),
-        lambda: ha.viterbi(model, symbols, threads=1).log_probability,
-        lambda: np.asarray(ha.posteriors(model, symbols, threads=1)),
-        lambda: ha.to_spec(ha.baum_welch(model, symbols, max_iter=1, threads=1).model).transitions,
-    )
-    return dict(zip(ALGORITHMS, calls, strict=True))
+def path_score(spec: ha.ModelSpec, sequences: list[Any], path: Any) -> float:
+    family: Any = spec.emissions
+    values, firsts = np.concatenate(sequences).ravel(), np.cumsum([0, *map(len, sequences[:-1])])
+    moves = spec.transitions[np.roll(path, 1), path]
+    moves[firsts] = spec.start[path[firsts]]
+    if isinstance(family, ha.GaussianEmissions):
+        means, variances = family.means[path, 0], family.covariances[path, 0]
+        return np.sum(np.log(moves) - ((values - means) ** 2 / variances + np.log(2 * np.pi * variances)) / 2)
+    return np.sum(np.log(moves) + family.log_table[values, path])
 
 
-def hmmlearn_calls(spec: ha.ModelSpec, symbols: np.ndarray, implementation: str) -> Calls:
-    def new_model() -> Any:
-        return ha.to_hmmlearn(spec).set_params(implementation=implementation, n_iter=1)
-
-    model, column = new_model(), symbols[:, None]
-    calls = (
-        lambda: model.score(column),
-        lambda: model.decode(column)[0],
-        lambda: model.predict_proba(column),
-        lambda: new_model().fit(column).transmat_,
-    )
-    return dict(zip(ALGORITHMS, calls, strict=True))
+def first_run(entry: Entry, spec: ha.ModelSpec, sequences: list[Any], algorithm: str, clock: Clock) -> tuple[float, bool]:
+    """Nanoseconds a position, and whether the answer is ours. Only a left-to-right model may differ."""
+    started = clock()
+    result = entry.run()
+    cost = 1e9 * (clock() - started) / sum(map(len, sequences))
+    is_right = agrees(entry.answer(result), spec, sequences, algorithm)
+    assert is_right or spec.n_states == LEFT_TO_RIGHT, f"{algorithm} differs with {spec.n_states} states"
+    return cost, is_right
 
 
-def method_calls(new_model: Callable[[], Any], symbols: np.ndarray) -> Calls:
-    model, X = new_model(), torch.from_numpy(symbols)[None, :, None]
+def compare(spec: ha.ModelSpec, ragged: list[Any], even: list[Any], algorithm: str, clock: Clock) -> dict[str, float]:
+    """Nanoseconds a position of the verb, of the drop-in class, and of each peer that could be the fastest."""
+    most = min(20_000, 150_000 // spec.n_states)  # positions in the sample
+    sample = [each[: min(most, 1000)] for each in even[: max(most // MEAN_LENGTH, 2 if spec.n_states > 128 else 32)]]
+    samples = {name: sample if name == "p" or len(even) > 1 else [even[0][:most]] for name in PEERS}
+    entries = {"d": dynamax(spec, even, algorithm)}
+    trials = {"d": first_run(entries["d"], spec, even, algorithm, clock)}
+    for name, data in samples.items():
+        trials[name] = first_run(PEERS[name](spec, data, algorithm), spec, data, algorithm, clock)
+    assert trials["l"][1], f"{algorithm} differs from hmmlearn's log implementation"
+    limit = OUTCLASSED * min(cost for cost, _ in trials.values())
+    entries |= {
+        name: PEERS[name](spec, even if name == "p" else ragged, algorithm) for name in PEERS if trials[name][0] < limit
+    }
+    entries = {name + ("" if trials[name][1] else "!"): entries[name] for name in entries if trials[name][0] < limit}
+    entries |= {"verb": verbs(spec, ragged, algorithm), "class": pomegranate(True, spec, even, algorithm)}
+    assert first_run(entries["class"], spec, even, algorithm, clock)[1], f"the drop-in class differs in {algorithm}"
+    seconds = best_seconds([entry.run for entry in entries.values()], clock)
+    costs = {name: 1e9 * each / sum(map(len, ragged)) for name, each in zip(entries, seconds, strict=True)}
+    return costs | {"log": trials["l"][0]}
 
-    def step() -> torch.Tensor:
-        trained = new_model()
-        trained.max_iter = 1
-        return trained.fit(X).edges.exp()
 
-    calls = (lambda: model.log_probability(X), lambda: model.viterbi(X), lambda: model.predict_proba(X), step)
-    return dict(zip(ALGORITHMS, calls, strict=True))
-
-
-def check_agreement(ours: Calls, theirs: Calls) -> None:
+def three_symbols(clock: Clock) -> None:
+    spec, sequences = random_model(2, "categorical"), [np.array([0, 1, 2])]
+    print("\nMicroseconds for one call on three symbols.\n\n| Algorithm | Verb | Class | hmmlearn |\n|---|---|---|---|")
     for algorithm in ALGORITHMS:
-        np.testing.assert_allclose(ours[algorithm](), theirs[algorithm](), rtol=1e-9, atol=1e-6, err_msg=algorithm)
-
-
-def best_seconds(calls: list[Callable[[], Any]], rounds: int) -> np.ndarray:
-    times = np.empty((rounds, len(calls)))
-    for turn in np.ndindex(times.shape):
-        started = time.perf_counter()
-        calls[turn[1]]()
-        times[turn] = time.perf_counter() - started
-    return times.min(0)
-
-
-def compare(n_states: int, length: int, rounds: int) -> None:
-    rng = np.random.default_rng(n_states)
-    spec = random_model(n_states, rng)
-    symbols = ha.sample(spec, length, seed=rng).sequence.astype(np.int64)
-    verbs, peers = verb_calls(spec, symbols), [hmmlearn_calls(spec, symbols, each) for each in ("scaling", "log")]
-
-    def accelerated() -> Any:
-        return ha.accelerate(ha.to_pomegranate(spec))
-
-    methods, stock = (
-        method_calls(accelerated, symbols),
-        method_calls(lambda: ha.to_pomegranate(spec), symbols[:STOCK_LENGTH]),
-    )
-    check_agreement(verbs, peers[0])
-    check_agreement(method_calls(accelerated, symbols[:STOCK_LENGTH]), stock)
-    for algorithm in ALGORITHMS:
-        seconds = best_seconds([calls[algorithm] for calls in (verbs, *peers, methods, stock)], rounds)
-        verb, scaling, log, method, host = 1e9 * seconds / [length, length, length, length, STOCK_LENGTH]
-        peer = min(scaling, log)
-        cells = (
-            f"{verb:.1f}",
-            f"{peer:.0f}",
-            f"{peer / verb:.1f}x",
-            f"{method:.1f}",
-            f"{host:,.0f}",
-            f"{host / method:,.0f}x",
-        )
-        print(f"| {n_states} | {algorithm} | {' | '.join(cells)} |", flush=True)
+        contestants = (verbs, partial(pomegranate, True), PEERS["h"], PEERS["l"])
+        calls = [contestant(spec, sequences, algorithm).run for contestant in contestants]
+        verb, method, *peers = (1e6 * each for each in best_seconds(calls, clock, rounds=200, budget=5))
+        print(f"| {algorithm} | {verb:.0f} | {method:.0f} | {min(peers):.0f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--states", type=int, nargs="+", default=[2, 8])
-    parser.add_argument("--length", type=int, default=2_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--states", type=int, nargs="+", default=[2, 3, 8, 20, 32, 128, LEFT_TO_RIGHT])
+    for option, choices in (("shapes", ("long", "ragged")), ("emissions", ("categorical", "Gaussian"))):
+        parser.add_argument(f"--{option}", nargs="+", choices=choices, default=choices)
+    parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=ALGORITHMS)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; the default is the wall clock")
     options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    print(f"Nanoseconds a position, on {options.length:,} symbols\n")
-    print("| States | Algorithm | Verb | hmmlearn | Ratio | Method | Stock pomegranate | Ratio |\n" + "|---" * 8 + "|")
-    for n_states in options.states:
-        compare(n_states, max(options.length, STOCK_LENGTH), options.rounds)
+    warnings.simplefilter("ignore", RuntimeWarning)  # the peers', on left-to-right models
+    print(f"Nanoseconds a position: verb / fastest peer = ratio (ratio of the drop-in class).\n{LEGEND}\n")
+    print(f"| States | Emissions | Sequences | {' | '.join(options.algorithms)} |\n|{'---|' * (len(options.algorithms) + 3)}")
+    ratios: dict[str, list[float]] = {"verbs": [], "drop-in classes": [], "left-to-right, to hmmlearn's log": []}
+    for n_states, emissions, shape in itertools.product(options.states, options.emissions, options.shapes):
+        spec, lengths, cells = random_model(n_states, emissions), lengths_of(n_states, shape), []
+        ragged = sampled(spec, lengths)
+        even = ragged if shape == "long" else sampled(spec, [MEAN_LENGTH] * len(lengths))
+        for algorithm in options.algorithms:
+            costs = compare(spec, ragged, even, algorithm, clock)
+            verb, method, log = (costs.pop(name) for name in ("verb", "class", "log"))
+            peer, name = min(zip(costs.values(), costs, strict=True))
+            new = [peer / verb, peer / method, log / verb][: 3 if n_states == LEFT_TO_RIGHT else 2]
+            for known, ratio in zip(ratios.values(), new, strict=False):
+                known.append(ratio)
+            cells.append(f"{verb:.{int(verb < 100)}f} / {peer:.0f} {name} = **{new[0]:.1f}** ({new[1]:.1f})")
+        size = f"{len(lengths):,} x {sum(lengths) // len(lengths):,}"
+        print(f"| {n_states} | {emissions} | {size} | {' | '.join(cells)} |", flush=True)
+    print()
+    for name, each in filter(lambda item: item[1], ratios.items()):
+        print(f"Ratios of {name}: geometric mean {statistics.geometric_mean(each):.1f}, least {min(each):.1f}")
+    three_symbols(clock)
 
 
 if __name__ == "__main__":

@@ -83,32 +83,16 @@ def _add_emissions(
         counts.emissions.add(batch.values[span.positions], _weighted(span, posteriors, weights))
 
 
-def _sum_spans(
-    spec: ModelSpec,
-    batch: Batch,
-    total: Counts,
-    add_emissions: Callable[[Counts, engine.Smoothed], None],
-    numeric: NumericInputs | None = None,
-    **options: Any,
-) -> engine.Scores:
-    by_row = isinstance(spec.emissions, SymbolEmissions)
-
-    def count(spans: Iterator[engine.Smoothed]) -> tuple[Counts, engine.Scores]:
-        counts = _no_counts(spec, total.emissions, numeric)
-        for each in spans:
-            counts.edges += each.edge_counts[0]
-            counts.add_boundaries(each.span, each.posteriors, each.weights)
-            add_emissions(counts, each)
-        return counts, each.scores
-
-    scores, inputs = [], (chain_of(spec), observations_of(spec, batch, numeric))
-    for counts, part in engine.map_smoothed(count, *inputs, count_edges="in total", **options):
-        for name in ("start", "edges", "ends", "emissions")[: 4 if by_row else 3]:
-            getattr(total, name)[...] += getattr(counts, name)
-        if numeric:
-            total.emissions.add(counts.emissions.moments)
-        scores.append(part)
-    return engine.Scores.joined(scores)
+def _merged(counts: Counts, more: Counts) -> Counts:
+    """The first, with the second added. Another library's tally is shared between them, and holds both already."""
+    counts.start += more.start
+    counts.edges += more.edges
+    counts.ends += more.ends
+    if isinstance(counts.emissions, np.ndarray):
+        counts.emissions += more.emissions
+    elif isinstance(counts.emissions, _MomentTally):
+        counts.emissions.add(more.emissions.moments)
+    return counts
 
 
 def expected_counts(
@@ -122,14 +106,25 @@ def expected_counts(
         return Counts(start, edges, ends, emitted), log_likelihoods
     numeric = numeric_inputs(spec, batch)
     total = _no_counts(spec, tally, numeric)
-    if not numeric and not isinstance(spec.emissions, SymbolEmissions):
-        threads = 1  # another library's tally is not safe to share
 
-    def add(counts: Counts, each: engine.Smoothed) -> None:
-        _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
+    def count(spans: Iterator[engine.Smoothed]) -> Counts:
+        counts = _no_counts(spec, total.emissions, numeric)
+        for each in spans:
+            counts.edges += each.edge_counts[0]
+            counts.add_boundaries(each.span, each.posteriors, each.weights)
+            _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
+        return counts
 
-    scores = _sum_spans(spec, batch, total, add, numeric, weights=weights, threads=threads)
-    require_possible(scores, batch)
+    inputs, options = (chain_of(spec), observations_of(spec, batch, numeric)), {"count_edges": "in total", "weights": weights}
+    if numeric or isinstance(spec.emissions, SymbolEmissions):
+        parts = engine.reduce_smoothed(count, _merged, *inputs, threads=threads, **options)
+    else:  # another library's tally can be neither shared nor taken back
+        parts = engine.reduce_smoothed(count, None, *inputs, threads=1, **options)
+    by_job = []
+    for counts, part in parts:
+        total = _merged(total, counts)
+        by_job.append(part)
+    require_possible(scores := engine.Scores.joined(by_job), batch)
     if numeric:
         total.emissions = total.emissions.handed_over(spec, tally)
     return total, scores.log_probabilities

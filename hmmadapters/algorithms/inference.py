@@ -40,20 +40,23 @@ def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tup
     return steps.path(paths), scores.log_probabilities
 
 
-def visit_posteriors(spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], **options: Any) -> Floats:
+def visit_posteriors(
+    spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], may_repeat: bool = False, **options: Any
+) -> Floats:
     """Show `visit` each span's posteriors, from any thread and in any order. Returns the log-likelihoods.
 
+    If it `may_repeat` a span, only the last visit is right; that is quicker on a long sequence.
     `options` are those of `engine.map_smoothed`. If the transitions vary, only `threads` applies.
     """
     steps = Steps.of(spec, batch)
 
-    def consume(spans: Iterator[engine.Smoothed]) -> engine.Scores:
+    def consume(spans: Iterator[engine.Smoothed]) -> None:
         for smoothed in spans:
             visit(steps.smoothed(smoothed))
-        return smoothed.scores
 
-    parts = engine.map_smoothed(consume, steps.chain, steps.observations, **options)
-    scores = engine.Scores.joined(list(parts))
+    merge = (lambda *_: None) if may_repeat else None
+    parts = engine.reduce_smoothed(consume, merge, steps.chain, steps.observations, **options)
+    scores = engine.Scores.joined([scores for _, scores in parts])
     steps.require_possible(scores)
     return scores.log_probabilities
 
@@ -65,7 +68,7 @@ def posteriors(
     if not as_logs and (gpu := on_gpu(spec, batch)) and (found := gpu.posteriors(dtype)):
         return found
     out = np.empty((len(batch.values), spec.n_states), dtype)
-    return out, visit_posteriors(spec, batch, lambda _: None, out=out, as_logs=as_logs, threads=threads)
+    return out, visit_posteriors(spec, batch, lambda _: None, may_repeat=True, out=out, as_logs=as_logs, threads=threads)
 
 
 def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:
@@ -79,7 +82,7 @@ def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) 
     def store(smoothed: engine.Smoothed) -> None:
         out[smoothed.span.positions] = spec.drawn_columns(smoothed.posteriors)
 
-    return out, visit_posteriors(spec, batch, store, threads=threads)
+    return out, visit_posteriors(spec, batch, store, may_repeat=True, threads=threads)
 
 
 def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> tuple[Floats, Floats, Floats]:
@@ -102,5 +105,5 @@ def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, 
         table = spec.drawn_columns(smoothed.posteriors) if as_drawn else smoothed.posteriors
         states[smoothed.span.positions] = table.argmax(1)
 
-    visit_posteriors(spec, batch, choose, threads=threads)
+    visit_posteriors(spec, batch, choose, may_repeat=True, threads=threads)
     return states

@@ -3,7 +3,7 @@
 from .chain import Chain
 from .forward import log_likelihoods, log_table
 from .observations import MatrixObservations, Observations, SymbolObservations
-from .smoothing import Smoothed, map_smoothed
+from .smoothing import Smoothed, map_smoothed, reduce_smoothed
 from .sweeper import Scores
 from .viterbi import best_paths
 
@@ -18,4 +18,5 @@ __all__ = [
     "log_likelihoods",
     "log_table",
     "map_smoothed",
+    "reduce_smoothed",
 ]

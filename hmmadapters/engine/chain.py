@@ -7,9 +7,11 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from .kernels.columns import TiledMatrix
-from .kernels.numbers import PLANES, Kind, Scaled
+from .kernels.numbers import PLANES, Kind
 from .kernels.tables import convert
 from .memory import aligned
+
+MIXING_FLOOR = 2.0**-50
 
 _REGISTER_LANES = (2, 4, 8)
 _TILE_LANES = (4, 16)
@@ -39,11 +41,16 @@ class Layout(NamedTuple):
     def width(self) -> int:
         return self.lanes * self.tiles
 
-    def convert(self, kind: Kind, logs: Floats, width: int, scales: Floats = _NO_SCALES) -> Floats | None:
+    def convert(self, kind: Kind, logs: Floats, width: int) -> Floats | None:
         """Rows of logs as rows of `width` numbers, or None where `Scaled` cannot hold them."""
-        numbers = aligned(len(logs), width * PLANES[kind])
-        in_range = convert(kind, self.lanes)(logs, numbers, scales)
-        return numbers if in_range or kind is not Scaled else None
+        numbers, in_range = converted(kind, logs, width)
+        return numbers if in_range else None
+
+
+def converted(kind: Kind, logs: Floats, width: int, scales: Floats = _NO_SCALES) -> tuple[Floats, bool]:
+    """Rows of logs as rows of `width` numbers, and whether the kind holds them. If not, the least have become 0."""
+    numbers = aligned(len(logs), width * PLANES[kind])
+    return numbers, convert(kind, min(width & -width, 8))(logs, numbers, numbers.reshape(1, -1), scales)
 
 
 class Weights(NamedTuple):
@@ -68,23 +75,48 @@ class Chain:
         self.log_start, self.log_ends = log_start, log_ends
         self.sources, self.targets, self.log_weights = sources, targets, log_weights
         self.n_states = len(log_start)
-        self.layout = layout or self._cheapest_layout()
-        self._weights: dict[Kind, Weights | None] = {}
+        self._layout = layout
+        self._weights: dict[Kind, tuple[Weights, bool]] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self._layout or self._cheapest_layout()
 
     @cached_property
     def reverse(self) -> "Chain":
         """The same paths, read from the end to the start."""
         return Chain(self.log_ends, self.targets, self.sources, self.log_weights, self.log_start, self.layout)
 
-    def weights(self, kind: Kind) -> Weights | None:
-        """The chain as numbers of a kind, or None where that kind cannot hold it."""
+    @cached_property
+    def abreast(self) -> "Chain":
+        """The same chain, in tiles for the kernels that run abreast."""
+        layout = Layout.tiled(self.n_states, 2 if self.n_states <= 2 else 4)
+        return Chain(self.log_start, self.sources, self.targets, self.log_weights, self.log_ends, layout)
+
+    @cached_property
+    def is_mixing(self) -> bool:
+        """Whether every state has a fair edge to every state, so that none can stay far behind.
+
+        A value that underflows is then far below the rounding of every sum that it would have joined.
+        """
+        if len(self.sources) < self.n_states**2 or self.log_weights.min() < np.log(MIXING_FLOOR):
+            return False
+        return bool(max(self.log_weights.max(), self.log_start.max(), self.log_ends.max()) < 1)
+
+    @cached_property
+    def is_left_to_right(self) -> bool:
+        """Whether no state can be come back to once left, as far as their order shows. Such a chain never forgets."""
+        return self.n_states > 1 and bool((self.targets >= self.sources).all())
+
+    def weights(self, kind: Kind, may_round: bool = False) -> Weights | None:
+        """The chain as numbers of a kind, or None where that kind cannot hold it without rounding some to 0."""
         if kind not in self._weights:
-            logs, layout = self._tiled[0], self.layout
-            start = layout.convert(kind, self.log_start[None], layout.width)
-            weights = layout.convert(kind, logs.weights, layout.lanes)
-            fits = start is not None and weights is not None
-            self._weights[kind] = Weights(start, logs._replace(weights=weights)) if fits else None  # type: ignore[arg-type]
-        return self._weights[kind]
+            logs = self._tiled[0]
+            start, holds_start = converted(kind, self.log_start[None], self.layout.width)
+            weights, holds_weights = converted(kind, logs.weights, self.layout.lanes)
+            self._weights[kind] = Weights(start, logs._replace(weights=weights)), holds_start and holds_weights
+        chain, in_range = self._weights[kind]
+        return chain if in_range or may_round else None
 
     @property
     def edge_slots(self) -> Integers:
@@ -100,7 +132,8 @@ class Chain:
             if len(self.sources) == self.n_states**2:
                 entries = layout.tiles * self.n_states
             else:
-                entries = len(np.unique(self.targets // layout.lanes * self.n_states + self.sources))
+                keys = self.targets // layout.lanes * self.n_states + self.sources
+                entries = len(_distinct(keys, layout.tiles * self.n_states)[0])
             return (entries + 3 * layout.tiles) * (2 + layout.lanes // 4)
 
         return min((Layout.tiled(self.n_states, lanes) for lanes in _TILE_LANES), key=cost)
@@ -113,7 +146,7 @@ class Chain:
         if single:  # every source has its entry, whether or not it has an edge
             entry_keys, entries, end_sources = np.arange(lanes), keys, np.arange(lanes)
         else:
-            (entry_keys, entries), end_sources = np.unique(keys, return_inverse=True), np.arange(self.n_states)
+            (entry_keys, entries), end_sources = _distinct(keys, tiles * width), np.arange(self.n_states)
         n_entries = len(entry_keys)
         entry_keys = np.concatenate([entry_keys, tiles * width + end_sources])
         slots = entries * lanes + self.targets % lanes
@@ -122,3 +155,12 @@ class Chain:
         logs[n_entries : n_entries + self.n_states, 0] = self.log_ends
         first_entry = entry_keys.searchsorted(np.arange(0, (tiles + 2) * width, width))
         return TiledMatrix(first_entry.astype(np.uint32), (entry_keys % width).astype(np.uint32), logs), slots
+
+
+def _distinct(keys: Integers, n_possible: int) -> tuple[Integers, Integers]:
+    """The distinct keys in order, and each key's place among them. It sorts only where they are sparse."""
+    if n_possible > 16 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    is_used = np.zeros(n_possible, bool)
+    is_used[keys] = True
+    return is_used.nonzero()[0], is_used.cumsum()[keys] - 1

@@ -6,24 +6,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .chain import Chain
+from .joins import Column
+from .kernels.numbers import Scaled
+from .legs import Leg, Run, run_legs
 from .observations import Observations, Window
 from .parallel import map_in_order
 from .spans import Job, Span, plan_jobs
+from .stretches import Abreast
 from .sweeper import SUMS, Scores, Sweeper
+
+
+def advance(sweeper: Sweeper, span: Span, window: Window, before: Column | None) -> tuple[Scores, Column | None]:
+    """Sum over the paths through a span, by the fastest means that is safe."""
+    abreast = Abreast.of(Scaled, sweeper.chain, span, window)
+    if passed := abreast and abreast.sweep(before):
+        return Scores.of_possible(passed.log_probabilities), passed.column
+    swept = sweeper.sweep(SUMS, span, window, before)
+    return swept.scores, swept.column
 
 
 def log_likelihoods(chain: Chain, observations: Observations, threads: int | None = None) -> Scores:
     """log P(sequence), end weights included, in constant memory."""
 
-    def score(job: Job) -> Scores:
-        sweeper, column = Sweeper(chain, observations.bounds), None
-        for span in job:
-            swept = sweeper.sweep(SUMS, span, observations.window(span), column)
-            if (column := swept.column) is None:
+    def score(leg: Leg) -> Run[None]:
+        sweeper, column = Sweeper(chain, observations.bounds), leg.before
+        for span in leg.spans:
+            scores, column = advance(sweeper, span, observations.window(span), column)
+            if column is None:
                 break
-        return swept.scores
+        return Run(None, scores, column)
 
-    return Scores.joined(list(map_in_order(score, plan_jobs(observations.bounds, chain.layout.width), threads)))
+    return Scores.joined([run.scores for run in run_legs(score, lambda *_: None, Scaled, chain, observations, threads)])
 
 
 def log_table(

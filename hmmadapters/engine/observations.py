@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
-from .chain import Chain, Layout
+from .chain import Chain, Layout, converted
 from .kernels.contexts import context_rows
 from .kernels.leaps import Words
 from .kernels.numbers import Kind, Wide
@@ -31,15 +31,16 @@ class EmissionTable:
         self.logs, self._n_word_symbols = np.require(logs, np.float64, ["C", "W"]), n_word_symbols
         self.origins = origins
         self._words: WeakKeyDictionary[Chain, dict[Kind, Words]] = WeakKeyDictionary()
-        self._converted: dict[tuple[Kind, Layout], tuple[Floats, Floats] | None] = {}
+        self._converted: dict[tuple[Kind, int], tuple[Floats, Floats, bool]] = {}
 
-    def numbers(self, kind: Kind, layout: Layout) -> tuple[Floats, Floats] | None:
-        """The rows and their scales, or None where that kind cannot hold them."""
-        if (kind, layout) not in self._converted:
+    def numbers(self, kind: Kind, layout: Layout, may_round: bool = False) -> tuple[Floats, Floats] | None:
+        """The rows and their scales, or None where that kind cannot hold them without rounding some to 0."""
+        if (key := (kind, layout.width)) not in self._converted:
             scales = np.empty(len(self.logs))
-            numbers = layout.convert(kind, self.logs, layout.width, scales)
-            self._converted[kind, layout] = None if numbers is None else (numbers, scales)
-        return self._converted[kind, layout]
+            numbers, in_range = converted(kind, self.logs, layout.width, scales)
+            self._converted[key] = numbers, scales, in_range
+        numbers, scales, in_range = self._converted[key]
+        return (numbers, scales) if in_range or may_round else None
 
     def for_each_set(self, members: NDArray[np.bool_]) -> "EmissionTable":
         """A copy of the rows for each set of states, in which only its members emit. The first set holds all."""

@@ -9,6 +9,8 @@ from ..core.arrays import Integers
 
 SPAN_CELLS = 1 << 19  # positions x states: 4 MB of float64, and long enough to hide Python's share
 MIN_SPAN_LENGTH = 256
+_LONG_SPAN_LENGTH = 1 << 15
+_GRAIN = 16  # a multiple of the number of stretches
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +45,25 @@ Job: TypeAlias = list[Span]  # one span of whole sequences, or all the spans of 
 
 def plan_jobs(bounds: Integers, width: int) -> list[Job]:
     """Independent jobs that cover the batch, in order. They do not depend on the number of threads."""
-    length = max(SPAN_CELLS // width, MIN_SPAN_LENGTH)
+    return _plan(bounds, max(SPAN_CELLS // width, MIN_SPAN_LENGTH))
+
+
+def plan_long_jobs(bounds: Integers, n_states: int) -> list[Job]:
+    """The same in larger spans, whose stretches are long enough to repay their run-ups."""
+    cells = min(max(SPAN_CELLS, _LONG_SPAN_LENGTH * n_states), 8 * SPAN_CELLS)
+    return _plan(bounds, max(cells // n_states, MIN_SPAN_LENGTH))
+
+
+def _plan(bounds: Integers, length: int) -> list[Job]:
+    if len(bounds) > 1 and bounds[0] == 0 and bounds[-1] <= length:
+        return [[Span.covering(bounds)]]
     jobs, first = [], 0
     while first < len(bounds) - 1:
         start = int(bounds[first])
-        last = int(bounds.searchsorted(start + length, "right")) - 1
+        n_spans = -((start - int(bounds[-1])) // length)  # what is left is shared evenly, so that no span is too short
+        share = -((start - int(bounds[-1])) // n_spans)
+        last = int(bounds.searchsorted(start + share))
+        last -= bool(bounds[last] - start > length)
         if last > first:
             jobs.append([Span(start, int(bounds[last]), first, bounds[first : last + 1] - start)])
         else:
@@ -58,5 +74,7 @@ def plan_jobs(bounds: Integers, width: int) -> list[Job]:
 
 
 def _pieces(sequence: int, start: int, stop: int, length: int) -> Job:
+    if length > _GRAIN**2:  # even them out. An odd number of grains keeps stretches out of each other's cache sets
+        length = (-((start - stop) // -((start - stop) // length)) // _GRAIN + 1 | 1) * _GRAIN
     cuts = [(at, min(at + length, stop)) for at in range(start, stop, length)]
     return [Span(a, b, sequence, np.array([0, b - a]), opens=a == start, closes=b == stop) for a, b in cuts]

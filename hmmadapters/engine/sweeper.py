@@ -6,8 +6,9 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from .chain import Chain
+from .joins import Column
 from .kernels.leaps import Words
-from .kernels.numbers import CEILING, FLOOR, PLANES, Kind, Scaled, Wide
+from .kernels.numbers import PLANES, Kind, Scaled, Wide
 from .kernels.sweep import sweep
 from .memory import aligned
 from .observations import Window
@@ -19,30 +20,15 @@ SUMS: tuple[Kind, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
 _NO_TRACE = np.empty((0, 0))
 
 
-class Column(NamedTuple):
-    """One column of the trellis, carried from a span to the next."""
-
-    kind: Kind
-    numbers: Floats
-    scale: float = 0.0
-
-    def as_kind(self, kind: Kind) -> Floats | None:
-        """The same numbers as another kind, or None where `Scaled` cannot hold them."""
-        if kind is self.kind:
-            return self.numbers
-        if kind is Wide:
-            mantissas, exponents = np.frexp(self.numbers)
-            return np.concatenate([2 * mantissas, np.where(mantissas > 0, exponents - 1, -np.inf)])
-        mantissas, exponents = self.numbers.reshape(2, -1)
-        values = np.ldexp(mantissas, exponents.clip(-900, 900).astype(np.int32))
-        return values if np.all((mantissas == 0) | ((values > FLOOR) & (values <= CEILING))) else None
-
-
 class Scores(NamedTuple):
     """For each sequence, its log probability and, where that is -inf, its first impossible position."""
 
     log_probabilities: Floats
     impossible_at: Integers
+
+    @staticmethod
+    def of_possible(log_probabilities: Floats) -> "Scores":
+        return Scores(log_probabilities, np.zeros(len(log_probabilities), np.int64))
 
     @staticmethod
     def joined(parts: list["Scores"]) -> "Scores":

@@ -16,7 +16,7 @@ from hmmadapters.engine.kernels.tables import convert
 
 numbers = np.empty((1, 2))
 with announce_compilation(lambda: print("compiling")):
-    convert(Scaled, 2)(np.zeros((1, 2)), numbers, np.empty(0))
+    convert(Scaled, 2)(np.zeros((1, 2)), numbers, numbers, np.empty(0))
 print(numbers[0, 0])
 """
 
@@ -34,5 +34,5 @@ def test_kernels_load_from_disk_until_a_helper_in_another_file_changes(tmp_path)
     assert run() == ["compiling", "1.0"]
     assert run() == ["1.0"]
     helper = package / "engine/kernels/elementary.py"
-    helper.write_text(helper.read_text().replace("    return total\n", "    return total * 2.0\n"))
+    helper.write_text(helper.read_text().replace("_LEAST_LOG, total *", "_LEAST_LOG, 2.0 * total *"))
     assert run() == ["compiling", "2.0"]

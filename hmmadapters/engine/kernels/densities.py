@@ -10,7 +10,7 @@ from typing import Any
 
 from . import vector as v
 from .compiling import Kernel, inlined, specialised
-from .elementary import load_clipped, split_exp, split_log
+from .elementary import exp, load_clipped, split_log
 from .vector import Vector
 
 LANES = 8
@@ -86,13 +86,6 @@ def correlated_logs() -> Kernel:
     return loop
 
 
-@inlined
-def _exp(logs: Vector) -> Vector:
-    """For logs of at most 0. Underflow, and the NaN of -inf minus -inf, give 0."""
-    mantissa, exponent = split_exp(logs)
-    return mantissa * v.power_of_two(exponent)
-
-
 @specialised
 def mix(shares_out: bool) -> Kernel:
     """Compile the sum over a mixture's components, whose `logs` are (positions, components, states).
@@ -113,7 +106,7 @@ def mix(shares_out: bool) -> Kernel:
                     v.store(terms, component, column, term)
                     top = v.maximum(top, term)
                 for component in range(n_components):
-                    term = _exp(v.load(terms, component, column, zeros) - top)
+                    term = exp(v.load(terms, component, column, zeros) - top)
                     v.store(terms, component, column, term)
                     total = total + term
                 if shares_out:

@@ -10,6 +10,8 @@ from .vector import Vector
 LOG_2 = math.log(2.0)
 _LOG_2_REMAINDER = 2.3190468138462996e-17  # log 2 minus its nearest float64
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(15, -1, -1))  # error under 1e-16 on [0, log 2]
+_NEAR_EXP_SERIES = _EXP_SERIES[3:]  # the same within half of log 2 of zero
+_LEAST_LOG = -980 * LOG_2
 _ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(11, -1, -1))  # the same on [-0.172, 0.172]
 
 
@@ -30,6 +32,18 @@ def split_exp(logs: Vector) -> tuple[Vector, Vector]:
     rest = logs - exponent * LOG_2 - exponent * _LOG_2_REMAINDER
     rest = v.minimum(v.maximum(rest, 0.0), LOG_2)  # a huge log has no digits left for this part
     return v.where(exponent > -math.inf, _polynomial(_EXP_SERIES, rest), 0.0), exponent
+
+
+@inlined
+def exp(logs: Vector) -> Vector:
+    """0 for NaN and for results under 2**-980, which could soon be slow subnormals; at most about 2**980."""
+    clamped = v.minimum(logs, -_LEAST_LOG)
+    exponent = v.floor(clamped * (1 / LOG_2) + 0.5)
+    rest = clamped - exponent * LOG_2 - exponent * _LOG_2_REMAINDER
+    total = v.splat(_NEAR_EXP_SERIES[0], logs)
+    for index in range(1, len(_NEAR_EXP_SERIES)):
+        total = total * rest + _NEAR_EXP_SERIES[index]
+    return v.where(logs > _LEAST_LOG, total * v.power_of_two(exponent), 0.0)
 
 
 @inlined

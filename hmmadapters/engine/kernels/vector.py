@@ -9,12 +9,16 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any  # a value of _VectorType: it exists only inside kernels
 _Typed: TypeAlias = tuple[Any, Callable[..., Any]] | None  # an intrinsic's signature and code generator
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTER_LANES = 8 if "+avx512f" in _FEATURES else 4
 
 _DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023

@@ -1,0 +1,87 @@
+"""What both recursions do to LANES columns of the trellis, which lie in one row of a matrix, state by state.
+
+A span is cut into LANES stretches of `stride` positions, wherever its sequences begin and end. At step s, stretch i
+is at position i * stride + s. The last stretch may run a little past the span, on numbers that nothing reads.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from .. import vector as v
+from ..columns import TiledMatrix
+from ..compiling import inlined
+from ..numbers import Best, Number, Scaled
+from ..vector import Vector
+from .tiles import LANES, for_all_states, for_all_stretches, min_over_states
+
+# Rows of `Stretches.room`, each with a number for each stretch.
+LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, ENDING, LAST_STATE, N_ROOM_ROWS = range(8)
+
+
+class Stretches(NamedTuple):
+    rows: Any  # each position's row of the emission table
+    stride: int
+    bounds: Any  # of the span's pieces; infinite where a sequence goes on, and with an infinite one to finish
+    room: Any  # the caller fills in LENGTH: the steps until the span ends
+
+
+class Limits(NamedTuple):
+    """The guard against underflow. Columns are rescaled at every step, so these are relative to the one before."""
+
+    arriving: float  # the least nonzero value before an emission; 0 if the transitions vouch for that
+    top: float  # the least that a column's largest value may be
+
+
+@inlined
+def _scaled(values: Vector, source: int) -> Scaled:
+    return Scaled(values)
+
+
+@inlined
+def _best(values: Vector, source: int) -> Best:
+    return Best(values, v.splat(source, values))
+
+
+@inlined
+def _scaled_unit(top: Vector) -> tuple[Vector, Vector]:
+    scale = v.exponent_of(top)
+    return v.power_of_two(0.0 - scale), scale
+
+
+@inlined
+def _best_unit(top: Vector) -> tuple[Vector, Vector]:
+    scale = v.floor(top)
+    return 0.0 - scale, scale
+
+
+AS_NUMBER = {Scaled: _scaled, Best: _best}
+UNIT = {Scaled: _scaled_unit, Best: _best_unit}  # the factor that brings `top` near one, and the scale that it removes
+
+
+def flow_of(as_number: Any) -> Any:
+    @inlined
+    def flow(matrix: TiledMatrix, tile: int, columns: Any, row: int, zero: Number) -> Number:
+        """One tile of columns[row] @ matrix."""
+        total, like = zero, zero[0]
+        for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
+            source = matrix.sources[entry]
+            values = for_all_states(v.load(columns, row, source * LANES, v.zeros(LANES)), like)
+            weights = for_all_stretches(matrix.weights, entry, 0, like)
+            total = total.plus(as_number(values, source).times(as_number(weights, 0)))
+        return total
+
+    return flow
+
+
+FLOW = {kind: flow_of(as_number) for kind, as_number in AS_NUMBER.items()}
+
+
+@inlined
+def least_nonzero(so_far: Vector, tile: Vector) -> Vector:
+    return v.minimum(so_far, min_over_states(v.where(tile > 0.0, tile, 1.0)))
+
+
+@inlined
+def falls_short(values: Vector, limit: float, stretches: Stretches, step: int) -> bool:
+    """Whether a stretch that is still inside the span has less than the limit."""
+    return v.any_lane(limit > v.where(v.load(stretches.room, LENGTH, 0, values) > step, values, math.inf))
