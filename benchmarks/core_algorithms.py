@@ -57,7 +57,9 @@ def path_score(spec: ha.ModelSpec, sequences: list[Any], path: Any) -> float:
     return np.sum(np.log(moves) + family.log_table[values, path])
 
 
-def first_run(entry: Entry, spec: ha.ModelSpec, sequences: list[Any], algorithm: str, clock: Clock) -> tuple[float, bool]:
+def first_run(
+    entry: Entry, spec: ha.ModelSpec, sequences: list[Any], algorithm: str, clock: Clock
+) -> tuple[float, bool]:
     """Nanoseconds a position, and whether the answer is ours. Only a left-to-right model may differ."""
     started = clock()
     result = entry.run()
@@ -111,7 +113,8 @@ def main() -> None:
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     warnings.simplefilter("ignore", RuntimeWarning)  # the peers', on left-to-right models
     print(f"Nanoseconds a position: verb / fastest peer = ratio (ratio of the drop-in class).\n{LEGEND}\n")
-    print(f"| States | Emissions | Sequences | {' | '.join(options.algorithms)} |\n|{'---|' * (len(options.algorithms) + 3)}")
+    headings = ["States", "Emissions", "Sequences", *options.algorithms]
+    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     ratios: dict[str, list[float]] = {"verbs": [], "drop-in classes": [], "left-to-right, to hmmlearn's log": []}
     for n_states, emissions, shape in itertools.product(options.states, options.emissions, options.shapes):
         spec, lengths, cells = random_model(n_states, emissions), lengths_of(n_states, shape), []

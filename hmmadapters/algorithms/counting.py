@@ -115,7 +115,10 @@ def expected_counts(
             _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
         return counts
 
-    inputs, options = (chain_of(spec), observations_of(spec, batch, numeric)), {"count_edges": "in total", "weights": weights}
+    inputs, options = (
+        (chain_of(spec), observations_of(spec, batch, numeric)),
+        {"count_edges": "in total", "weights": weights},
+    )
     if numeric or isinstance(spec.emissions, SymbolEmissions):
         parts = engine.reduce_smoothed(count, _merged, *inputs, threads=threads, **options)
     else:  # another library's tally can be neither shared nor taken back

@@ -13,10 +13,10 @@ from ..core.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ..core.moments import Moments
 from ..core.numeric import NumericEmissions
 from ..core.tracks import BernoulliEmissions, PoissonEmissions
-from ..engine.kernels.densities import LANES, correlated_logs, independent_logs, mix
+from ..engine.kernels.densities import LANES, correlated_logs, mix
+from ..engine.numbers import Source, as_kernel_floats
 from .moments import as_columns, moments_of
 
-_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(1024)])
 _MIXTURE_CELLS = 1 << 18  # positions x components x states that are held at once
 _NO_POSTERIORS = np.empty((1, 0))
 
@@ -41,16 +41,12 @@ def density_of(family: NumericEmissions) -> Density:
             return _Correlated(family.means, family.covariances)
         deviations = np.sqrt(2 * family.covariances)
         rows = [family.means, 1 / deviations, -np.log(deviations * math.sqrt(math.pi))]
-        return _Independent(family.name, rows, centres=family.means)
+        return Independent(family.name, rows, centres=family.means)
     if isinstance(family, PoissonEmissions):
-        return _Independent(family.name, [family.rates, log(family.rates)])
+        return Independent(family.name, [family.rates, log(family.rates)])
     assert isinstance(family, BernoulliEmissions)
     with np.errstate(divide="ignore"):
-        return _Independent(family.name, [np.log1p(-family.probabilities), np.log(family.probabilities)])
-
-
-def _floats(values: NDArray[Any]) -> Floats:
-    return np.require(values, np.float64, ["C", "W", "A"])  # one array type, so that each kernel compiles once
+        return Independent(family.name, [np.log1p(-family.probabilities), np.log(family.probabilities)])
 
 
 def _room(length: int, width: int) -> tuple[Floats, Floats]:
@@ -59,18 +55,19 @@ def _room(length: int, width: int) -> tuple[Floats, Floats]:
     return row, row[0, : length * width].reshape(length, width)
 
 
-class _Independent(Density):
+class Independent(Density):
     def __init__(self, name: str, rows: list[Floats], centres: Floats | None = None) -> None:
-        self.kernel, self.centres, self.n_states = independent_logs(name), centres, len(rows[0])
-        self.parameters = as_columns(np.stack(rows, 2).reshape(self.n_states, -1))
+        self.name, self.centres, self.n_states = name, centres, len(rows[0])
+        self.parameters = Source.laid_out(np.stack(rows, 2).reshape(self.n_states, -1))
+
+    def source(self, values: NDArray[Any]) -> Source:
+        return Source(as_kernel_floats(values), self.n_states, self.name, self.parameters)
 
     def logs(self, values: NDArray[Any]) -> Floats:
-        row, logs = _room(len(values), self.n_states)
-        self.kernel(_floats(values), self.parameters, _LOG_FACTORIALS, self.n_states, row)
-        return logs
+        return self.source(values).logs()
 
     def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
-        return moments_of(_floats(values), _floats(weights), self.centres, is_full=False)
+        return moments_of(as_kernel_floats(values), as_kernel_floats(weights), self.centres, is_full=False)
 
 
 class _Correlated(Density):
@@ -84,7 +81,7 @@ class _Correlated(Density):
         self.parameters = as_columns(np.hstack([means, peaks, triangles]))
 
     def logs(self, values: NDArray[Any]) -> Floats:
-        values = _floats(values)
+        values = as_kernel_floats(values)
         row, logs = _room(len(values), len(self.means))
         if not (missing := np.isnan(values)).any():
             correlated_logs()(values, self.parameters, len(self.means), row)
@@ -96,12 +93,12 @@ class _Correlated(Density):
         return logs
 
     def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
-        values = _floats(values)
+        values = as_kernel_floats(values)
         if not (missing := np.isnan(values)).any():
-            return moments_of(values, _floats(weights), self.means, is_full=True)
+            return moments_of(values, as_kernel_floats(weights), self.means, is_full=True)
         total = Moments.of_nothing(len(self.means), self.means.shape[1], is_full=True)
         for positions, seen in _patterns(missing):
-            known = _floats(values[positions[:, None], seen]), _floats(weights[positions])
+            known = as_kernel_floats(values[positions[:, None], seen]), as_kernel_floats(weights[positions])
             total = total.merged(self._completed(moments_of(*known, self.means[:, seen], is_full=True), seen))
         return total
 
@@ -154,7 +151,7 @@ class _Mixture(Density):
         total = None
         for block in self._blocks(len(values)):
             row, shares = _room(block.stop - block.start, self.n_rows)
-            self._mix(values[block], _floats(weights[block]).reshape(1, -1), row)
+            self._mix(values[block], as_kernel_floats(weights[block]).reshape(1, -1), row)
             moments = self.components.moments(values[block], shares)
             total = moments if total is None else total.merged(moments)
         assert total is not None

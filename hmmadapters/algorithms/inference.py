@@ -68,7 +68,9 @@ def posteriors(
     if not as_logs and (gpu := on_gpu(spec, batch)) and (found := gpu.posteriors(dtype)):
         return found
     out = np.empty((len(batch.values), spec.n_states), dtype)
-    return out, visit_posteriors(spec, batch, lambda _: None, may_repeat=True, out=out, as_logs=as_logs, threads=threads)
+    return out, visit_posteriors(
+        spec, batch, lambda _: None, may_repeat=True, out=out, as_logs=as_logs, threads=threads
+    )
 
 
 def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:

@@ -15,9 +15,9 @@ from ..core.sequences import Batch
 from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
-from ..engine.observations import ConstrainedObservations, EmissionTable
+from ..engine.observations import ConstrainedObservations, EmissionTable, FeatureObservations
 from ..engine.spans import Span
-from .densities import Density, density_of
+from .densities import Density, Independent, density_of
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
@@ -68,6 +68,8 @@ def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | N
         return SymbolObservations(family.log_table, batch.values, batch.bounds, *shape, prepared)
     if numeric := numeric or numeric_inputs(spec, batch):
         density, values = numeric
+        if isinstance(density, Independent):
+            return FeatureObservations(lambda start, stop: density.source(values[start:stop]), batch.bounds)
         return MatrixObservations(lambda start, stop: density.logs(values[start:stop]), batch.bounds, spec.n_states)
     assert isinstance(family, EvaluatedEmissions)
     return MatrixObservations(

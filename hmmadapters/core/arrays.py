@@ -22,7 +22,8 @@ def log(probabilities: ArrayLike) -> Floats:
 
 def bounds_of(lengths: ArrayLike) -> Integers:
     """Where sequences of these lengths begin and end when laid end to end."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    ends = np.asarray(lengths, np.int64).cumsum()
+    return np.concatenate([np.zeros(1, np.int64), ends])
 
 
 def run_bounds(values: NDArray[Any]) -> Integers:

@@ -70,6 +70,10 @@ class Parse(StatePath):
 
     log_probability: float  # log P(sequence, path), the end included if the model has one
 
+    def __init__(self, path: Integers, spec: ModelSpec, log_probability: float) -> None:
+        fields = vars(self)  # twice as quick as a frozen class's own way, which shows in a batch of short sequences
+        fields["path"], fields["spec"], fields["log_probability"] = path, spec, log_probability
+
 
 @dataclass(frozen=True, eq=False)
 class AccuratePath(StatePath):
@@ -92,6 +96,10 @@ class Posteriors:
     probabilities: Floats
     log_likelihood: float
     spec: ModelSpec = field(repr=False)
+
+    def __init__(self, probabilities: Floats, log_likelihood: float, spec: ModelSpec) -> None:
+        fields = vars(self)  # as in Parse
+        fields["probabilities"], fields["log_likelihood"], fields["spec"] = probabilities, log_likelihood, spec
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.probabilities, dtype, copy=copy)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -73,8 +74,10 @@ def encode(sequences: Any, emissions: Emissions) -> Batch:
         )
     if not isinstance(data, list) or (has_words and _are_single_words(data, emissions)):
         return Batch.of_one(_encode_one(data, emissions))
+    if set(map(type, data)) == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
+        return _encode_many(data, joined, list(map(len, data)), emissions)
     items = [plain(item if has_words else _spelled(item)) for item in data]
-    return _encode_many(items, None if has_words else _joined(items), [len(item) for item in items], emissions)
+    return _encode_many(items, None if has_words else _joined(items), list(map(len, items)), emissions)
 
 
 def plain(sequence: Any) -> Any:
@@ -153,6 +156,21 @@ def _joined(items: list[Any]) -> Any:
     if all(type(item) is np.ndarray and item.shape[1:] == items[0].shape[1:] for item in items):
         return np.concatenate(items)
     return None
+
+
+def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
+    """`_joined` with no step in Python for each array, if they are contiguous and of one type of number."""
+    first, tails = arrays[0], {shape[1:] if shape else None for shape in set(map(attrgetter("shape"), arrays))}
+    if first.dtype.kind not in "iuf" or first.ndim not in (1, 2) or len(tails) > 1 or not first.size:
+        return None
+    if len(arrays) == 1:
+        return first
+    if set(map(attrgetter("dtype"), arrays)) != {first.dtype}:
+        return None
+    try:
+        return np.frombuffer(bytearray().join(arrays), first.dtype).reshape(-1, *first.shape[1:])  # type: ignore[arg-type]
+    except TypeError:
+        return None
 
 
 def _encode_many(items: Any, joined: Any, lengths: list[int], emissions: Emissions) -> Batch:

@@ -7,15 +7,13 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from .kernels.columns import TiledMatrix
-from .kernels.numbers import PLANES, Kind
-from .kernels.tables import convert
-from .memory import aligned
+from .kernels.numbers import Kind
+from .numbers import Source
 
 MIXING_FLOOR = 2.0**-50
 
 _REGISTER_LANES = (2, 4, 8)
 _TILE_LANES = (4, 16)
-_NO_SCALES = np.empty(0)
 
 
 class Layout(NamedTuple):
@@ -43,14 +41,8 @@ class Layout(NamedTuple):
 
     def convert(self, kind: Kind, logs: Floats, width: int) -> Floats | None:
         """Rows of logs as rows of `width` numbers, or None where `Scaled` cannot hold them."""
-        numbers, in_range = converted(kind, logs, width)
+        numbers, _, in_range = Source.of_logs(logs).numbers(kind, width, may_round=False)
         return numbers if in_range else None
-
-
-def converted(kind: Kind, logs: Floats, width: int, scales: Floats = _NO_SCALES) -> tuple[Floats, bool]:
-    """Rows of logs as rows of `width` numbers, and whether the kind holds them. If not, the least have become 0."""
-    numbers = aligned(len(logs), width * PLANES[kind])
-    return numbers, convert(kind, min(width & -width, 8))(logs, numbers, numbers.reshape(1, -1), scales)
 
 
 class Weights(NamedTuple):
@@ -112,8 +104,8 @@ class Chain:
         """The chain as numbers of a kind, or None where that kind cannot hold it without rounding some to 0."""
         if kind not in self._weights:
             logs = self._tiled[0]
-            start, holds_start = converted(kind, self.log_start[None], self.layout.width)
-            weights, holds_weights = converted(kind, logs.weights, self.layout.lanes)
+            start, _, holds_start = Source.of_logs(self.log_start[None]).numbers(kind, self.layout.width, True)
+            weights, _, holds_weights = Source.of_logs(logs.weights).numbers(kind, self.layout.lanes, True)
             self._weights[kind] = Weights(start, logs._replace(weights=weights)), holds_start and holds_weights
         chain, in_range = self._weights[kind]
         return chain if in_range or may_round else None

@@ -56,7 +56,7 @@ def run_legs(
 
     Without `merge`, no job is split.
     """
-    jobs = plan_long_jobs(observations.bounds, chain.n_states)
+    jobs = plan_long_jobs(observations.bounds, chain.n_states, observations.has_one_table and not goes_back)
     splits = [_split(job, kind, chain, observations, threads, goes_back) if merge else [Leg(job)] for job in jobs]
     runs = map_in_order(run, [leg for legs in splits for leg in legs], threads)
     for job, legs in zip(jobs, splits, strict=True):

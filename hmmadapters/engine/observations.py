@@ -3,63 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
-from .chain import Chain, Layout, converted
+from .chain import Layout
 from .kernels.contexts import context_rows
-from .kernels.leaps import Words
-from .kernels.numbers import Kind, Wide
 from .kernels.tables import add_rows
 from .memory import aligned
+from .numbers import Source
 from .spans import SPAN_CELLS, Span
-from .words import MIN_POSITIONS, NO_WORDS, multiply_out
-
-
-class EmissionTable:
-    """Rows of log emissions, one column a state, converted to each kind of number on demand."""
-
-    def __init__(self, logs: Floats, n_word_symbols: int = 0, origins: NDArray[np.uint32] | None = None) -> None:
-        """If the first `n_word_symbols` rows are plain symbols, words of them may be multiplied out.
-
-        A table that was made from another gives, in `origins`, the row of that one under which each row is counted.
-        """
-        self.logs, self._n_word_symbols = np.require(logs, np.float64, ["C", "W"]), n_word_symbols
-        self.origins = origins
-        self._words: WeakKeyDictionary[Chain, dict[Kind, Words]] = WeakKeyDictionary()
-        self._converted: dict[tuple[Kind, int], tuple[Floats, Floats, bool]] = {}
-
-    def numbers(self, kind: Kind, layout: Layout, may_round: bool = False) -> tuple[Floats, Floats] | None:
-        """The rows and their scales, or None where that kind cannot hold them without rounding some to 0."""
-        if (key := (kind, layout.width)) not in self._converted:
-            scales = np.empty(len(self.logs))
-            numbers, in_range = converted(kind, self.logs, layout.width, scales)
-            self._converted[key] = numbers, scales, in_range
-        numbers, scales, in_range = self._converted[key]
-        return (numbers, scales) if in_range or may_round else None
-
-    def for_each_set(self, members: NDArray[np.bool_]) -> "EmissionTable":
-        """A copy of the rows for each set of states, in which only its members emit. The first set holds all."""
-        logs = np.where(members[:, None], self.logs, -np.inf).reshape(-1, self.logs.shape[1])
-        origins = np.tile(np.arange(len(self.logs), dtype=np.uint32), len(members))
-        return EmissionTable(logs, self._n_word_symbols, origins)
-
-    def words(self, kind: Kind, chain: Chain, filling_in: bool) -> Words:
-        """What a kernel needs to leap, or NO_WORDS. Call it only for a kind that holds the table and the chain."""
-        layout = chain.layout
-        # With more lanes, filling in keeps the processor busy even without leaps.
-        if not self._n_word_symbols or kind is Wide or not layout.single or (filling_in and layout.lanes > 4):
-            return NO_WORDS
-        known = self._words.setdefault(chain, {})
-        if kind not in known:
-            weights, numbers = chain.weights(kind), self.numbers(kind, layout)
-            assert weights and numbers
-            known[kind] = multiply_out(kind, weights.matrix, *numbers, self._n_word_symbols)
-        return known[kind]
+from .tables import EmissionTable
+from .words import MIN_POSITIONS
 
 
 class Window(NamedTuple):
@@ -83,6 +40,7 @@ class Observations(ABC):
     """Sequence i takes up positions `bounds[i]` to `bounds[i + 1]`. None is empty."""
 
     bounds: Integers
+    has_one_table = False  # rather than a row for each position
 
     @abstractmethod
     def window(self, span: Span) -> Window: ...
@@ -93,6 +51,8 @@ class SymbolObservations(Observations):
 
     With an `order`, the row is context * n_codes + code, as `kernels.contexts.next_context` defines it.
     """
+
+    has_one_table = True
 
     def __init__(
         self,
@@ -141,6 +101,16 @@ class MatrixObservations(Observations):
                 f"of sequence {sequence} is {logs[offset, state]}"
             )
         return Window(EmissionTable(logs), np.arange(len(span), dtype=np.uint32))
+
+
+class FeatureObservations(Observations):
+    """Rows of independent features, which `source_of(start, stop)` gives. No table of their logs need be made."""
+
+    def __init__(self, source_of: Callable[[int, int], Source], bounds: Integers) -> None:
+        self.source_of, self.bounds = source_of, bounds
+
+    def window(self, span: Span) -> Window:
+        return Window(EmissionTable(self.source_of(span.start, span.stop)), np.arange(len(span), dtype=np.uint32))
 
 
 class ConstrainedObservations(Observations):

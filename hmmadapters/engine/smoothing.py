@@ -92,7 +92,7 @@ def reduce_smoothed(
     return (each[:2] for each in run_legs(run, merge, Scaled, chain, observations, threads, goes_back=True))
 
 
-class _DeadEnd(Exception):  # noqa: N818
+class _DeadEnd(Exception):
     """No path leads through a leg from the guess before it to the guess after it."""
 
 
@@ -114,7 +114,9 @@ class _Smoother:
     def spans(self, leg: Leg) -> Iterator[Smoothed]:
         checkpoints, self.after = [leg.before] * len(leg.spans), leg.after
         for index, span in enumerate(leg.spans[:-1]):
-            scores, checkpoints[index + 1] = advance(self.sweeper, span, self.observations.window(span), checkpoints[index])
+            scores, checkpoints[index + 1] = advance(
+                self.sweeper, span, self.observations.window(span), checkpoints[index]
+            )
             if checkpoints[index + 1] is None:
                 self.scores = scores
                 break
@@ -145,7 +147,7 @@ class _Smoother:
         """Fill in the posteriors and return the counts, if these kernels can."""
         if self._is_impossible or (self.count_edges == "by sequence" and len(weights) > 1):
             return None
-        abreast = Abreast.of(Scaled, self.chain, span, window)
+        abreast = Abreast.of(Scaled, self.chain, span, window, self.as_logs)
         if not abreast or not (passed := abreast.sweep(before, keep_lattice=True)):
             return None
         counted = None if self.count_edges == "no" else weights

@@ -48,10 +48,14 @@ def plan_jobs(bounds: Integers, width: int) -> list[Job]:
     return _plan(bounds, max(SPAN_CELLS // width, MIN_SPAN_LENGTH))
 
 
-def plan_long_jobs(bounds: Integers, n_states: int) -> list[Job]:
-    """The same in larger spans, whose stretches are long enough to repay their run-ups."""
-    cells = min(max(SPAN_CELLS, _LONG_SPAN_LENGTH * n_states), 8 * SPAN_CELLS)
-    return _plan(bounds, max(cells // n_states, MIN_SPAN_LENGTH))
+def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False) -> list[Job]:
+    """The same in larger spans, whose stretches are long enough to repay their run-ups.
+
+    Work `is_light` if it holds no float for each position and state.
+    """
+    cells = min(max(2 * SPAN_CELLS, _LONG_SPAN_LENGTH * n_states), 8 * SPAN_CELLS)
+    cells = 8 * SPAN_CELLS if is_light else cells
+    return _plan(bounds, max(min(cells // n_states, SPAN_CELLS // 2), MIN_SPAN_LENGTH))
 
 
 def _plan(bounds: Integers, length: int) -> list[Job]:

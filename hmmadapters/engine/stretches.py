@@ -68,14 +68,16 @@ class Abreast:
             self.limits = Limits(0.0, -1e308)
 
     @staticmethod
-    def of(kind: Kind, chain: Chain, span: Span, window: Window) -> "Abreast | None":
-        """None if the span is too short to cut, or its numbers are out of range."""
+    def of(kind: Kind, chain: Chain, span: Span, window: Window, as_logs: bool = False) -> "Abreast | None":
+        """None if the span is too short to cut, or its numbers are out of range. Logs would show any rounding to 0."""
         stop_if_abandoned()
         if len(span) < max(MIN_POSITIONS, LANES**2) or (len(span) % LANES and not span.closes):
             return None
-        if len(span) < LANES * (RUN_UPS[0] + LANES) or chain.is_left_to_right:
-            if np.diff(_open_bounds(span)[:-1]).max() > len(span) // LANES - LANES:
-                return None  # a run-up could neither reach the start of its sequence nor forget it
+        stride = len(span) // LANES
+        if (stride - LANES < RUN_UPS[0] or chain.is_left_to_right) and _longest(span) > stride - LANES:
+            return None  # a run-up could neither reach the start of its sequence nor forget it
+        if as_logs and not (chain.abreast.weights(kind) and window.table.numbers(kind, chain.abreast.layout)):
+            return None
         return Abreast.whatever_its_length(kind, chain, span, window)
 
     @staticmethod
@@ -220,3 +222,7 @@ def _open_bounds(span: Span) -> Floats:
     bounds = np.append(span.bounds, np.inf)
     bounds[0], bounds[-2] = 0.0 if span.opens else -np.inf, len(span) if span.closes else np.inf
     return bounds
+
+
+def _longest(span: Span) -> float:
+    return np.diff(span.bounds).max() if span.opens and span.closes else np.inf

@@ -65,7 +65,9 @@ class _Decoder:
         for span, before, state_before, tail in traced[-2::-1]:
             path = self.paths[span.positions]
             if path[-1] != state:
-                reached = traceback(False)(tail, np.array([0, len(tail)]), np.array([state]), path[len(path) - len(tail) :])
+                reached = traceback(False)(
+                    tail, np.array([0, len(tail)]), np.array([state]), path[len(path) - len(tail) :]
+                )
                 if len(tail) == len(path):
                     state_before = reached
                 elif reached != path[-len(tail) - 1]:
@@ -88,7 +90,9 @@ class _Decoder:
         else:
             pointers = np.empty((len(span), layout.width), path.dtype)
             sweeper = Sweeper(self.chain, self.observations.bounds)
-            scores, states, column, _ = sweeper.sweep((Best,), span, window, before, trace_as="pointers", trace=pointers)
+            scores, states, column, _ = sweeper.sweep(
+                (Best,), span, window, before, trace_as="pointers", trace=pointers
+            )
             states = np.where(scores.log_probabilities > -np.inf, states, -1) if column is None else [guessed(column)]
             packed = pointers.view(f"<i{layout.lanes}") if layout.single else pointers
             state = traceback(layout.single)(packed, span.bounds, np.asarray(states, np.int64), path)

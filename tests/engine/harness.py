@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import hmmreference as reference
 from hmmadapters import engine
 from hmmadapters.core.arrays import bounds_of, log
-from hmmadapters.engine import observations, spans, viterbi
+from hmmadapters.engine import observations, spans, stretches, viterbi
 
 
 @contextmanager
@@ -21,6 +21,24 @@ def small_spans(length, leaping=False):
         mock.patch.object(observations, "MIN_POSITIONS", 0 if leaping else np.inf),
     ):
         yield
+
+
+@contextmanager
+def small_stretches(span_length, run_up):
+    """The same for the kernels that run abreast, and for legs. Yields a list of whether each span passed them."""
+    passed, sweep = [], stretches.Abreast.sweep
+
+    def noted(*arguments, **options):
+        result = sweep(*arguments, **options)
+        passed.append(result is not None)
+        return result
+
+    with (
+        small_spans(span_length),
+        mock.patch.multiple(stretches, MIN_POSITIONS=0, RUN_UPS=(run_up, run_up)),
+        mock.patch.object(stretches.Abreast, "sweep", noted),
+    ):
+        yield passed
 
 
 def engine_chain(chain, layout=None):
@@ -58,12 +76,29 @@ def smoothed(chain, observed, as_logs=False, threads=None):
     return posteriors, counts
 
 
+def reduced(chain, observed, weights, threads=None):
+    """Posteriors by position, the weighted transition counts of all sequences, and their log-likelihoods."""
+    posteriors, counts = np.empty((observed.bounds[-1], chain.n_states)), np.zeros((chain.n_states,) * 2)
+    options = {"out": posteriors, "count_edges": "in total", "weights": weights, "threads": threads}
+    parts = list(
+        engine.reduce_smoothed(
+            lambda spans: sum(each.edge_counts[0] for each in spans), np.add, chain, observed, **options
+        )
+    )
+    counts[chain.sources, chain.targets] = sum(part for part, _ in parts)
+    return posteriors, counts, np.concatenate([scores.log_probabilities for _, scores in parts])
+
+
 def assert_agrees(chain, observed, matrices, layout=None, log_tables=False):
     """`matrices` holds each sequence's log emissions, for the reference."""
     ours = engine_chain(chain, layout)
     likelihoods = engine.log_likelihoods(ours, observed)
     paths, path_scores = engine.best_paths(ours, observed)
     posteriors, counts = smoothed(ours, observed)
+    weights, total_counts = np.arange(len(matrices)) % 3 + 0.5, np.zeros((chain.n_states,) * 2)
+    in_one_pass, counts_in_one_pass, likelihoods_in_one_pass = reduced(ours, observed, weights)
+    assert_logs_close(likelihoods_in_one_pass, likelihoods.log_probabilities)
+    assert_allclose(in_one_pass, posteriors, rtol=1e-9, atol=1e-250)
     if log_tables:
         forward, backward = engine.log_table(ours, observed), engine.log_table(ours, observed, backward=True)
         log_posteriors, _ = smoothed(ours, observed, as_logs=True)
@@ -77,6 +112,7 @@ def assert_agrees(chain, observed, matrices, layout=None, log_tables=False):
         except reference.ImpossibleSequence as error:
             for scores in (likelihoods, path_scores):
                 assert (scores.log_probabilities[index], scores.impossible_at[index]) == (-np.inf, error.position)
+            assert (paths[positions] == -1).all()
             assert not posteriors[positions].any() and not counts[index].any()
             continue
         best = reference.viterbi(chain, matrix).log_probability
@@ -88,6 +124,8 @@ def assert_agrees(chain, observed, matrices, layout=None, log_tables=False):
         assert_allclose(counts[index], expected.transitions, rtol=1e-8, atol=1e-250)
         if log_tables:
             assert_logs_close(log_posteriors[positions], reference.log_posteriors(chain, matrix))
+        total_counts += weights[index] * expected.transitions
+    assert_allclose(counts_in_one_pass, total_counts, rtol=1e-8, atol=1e-250)
 
 
 def assert_logs_close(found, expected):

@@ -12,11 +12,10 @@ PROGRAM = """
 import numpy as np
 from hmmadapters.engine.kernels.compiling import announce_compilation
 from hmmadapters.engine.kernels.numbers import Scaled
-from hmmadapters.engine.kernels.tables import convert
+from hmmadapters.engine.numbers import Source
 
-numbers = np.empty((1, 2))
 with announce_compilation(lambda: print("compiling")):
-    convert(Scaled, 2)(np.zeros((1, 2)), numbers, numbers, np.empty(0))
+    numbers = Source.of_logs(np.zeros((1, 2))).numbers(Scaled, 2, False).numbers
 print(numbers[0, 0])
 """
 

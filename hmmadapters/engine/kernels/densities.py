@@ -1,4 +1,4 @@
-"""Log densities of numeric emissions, and their moments. Twins: `hmmreference.numeric`.
+"""Log densities of correlated features and of mixtures, and moments. Twins: `hmmreference.numeric`.
 
 Lanes run over states. Parameters have a column a state, padded to whole vectors. A (positions, states)
 matrix is passed as one long row, so that a vector can run over into the next position: what it reads there
@@ -9,56 +9,11 @@ import math
 from typing import Any
 
 from . import vector as v
-from .compiling import Kernel, inlined, specialised
+from .compiling import Kernel, specialised
 from .elementary import exp, load_clipped, split_log
-from .vector import Vector
 
 LANES = 8
 _BLOCK = 256  # positions whose weights stay in cache while each pair of features passes over them
-
-
-@inlined
-def gaussian_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
-    """Rows: the mean, 1 / sqrt(2 variance), and the log of the density at the mean."""
-    mean, scale = v.load(parameters, 3 * feature, column, like), v.load(parameters, 3 * feature + 1, column, like)
-    distance = (value - mean) * scale
-    return v.load(parameters, 3 * feature + 2, column, like) - distance * distance
-
-
-@inlined
-def poisson_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
-    """Rows: the rate and its log. `table` holds the first log factorials."""
-    log_factorial = table[int(value)] if 0 <= value < len(table) else math.lgamma(value + 1)
-    log_rate = v.maximum(v.load(parameters, 2 * feature + 1, column, like), -math.inf if value > 0 else 0.0)
-    return log_rate * value - v.load(parameters, 2 * feature, column, like) - log_factorial
-
-
-@inlined
-def bernoulli_term(value: float, parameters: Any, feature: int, column: int, table: Any, like: Vector) -> Vector:
-    """Rows: log P(0) and log P(1)."""
-    return v.load(parameters, 2 * feature + (value > 0), column, like)
-
-
-_TERMS = {"gaussian": gaussian_term, "poisson": poisson_term, "bernoulli": bernoulli_term}
-
-
-@specialised
-def independent_logs(family: str) -> Kernel:
-    """Compile the sum of a family's terms over the features that are not NaN."""
-    term = _TERMS[family]
-
-    def loop(values: Any, parameters: Any, table: Any, n_states: int, logs: Any) -> None:
-        zeros = v.zeros(LANES)
-        for t in range(len(values)):
-            for tile in range(parameters.shape[1] // LANES):
-                total = zeros
-                for feature in range(values.shape[1]):
-                    value = values[t, feature]
-                    if not math.isnan(value):
-                        total = total + term(value, parameters, feature, tile * LANES, table, zeros)
-                v.store(logs, 0, t * n_states + tile * LANES, total)
-
-    return loop
 
 
 @specialised

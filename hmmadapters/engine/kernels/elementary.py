@@ -3,6 +3,9 @@
 import math
 from typing import Any
 
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
 from . import vector as v
 from .compiling import inlined
 from .vector import Vector
@@ -10,9 +13,19 @@ from .vector import Vector
 LOG_2 = math.log(2.0)
 _LOG_2_REMAINDER = 2.3190468138462996e-17  # log 2 minus its nearest float64
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(15, -1, -1))  # error under 1e-16 on [0, log 2]
-_NEAR_EXP_SERIES = _EXP_SERIES[3:]  # the same within half of log 2 of zero
 _LEAST_LOG = -980 * LOG_2
 _ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(11, -1, -1))  # the same on [-0.172, 0.172]
+
+
+def _economised_exp_series() -> tuple[float, ...]:
+    """Of degree 10, with an error of 3e-16 within half of log 2 of zero. The constant stays 1, so exp(0) is exact."""
+    series, half = np.array(_EXP_SERIES[::-1]), LOG_2 / 2
+    tail = Polynomial([0.0] * 10 + list(series[11:])).convert([-half, half], Chebyshev).truncate(10)
+    series[1:11] += tail.convert(kind=Polynomial).coef
+    return tuple(series[10::-1].tolist())
+
+
+_NEAR_EXP_SERIES = _economised_exp_series()
 
 
 @inlined
@@ -39,7 +52,7 @@ def exp(logs: Vector) -> Vector:
     """0 for NaN and for results under 2**-980, which could soon be slow subnormals; at most about 2**980."""
     clamped = v.minimum(logs, -_LEAST_LOG)
     exponent = v.floor(clamped * (1 / LOG_2) + 0.5)
-    rest = clamped - exponent * LOG_2 - exponent * _LOG_2_REMAINDER
+    rest = clamped - exponent * LOG_2  # the rounding of log 2 matters less than that of `logs`
     total = v.splat(_NEAR_EXP_SERIES[0], logs)
     for index in range(1, len(_NEAR_EXP_SERIES)):
         total = total * rest + _NEAR_EXP_SERIES[index]

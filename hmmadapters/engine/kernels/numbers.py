@@ -16,7 +16,7 @@ from numba.extending import overload_method
 
 from . import vector as v
 from .compiling import INLINED, inlined
-from .elementary import LOG_2, split_exp, split_log
+from .elementary import LOG_2, split_log
 from .vector import Vector
 
 # Every nonzero Scaled operand lies between these. No formula multiplies more than three of them, or
@@ -68,11 +68,6 @@ class Scaled(NamedTuple):
 
     def rescaled(self, scale: float) -> "Scaled":
         return Scaled(self.value * v.power_of_two(v.splat(-scale, self.value)))
-
-    def exp(self, logs: Vector, scale: float) -> "Scaled":
-        mantissa, exponent = split_exp(logs)
-        # The clamps keep an unrepresentable value nonzero and finite, so that `health` sees it.
-        return Scaled(mantissa * v.power_of_two(v.minimum(v.maximum(exponent - scale, -900.0), 900.0)))
 
     def log(self, scale: float) -> Vector:
         return split_log(self.value, v.splat(scale, self.value))
@@ -134,10 +129,6 @@ class Wide(NamedTuple):
         shift = v.exponent_of(self.mantissa)
         return Wide(self.mantissa * v.power_of_two(0.0 - shift), self.exponent + shift - scale)
 
-    def exp(self, logs: Vector, scale: float) -> "Wide":
-        mantissa, exponent = split_exp(logs)
-        return Wide(mantissa, exponent - scale)
-
     def log(self, scale: float) -> Vector:
         return split_log(self.mantissa, self.exponent + scale)
 
@@ -185,9 +176,6 @@ class Best(NamedTuple):
 
     def rescaled(self, scale: float) -> "Best":
         return Best(self.score - scale, self.source)
-
-    def exp(self, logs: Vector, scale: float) -> "Best":
-        return Best(logs - scale, self.source)
 
     def log(self, scale: float) -> Vector:
         return self.score + scale

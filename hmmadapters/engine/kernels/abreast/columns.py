@@ -12,10 +12,10 @@ from ..columns import TiledMatrix
 from ..compiling import inlined
 from ..numbers import Best, Number, Scaled
 from ..vector import Vector
-from .tiles import LANES, for_all_states, for_all_stretches, min_over_states
+from .tiles import LANES, for_all_states, for_all_stretches, gather, min_over_states, prefetch, scatter
 
 # Rows of `Stretches.room`, each with a number for each stretch.
-LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, ENDING, LAST_STATE, N_ROOM_ROWS = range(8)
+ENDING, LAST_STATE, LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, N_ROOM_ROWS = range(8)
 
 
 class Stretches(NamedTuple):
@@ -77,8 +77,47 @@ FLOW = {kind: flow_of(as_number) for kind, as_number in AS_NUMBER.items()}
 
 
 @inlined
-def least_nonzero(so_far: Vector, tile: Vector) -> Vector:
-    return v.minimum(so_far, min_over_states(v.where(tile > 0.0, tile, 1.0)))
+def least_over_states(so_far: Vector, tile: Vector, zero: float) -> Vector:
+    """The least value of each stretch that is more than `zero`."""
+    return v.minimum(so_far, min_over_states(v.where(tile > zero, tile, math.inf)))
+
+
+@inlined
+def gather_clipped(matrix: Any, rows: Any, state: int, padding: Vector, room: Any) -> Vector:
+    """Like `gather`, with `padding` for the states past the last column. It overwrites the first row of `room`."""
+    if state + v.lane_count(padding) // LANES <= matrix.shape[1]:
+        return gather(matrix, rows, state, padding)
+    v.store(room, 0, 0, padding)
+    for offset in range(matrix.shape[1] - state):
+        v.store(room, 0, offset * LANES, gather(matrix, rows, state + offset, v.zeros(LANES)))
+    return v.load(room, 0, 0, padding)
+
+
+@inlined
+def scatter_clipped(matrix: Any, rows: Any, state: int, tile: Vector, room: Any) -> None:
+    """Like `scatter`, dropping the states past the last column. It overwrites the first row of `room`."""
+    if state + v.lane_count(tile) // LANES <= matrix.shape[1]:
+        scatter(matrix, rows, state, tile)
+        return
+    v.store(room, 0, 0, tile)
+    for offset in range(matrix.shape[1] - state):
+        scatter(matrix, rows, state + offset, v.load(room, 0, offset * LANES, v.zeros(LANES)))
+
+
+@inlined
+def prefetch_steps(lattice: Any, row: int, first: int, like: Vector) -> None:
+    """A tile of a later step."""
+    for line in range(v.lane_count(like) // 8 if v.lane_count(like) > 2 * LANES else 0):  # two states stay in cache
+        prefetch(lattice, row, first + 8 * line)
+
+
+@inlined
+def prefetch_rows(matrix: Any, rows: Any, step: int, tile: int, offset: int, like: Vector) -> None:
+    """One of each stretch's next cache lines, whenever the stretches have used one up. Processors miss such strides."""
+    states = v.lane_count(like) // LANES
+    if states > 2 and (step * ((matrix.shape[1] + states - 1) // states) + tile) * states & 7 == 0:
+        for lane in range(LANES):
+            prefetch(matrix, rows[lane], tile * states + offset)
 
 
 @inlined

@@ -11,7 +11,21 @@ from ..columns import TiledMatrix
 from ..compiling import Kernel, inlined, specialised
 from ..numbers import Scaled
 from ..vector import Vector
-from .columns import DUE, ENDING, FLOW, LENGTH, NEXT_BOUND, UNIT, WEIGHT, Limits, Stretches, falls_short, least_nonzero
+from .columns import (
+    DUE,
+    FLOW,
+    LENGTH,
+    NEXT_BOUND,
+    UNIT,
+    WEIGHT,
+    Limits,
+    Stretches,
+    falls_short,
+    least_over_states,
+    prefetch_rows,
+    prefetch_steps,
+    scatter_clipped,
+)
 from .tiles import (
     LANES,
     for_all_states,
@@ -19,7 +33,6 @@ from .tiles import (
     gather,
     max_over_states,
     places,
-    scatter,
     sum_over_states,
     sum_over_stretches,
     taken,
@@ -85,12 +98,17 @@ def smooth(tile_states: int, as_logs: bool) -> Kernel:
                 closing = for_all_states(v.load(room, DUE, 0, lanes), like) > step - 1
             at = places(step, stride, len(rows) - 1)
             emitted, top, total, least = taken(rows, at), lanes, lanes, v.splat(1.0, lanes)
-            for tile in range(tiles):
+            for tile in range(tiles - 1, -1, -1):  # so that memory is read in one direction
+                if len(table) == len(rows):
+                    prefetch_rows(table, emitted, step, tile, -64, like)
+                if is_joining:
+                    prefetch_steps(lattice, step - 16 // tiles, tile * size, like)
+                    prefetch_rows(posteriors, at, step, tile, -64, like)
                 beta = flow(reverse, tile, ahead, after, Scaled(like)).value
                 if is_turning:
                     beta = v.where(closing, for_all_stretches(ends, 0, tile * tile_states, like), beta)
                 if limits.arriving:
-                    least = least_nonzero(least, beta)
+                    least = least_over_states(least, beta, 0.0)
                 column = beta * gather(table, emitted, tile * tile_states, like)
                 v.store(ahead, row, tile * size, column)
                 top = v.maximum(top, max_over_states(column))
@@ -112,17 +130,11 @@ def smooth(tile_states: int, as_logs: bool) -> Kernel:
             if is_turning:  # no edge leaves the last position
                 weight = v.where(v.load(room, DUE, 0, lanes) > step - 1, 0.0, weight)
             share = for_all_states(v.where(total > 2.0**-1001, share, 0.0), like)
-            for tile in range(tiles):
+            for tile in range(tiles - 1, -1, -1):
                 beta, state = v.load(leaving, kept, tile * size, like), tile * tile_states
                 alpha = v.load(lattice, step + 1, tile * size, like) * share
                 posterior = Scaled(alpha * beta).log(0.0) if as_logs else alpha * beta
-                if state + tile_states <= posteriors.shape[1]:
-                    scatter(posteriors, at, state, posterior)
-                else:
-                    v.store(room, ENDING, 0, posterior)
-                    for offset in range(posteriors.shape[1] - state):
-                        for lane in range(LANES):
-                            posteriors[max(at[lane], 0), state + offset] = room[ENDING, offset * LANES + lane]
+                scatter_clipped(posteriors, at, state, posterior, room)
                 if is_counting:
                     v.store(leaving, kept, tile * size, v.where(beta > 0.0, alpha, 0.0) * for_all_states(weight, like))
             if is_counting and (row == BLOCK or step == first):

@@ -19,7 +19,9 @@ from .columns import (
     Limits,
     Stretches,
     falls_short,
-    least_nonzero,
+    least_over_states,
+    prefetch_rows,
+    prefetch_steps,
 )
 from .tiles import LANES, for_all_states, for_all_stretches, gather, max_over_states, places, taken
 
@@ -78,6 +80,10 @@ def sweep(kind: Kind, tile_states: int) -> Kernel:
             emitted = taken(rows, places(step, stride, len(rows) - 1))
             top, least = v.splat(-math.inf, lanes), v.splat(1.0, lanes)
             for tile in range(tiles):
+                if len(table) == len(rows):
+                    prefetch_rows(table, emitted, step, tile, 64, like)
+                if ring < 0:
+                    prefetch_steps(lattice, row + 1 + 16 // tiles, tile * size, like)
                 flowed = flow(matrix, tile, lattice, before, zero)
                 arriving, sources = flowed.times(as_number(for_all_states(factor, like), 0))[0], flowed[-1]
                 if is_turning:
@@ -86,7 +92,7 @@ def sweep(kind: Kind, tile_states: int) -> Kernel:
                 if finds_paths:
                     v.store(pointers, step if len(pointers) > 1 else 0, tile * size, sources)
                 elif limits.arriving:
-                    least = least_nonzero(least, arriving)
+                    least = least_over_states(least, arriving, 0.0)
                 column = as_number(arriving, 0).times(as_number(gather(table, emitted, tile * tile_states, like), 0))
                 column.store(lattice, row, tile * size)
                 top = v.maximum(top, max_over_states(column[0]))

@@ -98,6 +98,47 @@ def scatter(_: Any, matrix: Any, rows: Any, column: Any, tile: Any) -> _Typed:
 
 
 @intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> _Typed:
+    """Ask for the cache line of a cell, which need not exist."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        made = context.make_array(matrix)(context, builder, values[0])
+        in_first_row = builder.bitcast(builder.gep(made.data, [values[2]]), cgutils.voidptr_t)
+        address = builder.gep(in_first_row, [builder.mul(values[1], builder.extract_value(made.strides, 0))])
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])  # data, to be read, into the second cache
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def gather_block(_: Any, matrix: Any, first: Any, like: Any) -> _Typed:
+    """`gather` from the rows that start at `first`, in a matrix that is exactly one tile wide."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, matrix, (*values[:2], _INT64(0)), like.lanes // LANES)
+        block = builder.load(builder.bitcast(address, values[2].type.as_pointer()), align=8)
+        return _transposed(builder, block, into_tile=True)
+
+    return like(matrix, types.intp, like), emit
+
+
+@intrinsic
+def scatter_block(_: Any, matrix: Any, first: Any, tile: Any) -> _Typed:
+    """The reverse of `gather_block`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, matrix, (*values[:2], _INT64(0)), tile.lanes // LANES)
+        block = _transposed(builder, values[2], into_tile=False)
+        builder.store(block, builder.bitcast(address, block.type.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, tile), emit
+
+
+@intrinsic
 def for_all_stretches(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> _Typed:
     """A tile from a number for each state."""
 
