@@ -115,14 +115,18 @@ def expected_counts(
             _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
         return counts
 
-    inputs, options = (
-        (chain_of(spec), observations_of(spec, batch, numeric)),
-        {"count_edges": "in total", "weights": weights},
+    is_ours = numeric or isinstance(
+        spec.emissions, SymbolEmissions
+    )  # another library's tally cannot be shared or undone
+    parts = engine.reduce_smoothed(
+        count,
+        _merged if is_ours else None,
+        chain_of(spec),
+        observations_of(spec, batch, numeric),
+        count_edges="in total",
+        weights=weights,
+        threads=threads if is_ours else 1,
     )
-    if numeric or isinstance(spec.emissions, SymbolEmissions):
-        parts = engine.reduce_smoothed(count, _merged, *inputs, threads=threads, **options)
-    else:  # another library's tally can be neither shared nor taken back
-        parts = engine.reduce_smoothed(count, None, *inputs, threads=1, **options)
     by_job = []
     for counts, part in parts:
         total = _merged(total, counts)

@@ -3,7 +3,8 @@
 from .chain import Chain
 from .forward import log_likelihoods, log_table
 from .observations import MatrixObservations, Observations, SymbolObservations
-from .smoothing import Smoothed, map_smoothed, reduce_smoothed
+from .smoother import Smoothed
+from .smoothing import map_smoothed, reduce_smoothed
 from .sweeper import Scores
 from .viterbi import best_paths
 

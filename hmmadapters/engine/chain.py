@@ -1,7 +1,7 @@
 """The start, transition and end weights of a model, laid out for the kernels."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,7 +149,7 @@ class Chain:
         return TiledMatrix(first_entry.astype(np.uint32), (entry_keys % width).astype(np.uint32), logs), slots
 
 
-def _distinct(keys: Integers, n_possible: int) -> tuple[Integers, Integers]:
+def _distinct(keys: Integers, n_possible: int) -> tuple[Any, Any]:
     """The distinct keys in order, and each key's place among them. It sorts only where they are sparse."""
     if n_possible > 16 * len(keys):
         return np.unique(keys, return_inverse=True)

@@ -5,10 +5,9 @@ stretch can then begin from a guess, without waiting for those before it. Whenev
 against the column that really arrives, state by state. A step never widens such relative differences.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from .kernels.numbers import CEILING, FLOOR, Best, Kind, Scaled, Wide
@@ -72,7 +71,7 @@ def normalised(kind: Kind, columns: Floats) -> tuple[Floats, Floats]:
     return columns / tops, np.log2(tops)
 
 
-def agree(kind: Kind, columns: Floats, guesses: Floats) -> NDArray[np.bool_]:
+def agree(kind: Kind, columns: Floats, guesses: Floats) -> Any:
     """Whether each normalised column is its guess, to rounding."""
     slack = _ROUNDING if kind is Best else _NEGLIGIBLE
     low, high = (1 - _ROUNDING, 1 + _ROUNDING)[:: 1 if kind is Scaled else -1]  # scores are negative

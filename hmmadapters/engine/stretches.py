@@ -180,7 +180,8 @@ class Abreast:
         guesses[:, 0 if is_forward else -1] = given
         while (columns := run(guesses)) is not None:
             columns, scales = normalised(self.kind, columns)
-            n_wrong = np.count_nonzero(self.is_inside & ~agree(self.kind, columns[:, earlier], guesses[:, later]))
+            is_right = agree(self.kind, columns[:, earlier], guesses[:, later])
+            n_wrong = int(np.count_nonzero(self.is_inside > is_right))
             if not n_wrong:
                 return columns, scales
             if n_wrong > most_wrong:

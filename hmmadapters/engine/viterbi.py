@@ -93,7 +93,11 @@ class _Decoder:
             scores, states, column, _ = sweeper.sweep(
                 (Best,), span, window, before, trace_as="pointers", trace=pointers
             )
-            states = np.where(scores.log_probabilities > -np.inf, states, -1) if column is None else [guessed(column)]
+            states = (
+                np.where(scores.log_probabilities > -np.inf, states, -1)
+                if column is None
+                else np.array([guessed(column)])
+            )
             packed = pointers.view(f"<i{layout.lanes}") if layout.single else pointers
             state = traceback(layout.single)(packed, span.bounds, np.asarray(states, np.int64), path)
             tail = pointers[len(span) - self._n_kept(span, len(span)) :]

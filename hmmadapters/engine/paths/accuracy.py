@@ -18,7 +18,7 @@ from ..kernels.paths.columns import reversed_gains
 from ..kernels.sweep import traceback
 from ..observations import EmissionTable, Observations, Window
 from ..parallel import map_in_order
-from ..smoothing import Smoother
+from ..smoother import Smoother
 from ..spans import Job, Span, plan_jobs
 from ..sweeper import Column, Scores, Sweeper, Swept
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .. import vector as v
 from ..columns import TiledMatrix
 from ..compiling import inlined
-from ..numbers import Best, Number, Scaled
+from ..numbers import Best, Kind, Number, Scaled
 from ..vector import Vector
 from .tiles import LANES, for_all_states, for_all_stretches, gather, min_over_states, prefetch, scatter
 
@@ -54,8 +54,9 @@ def _best_unit(top: Vector) -> tuple[Vector, Vector]:
     return 0.0 - scale, scale
 
 
-AS_NUMBER = {Scaled: _scaled, Best: _best}
-UNIT = {Scaled: _scaled_unit, Best: _best_unit}  # the factor that brings `top` near one, and the scale that it removes
+AS_NUMBER: dict[Kind, Any] = {Scaled: _scaled, Best: _best}
+# The factor that brings `top` near one, and the scale that it removes.
+UNIT: dict[Kind, Any] = {Scaled: _scaled_unit, Best: _best_unit}
 
 
 def flow_of(as_number: Any) -> Any:

@@ -25,7 +25,7 @@ def _picked(builder: Any, left: Any, right: Any, lanes: Any) -> Any:
 def _joined(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
-        parts = [_picked(builder, *parts[at : at + 2], lanes) for at in range(0, len(parts), 2)]
+        parts = [_picked(builder, parts[at], parts[at + 1], lanes) for at in range(0, len(parts), 2)]
     return parts[0]
 
 
