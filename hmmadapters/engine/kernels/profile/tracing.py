@@ -142,7 +142,7 @@ def sample_hits(kind: int) -> Kernel:
                     c = c + v.load(excess, node, 16, a)
                 for at, part in ((0, a), (8, b), (16, c)):
                     v.store(mean, 0, at, part / (end - start))
-                for i in range(start, end):
+                for i in range(start + 1, end):
                     sums[i] += mean[0, codes[i]]
                     by_sample[sample] += mean[0, codes[i]]
                 if count < len(hits):
