@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ..kernels.profile import sweep
-from ..kernels.profile.filters import BAND, FLOOR
+from ..kernels.profile.diagonals import FLOOR, N_CODES
+from ..kernels.profile.layout import LINKS, lay_out
+from ..kernels.profile.sweep import N_MOVES
 from ..kernels.profile.weights import BEST, LANES, LOGS, SCALED, SINGLE
 from ..memory import aligned
 
-MM, MI, MD, IM, II, DM, DD = range(7)  # the columns of `links`
-_MIRRORED = [MM, IM, DM, MI, II, MD, DD]
+MM, MI, MD, IM, II, DM, DD = LINKS
 # Below these logs a weight cannot matter, and would only breed denormal numbers, which are slow.
 _NEGLIGIBLE = {SINGLE: -46.0, SCALED: -680.0}
 
@@ -56,11 +56,11 @@ class Nodes:
         return self._made[key]
 
     def tables(self, kind: int, mirrored: bool = False) -> Tables:
-        return self._once((kind, mirrored), lambda: tuple(_of_kind(logs, kind) for logs in self._logs(kind, mirrored)))
+        return self._once((kind, mirrored), lambda: self._split(_of_kind(self._logs(kind, mirrored), kind)))
 
     def inverse_odds(self, kind: int) -> Floats:
         def make() -> Floats:
-            odds = self._logs(kind, False)[0]
+            odds = self._split(self._logs(kind, False))[0]
             return _of_kind(np.where(odds > _NEGLIGIBLE[SCALED], -odds, -np.inf), kind)
 
         return self._once(("inverse", kind), make)
@@ -68,49 +68,40 @@ class Nodes:
     @cached_property
     def allowed(self) -> Tables:
         """Log 1 for every transition that is possible at all."""
-        odds, moves = self._logs(BEST, False)
-        return odds, _of_kind(np.where(moves > -np.inf, 0.0, -np.inf), BEST)
+        return self._split(_of_kind(np.where(self._logs(LOGS, False) > -np.inf, 0.0, -np.inf), BEST))
 
     def in_order(self, striped: Floats) -> Floats:
         """Rows of float64 as the kernels hold them, with a column for each node."""
         by_vector = striped.reshape(*striped.shape[:-1], -1, LANES[SCALED])
         return by_vector.swapaxes(-1, -2).reshape(striped.shape)[..., : len(self)]
 
-    def byte_ring(self, unit: float) -> Any:
-        """The odds in whole units, for `best_diagonals`."""
+    def byte_scores(self, unit: float) -> Any:
+        """(M, N_CODES): the odds in whole units."""
 
         def make() -> Any:
-            ring = np.full((len(self.odds), (len(self) // BAND + 2) * BAND), FLOOR, np.int8)
-            ring[:, : len(self)] = np.clip(np.rint(self.odds / unit), FLOOR, -FLOOR - 1)
-            ring[:, -BAND:] = ring[:, :BAND]
-            return ring
+            scores = np.full((len(self), N_CODES), FLOOR, np.int8)
+            scores[:, : len(self.odds)] = np.rint(self.odds.T / unit).clip(FLOOR, -FLOOR - 1)
+            return scores
 
-        return self._once(("ring", unit), make)
+        return self._once(("bytes", unit), make)
 
-    def _logs(self, kind: int, mirrored: bool) -> Tables:
-        lanes, size = LANES[kind], len(self)
-        n_vectors = -(-size // lanes)
-        width = n_vectors * lanes
-        links, padded = np.full((width + 1, 7), -np.inf), np.full((len(self.odds) + 2, width), -np.inf)
-        links[1:size], padded[:-2, :size] = self.links, self.odds
-        padded[-2, :size], padded[-1, :size] = self.entries, self.best_exits if kind == BEST else self.exits
-        odds, entries, exits = padded[:-2], padded[-2], padded[-1]
-        if mirrored:
-            links, odds, entries, exits = links[::-1, _MIRRORED], odds[:, ::-1], exits[::-1], entries[::-1]
-        fields = np.zeros((10, width))
-        fields[sweep.ENTRY], fields[sweep.EXIT] = entries, exits
-        fields[[sweep.MM, sweep.IM, sweep.DM]] = links[:-1, [MM, IM, DM]].T
-        fields[[sweep.MI, sweep.II, sweep.MD, sweep.DD]] = links[1:, [MI, II, MD, DD]].T
-        by_lane = fields.reshape(10, lanes, n_vectors)
-        runs = by_lane[sweep.DD].cumsum(axis=1)
-        by_lane[sweep.DELETED, :, 1:] = runs[:, :-1]
-        moves = np.full((n_vectors + 1, 10, lanes), -np.inf)
-        moves[:-1], leaps = by_lane.transpose(2, 0, 1), moves[-1]
-        leaps[0, 1:] = runs[:-1, -1]
-        for step in range(3):
-            leaps[step + 1, 1 << step :] = leaps[step, 1 << step :] + leaps[step, : -(1 << step)]
-        striped_odds = odds.reshape(-1, lanes, n_vectors).swapaxes(1, 2).reshape(-1, width)
-        return np.ascontiguousarray(striped_odds), moves.reshape(n_vectors + 1, -1)
+    def _logs(self, kind: int, mirrored: bool) -> Floats:
+        """Both tables in one array, with a row for each vector."""
+
+        def make() -> Floats:
+            n_vectors = -(-len(self) // lanes)
+            logs = np.full((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes), -np.inf)
+            (odds, moves), exits = self._split(logs), self.best_exits if kind == BEST else self.exits
+            lay_out()(self.odds, self.links, self.entries, exits, mirrored, odds, moves.reshape(-1, N_MOVES, lanes))
+            return logs
+
+        lanes = LANES[kind]
+        return self._once(("logs", lanes, kind == BEST, mirrored), make)
+
+    def _split(self, vectors: Any) -> Tables:
+        n_vectors = -(-len(self) // vectors.shape[1])
+        odds, moves = vectors[: len(self.odds) * n_vectors], vectors[len(self.odds) * n_vectors :]
+        return odds.reshape(len(self.odds), -1), moves.reshape(n_vectors + 1, -1)
 
 
 def matrix(rows: int, columns: int, kind: int) -> Any:
@@ -120,5 +111,10 @@ def matrix(rows: int, columns: int, kind: int) -> Any:
 
 def _of_kind(logs: Floats, kind: int) -> Any:
     table = matrix(len(logs), logs.shape[1], kind)
-    table[:] = logs if kind >= LOGS else np.exp(np.maximum(logs, _NEGLIGIBLE[kind])) * (logs > _NEGLIGIBLE[kind])
+    if kind >= LOGS:
+        table[:] = logs
+    else:
+        np.multiply(
+            np.exp(np.maximum(logs, _NEGLIGIBLE[kind])), logs > _NEGLIGIBLE[kind], out=table, casting="same_kind"
+        )
     return table

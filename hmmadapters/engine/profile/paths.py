@@ -6,8 +6,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import InvalidSequence
+from ..kernels.profile.clusters import cluster_hits
 from ..kernels.profile.posteriors import align_spans
-from ..kernels.profile.tracing import link_hits, sample_hits, trace_best_path
+from ..kernels.profile.tracing import sample_hits, trace_best_path
 from ..kernels.profile.weights import BEST, LOGS, SCALED
 from .nodes import Nodes, matrix
 from .scores import SAFELY_SCALED, read_only, sweep
@@ -35,18 +36,18 @@ def best_path(nodes: Nodes, codes: Integers, multihit: bool) -> tuple[float, Int
     return float(total), path, opens
 
 
-def _seed() -> Any:
-    return np.ones(1, np.uint64)
+def _seed(seed: int = 1) -> Any:
+    return np.array([seed], np.uint64)
 
 
 class Samples(NamedTuple):
-    hits: Integers  # sorted by start, each with its sample, start, end, first node and end node
+    hits: Integers  # each with its sample, start, end, first node and end node
     excess: Floats  # for each code, the mean over samples of its excess in the hit that holds it
     variance: float  # among samples, of the sum of that over codes
 
 
-def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats) -> Samples:
-    """Random paths, always the same ones, with flanks that expect `length` codes.
+def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats, seed: int = 1) -> Samples:
+    """Random paths, with flanks that expect `length` codes.
 
     `excess[node, code]` has 24 columns, and nodes from 1. A hit's is the mean over its states.
     """
@@ -55,17 +56,16 @@ def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: F
     sweep(nodes, kind, codes, np.array([[0, n, length]]), rows=rows, outside=outside)
     while True:
         hits, sums, by_sample = out = np.empty((count, 5), np.int64), np.zeros(n), np.zeros(n_samples)
-        work = np.empty(n, np.int32), np.empty(n, bool), np.empty((1, 24)), _seed()
+        work = np.empty(n, np.int32), np.empty(n, bool), np.empty((1, 24)), _seed(seed)
         count = sample_hits(kind)(nodes.tables(kind)[1], rows, outside, length, read_only(codes), excess, work, out)
         if count <= len(hits):
-            return Samples(hits[hits[:count, 1].argsort(kind="stable")], sums / n_samples, float(by_sample.var()))
+            return Samples(hits[:count], sums / n_samples, float(by_sample.var()))
 
 
-def linked(hits: Integers, share: float, drift: int) -> Integers:
-    """A label for each of the hits of `sample`, which is the same for those that a chain of like ones joins."""
-    labels = np.arange(len(hits))
-    link_hits()(hits, share, drift, labels)
-    return labels
+def clusters_of(hits: Integers, share: float, drift: int, rare: float) -> Integers:
+    """For each cluster of sampled hits: how many samples have it, and its outermost start and end that are not rare."""
+    clusters, tally = np.empty((len(hits), 3), np.int64), np.zeros(hits.max() + 1, np.int64)
+    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), tally, clusters)]
 
 
 class Aligned(NamedTuple):

@@ -5,28 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.profile import filters
 from ..kernels.profile.sweep import LEAVING, LOG_SCALE, WAITING, sweep_spans
 from ..kernels.profile.weights import LOGS
 from .nodes import Nodes, Tables, matrix
 
-EXACT_DIAGONAL = -filters.FLOOR  # above this, `best_diagonals` says only that the score is higher
 # With one hit, scaled weights hold every path that matters for as long as the total stays below this, in nats.
 SAFELY_SCALED = 550.0
 
 
-def best_diagonals(nodes: Nodes, unit: float, codes: Integers, spans: Integers) -> Integers:
-    """The best score of an ungapped stretch in each span, with the odds rounded to whole units."""
-    best = np.empty(len(spans), np.int64)
-    filters.best_diagonals()(nodes.byte_ring(unit), read_only(codes), spans, best)
-    return best
-
-
-def two_state_odds(odds: Floats, first: float, mean_length: float, codes: Integers, spans: Integers) -> Floats:
-    """Log odds that allow for stretches with other emissions. `first` is the chance of starting in one."""
-    totals = np.empty(len(spans))
-    filters.two_state_odds()(odds, first, mean_length / (mean_length + 1), read_only(codes), spans, totals)
-    return totals
+def spans_of(starts: Integers, ends: Integers, shortest: int = 0) -> Integers:
+    """Their flanks expect their own length, or `shortest` if that is more."""
+    spans = np.empty((len(starts), 3), np.int64)
+    spans[:, 0], spans[:, 1], spans[:, 2] = starts, ends, np.maximum(ends - starts, shortest)
+    return spans
 
 
 def sweep(

@@ -40,18 +40,15 @@ def find_envelopes(profile: Profile, nodes: Nodes, codes: Integers, spans: Integ
     regions, corrections = find_regions(boundaries, len(nodes)), np.zeros(len(spans))
     owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
     starts, sizes = regions.starts - boundaries.firsts[owners] + spans[owners, 0], regions.ends - regions.starts
-    found = []
-    for owner, start, size, is_crowded in zip(
-        owners.tolist(), starts.tolist(), sizes.tolist(), regions.is_crowded, strict=True
-    ):
-        if not is_crowded:
-            found.append((owner, start, size, np.nan))
-            continue
-        parts, odds = split(nodes, codes[start : start + size], int(spans[owner, 2]), profile.excess_odds)
+    found = [np.array([owners, starts, sizes, np.full(len(sizes), np.nan)]).T[~regions.is_crowded]]
+    for index in np.flatnonzero(regions.is_crowded):
+        owner, start = owners[index], starts[index]
+        parts, odds = split(nodes, codes[start : start + sizes[index]], int(spans[owner, 2]), profile.excess_odds)
         logs = np.log(np.maximum(odds, 1e-300))
         corrections[owner] += logs.sum()
-        found += [(owner, start + first, last - first, logs[first:last].sum()) for first, last in parts]
-    table = np.array(found).reshape(-1, 4).T
+        found += [np.array([[owner, start + first, last - first, logs[first:last].sum()]]) for first, last in parts]
+    table = np.concatenate(found)
+    table = table[table[:, 1].argsort()].T
     counts = (np.bincount(each, minlength=len(spans)) for each in (owners, owners[regions.is_crowded]))
     survey = Survey(boundaries.totals, corrections, np.add.reduceat(boundaries.begins, boundaries.firsts), *counts)
     owners, starts, sizes = table[:3].astype(np.int64)

@@ -17,8 +17,8 @@ from ...engine.profile.scores import Boundaries
 _PRESENT = 0.25  # a region has a residue that is at least this likely to lie in a domain,
 _ABSENT = 0.10  # and ends where one is less likely than this to continue
 _SEVERAL = 0.20  # the expected number of domains that end before some place in it, and that begin after
-_SAMPLES, _MOST_SAMPLES = 200, 2000
-_BIAS_ERROR = 0.15  # nats. Where the bias is noisier than this, more paths are drawn for it.
+_SAMPLES, _MOST_SAMPLES = 200, 600
+_BIAS_ERROR = 0.2  # nats. Where the bias is noisier than this, more paths are drawn for it.
 _OVERLAP, _DRIFT = 0.8, 4  # like hits share this much of the shorter, and have an end within so many diagonals
 _RARE_END = 0.02  # an envelope reaches to the outermost ends that this share of its hits has
 _CELLS, _DOMAINS = 1 << 22, 8  # a tandem array is cut into regions of about so many cells, or domains if more
@@ -54,22 +54,13 @@ def _cuts(continuing: Floats, start: int, end: int, longest: int) -> Iterator[in
 def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[list[tuple[int, int]], Floats]:
     """The envelopes of a crowded region, which may overlap, and each residue's odds under the second null model."""
     hits, mean_excess, variance = paths.sample(nodes, codes, length, _SAMPLES, excess)
-    if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 2 * _SAMPLES:
-        mean_excess = paths.sample(nodes, codes, length, needed, excess).excess
-    labels = paths.linked(hits, _OVERLAP, _DRIFT)
-    clusters = []
-    for label in np.flatnonzero(np.bincount(labels) >= _PRESENT * _SAMPLES):
-        samples, starts, ends = hits[labels == label, :3].T
-        if (count := len(set(samples.tolist()))) >= _PRESENT * _SAMPLES:
-            start, end = _usual(starts, count)[0], _usual(ends, count)[-1]
-            clusters.append((-count, int(start), int(end)))
+    if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 1.5 * _SAMPLES:
+        more = paths.sample(nodes, codes, length, needed - _SAMPLES, excess, seed=2).excess
+        mean_excess = more + (mean_excess - more) * (_SAMPLES / needed)
+    clusters = paths.clusters_of(hits, _OVERLAP, _DRIFT, _RARE_END)
+    likely = sorted(clusters[clusters[:, 0] >= _PRESENT * _SAMPLES].tolist(), reverse=True)
     envelopes: list[tuple[int, int]] = []
-    for _, start, end in sorted(clusters):  # a likelier one displaces those that lie in much the same place
+    for _, start, end in likely:  # a likelier one displaces those that lie in much the same place
         if start < end and all(min(end, b) - max(start, a) < _OVERLAP * min(end - start, b - a) for a, b in envelopes):
             envelopes.append((start, end))
     return sorted(envelopes), 1 + mean_excess
-
-
-def _usual(places: Integers, count: int) -> Integers:
-    counts = np.bincount(places)
-    return np.flatnonzero(counts >= min(_RARE_END * count, counts.max()))

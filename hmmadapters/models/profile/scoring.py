@@ -17,7 +17,7 @@ from .hits import Domain
 from .profile import Profile
 
 _BIASED_PRIOR = np.log(1 / 256)  # the odds of the second null model to the first
-_RESIDUES_AT_ONCE = 1 << 14  # so that the arrays with a number for each residue stay in the cache
+_RESIDUES_AT_ONCE = 1 << 15  # so that the arrays with a number for each residue stay in the cache
 
 
 class Scored(NamedTuple):

@@ -12,6 +12,7 @@ from ...algorithms.cluster.workers import Parcel, Workers
 from ...core.alphabets import PROTEIN
 from ...core.errors import InputError
 from ...engine.parallel import map_in_order
+from ...engine.profile.scores import spans_of
 from . import filters as filtering
 from .hits import Hit
 from .modes import Mode, check_mode
@@ -34,11 +35,13 @@ class _Query:
     def run(self, part: Any) -> list[Hit]:
         if self.longest:
             return search_piece(self.profile, self.longest, part, self.mode, self.use_filters)
-        spans = part.spans
-        chosen = np.flatnonzero(spans[:, 2])
-        if self.use_filters:
-            chosen = chosen[filtering.survivors(self.profile, part.codes, spans.take(chosen, 0))]
-        spans, hits = spans[chosen], []
+        bounds, hits = part.bounds, []
+        chosen = (
+            filtering.survivors(self.profile, part.codes, bounds) if self.use_filters else np.diff(bounds).nonzero()[0]
+        )
+        if not len(chosen):
+            return []
+        spans = spans_of(bounds[chosen], bounds[chosen + 1])
         for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0]):
             index, length = chosen[scored.span], int(spans[scored.span, 2])
             hits.append(Hit(self.profile.name, part.names[index], part.descriptions[index], length, "+", *scored[1:]))

@@ -11,6 +11,7 @@ from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidSequence, located
 from ...core.sequences import plain
+from ...engine.profile.scores import spans_of
 from ...formats.alignments import GAPS
 from ...formats.fasta import read_described
 from ...formats.files import display_name
@@ -48,7 +49,7 @@ class Targets:
 
     @property
     def spans(self) -> Integers:
-        return np.column_stack([self.bounds[:-1], self.bounds[1:], np.diff(self.bounds)])
+        return spans_of(self.bounds[:-1], self.bounds[1:])
 
     def part(self, first: int, last: int) -> "Targets":
         bounds, names, descriptions = (
@@ -70,7 +71,10 @@ def batches(sequences: Any, alphabet: Alphabet, size: float = BATCH) -> Iterator
     if isinstance(sequences, Targets):
         if len(sequences.alphabet) != len(alphabet):
             raise InvalidSequence(f"the targets are {sequences.alphabet!r}, but the profile is for {alphabet!r}")
-        even = np.linspace(0, len(sequences.codes), max(round(len(sequences.codes) / size), 1) + 1)[1:-1]
+        if (count := round(len(sequences.codes) / size)) <= 1:
+            yield sequences
+            return
+        even = np.linspace(0, len(sequences.codes), count + 1)[1:-1]
         cuts = sorted({0, *sequences.bounds.searchsorted(even).tolist(), len(sequences)})
         yield from map(sequences.part, cuts, cuts[1:])
         return

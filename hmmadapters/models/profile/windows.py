@@ -12,6 +12,7 @@ import numpy as np
 from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
+from ...engine.profile.scores import spans_of
 from . import filters
 from .hits import Domain, Hit
 from .profile import Profile
@@ -85,26 +86,23 @@ def _windows(
     profile: Profile, longest: int, codes: Integers, bounds: Integers, use_filters: bool
 ) -> tuple[Integers, Integers]:
     """The spans that pass the filters, and the record of each."""
-    overlap = len(profile) - 1  # so that every ungapped match lies within a tile
-    stride = max(longest, 4 * overlap, 128)
-    counts = -(-np.diff(bounds) // stride)
+    counts = -(-np.diff(bounds) // longest)
     records = np.arange(len(counts)).repeat(counts)
-    starts = bounds[records] + stride * (np.arange(len(records)) - (counts.cumsum() - counts)[records])
-    ends = np.minimum(starts + stride + overlap, bounds[records + 1])
+    starts = bounds[records] + longest * (np.arange(len(records)) - (counts.cumsum() - counts)[records])
+    tiles, ends = np.append(starts, bounds[-1]), np.minimum(starts + longest, bounds[records + 1])
     if use_filters:
-        passed = filters.ungapped_survivors(profile, codes, _spans(starts, ends, longest))[0]
+        passed, margin = filters.ungapped_survivors(profile, codes, tiles, np.full(len(starts), longest), runs_on=True)
+        passed = passed[
+            margin >= filters.composition_bias(profile, codes, spans_of(starts[passed], ends[passed], longest))
+        ]
         starts, ends, records = starts[passed], ends[passed], records[passed]
     starts, ends = np.maximum(starts - longest, bounds[records]), np.minimum(ends + longest, bounds[records + 1])
     if use_filters:
-        spans = _spans(starts, ends, longest)
+        spans = spans_of(starts, ends, longest)
         passed = filters.forward_survivors(profile, codes, spans, filters.composition_bias(profile, codes, spans))
         starts, ends, records = starts[passed], ends[passed], records[passed]
     is_first = starts >= np.append(0, ends[:-1])
-    return _spans(starts[is_first], ends[np.roll(is_first, -1)], longest), records[is_first]
-
-
-def _spans(starts: Integers, ends: Integers, longest: int) -> Integers:
-    return np.column_stack([starts, ends, np.maximum(ends - starts, longest)])
+    return spans_of(starts[is_first], ends[np.roll(is_first, -1)], longest), records[is_first]
 
 
 def _placed(domain: Domain, offset: int, mirrored_size: int | None) -> Domain:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 import hmmreference
 from hmmadapters.engine.kernels.profile.weights import SINGLE
-from hmmadapters.engine.profile import paths, scores
+from hmmadapters.engine.profile import filters, paths, scores
 from hmmadapters.models.profile import Targets, refine
 from hmmadapters.models.profile.training import expected_tally
 from hmmadapters.validation.profiles import problem_of
@@ -59,7 +59,7 @@ def test_scores_and_best_paths(case, mode, multihit):
 
 @quick
 @given(cases(300, 200))
-def test_the_filter_in_float32_and_the_backward_sweep_agree_with_forward(case):
+def test_float32_and_the_backward_sweep_agree_with_forward(case):
     nodes, (codes, spans) = case[0].nodes("local"), whole(case[1])
     expected = scores.sweep(nodes, nodes.sum_kind, codes, spans)
     assert scores.sweep(nodes, SINGLE, codes, spans) == pytest.approx(expected, abs=1e-3)
@@ -67,12 +67,23 @@ def test_the_filter_in_float32_and_the_backward_sweep_agree_with_forward(case):
 
 
 @quick
-@given(st.integers(1, 300), st.integers(1, 300), SEEDS, st.sampled_from([0.01, 0.2]))
-def test_best_diagonals(size, length, seed, unit):
-    nodes, (codes, spans) = awkward_profile(size, seed, 0.1).nodes("local"), whole(noise(length, seed, ha.DNA))
-    expected = reference.best_diagonal(np.rint(nodes.odds[codes] / unit).clip(-128, 127).astype(int))
-    (found,) = scores.best_diagonals(nodes, unit, codes, spans)
-    assert found == expected if expected <= scores.EXACT_DIAGONAL else found > scores.EXACT_DIAGONAL
+@given(st.integers(1, 150), st.lists(st.integers(0, 300), min_size=1, max_size=5), SEEDS, st.integers(1, 400))
+def test_best_diagonals(size, lengths, seed, needed):
+    nodes, bounds = family(size, seed % 5).nodes("local"), np.cumsum([0, *lengths])
+    codes, unit = np.random.default_rng(seed).integers(24, size=bounds[-1], dtype=np.uint8), (0.02, 0.2)[seed % 2]
+    table, limits = np.rint(nodes.odds[codes] / unit).clip(-128, 127).astype(int), np.full(len(lengths), needed)
+    expected = np.array([reference.best_diagonal(table[start:end]) for start, end in pairwise(bounds)])
+    found = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 30, runs_on=False)
+    assert found.clip(needed - 1, needed + 30).tolist() == expected.clip(needed - 1, needed + 30).tolist()
+    found = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 9999, runs_on=True)
+    assert max(found.max(), needed - 1) == max(reference.best_diagonal(table), needed - 1)
+
+
+def test_the_forward_filter_turns_at_the_forward_score():
+    nodes, targets = family(37).nodes("local"), Targets.of([noise(1 + 9 * seed, seed) for seed in range(20)])
+    totals = scores.sweep(nodes, nodes.sum_kind, targets.codes, targets.spans)
+    offsets = np.resize([1e-3, -1e-3], len(totals))
+    assert (filters.reach_thresholds(nodes, targets.codes, targets.spans, totals + offsets) == (offsets < 0)).all()
 
 
 def test_two_state_odds_are_those_of_an_ordinary_chain():
@@ -80,7 +91,7 @@ def test_two_state_odds_are_those_of_an_ordinary_chain():
     steps = np.array([[300 / 301, 1 / 301], [1 / 11, 10 / 11]])
     chain = hmmreference.Chain(np.array([0.9, 0.1]), steps)
     expected = hmmreference.log_likelihood(chain, np.log(np.column_stack([np.ones(300), odds[codes]])))
-    assert scores.two_state_odds(odds, 0.1, 10, codes, spans) == pytest.approx([expected], abs=1e-10)
+    assert filters.two_state_odds(odds, 0.1, 10, codes, spans) == pytest.approx([expected], abs=1e-10)
 
 
 @quick

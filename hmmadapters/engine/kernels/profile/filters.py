@@ -1,4 +1,4 @@
-"""Cheap scores that rule out most targets."""
+"""Cheap scores for the targets that have a good diagonal."""
 
 import math
 from typing import Any
@@ -6,34 +6,51 @@ from typing import Any
 import numpy as np
 
 from ..compiling import Kernel, specialised
-from ..integers import lane_max, load, maximum, saturating_add, splat, zeros
+from .sweep import advance, clear
+from .weights import SINGLE, first_lane, nothing, spread
 
-BAND = 128  # diagonals scored at once
-FLOOR = -128  # stands for a score of 0, so that saturation restarts a diagonal for free
+STREAMS = 3
+STREAM = np.dtype(
+    [(name, np.int64) for name in ("span", "at", "end")]
+    + [(name, np.float64) for name in ("move", "waiting", "finished", "goal")]
+)
+_CERTAIN = 60.0  # nats: a span that gets this far passes, so float32 needs no rescaling
 
 
 @specialised
-def best_diagonals() -> Kernel:
-    """The best sum of byte scores along any stretch of a diagonal. It is exact up to 128, and otherwise above 128.
+def reach_thresholds() -> Kernel:
+    """Whether the log weight of each span, over any number of hits, reaches its threshold. It stops once it does.
 
-    A lane stays on its diagonal, so nothing moves between lanes: each code reads its row one column further on.
-    The nodes form a ring, closed by columns that score FLOOR, and `scores` repeats the ring's first BAND columns.
+    A row must wait for the one before it, so several spans take turns, each in its own row of `rows`.
     """
 
-    def loop(scores: Any, codes: Any, spans: Any, best: Any) -> None:
-        floor, ring = splat(FLOOR, zeros(np.int8, BAND)), scores.shape[1] - BAND
-        for index in range(len(spans)):
-            highest, end = floor, spans[index, 1]
-            for band in range(0, ring, BAND):
-                running, at, column = floor, spans[index, 0], band
-                while at < end:
-                    count = min(end - at, ring - column)
-                    for step in range(count):
-                        row = np.intp(codes[np.uint64(at + step)])
-                        running = saturating_add(running, load(scores, (row, column + step), floor))
-                        highest = maximum(highest, running)
-                    at, column = at + count, 0
-            best[index] = lane_max(highest) - FLOOR
+    def loop(tables: Any, codes: Any, spans: Any, thresholds: Any, rows: Any, streams: Any, passed: Any) -> None:
+        zero, taken, n_live = nothing(SINGLE), 0, STREAMS
+        while n_live:
+            n_live = 0
+            for row in range(STREAMS):
+                stream = streams[row]
+                if stream.at == stream.end:
+                    if taken == len(spans):
+                        continue
+                    stream.span, stream.at, stream.end = taken, spans[taken, 0], spans[taken, 1]
+                    stream.move, stream.waiting, stream.finished = 3.0 / (spans[taken, 2] + 3), 1.0, 0.0
+                    # What has finished will still pay a loop for each code left, so the goal falls by one a code.
+                    loops = (stream.end - stream.at) * math.log1p(-stream.move)
+                    stream.goal = math.exp(min(thresholds[taken] - loops - math.log(stream.move / 2), _CERTAIN))
+                    clear(rows, row, tables[0].shape[1], zero)
+                    taken += 1
+                n_live += 1
+                entering = spread(stream.waiting * stream.move, zero)
+                leaving = first_lane(
+                    advance(zero, tables, codes[stream.at], entering, rows, (row, row, row, row), None)
+                )
+                stay = 1.0 - stream.move
+                stream.waiting, stream.finished = stream.waiting * stay + leaving / 2, stream.finished * stay + leaving
+                stream.goal *= stay
+                stream.at += 1
+                if stream.finished >= stream.goal:
+                    passed[stream.span], stream.at = True, stream.end
 
     return loop
 

@@ -16,7 +16,8 @@ from .weights import first_lane, holds_logs, joined, load, nothing, of_log, rais
 
 # A row of `moves` has a vector of each. MM, IM and DM lead into a node, and the others out of it. DELETED is the
 # product of the DD before it in its lane. One more row has the products of DD over 1, 2, 4 and 8 lanes.
-ENTRY, MM, IM, DM, MI, II, MD, DD, EXIT, DELETED = range(10)
+N_MOVES = 10
+ENTRY, MM, IM, DM, MI, II, MD, DD, EXIT, DELETED = range(N_MOVES)
 WAITING, LEAVING, FINISHED, LOG_SCALE = range(4)  # the columns of `outside`, which has a row between any two codes
 
 
@@ -60,6 +61,46 @@ def _note(outside: Any, row: int, waiting: Any, leaving: Any, finished: Any, log
 
 
 @inlined
+def clear(rows: Any, row: int, width: int, zero: Any) -> None:
+    for at in range(0, width, lane_count(zero)):
+        store(rows[0], row, at, zero)
+        store(rows[1], row, at, zero)
+        store(rows[2], row, at, zero)
+
+
+@inlined
+def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places: Any, gains: Any) -> Any:
+    """Emit a code, and return the weight of the hits that end with it.
+
+    `places` are the old and new row of the matches and inserts, then those of the deletes. They may be the same.
+    """
+    (odds, moves), (matches, inserts, deletes), (old, new, old_deletes, new_deletes) = tables, rows, places
+    lanes, n_vectors = lane_count(zero), len(moves) - 1
+    match = raised(load(matches, old, (n_vectors - 1) * lanes, zero), 1)
+    insert = raised(load(inserts, old, (n_vectors - 1) * lanes, zero), 1)
+    delete = raised(load(deletes, old_deletes, (n_vectors - 1) * lanes, zero), 1)
+    leaving = deleting = zero
+    for q in range(n_vectors):
+        at = q * lanes
+        arrived = match * _move(moves, q, MM, zero) + insert * _move(moves, q, IM, zero)
+        arrived = arrived + delete * _move(moves, q, DM, zero) + entering * _move(moves, q, ENTRY, zero)
+        match, insert = load(matches, old, at, zero), load(inserts, old, at, zero)
+        delete = load(deletes, old_deletes, at, zero)
+        inserted = match * _move(moves, q, MI, zero) + insert * _move(moves, q, II, zero)
+        if gains is None:
+            matched = arrived * load(odds, code, at, zero)
+        else:
+            matched, inserted = arrived * load(gains[0], new, at, zero), inserted * load(gains[1], new, at, zero)
+        store(matches, new, at, matched)
+        store(inserts, new, at, inserted)
+        store(deletes, new_deletes, at, deleting)
+        deleting = deleting * _move(moves, q, DD, zero) + matched * _move(moves, q, MD, zero)
+        leaving = leaving + matched * _move(moves, q, EXIT, zero)
+    _finish_deletes(moves, deletes, new_deletes, deleting, zero)
+    return joined(leaving)
+
+
+@inlined
 def sweep(
     zero: Any, tables: Any, codes: Any, is_reversed: bool, flanks: Any, rows: Any, outside: Any, gains: Any
 ) -> Any:
@@ -67,47 +108,22 @@ def sweep(
 
     `gains`, unless None, replaces all emissions by a weight for each position and state.
     """
-    odds, moves = tables
     matches, inserts, deletes = rows
-    n, lanes, n_vectors = len(codes), lane_count(zero), len(moves) - 1
-    width, keeps, keeps_deletes, notes = n_vectors * lanes, len(matches) > 1, len(deletes) > 1, len(outside) > 1
+    n, lanes, width = len(codes), lane_count(zero), tables[0].shape[1]
+    keeps, keeps_deletes, notes = len(matches) > 1, len(deletes) > 1, len(outside) > 1
     stay, move, again = of_log(flanks[0], zero), of_log(flanks[1], zero), of_log(flanks[2], zero)
     log_ceiling = 16.0 if lanes > 8 else 64.0
     ceiling, log_scale = math.exp(log_ceiling), 0.0
     waiting, finished, stay_finished = of_log(0.0, zero), zero, stay
-    for at in range(0, width, lanes):
-        store(matches, 0, at, zero)
-        store(inserts, 0, at, zero)
-        store(deletes, 0, at, zero)
+    clear(rows, 0, width, zero)
     _note(outside, n * is_reversed * notes, waiting, zero, zero, 0.0)
     for i in range(n):
-        code = codes[n - 1 - i if is_reversed else i]
-        old, new, old_deletes, new_deletes = i * keeps, (i + 1) * keeps, i * keeps_deletes, (i + 1) * keeps_deletes
-        match = raised(load(matches, old, width - lanes, zero), 1)
-        insert = raised(load(inserts, old, width - lanes, zero), 1)
-        delete = raised(load(deletes, old_deletes, width - lanes, zero), 1)
-        entering, leaving, deleting = waiting * move, zero, zero
-        for q in range(n_vectors):
-            at = q * lanes
-            arrived = match * _move(moves, q, MM, zero) + insert * _move(moves, q, IM, zero)
-            arrived = arrived + delete * _move(moves, q, DM, zero) + entering * _move(moves, q, ENTRY, zero)
-            match, insert = load(matches, old, at, zero), load(inserts, old, at, zero)
-            delete = load(deletes, old_deletes, at, zero)
-            inserted = match * _move(moves, q, MI, zero) + insert * _move(moves, q, II, zero)
-            if gains is None:
-                matched = arrived * load(odds, code, at, zero)
-            else:
-                matched = arrived * load(gains[0], i + 1, at, zero)
-                inserted = inserted * load(gains[1], i + 1, at, zero)
-            store(matches, new, at, matched)
-            store(inserts, new, at, inserted)
-            store(deletes, new_deletes, at, deleting)
-            deleting = deleting * _move(moves, q, DD, zero) + matched * _move(moves, q, MD, zero)
-            leaving = leaving + matched * _move(moves, q, EXIT, zero)
-        _finish_deletes(moves, deletes, new_deletes, deleting, zero)
+        code, new, new_deletes = codes[n - 1 - i if is_reversed else i], (i + 1) * keeps, (i + 1) * keeps_deletes
+        leaving = advance(
+            zero, tables, code, waiting * move, rows, (i * keeps, new, i * keeps_deletes, new_deletes), gains
+        )
         if gains is not None:
             stay, stay_finished = spread(gains[2][i + 1, WAITING], zero), spread(gains[2][i + 1, FINISHED], zero)
-        leaving = joined(leaving)
         waiting, finished = leaving * again + waiting * stay, finished * stay_finished + leaving
         if not holds_logs(zero) and first_lane(leaving) > ceiling:
             factor, log_scale = of_log(-log_ceiling, zero), log_scale + log_ceiling

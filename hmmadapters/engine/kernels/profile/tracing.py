@@ -120,8 +120,8 @@ def trace_best_path() -> Kernel:
 def sample_hits(kind: int) -> Kernel:
     """Draw paths. Returns the number of their hits, and writes those that fit: sample, start, end, first and last node.
 
-    `excess[node, code]` is averaged over the states of each hit, and added for each of its codes to `sums` and to
-    `by_sample`.
+    `excess[node, code]` is averaged over the states of each hit, and added to `sums` and `by_sample` for each of
+    its codes but the first. Short domains get HMMER's scores only without the first.
     """
 
     def loop(moves: Any, rows: Any, outside: Any, length: int, codes: Any, excess: Any, work: Any, out: Any) -> int:
@@ -150,41 +150,5 @@ def sample_hits(kind: int) -> Kernel:
                     hits[count, 3], hits[count, 4] = path[start] - 1, path[end - 1]
                 count, end = count + 1, 0
         return count
-
-    return loop
-
-
-@inlined
-def _overlap(hits: Any, one: int, other: int, column: int, share: float) -> bool:
-    a, b, c, d = hits[one, column], hits[one, column + 1], hits[other, column], hits[other, column + 1]
-    return min(b, d) - max(a, c) >= share * min(b - a, d - c)
-
-
-@inlined
-def _root(labels: Any, index: int) -> int:
-    while labels[index] != index:
-        labels[index] = labels[labels[index]]
-        index = labels[index]
-    return index
-
-
-@specialised
-def link_hits() -> Kernel:
-    """Single linkage of hits, sorted by start, that overlap in codes and in nodes and share a diagonal at one end."""
-
-    def loop(hits: Any, share: float, drift: int, labels: Any) -> None:
-        for one in range(len(hits)):
-            for other in range(one + 1, len(hits)):
-                if hits[other, 1] >= hits[one, 2]:
-                    break
-                if labels[one] == labels[other]:
-                    continue
-                at_start = abs(hits[one, 1] - hits[one, 3] - hits[other, 1] + hits[other, 3])
-                at_end = abs(hits[one, 2] - hits[one, 4] - hits[other, 2] + hits[other, 4])
-                is_near = min(at_start, at_end) <= drift
-                if is_near and _overlap(hits, one, other, 1, share) and _overlap(hits, one, other, 3, share):
-                    labels[_root(labels, other)] = _root(labels, one)
-        for one in range(len(hits)):
-            labels[one] = _root(labels, one)
 
     return loop
