@@ -13,18 +13,20 @@ from .scores import read_only
 
 def best_diagonals(
     nodes: Nodes, unit: float, codes: Integers, bounds: Integers, needed: Integers, enough: Integers, runs_on: bool
-) -> Integers:
+) -> tuple[Integers, Integers]:
     """The best score of an ungapped stretch between each two bounds, with the odds rounded to whole units.
 
     It is exact only from `needed`, which must be positive, to `enough`. If `runs_on`, a stretch counts where it ends.
+    Also gives the position at which its diagonal meets the first node.
     """
-    best, room = np.zeros(len(needed), np.int64), diagonals.BLOCK + -(-len(nodes) // diagonals.LANES) * diagonals.LANES
+    best, origins = np.zeros((2, len(needed)), np.int64)
+    room = diagonals.BLOCK + -(-len(nodes) // diagonals.LANES) * diagonals.LANES
     if len(codes):
         copy = np.empty(room, np.uint8)
         diagonals.best_diagonals()(
-            nodes.byte_scores(unit), read_only(codes), bounds, runs_on, needed, enough, copy, best
+            nodes.byte_scores(unit), read_only(codes), bounds, runs_on, needed, enough, copy, (best, origins)
         )
-    return best
+    return best, origins
 
 
 def two_state_odds(odds: Floats, first: float, mean_length: float, codes: Integers, spans: Integers) -> Floats:

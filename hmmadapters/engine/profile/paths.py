@@ -36,8 +36,8 @@ def best_path(nodes: Nodes, codes: Integers, multihit: bool) -> tuple[float, Int
     return float(total), path, opens
 
 
-def _seed(seed: int = 1) -> Any:
-    return np.array([seed], np.uint64)
+def _seed(seed: int = 0) -> Any:
+    return np.array([seed + 1, seed, 0], np.uint64)
 
 
 class Samples(NamedTuple):
@@ -46,8 +46,8 @@ class Samples(NamedTuple):
     variance: float  # among samples, of the sum of that over codes
 
 
-def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats, seed: int = 1) -> Samples:
-    """Random paths, with flanks that expect `length` codes.
+def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats, first: int = 0) -> Samples:
+    """Random paths, numbered from `first`, with flanks that expect `length` codes.
 
     `excess[node, code]` has 24 columns, and nodes from 1. A hit's is the mean over its states.
     """
@@ -56,7 +56,7 @@ def sample(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: F
     sweep(nodes, kind, codes, np.array([[0, n, length]]), rows=rows, outside=outside)
     while True:
         hits, sums, by_sample = out = np.empty((count, 5), np.int64), np.zeros(n), np.zeros(n_samples)
-        work = np.empty(n, np.int32), np.empty(n, bool), np.empty((1, 24)), _seed(seed)
+        work = np.empty(n, np.int32), np.empty(n, bool), np.empty((1, 24)), _seed(first)
         count = sample_hits(kind)(nodes.tables(kind)[1], rows, outside, length, read_only(codes), excess, work, out)
         if count <= len(hits):
             return Samples(hits[:count], sums / n_samples, float(by_sample.var()))

@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     n_crowded: Integers
 
 
-def find_envelopes(profile: Profile, nodes: Nodes, codes: Integers, spans: Integers) -> tuple[Envelopes, Survey]:
+def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integers) -> tuple[Envelopes, Survey]:
     boundaries = scores.boundaries(nodes, codes, spans)
     regions, corrections = find_regions(boundaries, len(nodes)), np.zeros(len(spans))
     owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
@@ -43,7 +43,7 @@ def find_envelopes(profile: Profile, nodes: Nodes, codes: Integers, spans: Integ
     found = [np.array([owners, starts, sizes, np.full(len(sizes), np.nan)]).T[~regions.is_crowded]]
     for index in np.flatnonzero(regions.is_crowded):
         owner, start = owners[index], starts[index]
-        parts, odds = split(nodes, codes[start : start + sizes[index]], int(spans[owner, 2]), profile.excess_odds)
+        parts, odds = split(nodes, codes[start : start + sizes[index]], int(spans[owner, 2]), excess)
         logs = np.log(np.maximum(odds, 1e-300))
         corrections[owner] += logs.sum()
         found += [np.array([[owner, start + first, last - first, logs[first:last].sum()]]) for first, last in parts]
@@ -63,9 +63,9 @@ def code_counts(codes: Integers, envelopes: Envelopes, n_codes: int) -> Floats:
     return np.bincount(keys, minlength=len(sizes) * n_codes).reshape(-1, n_codes).astype(float)
 
 
-def second_null(profile: Profile, usage: Floats, counts: Floats) -> Floats:
+def second_null(excess: Floats, usage: Floats, counts: Floats) -> Floats:
     """Its log odds to the background, which the flanks and inserts emit."""
-    excess = usage[:, 0] @ profile.excess_odds[1:, : counts.shape[1]]
+    excess = usage[:, 0] @ excess[1:, : counts.shape[1]]
     return (counts * np.log(np.maximum(1 + excess / counts.sum(1, keepdims=True), 1e-300))).sum(1)
 
 

@@ -55,7 +55,7 @@ def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[l
     """The envelopes of a crowded region, which may overlap, and each residue's odds under the second null model."""
     hits, mean_excess, variance = paths.sample(nodes, codes, length, _SAMPLES, excess)
     if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 1.5 * _SAMPLES:
-        more = paths.sample(nodes, codes, length, needed - _SAMPLES, excess, seed=2).excess
+        more = paths.sample(nodes, codes, length, needed - _SAMPLES, excess, first=_SAMPLES).excess
         mean_excess = more + (mean_excess - more) * (_SAMPLES / needed)
     clusters = paths.clusters_of(hits, _OVERLAP, _DRIFT, _RARE_END)
     likely = sorted(clusters[clusters[:, 0] >= _PRESENT * _SAMPLES].tolist(), reverse=True)

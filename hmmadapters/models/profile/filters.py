@@ -13,13 +13,14 @@ from .profile import Profile
 
 UNGAPPED_P, FORWARD_P = 0.02, 1e-5
 _UNIT = BIT / 3
+_NEVER = 1 << 30  # in a tile of DNA no score is enough, since the best diagonal's place matters
 _STARTS_BIASED = 0.001
 
 
 def ungapped_survivors(
     profile: Profile, codes: Integers, bounds: Integers, lengths: Integers, runs_on: bool = False
-) -> tuple[Integers, Floats]:
-    """Which sequences have ungapped stretches that score well enough, and by how many nats."""
+) -> tuple[Integers, Floats, Integers]:
+    """Which sequences have ungapped stretches that score well enough, by how many nats, and on which diagonals."""
     assert profile.calibration is not None
     entry = round(ungapped_entry(len(profile)) / _UNIT) - round(BIT / _UNIT)
     threshold = profile.calibration.ungapped.gumbel_threshold(UNGAPPED_P) * BIT + LOOPS
@@ -27,7 +28,10 @@ def ungapped_survivors(
     levels = (np.log((lengths + 3).astype(np.float32)) * (1 / _UNIT)).astype(np.int64)
     enough = levels + (math.ceil(-math.log(3) / _UNIT) + 3 - entry)
     needed = levels + (math.floor(min(threshold - 1 - math.log(9), -math.log(3)) / _UNIT) - 1 - entry)
-    best = filters.best_diagonals(profile.nodes("local"), _UNIT, codes, bounds, needed.clip(1), enough, runs_on)
+    enough += runs_on * _NEVER
+    best, origins = filters.best_diagonals(
+        profile.nodes("local"), _UNIT, codes, bounds, needed.clip(1), enough, runs_on
+    )
     passed = np.flatnonzero(best >= needed)
     passed = passed[bounds[passed] < bounds[passed + 1]]
     move = np.rint(np.log(3 / (lengths[passed] + 3)) / _UNIT)
@@ -35,7 +39,8 @@ def ungapped_survivors(
     margin = (gain + move) * _UNIT - length_log_probability(lengths[passed]) - threshold
     # A stretch that pays for its own entry may add up with others, so the best one alone proves nothing.
     margin[gain > 0] = np.inf
-    return passed[margin >= 0], margin[margin >= 0]
+    passed, margin = passed[margin >= 0], margin[margin >= 0]
+    return passed, margin, origins[passed]
 
 
 def composition_bias(profile: Profile, codes: Integers, spans: Integers) -> Floats:
@@ -44,16 +49,20 @@ def composition_bias(profile: Profile, codes: Integers, spans: Integers) -> Floa
     return filters.two_state_odds(odds, _STARTS_BIASED, len(profile) / 8, codes, spans)
 
 
-def forward_survivors(profile: Profile, codes: Integers, spans: Integers, bias: Floats) -> Integers:
+def forward_survivors(
+    profile: Profile, codes: Integers, spans: Integers, bias: Floats, p_value: float = FORWARD_P
+) -> Integers:
     assert profile.calibration is not None
-    threshold = profile.calibration.forward.exponential_threshold(FORWARD_P) * BIT
-    thresholds = bias + length_log_probability(spans[:, 2]) + threshold
+    threshold = profile.calibration.forward.exponential_threshold(p_value) * BIT
+    starts, ends, lengths = spans.T
+    unseen_loops = (lengths - (ends - starts)) * np.log1p(3 / lengths)
+    thresholds = bias + length_log_probability(lengths) + unseen_loops + threshold
     return np.flatnonzero(filters.reach_thresholds(profile.nodes("local"), codes, spans, thresholds))
 
 
 def survivors(profile: Profile, codes: Integers, bounds: Integers) -> Integers:
     """The indices of the sequences that pass every filter."""
-    passed, margin = ungapped_survivors(profile, codes, bounds, bounds[1:] - bounds[:-1])
+    passed, margin, _ = ungapped_survivors(profile, codes, bounds, bounds[1:] - bounds[:-1])
     spans = spans_of(bounds[passed], bounds[passed + 1])
     bias = composition_bias(profile, codes, spans)
     kept = np.flatnonzero(margin >= bias)

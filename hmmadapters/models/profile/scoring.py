@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...engine.parallel import stop_if_abandoned
 from ...engine.profile import paths
+from ...engine.profile.nodes import Nodes
 from . import domains as domain_scores
 from .background import BIT, length_log_probability
 from .calibration import GLOCAL_BOUND, Tail
@@ -48,7 +49,8 @@ def _score_group(
 ) -> list[Scored]:
     assert profile.calibration is not None
     nodes, tail = profile.nodes(mode), profile.calibration.forward if mode == "local" else GLOCAL_BOUND
-    envelopes, survey = domain_scores.find_envelopes(profile, nodes, codes, spans)
+    excess = profile.excess_odds if window is None else np.zeros_like(profile.excess_odds)
+    envelopes, survey = domain_scores.find_envelopes(nodes, excess, codes, spans)
     owners, starts, sizes, corrections = envelopes
     if not len(owners):
         return []
@@ -56,14 +58,12 @@ def _score_group(
     alone = np.column_stack([starts, starts + sizes, lengths])
     aligned = paths.align(nodes, codes, alone, known_single=True)
     counts, is_alone = domain_scores.code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
-    corrections[is_alone] = domain_scores.second_null(profile, aligned.usage, counts)[is_alone]
+    corrections[is_alone] = domain_scores.second_null(excess, aligned.usage, counts)[is_alone]
     survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
-    bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
-    if window is not None:
-        finite = np.isfinite(aligned.totals)
-        own = domain_scores.against_own_composition(profile, nodes, codes, alone[finite], counts[finite])
-        further = np.maximum((aligned.totals[finite] - own) / BIT - biases[finite], 0)
-        bits[finite], biases[finite] = bits[finite] - further, biases[finite] + further
+    if window is None:
+        bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
+    else:
+        bits, biases = _corrected_dna(profile, nodes, codes, alone, counts, aligned.totals)
     begin, end, first_node, end_node, accuracy = domain_scores.extents(aligned, sizes)
     starts = starts - origins[owners]
     columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
@@ -96,3 +96,13 @@ def _corrected(totals: Floats, corrections: Floats, lengths: Integers) -> tuple[
     """The score and the bias, in bits."""
     bias = np.logaddexp(0.0, corrections + _BIASED_PRIOR)
     return (totals - length_log_probability(lengths) - bias) / BIT, bias / BIT
+
+
+def _corrected_dna(
+    profile: Profile, nodes: Nodes, codes: Integers, spans: Integers, counts: Floats, totals: Floats
+) -> tuple[Floats, Floats]:
+    """The same for a match that is the only one in its window, as nhmmer scores it."""
+    own = np.minimum(domain_scores.against_own_composition(profile, nodes, codes, spans, counts), totals)
+    starts, ends, lengths = spans.T
+    rest = -(lengths - (ends - starts)) * np.log1p(2 / lengths) - length_log_probability(lengths)
+    return (own + rest) / BIT, np.subtract(totals, own, out=np.zeros(len(own)), where=own > -np.inf) / BIT

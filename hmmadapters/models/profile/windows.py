@@ -1,11 +1,11 @@
 """Search DNA of any length, on both strands. Each match is a hit of its own (Wheeler and Eddy 2013).
 
-The ungapped filter runs on short tiles. Those that pass grow into windows that can hold a whole match, and the
-windows go on through the pipeline as proteins do.
+The ungapped filter finds the best diagonal of each short tile. Those that pass grow into windows that can hold a
+whole match, and the windows go on through the pipeline as proteins do.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from .scoring import score_spans
 from .targets import BATCH, Targets
 
 _LONGER = 1e-7  # the share of matches that may be longer than `longest_hit`
+_TILE = 128
+_SLACK = 40  # the Forward filter looks this far, and a quarter of the profile's length, beyond each end of a diagonal
+_SEED_LENGTH, _FORWARD_P = 110, 3e-5  # as in nhmmer: the stretch whose bias counts against a seed, and a threshold
 _COMPLEMENTS = NUCLEOTIDE_COMPLEMENTS.tobytes().ljust(256, b"\0")
 
 
@@ -62,23 +65,19 @@ def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:
 
 
 def search_piece(profile: Profile, longest: int, piece: Piece, mode: str, use_filters: bool) -> list[Hit]:
-    targets, hits = piece.targets, []
-    mirrored = np.frombuffer(targets.codes[::-1].tobytes().translate(_COMPLEMENTS), np.uint8)
-    for strand, codes, bounds in (
-        ("+", targets.codes, targets.bounds),
-        ("-", mirrored, targets.bounds[-1] - targets.bounds[::-1]),
-    ):
-        spans, records = _windows(profile, longest, codes, bounds, use_filters)
-        for scored in score_spans(profile, mode, codes, spans, bounds[records], longest):
-            record = records[scored.span] if strand == "+" else len(targets) - 1 - records[scored.span]
-            size = int(targets.bounds[record + 1] - targets.bounds[record])
-            about = targets.names[record], targets.descriptions[record], int(piece.lengths[record]), strand
-            for domain in scored.domains:
-                placed = _placed(domain, piece.offset, size if strand == "-" else None)
-                if placed.start in piece.owned:
-                    hits.append(
-                        Hit(profile.name, *about, domain.score, domain.bias, domain.p_value, (placed,), 1.0, 1, 0)
-                    )
+    targets, hits, forward = piece.targets, [], piece.targets.codes.tobytes()
+    # The reverse strands follow as further records, last first.
+    codes = np.frombuffer(forward + forward[::-1].translate(_COMPLEMENTS), np.uint8)
+    bounds = np.append(targets.bounds, len(codes) - targets.bounds[-2::-1])
+    spans, records = _windows(profile, longest, codes, bounds, use_filters)
+    for scored in score_spans(profile, mode, codes, spans, bounds[records], longest):
+        record = int(records[scored.span])
+        strand, record = ("+", record) if record < len(targets) else ("-", 2 * len(targets) - 1 - record)
+        about = targets.names[record], targets.descriptions[record], int(piece.lengths[record]), strand
+        for domain in scored.domains:
+            placed = _placed(domain, piece.offset, int(bounds[record + 1] - bounds[record]) if strand == "-" else None)
+            if placed.start in piece.owned:
+                hits.append(Hit(profile.name, *about, domain.score, domain.bias, domain.p_value, (placed,), 1.0, 1, 0))
     return hits
 
 
@@ -86,23 +85,27 @@ def _windows(
     profile: Profile, longest: int, codes: Integers, bounds: Integers, use_filters: bool
 ) -> tuple[Integers, Integers]:
     """The spans that pass the filters, and the record of each."""
-    counts = -(-np.diff(bounds) // longest)
-    records = np.arange(len(counts)).repeat(counts)
-    starts = bounds[records] + longest * (np.arange(len(records)) - (counts.cumsum() - counts)[records])
-    tiles, ends = np.append(starts, bounds[-1]), np.minimum(starts + longest, bounds[records + 1])
-    if use_filters:
-        passed, margin = filters.ungapped_survivors(profile, codes, tiles, np.full(len(starts), longest), runs_on=True)
-        passed = passed[
-            margin >= filters.composition_bias(profile, codes, spans_of(starts[passed], ends[passed], longest))
-        ]
-        starts, ends, records = starts[passed], ends[passed], records[passed]
-    starts, ends = np.maximum(starts - longest, bounds[records]), np.minimum(ends + longest, bounds[records + 1])
-    if use_filters:
-        spans = spans_of(starts, ends, longest)
-        passed = filters.forward_survivors(profile, codes, spans, filters.composition_bias(profile, codes, spans))
-        starts, ends, records = starts[passed], ends[passed], records[passed]
-    is_first = starts >= np.append(0, ends[:-1])
-    return spans_of(starts[is_first], ends[np.roll(is_first, -1)], longest), records[is_first]
+    if not use_filters:
+        records = np.flatnonzero(np.diff(bounds))
+        return spans_of(bounds[records], bounds[records + 1], longest), records
+    tiles = np.sort(np.append(np.arange(0, len(codes), _TILE), bounds), kind="stable")
+    passed, margin, origins = filters.ungapped_survivors(profile, codes, tiles, np.full(len(tiles) - 1, longest), True)
+    records = bounds.searchsorted(tiles[passed], "right") - 1
+    is_new = (np.diff(origins, prepend=-len(profile)) != 0) | (np.diff(records, prepend=-1) != 0)
+    margin, origins, records = margin[is_new], origins[is_new], records[is_new]
+
+    def around(chosen: Any, slack: int) -> tuple[Integers, Integers]:
+        first, record = origins[chosen], records[chosen]
+        return np.maximum(first - slack, bounds[record]), np.minimum(first + len(profile) + slack, bounds[record + 1])
+
+    spans = spans_of(*around(slice(None), len(profile) // 4 + _SLACK), longest)
+    bias = filters.composition_bias(profile, codes, spans)
+    kept = np.flatnonzero(margin >= bias * np.minimum(_SEED_LENGTH / (spans[:, 1] - spans[:, 0]), 1))
+    kept = kept[filters.forward_survivors(profile, codes, spans[kept], bias[kept], _FORWARD_P)]
+    kept = kept[np.lexsort([origins[kept], records[kept]])]
+    starts, ends = around(kept, longest - len(profile) // 2)
+    opens = starts >= np.append(0, ends[:-1])
+    return spans_of(starts[opens], ends[np.roll(opens, -1)], longest), records[kept[opens]]
 
 
 def _placed(domain: Domain, offset: int, mirrored_size: int | None) -> Domain:

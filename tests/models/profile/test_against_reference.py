@@ -73,9 +73,9 @@ def test_best_diagonals(size, lengths, seed, needed):
     codes, unit = np.random.default_rng(seed).integers(24, size=bounds[-1], dtype=np.uint8), (0.02, 0.2)[seed % 2]
     table, limits = np.rint(nodes.odds[codes] / unit).clip(-128, 127).astype(int), np.full(len(lengths), needed)
     expected = np.array([reference.best_diagonal(table[start:end]) for start, end in pairwise(bounds)])
-    found = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 30, runs_on=False)
+    found, _ = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 30, runs_on=False)
     assert found.clip(needed - 1, needed + 30).tolist() == expected.clip(needed - 1, needed + 30).tolist()
-    found = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 9999, runs_on=True)
+    found, _ = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 9999, runs_on=True)
     assert max(found.max(), needed - 1) == max(reference.best_diagonal(table), needed - 1)
 
 

@@ -81,16 +81,17 @@ def _copy(codes: Any, first: int, copy: Any) -> None:
 
 @inlined
 def _rescore(
-    scores: Any, codes: Any, bounds: Any, index: int, diagonal: int, runs_on: bool, enough: Any, best: Any
+    scores: Any, codes: Any, bounds: Any, index: int, diagonal: int, runs_on: bool, enough: Any, out: Any
 ) -> None:
-    running, end = 0, min(diagonal + len(scores), len(codes))
+    (best, origins), running, end = out, 0, min(diagonal + len(scores), len(codes))
     while index < len(best) and bounds[index] < end:
         running, highest = running * runs_on, best[index]
         if runs_on or highest < enough[index]:
             for at in range(max(diagonal, bounds[index]), min(end, bounds[index + 1])):
                 running = max(running + scores[np.uint64(at - diagonal), codes[np.uint64(at)]], 0)
                 highest = max(highest, running)
-        best[index] = highest
+        if highest > best[index]:
+            best[index], origins[index] = highest, diagonal
         index += 1
 
 
@@ -99,12 +100,14 @@ def best_diagonals() -> Kernel:
     """`best` starts as zeros. It ends exact if between `needed` and `enough`, and otherwise on the right side of both.
 
     If `runs_on`, a stretch may cross bounds, and counts where it ends. The last code must score FLOOR.
+    `out` is `best`, and where each of those diagonals meets the first node.
     """
 
     def loop(
-        scores: Any, codes: Any, bounds: Any, runs_on: bool, needed: Any, enough: Any, copy: Any, best: Any
+        scores: Any, codes: Any, bounds: Any, runs_on: bool, needed: Any, enough: Any, copy: Any, out: Any
     ) -> None:
         floor, like, index = splat(FLOOR, zeros(np.int8, LANES)), zeros(np.uint8, LANES), 0
+        best = out[0]
         for block in range(1 - len(scores), len(codes), BLOCK):
             _copy(codes, block, copy)
             for step in range(0, min(BLOCK, len(codes) - block), STEP):
@@ -130,7 +133,7 @@ def best_diagonals() -> Kernel:
                     passed = mask_bits(highest >= FLOOR + threshold)
                     while passed:
                         diagonal = first + np.int64(trailing_zeros(passed))
-                        _rescore(scores, codes, bounds, index, diagonal, runs_on, enough, best)
+                        _rescore(scores, codes, bounds, index, diagonal, runs_on, enough, out)
                         passed &= passed - np.uint64(1)
                     first += LANES
 

@@ -15,6 +15,8 @@ from .weights import BEST, LANES, LOGS, SCALED
 
 _LANES = LANES[BEST]
 _MATCH, _INSERT, _DELETE, _OUTSIDE = range(4)
+_SAMPLE, _DRAW = 1, 2  # in `seed`, after the generator's state
+_STRIDES = ((math.sqrt(5) - 1) / 2, *(math.sqrt(prime) % 1 for prime in (2, 3, 7, 11, 13)))
 
 
 @inlined
@@ -36,6 +38,15 @@ def _uniform(seed: Any) -> float:
 
 
 @inlined
+def _evenly(seed: Any) -> float:
+    """For where hits end, which matters most. From sample to sample, each such draw steps evenly round a circle."""
+    draw, seed[_DRAW] = seed[_DRAW], seed[_DRAW] + 1
+    if draw >= len(_STRIDES):
+        return _uniform(seed)
+    return (_STRIDES[np.intp(draw)] * (seed[_SAMPLE] + 0.5)) % 1.0
+
+
+@inlined
 def _choose(kind: int, a: float, b: float, c: float, d: float, seed: Any) -> int:
     if kind != SCALED:
         best = max(max(a, b), max(c, d))
@@ -48,7 +59,7 @@ def _choose(kind: int, a: float, b: float, c: float, d: float, seed: Any) -> int
 
 @inlined
 def _last_column(kind: int, moves: Any, matches: Any, i: int, total: float, seed: Any) -> int:
-    mark, chosen = 0.0 if kind == BEST else _uniform(seed) * (total if kind == SCALED else 1.0), 0
+    mark, chosen = 0.0 if kind == BEST else _evenly(seed) * (total if kind == SCALED else 1.0), 0
     for column in range((len(moves) - 1) * _LANES):
         weight = _step(kind, matches[i, column], moves, column, EXIT)
         if kind == BEST:
@@ -97,13 +108,18 @@ def trace(kind: int, moves: Any, rows: Any, outside: Any, flanks: Any, path: Any
     move, again = (math.exp(flanks[1]), math.exp(flanks[2])) if kind == SCALED else (flanks[1], flanks[2])
     i, flank, step = len(path), FINISHED, 1.0 if kind == SCALED else 0.0
     while i > 0:
-        if kind == SCALED:
-            stays = outside[i, LEAVING] * step <= outside[i, flank] * _uniform(seed)
-        else:
-            stays = outside[i, LEAVING] + step < outside[i, flank] + (0.0 if kind == BEST else math.log(_uniform(seed)))
-        if stays:
-            i -= 1
-        else:
+        mark, rest = 0.0 if kind == BEST else _evenly(seed), 1.0
+        while i > 0:
+            if kind == SCALED:
+                share = outside[i, LEAVING] * step / outside[i, flank]
+            elif kind == LOGS:
+                share = math.exp(outside[i, LEAVING] + step - outside[i, flank])
+            else:
+                share = 1.0 if outside[i, LEAVING] + step >= outside[i, flank] else 0.0
+            if mark < share * rest or share >= 1:
+                break
+            i, mark, rest = i - 1, mark - share * rest, rest - share * rest
+        if i > 0:
             i, flank, step = _trace_hit(kind, moves, rows, outside, move, i, path, seed), WAITING, again
             opens[i] = True
 
@@ -129,6 +145,7 @@ def sample_hits(kind: int) -> Kernel:
         for sample in range(len(by_sample)):
             for i in range(len(path)):
                 path[i], opens[i] = 0, False
+            seed[_SAMPLE], seed[_DRAW] = seed[_SAMPLE] + 1, 0
             trace(kind, moves, rows, outside, flank_logs(length, True), path, opens, seed)
             end = 0
             for start in range(len(path) - 1, -1, -1):
