@@ -132,7 +132,7 @@ def best_diagonals() -> Kernel:
                 for highest in (best_a, best_b, best_c, best_d):
                     passed = mask_bits(highest >= FLOOR + threshold)
                     while passed:
-                        diagonal = first + np.int64(trailing_zeros(passed))
+                        diagonal: Any = first + np.int64(trailing_zeros(passed))
                         _rescore(scores, codes, bounds, index, diagonal, runs_on, enough, out)
                         passed &= passed - np.uint64(1)
                     first += LANES
