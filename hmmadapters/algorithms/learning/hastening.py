@@ -1,5 +1,6 @@
-"""EM with extrapolated steps (SQUAREM; Varadhan and Roland, 2008), for fully connected models of Bernoulli tracks."""
+"""EM with extrapolated steps (SQUAREM; Varadhan and Roland, 2008)."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,31 @@ _LEAST = 1e-9  # an extrapolation rules nothing out
 _GROWTH = 3.0  # of the longest stride allowed, after one of that length succeeds
 
 
-class Hastened(Run):
-    """After each plain step it tries a stride along the curve of two, and keeps it only if the objective rises."""
+class Strides:
+    """Extrapolates along the curve of two steps of EM, the further the better that has gone."""
 
-    _longest = _GROWTH
+    _longest = _length = _GROWTH
+
+    def along(self, first: Floats, second: Floats, third: Floats) -> Floats:
+        step, bend = second - first, third - 2 * second + first
+        self._length = float(np.clip(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-100), 1, self._longest))
+        return first + 2 * self._length * step + self._length**2 * bend
+
+    def judged(self, has_gained: bool) -> bool:
+        """Learn how the last stride went, and pass that on."""
+        if not has_gained:
+            self._longest = max(self._length / _GROWTH, 1.0)
+        elif self._length == self._longest:
+            self._longest *= _GROWTH
+        return has_gained
+
+
+class Hastened(Run):
+    """For fully connected models of Bernoulli tracks. A stride follows each plain step, and is kept if it gains."""
+
+    @cached_property
+    def _strides(self) -> Strides:
+        return Strides()
 
     def advance(self, n_steps: int, tol: float, report: Report | None = None, is_final: bool = False) -> None:
         super().advance(0, tol)
@@ -33,15 +55,10 @@ class Hastened(Run):
         now, counts = self.spec, self.counts
         assert counts is not None
         plain = reestimate(now, counts, self.added)
-        first, second, third = map(_roots, (before, now, plain))
-        step, bend = second - first, third - 2 * second + first
-        length = float(np.clip(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-300), 1, self._longest))
-        self.spec = _from_roots(plain, first + 2 * length * step + length**2 * bend)
+        self.spec = _from_roots(plain, self._strides.along(_roots(before), _roots(now), _roots(plain)))
         self._score(with_counts=True)
-        if self.objectives[-1] >= self.objectives[-2] + tol:
-            self._longest *= _GROWTH if length == self._longest else 1
-        else:
-            self.spec, self.counts, self._longest = now, counts, max(length / _GROWTH, 1.0)
+        if not self._strides.judged(self.objectives[-1] >= self.objectives[-2] + tol):
+            self.spec, self.counts = now, counts
             del self.objectives[-1], self.log_likelihoods[-1]
 
 

@@ -84,7 +84,7 @@ def _fields(line: str) -> list[str]:
 
 def _rows(block: str, n_marks: int, first_line: int) -> NDArray[np.uint8]:
     """Rows as ChromHMM writes them are all of one length, and are read where they lie. Others are tidied first."""
-    if (values := _regular_rows(block.encode(), n_marks)) is not None:
+    if (values := _regular_rows(block.rstrip().encode() + b"\n", n_marks)) is not None:
         return values
     tidy = []
     for number, line in enumerate(block.split("\n"), first_line):

@@ -1,0 +1,79 @@
+"""`hmmadapters psmc`: population size through time."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import Output, Plot, Scheduler, Seed, Threads
+
+
+def psmc(
+    psmcfa: Annotated[str, typer.Argument(metavar="PSMCFA", help="Bins of T, K and N; - is standard input.")],
+    output: Output = "-",
+    pattern: Annotated[str, typer.Option("--pattern", "-p", help="Which intervals share a size.")] = "4+25*2+4+6",
+    max_time: Annotated[float, typer.Option("--max-time", "-t", help="The last interval's start, in 2N0.")] = 15.0,
+    theta_over_rho: Annotated[float, typer.Option("--theta-over-rho", "-r", help="Its value at first.")] = 5.0,
+    iterations: Annotated[int, typer.Option("--iterations", "-N", min=0, help="Rounds of EM.")] = 25,
+    smoothing: Annotated[float, typer.Option(help="The cost of a change in size; psmc has 0.")] = 5.0,
+    bootstraps: Annotated[int, typer.Option(min=0, metavar="N", help="Fit this many resampled genomes too.")] = 0,
+    block_length: Annotated[int, typer.Option(min=1, metavar="BINS", help="Of the resampled blocks.")] = 50_000,
+    table: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the scaled times and sizes.")] = None,
+    plot: Plot = None,
+    mutation_rate: Annotated[
+        float | None, typer.Option("--mutation-rate", "-u", help="A base a generation; for --table and --plot.")
+    ] = None,
+    generation_time: Annotated[
+        float | None, typer.Option("--generation-time", "-g", help="In years. Without it, times are in generations.")
+    ] = None,
+    bin_size: Annotated[int, typer.Option("--bin-size", "-s", min=1, help="Bases in a bin.")] = 100,
+    seed: Seed = 0,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Infer population size through time from one diploid genome. Writes the format of psmc."""
+    from ...algorithms.cluster.workers import connected
+    from ...core.errors import InputError
+    from ...formats.files import check_distinct, check_folders, writing
+    from ...models import psmc as domain
+    from ...models.psmc.history import check_scale
+    from ...plots.saving import check_plot_path, save
+    from ..messages import working
+
+    years = 1.0 if generation_time is None else generation_time
+    if (mutation_rate is None) != (table is None and plot is None):
+        raise InputError("--table and --plot need --mutation-rate, which scales nothing else")
+    if mutation_rate is not None:
+        check_scale(mutation_rate, years, bin_size)
+    check_plot_path(plot)
+    check_distinct(inputs=[psmcfa], outputs=[output, table, plot])
+    check_folders([output, table])
+    with connected(scheduler) as executor, working("Fitting", unit="rounds") as advance:
+        history = domain.fit(
+            Path(psmcfa),
+            pattern=pattern,
+            max_time=max_time,
+            theta_over_rho=theta_over_rho,
+            iterations=iterations,
+            smoothing=smoothing,
+            bootstraps=bootstraps,
+            block_length=block_length,
+            seed=seed,
+            threads=threads,
+            executor=executor,
+            on_round=lambda number: advance(f"replicate {number}" if number else "the whole genome", 1),
+        )
+    history.save(output)
+    print(f"Log-likelihood {history.log_likelihood:,.2f} over {history.n_bins:,} bins", file=sys.stderr)
+    if mutation_rate is None:
+        return
+    sizes = history.scaled(mutation_rate, years, bin_size=bin_size)
+    if table is not None:
+        with writing(table) as file:
+            file.writelines(sizes.lines())
+    if plot is not None:
+        save(domain.plot(sizes, unit="generations" if generation_time is None else "years"), plot)
+
+
+COMMANDS = [psmc]
