@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from io import StringIO
-from itertools import chain, dropwhile, repeat
+from itertools import chain, dropwhile
 from typing import Any, NamedTuple, TextIO
 
 from Bio.SeqIO.FastaIO import FastaIterator
@@ -35,11 +35,12 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
 
 
 def read_described(path: FilePath) -> Iterator[tuple[str, str, bytes]]:
-    """The name, the rest of the header and the letters of each record."""
+    """The name, the rest of the header and the letters of each record.
+
+    It is for databases of many short records, where making Biopython's objects takes longer than a search.
+    """
     with reading(path) as text:
-        headers: list[str] = []
-        for name, letters in entries_of(text, first_line(text), headers=headers):
-            yield name, headers.pop().strip().removeprefix(name).lstrip(), letters
+        yield from _checked(map(_described, _record_texts(text, first_line(text))))
 
 
 def read_one_record(path: FilePath, name: str | None) -> bytes:
@@ -81,37 +82,64 @@ def first_line(text: TextIO) -> str:
     return line
 
 
-def entries_of(
-    text: TextIO, first: str, keep_spaces: bool = False, headers: list[str] | None = None
-) -> Iterator[tuple[str, bytes]]:
-    """The name and letters of each record of an open file, whose first line has been read. `headers` gets each."""
-    lines = _Lines(text, first.lstrip())
+def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, bytes]]:
+    """The name and letters of each record of an open file, whose first line has been read."""
+    if keep_spaces:
+        return _checked(map(_spaced, _record_texts(text, first)))
+    return _checked(map(_letters, FastaIterator(_Lines(text, first))))
+
+
+def _checked(entries: Iterator[list[Any]]) -> Iterator[Any]:
+    """An entry starts with its name, and ends with its letters."""
     names: set[str] = set()
     n_letters = 0
     # Popped, and mapped, so that no frame holds a chromosome meanwhile.
-    for handed_over in _spaced(lines) if keep_spaces else map(_letters, FastaIterator(lines), repeat(headers)):
+    for handed_over in entries:
         if not (name := handed_over[0][0]):
             raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
         if name in names:
             raise InvalidFile(f"two records are named {name!r}; the first word of each header must be unique")
         names.add(name)
-        n_letters += len(handed_over[0][1])
+        n_letters += len(handed_over[0][-1])
         yield handed_over.pop()
     if not n_letters:
         raise InvalidFile("there are headers, but no sequence")
 
 
-def _letters(entry: Any, headers: list[str] | None) -> list[tuple[str, bytes]]:
-    if headers is not None:
-        headers.append(entry.description)
+def _letters(entry: Any) -> list[tuple[str, bytes]]:
     return [(entry.id, bytes(entry.seq))]
 
 
-def _spaced(lines: "_Lines") -> Iterator[list[tuple[str, bytes]]]:
+def _spaced(record: str) -> list[tuple[str, bytes]]:
     """Biopython drops the spaces that tell words apart."""
-    for record in "".join(lines)[1:].split("\n>"):
-        header, _, words = record.partition("\n")
-        yield [("".join(header.split()[:1]), words.strip().encode())]
+    header, _, words = record.partition("\n")
+    return [("".join(header.split()[:1]), words.strip().encode())]
+
+
+def _described(record: str) -> list[tuple[str, str, bytes]]:
+    header, _, lines = record.partition("\n")
+    name, _, description = header.strip().replace("\t", " ").partition(" ")
+    letters = lines.encode().replace(b"\n", b"")
+    return [(name, description.lstrip(), letters if letters.isalpha() else letters.translate(None, b" \t\r"))]
+
+
+def _record_texts(text: TextIO, first: str) -> Iterator[str]:
+    """Each record, after its '>'."""
+    pieces = [_header(first)[1:]]
+    while block := text.read(_BLOCK_LENGTH) + text.readline():
+        rest, *started = f"\n{block}".split("\n>")
+        pieces.append(rest[1:])
+        if started:
+            yield "".join(pieces)
+            pieces = [started.pop()]
+            yield from started
+    yield "".join(pieces)
+
+
+def _header(first: str) -> str:
+    if not (first := first.lstrip()).startswith(">"):
+        raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
+    return first
 
 
 class _Lines:
@@ -121,10 +149,8 @@ class _Lines:
     """
 
     def __init__(self, text: TextIO, first: str) -> None:
-        if not first.startswith(">"):
-            raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
         self.read = text.read
-        self._lines = chain([first], _joined_lines(text))
+        self._lines = chain([_header(first)], _joined_lines(text))
 
     def readline(self) -> str:
         return next(self._lines, "")

@@ -61,3 +61,11 @@ def test_blocks_may_end_anywhere(tmp_path, monkeypatch, block_length):
 def test_errors_name_the_file_and_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"in\.fa: .*{message}"):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("block", [1, 7, 1 << 16])
+def test_described_records_do_not_depend_on_where_blocks_end(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(fasta, "_BLOCK_LENGTH", block)
+    (path := tmp_path / "a.fa").write_bytes(b"\n>a  one > two \r\nAC\r\n\r\nG T\r\n>b\n>c\tthree\nA\nC\n>d\nT")
+    expected = [("a", "one > two", b"ACGT"), ("b", "", b""), ("c", "three", b"AC"), ("d", "", b"T")]
+    assert list(fasta.read_described(path)) == expected

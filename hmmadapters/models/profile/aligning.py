@@ -30,9 +30,8 @@ def align(
         sequences: as for `search`.
         trim: leave out the residues before and after the hit.
     """
-    targets, nodes = Targets.of(sequences, profile.alphabet), profile.nodes(mode)
-    if not (lengths := np.diff(targets.bounds)).all():
-        raise InvalidSequence(f"record {targets.names[lengths.argmin()]!r} is empty")
+    targets, nodes = Targets.of(sequences, profile.alphabet).checked_for_empties(), profile.nodes(mode)
+    lengths = np.diff(targets.bounds)
     parts = list(batches(targets, profile.alphabet, _CELLS_A_TASK / len(profile)))
     results = map_in_order(lambda part: paths.align(nodes, part.codes, part.spans), parts, threads)
     totals, path, confidence = map(
@@ -57,7 +56,8 @@ def align(
         table[rows, columns] = values
         return {name: row.tobytes().decode() for name, row in zip(targets.names, table, strict=True)}
 
-    letters = _letters(profile)[targets.codes[kept]] | np.where(is_match, 0, 32)
+    assert targets.letters is not None
+    letters = np.frombuffer(targets.letters.lower(), np.uint8)[kept] - is_match * np.uint8(ord("a") - ord("A"))
     return Alignment(
         laid_out(letters, np.where(is_node, ord("-"), ord("."))),
         column_notes={"RF": "".join(np.where(is_node, "x", "."))},
@@ -79,10 +79,3 @@ def _columns(rows: Integers, slots: Integers, is_match: Any, n_nodes: int) -> tu
     is_node = np.zeros(widths.sum() + n_nodes, bool)
     is_node[places[1:]] = True
     return columns, is_node
-
-
-def _letters(profile: Profile) -> Integers:
-    """The upper-case letter of each code."""
-    others = "XBZJ" if len(profile.alphabet) == 20 else "NRYSWKMBDHV"
-    letters = "".join(profile.alphabet.symbols) + others
-    return np.frombuffer(letters.encode(), np.uint8)[profile.alphabet.encode(letters).argsort()]

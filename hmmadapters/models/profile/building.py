@@ -16,7 +16,7 @@ from ...formats.files import display_name
 from .background import meanings
 from .estimation import Tally, check_pseudocount, entropy_scale, estimate
 from .profile import Profile
-from .targets import alphabet_of, records_of
+from .targets import alphabet_of, check_alphabet, records_of
 
 _GAP = 255
 _FRAGMENT = 0.5  # a row with residues in no more of the columns is incomplete, so its ends are not deletions
@@ -54,6 +54,7 @@ def build(
     if not isinstance(alignment, Alignment):
         alignment = Alignment({name: row.decode() for name, _, row in records_of(alignment)})
     alphabet = alphabet or alphabet_of("".join(alignment.sequences().values())[:100_000])
+    check_alphabet(alphabet)
     rows = _encoded(alignment.rows, alphabet)
     covered = _covered(rows != _GAP, pseudocount is None)
     weights = np.ones(len(rows)) if pseudocount is not None else sequence_weights(rows, covered, len(alphabet))

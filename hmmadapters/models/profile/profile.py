@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.alphabets import BUILT_IN, PROTEIN, Alphabet
+from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import ImpossibleSequence, InvalidModel
 from ...core.probabilities import as_floats, check_totals, check_weights
@@ -19,7 +19,7 @@ from .calibration import Calibration, calibrate
 from .modes import Mode, nodes_of, occupancy
 from .ordinary import drawing_of
 from .states import states_of
-from .targets import one_sequence
+from .targets import check_alphabet, one_sequence
 
 GROUPS = {"match": [MM, MI, MD], "insert": [IM, II], "delete": [DM, DD]}  # the transitions out of each state
 
@@ -54,8 +54,7 @@ class Profile:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or self.name.split() != [self.name]:
             raise InvalidModel(f"a profile's name must be one word, not {self.name!r}")
-        if self.alphabet not in BUILT_IN.values():
-            raise InvalidModel(f"a profile's alphabet must be ha.PROTEIN, ha.DNA or ha.RNA, not {self.alphabet!r}")
+        check_alphabet(self.alphabet)
         size, width = max(len(self.matches), 1), len(self.alphabet)
         if self.inserts is None:
             object.__setattr__(self, "inserts", np.tile(frequencies(self.alphabet), (size + 1, 1)))
@@ -136,10 +135,9 @@ class Profile:
 
     def nodes(self, mode: str) -> Nodes:
         """The weights that the engine runs."""
-        made = self.__dict__.setdefault("_nodes", {})
-        if mode not in made:
-            made[mode] = nodes_of(self.matches, self.transitions, self.alphabet, mode)
-        return made[mode]
+        return _nodes(self, mode)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_nodes"}
+
+@lru_cache(64)  # with their tables they are several times the size of a profile, and Pfam has 20,000
+def _nodes(profile: Profile, mode: str) -> Nodes:
+    return nodes_of(profile.matches, profile.transitions, profile.alphabet, mode)

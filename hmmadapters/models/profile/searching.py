@@ -21,7 +21,7 @@ from .scoring import score_spans
 from .targets import Targets, batches
 from .windows import longest_hit, pieces_of, search_piece
 
-_PARTS_AT_ONCE = 64  # of a million residues each
+_PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and a task is one profile on one part
 _CUTOFFS = ("GA", "TC", "NC")
 
 
@@ -139,7 +139,7 @@ def _results(
     """For each part in turn, the hits of each query."""
     if executor is not None:
         yield from chain.from_iterable(Workers(executor).map(partial(_run_all, queries, threads), map(Parcel, parts)))
-    while group := list(islice(parts, _PARTS_AT_ONCE)):
+    while group := list(islice(parts, min(_PARTS_AT_ONCE, 1 + _TASKS_AT_ONCE // len(queries)))):
         yield from map_in_order(lambda task: task[1].run(task[0]), list(product(group, queries)), threads)
 
 

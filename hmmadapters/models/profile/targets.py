@@ -1,6 +1,7 @@
 """Sequences as users hold them, encoded and laid end to end."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Integers, bounds_of
-from ...core.errors import InvalidSequence, located
+from ...core.errors import InvalidModel, InvalidSequence, located
 from ...core.sequences import plain
 from ...engine.profile.scores import spans_of
 from ...formats.alignments import GAPS
@@ -17,6 +18,7 @@ from ...formats.fasta import read_described
 from ...formats.files import display_name
 
 BATCH = 1 << 20  # residues
+_FILE_NAME = re.compile(r"\.(fa|faa|fna|fasta|afa|aln|sto|txt|gz)$")  # which could pass for a protein with a gap
 _SAMPLE, _FEWEST_TO_TELL = 5000, 12
 
 Record = tuple[str, str, bytes]  # a name, a description and letters
@@ -31,6 +33,7 @@ class Targets:
     descriptions: list[str]
     codes: Integers
     bounds: Integers
+    letters: bytes | None = None  # as they were given, since several can share a code
 
     @staticmethod
     def of(sequences: Any, alphabet: Alphabet = PROTEIN) -> "Targets":
@@ -38,8 +41,15 @@ class Targets:
 
         Gap characters are dropped. In a protein so is a final `*`, and any other reads as X.
         """
+        check_alphabet(alphabet)
         (targets,) = batches(sequences, alphabet, size=np.inf)
         return targets
+
+    def checked_for_empties(self) -> "Targets":
+        """Itself, if every sequence has a residue."""
+        if not (lengths := np.diff(self.bounds)).all():
+            raise InvalidSequence(f"record {self.names[lengths.argmin()]!r} is empty")
+        return self
 
     def __len__(self) -> int:
         return len(self.names)
@@ -58,6 +68,11 @@ class Targets:
             self.descriptions[first:last],
         )
         return Targets(self.alphabet, names, descriptions, self.codes[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+
+def check_alphabet(alphabet: Any) -> None:
+    if alphabet not in (PROTEIN, DNA, RNA):
+        raise InvalidModel(f"a profile's alphabet must be ha.PROTEIN, ha.DNA or ha.RNA, not {alphabet!r}")
 
 
 def one_sequence(sequence: Any, alphabet: Alphabet) -> Integers:
@@ -80,7 +95,7 @@ def batches(sequences: Any, alphabet: Alphabet, size: float = BATCH) -> Iterator
         return
     place = f"{display_name(sequences)}: " if isinstance(sequences, os.PathLike) else ""
     for index, group in enumerate(_groups(records_of(sequences), size)):
-        targets = _encoded(group, alphabet, place)
+        targets = _encoded(group, alphabet, place, keep_letters=size == np.inf)
         if index == 0 and alphabet == PROTEIN and _are_nucleotides(group):
             raise InvalidSequence(f"{place}these sequences are DNA or RNA, but the profile is for proteins")
         yield targets
@@ -107,7 +122,7 @@ def records_of(sequences: Any) -> Iterator[Record]:
         return read_described(sequences)
     if isinstance(sequences, Mapping):
         return _checked((str(name), item) for name, item in sequences.items())
-    if isinstance(sequences, Iterator) or isinstance(plain(sequences), list):
+    if isinstance(sequences, Iterator | list | tuple) or isinstance(plain(sequences), list):
         return _checked((getattr(item, "id", str(index)), item) for index, item in enumerate(sequences))
     return _checked([(getattr(sequences, "id", "sequence"), sequences)])
 
@@ -119,8 +134,8 @@ def _checked(named: Iterable[tuple[str, Any]]) -> Iterator[Record]:
             raise InvalidSequence(f"record {name!r} is not text")
         if name in names:
             raise InvalidSequence(f"two records are named {name!r}")
-        if isinstance(text, str) and len(text) < 4096 and "." in text and os.path.isfile(text):  # noqa: PTH113
-            raise InvalidSequence(f"{text!r} names a file; to read it, pass a pathlib.Path")
+        if isinstance(text, str) and _FILE_NAME.search(text[-12:]):
+            raise InvalidSequence(f"{text!r} is a file's name; to read it, pass a pathlib.Path")
         names.add(name)
         description = getattr(item, "description", "").removeprefix(name).strip()
         yield name, description, text.encode() if isinstance(text, str) else text
@@ -139,19 +154,30 @@ def _groups(records: Iterator[Record], size: float) -> Iterator[list[Record]]:
         yield group
 
 
-def cleaned(letters: bytes, alphabet: Alphabet) -> bytes:
+def _cleaned(letters: bytes, alphabet: Alphabet) -> bytes:
     bare = letters.translate(None, GAPS.encode())
     return bare.rstrip(b"*").replace(b"*", b"X") if alphabet == PROTEIN else bare
 
 
-def _encoded(group: list[Record], alphabet: Alphabet, place: str) -> Targets:
+def _encoded(group: list[Record], alphabet: Alphabet, place: str, keep_letters: bool) -> Targets:
     names, descriptions, texts = map(list, zip(*group, strict=True))
     try:
-        codes = alphabet.encode(b"".join(texts))
+        codes = alphabet.encode(letters := b"".join(texts))
     except InvalidSequence:
-        parts = []
-        for name, text in zip(names, texts, strict=True):
+        texts = [_cleaned(text, alphabet) for text in texts]
+        codes = _encoded_or_blamed(letters := b"".join(texts), zip(names, texts, strict=True), alphabet, place)
+    return Targets(
+        alphabet, names, descriptions, codes, bounds_of(list(map(len, texts))), letters if keep_letters else None
+    )
+
+
+def _encoded_or_blamed(
+    letters: bytes, records: Iterable[tuple[str, bytes]], alphabet: Alphabet, place: str
+) -> Integers:
+    try:
+        return alphabet.encode(letters)
+    except InvalidSequence:
+        for name, text in records:
             with located(f"{place}record {name!r}"):
-                parts.append(alphabet.encode(cleaned(text, alphabet)))
-        codes, texts = np.concatenate(parts), parts
-    return Targets(alphabet, names, descriptions, codes, bounds_of(list(map(len, texts))))
+                alphabet.encode(text)
+        raise

@@ -20,6 +20,7 @@ from .scoring import score_spans
 from .targets import BATCH, Targets
 
 _LONGER = 1e-7  # the share of matches that may be longer than `longest_hit`
+_LONGEST = 1_000_000
 _TILE = 128
 _SLACK = 40  # the Forward filter looks this far, and a quarter of the profile's length, beyond each end of a diagonal
 _SEED_LENGTH, _FORWARD_P = 110, 3e-5  # as in nhmmer: the stretch whose bias counts against a seed, and a threshold
@@ -37,8 +38,8 @@ class Piece(NamedTuple):
 
 def longest_hit(profile: Profile) -> int:
     """A file's MAXL, or else Chernoff's bound on the length of what the nodes emit."""
-    if profile.notes.get("MAXL", "").isdecimal() and int(profile.notes["MAXL"]) >= len(profile):
-        return int(profile.notes["MAXL"])
+    if (stated := profile.notes.get("MAXL", "")).isdecimal() and len(profile) <= float(stated) <= _LONGEST:
+        return int(stated)
     steps = profile.transitions[1:-1]
     z = max(steps[:, II].max(initial=0), 0.1) ** -np.geomspace(0.001, 0.98, 24)
     match, delete, log_scale = z, np.zeros_like(z), np.zeros_like(z)  # the generating function of the length so far

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +47,15 @@ def test_alignment_rows_show_matches_inserts_and_deletes():
     assert aligned.column_notes["RF"] == ".." + "x" * 10 + "..." + "x" * 20 + "."
     assert aligned.confidence["whole"][5:18] == "*******...***"
     assert align(profile, sequences, trim=True).rows["tail"] == f"{text[:10]}...{text[10:]}"
+
+
+def test_aligning_keeps_letters_that_share_a_code():
+    assert align(build(["ACDKEF"]), ["AUDoEF*"], mode="glocal").rows == {"0": "AUDOEF"}
+
+
+def test_a_saved_file_still_opens():
+    (profile,) = read(Path(__file__).with_name("saved.hmm"))
+    assert (profile.name, profile.alphabet, profile.consensus, profile.notes["NSEQ"]) == ("saved", ha.DNA, "acg", "2")
 
 
 def test_a_family_is_learnt_from_unaligned_members():

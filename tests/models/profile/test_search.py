@@ -99,3 +99,11 @@ def test_targets_of_the_wrong_kind_are_refused():
         search(REPEAT, {"none": "ACE"})
     with pytest.raises(ha.InputError, match="cannot search the same targets"):
         search([PROFILE, REPEAT], TARGETS)
+
+
+@pytest.mark.parametrize(
+    ("targets", "cause"), [("missing.fa", "pathlib.Path"), ([], "no sequences"), ([7], "not a seq")]
+)
+def test_what_is_no_sequence_is_refused(targets, cause):
+    with pytest.raises(ha.InvalidSequence, match=cause):
+        search(PROFILE, targets)

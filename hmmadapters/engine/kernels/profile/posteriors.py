@@ -32,8 +32,8 @@ def _write_posteriors(
             match = probabilities(once * factor * flipped(load(back_matches, back, mirror, zero)))
             insert = probabilities(load(inserts, i, at, zero) * factor * flipped(back_insert))
             back_insert, inside = load(back_inserts, back, mirror, zero), inside + (match + insert)
-            v.store(matches, i, at, match)
-            v.store(inserts, i, at, insert)
+            v.store(matches, i, at, v.where(match > 0.0, match, -math.inf))  # so that no path goes there
+            v.store(inserts, i, at, v.where(insert > 0.0, insert, -math.inf))
             v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)
             v.store(usage, 1, at, v.load(usage, 1, at, plain) + insert)
         factor = of_log(ahead[i, LOG_SCALE] + behind[i, LOG_SCALE] + move - total, zero)
