@@ -140,6 +140,13 @@ def speeds(pfam, families, alignments, targets):
                 lambda pairs=pairs, each=each: [their_hits(hmm, each) for _, hmm in pairs],
                 repeats=15 if len(pairs) == 1 else 3,
             )
+    (kinase, kinase_hmm), path = pfam[3], DATA / FILES["E. coli"]
+
+    def their_file_search():
+        with easel.SequenceFile(path, digital=True, alphabet=AMINO) as file:
+            their_hits(kinase_hmm, (None, file))
+
+    race("search E. coli from its .gz file, Pkinase", lambda: our_hits(kinase, [path]), their_file_search)
     ((repeat, hmm),) = both_profiles(DATA / "MADE1.hmm")
     dna = both_targets("dna_target.fa.gz", hmm.alphabet, ha.DNA)
     long_targets = plan7.LongTargetsPipeline

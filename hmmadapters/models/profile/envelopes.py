@@ -61,6 +61,11 @@ def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[l
     likely = sorted(clusters[clusters[:, 0] >= _PRESENT * _SAMPLES].tolist(), reverse=True)
     envelopes: list[tuple[int, int]] = []
     for _, start, end in likely:  # a likelier one displaces those that lie in much the same place
-        if start < end and all(min(end, b) - max(start, a) < _OVERLAP * min(end - start, b - a) for a, b in envelopes):
+        if start < end and not any(coincide((start, end), other) for other in envelopes):
             envelopes.append((start, end))
     return sorted(envelopes), 1 + mean_excess
+
+
+def coincide(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    (a, b), (c, d) = one, other
+    return min(b, d) - max(a, c) >= _OVERLAP * min(b - a, d - c)

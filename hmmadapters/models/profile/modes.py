@@ -25,8 +25,10 @@ def check_mode(mode: str) -> None:
 
 def occupancy(transitions: Floats) -> Floats:
     """The chance that a path through all nodes uses each match state."""
-    steps = zip((1 - transitions[:-1, MD]).tolist(), transitions[:-1, DM].tolist(), strict=True)
-    return np.array(list(accumulate(steps, lambda used, step: used * step[0] + (1 - used) * step[1], initial=1.0))[1:])
+    used, shares = 1.0, []
+    for to_delete, from_delete in zip(transitions[:-1, MD].tolist(), transitions[:-1, DM].tolist(), strict=True):
+        shares.append(used := used * (1 - to_delete) + (1 - used) * from_delete)
+    return np.array(shares)
 
 
 def local_entries(transitions: Floats) -> Floats:
@@ -58,6 +60,7 @@ def nodes_of(matches: Floats, transitions: Floats, alphabet: Alphabet, mode: str
 
 def _log_odds(matches: Floats, alphabet: Alphabet) -> Floats:
     """As in HMMER, an ambiguity code scores the mean of its symbols' scores. So a masked stretch counts against."""
-    weights, possible = meanings(alphabet), matches.T > 0
-    scores = weights @ np.log(np.where(possible, matches.T / frequencies(alphabet)[:, None], 1.0))
-    return scores if possible.all() else np.where(weights @ ~possible > 0, -np.inf, scores)
+    weights, odds = meanings(alphabet), (matches / frequencies(alphabet)).T
+    if odds.all():
+        return weights @ np.log(odds)
+    return np.where(weights @ (odds == 0) > 0, -np.inf, weights @ np.log(np.where(odds > 0, odds, 1.0)))

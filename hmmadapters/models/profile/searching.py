@@ -19,7 +19,7 @@ from .modes import Mode, check_mode
 from .profile import Profile
 from .scoring import score_spans
 from .targets import Targets, batches
-from .windows import longest_hit, pieces_of, search_piece
+from .windows import longest_hit, pieces_of, search_piece, without_repeats
 
 _PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and a task is one profile on one part
 _CUTOFFS = ("GA", "TC", "NC")
@@ -93,6 +93,7 @@ def search(
         found[index % len(queries)] += hits
     reported = []
     for query, hits, threshold in zip(queries, found, thresholds, strict=True):
+        hits = list(without_repeats(hits)) if query.longest else hits
         size = n_trials or (max(2 * n_residues / query.longest, 1) if query.longest else n_targets)
         kept = _above(hits, *threshold) if threshold else (hit for hit in hits if hit.p_value * size <= max_e_value)
         reported += sorted((hit._replace(n_trials=size) for hit in kept), key=lambda hit: -hit.score)

@@ -5,6 +5,8 @@ whole match, and the windows go on through the pipeline as proteins do.
 """
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from ...core.arrays import Integers
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from ...engine.profile.scores import spans_of
 from . import filters
+from .envelopes import coincide
 from .hits import Domain, Hit
 from .profile import Profile
 from .scoring import score_spans
@@ -28,7 +31,10 @@ _COMPLEMENTS = NUCLEOTIDE_COMPLEMENTS.tobytes().ljust(256, b"\0")
 
 
 class Piece(NamedTuple):
-    """Whole records, or a part of one. It reports the matches that start in `owned`, counted along the record."""
+    """Whole records, or a part of one. It reports the matches that start in `owned`, counted along the record.
+
+    Neighbours own a stretch in common, since they may not agree on where a match starts.
+    """
 
     targets: Targets
     offset: int
@@ -62,7 +68,7 @@ def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:
             offset = max(start - 2 * longest, 0)
             codes = whole.codes[offset : start + size + 2 * longest]
             part = Targets(whole.alphabet, whole.names, whole.descriptions, codes, np.array([0, len(codes)]))
-            yield Piece(part, offset, lengths[index:first], range(start, start + size))
+            yield Piece(part, offset, lengths[index:first], range(start - longest // 2, start + size))
 
 
 def search_piece(profile: Profile, longest: int, piece: Piece, mode: str, use_filters: bool) -> list[Hit]:
@@ -82,6 +88,18 @@ def search_piece(profile: Profile, longest: int, piece: Piece, mode: str, use_fi
     return hits
 
 
+def without_repeats(hits: list[Hit]) -> Iterator[Hit]:
+    """Drop the second report of a match that two pieces found."""
+    for _, group in groupby(
+        sorted(hits, key=attrgetter("target", "strand", "domains")), attrgetter("target", "strand")
+    ):
+        last = None
+        for hit in group:
+            if last is None or not coincide(last, hit.domains[0][:2]):
+                last = hit.domains[0][:2]
+                yield hit
+
+
 def _windows(
     profile: Profile, longest: int, codes: Integers, bounds: Integers, use_filters: bool
 ) -> tuple[Integers, Integers]:
@@ -93,7 +111,7 @@ def _windows(
     passed, margin, origins = filters.ungapped_survivors(profile, codes, tiles, np.full(len(tiles) - 1, longest), True)
     records = bounds.searchsorted(tiles[passed], "right") - 1
     is_new = (np.diff(origins, prepend=-len(profile)) != 0) | (np.diff(records, prepend=-1) != 0)
-    margin, origins, records = margin[is_new], origins[is_new], records[is_new]
+    margin, origins, records = np.maximum.reduceat(margin, is_new.nonzero()[0]), origins[is_new], records[is_new]
 
     def around(chosen: Any, slack: int) -> tuple[Integers, Integers]:
         first, record = origins[chosen], records[chosen]
