@@ -44,6 +44,36 @@ class Words:
             scans.sum_intervals()(self.values, laid.ravel(), *intervals, sums[first : first + LANES])
         return sums[: len(stack)].reshape(*tables.shape[:-2], sums.shape[1])
 
+    def overlapping_sums(self, tables: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
+        """As `sums`, for a stack of finite tables, in time that follows the stretch covered and not the lengths."""
+        (starts, ends, phases), tables = self._intervals(starts, ends, phases), self._checked(tables)
+        if tables.ndim != 3 or tables.shape[1] != 3:
+            raise ValueError("each periodic table of the stack has three rows")
+        sums, first = np.empty((len(tables), len(starts))), int(starts.min(initial=len(self.values)))
+        running = np.empty((int(ends.max(initial=first)) - first + 1, 3))
+        frames = (first - starts + phases) % 3
+        lows, highs = 3 * (starts - first) + frames, 3 * (ends - first) + frames
+        for table, row in zip(tables, sums, strict=True):
+            self._accumulate(table, first, 1, running)
+            row[:] = running.take(highs) - running.take(lows)
+        return sums
+
+    def running_sums(self, tables: ArrayLike, positions: Integers) -> Floats:
+        """For each of up to three finite tables without phases, the sums from the lowest of `positions` up to each."""
+        tables, first, last = self._checked(tables), int(positions.min()), int(positions.max())
+        self._intervals([first], [last], 0)
+        if tables.ndim != 2 or len(tables) > 3:
+            raise ValueError("give one to three tables, of one row each")
+        running = np.empty((last - first + 1, 3))
+        self._accumulate(np.resize(tables, (3, tables.shape[1])), first, 0, running)
+        cells = 3 * (positions - first)
+        return np.array([running.ravel()[row:].take(cells) for row in range(len(tables))])
+
+    def _accumulate(self, rows: Floats, first: int, turn: int, running: Floats) -> None:
+        laid = np.zeros((self.n_words + 1, 5))
+        laid[:-1] = np.tile(rows, self.n_words // rows.shape[1]).T[:, [0, 1, 2, 0, 1]]
+        scans.accumulate()(self.values[first:], laid.ravel(), turn, running.ravel())
+
     def counts(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
         """How often each known word ends in each phase of the intervals, as (3, words)."""
         counts = np.zeros((3, self.n_words + 1), np.int64)

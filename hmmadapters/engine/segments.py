@@ -38,6 +38,11 @@ class Gap(NamedTuple):
     shortest: int = 0
     log_decay: float = 0.0  # -inf for no tail
 
+    def log_weight(self, lengths: Integers) -> Floats:
+        weights, index = np.asarray(self.log_weights, np.float64), lengths - self.shortest
+        beyond = np.where(index >= len(weights), self.log_decay, 0) * (index - len(weights) + 1)
+        return np.where(index < 0, -np.inf, weights.take(index, mode="clip") + beyond)
+
 
 class BestParse(NamedTuple):
     segments: Integers  # indices of candidates, from left to right
@@ -47,6 +52,7 @@ class BestParse(NamedTuple):
 class SegmentPosteriors(NamedTuple):
     probabilities: Floats  # that each candidate is in the parse
     log_weight: float  # of all parses together
+    log_before: Floats  # for each candidate, the log weight of all that can precede it
 
 
 class _Side(NamedTuple):
@@ -114,7 +120,23 @@ class Lattice:
         log_weight = _possible(before[-1])
         mirrored = [gap._replace(source=-gap.target, target=-gap.source) for gap in gaps]
         after = _sweep(False, self._by_end, padded, self._exits.mirrored(), self._entries.mirrored(), mirrored).before
-        return SegmentPosteriors(np.exp(np.minimum(before + padded + after - log_weight, 0))[:-2], log_weight)
+        probabilities = np.exp(np.minimum(before + padded + after - log_weight, 0))
+        return SegmentPosteriors(probabilities[:-2], log_weight, before[:-2])
+
+    def precedes(self, scores: ArrayLike, gaps: Sequence[Gap], summed: SegmentPosteriors, chain: Integers) -> Floats:
+        """For neighbours a and b in a possible chain, P(a comes just before b | b is in the parse).
+
+        `summed` is from `posteriors`. Their product, times the last segment's posterior, is that of the whole chain.
+        """
+        lefts, rights = chain[:-1], chain[1:]
+        lengths = self._entries.positions[self._entries.node_of[rights]]
+        lengths -= self._exits.positions[self._exits.node_of[lefts]]
+        sources, targets, between = self._exit_ports[lefts], self._entry_ports[rights], np.full(len(lefts), -np.inf)
+        for gap in gaps:
+            if len(joined := np.flatnonzero((sources == gap.source) & (targets == gap.target))):
+                between[joined] = np.logaddexp(between[joined], gap.log_weight(lengths[joined]))
+        through = summed.log_before[lefts] + np.asarray(scores)[lefts] + between
+        return np.exp(np.minimum(through - summed.log_before[rights], 0))
 
     def _checked(self, scores: ArrayLike, gaps: Sequence[Gap]) -> Floats:
         scores = np.asarray(scores, np.float64)

@@ -97,3 +97,13 @@ def posteriors(length: int, candidates: Sequence[Candidate], gaps: Sequence[Gap]
     probabilities = np.zeros(len(candidates))
     probabilities[order] = np.exp(np.add(alpha, beta)[1:-1] - alpha[-1])
     return probabilities, alpha[-1]
+
+
+def chain_posterior(length: int, candidates: Sequence[Candidate], gaps: Sequence[Gap], chain: Sequence[int]) -> float:
+    """P(the parse holds these candidates, one straight after another), by listing all parses."""
+    holding, everything = [], []
+    for parse in all_parses(candidates):
+        everything.append(parse_log_weight(length, [candidates[index] for index in parse], gaps, log_sum))
+        if any(parse[first : first + len(chain)] == tuple(chain) for first in range(len(parse))):
+            holding.append(everything[-1])
+    return math.exp(log_sum(holding) - log_sum(everything))

@@ -23,7 +23,16 @@ def test_sums_and_counts(codes, width, seed, data):
     assert words.sums(table, *columns) == pytest.approx([(each * table).sum() for each in counts], abs=1e-9)
     expected = np.outer(range(6), words.sums(table, *columns))
     assert words.sums([factor * table for factor in range(6)], *columns) == pytest.approx(expected, abs=1e-9)
+    assert words.overlapping_sums([0 * table, table], *columns) == pytest.approx(expected[:2], abs=1e-9)
     assert np.array_equal(words.counts(*columns), sum(counts, np.zeros_like(table)))
+
+
+@given(CODES, st.integers(1, 3), st.integers(1, 3), st.lists(st.integers(0, 8), min_size=1), SEEDS)
+def test_running_sums(codes, width, n_tables, positions, seed):
+    tables = np.random.default_rng(seed).normal(size=(n_tables, 4**width))
+    counts = np.concatenate([periodic_counts(codes, width, min(positions), end, period=1) for end in positions])
+    found = periodic.Words(np.uint8(codes), width).running_sums(tables, np.array(positions))
+    assert found == pytest.approx(tables @ counts.T, abs=1e-9)
 
 
 @given(CODES, st.integers(1, 3), st.integers(1, 8), SEEDS)

@@ -76,6 +76,18 @@ def test_the_engine_agrees_with_the_reference(problem):
     np.testing.assert_allclose(found.probabilities, probabilities, rtol=0, atol=1e-9)
 
 
+@given(problems(7), st.integers(0, 2))
+def test_the_posterior_of_a_chain(problem, skipped):
+    length, candidates, gaps = problem
+    *columns, scores = np.array(candidates).reshape(-1, 5).T
+    lattice, ours = Lattice(length, *columns), [Gap(*gap) for gap in gaps]
+    if reference.best_log_weight(*problem) > -math.inf:
+        summed, chain = lattice.posteriors(scores, ours), lattice.best_parse(scores + 900, ours).segments[skipped:]
+        if len(chain):
+            found = lattice.precedes(scores, ours, summed, chain).prod() * summed.probabilities[chain[-1]]
+            assert found == pytest.approx(reference.chain_posterior(*problem, chain.tolist()), abs=1e-9)
+
+
 def test_what_the_recursion_cannot_handle_is_refused():
     with pytest.raises(InputError, match="within the sequence"):
         Lattice(10, [5], [11], [0], [0])

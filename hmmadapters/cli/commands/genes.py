@@ -31,7 +31,10 @@ def genes(
     save_model: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the model, for --model.")] = None,
     plot: Plot = None,
 ) -> None:
-    """Find protein-coding genes, and write them as GFF3. By default it trains itself on a bacterium or an archaeon."""
+    """Find protein-coding genes, and write them as GFF3. By default it trains itself on a bacterium or an archaeon.
+
+    For genes with introns, give a --model from genes-train.
+    """
     from ...formats.files import check_distinct, writing
     from ...models.genes import find_genes, general
     from ...models.genes.model_files import model_text
@@ -70,7 +73,7 @@ def genes_train(
     output: Output = "-",
     table: Table = None,
 ) -> None:
-    """Train a model for `genes --model` on an annotated genome."""
+    """Train a model for `genes --model` on an annotated genome, with introns or without."""
     from ...formats.files import check_distinct
     from ...models.genes import save, train
     from ..messages import working
@@ -79,6 +82,7 @@ def genes_train(
     with working("Training"):
         model = train(Path(fasta), annotation, table=table)
     save(model, output)
+    typer.echo(f"Trained {model}", err=True)
 
 
 COMMANDS = [genes, genes_train]

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from ...formats.fasta import entries_of, first_line
 from ...formats.files import FilePath, reading
 from ...formats.genbank import parse_genbank
 from ...formats.gff3 import CodingSequence, parse_gff3
+from .genetic_codes import as_letters
 
 Records = dict[str, Integers]
+_FEWEST_SPLICED = 10
 
 
 class Annotated(NamedTuple):
@@ -32,8 +34,10 @@ class Annotated(NamedTuple):
 
     @property
     def has_introns(self) -> bool:
-        """Prokaryotes have a few genes in parts too, from frameshifts and self-splicing introns."""
-        return sum(len(gene.parts) > 1 for gene in self.genes) > 0.1 * len(self.genes)
+        """Prokaryotes have a few genes in parts too, from frameshifts and self-splicing introns. Those lack GT-AG."""
+        split = [gene for gene in self.genes if len(gene.parts) > 1]
+        spliced = (gene for gene in split if "GTAG" in intron_ends(self.records[gene.record], gene))
+        return len(split) > 0.1 * len(self.genes) or len(list(islice(spliced, _FEWEST_SPLICED))) == _FEWEST_SPLICED
 
 
 def read_genome(dna: Any) -> Records:
@@ -82,6 +86,12 @@ def coding_bases(codes: Integers, parts: Iterable[tuple[int, int]], strand: str)
     """A gene's parts, joined and read from its 5' end. A part that passes the record's end goes on at its start."""
     joined = np.concatenate([piece for a, b in parts for piece in (codes[a:b], codes[: max(b - len(codes), 0)])])
     return joined if strand == "+" else NUCLEOTIDE_COMPLEMENTS[joined[::-1]]
+
+
+def intron_ends(codes: Integers, gene: CodingSequence) -> set[str]:
+    """The first two and last two bases of each intron, such as GTAG."""
+    ends = ([(left, left + 2), (right - 2, right)] for (_, left), (right, _) in pairwise(gene.parts))
+    return {as_letters(coding_bases(codes, each, gene.strand)) for each in ends}
 
 
 def _read_sequence_file(path: FilePath) -> tuple[Records, list[CodingSequence] | None]:

@@ -12,6 +12,8 @@ from .model_files import GENERAL_PATH, KINDS, load
 from .prokaryotic.finding import find_prokaryotic
 from .prokaryotic.training import train_on_annotation
 from .results import Genes
+from .spliced.finding import find_spliced
+from .spliced.model import SplicedModel
 
 
 @cache
@@ -37,26 +39,34 @@ def find_genes(
         model = load(model)
     if model is not None and type(model) not in KINDS.values():
         raise InputError(f"the model must come from genes.train, genes.load or genes.general, not {type(model)}")
+    if isinstance(model, SplicedModel) and table not in (None, model.table):
+        raise InputError(f"the model was trained with translation table {model.table}, not {table}")
     records = read_genome(dna)
     if isinstance(circular, bool):
         circular = records.keys() if circular else ()
     circular = {circular} if isinstance(circular, str) else set(circular)
     if unknown := circular - records.keys():
         raise InputError(f"no record is named {min(unknown)!r}, so it cannot be circular")
+    if isinstance(model, SplicedModel):
+        if circular:
+            raise InputError("a model of spliced genes takes linear records only")
+        return find_spliced(records, model)
     if model is None:
         return find_prokaryotic(records, general(), table, circular, adapt=True)
     return find_prokaryotic(records, model, table, circular, adapt=False)
 
 
 def train(dna: Any, annotation: Any = None, *, table: int | None = None) -> Any:
-    """A gene model, from an annotated genome.
+    """A gene model, from an annotated genome. If that has introns, it is a model of spliced genes.
 
     Args:
         dna: as for `find_genes`.
         annotation: the path of a GFF3 or GenBank file, or genes. It can be left out if `dna` is a GenBank file.
-        table: the translation table. By default the annotation's, or whichever of 11 and 4 fits it.
+        table: the translation table. By default the annotation's; else 1 with introns, or whichever of 11 and 4 fits.
     """
     annotated = read_annotated(dna, annotation)
     if annotated.has_introns:
-        raise InputError("the annotation has introns, and the prokaryotic model has none")
+        from .spliced.training import train_spliced  # SciPy's optimizer is slow to import
+
+        return train_spliced(annotated, table)
     return train_on_annotation(annotated, general(), table)

@@ -9,9 +9,10 @@ from ...formats.files import FilePath, reading, writing
 from ...formats.json_file import load_json
 from .parameters import as_document, from_document
 from .prokaryotic.model import ProkaryoticModel
+from .spliced.model import SplicedModel
 
 FORMAT, VERSION = "hmmadapters-gene-model", 1
-KINDS: dict[str, Any] = {"prokaryotic": ProkaryoticModel}  # named tuples with a `table` and a `check()`
+KINDS: dict[str, Any] = {"prokaryotic": ProkaryoticModel, "spliced": SplicedModel}  # each has `table` and `check()`
 GENERAL_PATH = Path(__file__).parent / "prokaryotic" / "general.json"
 
 

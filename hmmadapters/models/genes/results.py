@@ -13,16 +13,18 @@ from .genetic_codes import as_letters, translate
 
 
 class Gene(NamedTuple):
-    """Coordinates are 0-based, half-open and on the forward strand. They cover whole codons, the stop included."""
+    """Coordinates are 0-based, half-open and on the forward strand. They include the stop codon."""
 
     name: str
     record: str
     strand: str  # + or -
     parts: tuple[tuple[int, int], ...]  # the coding parts, from left to right; an end may pass a circular record's
-    posterior: float  # that there is a gene in this frame
+    posterior: float  # that there is a gene in this frame; of a spliced gene, that of its surest exon
     exact_posterior: float  # that there is this very gene, its start included
     has_start: bool = True  # False if cut off by the record's end, or by a run of N
     has_stop: bool = True
+    phase: int = 0  # the bases before the first whole codon, in a spliced gene without its start
+    part_posteriors: tuple[float, ...] = ()  # of each exon of a spliced gene
 
     @property
     def start(self) -> int:
@@ -32,6 +34,10 @@ class Gene(NamedTuple):
     @property
     def end(self) -> int:
         return self.parts[-1][1]
+
+    def scored_parts(self) -> list[tuple[tuple[int, int], float]]:
+        """Each part with its posterior."""
+        return list(zip(self.parts, self.part_posteriors or [self.posterior] * len(self.parts), strict=True))
 
 
 class Genes(Sequence[Gene]):
@@ -55,7 +61,7 @@ class Genes(Sequence[Gene]):
 
     def protein(self, gene: Gene) -> str:
         """Without the stop. Any start codon gives M."""
-        letters = translate(self._bases(gene), self.model.table).removesuffix("*")
+        letters = translate(self._bases(gene)[gene.phase :], self.model.table).removesuffix("*")
         return "M" + letters[1:] if gene.has_start else letters
 
     def write_gff3(self, path: FilePath) -> None:
@@ -91,23 +97,21 @@ class Genes(Sequence[Gene]):
                 yield from self._features(gene)
 
     def _features(self, gene: Gene) -> Iterator[str]:
-        def line(kind: str, start: int, end: int, attributes: dict[str, Any], phase: int | None = None) -> str:
-            return feature_line(
-                gene.record, kind, start, end, attributes, strand=gene.strand, score=gene.posterior, phase=phase
-            )
+        def line(kind: str, part: tuple[int, int], attributes: Any, score: float, phase: int | None = None) -> str:
+            return feature_line(gene.record, kind, *part, attributes, strand=gene.strand, score=score, phase=phase)
 
-        parent = f"gene-{gene.name}"
-        yield line("gene", gene.start, gene.end, {"ID": parent})
-        if len(gene.parts) > 1:
-            yield line("mRNA", gene.start, gene.end, {"ID": f"mrna-{gene.name}", "Parent": parent})
+        parent, span = f"gene-{gene.name}", (gene.start, gene.end)
+        yield line("gene", span, {"ID": parent}, gene.posterior)
+        if len(gene.parts) > 1 or gene.part_posteriors:
+            yield line("mRNA", span, {"ID": f"mrna-{gene.name}", "Parent": parent}, gene.exact_posterior)
             parent = f"mrna-{gene.name}"
         attributes = {"ID": gene.name, "Parent": parent, "transl_table": self.model.table}
         attributes["exact_posterior"] = f"{gene.exact_posterior:.3f}"
         if missing := [end for end, has in (("start", gene.has_start), ("stop", gene.has_stop)) if not has]:
             attributes |= {"partial": "true", "missing": "_and_".join(missing)}
-        for index, (start, end) in enumerate(gene.parts):
+        for index, (part, score) in enumerate(gene.scored_parts()):
             upstream = gene.parts[:index] if gene.strand == "+" else gene.parts[index + 1 :]
-            yield line("CDS", start, end, attributes, -sum(right - left for left, right in upstream) % 3)
+            yield line("CDS", part, attributes, score, (gene.phase - sum(right - left for left, right in upstream)) % 3)
 
     def _bases(self, gene: Gene) -> Integers:
         return coding_bases(self.records[gene.record], gene.parts, gene.strand)

@@ -56,6 +56,25 @@ def sum_intervals() -> Kernel:
 
 
 @specialised
+def accumulate() -> Kernel:
+    """Compile three running sums, as (positions + 1, 3). `table` is (words, rows 0, 1, 2, 0, 1), flattened.
+
+    Sum i reads row i at first. If `turn` is 1, each moves on a row with each position.
+    """
+
+    def loop(words: Any, table: Any, turn: int, running: Any) -> None:
+        running[0] = running[1] = running[2] = a = b = c = 0.0
+        phase = 0
+        for t in range(len(running) // 3 - 1):
+            row, at = uint64(words[uint64(t)] * 5 + phase), uint64(3 * t + 3)
+            a, b, c = a + table[row], b + table[row + uint64(1)], c + table[row + uint64(2)]
+            running[at], running[at + uint64(1)], running[at + uint64(2)] = a, b, c
+            phase = 0 if phase == 2 else phase + turn
+
+    return loop
+
+
+@specialised
 def count_intervals() -> Kernel:
     def loop(words: Any, starts: Any, ends: Any, phases: Any, counts: Any) -> None:
         for i in range(len(starts)):

@@ -7,7 +7,7 @@ from ....core.arrays import Floats, Integers, run_bounds
 from ....engine import periodic
 from ....engine.periodic import Spans
 from ..genetic_codes import stop_codons
-from .genome import OUTSIDE, Genome
+from ..genome import OUTSIDE, Genome
 
 START_CODONS = ("ATG", "GTG", "TTG")
 SHORTEST_GENE = 90  # bases, with the stop codon

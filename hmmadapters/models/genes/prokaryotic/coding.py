@@ -5,9 +5,9 @@ import numpy as np
 from ....core.arrays import Floats
 from ....engine.periodic import Spans
 from ..genetic_codes import codon_number, stop_codons
+from ..genome import Genome
 from ..markov import both_strands, conditionals
 from .candidates import IS_GC, gc_fractions, inner_sums
-from .genome import Genome
 
 _GC_RANGE = (0.25, 0.72)  # of the genes behind the general model, which is not extrapolated
 _STRENGTH = 200.0  # observations that a context needs to count as much as the next shorter one

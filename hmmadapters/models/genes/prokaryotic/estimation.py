@@ -4,9 +4,9 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....engine.periodic import Spans
+from ..genome import Genome
 from ..markov import both_strands
 from .coding import estimate_coding
-from .genome import Genome
 from .model import ProkaryoticModel
 from .spacing import MEAN_GAPS, estimate_gaps, estimate_lengths
 from .starts import estimate_codons, estimate_starts

@@ -7,8 +7,8 @@ import numpy as np
 
 from ....core.errors import InputError
 from ..annotation import Records
+from ..genome import Genome
 from ..results import Gene, Genes
-from .genome import Genome
 from .model import ProkaryoticModel
 from .scoring import Calls, call, survey
 from .training import first_calls, self_train

@@ -7,9 +7,9 @@ import numpy as np
 from ....core.arrays import Floats
 from ....engine.periodic import Spans
 from ....engine.segments import Lattice
+from ..genome import Genome
 from .candidates import Frames, find_candidates
 from .coding import general_log_odds, own_log_odds, surprise
-from .genome import Genome
 from .model import ProkaryoticModel
 from .spacing import LOG_LENGTHS, gaps_of
 

@@ -5,8 +5,8 @@ import numpy as np
 from ....core.arrays import Floats, Integers
 from ....engine.periodic import Spans
 from ....engine.segments import EDGE, Gap
+from ..genome import Genome
 from .candidates import SHORTEST_GENE
-from .genome import Genome
 
 GAP_LENGTHS = np.arange(1 - SHORTEST_GENE, 151)  # the explicit ones; a negative length is an overlap
 LOG_LENGTHS = np.linspace(np.log(SHORTEST_GENE), np.log(30_000), 40)  # where the density of gene lengths is kept

@@ -12,9 +12,9 @@ from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.periodic import Spans, Words
+from ..genome import WORD_WIDTH
 from ..markov import conditionals, shortened
 from ..parameters import check_shapes
-from .genome import WORD_WIDTH
 
 UPSTREAM, DOWNSTREAM = 45, 33  # bases before the start codon, and after it
 REACH = 36  # a motif ends within this many bases before the start codon

@@ -6,10 +6,10 @@ from ....core.arrays import Integers
 from ....core.errors import InputError
 from ....engine.periodic import Spans
 from ..annotation import Annotated
+from ..genome import Genome
 from .candidates import SHORTEST_GENE, find_candidates
 from .coding import general_log_odds
 from .estimation import estimate
-from .genome import Genome
 from .model import ProkaryoticModel
 from .scoring import Calls, Survey, call, survey
 

@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ....core.arrays import Integers, bounds_of
-from ....core.errors import InputError
-from ....engine.periodic import Words
+from ...core.arrays import Integers, bounds_of
+from ...core.errors import InputError
+from ...engine.periodic import Words
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
 WORD_WIDTH = 6
-MAX_BASES = 1 << 28  # with the padding
+_MAX_BASES = 1 << 28  # with the padding
 _PADDING = 160  # wider than any window or explicit gap, so that records do not affect each other
 _SHORTEST_ASSEMBLY_GAP = 10  # this many unknown bases may stand for any number, so no frame crosses them
 _WRAP = 60_000  # copied to each side of a circular record; nearly every gene is shorter
@@ -20,18 +20,23 @@ _WRAP = 60_000  # copied to each side of a circular record; nearly every gene is
 class Genome:
     """The records from left to right, then the reverse complement of it all: position p mirrors to `2 * half - p`."""
 
-    def __init__(self, records: Mapping[str, Integers], circular: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        records: Mapping[str, Integers],
+        circular: Collection[str] = (),
+        padding: int = _PADDING,
+        limit: int = _MAX_BASES,
+    ) -> None:
         self.names = list(records)
         self.lengths = np.array([len(codes) for codes in records.values()], np.int64)
         wraps = np.minimum(self.lengths, _WRAP) * np.array([name in circular for name in records], bool)
-        bounds = bounds_of(self.lengths + 2 * wraps + _PADDING) + _PADDING
+        bounds = bounds_of(self.lengths + 2 * wraps + padding) + padding
         self.offsets, self.half = bounds[:-1] + wraps, int(bounds[-1])
         sides = np.append(self.offsets - wraps, self.offsets + self.lengths)
         self.copies = sides, sides + np.tile(wraps, 2)  # the starts and ends of what was added to close circles
-        if self.half > MAX_BASES:
+        if self.half > limit:
             raise InputError(
-                f"the input is too large for one prokaryotic genome: the limit is {MAX_BASES:,} bases, "
-                f"counting {_PADDING} more for each record"
+                f"the input is too large: the limit is {limit:,} bases, with {padding} more for each record"
             )
         self.codes = np.full(2 * self.half, OUTSIDE, np.uint8)
         forward = self.codes[: self.half]

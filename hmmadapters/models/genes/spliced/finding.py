@@ -1,0 +1,105 @@
+"""From records to named genes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....core.arrays import Floats, Integers
+from ....core.errors import InputError
+from ....engine.segments import Lattice
+from ..annotation import Records
+from ..genome import OUTSIDE, Genome
+from ..results import Gene, Genes
+from .estimation import PADDING
+from .evidence import scores_of
+from .exons import Exons, candidate_exons
+from .grammar import BREAK, INTERGENIC, as_segments, gaps_of
+from .model import SplicedModel
+from .signals import CUT, START, STOP
+from .weights import INDEX
+
+_LONGEST_RECORD = 1 << 30
+_BATCH = 1 << 22  # short records are decoded together, up to this many bases
+_CUT_EXON, _CUT_INTRON = 2.5, -3.5  # the log weight of a gene's being cut off there, beside that of its ending
+_FORCED = 100.0  # the score of the break between two records, which no intron across it can make up for
+_HOPELESS = -10.0  # an exon's score
+# The best parse overlooks exons that fit many parses. Each exon therefore gains _PULL for each unit by which its
+# posterior passes _NEUTRAL, and a gene is reported if one of its exons has the posterior _THRESHOLD.
+_PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.4, 0.5
+
+
+def find_spliced(records: Records, model: SplicedModel) -> Genes:
+    for name, codes in records.items():
+        if len(codes) > _LONGEST_RECORD:
+            raise InputError(f"record {name!r} has {len(codes):,} bases; the limit is {_LONGEST_RECORD:,}")
+    genes = []
+    for batch in _batches(records):
+        genome = Genome(batch, padding=PADDING, limit=2 * _LONGEST_RECORD)
+        genes += decode(genome, *scored_exons(genome, model), model)
+    return Genes(genes, records, model)
+
+
+def _batches(records: Records) -> Iterator[Records]:
+    batch, size = Records(), 0
+    for name, codes in records.items():
+        if batch and size + len(codes) > _BATCH:
+            yield batch
+            batch, size = {}, 0
+        batch[name], size = codes, size + len(codes) + PADDING
+    if batch:
+        yield batch
+
+
+def scored_exons(genome: Genome, model: SplicedModel) -> tuple[Exons, Floats]:
+    parts, scores = [], []
+    for exons in candidate_exons(genome, model, 0, len(genome.codes)):
+        each = scores_of(genome, exons, model) + _CUT_EXON * np.sum([exons.opens == CUT, exons.closes == CUT], axis=0)
+        parts.append(exons.take(each > _HOPELESS))
+        scores.append(each[each > _HOPELESS])
+    return Exons.joined(parts), np.concatenate(scores)
+
+
+def _breaks(genome: Genome) -> tuple[Integers, Floats]:
+    """The segments that lie between records, which every parse holds, and the runs of N, which an intron may cross."""
+    outside = genome.codes[: genome.half] == OUTSIDE
+    lefts, rights = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
+    between = (genome.record_at(lefts - 1) != genome.record_at(rights)) | (rights == genome.half)
+    return np.array([lefts, rights, *np.full((2, len(lefts)), BREAK)]), _FORCED * between
+
+
+def decode(genome: Genome, exons: Exons, scores: Floats, model: SplicedModel) -> list[Gene]:
+    breaks, break_scores = _breaks(genome)
+    segments = np.hstack([as_segments(genome, exons, model.table), breaks])
+    lattice, scores = Lattice(genome.half, *segments), np.append(scores, break_scores)
+    gaps = gaps_of(model.intron_lengths, model.table, model.weights[INDEX["gene end"]] + _CUT_INTRON)
+    summed = lattice.posteriors(scores, gaps)
+    posteriors, is_exon = summed.probabilities, np.arange(len(scores)) < len(exons.starts)
+    likely = np.flatnonzero(~is_exon | (posteriors > 1e-4))
+    pulled = scores + is_exon * _PULL * (posteriors - _NEUTRAL)
+    parse = likely[Lattice(genome.half, *segments[:, likely]).best_parse(pulled[likely], gaps).segments]
+    follows = np.ones(len(scores))
+    follows[parse[:-1]] = lattice.precedes(scores, gaps, summed, parse)
+    ends_gene = np.isin(segments[3, parse], (INTERGENIC, BREAK))[:-1] | (segments[2, parse[1:]] == BREAK)
+    genes, numbers = [], Counter[str]()
+    for chain in np.split(parse, np.flatnonzero(ends_gene) + 1):
+        if not is_exon[chain[0]] or posteriors[chain].max() < _THRESHOLD:
+            continue
+        record, reverse = int(genome.record_at(segments[0, chain[0]])), exons.starts[chain[0]] >= genome.half
+        first, last = chain[[-1, 0] if reverse else [0, -1]]
+        numbers[name := genome.names[record]] += 1
+        genes.append(
+            Gene(
+                f"{name}_{numbers[name]}",
+                name,
+                "-" if reverse else "+",
+                tuple(map(tuple, (segments[:2, chain].T - genome.offsets[record]).tolist())),
+                float(posteriors[chain].max()),
+                float(follows[chain[:-1]].prod() * posteriors[chain[-1]]),
+                bool(exons.opens[first] == START),
+                bool(exons.closes[last] == STOP),
+                int(-exons.phases[first] % 3),
+                tuple(posteriors[chain].tolist()),
+            )
+        )
+    return genes

@@ -1,0 +1,192 @@
+"""The finder of spliced genes, on made-up chromosomes and on the fly."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pytest
+from Bio.Seq import reverse_complement, translate
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hmmadapters.core.alphabets import DNA as ALPHABET
+from hmmadapters.core.errors import InputError, InvalidModel
+from hmmadapters.formats.gff3 import parse_gff3
+from hmmadapters.models import genes
+from hmmadapters.models.genes.annotation import read_annotated
+from hmmadapters.models.genes.genome import Genome
+from hmmadapters.models.genes.spliced import evidence, exons, finding, grammar, signals
+from hmmadapters.models.genes.spliced.estimation import PADDING
+from tests.data import data_file
+from tests.models.eukaryotes import eukaryote, gene_f1, trained
+
+DNA, TRUTH = eukaryote(30, seed=1)
+LONG = next(gene for gene in TRUTH if len(gene.parts) > 3 and gene.strand == "+")
+
+
+def genome_of(dna):
+    return Genome({"sequence": ALPHABET.encode(dna)}, padding=PADDING)
+
+
+def test_unseen_genes_are_found():
+    found = genes.find_genes(DNA, trained())
+    assert gene_f1(found, TRUTH) > 0.9
+    assert any(DNA[end : end + 2] == "GC" for gene in found if gene.strand == "+" for _, end in gene.parts[:-1])
+    for gene in found:
+        assert translate(found.nucleotides(gene), cds=True) == found.protein(gene)
+        assert 0 < gene.exact_posterior <= min(gene.part_posteriors) + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("species", "table"),
+    [
+        ({"intron": 1500}, None),
+        ({"intron": 8}, None),
+        ({"stops": ("TGA",)}, 6),
+        ({"spliced": 0.08, "n_genes": 180}, None),
+    ],
+)
+def test_other_species(species, table):
+    dna, truth = eukaryote(**species | {"n_genes": 25}, seed=1)
+    model = genes.train(*eukaryote(**species), table=table)
+    assert "Spliced" in repr(model)
+    assert gene_f1(genes.find_genes(dna, model), truth) > 0.75
+
+
+def test_both_strands_are_alike():
+    found, turned = (genes.find_genes(dna, trained()) for dna in (DNA, reverse_complement(DNA)))
+    assert [turned.protein(gene) for gene in turned[::-1]] == [found.protein(gene) for gene in found]
+    assert [gene.exact_posterior for gene in turned[::-1]] == pytest.approx([gene.exact_posterior for gene in found])
+
+
+def test_records_and_blocks_do_not_affect_each_other(monkeypatch):
+    pieces = {str(first): DNA[first : first + 1500] for first in range(0, 15_000, 1500)}
+    alone = [gene for name, piece in pieces.items() for gene in genes.find_genes({name: piece}, trained())]
+    monkeypatch.setattr(exons, "_BLOCK", 1000)
+    together = genes.find_genes({"empty": "", **pieces, "unknown": "N" * 50}, trained())
+    assert [gene[:4] for gene in together] == [gene[:4] for gene in alone]
+    assert [gene.exact_posterior for gene in together] == pytest.approx([gene.exact_posterior for gene in alone])
+
+
+@pytest.mark.parametrize("into", [-20, 41, 42, 43])
+@pytest.mark.parametrize("edge", ["", "N" * 200])
+def test_a_gene_cut_in_an_intron_or_an_exon(into, edge):
+    whole = translate("".join(DNA[start:end] for start, end in LONG.parts))
+    cut, (start, end) = LONG.parts[2][0] + into, (LONG.parts[0][0] - 150, LONG.parts[-1][1] + 150)
+    found = genes.find_genes({"head": DNA[start:cut] + edge, "tail": edge + DNA[cut:end]}, trained())
+    head, tail = found
+    assert (head.has_start, tail.has_start, tail.has_stop) == (True, False, True)
+    assert whole.endswith(found.protein(tail) + "*")
+    assert [gene.phase for gene in parse_gff3(found.gff3_lines())] == [0, tail.phase]
+    if into < 0:  # the head may as well end at a stop codon in its intron
+        assert (head.parts[0][1] + start, tail.parts[0][0] + cut - len(edge)) == (LONG.parts[0][1], LONG.parts[2][0])
+    else:
+        assert not head.has_stop
+        assert whole.startswith(found.protein(head))
+        assert len(found.protein(head) + found.protein(tail)) >= len(whole) - 2
+
+
+def test_an_intron_crosses_a_run_of_n_and_an_exon_reads_through_one_n():
+    gap, base = LONG.parts[1][1] + 20, LONG.parts[0][0] + 40
+    found = genes.find_genes(DNA[:base] + "N" + DNA[base + 1 : gap] + "N" * 12 + DNA[gap + 12 :], trained())
+    (gene,) = (gene for gene in found if gene.parts == LONG.parts)
+    assert found.protein(gene).count("X") == 1
+
+
+@pytest.mark.parametrize(("table", "stops"), [(1, {"TAA", "TAG", "TGA"}), (6, {"TGA"})])
+def test_the_grammar_joins_exons_unless_that_makes_a_stop(table, stops):
+    joins = {(gap.source, gap.target) for gap in grammar.gaps_of(trained().intron_lengths, table, 0.0)}
+    for codon, phase, next_phase in product(map("".join, product("ACGT", repeat=3)), range(3), range(3)):
+        dna = "CCC" + codon[:phase] + "GTAG" + codon[phase:] + "CCC"
+        for reverse in False, True:
+            genome = genome_of(reverse_complement(dna) if reverse else dna)
+            edges = np.array([[0, 7 + phase], [3 + phase, len(dna)]]) + PADDING + reverse * genome.half
+            kinds = np.array([[signals.START, signals.ACCEPTOR], [signals.DONOR, signals.STOP]])
+            ports = grammar.as_segments(genome, exons.Exons(*edges, np.array([0, next_phase]), *kinds), table)[2:]
+            joined = (ports[1, int(reverse)], ports[0, 1 - reverse]) in joins
+            assert joined == (phase == next_phase and not (phase and codon in stops))
+
+
+@settings(max_examples=30)
+@given(st.lists(st.sampled_from(["ATG", "GT", "AG", "TAA", "TGA", "N" * 10, "N", "CCCCC" * 3, *"ACGT"]), max_size=60))
+def test_the_candidates_are_all_exons_without_a_stop(pieces):
+    dna = "CCCCCC" + "".join(pieces).replace("NNNNNNNNNN", "-" * 10).replace("N", "CNCCCCCC") + "CCCCCC"
+    expected = set()
+    for start, end, phase in product(range(len(dna)), range(len(dna) + 1), range(3)):
+        codons = [dna[at : at + 3] for at in range(start + -phase % 3, end - 2, 3)]
+        if end - start < 3 or "-" in dna[start:end] or {"TAA", "TAG", "TGA"} & set(codons[:-1]):
+            continue
+        stops = bool(codons) and codons[-1] in ("TAA", "TAG", "TGA")
+        opens = [dna[start : start + 3] == "ATG" and not phase, dna[:start].endswith("AG")]
+        closes = [not stops and dna[end : end + 2] in ("GT", "GC"), stops and (phase + end - start) % 3 == 0]
+        expected |= {(start, end, phase, a, 2 + b) for a, b in product((0, 1), repeat=2) if opens[a] and closes[b]}
+    genome = genome_of(dna.replace("-", "N"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"_WEAKEST_SITE": [-np.inf] * 3, "_FLOOR": -np.inf, "_NEAR_BEST": np.inf}.items():
+            patch.setattr(exons, name, value)
+        (found,) = exons.candidate_exons(genome, trained(), 0, genome.half)
+    found = found._replace(starts=found.starts - PADDING, ends=found.ends - PADDING)
+    assert {
+        row for row in zip(*(each.tolist() for each in found), strict=True) if signals.CUT not in row[3:]
+    } == expected
+
+
+def test_scores_are_the_weighted_evidence_and_sites_are_scored_by_motifs():
+    genome, model = genome_of(DNA), trained()
+    (found,) = exons.candidate_exons(genome, model, 0, genome.half)
+    features = evidence.features_of(genome, found, model)
+    assert features.any(axis=1).all()
+    assert evidence.scores_of(genome, found, model) == pytest.approx(model.weights @ features, abs=1e-9)
+    sites = np.arange(100, 200)
+    for signal, layout in zip(model.signals, signals.LAYOUTS, strict=True):
+        bits = signal.motif().score_at(DNA, sites + layout.window[0])
+        assert signals.motif_scores(genome.words, sites + PADDING, signal, layout) == pytest.approx(bits * np.log(2))
+
+
+def test_a_repeat_full_of_sites_has_few_candidates_for_each_base():
+    repeat = "GTAAGTCTTTTTCTTTCAG" + "CC"
+    assert len(finding.scored_exons(genome_of(repeat * 1000), trained())[1]) < 20 * len(repeat) * 1000
+
+
+def test_isoforms_broken_genes_and_missing_stop_codons_change_nothing():
+    dna, truth = eukaryote()
+
+    def without_stop(gene):
+        parts = np.array(gene.parts)
+        parts[(-1, 1) if gene.strand == "+" else (0, 0)] -= int(gene.strand + "3")
+        return gene._replace(parts=tuple(map(tuple, parts.tolist())))
+
+    skipping = [gene._replace(parts=gene.parts[:1] + gene.parts[2:]) for gene in truth if len(gene.parts) > 2]
+    assert np.array_equal(genes.train(dna, skipping + truth[::-1] + truth).weights, trained().weights)
+    assert genes.train(dna, [without_stop(gene) for gene in truth]).n_genes == len(truth)
+
+
+def test_bad_input():
+    dna, truth = eukaryote()
+    with pytest.raises(InputError, match="20 genes"):
+        genes.train(dna, truth[:15])
+    with pytest.raises(InputError, match="do not begin with ATG"):
+        genes.train("A" + dna, truth)
+    with pytest.raises(InputError, match="table 1, not 4"):
+        genes.find_genes(DNA, trained(), table=4)
+    with pytest.raises(InputError, match="linear records"):
+        genes.find_genes(DNA, trained(), circular=True)
+
+
+def test_model_files(tmp_path):
+    genes.save(trained(), path := tmp_path / "model.json")
+    assert list(genes.find_genes(DNA, path)) == list(genes.find_genes(DNA, trained()))
+    document = json.loads(path.read_text())
+    document["parameters"]["donor"]["decoys"][0][0] = 0
+    path.write_text(json.dumps(document))
+    with pytest.raises(InvalidModel, match="'donor' motif"):
+        genes.load(path)
+
+
+def test_the_fly_by_held_out_training_loci():
+    fly = read_annotated(*(data_file(f"eukaryote/fly_train.{kind}.gz") for kind in ("fa", "gff3")))
+    unseen = fly.genes[300:]
+    found = genes.find_genes(
+        {gene.record: fly.records[gene.record] for gene in unseen}, genes.train(fly.records, fly.genes[:100])
+    )
+    assert gene_f1(found, unseen) > 0.5
