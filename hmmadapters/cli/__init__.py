@@ -1,8 +1,12 @@
 """The `hmmadapters` command. Each subcommand is a module that imports what is heavy only when it runs."""
 
+import signal
+import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,15 +14,31 @@ from .. import __version__
 from . import commands
 from .failures import reporting_failures
 
+TERMINATED = 143  # what a shell reports for SIGTERM
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """All of a command's files appear, or none. Only `fuzz` keeps each finding at once, since Ctrl-C may end it."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from ..formats.files import together
+
+        with together():
+            command(**arguments)
+
+    return reporting_failures(command if command.__name__ == "fuzz" else run)
+
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for module in iter_modules(commands.__path__):
     for command in import_module(f"{commands.__name__}.{module.name}").COMMANDS:
         if isinstance(command, typer.Typer):
             for subcommand in command.registered_commands:
-                subcommand.callback = reporting_failures(subcommand.callback)  # type: ignore[arg-type]
+                subcommand.callback = _guarded(subcommand.callback)  # type: ignore[arg-type]
             app.add_typer(command, no_args_is_help=True)
         else:
-            app.command()(reporting_failures(command))
+            app.command()(_guarded(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -35,4 +55,5 @@ def _common_options(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # a scheduler's time limit leaves no drafts
     app(prog_name="hmmadapters")

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..core.errors import InvalidFile, InvalidModel
 from ..core.spec import ModelSpec
-from .bed import read_segments
+from .bed import is_bed, segments_of
 from .fasta import read_one_record
 from .files import FilePath, reading
 from .json_file import load_json
 from .model_file import named_alphabet, read_model
-from .tables import read_table, read_words_or_table
+from .tables import table_of, words_or_table
 
 FORMAT, VERSION = "hmmadapters-case", 1
 
@@ -25,6 +25,7 @@ class Case(NamedTuple):
     sequence: Any
     claims: dict[str, Any]  # by the names that `validate` takes
     options: dict[str, Any]  # likewise
+    record: str | None = None  # the sequence's name, which a BED file must use
 
 
 class _Fields(msgspec.Struct):
@@ -67,7 +68,7 @@ def read_case(path: FilePath) -> Case:
                 f"this release reads {FORMAT!r} up to version {VERSION}"
             )
         spec = _inline_model(fields) if fields.model is None else read_model(_inside(folder, fields.model))
-        sequence = _sequence(fields, spec, folder)
+        fields.record, sequence = _sequence(fields, folder)
         claims = {
             name: _claim(name, value, fields, folder)
             for name, value in document.items()
@@ -83,13 +84,15 @@ def read_case(path: FilePath) -> Case:
 
 
 def read_claim(name: str, path: FilePath, record: str | None) -> Any:
-    """Segments from a file named .bed; words or cells from any other."""
-    is_path = name.endswith("path")
-    if ".bed" not in map(str.lower, Path(path).suffixes):
-        return read_words_or_table(path) if is_path else read_table(path)
-    if not is_path:
+    """Segments from a file named .bed, or from a pipe that holds BED; words or cells from any other."""
+    is_path, suffixes = name.endswith("path"), [suffix.lower() for suffix in Path(path).suffixes]
+    if ".bed" in suffixes and not is_path:
         raise InvalidFile(f"{path}: a BED file can hold a path or a posterior_path, but not {name}")
-    return read_segments(path, record)
+    with reading(path) as file:
+        text = file.read()
+        if ".bed" in suffixes or (is_path and not suffixes and is_bed(text)):
+            return segments_of(text.split("\n"), record)
+        return words_or_table(text) if is_path else table_of(text)
 
 
 def _inside(folder: Path, name: str) -> Path:
@@ -126,7 +129,7 @@ def _inline_model(fields: _Fields) -> ModelSpec:
     )
 
 
-def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
+def _sequence(fields: _Fields, folder: Path) -> tuple[str | None, Any]:
     if (
         sum(each is not None for each in (fields.sequence, fields.observations, fields.log_emissions, fields.fasta))
         != 1
@@ -135,8 +138,8 @@ def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> Any:
     if fields.fasta is not None:
         return read_one_record(_inside(folder, fields.fasta), fields.record)
     if fields.log_emissions is not None:
-        return _floats(fields.log_emissions, "log_emissions")
-    return fields.observations if fields.sequence is None else fields.sequence
+        return fields.record, _floats(fields.log_emissions, "log_emissions")
+    return fields.record, fields.observations if fields.sequence is None else fields.sequence
 
 
 def _claim(name: str, value: Any, fields: _Fields, folder: Path) -> Any:

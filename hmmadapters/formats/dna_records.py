@@ -12,6 +12,8 @@ from ..core.errors import InvalidSequence, located
 from ..core.sequences import plain
 from .fasta import read_fasta
 
+_NO_ID = "<unknown id>"  # Biopython's
+
 
 def records_of(dna: Any) -> Iterator[tuple[str, Integers]]:
     if isinstance(dna, os.PathLike):
@@ -24,11 +26,18 @@ def named_sequences(dna: Any) -> Iterator[tuple[str, Any]]:
     named: Iterable[tuple[str, Any]]
     if isinstance(dna, Mapping):
         named = dna.items()
-    elif isinstance(data := plain(dna), list):
-        named = ((getattr(item, "id", str(index)), item) for index, item in enumerate(data))
-    else:
+    elif not isinstance(data := plain(dna), list):
         named = [(getattr(dna, "id", "sequence"), data)]
-    return ((name, plain(sequence)) for name, sequence in named)
+    elif hasattr(dna, "keys"):  # a pandas series
+        named = zip(map(str, dna.keys()), data, strict=True)
+    else:
+        named = ((getattr(item, "id", str(index)), item) for index, item in enumerate(data))
+    seen = set()
+    for name, sequence in named:
+        if name in seen and name != _NO_ID:
+            raise InvalidSequence(f"two records are named {name!r}, so their results could not be told apart")
+        seen.add(name)
+        yield name, plain(sequence)
 
 
 def encode_record(name: str, sequence: Any) -> Integers:

@@ -5,7 +5,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
@@ -14,6 +15,10 @@ from xopen import xopen
 from ..core.errors import InputError, InvalidFile, located
 
 FilePath: TypeAlias = str | os.PathLike[str]
+_Drafts: TypeAlias = tuple[ExitStack, list[tuple[Path, Path]]]  # their folders, and each whole one with its target
+
+_STANDARD_OUTPUT = ("-", "/dev/stdout")  # a shell may have pointed it at a file, which is not ours to replace
+_drafts: ContextVar[_Drafts | None] = ContextVar("drafts", default=None)
 
 
 def display_name(path: FilePath) -> str:
@@ -21,12 +26,16 @@ def display_name(path: FilePath) -> str:
 
 
 def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath | None]) -> None:
-    """Refuse to write over an input, or to send two outputs to one place. None is a file not asked for."""
+    """Refuse to write over an input, to send two outputs to one place, or to send one where it cannot go.
+
+    Call it before a long job, not after. None is a file not asked for.
+    """
     read = [_identity(path, "input") for path in inputs if path is not None]
     if read.count("input") > 1:
         raise InputError("only one file can come from standard input")
     written = []
     for path in outputs:
+        check_folders([path])
         if path is None or (identity := _identity(path, "output")) is None:
             continue
         if identity in read:
@@ -45,7 +54,7 @@ def check_folders(outputs: Iterable[FilePath | None]) -> None:
 
 def _identity(path: FilePath, stream: str) -> object:
     """What all the names of one file share; None for a device or a pipe, which holds nothing to lose."""
-    if os.fspath(path) == "-":
+    if os.fspath(path) in (_STANDARD_OUTPUT if stream == "output" else ["-"]):
         return stream
     if not (file := Path(path)).exists():
         return os.path.realpath(file)
@@ -60,7 +69,7 @@ def reading(path: FilePath) -> Iterator[TextIO]:
             with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as text:
                 yield text
         except UnicodeDecodeError:
-            raise InvalidFile("this is not UTF-8 text") from None
+            raise InvalidFile("this is not UTF-8 text; save it as plain text in UTF-8") from None
         except EOFError:
             raise InvalidFile("the compressed data stop early, so the file is truncated") from None
         except OSError as error:
@@ -78,7 +87,7 @@ def writing(path: FilePath | None) -> Iterator[TextIO]:
 
     A name such as out.bed.gz is compressed.
     """
-    if path is None or os.fspath(path) == "-":
+    if path is None or os.fspath(path) in _STANDARD_OUTPUT:
         yield sys.stdout
         sys.stdout.flush()
         return
@@ -93,13 +102,26 @@ def replacing(path: FilePath) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(path).resolve()
-    try:
-        folder = tempfile.TemporaryDirectory(prefix=".hmmadapters-", dir=target.parent)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    with folder:
-        draft = Path(folder.name, Path(path).name)
-        yield draft
+    with together() as (folders, finished):
+        try:
+            folder = folders.enter_context(tempfile.TemporaryDirectory(prefix=".hmmadapters-", dir=target.parent))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        yield (draft := Path(folder, Path(path).name))
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        finished.append((draft, target))
+
+
+@contextmanager
+def together() -> Iterator[_Drafts]:
+    """The files written inside appear at its end, and only if all of it succeeds. An inner one joins the outer."""
+    if (drafts := _drafts.get()) is not None:
+        yield drafts
+        return
+    with ExitStack() as folders:
+        drafts = folders, []
+        folders.callback(_drafts.reset, _drafts.set(drafts))
+        yield drafts
+        for draft, target in drafts[1]:
+            draft.replace(target)

@@ -38,11 +38,10 @@ def write_segment_posteriors(
     file: TextIO, record: str, segments: Integers, labels: Sequence[str], numbers: Floats, extra: Sequence[str] = ()
 ) -> None:
     """Rows of (start, end, index of a label) as BED, scored by the first of their probabilities. All come last."""
-    record, names = field_text(record), [field_text(label) for label in labels]
     for block in _blocks(*numbers.shape):
         for (start, end, lane), row in zip(segments[block].tolist(), numbers[block].tolist(), strict=True):
             columns = [*extra, *(f"{each:.4g}" for each in row)]
-            file.write(bed_line(Interval(record, start, end), names[lane], row[0], extra=columns))
+            file.write(bed_line(Interval(record, start, end), labels[lane], row[0], extra=columns))
 
 
 def write_header(file: TextIO, headings: Sequence[str]) -> None:

@@ -4,10 +4,8 @@ import csv
 import re
 from dataclasses import dataclass
 from itertools import dropwhile
-from typing import TextIO
 
 from ..core.errors import InvalidFile
-from .files import FilePath, reading
 
 BLANK = ' \t\n,;"'
 COMMENT = re.compile(r"^(#(?!N/A|NUM!|DIV/0!)|>|sep=).*", re.MULTILINE)  # a spreadsheet's errors are cells
@@ -26,16 +24,14 @@ class Words(str):
     """A file's text, where it has no columns."""
 
 
-def read_table(path: FilePath) -> Cells:
-    with reading(path) as file:
-        return _cells(_content(file))
+def table_of(text: str) -> Cells:
+    return _cells(_content(text))
 
 
-def read_words_or_table(path: FilePath) -> Words | Cells:
+def words_or_table(text: str) -> Words | Cells:
     """A single line or column stays as text, which for a chromosome is far smaller than cells."""
-    with reading(path) as file:
-        text = _content(file)
-        return _cells(text) if "\n" in text and any(each in text for each in "\t;, ") else Words(text)
+    text = _content(text)
+    return _cells(text) if "\n" in text and any(each in text for each in "\t;, ") else Words(text)
 
 
 def separator_of(line: str) -> str:
@@ -48,8 +44,8 @@ def ambiguous_comma(cell: str) -> InvalidFile:
     return InvalidFile(f"the comma in {cell!r} could mark decimals or thousands; use only a decimal point")
 
 
-def _content(file: TextIO) -> str:
-    text = COMMENT.sub("", file.read()).strip(" \n")
+def _content(text: str) -> str:
+    text = COMMENT.sub("", text).strip(" \n")
     if not text.strip(BLANK):
         raise InvalidFile("the file is empty")
     return text

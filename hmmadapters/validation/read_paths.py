@@ -16,7 +16,7 @@ from ..core.spec import ModelSpec
 from ..formats.bed import Segments
 from ..formats.tables import Cells
 from .judge import MOST_DENSE_STATES
-from .names import states_or_labels
+from .names import indices_of, states_or_labels
 from .numbers import Malformed, as_array, parse, read_numbers
 
 _PUNCTUATION = re.compile(r"^ *\[\d+\](?= +\S)|->|[,;\"'\N{RIGHTWARDS ARROW}]", re.MULTILINE)  # R prints "[1] "
@@ -148,6 +148,13 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
             raise Malformed(f"the interval {start}-{end} overlaps one with another name")
         painted[start:end] = indices[code]
     if painted.min() < 0:
+        labelling = Labelling(spec)
+        # A name may be both a state and a label, and only the labels may leave just one unnamed.
+        is_ambiguous = label_of_state is None and len(spec.drawn_names) > len(set(indices)) + 1
+        if is_ambiguous and (of_labels := indices_of(distinct, labelling.names)) is not None:
+            relabelled = np.full(len(spec.drawn_names) + 1, -1, painted.dtype)
+            relabelled[indices] = of_labels
+            painted, indices, label_of_state = relabelled[painted], of_labels, labelling.of_drawn
         n_names = len(spec.drawn_names) if label_of_state is None else int(label_of_state.max()) + 1
         if len(unnamed := np.setdiff1d(np.arange(n_names), indices)) != 1:
             raise Malformed(f"no interval covers position {painted.argmin()}")

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.formats import result_files
-from hmmadapters.formats.bed import read_segments
+from hmmadapters.formats.bed import segments_of
 from hmmadapters.formats.data_file import read_sequences
 
 CHAIN = {
@@ -53,8 +53,10 @@ def test_commands_agree_with_the_verbs(spec):
     rng, table = np.random.default_rng(4), np.loadtxt("table.tsv", skiprows=1, usecols=(1, 2, 3)).reshape(2, 150, 3)
     for (name, _), rows in zip(read_sequences("data", spec), table, strict=True):
         drawn = ha.sample(spec, 150, seed=rng)
-        assert read_segments("true.bed", name) == drawn.segments
-        assert read_segments("found.bed", name) == ha.viterbi(spec, drawn.sequence).segments
+        assert segments_of(Path("true.bed").read_text().splitlines(), name) == drawn.segments
+        assert (
+            segments_of(Path("found.bed").read_text().splitlines(), name) == ha.viterbi(spec, drawn.sequence).segments
+        )
         exact = ha.posteriors(spec, drawn.sequence)
         expected = np.column_stack([range(150), exact["low"], exact["very high"]])
         np.testing.assert_allclose(rows, expected, rtol=0, atol=5.01e-5)

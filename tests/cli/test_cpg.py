@@ -75,8 +75,8 @@ def test_outputs_go_to_files():
         (FASTA.encode(), "--min-gc 50", "min_gc must be a fraction"),
         (FASTA.encode(), "--bedgraph in.fa", "in.fa is an input"),
         (FASTA.encode(), "--bedgraph out.bed", "two outputs"),
-        (FASTA.encode(), "--bedgraph absent/out.bg", "absent/out.bg: No such file"),
-        (FASTA.encode(), "--bedgraph .", "Is a directory"),
+        (FASTA.encode(), "--bedgraph absent/out.bg", "absent/out.bg: there is no such folder"),
+        (FASTA.encode(), "--bedgraph .", "this is a folder"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

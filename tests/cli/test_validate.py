@@ -5,7 +5,9 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+import hmmadapters as ha
 from hmmadapters.cli import app
+from hmmadapters.models.cpg import specs
 
 CASE = {
     "states": ["fair", "loaded"],
@@ -192,3 +194,31 @@ def test_validation_loads_neither_torch_nor_numba(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1 and "hmmreference" in result.stderr
     assert "torch" not in result.stderr and "numba" not in result.stderr
+
+
+def test_islands_alone_are_a_path_even_if_a_state_shares_their_label(run):
+    spec, dna = specs.default(), "ATTTAGCATA" * 100 + "CGGCGCGCCG" * 50 + "TATGCTAAAT" * 100
+    ((_, start, end),) = [each for each in ha.viterbi(spec, dna).segments if each.label == "island"]
+    for shift, status in (0, 0), (100, 1):
+        files = {"a.bed": f"chr1\t{start + shift}\t{end}\tisland\n", "a.fa": f">chr1\n{dna}\n"}
+        result = run("validate", "a.bed", "--claim", "path", "--model", "default", "--fasta", "a.fa", files=files)
+        assert (result.exit_code, "right form" in result.stdout) == (status, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status"),
+    [
+        ("#1", "%231\t1000\t1080\tisland\n", 0),
+        ("1", "1\t0\t1000\tgenome\n1\t1000\t1080\tisland\n1\t1080\t2080\tgenome\n", 0),
+        ("track", "track name=a\ntrack\t1000\t1080\n", 0),
+        ("chr1", "".join(f"chr1\t{at}\t{int(1000 <= at < 1080)}\n" for at in range(2080)), 0),
+        ("chr1", "chr2\t1000\t1080\tisland\n", 2),
+    ],
+    ids=range(5),
+)
+def test_a_piped_bed_is_read_and_must_be_about_the_record(tmp_path, name, text, status):
+    (fasta := tmp_path / "a.fa").write_text(f">{name}\n{ISLAND_DNA}\n")
+    (claim := tmp_path / "63").write_text(text)  # as a shell names a pipe
+    arguments = ["validate", str(claim), "--claim", "path", "--model", "two-state", "--fasta", str(fasta)]
+    result = CliRunner().invoke(app, arguments)
+    assert (result.exit_code, "none is 'chr1'" in result.stderr) == (status, status == 2)

@@ -27,7 +27,7 @@ MOSAICS = st.lists(PIECES, min_size=1, max_size=10).map("".join)
 def steps_of(records, spec=None):
     steps = []
     encoded = [(name, ha.DNA.encode(dna)) for name, dna in records.items()]
-    islands = list(scan(encoded, spec or specs.default(), Rule(), on_track=lambda each: steps.extend(each.steps())))
+    islands = list(scan(encoded, spec or specs.default(), Rule(), on_track=[lambda each: steps.extend(each.steps())]))
     return islands, steps
 
 

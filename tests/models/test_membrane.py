@@ -180,3 +180,10 @@ def test_a_doubtful_helix_alone_makes_no_membrane_protein(posterior, n_helices):
     table[40:, 1] = table[20:40, 2] = table[20, 4] = table[39, 5] = posterior
     decoder.posteriors = lambda _: [table]
     assert [each[1:3] for each in decoder.regions([])[0] if each.label == "helix"] == [(20, 40)] * n_helices
+
+
+def test_accuracy_reads_every_spelling_and_refuses_unequal_lengths():
+    scores = membrane.accuracy([("111" + "h" * 20 + "222", "iii" + "M" * 20 + "ooo")])
+    assert scores["helix F1"] == scores["residues on the right side"] == 1
+    with pytest.raises(ha.InputError, match="3 annotated labels but 2"):
+        membrane.accuracy([("iii", "ii")])

@@ -45,7 +45,7 @@ def chromatin(
     from ...core.errors import InputError, located
     from ...formats.bed import read_bed
     from ...formats.chromhmm.binarized import binarized_files
-    from ...formats.files import check_distinct, check_folders, display_name, writing
+    from ...formats.files import check_distinct, display_name, writing
     from ...models import chromatin as domain
     from ...plots.saving import check_plot_path, save
     from ..messages import announcing_compilation
@@ -61,8 +61,7 @@ def chromatin(
     beds = {each.cell: output.replace(_CELL, quote(each.cell, safe=" +")) for each in tracks}
     if len(beds) > 1 and _CELL not in output:
         raise InputError(f"there are {len(beds)} cell types, which need a BED file each: give -o '{_CELL}.bed'")
-    check_distinct(inputs, outputs := [*beds.values(), save_model, enrichments, plot])
-    check_folders(outputs)
+    check_distinct(inputs, [*beds.values(), save_model, enrichments, plot])
     intervals = {path: read_bed(path) for path in enrich or ()}
     found: Any = states if model is None else domain.load(model)
     with connected(scheduler) as executor, announcing_compilation():

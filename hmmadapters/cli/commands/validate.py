@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 CHECK_FAILED = 1
 
-Model = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="A model file, two-state or eight-state.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME|FILE", help="A model file, default, two-state or eight-state.")
+]
 Sequence = Annotated[str | None, typer.Option(metavar="TEXT", help="The sequence itself.")]
 
 
@@ -41,7 +43,7 @@ def validate(
     if claim is not None:
         name = claim.replace("-", "_")
         validator.check_claim_names({name: file})
-        case.claims[name] = read_claim(name, file, record)
+        case.claims[name] = read_claim(name, file, case.record)
     given = {name: value for name, value in (("precision", precision), ("decimals", decimals)) if value is not None}
     with located(display_name(file)):
         validator.check_claim_names(case.claims)
@@ -82,10 +84,11 @@ def _case_from_options(model: str | None, sequence: str | None, fasta: str | Non
         raise InputError("give --model, and the sequence once")
     spec = BUILT_IN[model]() if model in BUILT_IN else read_model(model)
     if fasta is not None:
-        return Case(spec, read_one_record(fasta, record), {}, {})
+        name, letters = read_one_record(fasta, record)
+        return Case(spec, letters, {}, {}, name)
     symbols = (sequence or "").replace(",", " ").split()
     is_numbers = spec.alphabet is None and all(symbol.isdecimal() and len(symbol) < 19 for symbol in symbols)
-    return Case(spec, list(map(int, symbols)) if is_numbers else sequence, {}, {})
+    return Case(spec, list(map(int, symbols)) if is_numbers else sequence, {}, {}, record)
 
 
 COMMANDS = [validate, trellis]

@@ -39,5 +39,5 @@ def requested(device: Any) -> Any:
                 f"device {str(device)!r} is not available: the last is cuda:{torch.cuda.device_count() - 1}"
             )
         if find_spec("triton") is None:
-            raise InputError(f"device {str(device)!r} needs Triton: pip install 'hmmadapters[gpu]'")
+            raise InputError(f"device {str(device)!r} needs Triton: pip install triton")
     return found if is_gpu(found) else None

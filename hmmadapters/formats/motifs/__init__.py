@@ -46,7 +46,7 @@ def format_for(path: FilePath | None, format: str | None) -> str:
 
 
 def name_after(path: FilePath) -> str:
-    stem = Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", Path(path).name)).stem
+    stem = Path(re.sub(r"\.(b?gz|bz2|xz|zst)$", "", Path(path).name)).stem
     return "_".join(stem.split()) if stem.strip("- ") and stem.isprintable() else "motif"
 
 

@@ -53,7 +53,7 @@ def load(name: str, contract: Contract) -> tuple[Callable[..., Any], Subject]:
     try:
         module = import_module(f".for_{ready.library}", __name__)
     except ImportError as error:
-        raise InputError(f"{error}; try pip install 'hmmadapters[{ready.library}]'") from None
+        raise InputError(f"{error}; try pip install {ready.library}") from None
     options = {"task": contract.task, "precision": contract.precision, "variant": ready.variant}
     options = {key: value for key, value in options.items() if key in inspect.signature(module.answer).parameters}
     call = ", ".join(["problem", *(f"{key}={value!r}" for key, value in options.items())])

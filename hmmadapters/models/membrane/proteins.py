@@ -1,7 +1,7 @@
 """Proteins as users hold them, checked and encoded."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from Bio.Seq import MutableSeq, Seq
@@ -52,7 +52,7 @@ def read_proteins(proteins: Any) -> Iterator[Protein]:
     if isinstance(proteins, os.PathLike):
         with reading(proteins) as text:
             yield from (_protein(name, letters) for name, letters in entries_of(text, first_line(text)))
-    elif isinstance(proteins, Mapping):
+    elif hasattr(proteins, "items"):  # a mapping, or a pandas series
         yield from (_protein(str(name), each) for name, each in proteins.items())
     else:
         given = [proteins] if is_one(proteins) or not isinstance(proteins, Iterable) else proteins

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...formats.bed import field_text
 from .grammar import HELIX, LETTERS, SIGNAL
 
 MAX_DRAWN = 8  # proteins in a picture
@@ -56,9 +57,9 @@ class Topology(NamedTuple):
 
 def summary_line(found: Topology) -> str:
     numbers = len(found.sequence), found.kind, len(found.helices), found.signal_length
-    return "\t".join(map(str, [found.name, *numbers, found.n_terminus, found.outline])) + "\n"
+    return "\t".join(map(str, [field_text(found.name), *numbers, found.n_terminus, found.outline])) + "\n"
 
 
 def bed_lines(found: Topology) -> Iterator[str]:
     for label, start, end, posterior in found.segments:
-        yield f"{found.name}\t{start}\t{end}\t{label}\t{round(1000 * posterior)}\n"
+        yield f"{field_text(found.name)}\t{start}\t{end}\t{label}\t{round(1000 * posterior)}\n"

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from ...core.errors import InputError
+from ...formats.three_line import standardised
 from .decoding import TOLERANCE
 from .examples import runs
 
@@ -10,7 +12,10 @@ from .examples import runs
 def accuracy(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
     """From each protein's (annotated, predicted) labels. A share of nothing is NaN. docs/membrane.md defines them."""
     n: Counter[str] = Counter()
-    for truth, called in pairs:
+    for index, pair in enumerate(pairs):
+        if len(pair[0]) != len(pair[1]):
+            raise InputError(f"protein {index} has {len(pair[0])} annotated labels but {len(pair[1])} predicted ones")
+        truth, called = (standardised(str(index), "X" * len(labels), labels).labels for labels in pair)
         has_signal, calls_signal = truth.startswith("S"), called.startswith("S")
         if "H" in truth:
             n.update(_membrane_counts(truth, called))

@@ -49,13 +49,25 @@ def as_tables(values: Any, what: str) -> tuple[Floats, ...]:
 
 
 def by_letter(values: Any) -> Any:
-    """A dict from bases to numbers, or to rows of them, as a list with the bases last. Anything else is kept."""
+    """A dict from bases to numbers, or to rows of them, as a list with the bases last. Anything else is kept.
+
+    A pandas series or frame that is labelled with the bases, either way round, counts as a dict.
+    """
     if not isinstance(values, Mapping):
-        return values
-    rows = {str(letter).upper().replace("U", "T"): row for letter, row in values.items()}
+        if not hasattr(values, "keys"):
+            return values
+        labelled = [each for each in (values, values.T) if sorted(map(_base, each.keys())) == list("ACGT")]
+        if not labelled:
+            return values
+        values = dict(labelled[0].items())
+    rows = {_base(letter): row for letter, row in values.items()}
     if len(values) != 4 or set(rows) != set("ACGT"):
         raise InvalidModel(f"the keys must be A, C, G and T, not {list(values)}")
     return as_floats([rows[letter] for letter in "ACGT"], "the values").T
+
+
+def _base(letter: Any) -> str:
+    return str(letter).upper().replace("U", "T")
 
 
 def order_of(tables: Tables) -> int:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats, Integers, run_bounds
 from ...core.errors import InvalidSequence
 from ...formats.alignments import GAPS
 
 M, X, Y = range(3)
+_MARKS = bytes.maketrans(b"\0\1", b" |")
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -24,6 +25,7 @@ class PairAlignment:
     log_odds: float  # log P(x, y, path) - log P(x, y | random model)
     log_probability: float  # log P(x, y, path), with the step to the end
     confidence: Floats | None = None  # from `max_accuracy`: each column's posterior, or its letter's of being unmatched
+    alphabet: Alphabet | None = None  # which says what letters are the same, such as T and U
 
     @property
     def rows(self) -> tuple[str, str]:
@@ -37,21 +39,29 @@ class PairAlignment:
     @property
     def cigar(self) -> str:
         """With x as the query, so that X is I and Y is D."""
-        return "".join(f"{len(list(run))}{'MID'[state]}" for state, run in groupby(self.path.tolist()))
+        bounds = run_bounds(self.path)
+        runs = zip(np.diff(bounds).tolist(), self.path[bounds[:-1]].tolist(), strict=True)
+        return "".join([f"{length}{'MID'[state]}" for length, state in runs])
 
     @property
     def identity(self) -> float:
-        """The share of columns that hold the same letter twice."""
-        return self._marks().count("|") / len(self.path)
+        """The share of columns that hold the same letter twice, as the model reads them. N and X match nothing."""
+        return np.count_nonzero(self._is_identical()) / len(self.path)
 
-    def _marks(self) -> str:
-        return "".join("|" if a.upper() == b.upper() else " " for a, b in zip(*self.rows, strict=True))
+    def _is_identical(self) -> Any:
+        is_match = self.path == M
+        alphabet = self.alphabet or Alphabet(set(self.x + self.y))
+        x, y = alphabet.encode(self.x), alphabet.encode(self.y)
+        x, y = x[is_match[self.path != Y]], y[is_match[self.path != X]]
+        is_match[is_match] = (x == y) & (x != len(alphabet))
+        return is_match
 
     def blocks(self, width: int = 60) -> Iterator[str]:
         """The rows, wrapped, with identical letters marked between them."""
-        lines = (self.rows[0], self._marks(), self.rows[1])
+        top, bottom = self.rows
+        marks = self._is_identical().tobytes().translate(_MARKS).decode()
         for first in range(0, len(self.path), width):
-            yield "\n".join(line[first : first + width].rstrip() for line in lines)
+            yield "\n".join([line[first : first + width].rstrip() for line in (top, marks, bottom)])
 
     def __str__(self) -> str:
         return "\n\n".join(self.blocks())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ class PairHMM(Parameters):
         batch.require_possible(int(scores.argmin()), scores.min())
         log_odds = scores + self._offset(batch.lengths.sum(axis=1))
         joint = log_odds + self._log_random(batch)
-        return list(map(PairAlignment, batch.texts[::2], batch.texts[1::2], paths, log_odds.tolist(), joint.tolist()))
+        columns = batch.texts[::2], batch.texts[1::2], paths, log_odds.tolist(), joint.tolist()
+        return list(map(PairAlignment, *columns, repeat(None), repeat(self.alphabet)))
 
     def log_likelihood(self, x: Any, y: Any) -> float:
         """log P(x, y), summed over all alignments."""
@@ -122,4 +124,5 @@ class PairHMM(Parameters):
         opens = (path != M) & (path != before)
         weight = table[x[i], y[j]].sum() + opening * opens.sum() + closing * (path[-1] != M)
         log_odds = -math.inf if (before[opens] != M).any() else float(weight + self._offset(len(pair.codes)))
-        return PairAlignment(pair.texts[0], pair.texts[1], path, log_odds, log_odds + float(self._log_random(pair)[0]))
+        joint = log_odds + float(self._log_random(pair)[0])
+        return PairAlignment(pair.texts[0], pair.texts[1], path, log_odds, joint, alphabet=self.alphabet)

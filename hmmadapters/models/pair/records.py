@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...core.errors import InvalidSequence
 from ...formats.alignments import GAPS, Alignment, aligned_fasta_lines, stockholm_lines
+from ...formats.bed import field_text
 from ...formats.fasta import entries_of, first_line
 from ...formats.files import FilePath, reading
 from .alignment import PairAlignment
@@ -45,7 +46,8 @@ def report_lines(x: str, y: str, alignment: PairAlignment, layout: str) -> Itera
         yield f"# {x} with {y}: log-odds {alignment.log_odds:.3f}, identity {alignment.identity:.1%}\n{alignment}\n\n"
     elif layout == "table":
         numbers = f"{alignment.identity:.4f}\t{alignment.log_odds:.6f}\t{alignment.log_probability:.6f}"
-        yield f"{x}\t{y}\t{len(alignment.x)}\t{len(alignment.y)}\t{numbers}\t{alignment.cigar}\n"
+        yield f"{field_text(x)}\t{field_text(y)}\t"
+        yield f"{len(alignment.x)}\t{len(alignment.y)}\t{numbers}\t{alignment.cigar}\n"
     else:
         rows = Alignment(dict(zip((x, f"{y}_2" if x == y else y), alignment.rows, strict=True)))
         yield from aligned_fasta_lines(rows) if layout == "fasta" else stockholm_lines(rows)

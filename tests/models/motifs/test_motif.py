@@ -3,6 +3,7 @@
 from math import comb
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -124,3 +125,12 @@ def test_fitted_background():
 def test_mistakes_are_explained(call, message):
     with pytest.raises(ha.InputError, match=message):
         call()
+
+
+def test_labels_of_a_data_frame_say_which_base_is_which():
+    by_column = pandas.DataFrame({"T": [9, 0, 0, 0], "G": [0, 9, 9, 0], "c": [0, 0, 0, 0], "A": [0, 0, 0, 9]})
+    for frame in by_column, by_column.T:
+        assert Motif.from_counts(frame).consensus == Motif(frame / 9).consensus == "TGGA"
+    assert Motif.from_counts(pandas.DataFrame([[0, 0, 0, 9]])).consensus == "T"
+    shares = pandas.Series({"A": 0.3, "T": 0.3, "C": 0.2, "G": 0.2})
+    assert Background(shares).probabilities.tolist() == [0.3, 0.2, 0.2, 0.3]

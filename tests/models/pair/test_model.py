@@ -142,3 +142,11 @@ def test_files(tmp_path):
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call(pair.dna())
+
+
+def test_identity_follows_the_alphabet():
+    alignment = pair.dna().score(["ACuuNG-A", "acTTNCGA"])
+    assert (alignment.identity, alignment.cigar) == (5 / 8, "6M1D1M")
+    assert str(alignment).split("\n")[1] == "||||   |"
+    literal = pair.PairHMM("aA", [[0.4, 0.1], [0.1, 0.4]], [0.5, 0.5], delta=0.1, epsilon=0.3, tau=0.05, eta=0.05)
+    assert literal.score(["aA", "AA"]).identity == 0.5
