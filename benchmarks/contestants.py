@@ -18,6 +18,7 @@ import hmmadapters as ha
 
 jax.config.update("jax_enable_x64", True)
 LIKELIHOOD, VITERBI, POSTERIORS, TRAINING = ALGORITHMS = ("likelihood", "Viterbi", "posteriors", "Baum-Welch")
+SMOOTHERS = dynamax_inference.hmm_smoother, dynamax_inference.hmm_two_filter_smoother  # neither is always faster
 
 
 class Entry(NamedTuple):
@@ -74,7 +75,7 @@ def _transitions_without_ends(model: Any) -> Any:
     return transitions / np.maximum(transitions.sum(1, keepdims=True), 1e-300)
 
 
-def dynamax(spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
+def dynamax(smoother: Any, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
     """Its inference functions, compiled beforehand, on sequences of one length.
 
     Emissions and the M step are plain JAX, which is quicker than its model classes.
@@ -88,7 +89,7 @@ def dynamax(spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
             return dynamax_inference.hmm_filter(start, transitions, logs).marginal_loglik
         if algorithm == VITERBI:
             return dynamax_inference.hmm_posterior_mode(start, transitions, logs)
-        smoothed = dynamax_inference.hmm_two_filter_smoother(start, transitions, logs)
+        smoothed = smoother(start, transitions, logs)
         if algorithm == POSTERIORS:
             return smoothed.smoothed_probs
         statistics = values ** jnp.arange(3) if is_gaussian else jax.nn.one_hot(values, len(parameters))

@@ -19,19 +19,33 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JAX_PLATFORMS="
 if hasattr(os, "sched_setaffinity"):  # neither JAX nor pomegranate's methods have a `threads` argument
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
+import numba
 import numpy as np
-from contestants import ALGORITHMS, POSTERIORS, TRAINING, VITERBI, Entry, dynamax, hmmlearn, pomegranate, verbs
+from contestants import (
+    ALGORITHMS,
+    POSTERIORS,
+    SMOOTHERS,
+    TRAINING,
+    VITERBI,
+    Entry,
+    dynamax,
+    hmmlearn,
+    pomegranate,
+    verbs,
+)
 from workloads import LEFT_TO_RIGHT, MEAN_LENGTH, best_seconds, lengths_of, random_model, sampled
 
 import hmmadapters as ha
+from hmmadapters.engine.kernels import vector
 
 PEERS: dict[str, Callable[..., Entry]] = {
     "h": partial(hmmlearn, "scaling"),
     "l": partial(hmmlearn, "log"),
     "p": partial(pomegranate, False),
 }
-LEGEND = "h: hmmlearn (scaling), l: hmmlearn (log), d: dynamax, p: stock pomegranate, !: its answer was wrong"
+LEGEND = "hmmlearn: h (scaling), l (log). dynamax: d, d2 (two-filter smoother). pomegranate: p. A wrong answer: !"
 OUTCLASSED = 2.5  # a peer this many times slower than another on a sample is not timed in full
+PRODUCTS = {POSTERIORS: 2, TRAINING: 3}  # by the transition matrix, a position, that an algorithm needs
 Clock = Callable[[], float]
 
 
@@ -74,8 +88,9 @@ def compare(spec: ha.ModelSpec, ragged: list[Any], even: list[Any], algorithm: s
     most = min(20_000, 150_000 // spec.n_states)  # positions in the sample
     sample = [each[: min(most, 1000)] for each in even[: max(most // MEAN_LENGTH, 2 if spec.n_states > 128 else 32)]]
     samples = {name: sample if name == "p" or len(even) > 1 else [even[0][:most]] for name in PEERS}
-    entries = {"d": dynamax(spec, even, algorithm)}
-    trials = {"d": first_run(entries["d"], spec, even, algorithm, clock)}
+    smoothers = SMOOTHERS if algorithm in (POSTERIORS, TRAINING) else SMOOTHERS[:1]
+    entries = {"d" + "2" * index: dynamax(each, spec, even, algorithm) for index, each in enumerate(smoothers)}
+    trials = {name: first_run(entry, spec, even, algorithm, clock) for name, entry in entries.items()}
     for name, data in samples.items():
         trials[name] = first_run(PEERS[name](spec, data, algorithm), spec, data, algorithm, clock)
     assert trials["l"][1], f"{algorithm} differs from hmmlearn's log implementation"
@@ -89,6 +104,21 @@ def compare(spec: ha.ModelSpec, ragged: list[Any], even: list[Any], algorithm: s
     seconds = best_seconds([entry.run for entry in entries.values()], clock)
     costs = {name: 1e9 * each / sum(map(len, ragged)) for name, each in zip(entries, seconds, strict=True)}
     return costs | {"log": trials["l"][0]}
+
+
+def peak_multiply_adds(clock: Clock) -> float:
+    """A nanosecond, in float64, with everything in registers."""
+    lanes, rounds = 4 * vector.REGISTER_LANES, 1_000_000
+
+    @numba.njit
+    def loop(numbers: Any) -> None:
+        like, factor = vector.zeros(lanes), numbers[0, 0]
+        a, b, c = vector.load(numbers, 0, 0, like), vector.load(numbers, 1, 0, like), vector.load(numbers, 2, 0, like)
+        for _ in range(rounds):
+            a, b, c = a * factor + factor, b * factor + factor, c * factor + factor
+        vector.store(numbers, 1, 0, a + b + c)
+
+    return 3 * lanes * rounds / best_seconds([partial(loop, np.full((3, lanes), 0.5))], clock, 20, 5)[0] / 1e9
 
 
 def three_symbols(clock: Clock) -> None:
@@ -116,6 +146,7 @@ def main() -> None:
     headings = ["States", "Emissions", "Sequences", *options.algorithms]
     print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     ratios: dict[str, list[float]] = {"verbs": [], "drop-in classes": [], "left-to-right, to hmmlearn's log": []}
+    peak, short = peak_multiply_adds(clock), []
     for n_states, emissions, shape in itertools.product(options.states, options.emissions, options.shapes):
         spec, lengths, cells = random_model(n_states, emissions), lengths_of(n_states, shape), []
         ragged = sampled(spec, lengths)
@@ -127,12 +158,18 @@ def main() -> None:
             new = [peer / verb, peer / method, log / verb][: 3 if n_states == LEFT_TO_RIGHT else 2]
             for known, ratio in zip(ratios.values(), new, strict=False):
                 known.append(ratio)
+            if peer < 2 * verb:
+                share = len(spec.edges.sources) * PRODUCTS.get(algorithm, 1) / verb / peak
+                short.append(
+                    f"{n_states} states, {emissions}, {shape}, {algorithm}: {peer / verb:.1f}, {share:.0%} of peak"
+                )
             cells.append(f"{verb:.{int(verb < 100)}f} / {peer:.0f} {name} = **{new[0]:.1f}** ({new[1]:.1f})")
         size = f"{len(lengths):,} x {sum(lengths) // len(lengths):,}"
         print(f"| {n_states} | {emissions} | {size} | {' | '.join(cells)} |", flush=True)
     print()
     for name, each in filter(lambda item: item[1], ratios.items()):
         print(f"Ratios of {name}: geometric mean {statistics.geometric_mean(each):.1f}, least {min(each):.1f}")
+    print(f"The peak is {peak:.0f} multiply-adds a nanosecond. Cells under 2: {len(short)}", *short, sep="\n- ")
     three_symbols(clock)
 
 

@@ -12,15 +12,13 @@ from .legs import Leg, Run, run_legs
 from .observations import Observations, Window
 from .parallel import map_in_order
 from .spans import Job, Span, plan_jobs
-from .stretches import Abreast
 from .sweeper import SUMS, Scores, Sweeper
 
 
 def advance(sweeper: Sweeper, span: Span, window: Window, before: Column | None) -> tuple[Scores, Column | None]:
     """Sum over the paths through a span, by the fastest means that is safe."""
-    abreast = Abreast.of(Scaled, sweeper.chain, span, window)
-    if passed := abreast and abreast.sweep(before):
-        return Scores.of_possible(passed.log_probabilities), passed.column
+    if found := sweeper.abreast(Scaled, span, window, before):
+        return Scores.of_possible(found[1].log_probabilities), found[1].column
     swept = sweeper.sweep(SUMS, span, window, before)
     return swept.scores, swept.column
 

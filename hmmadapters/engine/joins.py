@@ -71,8 +71,8 @@ def normalised(kind: Kind, columns: Floats) -> tuple[Floats, Floats]:
     return columns / tops, np.log2(tops)
 
 
-def agree(kind: Kind, columns: Floats, guesses: Floats) -> Any:
-    """Whether each normalised column is its guess, to rounding."""
-    slack = _ROUNDING if kind is Best else _NEGLIGIBLE
-    low, high = (1 - _ROUNDING, 1 + _ROUNDING)[:: 1 if kind is Scaled else -1]  # scores are negative
+def agree(kind: Kind, columns: Floats, guesses: Floats, tolerance: float = _ROUNDING) -> Any:
+    """Whether each normalised column is its guess."""
+    slack = tolerance if kind is Best else _NEGLIGIBLE
+    low, high = (1 - tolerance, 1 + tolerance)[:: 1 if kind is Scaled else -1]  # scores are negative
     return ((guesses >= columns * low - slack) & (guesses <= columns * high + slack)).all(0)

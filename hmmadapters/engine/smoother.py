@@ -21,7 +21,6 @@ from .kernels.smooth import smooth, tally_copies
 from .memory import aligned
 from .observations import Observations, Window
 from .spans import Job, Span
-from .stretches import Abreast
 from .sweeper import SUMS, Scores, Sweeper
 from .words import NO_WORDS
 
@@ -102,9 +101,9 @@ class Smoother:
         """Fill in the posteriors and return the counts, if these kernels can."""
         if self._is_impossible or (self.count_edges == "by sequence" and len(weights) > 1):
             return None
-        abreast = Abreast.of(Scaled, self.chain, span, window, self.as_logs)
-        if not abreast or not (passed := abreast.sweep(before, keep_lattice=True)):
+        if not (found := self.sweeper.abreast(Scaled, span, window, before, keep_lattice=True, as_logs=self.as_logs)):
             return None
+        abreast, passed = found
         counted = None if self.count_edges == "no" else weights
         if not (smoothed := abreast.smooth(passed.lattice, self.after, posteriors, self.as_logs, counted)):
             return None

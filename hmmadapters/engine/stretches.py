@@ -25,6 +25,7 @@ from .spans import Span
 
 MIN_POSITIONS = 2048  # in a span; fewer do not repay the calls
 RUN_UPS = 448, 1024  # the shortest and the longest
+_PROMISING = 0.03  # the relative error of a guess that a second run is likely to bring down to rounding
 UNGUARDED = Limits(0.0, -np.inf)
 _EMPTY = np.empty((0, 0))
 
@@ -63,6 +64,7 @@ class Abreast:
         self.stretches = Stretches(window.rows, self.stride, self.bounds, self.room)
         self.next_bounds = self.bounds.searchsorted(self.firsts[1:])
         self.is_inside = self.bounds[self.next_bounds] != self.firsts[1:]  # of a sequence, for each join
+        self.is_slow_to_forget = chain.is_left_to_right
         self.limits = Limits(0.0, MIXING_FLOOR) if chain.is_mixing else Limits(FLOOR, 2.0**-1000)
         if kind is Best:
             self.limits = Limits(0.0, -1e308)
@@ -184,16 +186,18 @@ class Abreast:
             n_wrong = int(np.count_nonzero(self.is_inside > is_right))
             if not n_wrong:
                 return columns, scales
-            if n_wrong > most_wrong:
+            is_near = agree(self.kind, columns[:, earlier], guesses[:, later], _PROMISING)
+            if n_wrong > most_wrong or np.count_nonzero(self.is_inside > is_near) > LANES * 3 // 4:
                 break
-            guesses[:, later], most_wrong = columns[:, earlier], n_wrong // 2
+            guesses[:, later], most_wrong, self.is_slow_to_forget = columns[:, earlier], n_wrong // 2, True
             stop_if_abandoned()
         return None
 
     def _run_up(self, distances: Floats) -> int:
         """Steps enough for each stretch to reach the end of its sequence, or else to forget it, as a rule."""
-        enough = self.stride if self.chain.is_left_to_right else run_up_for(self.stride)
-        return int(min(distances.max(where=self.is_inside, initial=0), enough, self.stride - LANES))
+        reach = distances.max(where=self.is_inside, initial=0)
+        is_worth_reaching = self.is_slow_to_forget or reach <= self.stride // (4 if self.chain.is_mixing else 2)
+        return int(min(reach, self.stride - LANES, np.inf if is_worth_reaching else run_up_for(self.stride)))
 
     def _weights(self, chain: Chain) -> Weights:
         weights = chain.weights(self.kind, self.chain.is_mixing)

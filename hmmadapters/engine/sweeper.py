@@ -1,4 +1,4 @@
-"""Run the forward kernel over one span, in the fastest kind of number that is safe there."""
+"""Run a forward kernel over one span, in the fastest kind of number that is safe there."""
 
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from .memory import aligned
 from .observations import Window
 from .parallel import stop_if_abandoned
 from .spans import Span
+from .stretches import Abreast, Passed
 from .words import NO_WORDS
 
 SUMS: tuple[Kind, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
+_LONGEST_REST = 63
 _NO_TRACE = np.empty((0, 0))
 
 
@@ -50,6 +52,24 @@ class Sweeper:
     def __init__(self, chain: Chain, sequence_bounds: Integers) -> None:
         self.chain, self._sequence_bounds = chain, sequence_bounds
         self._lattices: dict[Kind, Floats] = {}
+        self._rest = self._rest_left = 0
+
+    def abreast(
+        self,
+        kind: Kind,
+        span: Span,
+        window: Window,
+        before: Column | None,
+        keep_lattice: bool = False,
+        as_logs: bool = False,
+    ) -> tuple[Abreast, Passed] | None:
+        """Sweep a span in stretches, if that works. After each failure in a row, twice as many spans go untried."""
+        self._rest_left -= 1
+        if self._rest_left >= 0 or not (abreast := Abreast.of(kind, self.chain, span, window, as_logs)):
+            return None
+        passed = abreast.sweep(before, keep_lattice)
+        self._rest = self._rest_left = 0 if passed else min(2 * self._rest + 1, _LONGEST_REST)
+        return passed and (abreast, passed)
 
     def sweep(
         self, kinds: tuple[Kind, ...], span: Span, window: Window, before: Column | None, **options: Any

@@ -19,7 +19,6 @@ from .kernels.sweep import traceback
 from .legs import Leg, Run, run_legs
 from .observations import Observations
 from .spans import Span
-from .stretches import Abreast
 from .sweeper import Scores, Sweeper
 
 POINTER_BYTES = 1 << 27  # the most that one sequence keeps
@@ -48,9 +47,9 @@ class _Decoder:
         self.paths = np.full(int(observations.bounds[-1]), -1, index_type(chain.n_states))
 
     def run(self, leg: Leg) -> Run[list[_Traced]]:
-        traced, column = [], leg.before
+        traced, column, sweeper = [], leg.before, Sweeper(self.chain, self.observations.bounds)
         for span in leg.spans:
-            each, scores, column = self._decode(span, column)
+            each, scores, column = self._decode(sweeper, span, column)
             traced.append(each)
             if column is None:
                 break
@@ -61,7 +60,7 @@ class _Decoder:
         if not is_possible:
             self.paths[traced[0].span.start : self.observations.bounds[traced[0].span.first_sequence + 1]] = -1
             return
-        state = traced[-1].state_before
+        state, sweeper = traced[-1].state_before, Sweeper(self.chain, self.observations.bounds)
         for span, before, state_before, tail in traced[-2::-1]:
             path = self.paths[span.positions]
             if path[-1] != state:
@@ -71,25 +70,24 @@ class _Decoder:
                 if len(tail) == len(path):
                     state_before = reached
                 elif reached != path[-len(tail) - 1]:
-                    state_before = self._decode(span, before, state)[0].state_before
+                    state_before = self._decode(sweeper, span, before, state)[0].state_before
             state = state_before
 
     def _decode(
-        self, span: Span, before: Column | None, last_state: int | None = None
+        self, sweeper: Sweeper, span: Span, before: Column | None, last_state: int | None = None
     ) -> tuple[_Traced, Scores, Column | None]:
         window, path, layout = self.observations.window(span), self.paths[span.positions], self.chain.layout
 
         def guessed(column: Column) -> int:
             return int(column.numbers.argmax()) if last_state is None else last_state
 
-        abreast = Abreast.of(Best, self.chain, span, window)
-        if passed := abreast and abreast.sweep(before):
+        if found := sweeper.abreast(Best, span, window, before):
+            passed = found[1]
             column, scores, steps = passed.column, Scores.of_possible(passed.log_probabilities), passed.pointers.by_step
             state = passed.pointers.trace(guessed(column) if column else passed.last_state, path)
             tail = steps[len(steps) - self._n_kept(span, len(steps) // 4) :, LANES - 1 :: LANES]
         else:
             pointers = np.empty((len(span), layout.width), path.dtype)
-            sweeper = Sweeper(self.chain, self.observations.bounds)
             scores, states, column, _ = sweeper.sweep(
                 (Best,), span, window, before, trace_as="pointers", trace=pointers
             )
