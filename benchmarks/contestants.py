@@ -13,8 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from dynamax.hidden_markov_model import inference as dynamax_inference
+from pomegranate.hmm import SparseHMM
 
 import hmmadapters as ha
+from hmmadapters.adapters.pomegranate.conversion import to_stock
 
 jax.config.update("jax_enable_x64", True)
 LIKELIHOOD, VITERBI, POSTERIORS, TRAINING = ALGORITHMS = ("likelihood", "Viterbi", "posteriors", "Baum-Welch")
@@ -51,11 +53,11 @@ def hmmlearn(implementation: str, spec: ha.ModelSpec, sequences: list[Any], algo
     return Entry(calls[algorithm], np.asarray)
 
 
-def pomegranate(is_ours: bool, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
+def pomegranate(is_ours: bool, is_sparse: bool, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
     """Stock pomegranate or our drop-in classes, on sequences of one length."""
 
     def new_model() -> Any:
-        stock = ha.to_pomegranate(spec)
+        stock = to_stock(spec, like=SparseHMM() if is_sparse else None)
         stock.max_iter = 1
         return ha.accelerate(stock) if is_ours else stock
 
@@ -71,7 +73,11 @@ def pomegranate(is_ours: bool, spec: ha.ModelSpec, sequences: list[Any], algorit
 
 
 def _transitions_without_ends(model: Any) -> Any:
-    transitions = ha.to_spec(model).transitions
+    if hasattr(model, "_edge_log_probs"):
+        transitions = np.zeros((model.n_distributions,) * 2)
+        transitions[model._edge_idx_starts, model._edge_idx_ends] = model._edge_log_probs.detach().exp()
+    else:
+        transitions = model.edges.detach().exp().numpy()
     return transitions / np.maximum(transitions.sum(1, keepdims=True), 1e-300)
 
 

@@ -41,9 +41,10 @@ from hmmadapters.engine.kernels import vector
 PEERS: dict[str, Callable[..., Entry]] = {
     "h": partial(hmmlearn, "scaling"),
     "l": partial(hmmlearn, "log"),
-    "p": partial(pomegranate, False),
+    "p": partial(pomegranate, False, False),
+    "s": partial(pomegranate, False, True),
 }
-LEGEND = "hmmlearn: h (scaling), l (log). dynamax: d, d2 (two-filter smoother). pomegranate: p. A wrong answer: !"
+LEGEND = "hmmlearn: h (scaling), l (log). dynamax: d, d2 (two-filter smoother). pomegranate: p, s (sparse). Wrong: !"
 OUTCLASSED = 2.5  # a peer this many times slower than another on a sample is not timed in full
 PRODUCTS = {POSTERIORS: 2, TRAINING: 3}  # by the transition matrix, a position, that an algorithm needs
 Clock = Callable[[], float]
@@ -85,21 +86,26 @@ def first_run(
 
 def compare(spec: ha.ModelSpec, ragged: list[Any], even: list[Any], algorithm: str, clock: Clock) -> dict[str, float]:
     """Nanoseconds a position of the verb, of the drop-in class, and of each peer that could be the fastest."""
-    most = min(20_000, 150_000 // spec.n_states)  # positions in the sample
-    sample = [each[: min(most, 1000)] for each in even[: max(most // MEAN_LENGTH, 2 if spec.n_states > 128 else 32)]]
-    samples = {name: sample if name == "p" or len(even) > 1 else [even[0][:most]] for name in PEERS}
+    is_sparse = spec.n_states == LEFT_TO_RIGHT
+    most = min(20_000, 150_000 // spec.n_states)  # positions in a sample
+    sample = [each[: min(most, 1000)] for each in even[: max(most // MEAN_LENGTH, 32)]]
     smoothers = SMOOTHERS if algorithm in (POSTERIORS, TRAINING) else SMOOTHERS[:1]
     entries = {"d" + "2" * index: dynamax(each, spec, even, algorithm) for index, each in enumerate(smoothers)}
     trials = {name: first_run(entry, spec, even, algorithm, clock) for name, entry in entries.items()}
-    for name, data in samples.items():
+    for name in "hlps" if is_sparse else "hlp":
+        if name in "hl":  # hmmlearn gains nothing from a larger batch
+            data = [even[0][:most]] if len(even) == 1 else even[: most // MEAN_LENGTH]
+        else:
+            data = sample
         trials[name] = first_run(PEERS[name](spec, data, algorithm), spec, data, algorithm, clock)
     assert trials["l"][1], f"{algorithm} differs from hmmlearn's log implementation"
     limit = OUTCLASSED * min(cost for cost, _ in trials.values())
-    entries |= {
-        name: PEERS[name](spec, even if name == "p" else ragged, algorithm) for name in PEERS if trials[name][0] < limit
+    entries = {
+        name + "!" * (not is_right): entries.get(name) or PEERS[name](spec, ragged if name in "hl" else even, algorithm)
+        for name, (cost, is_right) in trials.items()
+        if cost < limit
     }
-    entries = {name + ("" if trials[name][1] else "!"): entries[name] for name in entries if trials[name][0] < limit}
-    entries |= {"verb": verbs(spec, ragged, algorithm), "class": pomegranate(True, spec, even, algorithm)}
+    entries |= {"verb": verbs(spec, ragged, algorithm), "class": pomegranate(True, is_sparse, spec, even, algorithm)}
     assert first_run(entries["class"], spec, even, algorithm, clock)[1], f"the drop-in class differs in {algorithm}"
     seconds = best_seconds([entry.run for entry in entries.values()], clock)
     costs = {name: 1e9 * each / sum(map(len, ragged)) for name, each in zip(entries, seconds, strict=True)}
@@ -125,7 +131,7 @@ def three_symbols(clock: Clock) -> None:
     spec, sequences = random_model(2, "categorical"), [np.array([0, 1, 2])]
     print("\nMicroseconds for one call on three symbols.\n\n| Algorithm | Verb | Class | hmmlearn |\n|---|---|---|---|")
     for algorithm in ALGORITHMS:
-        contestants = (verbs, partial(pomegranate, True), PEERS["h"], PEERS["l"])
+        contestants = (verbs, partial(pomegranate, True, False), PEERS["h"], PEERS["l"])
         calls = [contestant(spec, sequences, algorithm).run for contestant in contestants]
         verb, method, *peers = (1e6 * each for each in best_seconds(calls, clock, rounds=200, budget=5))
         print(f"| {algorithm} | {verb:.0f} | {method:.0f} | {min(peers):.0f} |")

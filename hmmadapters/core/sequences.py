@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter
+from operator import attrgetter, countOf
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -160,12 +160,18 @@ def _joined(items: list[Any]) -> Any:
 
 def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
     """`_joined` with no step in Python for each array, if they are contiguous and of one type of number."""
-    first, tails = arrays[0], {shape[1:] if shape else None for shape in set(map(attrgetter("shape"), arrays))}
-    if first.dtype.kind not in "iuf" or first.ndim not in (1, 2) or len(tails) > 1 or not first.size:
+
+    def is_shared(attribute: str) -> bool:
+        return countOf(map(attrgetter(attribute), arrays), getattr(first, attribute)) == len(arrays)
+
+    first = arrays[0]
+    if first.dtype.kind not in "iuf" or first.ndim not in (1, 2) or not first.size:
         return None
     if len(arrays) == 1:
         return first
-    if set(map(attrgetter("dtype"), arrays)) != {first.dtype}:
+    if not (is_shared("dtype") and is_shared("ndim")) or (
+        first.ndim == 2 and len({each.shape[1] for each in arrays}) > 1
+    ):
         return None
     try:
         return np.frombuffer(bytearray().join(arrays), first.dtype).reshape(-1, *first.shape[1:])  # type: ignore[arg-type]

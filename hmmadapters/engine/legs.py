@@ -17,8 +17,8 @@ from .kernels.abreast.tiles import LANES
 from .kernels.numbers import NATS_PER_SCALE, Best, Kind
 from .observations import EmissionTable, Observations, Window
 from .parallel import map_in_order
-from .spans import Job, Span, plan_long_jobs
-from .stretches import Abreast, run_up_for
+from .spans import Job, Span, plan_jobs, plan_long_jobs
+from .stretches import MIN_POSITIONS, Abreast, run_up_for
 from .sweeper import Scores
 
 Result = TypeVar("Result")
@@ -43,6 +43,14 @@ class Run(NamedTuple, Generic[Result]):
     first_backward: Column | None = None
 
 
+def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]:
+    bounds, is_light = observations.bounds, observations.has_one_table and not goes_back
+    is_short = bounds[-1] < MIN_POSITIONS  # its chain need not be laid out twice to find out
+    if is_short or not chain.gains_abreast:
+        return plan_jobs(bounds, chain.layout.width)
+    return plan_long_jobs(bounds, chain.n_states, is_light)
+
+
 def run_legs(
     run: Callable[[Leg], Run[Result] | None],
     merge: Callable[[Result, Result], Result] | None,
@@ -56,7 +64,7 @@ def run_legs(
 
     Without `merge`, no job is split.
     """
-    jobs = plan_long_jobs(observations.bounds, chain.n_states, observations.has_one_table and not goes_back)
+    jobs = plan(chain, observations, goes_back)
     splits = [_split(job, kind, chain, observations, threads, goes_back) if merge else [Leg(job)] for job in jobs]
     runs = map_in_order(run, [leg for legs in splits for leg in legs], threads)
     for job, legs in zip(jobs, splits, strict=True):
@@ -99,7 +107,7 @@ def _split(
     cuts = range(step, len(job) - step + 1, step)
     if not cuts or chain.is_left_to_right or len(job[-1]) < LANES:
         return [Leg(job)]
-    length = min(2 * run_up_for(len(job[0]) // LANES), len(job[-1]))
+    length = min(2 * run_up_for(kind, chain, len(job[0]) // LANES), len(job[-1]))
 
     def guess(group: range) -> list[tuple[Column | None, ...]]:
         sides = [(chain, -length, 1), (chain.reverse, 0, -1)][: 1 + goes_back]

@@ -11,7 +11,7 @@ from .kernels.abreast.tiles import LANES
 from .kernels.numbers import PLANES, Kind
 from .memory import aligned
 
-_MOST_PADDING = 16  # states
+_MOST_PADDING = 24  # states
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(1024)])
 _NOTHING = np.empty((0, 0))
 
@@ -46,7 +46,7 @@ class Source(NamedTuple):
         return self.values if self.family == "given" else self._tabulated(None, self.n_states, True, False).numbers
 
     def numbers(self, kind: Kind, width: int, may_round: bool, is_scaled: bool = False) -> Tabulated:
-        """Rows of `width` numbers. If the kind does not hold them, they are of use only if it `may_round`."""
+        """Rows of `width` numbers. Those too small for `Scaled` put it out of range, unless it `may_round` them."""
         return self._tabulated(kind, width, may_round, is_scaled)
 
     def _tabulated(self, kind: Kind | None, width: int, may_round: bool, is_scaled: bool) -> Tabulated:

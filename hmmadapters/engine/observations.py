@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
-from .chain import Layout
 from .kernels.contexts import context_rows
 from .kernels.tables import add_rows
 from .memory import aligned
 from .numbers import Source
 from .spans import SPAN_CELLS, Span
 from .tables import EmissionTable
+from .tiling import Layout
 from .words import MIN_POSITIONS
 
 

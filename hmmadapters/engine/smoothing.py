@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats
 from .chain import Chain
 from .kernels.numbers import Scaled
-from .legs import Leg, Run, run_legs
+from .legs import Leg, Run, plan, run_legs
 from .observations import Observations
 from .parallel import map_in_order
 from .smoother import DeadEnd, Smoothed, Smoother
-from .spans import Job, plan_long_jobs
+from .spans import Job
 from .sweeper import Scores
 
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ def map_smoothed(
     def run(job: Job) -> Result:
         return consume(new_smoother().spans(job))
 
-    return map_in_order(run, plan_long_jobs(observations.bounds, chain.n_states), threads)
+    return map_in_order(run, plan(chain, observations, goes_back=True), threads)
 
 
 def reduce_smoothed(

@@ -75,6 +75,8 @@ class Abreast:
         stop_if_abandoned()
         if len(span) < max(MIN_POSITIONS, LANES**2) or (len(span) % LANES and not span.closes):
             return None
+        if not chain.gains_abreast:
+            return None
         stride = len(span) // LANES
         if (stride - LANES < RUN_UPS[0] or chain.is_left_to_right) and _longest(span) > stride - LANES:
             return None  # a run-up could neither reach the start of its sequence nor forget it
@@ -197,7 +199,13 @@ class Abreast:
         """Steps enough for each stretch to reach the end of its sequence, or else to forget it, as a rule."""
         reach = distances.max(where=self.is_inside, initial=0)
         is_worth_reaching = self.is_slow_to_forget or reach <= self.stride // (4 if self.chain.is_mixing else 2)
-        return int(min(reach, self.stride - LANES, np.inf if is_worth_reaching else run_up_for(self.stride)))
+        return int(
+            min(
+                reach,
+                self.stride - LANES,
+                np.inf if is_worth_reaching else run_up_for(self.kind, self.chain, self.stride),
+            )
+        )
 
     def _weights(self, chain: Chain) -> Weights:
         weights = chain.weights(self.kind, self.chain.is_mixing)
@@ -218,8 +226,9 @@ class Abreast:
         return Column.of_plain(self.kind, values, self.chain.layout.width, float(scale))
 
 
-def run_up_for(stride: int) -> int:
-    return min(max(stride // 8, RUN_UPS[0]), RUN_UPS[1])
+def run_up_for(kind: Kind, chain: Chain, stride: int) -> int:
+    """The best paths into many states take longer to merge than their sums take to forget."""
+    return min(max(stride // 8, RUN_UPS[0]), RUN_UPS[1]) * (2 if kind is Best and chain.n_states > 24 else 1)
 
 
 def _open_bounds(span: Span) -> Floats:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats
-from .chain import Chain, Layout
+from .chain import Chain
 from .kernels.leaps import Words
-from .kernels.numbers import Kind, Wide
+from .kernels.numbers import Kind, Scaled, Wide
 from .numbers import Source
+from .tiling import Layout
 from .words import NO_WORDS, multiply_out
 
 
@@ -35,12 +36,11 @@ class EmissionTable:
 
     def numbers(self, kind: Kind, layout: Layout, may_round: bool = False) -> tuple[Floats, Floats] | None:
         """The rows and their scales, or None where that kind cannot hold them without rounding some to 0."""
+        may_round &= kind is Scaled
         if (key := (kind, layout.width, may_round)) not in self._converted:
-            numbers, scales, in_range = self._source.numbers(kind, layout.width, may_round, is_scaled=True)
-            if in_range or not may_round:
-                self._converted[kind, layout.width, False] = (numbers, scales) if in_range else None
-            if in_range or may_round:
-                self._converted[kind, layout.width, True] = numbers, scales
+            width = layout.width + 8 * (layout.width % 128 == 0)  # or its rows would compete for the same cache sets
+            numbers, scales, in_range = self._source.numbers(kind, width, may_round, is_scaled=True)
+            self._converted[key] = (numbers, scales) if in_range else None
         return self._converted[key]
 
     def for_each_set(self, members: NDArray[np.bool_]) -> "EmissionTable":

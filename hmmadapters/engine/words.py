@@ -11,7 +11,8 @@ from .memory import aligned
 MAX_CELLS = 1 << 16  # 512 KB: a larger table would lose in cache misses what it gains
 MIN_POSITIONS = 1 << 16  # fewer do not repay building it
 
-NO_WORDS = Words(TiledMatrix(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty((0, 0))), np.empty(0), 0)
+_NO_ENTRIES = np.empty(0, np.uint32)
+NO_WORDS = Words(TiledMatrix(_NO_ENTRIES, _NO_ENTRIES, np.empty((0, 0)), np.empty(0, bool)), np.empty(0), 0)
 
 
 def multiply_out(kind: Kind, matrix: TiledMatrix, table: Floats, scales: Floats, n_symbols: int) -> Words:

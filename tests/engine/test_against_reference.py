@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import hmmreference as reference
 from hmmadapters import engine
-from hmmadapters.engine.chain import Layout
+from hmmadapters.engine.tiling import Layout
 from tests.engine.harness import (
     assert_agrees,
     engine_chain,
@@ -26,7 +26,7 @@ SPAN_LENGTHS = st.sampled_from([1, 2, 5, 9, 16, 1000])
 
 def check_symbols(problem, sequences, lanes, **options):
     n_symbols = problem.emissions.shape[1]
-    layout = lanes and Layout.tiled(problem.chain.n_states, lanes)
+    layout = lanes and Layout.tiled(problem.chain.n_states, lanes, has_diagonals=True)
     with_unknown = np.column_stack([problem.emissions, np.ones(problem.chain.n_states)])
     matrices = [reference.symbol_log_emissions(with_unknown, each) for each in sequences]
     assert max(each.max() for each in sequences) <= n_symbols
@@ -84,6 +84,27 @@ def test_matrices_of_log_densities(chain, lengths, spread, offset, seed, span_le
         matrix[rng.random(matrix.shape) < 0.05] = -np.inf
     with small_spans(span_length):
         assert_agrees(chain, matrix_observations(matrices), matrices)
+
+
+@pytest.mark.parametrize("lanes", [4, 16])
+@pytest.mark.parametrize("spread", [1.0, 300.0])
+@settings(max_examples=settings.default.max_examples // 8)
+@given(offsets=st.sets(st.integers(-3, 3), min_size=1, max_size=3), seed=st.integers(0, 2**32))
+def test_banded_models_lie_along_diagonals(lanes, spread, offsets, seed):
+    rng, n_states = np.random.default_rng(seed), 53
+    transitions = sum(np.eye(n_states, k=offset) for offset in offsets) * rng.random((n_states, n_states))
+    transitions[rng.integers(n_states), rng.integers(lanes)] = 0.5
+    chain, layout = reference.Chain(rng.random(n_states), transitions), Layout.tiled(n_states, lanes, True)
+    assert layout.count_entries(*np.nonzero(transitions))[1].any()
+    matrices = [rng.normal(0, spread, (length, n_states)) for length in (1, 12)]
+    with small_spans(5):
+        assert_agrees(chain, matrix_observations(matrices), matrices, layout)
+
+
+def test_ties_along_diagonals_go_to_the_lowest_state():
+    chain = engine_chain(reference.Chain(np.ones(64), np.eye(64) + np.eye(64, k=1), np.eye(64)[40]))
+    path, _ = engine.best_paths(chain, symbol_observations(np.ones((64, 1)), [np.zeros(20, int)]))
+    assert path.tolist() == list(range(21, 41))
 
 
 @pytest.mark.parametrize("smallest", [2.0**-19, 2.0**-39, 2.0**-41, 2.0**-149, 2.0**-299])

@@ -19,11 +19,14 @@ class TiledMatrix(NamedTuple):
 
     Tile i owns entries `first_entry[i]` to `first_entry[i + 1]`, in order of source. Only sources with an
     edge into the tile have an entry, so cost follows the edges. One more tile holds the end state.
+
+    In a tile that `is_diagonal`, lane i of an entry is from state `source + i`. A band then has an entry a diagonal.
     """
 
     first_entry: Any
     sources: Any
     weights: Any
+    is_diagonal: Any
 
 
 @inlined
@@ -46,11 +49,17 @@ def flow_from_registers(matrix: TiledMatrix, tile: int, column: Number, columns:
 
 
 @inlined
+def sources_of(columns: Any, row: int, source: int, is_diagonal: bool, zero: Number) -> Number:
+    return zero.load(columns, row, source) if is_diagonal else zero.spread_stored(columns, row, source)
+
+
+@inlined
 def flow_from_memory(matrix: TiledMatrix, tile: int, column: Number, columns: Any, row: int, zero: Number) -> Number:
     """One tile of columns[row] @ matrix."""
     total = zero
+    is_diagonal = matrix.is_diagonal[tile]
     for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
-        source = zero.spread_stored(columns, row, matrix.sources[entry])
+        source = sources_of(columns, row, matrix.sources[entry], is_diagonal, zero)
         total = total.plus(source.times(zero.load(matrix.weights, entry, 0)))
     return total
 

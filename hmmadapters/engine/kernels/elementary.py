@@ -49,14 +49,13 @@ def split_exp(logs: Vector) -> tuple[Vector, Vector]:
 
 @inlined
 def exp(logs: Vector) -> Vector:
-    """0 for NaN and for results under 2**-980, which could soon be slow subnormals; at most about 2**980."""
-    clamped = v.minimum(logs, -_LEAST_LOG)
-    exponent = v.floor(clamped * (1 / LOG_2) + 0.5)
-    rest = clamped - exponent * LOG_2  # the rounding of log 2 matters less than that of `logs`
+    """For logs up to 700. It gives 0 for NaN, and for results under 2**-980, which could soon be slow subnormals."""
+    exponent, power = v.nearest_power_of_two(logs * (1 / LOG_2))
+    rest = logs - exponent * LOG_2  # the rounding of log 2 matters less than that of `logs`
     total = v.splat(_NEAR_EXP_SERIES[0], logs)
     for index in range(1, len(_NEAR_EXP_SERIES)):
         total = total * rest + _NEAR_EXP_SERIES[index]
-    return v.where(logs > _LEAST_LOG, total * v.power_of_two(exponent), 0.0)
+    return v.where(logs > _LEAST_LOG, total * power, 0.0)
 
 
 @inlined

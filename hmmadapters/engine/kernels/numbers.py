@@ -149,7 +149,7 @@ class Best(NamedTuple):
         return Best(v.splat(-math.inf, like), like)
 
     def load(self, matrix: Any, row: int, column: int) -> "Best":
-        return Best(v.load(matrix, row, column, self.score), v.splat(0.0, self.score))
+        return Best(v.load(matrix, row, column, self.score), v.lane_numbers(self.score) + column)
 
     def store(self, matrix: Any, row: int, column: int) -> None:
         v.store(matrix, row, column, self.score)

@@ -6,7 +6,7 @@ Twins: `hmmreference.posteriors`, `log_posteriors` and `expected_counts`.
 from typing import Any
 
 from . import vector as v
-from .columns import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, rescale
+from .columns import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, rescale, sources_of
 from .compiling import Kernel, specialised
 from .elementary import store_clipped
 from .leaps import LEAP, Words, word_at
@@ -68,9 +68,12 @@ def smooth(kind: Kind, lanes: int, single: bool, as_logs: bool, counting: bool, 
                 if counting and not is_last:
                     leaving = share.times(zero.load(lattice, t + 1, tile * lanes))
                     copy = tally * copies + (t & (copies - 1))
+                    is_diagonal = False if single else reverse.is_diagonal[tile]
                     first = 0 if single else reverse.first_entry[tile]
                     for entry in range(first, lanes if single else reverse.first_entry[tile + 1]):
-                        target = zero.spread_stored(ahead, after, entry if single else reverse.sources[entry])
+                        target = sources_of(
+                            ahead, after, entry if single else reverse.sources[entry], is_diagonal, zero
+                        )
                         used = leaving.times(target.times(zero.load(reverse.weights, entry, 0))).plain()
                         so_far = v.load(counts, copy, entry * lanes, used)
                         v.store(counts, copy, entry * lanes, so_far + used * weight)

@@ -111,6 +111,11 @@ def lane_count(_: Any, like: Any) -> _Typed:
 
 
 @intrinsic
+def lane_numbers(_: Any, like: Any) -> _Typed:
+    return like(like), lambda *_: ir.Constant(ir.VectorType(_DOUBLE, like.lanes), list(map(float, range(like.lanes))))
+
+
+@intrinsic
 def splat(_: Any, value: Any, like: Any) -> _Typed:
     return _lanewise(like, (value, like), lambda _, spread, __: spread)
 
@@ -193,6 +198,22 @@ def power_of_two(_: Any, exponent: Any) -> _Typed:
         return builder.bitcast(builder.shl(bits, _constant(_INT64, lanes, _MANTISSA_BITS)), value.type)
 
     return _lanewise(exponent, (exponent,), operation)
+
+
+@intrinsic
+def nearest_power_of_two(_: Any, exponent: Any) -> _Typed:
+    """The nearest whole number, and 2 to that power, if it is from -1022 to 1023."""
+    lanes, result = exponent.lanes, types.UniTuple(exponent, 2)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        carrier = _constant(_DOUBLE, lanes, _BIASED_IN_LOW_BITS)
+        biased = builder.fadd(values[0], carrier, flags=["contract"])
+        bits = builder.shl(
+            builder.bitcast(biased, ir.VectorType(_INT64, lanes)), _constant(_INT64, lanes, _MANTISSA_BITS)
+        )
+        return context.make_tuple(builder, result, [builder.fsub(biased, carrier), builder.bitcast(bits, biased.type)])
+
+    return result(exponent), emit
 
 
 @intrinsic

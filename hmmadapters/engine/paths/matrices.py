@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, index_type
 from ...core.probabilities import SUM_TOLERANCE
-from ..chain import Chain, Layout
+from ..chain import Chain
 from ..kernels.numbers import CEILING, Scaled
 from ..kernels.paths import matrices as kernels
 from ..kernels.sweep import traceback
 from ..observations import Observations
 from ..parallel import map_in_order, stop_if_abandoned
 from ..spans import Job, plan_jobs
+from ..tiling import Layout
 
 MAX_STATES = 128  # a span's matrices may have to be copied
 _NO_TRACE = np.empty((0, 0))

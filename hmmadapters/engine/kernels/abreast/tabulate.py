@@ -56,7 +56,7 @@ _TERMS = {"gaussian": _gaussian, "poisson": _poisson, "bernoulli": _bernoulli}
 def tabulate(family: str, kind: Kind | None, tile_states: int) -> Kernel:
     """Compile the conversion of `values`, which are the logs if `family` is "given", to a kind of number or to logs.
 
-    The loop returns whether `Scaled` holds all of them. If not, it stops at once, or else rounds the least to 0.
+    The loop stops and returns False if `Scaled` cannot hold one of them, unless it `may_round` the least to 0.
     """
     term, is_given, has_factorials = _TERMS.get(family, _gaussian), family == "given", family == "poisson"
     gives_logs, is_scaled, is_wide = kind is None, kind is Scaled, kind is Wide
@@ -120,15 +120,16 @@ def tabulate(family: str, kind: Kind | None, tile_states: int) -> Kernel:
                 else:
                     if is_scaled:
                         logs = logs - for_all_states(top, like) + for_all_states(rest, like)
-                        least = least_over_states(least, logs, -math.inf)
-                        in_range &= len(scales) > 0 or not v.any_lane(logs > _MOST_LOG)
+                        if not may_round:
+                            least = least_over_states(least, logs, -math.inf)
+                            in_range &= len(scales) > 0 or not v.any_lane(logs > _MOST_LOG)
                     numbers = exp(logs) if is_scaled else logs - for_all_states(scale, like)
                     if tiles == 1:
                         scatter_block(out, first, numbers)
                     else:
                         scatter(out, rows, state, numbers)
             in_range &= not v.any_lane(v.splat(_LEAST_LOG, lanes) > least)
-            if not (in_range or may_round):
+            if not in_range:
                 break
         return in_range
 
