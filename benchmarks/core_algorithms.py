@@ -87,29 +87,32 @@ def first_run(
 def compare(spec: ha.ModelSpec, ragged: list[Any], even: list[Any], algorithm: str, clock: Clock) -> dict[str, float]:
     """Nanoseconds a position of the verb, of the drop-in class, and of each peer that could be the fastest."""
     is_sparse = spec.n_states == LEFT_TO_RIGHT
-    most = min(20_000, 150_000 // spec.n_states)  # positions in a sample
-    sample = [each[: min(most, 1000)] for each in even[: max(most // MEAN_LENGTH, 32)]]
+    most = min(20_000, 2_000_000 // spec.n_states**2 + MEAN_LENGTH)  # positions in a sample
+    for_hmmlearn = [even[0][:most]] if len(even) == 1 else even[: most // MEAN_LENGTH]
+    for_pomegranate = [each[:MEAN_LENGTH] for each in even[: 4 if is_sparse else 32]]  # it gains from a batch
     smoothers = SMOOTHERS if algorithm in (POSTERIORS, TRAINING) else SMOOTHERS[:1]
     entries = {"d" + "2" * index: dynamax(each, spec, even, algorithm) for index, each in enumerate(smoothers)}
     trials = {name: first_run(entry, spec, even, algorithm, clock) for name, entry in entries.items()}
     for name in "hlps" if is_sparse else "hlp":
-        if name in "hl":  # hmmlearn gains nothing from a larger batch
-            data = [even[0][:most]] if len(even) == 1 else even[: most // MEAN_LENGTH]
-        else:
-            data = sample
+        data = for_hmmlearn if name in "hl" else for_pomegranate
         trials[name] = first_run(PEERS[name](spec, data, algorithm), spec, data, algorithm, clock)
+    limit, costs, n_positions = OUTCLASSED * min(cost for cost, _ in trials.values()), {}, sum(map(len, even))
     assert trials["l"][1], f"{algorithm} differs from hmmlearn's log implementation"
-    limit = OUTCLASSED * min(cost for cost, _ in trials.values())
-    entries = {
-        name + "!" * (not is_right): entries.get(name) or PEERS[name](spec, ragged if name in "hl" else even, algorithm)
-        for name, (cost, is_right) in trials.items()
-        if cost < limit
-    }
+    costs["log"] = trials["l"][0]
+    for name in [name for name in PEERS if name in trials and trials[name][0] < limit]:
+        data = ragged if name in "hl" else even
+        entries[name] = PEERS[name](spec, data, algorithm)
+        trials[name] = first_run(entries[name], spec, data, algorithm, clock)
     entries |= {"verb": verbs(spec, ragged, algorithm), "class": pomegranate(True, is_sparse, spec, even, algorithm)}
     assert first_run(entries["class"], spec, even, algorithm, clock)[1], f"the drop-in class differs in {algorithm}"
-    seconds = best_seconds([entry.run for entry in entries.values()], clock)
-    costs = {name: 1e9 * each / sum(map(len, ragged)) for name, each in zip(entries, seconds, strict=True)}
-    return costs | {"log": trials["l"][0]}
+    costs |= {name: trials[name][0] for name in entries if name in trials}
+    fastest = min(cost for name, cost in costs.items() if name != "log")
+    again = [name for name in entries if name not in costs or costs[name] < min(2 * fastest, 1e9 / n_positions)]
+    for name, seconds in zip(
+        again, best_seconds([entries[name].run for name in again], clock, budget=0.3), strict=True
+    ):
+        costs[name] = min(costs.get(name, np.inf), 1e9 * seconds / n_positions)
+    return {name + "!" * (name in trials and not trials[name][1]): cost for name, cost in costs.items()}
 
 
 def peak_multiply_adds(clock: Clock) -> float:
@@ -152,6 +155,7 @@ def main() -> None:
     headings = ["States", "Emissions", "Sequences", *options.algorithms]
     print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     ratios: dict[str, list[float]] = {"verbs": [], "drop-in classes": [], "left-to-right, to hmmlearn's log": []}
+    dense = []
     peak, short = peak_multiply_adds(clock), []
     for n_states, emissions, shape in itertools.product(options.states, options.emissions, options.shapes):
         spec, lengths, cells = random_model(n_states, emissions), lengths_of(n_states, shape), []
@@ -164,6 +168,7 @@ def main() -> None:
             new = [peer / verb, peer / method, log / verb][: 3 if n_states == LEFT_TO_RIGHT else 2]
             for known, ratio in zip(ratios.values(), new, strict=False):
                 known.append(ratio)
+            dense += new[: n_states != LEFT_TO_RIGHT]
             if peer < 2 * verb:
                 share = len(spec.edges.sources) * PRODUCTS.get(algorithm, 1) / verb / peak
                 short.append(
@@ -173,7 +178,7 @@ def main() -> None:
         size = f"{len(lengths):,} x {sum(lengths) // len(lengths):,}"
         print(f"| {n_states} | {emissions} | {size} | {' | '.join(cells)} |", flush=True)
     print()
-    for name, each in filter(lambda item: item[1], ratios.items()):
+    for name, each in filter(lambda item: item[1], (ratios | {"verbs on dense models": dense}).items()):
         print(f"Ratios of {name}: geometric mean {statistics.geometric_mean(each):.1f}, least {min(each):.1f}")
     print(f"The peak is {peak:.0f} multiply-adds a nanosecond. Cells under 2: {len(short)}", *short, sep="\n- ")
     three_symbols(clock)

@@ -35,7 +35,7 @@ def sampled(spec: ha.ModelSpec, lengths: list[int]) -> list[Any]:
 
 def lengths_of(n_states: int, shape: str) -> list[int]:
     """Fewer positions for more states, so that the peers finish."""
-    sizes = {8: (1_000_000, 4000), 32: (300_000, 2000), 128: (60_000, 1000), LEFT_TO_RIGHT: (4_000, 40)}
+    sizes = {8: (1_000_000, 4000), 32: (300_000, 2000), 128: (60_000, 1000), LEFT_TO_RIGHT: (3_000, 20)}
     length, count = next(size for most, size in sizes.items() if n_states <= most)
     if shape == "long":
         return [length]

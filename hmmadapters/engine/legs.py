@@ -11,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.arrays import Floats
+from . import stretches
 from .chain import Chain
 from .joins import Column, agree, normalised
 from .kernels.abreast.tiles import LANES
@@ -18,7 +19,7 @@ from .kernels.numbers import NATS_PER_SCALE, Best, Kind
 from .observations import EmissionTable, Observations, Window
 from .parallel import map_in_order
 from .spans import Job, Span, plan_jobs, plan_long_jobs
-from .stretches import MIN_POSITIONS, Abreast, run_up_for
+from .stretches import Abreast, run_up_for
 from .sweeper import Scores
 
 Result = TypeVar("Result")
@@ -45,7 +46,7 @@ class Run(NamedTuple, Generic[Result]):
 
 def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]:
     bounds, is_light = observations.bounds, observations.has_one_table and not goes_back
-    is_short = bounds[-1] < MIN_POSITIONS  # its chain need not be laid out twice to find out
+    is_short = bounds[-1] < stretches.MIN_POSITIONS  # its chain need not be laid out twice to find out
     if is_short or not chain.gains_abreast:
         return plan_jobs(bounds, chain.layout.width)
     return plan_long_jobs(bounds, chain.n_states, is_light)

@@ -13,6 +13,7 @@ from hmmadapters import engine
 from hmmadapters.engine import legs
 from hmmadapters.engine.joins import Column
 from hmmadapters.engine.kernels.abreast.tiles import LANES
+from hmmadapters.engine.spans import plan_long_jobs
 from tests.engine.harness import (
     assert_agrees,
     assert_logs_close,
@@ -95,7 +96,7 @@ def test_a_sequence_that_is_impossible_only_across_a_cut():
     chain = reference.Chain([0.4, 0.3, 0.3], [[0.5, 0.5, 0.0], [0.3, 0.3, 0.4], [0.3, 0.3, 0.4]])
     matrix = np.zeros((3 * SPAN, 3))
     with small_stretches(SPAN, run_up=24):
-        cut = legs.plan_long_jobs(np.array([0, len(matrix)]), 3)[0][1].start
+        cut = plan_long_jobs(np.array([0, len(matrix)]), 3)[0][1].start
         matrix[cut - 1, 1:] = matrix[cut, :2] = -np.inf
         assert_agrees(chain, matrix_observations([matrix]), [matrix])
 
