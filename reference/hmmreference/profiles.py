@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -165,3 +165,27 @@ def best_diagonal(scores: Any) -> int:
             running = max(running + value, 0)
             best = max(best, running)
     return best
+
+
+def clusters(hits: Sequence[Sequence[int]], share: float, drift: int, rare: float) -> list[tuple[int, int, int]]:
+    """Single linkage of hits, each a sample, start, end, first node and end node.
+
+    Gives each cluster's number of samples, and its outermost start and end that `rare` of that number of hits have.
+    """
+
+    def are_alike(a: Sequence[int], b: Sequence[int]) -> bool:
+        shared = (
+            min(a[i + 1], b[i + 1]) - max(a[i], b[i]) >= share * min(a[i + 1] - a[i], b[i + 1] - b[i]) for i in (1, 3)
+        )
+        return all(shared) and any(abs(a[i] - a[i + 2] - b[i] + b[i + 2]) <= drift for i in (1, 2))
+
+    groups: list[list[Sequence[int]]] = []
+    for hit in hits:
+        joined = [group for group in groups if any(are_alike(hit, other) for other in group)]
+        groups = [group for group in groups if group not in joined] + [[hit, *chain(*joined)]]
+    found = []
+    for group in groups:
+        count, (starts, ends) = len({hit[0] for hit in group}), (Counter(hit[i] for hit in group) for i in (1, 2))
+        start = max(starts, key=lambda place: (min(starts[place], rare * count), -place))
+        found.append((count, start, max(ends, key=lambda place: (min(ends[place], rare * count), place))))
+    return found

@@ -129,6 +129,31 @@ def test_random_paths_begin_and_end_as_often_as_they_should(mode):
         assert np.bincount(places, minlength=31) / n == pytest.approx(shares, abs=4.5 * (shares.max() / n) ** 0.5)
 
 
+def test_sampled_excess_is_the_mean_over_each_hits_states():
+    profile, sequence = awkward_profile(3, 2), "ACGT"
+    (codes, _), expected = whole(sequence), np.zeros(4)
+    for path, share in possible_paths(problem_of(profile, sequence)):
+        position, nodes = 0, []
+        for state in path:
+            position, nodes = position + reference.emits(state), nodes + [int(state[1:] or 0)] * (state[0] in "MI")
+            if state == "E":
+                later = slice(position - len(nodes) + 1, position)
+                expected[later] += share * profile.excess_odds[nodes].mean(0)[codes[later]]
+                nodes = []
+    found = paths.sample(profile.nodes("local"), codes, 4, 40_000, profile.excess_odds).excess
+    assert abs(expected).max() > 0.02
+    assert found == pytest.approx(expected, abs=0.003)
+
+
+@quick
+@given(st.integers(2, 30), SEEDS)
+def test_clusters_of_sampled_hits(size, seed):
+    nodes, (codes, _) = awkward_profile(size, seed).nodes("local"), whole(noise(25, seed, ha.DNA))
+    hits = paths.sample(nodes, codes, 25, 20, np.zeros((size + 1, 24))).hits
+    found = paths.clusters_of(hits, 0.6, 2, 0.3)
+    assert sorted(map(tuple, found.tolist())) == sorted(reference.clusters(hits.tolist(), 0.6, 2, 0.3))
+
+
 @quick
 @given(cases(10, 3) | cases(3, 5))
 def test_expected_counts(case):
