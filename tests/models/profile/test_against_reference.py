@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
 import hmmadapters as ha
@@ -30,7 +30,8 @@ def whole(sequence, alphabet=ha.DNA):
 
 def possible_paths(problem):
     found = list(reference.all_paths(problem))
-    assume(found)
+    if not found:
+        reject()
     total = sum(weight for _, weight in found)
     return [(path, weight / total) for path, weight in found]
 
