@@ -1,6 +1,7 @@
 """Draw sequences from a model."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,10 @@ from ..core.symbols import SymbolEmissions
 from ..engine.kernels.sampling import ENDED, STUCK, emit, walk
 from .inference import log_table
 
-MAX_OPEN_LENGTH = 10**9  # of a sequence that is left to end by itself
+MAX_CELLS = 10**9  # of one sequence: positions x features or, to end at a given length, positions x states
 _LARGEST_STRIDE = 1 << 20
 _NO_FUTURES = np.empty((0, 0))
+_TABLES: WeakKeyDictionary[SymbolEmissions, Floats] = WeakKeyDictionary()
 
 
 def ends_by_itself(spec: ModelSpec) -> bool:
@@ -27,39 +29,50 @@ def ends_by_itself(spec: ModelSpec) -> bool:
     return spec.ends is not None and sums_to_one(spec.row_totals + spec.ends)
 
 
-def sample_path(spec: ModelSpec, rng: np.random.Generator, length: int | None, at_most: int | None = None) -> Integers:
-    """A path of exactly `length` states, given that length; or, with None, one that runs until it ends."""
-    if length is None and not ends_by_itself(spec):
-        raise InputError("give a length: this model has no end state whose probability completes each row to 1")
-    futures = _NO_FUTURES
-    if length is not None and not (sums_to_one(spec.row_totals) and (spec.ends is None or np.ptp(spec.ends) == 0)):
-        silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None)
-        futures = log_table(silent, Batch.of_one(np.zeros(length, np.uint8)), backward=True)
-    if length is None and at_most is None:
-        check_end_is_certain(spec)
-    graph = graph_of(spec, with_ends=length is None)
-    limit, scratch = length or at_most or MAX_OPEN_LENGTH, np.empty(spec.n_states + 1)
-    pieces, state, done, stride = [], spec.n_states, 0, 256
-    while done < limit and state != ENDED:
-        piece = np.empty(min(stride, limit - done), index_type(spec.n_states))
-        tilts = np.ascontiguousarray(futures[done : done + len(piece)])
-        steps, state = walk()(*graph, tilts, state, rng.random(len(piece)), scratch, piece)
-        if state == STUCK:
-            raise InputError(f"this model has no path of length {length}")
-        pieces.append(piece[:steps])
-        done, stride = done + steps, min(2 * stride, _LARGEST_STRIDE)
-    if state != ENDED and length is None and at_most is None:
-        raise InputError(f"the sequence had not ended after {MAX_OPEN_LENGTH:,} positions; give a length")
-    return np.concatenate(pieces)
+class PathSampler:
+    """Draws paths of exactly `length` states, given that length; or, with None, paths that run until they end."""
+
+    def __init__(self, spec: ModelSpec, length: int | None, at_most: int | None = None) -> None:
+        if length is None and not ends_by_itself(spec):
+            raise InputError("give a length: this model has no end state whose probability completes each row to 1")
+        is_free = length is None or (sums_to_one(spec.row_totals) and (spec.ends is None or np.ptp(spec.ends) == 0))
+        longest = MAX_CELLS // max(getattr(spec.emissions, "n_features", 1), 1 if is_free else spec.n_states)
+        if length is not None and length > longest:
+            raise InputError(f"the length is {length:,}; for this model the limit is {longest:,}")
+        self._futures = _NO_FUTURES
+        if length is not None and not is_free:
+            silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None)
+            self._futures = log_table(silent, Batch.of_one(np.zeros(length, np.uint8)), backward=True)
+        self._must_end = length is None and at_most is None
+        if self._must_end:
+            check_end_is_certain(spec)
+        self._graph, self._limit = graph_of(spec, with_ends=length is None), length or at_most or longest
+        self._n_states, self._scratch = spec.n_states, np.empty(spec.n_states + 1)
+
+    def __call__(self, rng: np.random.Generator) -> Integers:
+        pieces, state, done, stride = [], self._n_states, 0, 256
+        while done < self._limit and state != ENDED:
+            piece = np.empty(min(stride, self._limit - done), index_type(self._n_states))
+            tilts = np.ascontiguousarray(self._futures[done : done + len(piece)])
+            steps, state = walk()(*self._graph, tilts, state, rng.random(len(piece)), self._scratch, piece)
+            if state == STUCK:
+                raise InputError(f"this model has no path of length {self._limit}")
+            pieces.append(piece[:steps])
+            done, stride = done + steps, min(2 * stride, _LARGEST_STRIDE)
+        if state != ENDED and self._must_end:
+            raise InputError(f"the sequence had not ended after {self._limit:,} positions; give a length")
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def sample_values(spec: ModelSpec, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
     """What the states of a path emit: symbol codes, or (positions, features) values."""
     family = spec.emissions
-    if isinstance(family, EvaluatedEmissions | NumericEmissions):
+    if not isinstance(family, SymbolEmissions):
+        assert isinstance(family, EvaluatedEmissions | NumericEmissions)
         return family.sample(path, rng)
-    assert isinstance(family, SymbolEmissions)
-    table, codes = np.ascontiguousarray(family.table(family.probabilities).T), np.empty(len(path), np.int32)
+    if (table := _TABLES.get(family)) is None:
+        _TABLES[family] = table = np.ascontiguousarray(family.table(family.probabilities).T)
+    codes = np.empty(len(path), np.int32)
     drawn = emit()(table, family.n_symbols, family.n_codes, family.order, path, rng.random(len(path)), codes)
     if drawn < len(path):
         raise InvalidModel(f"the emissions of {spec.state_names[path[drawn]]!r} are all zero")

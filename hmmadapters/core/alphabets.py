@@ -75,7 +75,11 @@ class Alphabet:
         """The text of some symbol codes; a list, for words."""
         if self.has_words:
             return [self.symbols[code] for code in codes.tolist()]
-        return np.array([ord(symbol) for symbol in self.symbols], "<u4")[codes].tobytes().decode("utf-32-le")
+        return self._code_points[codes].tobytes().decode("utf-32-le")
+
+    @cached_property
+    def _code_points(self) -> Integers:
+        return np.array([ord(symbol) for symbol in self.symbols], "<u4")
 
     @cached_property
     def _byte_codes(self) -> bytes | None:

@@ -1,5 +1,6 @@
 """Array types and helpers shared by every layer."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,3 +30,19 @@ def bounds_of(lengths: ArrayLike) -> Integers:
 def run_bounds(values: NDArray[Any]) -> Integers:
     """Where runs of equal values begin, and lastly the length."""
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+
+
+def runs(values: Integers, bounds: Integers, block: int = 1 << 16) -> Iterator[Integers]:
+    """Runs of equal values in sequences laid end to end, as blocks of (sequence, start, end, value) rows."""
+    start = 0
+    for first in range(0, len(values), block):
+        last = min(first + block, len(values))
+        is_end = np.zeros(last - first, bool)
+        following = values[first + 1 : last + 1]
+        is_end[: len(following)] = values[first : first + len(following)] != following
+        is_end[bounds[slice(*bounds.searchsorted([first, last], "right"))] - first - 1] = True
+        if (ends := first + 1 + np.flatnonzero(is_end)).size:
+            starts = np.append(start, ends[:-1])
+            sequences = bounds.searchsorted(starts, "right") - 1
+            yield np.column_stack([sequences, starts - bounds[sequences], ends - bounds[sequences], values[starts]])
+            start = ends[-1]

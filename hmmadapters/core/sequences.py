@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter, countOf
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Integers, bounds_of
+from .arrays import Integers, bounds_of, index_type
 from .emissions import Emissions
 from .errors import InvalidSequence, located
 
@@ -38,6 +38,22 @@ class Batch:
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":
         return Batch(values, np.array([0, len(values)]), is_single=True)
+
+    @staticmethod
+    def joined(singles: "list[Batch]") -> "Batch":
+        """Batches of one sequence each, with any labels, as one."""
+        if len(singles) == 1:
+            return singles[0]
+        batch = _laid_end_to_end([each.values for each in singles])
+        if not (labelled := [each.allowed for each in singles if each.allowed]):
+            return batch
+        sets, numbers = {labelled[0].members[0].tobytes(): 0}, np.zeros(len(batch.values), np.int32)
+        for single, own in zip(singles, batch.split(numbers), strict=True):
+            if single.allowed:
+                renumbered = [sets.setdefault(row.tobytes(), len(sets)) for row in single.allowed.members]
+                own[:] = np.take(renumbered, single.allowed.numbers)
+        members = np.array([np.frombuffer(row, bool) for row in sets])
+        return replace(batch, allowed=Allowed(members, numbers.astype(index_type(len(sets)))))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -191,5 +207,9 @@ def _encode_many(items: Any, joined: Any, lengths: list[int], emissions: Emissio
     for index, item in enumerate(items):
         with located(f"sequence {index}"):
             encoded.append(_encode_one(item, emissions))
+    return _laid_end_to_end(encoded)
+
+
+def _laid_end_to_end(encoded: list[NDArray[Any]]) -> Batch:
     concatenate = np.ma.concatenate if any(map(np.ma.isMaskedArray, encoded)) else np.concatenate
     return Batch(concatenate(encoded), bounds_of([len(values) for values in encoded]))

@@ -3,45 +3,43 @@
 import csv
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers, run_bounds
+from ..core.arrays import Floats, Integers, runs
 from .bed import Interval, bed_line, field_text
 
 CERTAIN = 10_000  # posteriors are kept as whole numbers out of this: two bytes each, and four decimals
 _BLOCK_CELLS = 1 << 16
 
-
-def write_segments(
-    file: TextIO, record: str, track: Integers, labels: Sequence[str], extra: Sequence[str] = ()
-) -> None:
-    """Runs of one label as BED. `track` holds the index of a label for each position.
-
-    Any `extra` columns come after the six standard ones.
-    """
-    tail = "\t".join(["", "0", ".", *extra]) if extra else ""
-    record, start = field_text(record), 0
-    for block in _blocks(len(track), 1):
-        ends = block.start + run_bounds(track[block.start : block.stop + 1])[1:]
-        if ends := ends[ends <= block.stop].tolist():
-            lanes = track[np.subtract(ends, 1)].tolist()
-            names = {lane: field_text(labels[lane]) + tail for lane in set(lanes)}
-            rows = zip([start, *ends], ends, lanes, strict=False)
-            file.write("".join([f"{record}\t{first}\t{end}\t{names[lane]}\n" for first, end, lane in rows]))
-            start = ends[-1]
+Columns: TypeAlias = Sequence[Sequence[str]] | None
 
 
-def write_segment_posteriors(
-    file: TextIO, record: str, segments: Integers, labels: Sequence[str], numbers: Floats, extra: Sequence[str] = ()
-) -> None:
-    """Rows of (start, end, index of a label) as BED, scored by the first of their probabilities. All come last."""
-    for block in _blocks(*numbers.shape):
-        for (start, end, lane), row in zip(segments[block].tolist(), numbers[block].tolist(), strict=True):
-            columns = [*extra, *(f"{each:.4g}" for each in row)]
-            file.write(bed_line(Interval(record, start, end), labels[lane], row[0], extra=columns))
+class SegmentWriter:
+    """BED for paths laid end to end. Path i is of the record `records[i]`; any `columns[i]` follow the standard six."""
+
+    def __init__(self, file: TextIO, labels: Sequence[str]) -> None:
+        self.file, self.labels = file, [field_text(label) for label in labels]
+
+    def write(self, records: Sequence[str], track: Integers, bounds: Integers, columns: Columns = None) -> None:
+        """Runs of one label. `track` holds the index of a label for each position."""
+        records, labels = list(map(field_text, records)), self.labels
+        tails = ["\t0\t.\t" + "\t".join(each) for each in columns] if columns else [""] * len(records)
+        for rows in runs(track, bounds, _BLOCK_CELLS):
+            lines = [
+                f"{records[path]}\t{start}\t{end}\t{labels[lane]}{tails[path]}\n"
+                for path, start, end, lane in zip(*rows.T.tolist(), strict=True)
+            ]
+            self.file.write("".join(lines))
+
+    def write_scored(self, records: Sequence[str], rows: Integers, numbers: Floats, columns: Columns = None) -> None:
+        """Rows from `runs`, scored by the first of their probabilities. All of those come last."""
+        for block in _blocks(*numbers.shape):
+            for (path, start, end, lane), row in zip(rows[block].tolist(), numbers[block].tolist(), strict=True):
+                extra = [*(columns[path] if columns else ()), *(f"{each:.4g}" for each in row)]
+                self.file.write(bed_line(Interval(records[path], start, end), self.labels[lane], row[0], extra=extra))
 
 
 def write_header(file: TextIO, headings: Sequence[str]) -> None:
@@ -56,13 +54,15 @@ class PosteriorWriter:
         self.texts = np.array([f"\t{level / CERTAIN:.4f}" for level in range(CERTAIN + 1)])
         write_header(file, ["sequence", "position", *map(field_text, labels)])
 
-    def write(self, record: str, levels: NDArray[np.uint16]) -> None:
-        """`levels` is (positions, labels)."""
-        record = field_text(record)
+    def write(self, records: Sequence[str], levels: NDArray[np.uint16], bounds: Integers) -> None:
+        """`levels` is (positions, labels), for records laid end to end."""
+        records = list(map(field_text, records))
         for block in _blocks(*levels.shape):
-            cells = self.texts[levels[block]]
-            rows = cells.view(f"U{cells[0].nbytes // 4}").ravel().tolist()
-            self.file.write("".join([f"{record}\t{at}{row}\n" for at, row in enumerate(rows, block.start)]))
+            cells, positions = self.texts[levels[block]], np.arange(block.start, block.stop)
+            owners = bounds.searchsorted(positions, "right") - 1
+            texts = cells.view(f"U{cells[0].nbytes // 4}").ravel().tolist()
+            rows = zip(owners.tolist(), (positions - bounds[owners]).tolist(), texts, strict=True)
+            self.file.write("".join([f"{records[owner]}\t{at}{text}\n" for owner, at, text in rows]))
 
 
 def write_values(file: TextIO, record: str, values: NDArray[Any]) -> None:

@@ -65,9 +65,15 @@ def test_commands_agree_with_the_verbs(spec):
 def test_segments_carry_over_blocks(monkeypatch):
     monkeypatch.setattr(result_files, "_BLOCK_CELLS", 3)
     for track in np.random.default_rng(0).random((200, 12)) < 0.3:
-        result_files.write_segments(file := StringIO(), "#r\t1", track.astype(np.int8), ["no", "y\nes"])
+        writer = result_files.SegmentWriter(file := StringIO(), ["no", "y\nes"])
+        writer.write(["#r\t1", "s", "t"], track.astype(np.int8), np.array([0, 6, 7, 12]))
         rows = [line.split("\t") for line in file.getvalue().splitlines()]
-        runs = [("%23r%091", len(list(run)), "y%0Aes" if value else "no") for value, run in groupby(track)]
+        records = {"%23r%091": track[:6], "s": track[6:7], "t": track[7:]}
+        runs = [
+            (name, len(list(run)), "y%0Aes" if value else "no")
+            for name in records
+            for value, run in groupby(records[name])
+        ]
         assert [(name, int(end) - int(start), label) for name, start, end, label in rows] == runs
 
 
@@ -83,7 +89,7 @@ def test_show_gives_the_parameters():
     ("line", "message"),
     [
         ("decode model.json data -o out.bed", "data: record 'b': 'x' at position 1"),
-        ("decode never.json data -o out.bed --posteriors out.tsv", "record 'a': the sequence is impossible"),
+        ("decode never.json good -o out.bed --posteriors out.tsv", "record 'a': the sequence is impossible"),
         ("decode model.json good --record z -o out.bed", "no sequence 'z'"),
         ("decode model.json good -o good", "is an input"),
         ("decode model.json good --plot out.bmp", "must end in"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
+from hmmadapters.algorithms import records
 from tests.algorithms.test_decoding import self_following
 from tests.cli.test_any_model import MODELS, run
 
@@ -34,9 +35,9 @@ def test_options_agree_with_the_verbs(spec):
     known = [(spec.drawn_labels[1], 0, 2)]
     Path("known.bed").write_text(f"one\t0\t2\t{spec.drawn_labels[1]}\n")
     expected = {}
-    for place, (name, text) in enumerate(TEXTS.items()):
-        rng = np.random.Generator(np.random.PCG64(5).jumped(place))  # a stream for each record
-        ranked, drawn = ha.best_paths(spec, text, 4), ha.sample_paths(spec, text, 3, seed=rng)
+    samples = ha.sample_paths(spec, list(TEXTS.values()), 3, seed=5)
+    for (name, text), drawn in zip(TEXTS.items(), samples, strict=True):
+        ranked = ha.best_paths(spec, text, 4)
         for options, paths in {
             "": [(ha.viterbi(spec, text),)],
             "--method posterior": [(ha.posterior_decode(spec, text),)],
@@ -70,3 +71,24 @@ def test_bad_options_are_explained_and_leave_no_output(options, bed, message):
     Path("known.bed").write_text(bed)
     assert message in " ".join(run(f"decode model.json data.fa -o found.bed {options}", status=2).stderr.split())
     assert not Path("found.bed").exists()
+
+
+@pytest.mark.parametrize("options", ["", "--best 3 --confidence", "--method accurate --posteriors - -o out.bed"])
+def test_results_do_not_depend_on_how_records_are_grouped(monkeypatch, options):
+    texts = [ha.sample(PLAIN, length, seed=at).sequence for at, length in enumerate([1, 5, 1, 40, 3, 3, 9, 2])]
+    Path("data.fa").write_text("".join(f">r{at}\n{text}\n" for at, text in enumerate(texts)))
+    Path("known.bed").write_text("r1\t0\t2\tvery high\nr4\t1\t2\tlow\nr4\t2\t3\tvery high\nr6\t3\t9\tb\n")
+    found = []
+    for cells in (1, 12, 1000):
+        monkeypatch.setattr(records, "_GROUP_CELLS", cells)
+        rows = lines(f"{options} --labels known.bed")
+        found.append(sorted(rows))
+    assert found[0] == found[1] == found[2]
+    assert {row[0] for row in rows} >= {f"r{at}" for at in range(8)}
+
+
+def test_an_impossible_record_is_named_among_many():
+    ha.save(ha.ModelSpec([1], [[1]], [[1, 0]], alphabet="xy"), "model.json")
+    Path("data.fa").write_text("".join(f">r{at}\nxx{'y' if at in (37, 60) else 'x'}x\n" for at in range(100)))
+    message = run("decode model.json data.fa", status=2).stderr
+    assert "record 'r37': the sequence is impossible" in message and "position 2" in message

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...algorithms.sampling import check_end_is_certain, ends_by_itself, graph_of, sample_path, sample_values
+from ...algorithms.sampling import PathSampler, check_end_is_certain, ends_by_itself, graph_of, sample_values
 from ...core.errors import InputError
 from ...core.spec import ModelSpec
 from .distributions import draw
@@ -22,7 +22,8 @@ def sample(model: Any, n: int) -> tuple[list[Any], list[list[int]]]:
         paths = _paths_as_stock_draws(spec, n, limit, model.random_state)
         return [torch.vstack([draw(model.distributions[state], 1) for state in path]) for path in paths], paths
     rng = np.random.default_rng(model.random_state.randint(2**31, size=4))
-    drawn = [sample_path(spec, rng, None if can_end else limit, at_most=limit) for _ in range(n)]
+    draw_path = PathSampler(spec, None if can_end else limit, at_most=limit)
+    drawn = [draw_path(rng) for _ in range(n)]
     return [sample_values(spec, path, rng).reshape(len(path), -1) for path in drawn], [path.tolist() for path in drawn]
 
 

@@ -56,7 +56,6 @@ def decode(
     import numpy as np
 
     from ...algorithms.cluster.workers import connected
-    from ...algorithms.on_gpu import placed
     from ...algorithms.records import Request, decode_records
     from ...api.reading import chosen_device
     from ...core.errors import InputError
@@ -64,7 +63,7 @@ def decode(
     from ...formats.data_file import read_encoded
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model
-    from ...formats.result_files import CERTAIN, PosteriorWriter, write_segment_posteriors, write_segments
+    from ...formats.result_files import CERTAIN, PosteriorWriter, SegmentWriter
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 
@@ -81,7 +80,6 @@ def decode(
         records = _labelled(dict(records), spec, labels)
     if record is not None:
         records = filter(lambda each: each[0] == record, records)
-    records = map(lambda each: (each[0], placed(each[1], gpu)), records)  # noqa: C417  # a generator would hold one
     request = Request(
         "best" if best else "samples" if samples else str(method or Method.VITERBI),
         n_paths=best or samples or 1,
@@ -90,30 +88,30 @@ def decode(
         certain=None if posteriors is None else CERTAIN,
         with_bins=plot is not None,
         threads=threads,
+        device=gpu,
     )
     names, figure, n_decoded = Labelling(spec).names, None, 0
     with ExitStack() as stack:
-        executor, bed = stack.enter_context(connected(scheduler)), stack.enter_context(writing(output))
+        executor = stack.enter_context(connected(scheduler))
+        bed = SegmentWriter(stack.enter_context(writing(output)), names)
         table = None if posteriors is None else PosteriorWriter(stack.enter_context(writing(posteriors)), names)
         advance = stack.enter_context(working("Decoding", "-" if posteriors == "-" else output, "positions"))
-        for name, tracks, levels, picture in decode_records(spec, records, request, display_name(data), executor):
-            for track in tracks:
-                if track.confidences:
-                    write_segment_posteriors(
-                        bed, name, track.confidences[0], names, track.confidences[1], track.columns
-                    )
-                else:
-                    write_segments(bed, name, track.labels, names, track.columns)
+        for group in decode_records(spec, records, request, display_name(data), executor):
+            paths, owners = group.paths, [group.names[at] for at in group.paths.records.tolist()]
+            if group.confidences:
+                bed.write_scored(owners, *group.confidences, paths.columns)
+            else:
+                bed.write(owners, paths.labels, paths.bounds, paths.columns)
             if table:
-                table.write(name, levels)
-            if picture:
+                table.write(group.names, group.levels, group.bounds)
+            if group.picture:
                 from ...plots.tracks import draw_tracks
 
                 heading = "Sample 1" if samples else (method or Method.VITERBI).title()
-                figure = draw_tracks(spec, *picture, {heading: tracks[0].labels}, title=name)
-            n_decoded += 1
-            advance(name, len(track.labels))
-            del tracks, track, levels, picture  # before the next chromosome is read
+                figure = draw_tracks(spec, *group.picture, {heading: paths.labels[: paths.bounds[1]]}, title=owners[0])
+            n_decoded += len(group.names)
+            advance(owners[-1], int(group.bounds[-1]))
+            del group, paths  # before the next chromosome is read
         if not n_decoded:
             raise InputError(f"{display_name(data)}: it has no sequence {record!r}")
         if plot is not None:

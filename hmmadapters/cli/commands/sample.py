@@ -7,7 +7,7 @@ import typer
 
 from ..options import ModelFile, Output, Seed
 
-MAX_CELLS = 10**9  # of one sequence
+_GROUP_POSITIONS = 1 << 16  # the segments of short sequences are written together
 
 
 def sample(
@@ -24,7 +24,7 @@ def sample(
     import numpy as np
 
     from ...api import sampling
-    from ...core.errors import InputError
+    from ...core.arrays import bounds_of
     from ...core.labelling import Labelling
     from ...formats import fasta, result_files
     from ...formats.files import check_distinct, writing
@@ -32,17 +32,16 @@ def sample(
     from ..messages import working
 
     check_distinct(inputs=[model], outputs=[output, segments])
-    spec, rng = read_model(model), np.random.default_rng(seed)
+    spec = read_model(model)
     labelling, n_features = Labelling(spec), getattr(spec.emissions, "n_features", 1)
-    if length is not None and length > (longest := MAX_CELLS // n_features):
-        raise InputError(f"--length is {length:,}; for this model the limit is {longest:,}")
     as_fasta = spec.alphabet is not None and fasta.can_hold(spec.alphabet)
     with ExitStack() as stack:
         file = stack.enter_context(writing(output))
-        bed = None if segments is None else stack.enter_context(writing(segments))
+        bed = segments and result_files.SegmentWriter(stack.enter_context(writing(segments)), labelling.names)
         advance = stack.enter_context(working("Sampling", "-" if segments == "-" else output, "positions"))
-        for number in range(1, count + 1):
-            name, drawn = f"sample_{number}", sampling.sample(spec, length, seed=rng)
+        paths, size = {}, 0
+        for number, drawn in zip(range(1, count + 1), sampling.samples(spec, length, seed), strict=False):
+            name = f"sample_{number}"
             if as_fasta:
                 file.writelines(fasta.fasta_lines(name, drawn.sequence))
             else:
@@ -50,9 +49,13 @@ def sample(
                     result_files.write_header(file, ["sequence", *(f"feature_{each}" for each in range(n_features))])
                 values = drawn.sequence if spec.alphabet is None else np.array(list(drawn.sequence))
                 result_files.write_values(file, name, values)
-            if bed is not None:
-                result_files.write_segments(bed, name, labelling.of_drawn[drawn.path], labelling.names)
-            advance(name, len(drawn.path))
+            paths[name], size = drawn.path, size + len(drawn.path)
+            if size >= _GROUP_POSITIONS or number == count:
+                if bed:
+                    track, lengths = np.concatenate([*paths.values()]), list(map(len, paths.values()))
+                    bed.write(list(paths), labelling.of_drawn[track], bounds_of(lengths))
+                advance(name, size)
+                paths, size = {}, 0
 
 
 COMMANDS = [sample]
