@@ -15,7 +15,7 @@ from ..core.spec import ModelSpec
 from .cluster.examples import SpreadExamples
 from .counting import Counts
 from .examples import Examples, checked_weights
-from .labelled import path_counts
+from .labelled import is_as_drawn, path_counts
 
 Report = Callable[[str, int, int, float], None]  # the stage, its steps done, its most steps, and the objective
 METHODS = ("baum-welch", "viterbi")
@@ -95,8 +95,17 @@ class Run:
             if step == n_steps or self.has_settled(tol):
                 return
             assert self.counts is not None
+            before = self.spec, self.counts
             self.spec = reestimate(self.spec, self.counts, self.added)
             self._score(with_counts=not is_final or step < n_steps - 1)
+            # A drawn path is chosen by its best route but scored by all its routes, so new paths can be worse.
+            if self.is_viterbi and not is_as_drawn(self.spec) and self._has_fallen():
+                self.spec, self.counts = before
+                self.objectives[-1], self.log_likelihoods[-1] = self.objectives[-2], self.log_likelihoods[-2]
+
+    def _has_fallen(self) -> bool:
+        """Not counting a first step that normalises rows."""
+        return self.objectives[-1] < self.objectives[-2] and (self.spec.drawing is not None or len(self.objectives) > 2)
 
     def finish(self, max_iter: int, tol: float, report: Report | None = None) -> Fit:
         check_count("max_iter", max_iter, minimum=0)

@@ -42,9 +42,11 @@ def drawing_of(sketch: Sketch) -> Drawing:
     )
 
 
-def spec_of(sketch: Sketch, min_variance: Any) -> ModelSpec:
+def spec_of(sketch: Sketch, min_variance: Any, drop_tiny_routes: bool) -> ModelSpec:
     sketch = sketch.resolved()
     drawing = drawing_of(sketch)
+    if not drop_tiny_routes:
+        drawing.check_no_underflow()
     emitting: dict[str, Any] = {name: state for name, state in sketch.states.items() if state.emissions}
     shapes = {name: state.emissions.value.shape[-1] if _has_table(state) else None for name, state in emitting.items()}
     first = next(iter(emitting))
@@ -55,6 +57,8 @@ def spec_of(sketch: Sketch, min_variance: Any) -> ModelSpec:
         return drawing.compiled(
             numeric_emissions(list(emitting), [s.emissions for s in emitting.values()], min_variance)
         )
+    if min_variance is not None:
+        raise InvalidModel("min_variance goes with a Gaussian family")
     tables = {
         index: reverse_complement(own.emissions.value) if own.is_mirrored else own.emissions.value
         for index, state in enumerate(drawing.states)

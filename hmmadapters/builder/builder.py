@@ -22,11 +22,20 @@ class ModelBuilder:
     Args:
         alphabet: the symbols. Without one, states emit integers or numbers.
         min_variance: the floor in training Gaussian emissions.
+        drop_tiny_routes: whether a route through silent states that is too improbable for a float counts as
+            impossible, and not as a mistake.
     """
 
-    def __init__(self, alphabet: Alphabet | Iterable[str] | None = None, *, min_variance: Any = None) -> None:
+    def __init__(
+        self,
+        alphabet: Alphabet | Iterable[str] | None = None,
+        *,
+        min_variance: Any = None,
+        drop_tiny_routes: bool = False,
+    ) -> None:
         self._sketch = Sketch(None if alphabet is None else Alphabet.of(alphabet))
         self._min_variance, self._namespace = min_variance, object()
+        self._drop_tiny_routes, self._n_nodes = drop_tiny_routes, 0
 
     def state(
         self,
@@ -59,7 +68,10 @@ class ModelBuilder:
             raise InvalidModel(f"{name!r} needs either emissions or `like`; draw a state without any with `silent`")
         if length is not None:
             check_count(f"the length of {name!r}", length)
-        emissions = like if like is not None else read_emissions(name, emit, length, self._sketch.alphabet)
+        emissions: Any = like
+        if like is None:
+            emissions = read_emissions(name, emit, length, self._sketch.alphabet, self._n_nodes)
+            self._n_nodes += emissions.length
         self._sketch.states[name] = SketchedState(label, emissions, mirrored, shared_duration(duration))
         return self._edges(name, start, to)
 
@@ -128,7 +140,7 @@ class ModelBuilder:
         Raises:
             InvalidModel: naming the state and the mistake.
         """
-        return spec_of(self._sketch, self._min_variance)
+        return spec_of(self._sketch, self._min_variance, self._drop_tiny_routes)
 
     def build(self) -> Any:
         """The model, as a float64 `DenseHMM` or `SparseHMM`."""
@@ -138,11 +150,17 @@ class ModelBuilder:
         return from_spec(spec)
 
     def _blank(self) -> "ModelBuilder":
-        return ModelBuilder(self._sketch.alphabet, min_variance=self._min_variance)
+        return ModelBuilder(
+            self._sketch.alphabet, min_variance=self._min_variance, drop_tiny_routes=self._drop_tiny_routes
+        )
 
     def _edges(self, name: str, start: float | None, to: Mapping[str, float] | None) -> Self:
         if start is not None:
             self.edge(BEGIN, name, start)
+        if not isinstance(to, Mapping | None):
+            raise InvalidModel(
+                f"`to` of {name!r} must map states to probabilities, as in {{'next': 1}}, not {to!r:.60}"
+            )
         for target, probability in (to or {}).items():
             self.edge(name, target, probability)
         return self

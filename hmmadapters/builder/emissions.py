@@ -9,15 +9,18 @@ import numpy as np
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.emissions import Emissions, first_of_each
-from ..core.errors import InvalidModel
+from ..core.errors import InvalidModel, located
 from ..core.named_parameters import family_with_keys, numeric_family
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..core.symbols import SymbolEmissions, check_table_size
 from .sketch import Shared
 
 
-def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet | None) -> Shared:
-    """Symbols become a checked table. Numeric parameters and distributions are checked with the other states'."""
+def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet | None, n_others: int = 0) -> Shared:
+    """Symbols become a checked table. Numeric parameters and distributions are checked with the other states'.
+
+    The model has `n_others` compiled states so far, and each will need a table as large as this one.
+    """
     if type(emit).__name__ == "Categorical" and emit.d == 1 and emit._initialized:
         emit = emit.probs[0].tolist()
     if hasattr(emit, "log_probability") or (alphabet is None and isinstance(emit, Mapping) and family_with_keys(emit)):
@@ -25,18 +28,27 @@ def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet 
             raise InvalidModel(f"{name!r} emits numbers, which go with neither an alphabet nor a length")
         return Shared(emit)
     if isinstance(emit, str | Mapping):
-        table, found = _from_mapping(name, {emit: 1.0} if isinstance(emit, str) else emit, alphabet)
+        table, found = _from_mapping(name, {emit: 1.0} if isinstance(emit, str) else emit, alphabet, n_others)
         if length not in (None, found):
             raise InvalidModel(f"{name!r} has length {length}, but emits {found} symbols at a time")
     else:
-        table, found = as_floats(emit, f"the emissions of {name!r}"), length or 1
+        found, shape = length or 1, getattr(emit, "shape", ())
+        _check_size(name, n_others + found, len(alphabet) if alphabet else 1, max(found, len(shape)) - 1, alphabet)
+        table = as_floats(emit, f"the emissions of {name!r}")
         if found > 1 and alphabet is not None and table.size == len(alphabet) ** found:
             table = table.reshape((len(alphabet),) * found)
     _check_table(name, table, found, alphabet)
     return Shared(table, found)
 
 
-def _from_mapping(name: str, emit: Mapping[Any, Any], alphabet: Alphabet | None) -> tuple[Floats, int]:
+def _check_size(name: str, n_states: int, n_symbols: int, order: int, alphabet: Alphabet | None) -> None:
+    with located(f"with the context or the words of {name!r}"):
+        check_table_size(n_states, n_symbols, order, alphabet)
+
+
+def _from_mapping(
+    name: str, emit: Mapping[Any, Any], alphabet: Alphabet | None, n_others: int = 0
+) -> tuple[Floats, int]:
     """Symbols or words with their probabilities, or contexts with their rows. Also returns the words' length."""
     if alphabet is None:
         raise InvalidModel(f"{name!r} emits letters, so the builder needs an alphabet")
@@ -44,7 +56,7 @@ def _from_mapping(name: str, emit: Mapping[Any, Any], alphabet: Alphabet | None)
     if len(lengths := {len(key) for key in keys}) != 1 or len(set(keys)) < len(keys):
         raise InvalidModel(f"the emissions of {name!r} need distinct words or contexts, all of one length")
     length, are_words = lengths.pop(), all(isinstance(value, Real) for value in emit.values())
-    check_table_size(1, len(alphabet), length - are_words, alphabet)
+    _check_size(name, n_others + (length if are_words else 1), len(alphabet), length - are_words, alphabet)
     if not are_words and len(keys) < len(alphabet) ** length:
         raise InvalidModel(f"{name!r} has emissions after {len(keys)} of the {len(alphabet) ** length} contexts")
     table = np.zeros((len(alphabet),) * (length + (not are_words)))
@@ -94,12 +106,11 @@ def numeric_emissions(names: Sequence[str], emissions: Sequence[Shared], min_var
     from ..adapters.pomegranate.emissions import emissions_of
     from ..adapters.pomegranate.numeric import new_distributions
 
-    own = {
-        first: working_copies([values[first]])[0]
-        if kinds[first] is None
-        else new_distributions(numeric_emissions([names[first]], [emissions[first]], None))[0].double()  # type: ignore[arg-type]
-        for first in set(ties)
-    }
+    def made(state: int) -> Any:
+        floor = min_variance if "gaussian" in str(kinds[state]) else None
+        return new_distributions(numeric_emissions([names[state]], [emissions[state]], floor))[0].double()  # type: ignore[arg-type]
+
+    own = {first: working_copies([values[first]])[0] if kinds[first] is None else made(first) for first in set(ties)}
     for first, distribution in own.items():
         if not distribution._initialized:
             raise InvalidModel(f"the distribution of {names[first]!r} has no parameters yet")

@@ -24,7 +24,7 @@ def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(PIPE_CLOSED) from None
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
-        except (InputError, OSError) as error:
+        except (InputError, OSError, MemoryError) as error:
             print(f"hmmadapters: error: {_explain(error)}", file=sys.stderr)
             try:
                 sys.stdout.flush()
@@ -38,6 +38,8 @@ def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "there is not enough memory" + (f" ({error})" if str(error) else "")
     return str(error)
 
 

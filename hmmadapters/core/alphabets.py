@@ -7,11 +7,13 @@ further codes are the other ambiguity letters.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from .arrays import Floats, Integers
 from .errors import InvalidModel, InvalidSequence
+from .limits import MAX_SYMBOLS
 
 _INVALID = 255
 
@@ -25,9 +27,11 @@ class Alphabet:
     name: str | None = None
 
     def __init__(self, symbols: Iterable[str]) -> None:
-        self.symbols = tuple(symbols)
+        self.symbols = tuple(islice(symbols, MAX_SYMBOLS + 1))
+        if len(self.symbols) > MAX_SYMBOLS:
+            raise InvalidModel(f"the alphabet has too many symbols; the limit is {MAX_SYMBOLS:,}")
         if not self.symbols or not all(isinstance(symbol, str) and symbol for symbol in self.symbols):
-            raise InvalidModel(f"an alphabet needs symbols that are non-empty text, not {self.symbols!r}")
+            raise InvalidModel(f"an alphabet needs symbols that are non-empty text, not {self.symbols!r:.200}")
         self._codes = {symbol: code for code, symbol in enumerate(self.symbols)}
         if len(self._codes) < len(self.symbols):
             raise InvalidModel(f"the alphabet has the symbol {Counter(self.symbols).most_common(1)[0][0]!r} twice")

@@ -42,6 +42,11 @@ class Emissions(ABC):
         """The built-in family of numbers that these emissions equal, if any. Another library's is not yet checked."""
         return None
 
+    @property
+    def trained_as(self) -> "Emissions | None":
+        """The family whose priors `reestimated` applies."""
+        return self
+
 
 def first_of_each(keys: Iterable[Hashable]) -> list[int]:
     """For each key, the index at which it first occurs: the form that ties take."""

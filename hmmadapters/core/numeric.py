@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .arrays import Floats, Integers
 from .emissions import Emissions, as_feature_rows, first_of_each
 from .errors import InvalidModel, InvalidSequence
+from .limits import check_array_size
 from .moments import Moments
 from .probabilities import as_floats
 
@@ -39,6 +40,7 @@ class NumericEmissions(Emissions):
         return {name: getattr(self, name) for name in self.parameter_names}
 
     def taken(self, states: Sequence[int]) -> "NumericEmissions":
+        check_array_size(len(states) * max(each[0].size for each in self.parameters.values()), "the emissions")
         floor = {name: value for name, value in vars(self).items() if name == "min_variance"}
         rows, ties = (each[list(states)] for each in self.parameters.values()), [self.ties[state] for state in states]
         return type(self)(*rows, ties=first_of_each(ties), **floor)  # type: ignore[misc, arg-type]

@@ -48,7 +48,7 @@ class Pseudocounts(NamedTuple):
                     total += _weighted_logs(self.ends, spec.ends)
         is_in_drawing = spec.drawing is not None and isinstance(spec.emissions, SymbolEmissions)
         if "emissions" not in spec.frozen and not is_in_drawing:
-            total += _emission_log_prior(self.emissions, spec.emissions)
+            total += _emission_log_prior(self.emissions, spec.emissions.trained_as)
         return float(total)
 
 
@@ -57,7 +57,7 @@ def check_amount(name: str, value: Any, hint: str = "") -> None:
         raise InputError(f"{name} must be a finite number of at least 0, not {value!r}{hint}")
 
 
-def chances_of(family: Emissions) -> Floats | None:
+def chances_of(family: Emissions | None) -> Floats | None:
     """The probabilities of a family that take pseudocounts, if it has any."""
     if isinstance(family, SymbolEmissions | BernoulliEmissions):
         return family.probabilities
@@ -65,7 +65,7 @@ def chances_of(family: Emissions) -> Floats | None:
 
 
 def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
-    name, chances = f"pseudocount[{part!r}]", chances_of(spec.emissions)
+    name, chances = f"pseudocount[{part!r}]", chances_of(family := spec.emissions.trained_as)
     try:
         array = np.array(value, np.float64)
     except (TypeError, ValueError):
@@ -86,7 +86,7 @@ def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
         array = np.broadcast_to(array, shape)
     except ValueError:
         raise InputError(f"{name} has shape {array.shape}, but the model needs {shape}") from None
-    if part == "emissions" and not np.array_equal(array, array[list(spec.emissions.ties)]):  # type: ignore[attr-defined]
+    if part == "emissions" and not np.array_equal(array, array[list(family.ties)]):  # type: ignore[union-attr]
         raise InputError(f"{name} differs between states whose emissions are tied")
     return array[spec.edges.sources, spec.edges.targets] if part == "transitions" else array
 

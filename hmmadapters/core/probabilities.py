@@ -1,5 +1,6 @@
 """Check and normalise arrays of probabilities."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,15 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Floats
 from .errors import InvalidModel
+from .limits import check_array_size
 
 SUM_TOLERANCE = 1e-6  # lets float32 parameters pass
 
 
 def as_floats(values: ArrayLike, what: str) -> Floats:
     """A read-only float64 copy, so that a model cannot change once it has been checked."""
+    if isinstance(shape := getattr(values, "shape", None), tuple):  # a view or a mapped file may be of any size
+        check_array_size(math.prod(shape), what)
     try:
         array = np.array(values, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InvalidModel(f"{what} must be numbers, in rows of equal length") from None
     array.flags.writeable = False
     return array

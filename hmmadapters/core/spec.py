@@ -1,7 +1,7 @@
 """The one description of a model that every adapter produces and every algorithm reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from .arrays import Floats, Integers, index_type
 from .edges import Edges
 from .emissions import Emissions, GivenLogEmissions
 from .errors import InvalidModel
+from .limits import MAX_STATES, check_array_size
 from .probabilities import as_floats, check_totals, check_weights, sums_to_one
 from .symbols import SymbolEmissions
 
@@ -56,6 +57,8 @@ class ModelSpec:
         frozen: Iterable[str] = (),
         check_sums: bool = True,
     ) -> None:
+        if isinstance(start, Sized) and getattr(start, "ndim", None) != 0 and len(start) > MAX_STATES:
+            raise InvalidModel(f"there are {len(start):,} states; the limit is {MAX_STATES:,}")
         self.start = as_floats(start, "start")
         if self.start.ndim != 1 or not self.start.size:
             raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
@@ -68,7 +71,7 @@ class ModelSpec:
         self.labels = self.state_names if labels is None else self._names("labels", labels)
         self.part_of = self.state_names if part_of is None else self._names("part_of", part_of)
         self.drawn_names, self.drawn_labels, self.owners = self._drawn_states()
-        self.drawing = drawing
+        self.drawing = drawing and drawing.named(self.drawn_names, self.drawn_labels)
         self.edges = self._edges(transitions)
         for array in self.edges:
             array.flags.writeable = False
@@ -91,6 +94,7 @@ class ModelSpec:
     @cached_property
     def transitions(self) -> Floats:
         """The K x K matrix."""
+        check_array_size(self.n_states**2, "unlike `edges`, the matrix of transitions")
         return as_floats(self.edges.as_matrix(self.n_states), "transitions")
 
     @cached_property
@@ -113,11 +117,11 @@ class ModelSpec:
     def replace(self, **changes: Any) -> "ModelSpec":
         """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`.
 
-        Other parameters are no longer those of a drawing, so the copy has none.
+        A drawing is kept through new names, and new emissions that its states could have. Other parameters are no
+        longer those of a drawing, so the copy has none.
         """
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
         kept["part_of"] = None if self.part_of == self.state_names else self.part_of
-        kept["drawing"] = self.drawing if changes.keys() <= {"frozen", "check_sums", "drawing"} else None
         labels = None if self.labels == self.state_names else self.labels
         emissions = changes.get("emissions", self.emissions)
         if "alphabet" in changes and isinstance(emissions, SymbolEmissions):
@@ -126,7 +130,14 @@ class ModelSpec:
             changes["emissions"] = SymbolEmissions(emissions.probabilities, alphabet, emissions.ties)
         elif emissions is not None and not isinstance(emissions, Emissions):
             changes.setdefault("alphabet", self.alphabet)
-        return ModelSpec(**{**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes})
+        arguments = {**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes}
+        if self.drawing is None or changes.keys() & {"start", "transitions", "ends", "drawing"}:
+            return ModelSpec(**arguments)
+        copy = ModelSpec(**arguments)
+        is_kept = np.array_equal(copy.owners, self.owners)  # type: ignore[arg-type]
+        if is_kept and (copy.emissions is self.emissions or self.drawing.admits(copy.emissions, self.emissions)):
+            return ModelSpec(**{**arguments, "drawing": self.drawing})
+        return copy
 
     def __repr__(self) -> str:
         n_drawn = len(self.drawn_names)

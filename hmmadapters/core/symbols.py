@@ -11,13 +11,16 @@ from .alphabets import Alphabet
 from .arrays import Floats, log
 from .emissions import Emissions, first_of_each
 from .errors import InvalidModel, InvalidSequence
+from .limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
 from .probabilities import as_floats, check_totals, check_weights, normalised
-
-MAX_TABLE_CELLS = 1 << 27  # 1 GB; DNA of order 8 with 100 states fits
 
 
 def check_table_size(n_states: int, n_symbols: int, order: int, alphabet: Alphabet | None) -> int:
     """Returns the number of rows: one for each code after each context."""
+    if order > MAX_ORDER:
+        raise InvalidModel(f"a symbol would depend on the {order:,} before it; the limit is {MAX_ORDER}")
+    if n_symbols > MAX_SYMBOLS:
+        raise InvalidModel(f"there are {n_symbols:,} symbols; the limit is {MAX_SYMBOLS:,}")
     n_codes = n_symbols + 1 + (0 if alphabet is None else len(alphabet.ambiguities))
     n_rows = n_codes * sum(n_symbols**length for length in range(order + 1))
     if n_rows * n_states > MAX_TABLE_CELLS:
@@ -40,6 +43,8 @@ class SymbolEmissions(Emissions):
     def __init__(
         self, probabilities: ArrayLike, alphabet: Alphabet | None = None, ties: Sequence[int] | None = None
     ) -> None:
+        if isinstance(probabilities, np.ndarray) and len(set((given := probabilities.shape)[1:])) == 1:  # before a copy
+            check_table_size(given[0], given[-1], len(given) - 2, alphabet)
         self.probabilities, self.alphabet = as_floats(probabilities, "emissions"), alphabet
         shape = self.probabilities.shape
         if len(shape) < 2 or len(set(shape[1:])) > 1 or 0 in shape:

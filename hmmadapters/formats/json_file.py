@@ -1,23 +1,42 @@
 """JSON as people write it by hand, where a repeated key is a mistake."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TextIO
 
 from ..core.errors import InvalidFile
 
 MAX_CHARACTERS = 1 << 29
+TOO_DEEP = "its lists and objects are nested too deeply"
+_BLOCK = 1 << 20
 
 
 def load_json(file: TextIO, what: str, parse_float: Callable[[str], Any] = float) -> Any:
-    text = file.read(MAX_CHARACTERS + 1)
-    if len(text) > MAX_CHARACTERS:
-        raise InvalidFile(f"a {what} holds at most {MAX_CHARACTERS:,} characters")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_int=_integer, parse_float=parse_float)
-    except (json.JSONDecodeError, RecursionError, ArithmeticError) as error:
+        return json.loads(
+            _text(file, what), object_pairs_hook=_without_repeats, parse_int=_integer, parse_float=parse_float
+        )
+    except (json.JSONDecodeError, ArithmeticError) as error:
         raise InvalidFile(f"this is not a {what}: {error}") from None
+    except RecursionError:
+        raise InvalidFile(f"this is not a {what}: {TOO_DEEP}") from None
+
+
+def _text(file: TextIO, what: str) -> str:
+    """A genome that is given by mistake is refused by its first letter, and a long file by its size if it has one."""
+    blocks, size = [file.read(_BLOCK)], 0
+    if (head := blocks[0].lstrip()) and head[0] not in "{[":
+        raise InvalidFile(f"this is not a {what}: it starts with {head[:30].splitlines()[0]!r}, which is not JSON")
+    with suppress(OSError):  # text in memory has no file
+        size = os.fstat(file.fileno()).st_size
+    while max(size, (len(blocks) - 1) * _BLOCK + len(blocks[-1])) <= MAX_CHARACTERS:
+        if len(blocks[-1]) < _BLOCK:
+            return "".join(blocks)
+        blocks.append(file.read(_BLOCK))
+    raise InvalidFile(f"this is too large for a {what}: the limit is {MAX_CHARACTERS:,} characters")
 
 
 def _integer(digits: str) -> int | float:

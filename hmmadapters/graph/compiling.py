@@ -26,9 +26,9 @@ class BestRoutes(NamedTuple):
 class Compiler:
     """Holds what depends on a drawing's shape alone, so that training reuses it. Values are one for each pair."""
 
-    def __init__(self, states: Sequence[State], expansion: Expansion) -> None:
+    def __init__(self, states: Sequence[State], expansion: Expansion, routes: Routes | None = None) -> None:
         owners, self.n_states = expansion.owners, len(expansion.owners)
-        self.routes = Routes(self.n_states, expansion.arrows.sources, expansion.arrows.targets)
+        self.routes = routes or Routes(self.n_states, expansion.arrows.sources, expansion.arrows.targets)
         self._part_of = [states[owner].name for owner in owners.tolist()]
         self._labels = [states[owner].label for owner in owners.tolist()]
         places, is_alone = np.arange(self.n_states) - owners.searchsorted(owners), np.bincount(owners)[owners] == 1
@@ -66,9 +66,13 @@ class Compiler:
         values[np.concatenate(self.slots(spec))] = np.concatenate([start, edges, ends])
         return values[:-1]
 
-    def check_no_underflow(self, values: Floats, probabilities: Floats) -> None:
+    def check_no_underflow(self, probabilities: Floats) -> None:
+        values = self.routes.total(probabilities)
         is_possible = self.routes.best((probabilities > 0).astype(np.float64)) > 0
         if (lost := np.flatnonzero(is_possible & (values == 0))).size:
             source = [*self._part_of, BEGIN][self.routes.sources[lost[0]]]
             target = [*self._part_of, END][self.routes.targets[lost[0]]]
-            raise InvalidModel(f"the silent route from {source!r} to {target!r} is too improbable for a float to hold")
+            raise InvalidModel(
+                f"the silent route from {source!r} to {target!r} is too improbable for a float to hold; "
+                "set drop_tiny_routes to count such routes as impossible"
+            )

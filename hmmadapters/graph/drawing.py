@@ -15,7 +15,7 @@ from ..core.spec import ModelSpec
 from ..core.symbols import SymbolEmissions
 from .checks import check_graph
 from .compiling import BestRoutes, Compiler
-from .expansion import expand
+from .expansion import all_stages, expand
 from .states import BEGIN, END, Arrows, State
 from .tables import Tables
 from .tying import Tying
@@ -37,8 +37,7 @@ class Drawing:
     def __init__(self, states: Sequence[State], arrows: Arrows) -> None:
         check_graph(states, arrows)
         self.states, self.arrows = tuple(states), arrows
-        stages = {index: state.duration.stages() for index, state in enumerate(states) if state.duration}
-        self._expansion = expand(states, arrows, stages)
+        self._expansion = expand(states, arrows, all_stages(states, lambda duration: duration.stages()))
         self._compiler = Compiler(states, self._expansion)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Drawing":
@@ -59,14 +58,32 @@ class Drawing:
         """Those of the arrows, and then those inside the states."""
         return self._expansion.arrows.probabilities
 
+    def named(self, names: Sequence[str], labels: Sequence[str]) -> "Drawing":
+        """With these names and labels for the states that emit."""
+        emitting = [index for index, state in enumerate(self.states) if state.length]
+        states = list(self.states)
+        for index, name, label in zip(emitting, names, labels, strict=True):
+            if states[index][:2] != (name, label):
+                states[index] = states[index]._replace(name=name, label=label)
+        if tuple(states) == self.states:
+            return self
+        if taken := {BEGIN, END, *(state.name for state in states if not state.length)}.intersection(names):
+            raise InvalidModel(f"two states are named {min(taken)!r}")
+        twin = copy.copy(self)
+        twin.states = tuple(states)
+        twin._compiler = Compiler(states, self._expansion, self._compiler.routes)
+        return twin
+
     @cached_property
     def tables(self) -> Tables:
         return Tables(self.states, self._expansion.owners, self._expansion.offsets)
 
+    def check_no_underflow(self) -> None:
+        self._compiler.check_no_underflow(self.probabilities)
+
     def compiled(self, emissions: dict[int, Floats] | Emissions, alphabet: Alphabet | None = None) -> ModelSpec:
         """From the symbol tables of the states that are the first to have them, or a family for all that emit."""
         expansion, values = self._expansion, self._compiler.routes.total(self.probabilities)
-        self._compiler.check_no_underflow(values, self.probabilities)
         if isinstance(emissions, dict):
             family: Emissions = self.tables.compiled(emissions, alphabet)
         else:
@@ -80,9 +97,7 @@ class Drawing:
     def best_routes(self, emissions: Emissions, reach: int) -> BestRoutes:
         """For the emissions of the compiled model. A larger `reach` scores longer visits exactly."""
         compiler, alike = self._compiler, np.arange(emissions.n_states)
-        stages = {
-            at: state.duration.single_route_stages(reach) for at, state in enumerate(self.states) if state.duration
-        }
+        stages = all_stages(self.states, lambda duration: duration.single_route_stages(reach))
         expansion = self._expansion
         if any(each.ends_in_bound for each in stages.values()):
             expansion = expand(self.states, self.arrows, stages)
@@ -95,7 +110,8 @@ class Drawing:
     def describes(self, spec: ModelSpec, tolerance: float) -> bool:
         """Whether the spec's start, transitions and ends are still these, to a relative tolerance."""
         expected = self._compiler.routes.total(self.probabilities)
-        if spec.n_states != len(self._expansion.owners):
+        n_emitting = sum(state.length > 0 for state in self.states)
+        if spec.n_states != len(self._expansion.owners) or len(spec.drawn_names) != n_emitting:
             return False
         given = spec.start, spec.edges.probabilities, np.zeros(spec.n_states) if spec.ends is None else spec.ends
         found, is_possible = (
@@ -116,6 +132,12 @@ class Drawing:
             return True
         again = self.tables.compiled(self.tables.read(emissions), emissions.alphabet)
         return np.allclose(again.probabilities, emissions.probabilities, rtol=1e-6, atol=1e-300)
+
+    def admits(self, new: Any, old: Any) -> bool:
+        """Whether other compiled emissions can take the place of the `old` ones."""
+        shapes = [(getattr(each, "order", None), getattr(each, "n_symbols", None)) for each in (new, old)]
+        ties = [getattr(each.numeric or each, "ties", ()) for each in (new, old)]
+        return shapes[0] == shapes[1] and ties[0] == ties[1] and self.holds(new)
 
     def reestimated(
         self, spec: ModelSpec, start: Floats, edges: Floats, ends: Floats, tally: Any, pseudocounts: Mapping[str, float]

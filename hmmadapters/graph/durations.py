@@ -28,7 +28,7 @@ class Stages(NamedTuple):
 
 def check_size(n_states: float, what: str) -> None:
     if n_states > MAX_STATES:
-        raise InvalidModel(f"{what} needs {n_states:,.0f} states; the limit is {MAX_STATES:,}")
+        raise InvalidModel(f"{what} needs {min(n_states, 1e18):,.0f} states; the limit is {MAX_STATES:,}")
 
 
 def _stay_or_advance(n_stages: int) -> Integers:

@@ -1,13 +1,13 @@
 """Spell out words and durations, so that each node of a drawing emits one position or none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Integers, bounds_of
-from .durations import Stages, check_size
+from .durations import Duration, Stages, check_size
 from .states import Arrows, State
 
 
@@ -19,6 +19,18 @@ class Expansion(NamedTuple):
     is_bound: Integers  # whether it belongs to a stage that only gives an upper bound
     arrows: Arrows  # the drawn ones first, in their order
     stage_arrows: dict[int, slice]  # for each state with a duration, its stages' two arrows each
+
+
+def all_stages(states: Sequence[State], stages_of: Callable[[Duration], Stages]) -> dict[int, Stages]:
+    """Those of each state with a duration. Too many are refused before the rest are made."""
+    stages, n_nodes = {}, 0
+    for index, state in enumerate(states):
+        if state.duration:
+            stages[index] = stages_of(state.duration)
+            check_size(
+                n_nodes := n_nodes + state.length * len(stages[index].targets), f"up to {state.name!r}, this model"
+            )
+    return stages
 
 
 def expand(states: Sequence[State], drawn: Arrows, stages: dict[int, Stages]) -> Expansion:

@@ -12,7 +12,7 @@ from ...core.arrays import Floats, log
 from ...core.errors import UnsupportedModel
 from ...core.spec import ModelSpec
 from ...core.symbols import SymbolEmissions
-from .copies import convert, detached_copy, distinct
+from .copies import convert, detached_copy, distinct, parts
 from .distributions import precision
 from .emissions import EvaluatedDistributions, TabulatedDistributions
 from .markov_categorical import MarkovCategorical
@@ -79,7 +79,9 @@ def _frozen_as(spec: ModelSpec, model: Any) -> Any:
         if part in spec.frozen:
             parameter.frozen = True
     for distribution in model.distributions if "emissions" in spec.frozen else ():
-        distribution.freeze()
+        for each in parts(distribution):  # a mixture's own method leaves its components free
+            if hasattr(each, "freeze"):
+                each.freeze()
     return model
 
 

@@ -19,9 +19,10 @@ from pomegranate.distributions import (
 from pomegranate.gmm import GeneralMixtureModel
 
 from ...core.arrays import Floats
+from ...core.covariances import floored
 from ...core.errors import InvalidSequence
 from .copies import convert, distinct, is_stock, parameters_of, parts, refresh
-from .tensors import as_tensor
+from .tensors import as_array, as_tensor
 
 MARGIN = torch.finfo(torch.float32).eps  # how near 0 or 1 pomegranate lets a Bernoulli be built
 LEAST_RATE = torch.finfo(torch.float32).tiny
@@ -126,10 +127,29 @@ def update(distribution: Any) -> None:
         convert(distribution, precision(distribution))
     parameters = parameters_of(distribution)
     before = [parameter.clone() for parameter in parameters]
+    _floor_counts(distribution)
     succeeded = estimates(distribution, distribution.from_summaries)
     for parameter, old in zip(parameters, before, strict=True):
         parameter.copy_(torch.where(parameter.isfinite(), parameter, old) if succeeded else old)
     refresh(distribution)
+
+
+def variance_floor(normal: Any) -> Floats | None:
+    """The `min_variance` of the family that a Normal was made from. One of the user's own has none."""
+    return vars(normal).get("variance_floor")
+
+
+def _floor_counts(distribution: Any) -> None:
+    """Raise the sums of squares from which a Normal would estimate a variance below its floor."""
+    for part in parts(distribution):
+        if (floor := variance_floor(part)) is None or not (part._w_sum > 0).all():
+            continue
+        counts, sums, squares, old = map(as_array, (part._w_sum, part._xw_sum, part._xxw_sum, part.covs))
+        about_zero = np.outer(sums, sums) / counts**2 if old.ndim == 2 else (sums / counts) ** 2
+        estimate = squares / counts - about_zero
+        part._xxw_sum += torch.tensor((floored(estimate[None], old[None], floor)[0] - estimate) * counts).to(
+            part._xxw_sum
+        )
 
 
 def estimates(distribution: Any, step: Callable[[], Any]) -> bool:

@@ -160,6 +160,10 @@ class NumericDistributions(EvaluatedDistributions):
     def numeric(self) -> NumericEmissions:
         return self._family
 
+    @property
+    def trained_as(self) -> Emissions | None:
+        return self._family if trains_plainly(self._originals) else None
+
     @cached_property
     def distributions(self) -> list[Any]:  # type: ignore[override]
         return self.copies()
@@ -181,7 +185,7 @@ class NumericDistributions(EvaluatedDistributions):
 
     def reestimated(self, tally: _DeferredTally, pseudocount: float) -> Emissions:
         if tally.moments is not None:
-            if trains_plainly(self._originals) and (family := plain_update(self._family, tally.moments)):
+            if self.trained_as and (family := plain_update(self._originals, self._family, tally.moments, pseudocount)):
                 return NumericDistributions(self._originals, family)
             tally.in_copies.add_moments(self._family, tally.moments)
         return super().reestimated(tally.in_copies, pseudocount)

@@ -15,8 +15,8 @@ from ...core.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ...core.moments import Moments
 from ...core.numeric import NumericEmissions
 from ...core.tracks import BernoulliEmissions, PoissonEmissions
-from .copies import distinct, refresh
-from .distributions import LEAST_RATE, MARGIN, widen_counts
+from .copies import distinct, parts, refresh
+from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
 from .tensors import as_array
 
 _LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32
@@ -37,14 +37,20 @@ def _family(distributions: Sequence[Any], ties: list[int]) -> NumericEmissions |
     if kinds == {Bernoulli}:
         return BernoulliEmissions([as_array(each.probs) for each in distributions], ties=ties)
     if kinds == {Normal}:
-        return GaussianEmissions(*_means_and_covariances(distributions), ties=ties)
+        return GaussianEmissions(*_means_and_covariances(distributions), ties=ties, min_variance=_floor(distributions))
     if kinds != {GeneralMixtureModel} or len({each.k for each in distributions}) > 1:
         return None
     normals = [part for each in distributions for part in each.distributions]
     if set(map(type, normals)) != {Normal}:
         return None
     means, covariances = (each.reshape(len(ties), -1, *each.shape[1:]) for each in _means_and_covariances(normals))
-    return GaussianMixtureEmissions([as_array(each.priors) for each in distributions], means, covariances, ties=ties)
+    weights = [as_array(each.priors) for each in distributions]
+    return GaussianMixtureEmissions(weights, means, covariances, ties=ties, min_variance=_floor(normals))
+
+
+def _floor(normals: Sequence[Any]) -> Floats | None:
+    floors = [variance_floor(each) for each in normals]
+    return floors[0] if all(np.array_equal(each, floors[0]) for each in floors) else None  # type: ignore[arg-type]
 
 
 def _means_and_covariances(normals: Sequence[Any]) -> tuple[Floats, Floats]:
@@ -62,7 +68,9 @@ def new_distributions(family: NumericEmissions) -> list[Any]:
     ones = torch.ones(family.n_features)
 
     def normal(is_full: bool) -> Any:
-        return Normal(ones.clone(), torch.diag(ones), "full") if is_full else Normal(ones.clone(), ones.clone(), "diag")
+        made = Normal(ones.clone(), torch.diag(ones), "full") if is_full else Normal(ones.clone(), ones.clone(), "diag")
+        made.variance_floor = np.array(family.min_variance)  # type: ignore[attr-defined]
+        return made
 
     def placeholder() -> Any:
         if isinstance(family, GaussianMixtureEmissions):
@@ -142,10 +150,14 @@ def trains_plainly(distributions: Sequence[Any]) -> bool:
     )
 
 
-def plain_update(family: NumericEmissions, moments: Moments) -> NumericEmissions | None:
-    """What `distributions.update` would give; None near a collapse, where its rules and the family's differ."""
-    new = family.reestimated(moments, 0.0)
+def plain_update(
+    distributions: Sequence[Any], family: NumericEmissions, moments: Moments, pseudocount: float
+) -> NumericEmissions | None:
+    """What `distributions.update` would give; None near a collapse, if its rules and the family's differ there."""
+    new = family.reestimated(moments, pseudocount)
     if isinstance(new, GaussianEmissions | GaussianMixtureEmissions):
+        if _floor([part for each in distributions for part in parts(each) if isinstance(part, Normal)]) is not None:
+            return new
         normals = new.components if isinstance(new, GaussianMixtureEmissions) else new
         is_floored = (variances_of(normals.covariances) <= 2 * normals.min_variance).any()
         return None if is_floored or (new.is_full and flatness(normals.covariances).min() < _LEAST_FLATNESS) else new

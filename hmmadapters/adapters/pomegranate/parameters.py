@@ -130,8 +130,8 @@ def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
     parameters = {"start": model.starts, "transitions": model.edges, "ends": model.ends}
     is_fixed = model.frozen or model.inertia == 1
     frozen = {part for part, parameter in parameters.items() if is_fixed or getattr(parameter, "frozen", False)}
-    if all(each.frozen and not hasattr(each, "distributions") for each in model.distributions):
-        frozen.add("emissions")  # a frozen mixture still trains its components
+    if all(_is_frozen(each) for each in model.distributions):
+        frozen.add("emissions")
     spec = ModelSpec(
         start,
         edges,
@@ -144,6 +144,11 @@ def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
         check_sums=False,
     )
     return with_current_drawing(model, spec)
+
+
+def _is_frozen(distribution: Any) -> bool:
+    """A frozen mixture still trains its components."""
+    return bool(distribution.frozen) and all(map(_is_frozen, getattr(distribution, "distributions", ())))
 
 
 def edge_values(model: Any, spec: ModelSpec, values: Floats) -> Floats:

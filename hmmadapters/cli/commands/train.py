@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ...core.spec import ModelSpec
     from ...formats.data_file import NamedSequence
 
-_NEW, _COMPILING = "A new model", "Compiling kernels; later runs will reuse them."
+_NEW = "A new model"
 
 
 def _new(help: str, metavar: str | None = None, default: str | bool = False) -> Any:
@@ -60,12 +60,12 @@ def train(
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
-    from ...engine.kernels.compiling import announce_compilation
     from ...formats.data_file import read_sequences
-    from ...formats.files import check_distinct, display_name
+    from ...formats.files import check_distinct, check_folders, display_name
     from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
     from ...plots.saving import check_plot_path, save
+    from ..messages import announcing_compilation
 
     *model, data = files
     shape = _given(family=family, alphabet=alphabet, order=order, covariance=covariance, components=components)
@@ -80,6 +80,7 @@ def train(
         _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
         _refuse(_given(device=gpu), "does not go with --states, whose search runs on the CPU")
     check_plot_path(plot)
+    check_folders([None if output == "-" else output])
     check_distinct(inputs=[*files, labels], outputs=[output, plot])
     shape = _given(family=family, order=order, covariance=covariance, n_components=components)
     shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
@@ -95,7 +96,7 @@ def train(
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
     with (
         connected(scheduler) as executor,
-        announce_compilation(lambda: print(_COMPILING, file=sys.stderr)),
+        announcing_compilation(),
         _naming(records, place),
     ):
         options["executor"] = executor

@@ -4,13 +4,14 @@ import json
 
 import msgspec
 
-from ...core.errors import InvalidFile
+from ...core.errors import InvalidFile, UnsupportedModel
 from ...core.spec import ModelSpec
 from ..files import FilePath, reading, writing
-from ..json_file import load_json
+from ..json_file import MAX_CHARACTERS, TOO_DEEP, load_json
 from .entries import as_entries
 from .parsing import as_spec
 from .pomegranate_0_14 import from_pomegranate, is_from_pomegranate
+from .rounding import unrounded
 from .schema import FORMAT, VERSION, Header, Model, named_alphabet
 
 __all__ = ["named_alphabet", "read_model", "write_model"]
@@ -28,13 +29,21 @@ def read_model(path: FilePath) -> ModelSpec:
                     f"this is format {header.format!r}, version {header.version}; "
                     f"this release reads {FORMAT!r} up to version {VERSION}"
                 )
-            return as_spec(msgspec.convert(document, Model))
+            return as_spec(unrounded(msgspec.convert(document, Model)))
         except msgspec.ValidationError as error:
             raise InvalidFile(f"this is not a model file: {error}") from None
+        except RecursionError:
+            raise InvalidFile(f"this is not a model file: {TOO_DEEP}") from None
+        except UnicodeEncodeError as error:
+            raise InvalidFile(f"{error.object!r:.60} is not valid text") from None
 
 
 def write_model(spec: ModelSpec, path: FilePath) -> None:
     header, states = as_entries(spec)
     lines = ",\n  ".join(json.dumps(state, ensure_ascii=False) for state in states)
-    with writing(path) as file:  # a state a line, which is easier to read than a number a line
-        file.write(json.dumps(header, ensure_ascii=False)[:-1] + f', "states": [\n  {lines}\n]}}\n')
+    # A state a line, which is easier to read than a number a line.
+    text = json.dumps(header, ensure_ascii=False)[:-1] + f', "states": [\n  {lines}\n]}}\n'
+    if len(text.encode()) > MAX_CHARACTERS:
+        raise UnsupportedModel(f"a model file holds {MAX_CHARACTERS:,} characters, too few for this model; use pickle")
+    with writing(path) as file:
+        file.write(text)

@@ -80,6 +80,10 @@ def _drawn(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
         header, by_node = numeric_entries(family)
         by_name = dict(zip(spec.part_of, by_node, strict=True))
         emissions = {at: by_name.get(state.name) for at, state in enumerate(drawing.states)}
+    try:
+        drawing.check_no_underflow()
+    except InvalidModel:  # as training may leave it
+        header["drop_tiny_routes"] = True
     states: dict[str, dict[str, Any]] = {}
     for index, state in enumerate(drawing.states):
         label = None if state.label == state.name else state.label

@@ -10,6 +10,7 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import InvalidModel, located
+from ...core.limits import MAX_ORDER
 from ...core.named_parameters import family_with_keys, numeric_family
 from ...core.spec import ModelSpec
 from ...core.symbols import SymbolEmissions
@@ -54,7 +55,7 @@ def as_spec(model: Model) -> ModelSpec:
 def _drawn(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) -> ModelSpec:
     if not model.normalised or any(state.part_of for state in model.states):
         raise InvalidModel('"normalised" and "part_of" go with plain states of one order only')
-    builder = ModelBuilder(alphabet, min_variance=model.min_variance)
+    builder = ModelBuilder(alphabet, min_variance=model.min_variance, drop_tiny_routes=model.drop_tiny_routes)
     for state in model.states:
         name, emit, duration = state.name, emitted.get(state.name), state.duration
         if model.family and emit is not None and family_with_keys(emit) != model.family:
@@ -126,7 +127,7 @@ def _table(state: State, alphabet: Alphabet | None) -> Floats | dict[str, Any]:
     order = len(first.split()) if separator(alphabet) else len(first)
     if n_symbols > 1:
         order = round(np.log(len(rows)) / np.log(n_symbols)) or order
-    if order > 30 or n_symbols**order != len(rows):
+    if order > MAX_ORDER or n_symbols**order != len(rows):
         raise InvalidModel(
             f"{state.name!r} has emissions for {len(rows)} contexts, which is not all those of one length"
         )

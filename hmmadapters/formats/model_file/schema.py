@@ -56,6 +56,7 @@ class Model(Header, forbid_unknown_fields=True):
     family: str | None = None
     min_variance: float | list[float] | None = None
     empty: float | None = None
+    drop_tiny_routes: bool = False
     normalised: bool = True
     frozen: list[str] = []
 

@@ -15,10 +15,11 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, UnsupportedModel, check_count
+from ...core.limits import MAX_TABLE_CELLS
 from ...core.priors import check_amount
 from ...core.sequences import Batch, encode
 from ...core.spec import ModelSpec
-from ...core.symbols import MAX_TABLE_CELLS, SymbolEmissions
+from ...core.symbols import SymbolEmissions
 from .checking import checked_tables, spelled
 from .tables import Rows, Tables, estimated
 from .walks import Walk

@@ -9,6 +9,7 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...core.probabilities import as_floats, check_totals, check_weights, normalised
+from ...core.symbols import check_table_size
 from .tables import Tables, averaged, without_end
 
 
@@ -20,6 +21,8 @@ def spelled(codes: Iterable[int], alphabet: Alphabet | None) -> str:
 def checked_tables(
     transitions: ArrayLike, start: ArrayLike | None, ends: ArrayLike | None, alphabet: Alphabet | None
 ) -> Tables:
+    if isinstance(transitions, np.ndarray) and transitions.ndim:
+        check_table_size(1, len(transitions), transitions.ndim - 1, alphabet)
     moves = as_floats(transitions, "transitions")
     if len(set(moves.shape)) != 1 or not moves.size:
         raise InvalidModel(f"transitions have shape {moves.shape}, but need order + 1 axes, all of one length")
