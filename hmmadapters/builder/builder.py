@@ -66,6 +66,8 @@ class ModelBuilder:
         self._sketch.claim(name)
         if (emit is None) == (like is None):
             raise InvalidModel(f"{name!r} needs either emissions or `like`; draw a state without any with `silent`")
+        if not isinstance(like, str | None):
+            raise InvalidModel(f"`like` of {name!r} must be a state's name, not {like!r:.60}")
         if length is not None:
             check_count(f"the length of {name!r}", length)
         emissions: Any = like
@@ -103,6 +105,8 @@ class ModelBuilder:
 
         `label` replaces its states' labels. Copies that are all added as `tied` share their parameters.
         """
+        if not isinstance(part, ModelBuilder):
+            raise InvalidModel(f"the part {name!r} must be a ModelBuilder, not a {type(part).__name__}")
         include(self._sketch, part._sketch, name, label, tied)
         return self._edges(name, start, to)
 

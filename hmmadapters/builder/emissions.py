@@ -74,7 +74,9 @@ def _codes(name: str, text: Any, alphabet: Alphabet) -> tuple[int, ...]:
     except ValueError:
         codes = ()
     if not codes or max(codes) >= len(alphabet):
-        raise InvalidModel(f"the emissions of {name!r} have {text!r}, which is not made of symbols of {alphabet!r}")
+        raise InvalidModel(
+            f"the emissions of {name!r} have {text!r}, which is not made of symbols of {alphabet!r}{alphabet.hint}"
+        )
     return codes
 
 
@@ -84,6 +86,7 @@ def _check_table(name: str, table: Floats, length: int, alphabet: Alphabet | Non
         raise InvalidModel(
             f"the emissions of {name!r} have shape {table.shape}; give an axis of {n_symbols or 'all the'} symbols "
             + ("and one more for each symbol of context" if length == 1 else f"for each of the {length} in a word")
+            + (alphabet.hint if alphabet else "")
         )
     if length == 1:
         SymbolEmissions(table[None], alphabet).check([name], check_sums=True)

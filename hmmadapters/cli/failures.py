@@ -24,7 +24,7 @@ def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(PIPE_CLOSED) from None
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
-        except (InputError, OSError, MemoryError) as error:
+        except (InputError, OSError, MemoryError, UnicodeEncodeError) as error:
             print(f"hmmadapters: error: {_explain(error)}", file=sys.stderr)
             try:
                 sys.stdout.flush()
@@ -40,6 +40,8 @@ def _explain(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):
         return "there is not enough memory" + (f" ({error})" if str(error) else "")
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[error.start : error.end]!a} cannot be written in the output's encoding, {error.encoding}"
     return str(error)
 
 

@@ -27,6 +27,8 @@ class Alphabet:
     name: str | None = None
 
     def __init__(self, symbols: Iterable[str]) -> None:
+        if not isinstance(symbols, Iterable):
+            raise InvalidModel(f"an alphabet is letters or a list of words, not {symbols!r}; integers need none")
         self.symbols = tuple(islice(symbols, MAX_SYMBOLS + 1))
         if len(self.symbols) > MAX_SYMBOLS:
             raise InvalidModel(f"the alphabet has too many symbols; the limit is {MAX_SYMBOLS:,}")
@@ -53,6 +55,12 @@ class Alphabet:
 
     def __repr__(self) -> str:
         return self.name or f"Alphabet({list(self.symbols) if self.has_words else ''.join(self.symbols)!r})"
+
+    @property
+    def hint(self) -> str:
+        """For messages, where a built-in alphabet's name was given as letters."""
+        letters = "".join(self.symbols[:8])
+        return f"; for the built-in alphabet give ha.{letters}, not {letters!r}" if letters in BUILT_IN else ""
 
     @cached_property
     def ambiguities(self) -> Floats:
@@ -94,7 +102,7 @@ class Alphabet:
     def _refusal(self, letter: str, position: int) -> InvalidSequence:
         hint = "; is this a protein?" if self.name in ("DNA", "RNA") and letter.upper() in set("EFILPQ") else ""
         return InvalidSequence(
-            f"{letter!r} at position {position} is not in the alphabet {self!r}{hint}", position=position
+            f"{letter!r} at position {position} is not in the alphabet {self!r}{hint}{self.hint}", position=position
         )
 
 

@@ -180,6 +180,8 @@ class ModelSpec:
         if not isinstance(transitions, Edges):
             return Edges.of_matrix(self._shaped("transitions", transitions, (n_states, n_states)))
         sources, targets = (np.array(states, np.int64) for states in transitions[:2])
+        if not (np.array_equal(sources, transitions.sources) and np.array_equal(targets, transitions.targets)):
+            raise InvalidModel("edges must give their states as whole numbers")
         probabilities = as_floats(transitions.probabilities, "transitions")
         if not sources.shape == targets.shape == probabilities.shape == (sources.size,):
             raise InvalidModel("edges need one source, one target and one probability each")

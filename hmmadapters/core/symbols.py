@@ -53,7 +53,9 @@ class SymbolEmissions(Emissions):
             )
         self.n_states, self.n_symbols, self.order = shape[0], shape[-1], len(shape) - 2
         if alphabet is not None and len(alphabet) != self.n_symbols:
-            raise InvalidModel(f"emissions have {self.n_symbols} symbols, but {alphabet!r} has {len(alphabet)}")
+            raise InvalidModel(
+                f"emissions have {self.n_symbols} symbols, but {alphabet!r} has {len(alphabet)}{alphabet.hint}"
+            )
         untied = tuple(range(self.n_states))
         self.ties = untied if ties is None or tuple(ties) == untied else self._checked_ties(tuple(ties))
         self._ambiguities = np.empty((0, self.n_symbols)) if alphabet is None else alphabet.ambiguities

@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, check_count
+from ..core.priors import check_amount
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 
 MAX_STATES = 1_000_000  # of a compiled model
+_FIRST_REACH = 4096  # beyond this many lengths, only sequences that have such visits pay for them
 
 
 class Stages(NamedTuple):
@@ -107,7 +109,8 @@ class NegativeBinomial(Duration):
         stay, advance = self.stages().probabilities[0]
         if self.shape == 1 or stay == 0:
             return self.stages()
-        n_stages = reach * math.ceil(self.mean + 4 * math.sqrt(self.shape * stay) / advance)
+        usual = self.mean + 4 * math.sqrt(self.shape * stay) * (self.mean / self.shape)
+        n_stages = reach * math.ceil(min(usual, self.shape + _FIRST_REACH))
         check_size(n_stages, "the best path through so long a negative binomial duration")
         probabilities, behind = np.tile([1.0, 0.0], (n_stages, 1)), np.arange(self.shape)
         for block in np.array_split(np.arange(self.shape - 1, n_stages), 1 + n_stages * self.shape // 2**20):
@@ -146,6 +149,7 @@ class Empirical(Duration):
     @staticmethod
     def of_lengths(lengths: Iterable[int], pseudocount: float = 0.0) -> "Empirical":
         """The frequencies of some lengths. The pseudocount goes to each from the shortest to the longest."""
+        check_amount("pseudocount", pseudocount)
         if not (lengths := list(lengths)):
             raise InvalidModel("there are no lengths to count")
         for length in lengths:

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import hmmadapters as ha
+from hmmadapters.graph import durations
 
 LOW, HIGH = {"mean": 0, "variance": 1}, {"mean": 4, "variance": 1}
 MIXTURES = [{"weights": [0.4, 0.6], "means": [mean, mean + 1], "variances": [1, 2]} for mean in (0, 4)]
@@ -107,3 +108,29 @@ def test_a_trained_profile_loads_though_its_longest_deletions_underflow(tmp_path
     trained = ha.baum_welch(builder.spec(), texts, max_iter=1, pseudocount=1e-5).model
     assert ha.log_likelihood(reloaded(trained, tmp_path), texts) == pytest.approx(ha.log_likelihood(trained, texts))
     assert "drop_tiny_routes" in (tmp_path / "model.json").read_text()
+
+
+@pytest.mark.parametrize(("mean", "length"), [(1e7, 3), (1e100, 3), (1e7, 40)])
+def test_a_long_negative_binomial_costs_only_what_the_sequence_needs(monkeypatch, mean, length):
+    monkeypatch.setattr(durations, "_FIRST_REACH", 8)
+    builder = ha.ModelBuilder("x").state("a", "x", start=1, to={"end": 1}, duration=ha.NegativeBinomial(2, mean))
+    expected = np.log(length - 1) + 2 * np.log(2 / mean) + (length - 2) * np.log1p(-2 / mean)
+    assert ha.viterbi(builder.spec(), "x" * length).log_probability == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: ha.ModelBuilder("DNA").state("a", [0.25] * 4), "give ha.DNA, not 'DNA'"),
+        (lambda: ha.learn("ACGT", 2, alphabet="DNA"), "give ha.DNA, not 'DNA'"),
+        (lambda: ha.ModelBuilder(4), "letters or a list of words"),
+        (lambda: ha.ModelBuilder().state("a", [1], to=["a"]), "must map states to probabilities"),
+        (lambda: ha.ModelBuilder().state("a", like=0), "must be a state's name"),
+        (lambda: ha.ModelBuilder().add("p", two_routes(LOW, HIGH).spec()), "must be a ModelBuilder"),
+        (lambda: ha.Empirical.of_lengths([2, 3], pseudocount=-1), "pseudocount must be"),
+        (lambda: ha.ModelSpec([1, 0], ha.Edges([0, 1.7], [1, 0], [1, 1])), "whole numbers"),
+    ],
+)
+def test_mistakes_are_explained(mistake, message):
+    with pytest.raises(ha.InputError, match=message):
+        mistake()

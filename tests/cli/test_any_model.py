@@ -95,7 +95,8 @@ def test_show_gives_the_parameters():
         ("decode model.json good --plot out.bmp", "must end in"),
         ("sample model.json -o out.fa", "give a length"),
         ("sample model.json --length 99999999999999", "the limit is"),
-        ("show good", "good: "),
+        ("show good", "good: this is not a model file: it starts with '>a'"),
+        ("train never.json good -o no/out.json", "there is no such folder"),
     ],
 )
 def test_bad_input_leaves_no_output(line, message):

@@ -34,8 +34,6 @@ def read_model(path: FilePath) -> ModelSpec:
             raise InvalidFile(f"this is not a model file: {error}") from None
         except RecursionError:
             raise InvalidFile(f"this is not a model file: {TOO_DEEP}") from None
-        except UnicodeEncodeError as error:
-            raise InvalidFile(f"{error.object!r:.60} is not valid text") from None
 
 
 def write_model(spec: ModelSpec, path: FilePath) -> None:

@@ -99,7 +99,8 @@ def _edges(states: list[State]) -> Edges:
     for source, state in enumerate(states):
         for target, probability in state.transitions.items():
             if target not in indices:
-                raise InvalidModel(f"{state.name!r} has a transition to {target!r}, which is not a state")
+                hint = '; give its "end" beside its "transitions"' if target == END else ""
+                raise InvalidModel(f"{state.name!r} has a transition to {target!r}, which is not a state{hint}")
             edges.append((source, indices[target], probability))
     return Edges(*np.reshape(edges, (-1, 3)).T)
 
