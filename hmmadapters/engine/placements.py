@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats, log
 from .kernels.windows.placing import running_totals
+from .parallel import stop_if_abandoned
 
 
 class Placements:
@@ -15,6 +16,7 @@ class Placements:
     def __init__(self, log_weights: Callable[[int], Floats], n_pieces: int, width: int) -> None:
         @lru_cache(1)
         def with_sums(piece: int) -> tuple[Floats, Floats]:
+            stop_if_abandoned()
             largest = (by_kind := log_weights(piece)).max(0, initial=-1e300)  # np.logaddexp is several times slower
             return by_kind, largest + log(np.exp(by_kind - largest).sum(0))
 

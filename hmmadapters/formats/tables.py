@@ -25,6 +25,9 @@ class Words(str):
 
 
 def table_of(text: str) -> Cells:
+    """Rows may be in brackets, as JSON and NumPy print them."""
+    if re.match(r"\s*\[\s*\[", text):
+        text = "\n".join("\t".join(re.findall(r'[^\s,"]+', row)) for row in re.split(r"[][]", text))
     return _cells(_content(text))
 
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -222,3 +223,11 @@ def test_a_piped_bed_is_read_and_must_be_about_the_record(tmp_path, name, text, 
     arguments = ["validate", str(claim), "--claim", "path", "--model", "two-state", "--fasta", str(fasta)]
     result = CliRunner().invoke(app, arguments)
     assert (result.exit_code, "none is 'chr1'" in result.stderr) == (status, status == 2)
+
+
+@pytest.mark.parametrize("show", [str, lambda table: json.dumps(table.tolist(), indent=1)])
+def test_rows_may_be_in_brackets(run, show):
+    table = np.asarray(ha.posteriors(specs.BUILT_IN["two-state"](), "ACG"))
+    for claim, status in (table, 0), (table[:, ::-1], 1):
+        result = run("validate", "a.txt", "--claim", "posteriors", *ON_ACG, files={"a.txt": show(claim)})
+        assert result.exit_code == status

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers, log
 from ...core.errors import InputError, InvalidModel
+from ...engine.parallel import map_in_order
 from ...engine.placements import Placements
 from ...engine.windows import Pattern, WindowSearch
 from .background import Background, words_ending
@@ -58,30 +59,41 @@ def call_sites(
     rate: float = RATE,
     background: Any = None,
     both_strands: bool = True,
+    threads: int | None = None,
 ) -> Hits:
     """The windows that are probably a site, under each motif's own `hmm`. `sequences` are as for `scan`.
 
     The strands' posteriors are added, since a palindrome shares its own between them, and the likelier is reported.
-    No site runs off a record or covers an ambiguous base.
+    No site runs off a record or covers an ambiguous base. Each motif takes one of the `threads`.
     """
     chosen = as_motifs(motifs, background)
-    found = call_in_texts(chosen, texts_of(sequences), min_posterior, rate, both_strands)
+    found = call_in_texts(chosen, texts_of(sequences), min_posterior, rate, both_strands, threads)
     return Hits.joined((each.hits for each in found), chosen)
 
 
 def call_in_texts(
-    motifs: Sequence[Motif], texts: Iterable[Text], min_posterior: float, rate: float, both_strands: bool
+    motifs: Sequence[Motif],
+    texts: Iterable[Text],
+    min_posterior: float,
+    rate: float,
+    both_strands: bool,
+    threads: int | None,
 ) -> Iterator[Found]:
     check_rate(rate)
     check_share("the lowest posterior", min_posterior)
     if not min_posterior:
         raise InputError("the lowest posterior must be above 0")
     all_ratios = [Ratios(motif, surroundings(motif, None), both_strands) for motif in motifs]
-    for text in texts:
+
+    def in_text(text: Text) -> Found:
         codes = text.codes(0, len(text))
-        calls = [likely_sites(ratios.placements(codes, rate).posteriors(), min_posterior) for ratios in all_ratios]
-        yield as_found(motifs, text, calls)
-        del text, codes
+
+        def of_motif(ratios: Ratios) -> list[Any]:
+            return likely_sites(ratios.placements(codes, rate).posteriors(), min_posterior)
+
+        return as_found(motifs, text, list(map_in_order(of_motif, all_ratios, threads)))
+
+    return map(in_text, texts)
 
 
 def likely_sites(pieces: Iterable[Floats], min_posterior: float) -> list[Any]:

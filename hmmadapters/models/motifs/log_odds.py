@@ -25,6 +25,7 @@ class LogOdds:
                 )
         self.terms, self.background = terms, background
         self.width, self.order = len(terms), chains.order_of(terms)
+        self._thresholds: dict[float, float] = {}  # one takes as long as to scan tens of megabases
 
     @cached_property
     def max_score(self) -> float:
@@ -58,7 +59,9 @@ class LogOdds:
 
     def threshold(self, p_value: float) -> float:
         check_share("the p-value", p_value)
-        return threshold(self.terms, self.background, p_value, self.max_score)
+        if (p_value := float(p_value)) not in self._thresholds:
+            self._thresholds[p_value] = threshold(self.terms, self.background, p_value, self.max_score)
+        return self._thresholds[p_value]
 
     @cached_property
     def _tail(self) -> Tail:

@@ -51,3 +51,10 @@ def test_a_palindrome_is_called_once_and_records_are_kept_apart():
     assert hit[:6] == ("b", 4, 12, "m", "+", pytest.approx(motif.score("GACGCGTC")))
     assert 0.9 < hit.posterior < 1
     assert not call_sites(motif, "")
+
+
+def test_threads_change_no_call():
+    random = np.random.default_rng(0)
+    several, text = [random_motif(random, width, 0) for width in (4, 5, 6)], spelled(random_codes(random, 500))
+    one, two = (list(call_sites(several, text, rate=0.05, min_posterior=0.1, threads=n)) for n in (1, 2))
+    assert one == two and {hit.end - hit.start for hit in one} == {4, 5, 6}

@@ -61,13 +61,15 @@ def call(
     both_strands: BothStrands = True,
     names: Names = None,
     format: Format = None,
+    threads: Threads = None,
 ) -> None:
     """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
     from ....models.motifs.calling import call_in_texts
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
-    _write(call_in_texts(chosen, _texts(fasta), min_posterior, rate, both_strands), chosen, None, output, is_table)
+    found = call_in_texts(chosen, _texts(fasta), min_posterior, rate, both_strands, threads)
+    _write(found, chosen, None, output, is_table)
 
 
 def _check(motifs: str, fasta: str, background: str | None, output: str, format: str | None) -> bool:
