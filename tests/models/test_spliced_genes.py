@@ -1,7 +1,8 @@
 """The finder of spliced genes, on made-up chromosomes and on the fly."""
 
 import json
-from itertools import product
+from itertools import pairwise, product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,3 +191,21 @@ def test_the_fly_by_held_out_training_loci():
         {gene.record: fly.records[gene.record] for gene in unseen}, genes.train(fly.records, fly.genes[:100])
     )
     assert gene_f1(found, unseen) > 0.5
+
+
+def test_runs_of_n_that_cut_nothing_leave_a_gene_whole():
+    dna, truth = eukaryote(5, seed=2, intron=1500)
+    codes = np.array(list(dna))
+    for gene in truth:
+        for (_, start), (end, _) in pairwise(gene.parts):
+            codes[start + 60 : end - 60][np.arange(end - start - 120) % 40 < 20] = "N"
+    assert gene_f1(genes.find_genes("".join(codes), genes.train(*eukaryote(intron=1500))), truth) == 1
+
+
+def test_the_table_of_a_few_organelle_genes_is_not_the_genomes():
+    dna, truth = eukaryote()
+    assert genes.train(dna, [truth[0]._replace(table=2), *truth[1:]]).table == 1
+
+
+def test_a_model_file_of_version_1_still_finds_its_genes():
+    assert gene_f1(genes.find_genes(DNA, Path(__file__).parent / "spliced_model_version_1.json.gz"), TRUTH) > 0.9

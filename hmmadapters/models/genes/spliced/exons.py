@@ -14,7 +14,7 @@ from .signals import ACCEPTOR, CUT, DONOR, LAYOUTS, START, STOP, consensus_sites
 _WEAKEST_SITE = (-4.5, -4.2, -4.0)  # the log-odds of a start, an acceptor and a donor
 # An exon's promise is a rough score from its two sites and its coding. It must reach a floor, and come near the best
 # of the exons with its left end or of those with its right end.
-_LEFT_WEIGHT, _CODING_WEIGHT, _FLOOR, _NEAR_BEST = 0.7, 0.35, -2.0, 5.0
+_LEFT_WEIGHT, _CODING_WEIGHT, _FLOOR, _NEAR_BEST = 0.7, 0.35, 0.0, 5.0
 _MOST_DONORS = 48  # for one left end: the nearest and the furthest, so that time stays linear in any open frame
 _SHORTEST_CUT = 30
 _BLOCK = 1 << 19

@@ -22,11 +22,12 @@ from .weights import INDEX
 _LONGEST_RECORD = 1 << 30
 _BATCH = 1 << 22  # short records are decoded together, up to this many bases
 _CUT_EXON, _CUT_INTRON = 2.5, -3.5  # the log weight of a gene's being cut off there, beside that of its ending
+_INNER_CUT = -4.0  # added at a run of N within a record, since masking makes many that cut nothing
 _FORCED = 100.0  # the score of the break between two records, which no intron across it can make up for
-_HOPELESS = -10.0  # an exon's score
+_HOPELESS = -6.0  # an exon's score
 # The best parse overlooks exons that fit many parses. Each exon therefore gains _PULL for each unit by which its
 # posterior passes _NEUTRAL, and a gene is reported if one of its exons has the posterior _THRESHOLD.
-_PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.4, 0.5
+_PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.5, 0.5
 
 
 def find_spliced(records: Records, model: SplicedModel) -> Genes:
@@ -61,17 +62,27 @@ def scored_exons(genome: Genome, model: SplicedModel) -> tuple[Exons, Floats]:
 
 
 def _breaks(genome: Genome) -> tuple[Integers, Floats]:
-    """The segments that lie between records, which every parse holds, and the runs of N, which an intron may cross."""
+    """Segments at which an intron may be cut off: what lies between records, which every parse holds, and runs of N.
+
+    Each has a version for either side's being an intron or not. A run that cuts nothing is just part of a gap.
+    """
     outside = genome.codes[: genome.half] == OUTSIDE
-    lefts, rights = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
-    between = (genome.record_at(lefts - 1) != genome.record_at(rights)) | (rights == genome.half)
-    return np.array([lefts, rights, *np.full((2, len(lefts)), BREAK)]), _FORCED * between
+    runs = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
+    between = (genome.record_at(runs[0] - 1) != genome.record_at(runs[1])) | (runs[1] == genome.half)
+    ports = np.repeat([[BREAK, BREAK, INTERGENIC, INTERGENIC], [BREAK, INTERGENIC] * 2], len(between), axis=1)
+    segments, forced = np.vstack([np.tile(runs, 4), ports]), np.tile(between, 4)
+    kept = forced | (ports == BREAK).any(axis=0)
+    return segments[:, kept], np.where(forced, _FORCED, _INNER_CUT * (ports == BREAK).sum(axis=0))[kept]
 
 
 def decode(genome: Genome, exons: Exons, scores: Floats, model: SplicedModel) -> list[Gene]:
     breaks, break_scores = _breaks(genome)
     segments = np.hstack([as_segments(genome, exons, model.table), breaks])
-    lattice, scores = Lattice(genome.half, *segments), np.append(scores, break_scores)
+    inner_cuts = np.isin(segments[:2, : len(scores)], breaks[:2, break_scores < 0])
+    lattice, scores = (
+        Lattice(genome.half, *segments),
+        np.append(scores + _INNER_CUT * inner_cuts.sum(axis=0), break_scores),
+    )
     gaps = gaps_of(model.intron_lengths, model.table, model.weights[INDEX["gene end"]] + _CUT_INTRON)
     summed = lattice.posteriors(scores, gaps)
     posteriors, is_exon = summed.probabilities, np.arange(len(scores)) < len(exons.starts)

@@ -18,7 +18,7 @@ from .exons import Exons
 from .lengths import LONG_INTRON, SHORTEST_INTRON, IntronLengths
 from .signals import ACCEPTOR, DONOR
 
-INTERGENIC, BREAK, _FIRST_SPLICE = range(3)  # BREAK is the port of what lies between records, and of a run of N
+INTERGENIC, BREAK, _FIRST_SPLICE = range(3)  # at a BREAK, an intron meets a record's end or a run of N
 
 
 class _Splices(NamedTuple):
@@ -61,7 +61,7 @@ def gaps_of(lengths: IntronLengths, table: int, cut: float) -> list[Gap]:
     survival = np.logaddexp.accumulate([np.logaddexp.reduce(lengths.tail_shares), *lengths.short[::-1]])[:0:-1]
     broken = [(np.pad(survival, (SHORTEST_INTRON, 0)) + cut, 0, -np.inf)]
     broken += [([share + cut], LONG_INTRON, decay) for share, decay in tails]
-    gaps = [Gap(source, target) for source in (EDGE, INTERGENIC, BREAK) for target in (EDGE, INTERGENIC, BREAK)]
+    gaps = [Gap(source, target) for source in (EDGE, INTERGENIC) for target in (EDGE, INTERGENIC)]
     for reverse, joins in enumerate([allowed, allowed.T]):
         sources, targets = (_port(np.arange(size), reverse).tolist() for size in joins.shape)
         gaps += [Gap(sources[a], targets[b], *part) for a, b in np.argwhere(joins) for part in intron]

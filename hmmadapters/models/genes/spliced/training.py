@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,8 @@ from .weights import INDEX, PRIOR_WEIGHTS
 
 _FOLDS = 8
 _MOST_BASES = 12_000_000  # on which weights are fitted
-_PRIOR_PRECISION = 10.0
-_MARGIN = 0.5  # by which each annotated exon should win, and each other lose
+_PRIOR_PRECISION = 20.0
+_MARGIN = 1.0  # by which each annotated exon should win, and each other lose
 _UNANNOTATED = 35.0  # coding log-odds from which a candidate is taken for part of a gene that the annotation lacks
 _SOFTENING, _NEGLIGIBLE = 0.7, 2e-4  # a rival counts if it has this posterior when the prior scores are so scaled
 _ITERATIONS = 40
@@ -38,7 +39,8 @@ class HeldOut(NamedTuple):
 
 
 def train_spliced(annotated: Annotated, table: int | None) -> SplicedModel:
-    table = (annotated.table or 1) if table is None else table
+    if table is None:  # often only the organelles' genes name theirs
+        table = mode(gene.table or 1 for gene in annotated.genes)
     return train_on_loci(training_loci(annotated, table), table)
 
 
