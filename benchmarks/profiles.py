@@ -6,6 +6,7 @@ profile up inside the timed call.
 
 import csv
 import os
+import resource
 import tempfile
 import time
 from dataclasses import replace
@@ -38,14 +39,20 @@ def both_profiles(path):
         return list(zip(profiles.read(path), file, strict=True))
 
 
+def cpu_seconds():
+    """Children count, since pyhmmer has a gzip process unpack its files."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def race(label, ours, theirs, repeats=7):
     ours()
     times = np.empty((repeats, 2))
     for row in times:
         for side, work in enumerate((ours, theirs)):
-            start = time.process_time()
+            start = cpu_seconds()
             work()
-            row[side] = time.process_time() - start
+            row[side] = cpu_seconds() - start
     mine, peer = times.min(0) * 1e3
     print(f"{label:<44}{mine:9.1f}{peer:12.1f}{peer / mine:7.1f}x")
 

@@ -13,6 +13,7 @@ from .files import FilePath, display_name, reading
 
 GAPS = "-._~"
 _CLUSTAL_HEADERS = ("CLUSTAL", "MUSCLE", "PROBCONS", "MSAPROBS", "KALIGN", "BIOPYTHON")
+_STOCKHOLM = re.compile(r"\ufeff?#\s*STOCKHOLM\b", re.IGNORECASE)  # joined files keep their byte-order marks
 _NO_GAPS = str.maketrans("", "", GAPS)
 
 
@@ -61,7 +62,7 @@ def read_alignments(path: FilePath) -> Iterator[Alignment]:
         first = first_line(text).lstrip()
         if first.startswith(">"):
             yield Alignment({name: letters.decode() for name, letters in entries_of(text, first)})
-        elif re.match(r"#\s*STOCKHOLM", first, re.IGNORECASE):
+        elif _STOCKHOLM.match(first):
             yield from _stockholm(text)
         elif first.upper().startswith(_CLUSTAL_HEADERS) or "multiple sequence alignment" in first.lower():
             yield _clustal(text)
@@ -82,8 +83,15 @@ class _Blocks:
 
     def __init__(self) -> None:
         self._pieces: dict[str, list[str]] = {}
+        self._in_block: set[str] = set()
+
+    def end_block(self) -> None:
+        self._in_block.clear()
 
     def add(self, name: str, piece: str) -> None:
+        if name in self._in_block:
+            raise InvalidFile(f"{name!r} comes twice with no blank line between; do two rows share that name?")
+        self._in_block.add(name)
         self._pieces.setdefault(name, []).append(piece)
 
     def joined(self) -> dict[str, str]:
@@ -99,9 +107,14 @@ def _stockholm(lines: Iterable[str]) -> Iterator[Alignment]:
     rows, columns, confidence, is_open = _Blocks(), _Blocks(), _Blocks(), True
     notes: dict[str, str] = {}
     for line in lines:
-        words = line.split()
-        is_open = is_open or bool(words)
-        match words:
+        match line.split():
+            case _ if _STOCKHOLM.match(line.lstrip()):
+                if is_open:
+                    raise InvalidFile("an alignment starts before the last one has ended with //")
+                is_open = True
+            case []:
+                for each in (rows, columns, confidence):
+                    each.end_block()
             case ["//"]:
                 yield Alignment(rows.joined(), notes, columns.joined(), confidence.joined())
                 rows, columns, confidence, notes, is_open = _Blocks(), _Blocks(), _Blocks(), {}, False
@@ -115,6 +128,7 @@ def _stockholm(lines: Iterable[str]) -> Iterator[Alignment]:
                 if not pieces:
                     raise InvalidFile(f"the line {name[:30]!r} needs a name and then its letters")
                 rows.add(name, "".join(pieces))
+                is_open = True
     if is_open:
         raise InvalidFile("the alignment has no // at its end, so the file is truncated")
 
@@ -125,6 +139,8 @@ def _clustal(lines: Iterable[str]) -> Alignment:
         if line.strip(" \t\n*:."):  # not the line that marks conserved columns
             name, *pieces = line.split()
             rows.add(name, "".join(piece for piece in pieces if not piece.isdigit()))
+        else:
+            rows.end_block()
     return Alignment(rows.joined())
 
 

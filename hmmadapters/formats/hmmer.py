@@ -1,5 +1,6 @@
 """HMMER3's text files of profiles, as its user's guide describes them. Versions b to f are read, and f is written."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from .files import FilePath, reading
 
 _ALPHABETS = {"amino": PROTEIN, "DNA": DNA, "RNA": RNA}
 _STATISTICS = ("MSV", "VITERBI", "FORWARD")
-_NOTES = ("ACC", "DESC", "MAXL", "DATE", "NSEQ", "EFFN", "CKSUM", "GA", "TC", "NC")
+CUTOFFS = ("GA", "TC", "NC")
+_NOTES = ("ACC", "DESC", "MAXL", "DATE", "NSEQ", "EFFN", "CKSUM", *CUTOFFS)
 _NODE_NOTES = {  # what follows each node's match emissions, by version
     **dict.fromkeys("bcd", ("MAP", "RF", "CS")),
     "e": ("MAP", "CONS", "RF", "CS"),
@@ -116,12 +118,25 @@ def _statistics(header: dict[str, str]) -> tuple[tuple[float, float], ...] | Non
         raise InvalidFile("it needs STATS lines for MSV, VITERBI and FORWARD, each with two numbers") from None
 
 
+def cutoff_scores(text: str) -> tuple[float, float] | None:
+    """The lowest scores of a hit and of a domain, from a GA, TC or NC line. Dfam gives one, and old Pfam two pairs."""
+    try:
+        scores = [float(word) for word in text.replace(";", " ").split()[:2]]
+    except ValueError:
+        return None
+    return (scores[0], scores[-1]) if scores and all(map(math.isfinite, scores)) else None
+
+
 def hmmer_lines(entry: HmmerEntry, composition: Floats) -> Iterator[str]:
     """`composition` is the profile's mean emission, which HMMER's bias filter reads."""
     alphabet = next(name for name, each in _ALPHABETS.items() if each == entry.alphabet)
     notes = {tag: " ".join(entry.notes[tag].split()) for tag in _NOTES if entry.notes.get(tag, "").strip()}
+    for tag in CUTOFFS:  # HMMER needs two scores for proteins
+        if scores := cutoff_scores(notes.pop(tag, "")):
+            notes[tag] = "{:g} {:g}".format(*scores)
     flags = {tag: "yes" if tag in entry.node_notes else "no" for tag in _NODE_NOTES["f"]}
-    header = {"NAME": entry.name, **notes, "LENG": str(len(entry.matches)), "ALPH": alphabet, **flags}
+    # HMMER crashes on a cutoff that comes before the alphabet.
+    header = {"NAME": entry.name, "LENG": str(len(entry.matches)), "ALPH": alphabet, **flags, **notes}
     yield "HMMER3/f [hmmadapters]\n"
     yield from (f"{tag:<5} {text}\n" for tag, text in header.items())
     for tag, (location, slope) in zip(_STATISTICS, entry.statistics or (), strict=False):

@@ -50,6 +50,15 @@ def test_learn_align_and_show():
     assert Path("logo.svg").read_text().count("<path") > 60
 
 
+def test_names_start_no_comment_and_no_formula():
+    Path("odd.fa").write_text(f">#a\n{MEMBERS[6]}\n")
+    run("build kin.afa --name #$b^$ -o odd.hmm")
+    for table in ("--tblout", "--domtblout"):
+        (hit,) = rows(run(f"search odd.hmm odd.fa {table} -").stdout)
+        assert {"%23a", "%23$b^$"} <= set(hit)
+    assert rows(run("show odd.hmm --plot logo.svg").stdout)[0][0] == "%23$b^$"
+
+
 def test_validate_exits_with_one_for_a_fault():
     assert "FAULT" in run("validate kin.hmm ACD --forward-score 99", status=1).stdout
 

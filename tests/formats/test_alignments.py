@@ -24,6 +24,10 @@ def test_each_format_gives_the_rows_however_it_was_saved(saved, text):
         assert read_alignment(saved(variant)).rows == ROWS
 
 
+def test_joined_files_may_have_comments_and_byte_order_marks(saved):
+    assert [each.rows for each in read_alignments(saved(f"\ufeff{STOCKHOLM}# the end\n" * 2))] == [ROWS] * 2
+
+
 def test_what_is_written_reads_back(saved):
     alignment = Alignment(ROWS, {"ID": "x"}, {"RF": "xxx..xxxxx"}, {"b": "9....*****"})
     assert list(read_alignments(saved(str(alignment) * 2))) == [alignment] * 2
@@ -36,6 +40,10 @@ def test_what_is_written_reads_back(saved):
         (FASTA.replace("V----", "V---"), "ragged: 'b' has 9 columns, but 'a' has 10"),
         (STOCKHOLM.replace("//\n", ""), "truncated"),
         (STOCKHOLM.replace("c ", "a ", 1), "share that name"),
+        ("CLUSTAL W\n\na VGA\na VEA\n", "share that name"),
+        ("# STOCKHOLM 1.0\na VGA\nb VEA\na VGA\nb VEA\n//\n", "share that name"),
+        (STOCKHOLM.replace("//", "") + STOCKHOLM, "starts before the last one has ended"),
+        (STOCKHOLM + STOCKHOLM[:20], "truncated"),
         (FASTA.replace(">c", ">a"), "two records are named 'a'"),
         (STOCKHOLM * 2, "2 alignments"),
         ("# STOCKHOLM 1.0\n//\n", "no sequences"),

@@ -139,6 +139,7 @@ def align(
 @profile.command()
 def show(hmm: Hmm, name: Name = None, plot: Plot = None) -> None:
     """Print each profile's name, size and consensus, or draw one as a logo."""
+    from ...formats.bed import field_text
     from ...formats.files import check_distinct, writing
     from ...models import profile as profiles
     from ...plots.saving import check_plot_path, save
@@ -149,7 +150,8 @@ def show(hmm: Hmm, name: Name = None, plot: Plot = None) -> None:
     if plot:
         save(shown[0].plot(), plot)
     with writing(None) as text:
-        text.writelines(f"{each.name}\t{each.alphabet!r}\t{len(each)}\t{each.consensus}\n" for each in shown)
+        for each in shown:
+            print(field_text(each.name), repr(each.alphabet), len(each), each.consensus, sep="\t", file=text)
 
 
 @profile.command()

@@ -16,11 +16,15 @@ from .scores import SAFELY_SCALED, read_only, sweep
 MAX_CELLS = 1 << 27
 
 
-def full_rows(nodes: Nodes, length: int, count: int) -> tuple[Any, ...]:
-    if length * len(nodes) > MAX_CELLS:
+def check_cells(length: int, n_nodes: int) -> None:
+    if length * n_nodes > MAX_CELLS:
         raise InvalidSequence(
-            f"aligning {length:,} residues to {len(nodes):,} nodes takes more than the limit of {MAX_CELLS:,} cells"
+            f"aligning {length:,} residues to {n_nodes:,} nodes takes more than the limit of {MAX_CELLS:,} cells"
         )
+
+
+def full_rows(nodes: Nodes, length: int, count: int) -> tuple[Any, ...]:
+    check_cells(length, len(nodes))
     height, width = max(length, 1) + 1, -(-len(nodes) // 8) * 8
     return tuple(matrix(count * height, width, SCALED).reshape(count, height, width))
 

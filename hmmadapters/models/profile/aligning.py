@@ -30,7 +30,7 @@ def align(
         sequences: as for `search`.
         trim: leave out the residues before and after the hit.
     """
-    targets, nodes = Targets.of(sequences, profile.alphabet).checked_for_empties(), profile.nodes(mode)
+    targets, nodes = Targets.of(sequences, profile.alphabet).alignable(len(profile)), profile.nodes(mode)
     lengths = np.diff(targets.bounds)
     parts = list(batches(targets, profile.alphabet, _CELLS_A_TASK / len(profile)))
     results = map_in_order(lambda part: paths.align(nodes, part.codes, part.spans), parts, threads)

@@ -15,7 +15,7 @@ from ...formats.alignments import GAPS, Alignment, read_alignment
 from ...formats.files import display_name
 from .background import meanings
 from .estimation import Tally, check_pseudocount, entropy_scale, estimate
-from .profile import Profile
+from .profile import Profile, check_size
 from .targets import alphabet_of, check_alphabet, records_of
 
 _GAP = 255
@@ -64,6 +64,7 @@ def build(
         is_node = np.array([mark not in GAPS for mark in alignment.column_notes["RF"]])
     else:
         is_node = _well_filled(rows, covered, weights, min_residues)
+    check_size(int(is_node.sum()))
     if not is_node.any():
         raise InvalidSequence("no column of the alignment has enough residues to be a node")
     tally = count(rows, covered, is_node, weights, alphabet)
@@ -101,7 +102,9 @@ def _covered(is_residue: Any, allows_fragments: bool) -> Any:
 
 def _well_filled(rows: Integers, covered: Any, weights: Floats, share: float) -> Any:
     filled = np.einsum("r,rc->c", weights, rows != _GAP)
-    return (filled > 0) & (filled >= (share - 1e-9) * np.einsum("r,rc->c", weights, covered))
+    is_filled = (filled > 0) & (filled >= (share - 1e-9) * np.einsum("r,rc->c", weights, covered))
+    check_size(int(is_filled.sum()))
+    return is_filled
 
 
 def _column_counts(rows: Integers, weights: Floats) -> Floats:

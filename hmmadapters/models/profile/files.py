@@ -10,7 +10,7 @@ from ...core.errors import InvalidFile, located
 from ...formats.files import FilePath, display_name, writing
 from ...formats.hmmer import HmmerEntry, hmmer_lines, read_hmmer
 from .calibration import Calibration, Tail
-from .profile import GROUPS, Profile
+from .profile import GROUPS, Profile, check_names
 from .windows import longest_hit
 
 _ROUNDING = 1e-3
@@ -46,12 +46,9 @@ def _unrounded(rows: Floats) -> Floats:
 
 def write(profiles: Profile | Iterable[Profile], path: FilePath) -> None:
     """In HMMER's format 3/f. A profile that has no calibration gets one, since HMMER cannot search without."""
-    names = set()
+    check_names(listed := [profiles] if isinstance(profiles, Profile) else list(profiles))
     with writing(path) as text:
-        for profile in [profiles] if isinstance(profiles, Profile) else profiles:
-            if profile.name in names:
-                raise InvalidFile(f"two profiles are named {profile.name!r}")
-            names.add(profile.name)
+        for profile in listed:
             text.writelines(hmmer_lines(_entry(profile), profile.composition))
 
 

@@ -34,6 +34,7 @@ class Hit(NamedTuple):
     n_regions: int  # stretches with a match, of which
     n_split: int  # these seemed to hold several
     n_trials: float = 1.0  # the size of the search
+    below_cutoff: tuple[Domain, ...] | None = None  # in a search by a profile's cutoff, the domains that missed it
 
     @property
     def e_value(self) -> float:

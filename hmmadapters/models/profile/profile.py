@@ -1,6 +1,7 @@
 """`Profile`: the parameters, and what one sequence scores under them."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
-from ...core.errors import ImpossibleSequence, InvalidModel
+from ...core.errors import ImpossibleSequence, InvalidModel, check_count
 from ...core.probabilities import as_floats, check_totals, check_weights
 from ...core.spec import ModelSpec
 from ...engine.profile import paths, scores
@@ -21,6 +22,7 @@ from .ordinary import drawing_of
 from .states import states_of
 from .targets import check_alphabet, one_sequence
 
+MAX_NODES = 100_000  # as in HMMER
 GROUPS = {"match": [MM, MI, MD], "insert": [IM, II], "delete": [DM, DD]}  # the transitions out of each state
 
 
@@ -55,6 +57,7 @@ class Profile:
         if not isinstance(self.name, str) or self.name.split() != [self.name]:
             raise InvalidModel(f"a profile's name must be one word, not {self.name!r}")
         check_alphabet(self.alphabet)
+        check_size(len(self.matches))
         size, width = max(len(self.matches), 1), len(self.alphabet)
         if self.inserts is None:
             object.__setattr__(self, "inserts", np.tile(frequencies(self.alphabet), (size + 1, 1)))
@@ -122,6 +125,7 @@ class Profile:
 
     def calibrated(self, seed: int = 0) -> "Profile":
         """With the distributions of its scores on random sequences, which E-values need, measured anew."""
+        check_count("seed", seed, 0)
         return replace(self, calibration=calibrate(self.nodes("local"), self.matches, self.alphabet, seed))
 
     def plot(self, first: int = 0, last: int | None = None) -> Any:
@@ -136,6 +140,17 @@ class Profile:
     def nodes(self, mode: str) -> Nodes:
         """The weights that the engine runs."""
         return _nodes(self, mode)
+
+
+def check_size(n_nodes: int) -> None:
+    if n_nodes > MAX_NODES:
+        raise InvalidModel(f"a profile of {n_nodes:,} nodes is past the limit of {MAX_NODES:,}")
+
+
+def check_names(profiles: Iterable[Profile]) -> None:
+    for name, count in Counter(profile.name for profile in profiles).items():
+        if count > 1:
+            raise InvalidModel(f"two profiles are named {name!r}")
 
 
 @lru_cache(64)  # with their tables they are several times the size of a profile, and Pfam has 20,000

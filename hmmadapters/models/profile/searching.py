@@ -10,19 +10,19 @@ import numpy as np
 
 from ...algorithms.cluster.workers import Parcel, Workers
 from ...core.alphabets import PROTEIN
-from ...core.errors import InputError
+from ...core.errors import InputError, located
 from ...engine.parallel import map_in_order
 from ...engine.profile.scores import spans_of
+from ...formats.hmmer import CUTOFFS, cutoff_scores
 from . import filters as filtering
 from .hits import Hit
 from .modes import Mode, check_mode
-from .profile import Profile
+from .profile import Profile, check_names
 from .scoring import score_spans
 from .targets import Targets, batches
 from .windows import longest_hit, pieces_of, search_piece, without_repeats
 
 _PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and a task is one profile on one part
-_CUTOFFS = ("GA", "TC", "NC")
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,12 @@ class _Query:
     use_filters: bool
 
     def run(self, part: Any) -> list[Hit]:
-        if self.longest:
-            return search_piece(self.profile, self.longest, part, self.mode, self.use_filters)
+        with located(f"profile {self.profile.name!r}"):
+            if self.longest:
+                return search_piece(self.profile, self.longest, part, self.mode, self.use_filters)
+            return self._proteins(part)
+
+    def _proteins(self, part: Targets) -> list[Hit]:
         bounds, hits = part.bounds, []
         chosen = (
             filtering.survivors(self.profile, part.codes, bounds) if self.use_filters else np.diff(bounds).nonzero()[0]
@@ -104,6 +108,7 @@ def _of_one_kind(profiles: Profile | Iterable[Profile]) -> list[Profile]:
     listed = [profiles] if isinstance(profiles, Profile) else list(profiles) if isinstance(profiles, Iterable) else []
     if not listed or not all(isinstance(profile, Profile) for profile in listed):
         raise InputError("give a profile or a list of them, from `read` or `build`")
+    check_names(listed)
     for profile in listed:
         if len(profile.alphabet) != len(listed[0].alphabet):
             raise InputError(f"{listed[0]} and {profile} cannot search the same targets")
@@ -119,19 +124,20 @@ def _thresholds(profile: Profile, cutoff: str | None) -> tuple[float, float] | N
     """The lowest scores of a hit and of a domain."""
     if cutoff is None:
         return None
-    if cutoff.upper() not in _CUTOFFS:
+    if cutoff.upper() not in CUTOFFS:
         raise InputError(f"the cutoff must be GA, TC or NC, not {cutoff!r}")
-    try:
-        words = profile.notes[cutoff.upper()].replace(";", " ").split()
-        return float(words[0]), float(words[-1])
-    except (KeyError, IndexError, ValueError):
-        raise InputError(f"profile {profile.name!r} has no {cutoff.upper()} cutoff") from None
+    if (scores := cutoff_scores(profile.notes.get(cutoff.upper(), ""))) is None:
+        raise InputError(f"profile {profile.name!r} has no {cutoff.upper()} cutoff")
+    return scores if profile.alphabet == PROTEIN else (scores[0], scores[0])  # in DNA a hit is one domain
 
 
 def _above(hits: list[Hit], lowest: float, lowest_domain: float) -> Iterator[Hit]:
     for hit in hits:
         if hit.score >= lowest:
-            yield hit._replace(domains=tuple(domain for domain in hit.domains if domain.score >= lowest_domain))
+            yield hit._replace(
+                domains=tuple(domain for domain in hit.domains if domain.score >= lowest_domain),
+                below_cutoff=tuple(domain for domain in hit.domains if domain.score < lowest_domain),
+            )
 
 
 def _results(

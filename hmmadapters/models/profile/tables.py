@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...core.alphabets import PROTEIN
+from ...formats.bed import field_text
 from ...formats.files import FilePath, writing
 from .hits import Domain, Hit
 from .profile import Profile
@@ -56,7 +57,7 @@ def domain_table(hits: Sequence[Hit], profiles: Sequence[Profile]) -> Iterator[s
     """A line for each domain. Its conditional E-value counts only the targets that were hit."""
     rows: list[_Row] = []
     for hit, profile, names, n_hits in _described(hits, profiles):
-        domains = [domain for domain in hit.domains if domain.p_value * n_hits <= _REPORTED]
+        domains = _passing(hit, n_hits, _REPORTED)
         whole = [*names[:2], hit.target_length, *names[2:], len(profile), *_scores(hit, hit)]
         for number, domain in enumerate(domains, 1):
             own = number, len(domains), f"{domain.p_value * n_hits:.2g}", *_scores(hit, domain), *_places(hit, domain)
@@ -69,14 +70,20 @@ def _described(hits: Sequence[Hit], profiles: Sequence[Profile]) -> Iterator[tup
     for hit in hits:
         profile = by_name[hit.profile]
         names = hit.target, "", hit.profile, profile.notes.get("ACC", "")
-        yield hit, profile, ["_".join(name.split()) or "-" for name in names], counts[hit.profile]
+        yield hit, profile, [field_text("_".join(name.split())) or "-" for name in names], counts[hit.profile]
+
+
+def _passing(hit: Hit, n_hits: int, e_value: float) -> list[Domain]:
+    """A profile's cutoff, where one was used, replaces every threshold on E-values."""
+    return [domain for domain in hit.domains if hit.below_cutoff is not None or domain.p_value * n_hits <= e_value]
 
 
 def _protein_row(hit: Hit, names: list[str], n_hits: int) -> _Row:
-    domains, best = hit.domains, max(hit.domains, key=lambda domain: domain.score)
+    domains = sorted(hit.domains + (hit.below_cutoff or ()))
+    best = max(domains, key=lambda domain: domain.score)
     overlaps = sum(later.start < earlier.end for earlier, later in pairwise(domains))
-    reported = sum(domain.p_value * n_hits <= _REPORTED for domain in domains)
-    included = sum(domain.p_value * n_hits <= _INCLUDED for domain in domains) * (hit.e_value <= _INCLUDED)
+    reported, included = (len(_passing(hit, n_hits, e_value)) for e_value in (_REPORTED, _INCLUDED))
+    included *= hit.below_cutoff is not None or hit.e_value <= _INCLUDED
     counts = hit.n_regions, hit.n_split, overlaps, len(domains), len(domains), reported, included
     return [*names, *_scores(hit, hit), *_scores(hit, best), f"{hit.expected_domains:.1f}", *counts], hit.description
 

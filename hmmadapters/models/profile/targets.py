@@ -12,6 +12,7 @@ from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidModel, InvalidSequence, located
 from ...core.sequences import plain
+from ...engine.profile.paths import check_cells
 from ...engine.profile.scores import spans_of
 from ...formats.alignments import GAPS
 from ...formats.fasta import read_described
@@ -45,10 +46,12 @@ class Targets:
         (targets,) = batches(sequences, alphabet, size=np.inf)
         return targets
 
-    def checked_for_empties(self) -> "Targets":
-        """Itself, if every sequence has a residue."""
+    def alignable(self, n_nodes: int) -> "Targets":
+        """Itself, if every sequence has a residue and none is too long."""
         if not (lengths := np.diff(self.bounds)).all():
             raise InvalidSequence(f"record {self.names[lengths.argmin()]!r} is empty")
+        with located(f"record {self.names[lengths.argmax()]!r}"):
+            check_cells(int(lengths.max()), n_nodes)
         return self
 
     def __len__(self) -> int:
@@ -110,11 +113,13 @@ def _are_nucleotides(records: list[Record]) -> bool:
 
 
 def alphabet_of(letters: str) -> Alphabet:
-    """Nucleotides if nine letters in ten are A, C, G, T, U or N, and no other is only an amino acid."""
+    """Nucleotides if no letter is only an amino acid, and nine in ten are plain, or seven if every base is common."""
     upper = letters.upper()
-    if sum(map(upper.count, "ACGTUN")) < 0.9 * len(upper) or any(letter in upper for letter in "EFILPQ"):
+    a, c, g, t, u, n = map(upper.count, "ACGTUN")
+    enough = 0.7 if min(a, c, g, t + u) >= max(0.05 * len(upper), 3) else 0.9
+    if a + c + g + t + u + n < enough * len(upper) or any(letter in upper for letter in "EFILPQ"):
         return PROTEIN
-    return RNA if upper.count("U") > upper.count("T") else DNA
+    return RNA if u > t else DNA
 
 
 def records_of(sequences: Any) -> Iterator[Record]:

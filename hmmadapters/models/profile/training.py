@@ -50,7 +50,7 @@ def refine(
     """
     check_count("max_iter", max_iter)
     check_pseudocount(pseudocount)
-    targets, history = Targets.of(sequences, profile.alphabet).checked_for_empties(), []
+    targets, history = Targets.of(sequences, profile.alphabet).alignable(len(profile)), []
     while True:
         tally, score = expected_tally(profile, targets, threads)
         history.append(score)
@@ -109,7 +109,7 @@ def learn(
     if not isinstance(sequences, Targets):
         texts = {name: letters.decode(errors="replace") for name, _, letters in records_of(sequences)}
         sequences = Targets.of(texts, alphabet or alphabet_of("".join(texts.values())[:100_000]))
-    profile = _most_typical(sequences.checked_for_empties())
+    profile = _most_typical(sequences.alignable(int(np.median(np.diff(sequences.bounds)))))
     for _ in range(_ROUNDS):
         profile = refine(profile, sequences, max_iter=_STEPS_A_ROUND, threads=threads).profile
         rows = align(profile, sequences, mode="glocal", threads=threads)

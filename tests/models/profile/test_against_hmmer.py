@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,10 +19,10 @@ def in_hmmer(profile, folder):
         return file.read()
 
 
-def hmmer_search(hmm, targets, pipeline=pyhmmer.plan7.Pipeline):
+def hmmer_search(hmm, targets, pipeline=pyhmmer.plan7.Pipeline, **options):
     texts = (pyhmmer.easel.TextSequence(name=name, sequence=text) for name, text in targets.items())
     block = pyhmmer.easel.DigitalSequenceBlock(hmm.alphabet, [text.digitize(hmm.alphabet) for text in texts])
-    return pipeline(hmm.alphabet).search_hmm(hmm, block)
+    return pipeline(hmm.alphabet, **options).search_hmm(hmm, block)
 
 
 def fields(lines):
@@ -46,15 +47,26 @@ def test_hmmer_accepts_what_we_build(tmp_path, rows):
     assert (hmm.M, hmm.consensus) == (len(profile), profile.consensus)
 
 
-def test_our_tables_are_hmmers(tmp_path):
-    hmm, (profile,) = in_hmmer(family(50), tmp_path), read(tmp_path / "p.hmm")
+@pytest.mark.parametrize("alphabet", [ha.PROTEIN, ha.DNA])
+@pytest.mark.parametrize("line", ["25.5 25.5;", "25.5;", "25.50 25.50; 17.80 17.80;"])
+def test_hmmer_reads_our_cutoffs(tmp_path, alphabet, line):
+    notes = {"ACC": "PF1.2", "DESC": "a family", "GA": line, "TC": "undefined"}
+    hmm = in_hmmer(replace(family(9, 0, alphabet), notes=notes), tmp_path)
+    assert (hmm.cutoffs.gathering, hmm.cutoffs.trusted, hmm.accession) == ((25.5, 25.5), None, "PF1.2")
+
+
+@pytest.mark.parametrize("lowest_domain", [None, 60, 999])
+def test_our_tables_are_hmmers(tmp_path, lowest_domain):
+    hmm = in_hmmer(replace(family(50), notes={"GA": f"20 {lowest_domain}"}), tmp_path)
+    (profile,) = read(tmp_path / "p.hmm")
     one, two = (member(profile, seed) for seed in range(2))
     targets = {
         "a": noise(40) + one + noise(60, 1) + two[:20] + "XB" + two[25:],
         "b": one[9:] + noise(9),
         "c": noise(99),
     }
-    ours, theirs = search(profile, targets), hmmer_search(hmm, targets)
+    ours = search(profile, targets, cutoff=lowest_domain and "GA")
+    theirs = hmmer_search(hmm, targets, bit_cutoffs=lowest_domain and "gathering")
     for table, layout in ((target_table, "targets"), (domain_table, "domains")):
         theirs.write(file := io.BytesIO(), format=layout)
         assert_alike(fields(table(ours, [profile])), fields(file.getvalue().decode().splitlines()))

@@ -34,6 +34,22 @@ def test_a_fragment_deletes_nothing():
     assert build([row, "-" * 25 + row[25:]]).transitions[:, 2].max() < 0.02
 
 
+@pytest.mark.parametrize(
+    ("row", "alphabet"), [("ACGTRACGTYACGTKACGTS", ha.DNA), ("GAGAGS" * 9, ha.PROTEIN), ("CATGKH", ha.PROTEIN)]
+)
+def test_ambiguous_bases_are_not_taken_for_amino_acids(row, alphabet):
+    assert build([row]).alphabet == alphabet
+
+
+def test_limits_are_met_before_any_work():
+    with pytest.raises(ha.InputError, match="100,001 nodes is past the limit"):
+        build(["A" * 100_001])
+    genomes = {"a": "ACGT" * 7500, "b": "ACGT" * 7501}
+    for work in (lambda: learn(genomes), lambda: align(family(5000, 0, ha.DNA), genomes)):
+        with pytest.raises(ha.InputError, match=r"record 'b': aligning 30,004 residues .* limit"):
+            work()
+
+
 def test_alignment_rows_show_matches_inserts_and_deletes():
     profile = family(30)
     text = profile.consensus

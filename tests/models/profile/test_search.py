@@ -59,6 +59,18 @@ def test_cutoffs_replace_e_values():
         search(PROFILE, TARGETS, cutoff="TC")
 
 
+def test_a_cutoff_is_its_first_two_scores_and_for_dna_its_first():
+    (hit,) = search(replace(PROFILE, notes={"GA": "120 20; 999 999;"}), TARGETS, cutoff="GA")
+    assert (len(hit.domains), hit.below_cutoff) == (3, ())
+    (hit,) = search(replace(REPEAT, notes={"GA": "30 999"}), REPEAT.consensus, cutoff="GA")
+    assert starts(hit) == [0]
+
+
+def test_profiles_of_one_name_are_refused():
+    with pytest.raises(ha.InputError, match="two profiles are named 'family0'"):
+        search([PROFILE, family(9)], TARGETS)
+
+
 def test_e_values_count_chance_hits():
     targets = {str(seed): noise(150, seed) for seed in range(2000)}
     assert 25 < len(search(PROFILE, targets, max_e_value=50, filters=False)) < 80
