@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-gpu lint bench
+.PHONY: demo test test-gpu lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/find_islands.py
@@ -19,6 +19,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/mkdocs build --strict --quiet
 
 bench: .venv/.installed-dynamax
 	$(BIN)/python benchmarks/core_algorithms.py

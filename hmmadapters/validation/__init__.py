@@ -1,21 +1,8 @@
-"""Judge someone else's results, and say what went wrong. Nothing here loads torch."""
+"""Judge someone else's results, and say what went wrong. Nothing here loads torch.
 
-from typing import TYPE_CHECKING, Any
+Names load on first use: alignment models need Numba, which judging an ordinary one does without.
+"""
 
-from .report import Finding, Report
-from .tolerances import DECIDABLE
-from .trellis import Trellis, trellis
-from .validator import allowance, validate
+import lazy_loader
 
-if TYPE_CHECKING:
-    from .pairs import validate_pair
-
-__all__ = ["DECIDABLE", "Finding", "Report", "Trellis", "allowance", "trellis", "validate", "validate_pair"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "validate_pair":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .pairs import validate_pair  # pair models load Numba, which judging an ordinary one does without
-
-    return validate_pair
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

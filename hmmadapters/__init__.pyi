@@ -1,0 +1,102 @@
+from . import fuzz, models, plots, validation
+from .adapters import to_spec
+from .adapters.autograd.likelihood import torch_log_likelihood
+from .adapters.pomegranate.markov_categorical import MarkovCategorical
+from .adapters.pomegranate.models import DenseHMM, SparseHMM
+from .api.conversion import accelerate, load, save, to_hmmlearn, to_pomegranate
+from .api.decoding import best_paths, most_accurate_path, sample_paths, segment_posteriors
+from .api.filtering import Filter
+from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
+from .api.sampling import sample
+from .api.training import baum_welch, estimate, learn
+from .builder import Empirical, Minimum, ModelBuilder, NegativeBinomial
+from .core import (
+    DNA,
+    PROTEIN,
+    RNA,
+    Alphabet,
+    BernoulliEmissions,
+    Edges,
+    Fit,
+    GaussianEmissions,
+    GaussianMixtureEmissions,
+    ImpossibleSequence,
+    InputError,
+    InvalidFile,
+    InvalidModel,
+    InvalidSequence,
+    ModelSpec,
+    Parse,
+    PoissonEmissions,
+    Posteriors,
+    Sample,
+    Segment,
+    StatePath,
+    UnsupportedModel,
+)
+from .core.results import AccuratePath, SegmentPosterior
+from .models.markov import MarkovChain
+from .validation import trellis, validate
+
+__version__: str
+
+__all__ = [
+    "DNA",
+    "PROTEIN",
+    "RNA",
+    "AccuratePath",
+    "Alphabet",
+    "BernoulliEmissions",
+    "DenseHMM",
+    "Edges",
+    "Empirical",
+    "Filter",
+    "Fit",
+    "GaussianEmissions",
+    "GaussianMixtureEmissions",
+    "ImpossibleSequence",
+    "InputError",
+    "InvalidFile",
+    "InvalidModel",
+    "InvalidSequence",
+    "MarkovCategorical",
+    "MarkovChain",
+    "Minimum",
+    "ModelBuilder",
+    "ModelSpec",
+    "NegativeBinomial",
+    "Parse",
+    "PoissonEmissions",
+    "Posteriors",
+    "Sample",
+    "Segment",
+    "SegmentPosterior",
+    "SparseHMM",
+    "StatePath",
+    "UnsupportedModel",
+    "accelerate",
+    "baum_welch",
+    "best_paths",
+    "estimate",
+    "fuzz",
+    "learn",
+    "load",
+    "log_likelihood",
+    "models",
+    "most_accurate_path",
+    "plots",
+    "posterior_decode",
+    "posteriors",
+    "sample",
+    "sample_paths",
+    "save",
+    "segment_posteriors",
+    "to_hmmlearn",
+    "to_pomegranate",
+    "to_spec",
+    "torch_log_likelihood",
+    "trellis",
+    "validate",
+    "validation",
+    "viterbi",
+]
