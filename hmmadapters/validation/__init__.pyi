@@ -2,8 +2,8 @@ from .pairs import validate_pair
 from .profiles import validate_profile
 from .report import Finding, Report
 from .tolerances import DECIDABLE
-from .trellis import Trellis, trellis
 from .validator import allowance, validate
+from .worked import Trellis, trellis
 
 __all__ = [
     "DECIDABLE",
