@@ -68,7 +68,7 @@ def _needs_room() -> Iterator[None]:
 class OnGpu:
     @_needs_room()
     def __init__(self, spec: ModelSpec, batch: Batch) -> None:
-        from ..engine.gpu.worked import Trellis
+        from ..engine.gpu.trellis import Trellis
 
         self.spec, self.upload, family = spec, batch.placement.upload, spec.emissions
         if isinstance(family, SymbolEmissions) and batch.allowed is None:

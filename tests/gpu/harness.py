@@ -28,7 +28,7 @@ def chunks_of(length, group_size=3):
 
 def assert_agrees(device, chain, table, sequences, by_position=False):
     """`table` has a row of log emissions for each symbol of the sequences."""
-    from hmmadapters.engine.gpu.worked import Trellis
+    from hmmadapters.engine.gpu.trellis import Trellis
 
     rows, bounds = np.concatenate(sequences), bounds_of([len(each) for each in sequences])
     weights = np.resize([2.0, -0.5, 1.0], len(sequences))

@@ -14,13 +14,13 @@ from unittest import mock
 import numpy as np
 import torch
 import triton
-from hmmadapters.engine.gpu.worked import Trellis
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.runtime.jit import mangle_type
 
 from hmmadapters.engine.gpu import MAX_STATES
 from hmmadapters.engine.gpu.kernels import launching
+from hmmadapters.engine.gpu.trellis import Trellis
 
 H100 = GPUTarget("cuda", 90, 32)
 WIDTHS = sorted({launching.tiling("log", n_states)["WIDTH"] for n_states in range(1, MAX_STATES + 1)})

@@ -8,7 +8,7 @@ from ...engine import gpu
 from .operands import Operands, Structure
 
 if TYPE_CHECKING:
-    from ...engine.gpu.worked import Trellis
+    from ...engine.gpu.trellis import Trellis
 
 
 def trellis_of(operands: Operands, structure: Structure) -> "Trellis | None":
@@ -17,7 +17,7 @@ def trellis_of(operands: Operands, structure: Structure) -> "Trellis | None":
         return None
     if not torch.stack([each.detach().max() for each in operands]).max() < torch.inf:
         return None
-    from ...engine.gpu.worked import Trellis
+    from ...engine.gpu.trellis import Trellis
 
     start, _, ends, table = operands
     return Trellis(start, structure.matrix(operands), ends, table, structure.rows, structure.bounds)

@@ -17,7 +17,7 @@ from ..autograd.recursions import safe_log
 from .gradients import edge_pairs, with_chain
 
 if TYPE_CHECKING:
-    from ...engine.gpu.worked import Trellis
+    from ...engine.gpu.trellis import Trellis
 
 Result = TypeVar("Result")
 
