@@ -2,11 +2,16 @@
 
 import shutil
 import subprocess
+from functools import reduce
 from io import StringIO
+from operator import add
 from pathlib import Path
 
 import pytest
 from Bio import SeqIO
+from Bio.Seq import Seq
+from Bio.SeqFeature import SeqFeature, SimpleLocation
+from Bio.SeqRecord import SeqRecord
 from typer.testing import CliRunner
 
 from hmmadapters.cli import app
@@ -44,6 +49,20 @@ def test_from_an_annotation_with_utrs_to_every_output():
     proteins = SeqIO.parse(StringIO(Path("out.faa").read_text()), "fasta")
     assert [each.seq for each in proteins] == [found.protein(gene) for gene in found]
     assert "<svg" in Path("out.svg").read_text()
+
+
+def test_gtf_and_genbank_train_the_same_model():
+    dna, annotated = eukaryote()
+    rows, features = [], []
+    for gene in annotated:
+        attributes, sign = f'gene_id "{gene.name}"; transcript_id "{gene.name}.1";', int(gene.strand + "1")
+        rows += [f"sequence\t.\tCDS\t{a + 1}\t{b}\t.\t{gene.strand}\t.\t{attributes}\n" for a, b in gene.parts]
+        features.append(SeqFeature(reduce(add, (SimpleLocation(*part, sign) for part in gene.parts[::sign])), "CDS"))
+    Path("in.gtf").write_text("".join(rows))
+    record = SeqRecord(Seq(dna), "sequence", features=features, annotations={"molecule_type": "DNA"})
+    SeqIO.write(record, "in.gbk", "genbank")
+    for model in genes.train(dna, "in.gtf"), genes.train(Path("in.gbk")):
+        assert model.weights.tolist() == trained().weights.tolist()
 
 
 @pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools' gt is not installed")
