@@ -1,6 +1,6 @@
 """Numeric emissions beside hmmlearn's faster implementation, on one thread. Prints a Markdown table.
 
-OMP_NUM_THREADS=1 python benchmarks/numeric_emissions.py [--positions N] [--states K] [--model KIND]
+OMP_NUM_THREADS=1 python benchmarks/numeric_emissions.py [--positions N] [--states K] [--spread X] [--model KIND]
 """
 
 import argparse
@@ -33,12 +33,12 @@ WRAPPERS: dict[str, Callable[[ha.ModelSpec], Any]] = {
 }
 
 
-def model_of(name: str, n_states: int) -> ha.ModelSpec:
+def model_of(name: str, n_states: int, spread: float) -> ha.ModelSpec:
     rng, shape = np.random.default_rng(0), (n_states, FAMILIES[name])
-    means = rng.normal(0, 3, shape)
+    means = rng.normal(0, 3 * spread, shape)
     emissions: Any
     if name.startswith("Poisson"):
-        emissions = ha.PoissonEmissions(rng.uniform(1, 40, shape))
+        emissions = ha.PoissonEmissions(rng.uniform(1, 40 * spread, shape))
     elif name.startswith("Mixture"):
         centres = means[:, None] + rng.normal(0, 1, (n_states, N_COMPONENTS, shape[1]))
         weights = rng.dirichlet(np.full(N_COMPONENTS, 10), n_states)
@@ -91,7 +91,7 @@ def check(task: str, found: Any, expected: Any) -> None:
         assert_allclose(np.sum(found), expected, rtol=1e-9)
 
 
-def timed(call: Callable[[], Any], budget: float = 0.3) -> tuple[float, Any]:
+def timed(call: Callable[[], Any], budget: float = 0.1) -> tuple[float, Any]:
     """The least CPU time of as many calls as fit the budget, and the answer."""
     times: list[float] = []
     while sum(times) < budget:
@@ -116,15 +116,16 @@ def compare(task: str, spec: ha.ModelSpec, model: Any, sequences: list[Any]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--positions", type=int, default=1_000_000, help="of the long sequence")
+    parser.add_argument("--positions", type=int, default=1_000_000, help="of the long sequence; 0 for none")
     parser.add_argument("--states", type=int, default=10)
+    parser.add_argument("--spread", type=float, default=1.0, help="how many times further apart the means are")
     parser.add_argument("--model", choices=WRAPPERS, default="spec", help="what the verbs are given")
     options = parser.parse_args()
     print(f"CPU nanoseconds a position (and a step) with {options.states} states: ours / hmmlearn's (speed-up).\n")
     print(f"| Emissions | Sequences x length | {' | '.join(TASKS)} |\n|{'---|' * (len(TASKS) + 2)}")
-    for count, length in ((50, 100), (1, options.positions)):
+    for count, length in [(50, 100), (1, options.positions)][: 1 + bool(options.positions)]:
         for name in FAMILIES:
-            spec = model_of(name, options.states)
+            spec = model_of(name, options.states, options.spread)
             sequences = [ha.sample(spec, length, seed=seed).sequence for seed in range(count)]
             cells = [compare(task, spec, WRAPPERS[options.model](spec), sequences) for task in TASKS]
             print(f"| {name} | {count} x {length:,} | {' | '.join(cells)} |", flush=True)

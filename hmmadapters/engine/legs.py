@@ -24,6 +24,7 @@ from .sweeper import Scores
 
 Result = TypeVar("Result")
 
+_MOST_STATES = 2048  # with more, even a long span is too short to run abreast
 _MOST_FORWARD_LEGS = 64  # without a backward pass, legs serve only to occupy threads
 
 
@@ -45,9 +46,10 @@ class Run(NamedTuple, Generic[Result]):
 
 
 def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]:
+    """Jobs in long spans if those may run abreast, or else in spans that stay in cache."""
     bounds, is_light = observations.bounds, observations.has_one_table and not goes_back
     is_short = bounds[-1] < stretches.MIN_POSITIONS  # its chain need not be laid out twice to find out
-    if is_short or not chain.gains_abreast:
+    if is_short or chain.n_states > _MOST_STATES or not chain.gains_abreast:
         return plan_jobs(bounds, chain.layout.width)
     return plan_long_jobs(bounds, chain.n_states, is_light)
 
