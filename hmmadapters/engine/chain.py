@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from .kernels.columns import TiledMatrix
-from .kernels.numbers import Kind
+from .kernels.numbers import Best, Kind, Scaled
+from .kernels.vector import REGISTER_LANES
 from .tiling import Layout
 
 MIXING_FLOOR = 2.0**-50
@@ -36,6 +37,7 @@ class Chain:
         self.sources, self.targets, self.log_weights = sources, targets, log_weights
         self.n_states = len(log_start)
         self._layout = layout
+        self._abreast: dict[int, Chain] = {}
         self._weights: dict[tuple[Kind, bool], Weights | None] = {}
 
     @cached_property
@@ -47,18 +49,22 @@ class Chain:
         """The same paths, read from the end to the start."""
         return Chain(self.log_ends, self.targets, self.sources, self.log_weights, self.log_start, self.layout)
 
-    @cached_property
-    def abreast(self) -> "Chain":
+    def abreast(self, kind: Kind) -> "Chain":
         """The same chain, in tiles for the kernels that run abreast."""
-        layout = Layout.tiled(self.n_states, 2 if self.n_states <= 2 else 4)
-        return Chain(self.log_start, self.sources, self.targets, self.log_weights, self.log_ends, layout)
+        is_crowded = (
+            kind is Best and REGISTER_LANES < 8
+        )  # scores and sources together would not fit in AVX2's registers
+        if (states := 2 if self.n_states <= 2 or is_crowded else 4) not in self._abreast:
+            edges = self.sources, self.targets, self.log_weights
+            self._abreast[states] = Chain(self.log_start, *edges, self.log_ends, Layout.tiled(self.n_states, states))
+        return self._abreast[states]
 
     @cached_property
     def gains_abreast(self) -> bool:
         """Not if the states fill the lanes with fewer products, as those of a long band do."""
         if not self.layout.has_diagonals or self.n_states < 64:
             return True
-        in_order, abreast = (chain._tiled[0] for chain in (self, self.abreast))
+        in_order, abreast = (chain._tiled[0] for chain in (self, self.abreast(Scaled)))
         return bool(
             4 * self.layout.lanes * in_order.first_entry[-2] > 3 * abreast.weights.shape[1] * abreast.first_entry[-2]
         )

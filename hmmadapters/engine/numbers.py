@@ -55,7 +55,7 @@ class Source(NamedTuple):
             values = np.concatenate([values, np.zeros((LANES - n_rows, values.shape[1]))])
         numbers = aligned(len(values), width * (PLANES[kind] if kind else 1))
         scales, room = aligned(len(values) * is_scaled, 1), aligned(2, (max(width, values.shape[1]) + 4) * LANES)
-        kernel = tabulate(self.family, kind, 2 if width <= 2 else 4)
+        kernel = tabulate(self.family, kind, 2 if width <= 2 or (kind and width % 4) else 4)
         in_range = kernel(values, self.parameters, _LOG_FACTORIALS, may_round, room, numbers, scales)
         return Tabulated(numbers[:n_rows], scales.ravel()[:n_rows], in_range)
 

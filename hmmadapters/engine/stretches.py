@@ -55,7 +55,8 @@ class Abreast:
 
     def __init__(self, kind: Kind, chain: Chain, span: Span, window: Window, table: tuple[Floats, Floats]) -> None:
         self.kind, self.chain, self.span, self.table = kind, chain, span, table
-        self.tile_states, self.width = chain.abreast.layout.lanes, chain.abreast.layout.width
+        self.tiled = chain.abreast(kind)
+        self.tile_states, self.width = self.tiled.layout.lanes, self.tiled.layout.width
         self.stride = -(-len(span) // LANES)
         self.firsts = np.arange(0, LANES * self.stride, self.stride)
         self.bounds = _open_bounds(span)
@@ -80,15 +81,17 @@ class Abreast:
         stride = len(span) // LANES
         if (stride - LANES < RUN_UPS[0] or chain.is_left_to_right) and _longest(span) > stride - LANES:
             return None  # a run-up could neither reach the start of its sequence nor forget it
-        if as_logs and not (chain.abreast.weights(kind) and window.table.numbers(kind, chain.abreast.layout)):
+        if as_logs and not (
+            chain.abreast(kind).weights(kind) and window.table.numbers(kind, chain.abreast(kind).layout)
+        ):
             return None
         return Abreast.whatever_its_length(kind, chain, span, window)
 
     @staticmethod
     def whatever_its_length(kind: Kind, chain: Chain, span: Span, window: Window) -> "Abreast | None":
-        if chain.abreast.weights(kind, chain.is_mixing) is None:
+        if chain.abreast(kind).weights(kind, chain.is_mixing) is None:
             return None
-        table = window.table.numbers(kind, chain.abreast.layout, chain.is_mixing)
+        table = window.table.numbers(kind, chain.abreast(kind).layout, chain.is_mixing)
         return None if table is None else Abreast(kind, chain, span, window, table)
 
     def sweep(self, before: Column | None, keep_lattice: bool = False) -> Passed | None:
@@ -128,7 +131,7 @@ class Abreast:
         given = (1.0, 0.0) if after is None else after.plain(self.chain.n_states, self.chain.is_mixing)
         if given is None:
             return None
-        chain, reverse = self.chain.abreast.reverse, self._weights(self.chain.abreast.reverse)
+        chain, reverse = self.tiled.reverse, self._weights(self.tiled.reverse)
         ahead, leaving, kernel = self._rows(BLOCK + 1), self._rows(BLOCK), smooth(self.tile_states, as_logs)
         counts = _EMPTY if weights is None else np.empty_like(reverse.matrix.weights)
         padded = np.zeros(len(self.bounds)) if weights is None else np.concatenate([weights, [0.0, 0.0]])
@@ -167,7 +170,7 @@ class Abreast:
         outputs = (self._pointers(1), np.empty((len(self.bounds), 3))) if endings is None else (pointers, endings)
         self.room[NEXT_BOUND, :LANES] = self.bounds.searchsorted(self.firsts + first)
         self._columns(lattice[0])[:] = columns
-        weights, (table, scales) = self._weights(self.chain.abreast), self.table
+        weights, (table, scales) = self._weights(self.tiled), self.table
         inputs = (weights.matrix, weights.start, table, scales[:, None], self.stretches, first, stop, limits)
         is_safe = sweep(self.kind, self.tile_states)(*inputs, lattice, *outputs)
         return self._columns(lattice[(stop - first) % len(lattice)]) if is_safe else None
