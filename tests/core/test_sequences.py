@@ -7,6 +7,7 @@ from Bio.Seq import MutableSeq, Seq
 from Bio.SeqRecord import SeqRecord
 
 import hmmadapters as ha
+from hmmadapters.core.sequences import encode
 
 CHAIN = [0.6, 0.4], [[0.9, 0.1], [0.2, 0.8]]
 MODEL = ha.ModelSpec(*CHAIN, [[0.1, 0.2, 0.3, 0.4], [0.4, 0.3, 0.2, 0.1]], alphabet=ha.DNA)
@@ -116,3 +117,19 @@ def test_text_needs_an_alphabet():
 def test_bad_log_emissions(logs, message):
     with pytest.raises(ha.InvalidSequence, match=message):
         score(np.array(logs), ha.ModelSpec(*CHAIN))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [np.array([2, 0, 1, 0])[::2], np.array([2, 1], np.uint8), np.array([[2], [1]]), np.array([2, 1], ">i8")],
+    ids=["strided", "another type", "a column", "big-endian"],
+)
+def test_arrays_that_differ_in_layout_are_joined_by_value(second):
+    batch = encode([np.array([0, 1, 1]), second], MODEL.emissions)
+    assert (batch.values.tolist(), batch.bounds.tolist()) == ([0, 1, 1, 2, 1], [0, 3, 5])
+
+
+@pytest.mark.parametrize("second", [np.zeros((2, 2), int), np.zeros((0, 1), int)], ids=["wider", "empty"])
+def test_an_array_that_does_not_fit_its_batch_is_named(second):
+    with pytest.raises(ha.InvalidSequence, match="sequence 1"):
+        encode([np.zeros((2, 1), int), second], MODEL.emissions)
