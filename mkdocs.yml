@@ -58,6 +58,7 @@ nav:
       - library-findings.md
   - Reference:
       - api.md
+      - file-formats.md
       - model-files.md
       - conventions.md
       - moving.md
