@@ -31,6 +31,7 @@ nav:
   - Tasks:
       - cpg.md
       - genes.md
+      - spliced-genes.md
       - motifs.md
       - profiles.md
       - pairs.md
