@@ -136,7 +136,7 @@ def _stockholm(lines: Iterable[str]) -> Iterator[Alignment]:
 def _clustal(lines: Iterable[str]) -> Alignment:
     rows = _Blocks()
     for line in lines:
-        if line.strip(" \t\n*:."):  # not the line that marks conserved columns
+        if "".join(line.split()).strip("*:."):  # not the line that marks conserved columns
             name, *pieces = line.split()
             rows.add(name, "".join(piece for piece in pieces if not piece.isdigit()))
         else:

@@ -71,6 +71,21 @@ def test_chromhmm_segments_with_our_model_as_we_do():
     assert Path("skin_3_segments.bed").read_text() == run("in/skin_chr1_binary.txt --model truth.txt").stdout
 
 
+def test_a_model_with_few_digits_is_renormalised_and_keeps_its_zeros():
+    thirds = ha.ModelSpec([0, 1, 0], np.full((3, 3), 1 / 3), SPEC.emissions)
+    chromatin.ChromatinModel(thirds, ("a", "no\u00a0break", "c")).save("m.txt")
+    Path("m.txt").write_text(Path("m.txt").read_text().replace(repr(1 / 3), "0.333"))
+    model = chromatin.load("m.txt")
+    assert model.spec.start.tolist() == [0, 1, 0] and model.marks[1] == "no\u00a0break"
+    assert_allclose(model.spec.transitions, 1 / 3, rtol=1e-12)
+
+
+@pytest.mark.parametrize("ends", [(9, 2), (-1, 2), (0, 10**30)])
+def test_an_impossible_interval_is_refused(ends):
+    with pytest.raises(ha.InputError, match="cannot run from"):
+        chromatin.enrichment(chromatin.Segmentation("x", ("p",), {"c": np.zeros(3, int)}, 5), [("c", *ends)])
+
+
 def test_marks_are_matched_by_name_and_missing_ones_summed_out():
     turned = chromatin.Tracks("x", "y", ("c", "a", "b b"), np.array([[2, 1, 0]]))
     assert TRUTH.log_likelihood(turned) == pytest.approx(np.log(0.5 * 0.01 * 0.99 + 0.25 * (0.05 * 0.95 + 0.9 * 0.2)))

@@ -116,3 +116,11 @@ def test_bad_input_is_explained(text, options, message):
     Path("f").write_text(text)
     result = run(f"f {options}")
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_list_may_hold_files_and_wrapped_text(tmp_path):
+    (path := tmp_path / "chr1.psmcfa").write_text(">a\nTTKN\n>b\nKT\n")
+    mixed, plain = ([path, str(path), "TK\nTT\n"], ["TTKN", "KT", "TTKN", "KT", "TKTT"])
+    assert psmc.fit(mixed, iterations=0).log_likelihood == psmc.fit(plain, iterations=0).log_likelihood
+    with pytest.raises(ha.InvalidSequence, match="'X' at position 5000"):
+        psmc.fit("T" * 5000 + "XK")

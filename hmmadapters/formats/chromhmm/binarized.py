@@ -92,7 +92,10 @@ def _rows(block: str, n_marks: int, first_line: int) -> NDArray[np.uint8]:
             continue
         fields = re.split(" *[\t,;] *| +", line)
         if len(fields) != n_marks:
-            raise InvalidFile(f"line {number} has {len(fields)} values, but there are {n_marks} marks")
+            raise InvalidFile(
+                f"line {number} has {len(fields)} values, but there are {n_marks} marks on the second line; "
+                "the first has only the cell type and the chromosome"
+            )
         if odd := set(fields) - {"0", "1", "2"}:
             raise InvalidFile(f"line {number} has {min(odd)[:20]!r}; a value is 0, 1, or 2 for missing")
         tidy.append("".join(fields))

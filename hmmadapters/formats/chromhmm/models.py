@@ -11,6 +11,7 @@ from ...core.errors import InvalidFile
 from ...core.spec import ModelSpec
 from ...core.tracks import BernoulliEmissions
 from ..files import FilePath, reading, writing
+from ..model_file.rounding import divisor
 
 _N_FIELDS = {"probinit": 3, "transitionprobs": 4, "emissionprobs": 6}
 _ROUNDING = 1e-4  # in the sum of a mark's two outcomes
@@ -37,6 +38,8 @@ def read_model(path: FilePath) -> Saved:
                 key, value = (kind, *map(int, fields[:-1])), float(fields[-1])
             except ValueError:
                 raise InvalidFile(f"line {number} has text where a number should be: {fields}") from None
+            if not 0 <= value <= 1:
+                raise InvalidFile(f"line {number} has {value}, which is not a probability")
             if key in entries or (name is not None and marks.setdefault(int(fields[1]), name) != name):
                 raise InvalidFile(f"line {number} repeats or contradicts an earlier line")
             entries[key] = value
@@ -56,11 +59,17 @@ def read_model(path: FilePath) -> Saved:
             raise InvalidFile(f"{extra} does not fit the first line's {n_states} states and {n_marks} marks")
         if len(set(marks.values())) < n_marks:
             raise InvalidFile("two marks have the same name")
+        start, transitions, outcomes = map(_unrounded, (start, transitions, outcomes))
         for state, mark in np.argwhere(~(abs(outcomes.sum(2) - 1) < _ROUNDING))[:1]:
             raise InvalidFile(f"in state {state + 1}, the probabilities of {marks[mark]!r} do not sum to 1")
         names = [f"{letter}{state}" for state in states]
         spec = ModelSpec(start, transitions, BernoulliEmissions(outcomes[..., 1]), state_names=names)
     return Saved(spec, tuple(marks[mark] for mark in range(n_marks)), log_likelihood, n_iterations)
+
+
+def _unrounded(rows: np.ndarray) -> np.ndarray:
+    """A model copied from a paper or a spreadsheet has few digits."""
+    return np.apply_along_axis(lambda row: row / divisor(row.tolist()), -1, rows)
 
 
 def _fields(line: str) -> list[str]:

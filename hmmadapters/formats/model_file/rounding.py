@@ -15,12 +15,12 @@ def unrounded(model: Model) -> Model:
     if not model.normalised:
         return model
     if not any("begin" in state.ties for state in model.states):
-        total = _divisor([model.empty, *(state.start for state in model.states)])
+        total = divisor([model.empty, *(state.start for state in model.states)])
         model.empty = model.empty and model.empty / total
         for state in model.states:
             state.start = state.start and state.start / total
     for state in model.states:
-        if state.ties.keys() <= {"begin"} and (total := _divisor([state.end, *state.transitions.values()])) != 1:
+        if state.ties.keys() <= {"begin"} and (total := divisor([state.end, *state.transitions.values()])) != 1:
             state.end = state.end and state.end / total
             state.transitions = {target: value / total for target, value in state.transitions.items()}
         if isinstance(state.duration, EmpiricalEntry):
@@ -34,7 +34,7 @@ def unrounded(model: Model) -> Model:
 
 def _scaled(row: Any) -> Any:
     """A list or a dict of numbers, or a dict of such lists. Anything else is left to be refused later."""
-    if isinstance(row, list) and all(isinstance(value, float) for value in row) and (total := _divisor(row)) != 1:
+    if isinstance(row, list) and all(isinstance(value, float) for value in row) and (total := divisor(row)) != 1:
         return [value / total for value in row]
     if not isinstance(row, dict):
         return row
@@ -43,7 +43,7 @@ def _scaled(row: Any) -> Any:
     return {context: _scaled(values) for context, values in row.items()}
 
 
-def _divisor(row: Iterable[float | None]) -> float:
+def divisor(row: Iterable[float | None]) -> float:
     """The row's sum if rounding explains it, and otherwise 1."""
     values = [value for value in row if value]
     if abs((total := sum(values)) - 1) <= SUM_TOLERANCE or not values or not total < 2 or min(values) < 0:

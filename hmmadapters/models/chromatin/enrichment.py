@@ -37,6 +37,8 @@ def enrichment(
             return enrichment(segmentation, rows, by_bin=by_bin)
     by_chromosome = defaultdict(list)
     for chromosome, start, end in intervals:
+        if not 0 <= start <= end < 2**62:
+            raise InputError(f"an interval on {chromosome!r} cannot run from {start} to {end}")
         by_chromosome[chromosome].append((start, end))
     n_states = len(segmentation.state_names)
     everywhere, covered = np.zeros(n_states), np.zeros(n_states)

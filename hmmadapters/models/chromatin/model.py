@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from ...formats.chromhmm.models import Saved, read_model, write_model
 from ...formats.files import FilePath
 
 Data: TypeAlias = FilePath | Tracks | Iterable[FilePath | Tracks]
+
+_NAME = re.compile(r"[^\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,7 @@ def load(path: FilePath) -> ChromatinModel:
 
 
 def check_names(marks: Sequence[str]) -> None:
-    if len(set(marks)) < len(marks) or not all(isinstance(mark, str) and mark and mark.isprintable() for mark in marks):
+    if len(set(marks)) < len(marks) or not all(isinstance(mark, str) and _NAME.fullmatch(mark) for mark in marks):
         raise InputError(f"marks need distinct names, without tabs or line breaks, not {list(marks)}")
 
 

@@ -23,7 +23,7 @@ from .scoring import score_spans
 from .targets import BATCH, Targets
 
 _LONGER = 1e-7  # the share of matches that may be longer than `longest_hit`
-_LONGEST = 1_000_000
+_LONGEST, _MOST_STRETCH = 1_000_000, 20  # in bases, and in lengths of the profile
 _TILE = 128
 _SLACK = 40  # the Forward filter looks this far, and a quarter of the profile's length, beyond each end of a diagonal
 _SEED_LENGTH, _FORWARD_P = 110, 3e-5  # as in nhmmer: the stretch whose bias counts against a seed, and a threshold
@@ -47,6 +47,8 @@ def longest_hit(profile: Profile) -> int:
     if (stated := profile.notes.get("MAXL", "")).isdecimal() and len(profile) <= float(stated) <= _LONGEST:
         return int(stated)
     steps = profile.transitions[1:-1]
+    if steps[:, II].max(initial=0) > 1 - 1e-9:  # inserts that hardly ever end have no bound
+        return _MOST_STRETCH * len(profile)
     z = max(steps[:, II].max(initial=0), 0.1) ** -np.geomspace(0.001, 0.98, 24)
     match, delete, log_scale = z, np.zeros_like(z), np.zeros_like(z)  # the generating function of the length so far
     for row in steps:
@@ -55,7 +57,7 @@ def longest_hit(profile: Profile) -> int:
         total = match + delete
         match, delete, log_scale = match / total, delete / total, log_scale + np.log(total)
     bound = ((log_scale + np.log(match + delete) - np.log(_LONGER)) / np.log(z)).min()
-    return int(np.clip(bound, len(profile), 20 * len(profile)))
+    return int(np.clip(bound, len(profile), _MOST_STRETCH * len(profile)))
 
 
 def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:

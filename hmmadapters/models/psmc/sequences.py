@@ -1,6 +1,7 @@
 """A diploid genome in bins: T has no heterozygous site, K has at least one, and N is missing."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...formats.files import FilePath, display_name
 
 ALPHABET, _LETTERS = Alphabet("TK"), Alphabet("TKNtkn")
 HOMOZYGOUS, HETEROZYGOUS, _MISSING = range(3)
-_MIN_BLOCKS = 20
+_MIN_BLOCKS, _LONGEST_NAME = 20, 4096
 
 
 def read_psmcfa(path: FilePath) -> dict[str, Integers]:
@@ -31,15 +32,27 @@ def _masked(codes: Integers) -> Integers:
     return np.ma.masked_equal(codes % 3, _MISSING)
 
 
+def _is_file(item: Any) -> bool:
+    if isinstance(item, str):
+        return len(item) < _LONGEST_NAME and bool("".join(item.split()).upper().strip("TKN"))
+    return isinstance(item, os.PathLike)
+
+
+def _sequences(item: Any) -> Iterable[Any]:
+    if _is_file(item):
+        return read_psmcfa(item).values()
+    return [_masked(_LETTERS.encode("".join(item.split()))) if isinstance(item, str) else item]
+
+
 def as_batch(data: Any) -> Batch:
-    """From a file, text, arrays of codes, or a list or dict of those. Text is a file's name unless it is all bins."""
-    if isinstance(data, os.PathLike) or (isinstance(data, str) and data.upper().strip("TKN")):
+    """From a file, text, arrays of codes, or a list or dict of those. Short text is a file's name unless it is bins."""
+    if _is_file(data):
         records = read_psmcfa(data)
         with located(display_name(data)):
             return as_batch(records)
     items = list(data.values()) if isinstance(data, dict) else [data] if isinstance(data, str) else data
     if isinstance(items, list | tuple):
-        items = [_masked(_LETTERS.encode(each)) if isinstance(each, str) else each for each in items]
+        items = [sequence for each in items for sequence in _sequences(each)]
     batch = encode(items, SymbolEmissions([[0.5, 0.5]], ALPHABET))
     for code, kind in ((HETEROZYGOUS, "heterozygous (K)"), (HOMOZYGOUS, "homozygous (T)")):
         if not (batch.values == code).any():
