@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from numba import config, njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Kernel = Callable[..., Any]
@@ -34,6 +35,18 @@ def _source_digest(folder: Path) -> str:
     return hashlib.sha256(sources + repr(config.BOUNDSCHECK).encode()).hexdigest()[:10]
 
 
+class _Cache(FunctionCache):
+    """Numba's own key pickles the closure, and a helper made by a factory pickles differently in every process."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        captured = [cell.cell_contents for cell in self._py_func.__closure__ or ()]
+        return (
+            signature,
+            codegen.magic_tuple(),
+            repr([each for each in captured if isinstance(each, int | float | str)]),
+        )
+
+
 def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
     """Turn a function from compile-time constants to a loop into one that returns the compiled loop.
 
@@ -50,7 +63,7 @@ def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
         loop.__qualname__ = "_".join([factory.__name__, *parts, _source_digest(Path(inspect.getfile(factory)).parent)])
         kernel = njit(nogil=True, **_OPTIONS)(loop)
         with suppress(RuntimeError):  # no folder is writable: compile in every process
-            kernel.enable_caching()
+            kernel._cache = _Cache(loop)
         return kernel
 
     return compiled
