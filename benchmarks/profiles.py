@@ -5,11 +5,13 @@ profile up inside the timed call.
 """
 
 import csv
+import gzip
 import os
 import resource
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -147,13 +149,17 @@ def speeds(pfam, families, alignments, targets):
                 lambda pairs=pairs, each=each: [their_hits(hmm, each) for _, hmm in pairs],
                 repeats=15 if len(pairs) == 1 else 3,
             )
-    (kinase, kinase_hmm), path = pfam[3], DATA / FILES["E. coli"]
+    (kinase, kinase_hmm), packed = pfam[3], DATA / FILES["E. coli"]
 
-    def their_file_search():
+    def their_file_search(path):
         with easel.SequenceFile(path, digital=True, alphabet=AMINO) as file:
             their_hits(kinase_hmm, (None, file))
 
-    race("search E. coli from its .gz file, Pkinase", lambda: our_hits(kinase, [path]), their_file_search)
+    with tempfile.TemporaryDirectory() as folder:
+        (plain := Path(folder, "plain.faa")).write_bytes(gzip.decompress(packed.read_bytes()))
+        for kind, path in ((".gz", packed), ("plain", plain)):
+            label = f"search E. coli from a {kind} file, Pkinase"
+            race(label, partial(our_hits, kinase, [path]), partial(their_file_search, path))
     ((repeat, hmm),) = both_profiles(DATA / "MADE1.hmm")
     dna = both_targets("dna_target.fa.gz", hmm.alphabet, ha.DNA)
     long_targets = plan7.LongTargetsPipeline

@@ -32,7 +32,7 @@ def ungapped_survivors(
     best, origins = filters.best_diagonals(
         profile.nodes("local"), _UNIT, codes, bounds, needed.clip(1), enough, runs_on
     )
-    passed = np.flatnonzero(best >= needed)
+    passed = np.flatnonzero(best >= (needed.clip(1) if runs_on else needed))  # with no score there is no diagonal
     passed = passed[bounds[passed] < bounds[passed + 1]]
     move = np.rint(np.log(3 / (lengths[passed] + 3)) / _UNIT)
     gain = best[passed] + move + entry

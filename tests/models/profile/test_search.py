@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.profile import Targets, envelopes, search, windows
+from hmmadapters.models.profile import Profile, Targets, envelopes, search, windows
 from tests.models.profile.cases import family, member, noise
 
 PROFILE, REPEAT = family(40), family(60, 1, ha.DNA)
@@ -102,6 +102,12 @@ def test_dna_is_searched_on_both_strands_and_across_pieces(monkeypatch, piece):
     found = sorted((hit.target, hit.domains[0].aligned_start, hit.domains[0].aligned_end, hit.strand) for hit in hits)
     assert found == [("b", 2, 62, "-"), *(("long", start, start + 60, strand) for start, strand in planted.items())]
     assert {hit.target_length for hit in hits} == {62, 30_000}
+
+
+def test_dna_with_no_diagonal_at_all_gets_no_window(monkeypatch):
+    flat, seen = Profile("flat", ha.DNA, [[0.25] * 4] * 2, [[1, 0, 0, 0.5, 0.5, 1, 0]] * 3), []
+    monkeypatch.setattr(windows.filters, "forward_survivors", lambda _, __, spans, *rest: seen.extend(spans) or [])
+    assert search(flat, {"a": "C" * 300, "b": "G" * 300}) == seen == []
 
 
 def test_targets_of_the_wrong_kind_are_refused():
