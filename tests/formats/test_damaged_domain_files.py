@@ -65,6 +65,12 @@ def test_damage_is_never_a_traceback(folder, name, data):
         read(path)
 
 
+def test_all_but_impossible_steps_still_count():
+    rare = profile.Profile("rare", ha.DNA, [[1, 1e-320, 0, 0]] * 2, [[0.5, 0.5, 0, 1e-320, 1, 1, 0]] * 3)
+    assert profile.align(rare, {"a": "AC"}, mode="glocal").confidence == {"a": "**"}
+    assert rare.composition == pytest.approx([0.25] * 4)  # nearly all that it emits is inserted
+
+
 def test_a_line_of_odd_spaces_is_blank(tmp_path):
     (path := tmp_path / "a.aln").write_text(CLUSTAL.replace("  *  ", "\u00a0*\x1c"), encoding="utf-8")
     assert next(profile.read_alignments(path)).rows["b"] == "V----NVDEV"

@@ -61,7 +61,7 @@ class Nodes:
     def inverse_odds(self, kind: int) -> Floats:
         def make() -> Floats:
             odds = self._split(self._logs(kind, False))[0]
-            return _of_kind(np.where(odds > _NEGLIGIBLE[SCALED], -odds, -np.inf), kind)
+            return _of_kind(np.where(odds > _NEGLIGIBLE.get(kind, -np.inf), -odds, -np.inf), kind)
 
         return self._once(("inverse", kind), make)
 

@@ -90,7 +90,7 @@ class Profile:
     def composition(self) -> Floats:
         """The frequency of each residue in what the nodes emit."""
         matched = occupancy(self.transitions)
-        inserted = np.append(1.0, matched) * self.transitions[:, MI] / self.transitions[:, IM]
+        inserted = np.append(1.0, matched) * self.transitions[:, MI] / self.transitions[:, IM].clip(1e-12)
         emitted = matched @ self.matches + inserted @ self.inserts
         return emitted / emitted.sum()
 

@@ -36,9 +36,9 @@ class _Query:
         with located(f"profile {self.profile.name!r}"):
             if self.longest:
                 return search_piece(self.profile, self.longest, part, self.mode, self.use_filters)
-            return self._proteins(part)
+            return self._protein_hits(part)
 
-    def _proteins(self, part: Targets) -> list[Hit]:
+    def _protein_hits(self, part: Targets) -> list[Hit]:
         bounds, hits = part.bounds, []
         chosen = (
             filtering.survivors(self.profile, part.codes, bounds) if self.use_filters else np.diff(bounds).nonzero()[0]
