@@ -5,6 +5,7 @@ call's result into numbers to compare. Input is already in the form that the lib
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -63,12 +64,19 @@ def pomegranate(is_ours: bool, is_sparse: bool, spec: ha.ModelSpec, sequences: l
 
     model, trained = new_model(), new_model()
     X = torch.from_numpy(np.stack(sequences).reshape(len(sequences), len(sequences[0]), -1))
+
+    def step() -> Any:
+        """Each call takes one more. Stock pomegranate refuses a state that saw one value, once its counting is done."""
+        with suppress(*([] if is_ours else [ValueError])):
+            trained.fit(X)
+        return trained
+
     ending = -len(sequences) * float(model.ends[0])  # pomegranate always has ends
     return {
         LIKELIHOOD: Entry(lambda: model.log_probability(X), lambda scores: float(scores.sum()) + ending),
         VITERBI: Entry(lambda: model.viterbi(X), lambda paths: paths.numpy().ravel()),
         POSTERIORS: Entry(lambda: model.predict_proba(X), lambda table: table.numpy().reshape(-1, spec.n_states)),
-        TRAINING: Entry(lambda: trained.fit(X), _transitions_without_ends),  # each call takes one more step
+        TRAINING: Entry(step, _transitions_without_ends),
     }[algorithm]
 
 
