@@ -13,7 +13,7 @@ from .patterns import Patterns
 
 _MIN_MEAN_LENGTH = 5000  # shorter sequences do not repay building the matrices, and the calls
 _MAX_SHARE = 0.3  # of positions that are stops
-_MAX_CELLS = 1 << 25  # stops x states in one sequence, since all its columns are kept
+_MAX_CELLS = 1 << 26  # stops x states in one sequence, whose columns are all kept; a human chromosome fits at 64 states
 
 
 class Gaps:
