@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from io import StringIO
 from typing import Any
 
-from Bio import BiopythonParserWarning, SeqIO
-
 from ..core.alphabets import DNA
 from ..core.arrays import Integers
 from ..core.errors import InvalidFile, located
@@ -15,6 +13,8 @@ from .gff3 import CodingSequence
 
 def parse_genbank(lines: Iterable[str]) -> tuple[dict[str, Integers], list[CodingSequence]]:
     """The records that have a sequence, by accession and version, and all CDS features."""
+    from Bio import BiopythonParserWarning, SeqIO  # slow to import, and FASTA does not need it
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BiopythonParserWarning)  # about the layout of headers, which many tools bend
         warnings.filterwarnings("error", "Premature end of file", BiopythonParserWarning)
@@ -40,6 +40,8 @@ def _coding(entry: Any, feature: Any) -> CodingSequence | None:
         raise ValueError(f"a CDS of record {entry.id!r} has a location that cannot be read")
     if location.strand not in (1, -1) or any(part.ref for part in location.parts):
         return None
+    if (codon_start := int(notes.get("codon_start", 1))) not in (1, 2, 3):
+        raise ValueError(f"a CDS of record {entry.id!r} has the codon_start {codon_start}, not 1, 2 or 3")
     parts: list[tuple[int, int]] = []
     for part in location.parts[:: location.strand]:
         if parts and part.start == 0 and parts[-1][1] == len(entry):  # across the origin of a circle
@@ -50,7 +52,7 @@ def _coding(entry: Any, feature: Any) -> CodingSequence | None:
         entry.id,
         "+" if location.strand == 1 else "-",
         tuple(parts),
-        int(notes.get("codon_start", 1)) - 1,
+        codon_start - 1,
         int(notes["transl_table"]) if "transl_table" in notes else None,
         "pseudo" in notes or "pseudogene" in notes,
         notes.get("locus_tag") or notes.get("protein_id") or str(location),

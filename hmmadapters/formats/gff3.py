@@ -9,6 +9,7 @@ from ..core.errors import InvalidFile
 from .files import FilePath, reading
 
 VERSION_LINE = "##gff-version 3\n"
+_GENES = ("gene", "pseudogene")
 _RESERVED = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 
 
@@ -41,11 +42,14 @@ def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
         for parent in attributes.get("Parent", "").split(","):
             kind = kinds.get(parent, "")
             # Directly under a gene, as in prokaryotes, CDSs with different IDs are different proteins.
-            transcript = parent if kind not in ("gene", "pseudogene") else ""
+            transcript = parent if kind not in _GENES else ""
             key = transcript or attributes.get("transcript_id") or attributes.get("ID") or parent or number
             pseudo = part.pseudo or kind.startswith("pseudogen")
             name = part.name if key == number else unquote(str(key))
-            groups.setdefault((part.record, part.strand, key), []).append(part._replace(pseudo=pseudo, name=name))
+            # NCBI has given all of a prokaryote's genes one transcript_id, and copies of a protein one ID.
+            gene = parent if kind in _GENES else attributes.get("gene_id") if not parent else None
+            group = groups.setdefault((part.record, part.strand, gene, key), [])
+            group.append(part._replace(pseudo=pseudo, name=name))
     return [_joined(parts) for parts in groups.values()]
 
 

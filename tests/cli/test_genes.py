@@ -57,6 +57,19 @@ def test_gff3_and_genbank_train_the_same_model():
     assert agreement(parse_gff3(run("genes in.gbk --model m.json").stdout.splitlines()), TRUTH) > 0.97
 
 
+def test_gtf_without_stop_codons_and_gff3_with_its_sequence_train_the_same_model():
+    with Path("in.gtf").open("w") as file:
+        for number, gene in enumerate(TRUTH):
+            (left, right), cut = gene.parts[0], 3 * (gene.strand == "-")
+            names = f'gene_id "g{number}"; transcript_id "unknown_transcript_1";'
+            print(
+                "sequence", ".", "CDS", left + 1 + cut, right - 3 + cut, ".", gene.strand, 0, names, sep="\t", file=file
+            )
+    Path("both.gff").write_text(f"##gff-version 3\n{gff3(TRUTH)}##FASTA\n\n>sequence\n{DNA}\n")
+    expected = run("genes-train in.fa in.gff").stdout
+    assert run("genes-train in.fa in.gtf").stdout == run("genes-train both.gff").stdout == expected != ""
+
+
 @pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools' gt is not installed")
 def test_genometools_accepts_circles_partial_genes_and_odd_names():
     cut = TRUTH[3].parts[0][0] + 200
@@ -72,15 +85,19 @@ def test_genometools_accepts_circles_partial_genes_and_odd_names():
     ("line", "cause"),
     [
         ("genes in.gff", "not FASTA"),
+        ("genes bare.gff", "holds no sequence"),
         ("genes in.fa --model in.gff", "not a gene model"),
         ("genes in.fa --table 0", "translation table"),
         ("genes in.fa --circular-record x", "no record is named 'x'"),
         ("genes in.fa --proteins in.fa", "is an input"),
         ("genes-train in.fa", "give an annotation"),
-        ("genes-train in.fa in.fa", "no CDS"),
+        ("genes-train in.fa in.fa", "in.fa: this is FASTA, but an annotation"),
+        ("genes-train other.fa in.gff", "genes on 'sequence', which is not among the sequences ('other')"),
     ],
 )
 def test_bad_input_leaves_no_output(line, cause):
+    Path("bare.gff").write_text(f"##gff-version 3\n{gff3(TRUTH)}")
+    Path("other.fa").write_text(">other\nACGT\n")
     result = run(f"{line} -o out")
     assert result.exit_code == 2
     assert cause in result.stderr

@@ -43,6 +43,12 @@ def test_rows_are_joined_by_transcript(text):
     ]
 
 
+def test_copies_of_a_protein_stay_apart():
+    rows = ["c x gene 1 9 . + . ID=g", "c x CDS 1 9 . + 0 ID=p;Parent=g"]
+    rows += ["c x gene 21 29 . + . ID=h", "c x CDS 21 29 . + 0 ID=p;Parent=h"]
+    assert [gene.parts for gene in parse_gff3(rows)] == [((0, 9),), ((20, 29),)]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
@@ -71,7 +77,16 @@ def test_genbank():
     ]
 
 
-@pytest.mark.parametrize("text", [GENBANK[:-20], GENBANK[:200], GENBANK.replace("7..9", "seven"), GENBANK * 2])
+@pytest.mark.parametrize(
+    "text",
+    [
+        GENBANK[:-20],
+        GENBANK[:200],
+        GENBANK.replace("7..9", "seven"),
+        GENBANK * 2,
+        GENBANK.replace("start=2", "start=0"),
+    ],
+)
 def test_damaged_genbank_is_refused(text):
     with pytest.raises(InvalidFile):
         parse_genbank(text.splitlines(keepends=True))

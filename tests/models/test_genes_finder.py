@@ -8,7 +8,7 @@ import pytest
 from Bio.Seq import Seq, reverse_complement
 
 from hmmadapters.core.errors import InputError
-from hmmadapters.formats.gff3 import read_gff3
+from hmmadapters.formats.gff3 import parse_gff3, read_gff3
 from hmmadapters.models import genes
 from tests.data import data_file
 from tests.models.genomes import agreement, bacterium, places
@@ -102,6 +102,16 @@ def test_a_circle_has_the_same_proteins_wherever_it_is_opened(model, length):
 def test_closing_a_circle_does_not_disturb_training():
     linear, circular = (genes.find_genes(DNA, circular=each).model for each in (False, True))
     assert circular.mean_gap == pytest.approx(linear.mean_gap, rel=0.05)
+
+
+def test_any_key_names_a_record_and_stays_one_word_in_fasta():
+    piece = DNA[:6000]
+    found = genes.find_genes({7: piece, "a b\n>c": piece})
+    assert {gene.record for gene in parse_gff3(found.gff3_lines())} == {"7", "a b\n>c"}
+    names = [line.split()[0] for line in "".join(found.fasta_lines(proteins=True)).splitlines() if line[0] == ">"]
+    assert len(set(names)) == len(names) == len(found)
+    with pytest.raises(InputError, match="empty name"):
+        genes.find_genes({"": piece})
 
 
 def test_a_model_of_version_1_still_works():

@@ -68,7 +68,7 @@ def genes_train(
     fasta: Genome,
     annotation: Annotated[
         str | None,
-        typer.Argument(metavar="[GFF3]", help="Its genes, as GFF3 or GenBank; a GenBank genome has its own."),
+        typer.Argument(metavar="[GFF3]", help="Its genes, as GFF3, GTF or GenBank, unless its file holds them."),
     ] = None,
     output: Output = "-",
     table: Table = None,

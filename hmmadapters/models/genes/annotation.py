@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,9 @@ def read_genome(dna: Any) -> Records:
     if isinstance(dna, os.PathLike):
         return _read_sequence_file(dna)[0]
     records: Records = {}
-    for name, codes in records_of(dna):
+    for key, codes in records_of(dna):
+        if not (name := str(key)):
+            raise InvalidSequence(f"record {len(records) + 1} has an empty name")
         if name in records:
             raise InvalidSequence(f"two records are named {name!r}")
         records[name] = codes
@@ -53,7 +55,7 @@ def read_genome(dna: Any) -> Records:
 
 
 def read_annotated(dna: Any, annotation: Any = None) -> Annotated:
-    """`annotation` is a GFF3 or GenBank file, or genes. Without it, `dna` must be a GenBank file."""
+    """`annotation` is a GFF3 or GenBank file, or genes. Without it, `dna` must be a file that holds both."""
     genes: Any = None
     if annotation is None and isinstance(dna, os.PathLike):
         records, genes = _read_sequence_file(dna)
@@ -62,6 +64,8 @@ def read_annotated(dna: Any, annotation: Any = None) -> Annotated:
     if isinstance(annotation, str | os.PathLike):
         with reading(annotation) as text:
             lines = chain([first := first_line(text)], text)
+            if first.startswith(">"):
+                raise InvalidFile("this is FASTA, but an annotation is GFF3, GTF or GenBank")
             genes = parse_genbank(lines)[1] if first.startswith("LOCUS") else parse_gff3(lines)
     elif annotation is not None:
         genes = [
@@ -101,8 +105,12 @@ def _read_sequence_file(path: FilePath) -> tuple[Records, list[CodingSequence] |
             if not records:
                 raise InvalidFile("this GenBank file holds no sequence")
             return records, genes
-        records = {}
+        records, embedded = {}, None
+        if first.startswith("##gff-version"):
+            embedded = parse_gff3(chain([first], takewhile(lambda line: not line.startswith("##FASTA"), text)))
+            if not (first := next(filter(str.strip, text), "")).startswith(">"):
+                raise InvalidFile("this is GFF3 without a ##FASTA section, so it holds no sequence")
         for name, letters in entries_of(text, first):
             with located(f"record {name!r}"):
                 records[name] = DNA.encode(letters)
-        return records, None
+        return records, embedded

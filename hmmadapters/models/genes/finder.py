@@ -61,7 +61,7 @@ def train(dna: Any, annotation: Any = None, *, table: int | None = None) -> Any:
 
     Args:
         dna: as for `find_genes`.
-        annotation: the path of a GFF3 or GenBank file, or genes. It can be left out if `dna` is a GenBank file.
+        annotation: the path of a GFF3 or GenBank file, or genes. Not needed if the file `dna` holds them.
         table: the translation table. By default the annotation's; else 1 with introns, or whichever of 11 and 4 fits.
     """
     annotated = read_annotated(dna, annotation)

@@ -1,5 +1,6 @@
 """The genes that a finder calls, and their sequences and files."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -84,7 +85,8 @@ class Genes(Sequence[Gene]):
 
     def fasta_lines(self, proteins: bool) -> Iterator[str]:
         for gene in self:
-            header = f"{gene.name} {gene.record}:{gene.start + 1}-{gene.end}({gene.strand})"
+            name, record = (re.sub(r"\s", "_", text) for text in (gene.name, gene.record))
+            header = f"{name} {record}:{gene.start + 1}-{gene.end}({gene.strand})"
             yield from fasta_lines(header, self.protein(gene) if proteins else self.nucleotides(gene))
 
     def gff3_lines(self) -> Iterator[str]:

@@ -62,7 +62,7 @@ def train_on_annotation(annotated: Annotated, general: ProkaryoticModel, table: 
     if len(genes.starts) < max(FEWEST_GENES, len(annotated.genes) / 2):
         raise InputError(
             f"{len(genes.starts)} of the {len(annotated.genes)} annotated genes are open reading frames of at least "
-            f"{SHORTEST_GENE} bases with table {table}, stop codon included; training needs half, and {FEWEST_GENES}"
+            f"{SHORTEST_GENE} bases with table {table}; training needs half, and {FEWEST_GENES}"
         )
     return estimate(genome, genes, candidates, general._replace(table=table))
 
@@ -84,4 +84,6 @@ def annotated_genes(genome: Genome, annotated: Annotated, candidates: Spans) -> 
     """The annotated genes that are candidates too. That leaves out misplaced ones, and rare start codons."""
     starts, ends = annotated_spans(genome, annotated)
     size = 2 * genome.half
-    return candidates.take(np.isin(candidates.starts * size + candidates.ends, starts * size + ends))
+    keys = starts * size + ends
+    with_stops = np.append(keys, keys + 3)  # GTF, and some GFF3, leave the stop codon out of the CDS
+    return candidates.take(np.isin(candidates.starts * size + candidates.ends, with_stops))
