@@ -25,6 +25,17 @@ def load_json(file: TextIO, what: str, parse_float: Callable[[str], Any] = float
         raise InvalidFile(f"this is not a {what}: {TOO_DEEP}") from None
 
 
+def load_versioned(file: TextIO, what: str, format: str, newest: int, maker: str | None = None) -> dict[str, Any]:
+    """One of our own files, of any version up to the newest. `maker` is the command that writes such a file."""
+    document = load_json(file, what)
+    if not isinstance(document, dict) or document.get("format") != format:
+        hint = "" if maker is None else f"; `hmmadapters {maker}` makes one"
+        raise InvalidFile(f'this is not a {what}, whose "format" is {format!r}{hint}')
+    if (version := document.get("version")) not in range(1, newest + 1):
+        raise InvalidFile(f"this {what} is of version {version!r}, and this release reads up to version {newest}")
+    return document
+
+
 def _text(file: TextIO, what: str) -> str:
     """A genome that is given by mistake is refused by its first letter, and a long file by its size if it has one."""
     blocks, size = [file.read(_BLOCK)], 0

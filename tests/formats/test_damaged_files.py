@@ -19,7 +19,9 @@ from hmmadapters.formats.data_file import read_sequences
 from hmmadapters.formats.model_file import read_model
 from hmmadapters.formats.three_line import read_three_line
 from hmmadapters.models import motifs, pair
+from hmmadapters.models.genes.annotation import read_annotated
 from hmmadapters.validation.validator import check_claim_names
+from tests.formats.test_annotations import GENBANK, GFF3
 
 COIN = ha.ModelSpec(
     [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5], [0.9, 0.1]], alphabet="HT", state_names=["a", "b"]
@@ -28,7 +30,7 @@ CASE = {"states": ["a", "b"], "alphabet": ["H", "T"], "start": [1, 0], "transiti
 CASE |= {"emissions": [[0.5, 0.5], [0.9, 0.1]], "sequence": "HT", "path": "ab", "forward": [[0.5, 0], [0.225, 0.005]]}
 CASE |= {"decimals": 3, "n_steps": 1, "pseudocount": 0.5, "trained": {"start": [1, 0]}, "log_likelihood": -1.47}
 STATE = {"name": "a", "start": 1, "transitions": {"a": 0.9}, "end": 0.1, "emissions": {"H": 0.5, "T": 0.5}}
-PAIR = {"format": "hmmadapters pair HMM", "version": 1, "alphabet": ["H", "T"], "delta": 0.1, "epsilon": 0.3}
+PAIR = {"format": "hmmadapters-pair-model", "version": 1, "alphabet": ["H", "T"], "delta": 0.1, "epsilon": 0.3}
 PAIR |= {"tau": 0.05, "eta": 0.05, "background": [0.5, 0.5], "match": [[0.4, 0.1], [0.1, 0.4]]}
 MOTIF = {"name": "m", "counts": [[8, 1, 1, 0], [0, 0, 9, 1]], "background": [0.3, 0.2, 0.2, 0.3]}
 XML_ROW = "".join(f'<value letter_id="{base}">0.25</value>' for base in "ACGT")
@@ -48,7 +50,15 @@ def judged(name):
     return lambda path: str(ha.validate(COIN, "HTH", explain=False, **{name: read_claim(name, path, None)}))
 
 
+def annotated(dna, annotation=None):
+    found = read_annotated(dna, annotation)
+    return {name: bytes(codes) for name, codes in found.records.items()}, found.genes, found.table, found.has_introns
+
+
 READERS = {
+    "a.gff3": (lambda path: annotated({"c": "ACGT" * 50}, path), GFF3),
+    "a.gtf": (lambda path: annotated({"c": "ACGT" * 50}, path), 'c\tx\tCDS\t1\t9\t.\t+\t0\ttranscript_id "t";\n'),
+    "a.gbk": (annotated, GENBANK),
     "a.fa": (lambda path: [(n, bytes(codes)) for n, codes in fasta.read_fasta(path, ha.DNA)], ">é x\nAC\nGT\n>b\nNN\n"),
     "a.bed": (read_bed, "track name=a\nchr1\t1\t20\tx\nchr2 5 9\n"),
     "a.3line": (read_three_line, ">a x\nMKVL\niiHo\n>b\nMK*\n12\n"),

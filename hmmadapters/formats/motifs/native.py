@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ...core.errors import InvalidFile
-from ..json_file import load_json
+from ..json_file import load_versioned
 from .entry import Entry
 
 FORMAT, VERSION = "hmmadapters-motifs", 1
@@ -24,11 +24,7 @@ class _Motif(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def parse(text: str) -> list[Entry]:
-    content = load_json(StringIO(text), "motif file")
-    if content.get("format") != FORMAT:
-        raise InvalidFile(f'this is not a motif file: its "format" is {content.get("format")!r}, not {FORMAT!r}')
-    if content.get("version") != VERSION:
-        raise InvalidFile(f"its version is {content.get('version')!r}, and this release reads version {VERSION}")
+    content = load_versioned(StringIO(text), "motif file", FORMAT, VERSION)
     try:
         motifs = msgspec.convert(content.get("motifs"), list[_Motif])
     except msgspec.ValidationError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import InputError, InvalidFile
 from ...formats.files import FilePath, reading, writing
-from ...formats.json_file import load_json
+from ...formats.json_file import load_versioned
 from .parameters import as_document, from_document
 from .prokaryotic.model import ProkaryoticModel
 from .spliced.model import SplicedModel
@@ -32,15 +32,9 @@ def model_text(model: Any) -> str:
 def load(path: FilePath) -> Any:
     """Read what `save` or `hmmadapters genes-train` wrote."""
     with reading(path) as file:
-        document = load_json(file, "gene model file")
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise InvalidFile("this is not a gene model file; `hmmadapters genes-train` makes one")
-        version, kind = document.get("version"), str(document.get("kind"))
-        if version not in range(1, VERSION + 1) or kind not in KINDS:
-            raise InvalidFile(
-                f"this is a {kind!r} model of version {version!r}; "
-                f"this release reads {' and '.join(KINDS)} models up to version {VERSION}"
-            )
+        document = load_versioned(file, "gene model file", FORMAT, VERSION, "genes-train")
+        if (kind := str(document.get("kind"))) not in KINDS:
+            raise InvalidFile(f"this is a {kind!r} model; this release reads {' and '.join(KINDS)} models")
         model = from_document(document.get("parameters"), KINDS[kind])
         model.check()
         return model

@@ -13,7 +13,7 @@ from ...core.edges import Edges
 from ...core.errors import InvalidFile
 from ...core.spec import ModelSpec
 from ...formats.files import FilePath, reading, writing
-from ...formats.json_file import load_json
+from ...formats.json_file import load_versioned
 from .features import N_FEATURES
 from .grammar import LABELS
 from .model import MembraneModel, Network
@@ -58,11 +58,7 @@ def save(model: MembraneModel, path: FilePath) -> None:
 def load(path: FilePath) -> MembraneModel:
     """Read what `save` or `hmmadapters membrane-train` wrote."""
     with reading(path) as file:
-        document = load_json(file, "membrane model file")
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise InvalidFile("this is not a membrane model file; `hmmadapters membrane-train` makes one")
-        if document.get("version") not in range(1, VERSION + 1):
-            raise InvalidFile(f"this is version {document.get('version')!r}; this release reads up to {VERSION}")
+        document = load_versioned(file, "membrane model file", FORMAT, VERSION, "membrane-train")
         try:
             return _model(msgspec.convert(document, _Document))
         except msgspec.ValidationError as error:

@@ -8,10 +8,10 @@ import msgspec
 from ...core.alphabets import BUILT_IN, Alphabet
 from ...core.errors import InvalidFile
 from ...formats.files import FilePath, reading, writing
-from ...formats.json_file import load_json
+from ...formats.json_file import load_versioned
 from .model import PairHMM
 
-_FORMAT, _VERSION = "hmmadapters pair HMM", 1
+_FORMAT, _VERSION = "hmmadapters-pair-model", 1
 
 
 class _Saved(msgspec.Struct, forbid_unknown_fields=True):
@@ -36,11 +36,7 @@ def save(model: PairHMM, path: FilePath) -> None:
 
 def load(path: FilePath) -> PairHMM:
     with reading(path) as file:
-        fields = load_json(file, "pair HMM file")
-        if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
-            raise InvalidFile(f"this is not a pair HMM file, whose format is {_FORMAT!r}")
-        if fields.get("version") != _VERSION:
-            raise InvalidFile(f"its version is {fields.get('version')!r}, and this release reads {_VERSION}")
+        fields = load_versioned(file, "pair HMM file", _FORMAT, _VERSION)
         try:
             saved = msgspec.to_builtins(msgspec.convert(fields, _Saved))
         except msgspec.ValidationError as error:

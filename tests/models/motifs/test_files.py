@@ -60,7 +60,7 @@ def test_probabilities_in_a_format_for_counts_stand_for_20_sites(saved):
         (MEME.replace(".8", ".5"), "row 1 of motif 'm' sums to 0.7"),
         (MEME.replace("\n\n", "\nALPHABET= ACDEFGHIKLMNPQRSTVWY\n"), "bases must be"),
         ("<MEME>", "not MEME's XML"),
-        ('{"format": "hmmadapters-motifs", "version": 2}', "version is 2"),
+        ('{"format": "hmmadapters-motifs", "version": 2}', "of version 2"),
         ('{"format": "hmmadapters-motifs", "version": 1, "motifs": [{"name": "m", "counts": [[{}]]}]}', "numbers"),
     ],
 )
