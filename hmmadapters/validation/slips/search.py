@@ -16,7 +16,9 @@ from .evidence import can_tell_pairs, is_telling
 from .reporting import REPORTING, SCALING, VAGUE
 from .slip import Slip
 from .smoothing import SMOOTHING
+from .training import TRAINING
 
+_IN_WORKING = (*COMPUTING, *TRAINING)  # as opposed to slips in reporting
 _PLAIN_TO_SEE = 1e-3  # ten times what passes in float32
 
 Attempt = tuple[tuple[Slip, ...], Trial]
@@ -34,7 +36,7 @@ class Explanation(NamedTuple):
 def explain(trial: Trial, outcome: Outcome) -> Explanation | None:
     """Why a claim that is wrong is so."""
     with np.errstate(all="ignore"):
-        singles: Iterable[Attempt] = _attempts(trial, (*REPORTING, *SCALING, *COMPUTING))
+        singles: Iterable[Attempt] = _attempts(trial, (*REPORTING, *SCALING, *_IN_WORKING))
         if tries_pairs := can_tell_pairs(trial, outcome):
             singles = list(singles)
         matches = _matches(chain(singles, _attempts(trial, SMOOTHING))) or _matches(_attempts(trial, VAGUE))
@@ -79,7 +81,7 @@ def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
     if tolerance.worst_case(truth, judge.length) <= DECIDABLE:
         return None
     with np.errstate(all="ignore"):
-        outcomes = ((slips, attempt.outcome()) for slips, attempt in _attempts(trial, COMPUTING))
+        outcomes = ((slips, attempt.outcome()) for slips, attempt in _attempts(trial, _IN_WORKING))
         if trial.task in SCORES:
             # Drift can land near a slip by chance. So the fit must be exact, or the error unusually large for drift.
             is_large = outcome.error > tolerance.drift(truth, judge.length) / 4
@@ -99,7 +101,7 @@ def _attempts(trial: Trial, slips: Iterable[Slip]) -> Iterator[Attempt]:
 
 def _pairs(singles: Iterable[Attempt]) -> Iterator[Attempt]:
     for (first,), trial in singles:
-        for second in (*REPORTING, *SCALING) if first in COMPUTING else SCALING if first in REPORTING else ():
+        for second in (*REPORTING, *SCALING) if first in _IN_WORKING else SCALING if first in REPORTING else ():
             for attempt in second.applied_to(trial):
                 yield (first, second), attempt
 
