@@ -1,5 +1,7 @@
 """The `hmmadapters` command. Each subcommand is a module that imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -24,8 +26,13 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         from ..formats.files import together
 
+        status = 0
         with together():
-            command(**arguments)
+            try:
+                command(**arguments)
+            except typer.Exit as verdict:  # a check that finds a fault has done its job, and keeps its report
+                status = verdict.exit_code
+        raise typer.Exit(status)
 
     return reporting_failures(command if command.__name__ == "fuzz" else run)
 
@@ -56,4 +63,5 @@ def _common_options(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # a scheduler's time limit leaves no drafts
+    atexit.register(gc.freeze)  # Python's last collections would spend a quarter of a second on Numba's objects
     app(prog_name="hmmadapters")

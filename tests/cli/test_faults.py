@@ -32,7 +32,7 @@ def run(tmp_path, monkeypatch):
     [
         "cpg dna.fa -o /dev/full --bedgraph out/old",
         "cpg dna.fa -o out/old --bedgraph /dev/full",
-        "membrane proteins.fa -o /dev/full --segments out/old --labels out/new",
+        "membrane proteins.fa -o /dev/full --segments out/old --residues out/new",
         "motif show m.pfm -o /dev/full --plot out/new.svg",
     ],
 )
@@ -57,7 +57,7 @@ def test_a_missing_folder_is_refused_before_any_work(run, command):
         "membrane proteins.fa -o out/a --segments -",
         "motif scan m.pfm dna.fa --min-score 4",
         "motif call m.pfm dna.fa --min-posterior 0.0001 --format tsv",
-        "pair proteins.fa --format table --plot out/a.svg",
+        "pair proteins.fa --format tsv --plot out/a.svg",
     ],
 )
 def test_names_start_no_comment_and_no_quotation(run, command):

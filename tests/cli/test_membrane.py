@@ -26,7 +26,7 @@ def run(line):
 
 
 def test_every_output_agrees_with_the_function():
-    result, found = run("membrane in.fa --segments s.bed --labels l.3line --plot p.svg"), membrane.predict(CHANNEL)
+    result, found = run("membrane in.fa --segments s.bed --residues l.3line --plot p.svg"), membrane.predict(CHANNEL)
     assert result.stdout.splitlines()[1].split("\t") == ["a", "127", "membrane", "2", "0", "inside", found.outline]
     rows = [line.split("\t") for line in Path("s.bed").read_text().splitlines()]
     assert [(row[3], int(row[1]), int(row[2])) for row in rows[:-1]] == [each[:3] for each in found.segments]
@@ -36,7 +36,7 @@ def test_every_output_agrees_with_the_function():
 
 def test_dna_is_refused_and_leaves_no_output():
     Path("in.fa").write_text(f">a\n{CHANNEL}\n>gene\n{'ATGC' * 30}\n")
-    result = run("membrane in.fa -o out.tsv --labels l.3line")
+    result = run("membrane in.fa -o out.tsv --residues l.3line")
     assert result.exit_code == 2 and "in.fa: record 'gene': this is DNA" in result.stderr
     assert [path.name for path in Path().iterdir()] == ["in.fa"]
 

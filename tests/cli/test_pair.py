@@ -29,7 +29,7 @@ def run(line):
     ("options", "expected"),
     [
         ("--format fasta", lambda: pair.protein().viterbi(X, Y)),
-        ("--format stockholm --method accuracy --plot out.svg", lambda: pair.protein().max_accuracy(X, Y)),
+        ("--format stockholm --method accurate --plot out.svg", lambda: pair.protein().max_accuracy(X, Y)),
         ("--format fasta --matrix BLOSUM50 --gap-open 3", lambda: pair.from_scores("BLOSUM50", 3, 1).viterbi(X, Y)),
     ],
 )
@@ -40,7 +40,7 @@ def test_alignments_are_the_model_s(options, expected):
 
 
 def test_two_files_give_each_with_each():
-    rows = [line.split("\t") for line in run("two.fa two.fa --format table").stdout.splitlines()[1:]]
+    rows = [line.split("\t") for line in run("two.fa two.fa --format tsv").stdout.splitlines()[1:]]
     assert [row[0] + row[1] for row in rows] == ["xx", "xy", "yx", "yy"]
     assert float(rows[1][5]) == pytest.approx(pair.protein().viterbi(X, Y).log_odds, abs=1e-6)
     assert f"log-odds {pair.dna().viterbi('ACGT' * 10, 'ACGT' * 10).log_odds:.3f}" in run("dna.fa dna.fa").stdout

@@ -23,6 +23,7 @@ def run(command, **options):
     [
         (["-m", "hmmadapters", "--version"], {"numba", "Bio"}),
         (["-m", "hmmadapters", "cpg", "-"], {"torch", "pomegranate", "rich"}),
+        (["-m", "hmmadapters", "genes", "-"], {"torch", "pomegranate", "Bio.SeqIO", "scipy.optimize"}),
         (["-c", "import hmmadapters as ha; print(ha.models.cpg.find_islands('CG'))"], {"torch", "pomegranate"}),
     ],
 )

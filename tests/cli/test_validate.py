@@ -231,3 +231,12 @@ def test_rows_may_be_in_brackets(run, show):
     for claim, status in (table, 0), (table[:, ::-1], 1):
         result = run("validate", "a.txt", "--claim", "posteriors", *ON_ACG, files={"a.txt": show(claim)})
         assert result.exit_code == status
+
+
+def test_a_report_of_a_fault_is_kept_in_its_file(tmp_path):
+    (case := tmp_path / "case.json").write_text(json.dumps({**CASE, "log_likelihood": -1.0}))
+    for command, status in ("validate", 1), ("trellis", 0):
+        printed = CliRunner().invoke(app, [command, str(case)])
+        saved = CliRunner().invoke(app, [command, str(case), "-o", str(report := tmp_path / command)])
+        assert (printed.exit_code, saved.exit_code, saved.stdout) == (status, status, "")
+        assert report.read_text() == printed.stdout != ""

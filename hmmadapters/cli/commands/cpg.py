@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from ...models.cpg.settings import Rule
-from ..options import Fasta, Plot, Threads
+from ..options import Fasta, Output, Plot, Threads
 
 
 def cpg(
     fasta: Fasta,
-    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to write the BED.")] = "-",
+    output: Output = "-",
     model: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="default, two-state, eight-state, or a model file.")
     ] = "default",

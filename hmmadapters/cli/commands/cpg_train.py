@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from ...models.cpg.settings import Training
-from ..options import Fasta, Threads
+from ..options import Fasta, Output, Threads
 
 
 def cpg_train(
     fasta: Fasta,
     bed: Annotated[str, typer.Argument(metavar="BED", help="All the islands of those records.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")] = "-",
+    output: Output = "-",
     order: Annotated[int, typer.Option(help="How many bases before it a base depends on.")] = Training.order,
     background_states: Annotated[int, typer.Option(help="States beside the island's.")] = Training.background_states,
     iterations: Annotated[int, typer.Option(help="Rounds of Baum-Welch.")] = Training.iterations,

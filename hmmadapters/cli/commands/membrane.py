@@ -14,7 +14,7 @@ def membrane(
     fasta: Annotated[str, typer.Argument(metavar="FASTA", help="Proteins, compressed or not; - is standard input.")],
     output: Output = "-",
     segments: Annotated[str | None, typer.Option(metavar="FILE", help="Also write every segment, as BED.")] = None,
-    labels: Annotated[str | None, typer.Option(metavar="FILE", help="Also write each residue's label.")] = None,
+    residues: Annotated[str | None, typer.Option(metavar="FILE", help="Also write each residue's label.")] = None,
     plot: Plot = None,
     model: Annotated[str | None, typer.Option(metavar="FILE", help="A model from membrane-train.")] = None,
     threads: Threads = None,
@@ -27,19 +27,19 @@ def membrane(
     from ..messages import working
 
     check_plot_path(plot)
-    check_distinct(inputs=[fasta, model], outputs=[output, segments, labels, plot])
+    check_distinct(inputs=[fasta, model], outputs=[output, segments, residues, plot])
     chosen = model_files.default() if model is None else model_files.load(model)
     with ExitStack() as stack:
         table = stack.enter_context(writing(output))
-        bed, by_residue = (None if path is None else stack.enter_context(writing(path)) for path in (segments, labels))
-        advance = stack.enter_context(working("Predicting", "-" if "-" in (segments, labels) else output, "proteins"))
+        bed, labels = (None if path is None else stack.enter_context(writing(path)) for path in (segments, residues))
+        advance = stack.enter_context(working("Predicting", "-" if "-" in (segments, residues) else output, "proteins"))
         first = []
         for index, found in enumerate(prediction.predict_file(fasta, chosen, threads)):
             table.write(results.SUMMARY_HEADER * (index == 0) + results.summary_line(found))
             if bed:
                 bed.writelines(results.bed_lines(found))
-            if by_residue:
-                by_residue.writelines(three_lines(LabelledProtein(found.name, found.sequence, found.labels)))
+            if labels:
+                labels.writelines(three_lines(LabelledProtein(found.name, found.sequence, found.labels)))
             if index < results.MAX_DRAWN:
                 first.append(found)
             advance(found.name, 1)

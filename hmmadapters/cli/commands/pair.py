@@ -9,8 +9,8 @@ import typer
 from ...core.errors import InputError, located
 from ..options import Output, Plot, Threads
 
-Method = StrEnum("Method", ["viterbi", "accuracy"])
-Layout = StrEnum("Layout", ["text", "table", "fasta", "stockholm"])
+Method = StrEnum("Method", ["viterbi", "accurate"])
+Layout = StrEnum("Layout", ["text", "tsv", "fasta", "stockholm"])
 _PAIRS_AT_ONCE = 2000
 
 
@@ -66,7 +66,7 @@ def pair(
 
     waiting = combinations(xs, 2) if others is None else product(xs, ys)
     with writing(output) as file, working("Aligning", output, "pairs") as advance:
-        file.write(records.TABLE_HEADER if layout == Layout.table else "")
+        file.write(records.TABLE_HEADER if layout == Layout.tsv else "")
         while batch := list(islice(waiting, _PAIRS_AT_ONCE)):
             texts = [(first[1], second[1]) for first, second in batch]
             if method == Method.viterbi:

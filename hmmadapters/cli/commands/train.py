@@ -35,8 +35,12 @@ def train(
     freeze: Annotated[
         list[str] | None, typer.Option(metavar="PART", help="Leave alone: start, transitions, ends or emissions.")
     ] = None,
-    pseudocount: Annotated[float | None, typer.Option(show_default="0; 0.01 for a new model")] = None,
-    iterations: Annotated[int | None, typer.Option(min=0, show_default="100; 500 with --states")] = None,
+    pseudocount: Annotated[
+        float | None, typer.Option(help="Added to each count.", show_default="0; 0.01 for a new model")
+    ] = None,
+    iterations: Annotated[
+        int | None, typer.Option(min=0, help="The most rounds of training.", show_default="100; 500 with --states")
+    ] = None,
     tolerance: Annotated[
         float | None, typer.Option(help="Stop at a smaller gain.", show_default="1e-4; 1e-3 with --states")
     ] = None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...core.errors import InputError, located
+from ..options import Output
 
 if TYPE_CHECKING:
     from ...formats.case_file import Case
@@ -20,6 +21,7 @@ Sequence = Annotated[str | None, typer.Option(metavar="TEXT", help="The sequence
 
 def validate(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A JSON case; or, with --claim, a table or a BED file.")],
+    output: Output = "-",
     claim: Annotated[
         str | None, typer.Option(metavar="KIND", help="What FILE holds: path, forward, posteriors, log-likelihood, ...")
     ] = None,
@@ -36,7 +38,7 @@ def validate(
     from ...formats.files import check_distinct, display_name, writing
     from ...validation import validator
 
-    check_distinct(inputs=[file, model, fasta], outputs=[])
+    check_distinct(inputs=[file, model, fasta], outputs=[output])
     if claim is None and (model or sequence or fasta or record):
         raise InputError(f"say what {display_name(file)} holds, with --claim: one of {', '.join(validator.CLAIMS)}")
     case = read_case(file) if claim is None else _case_from_options(model, sequence, fasta, record)
@@ -48,7 +50,7 @@ def validate(
     with located(display_name(file)):
         validator.check_claim_names(case.claims)
         report = validator.validate(case.spec, case.sequence, **{**case.options, **given}, **case.claims)
-    with writing(None) as out:
+    with writing(output) as out:
         print(json.dumps(report.as_dict(), indent=2) if as_json else report, file=out)
     if not report.ok:
         raise typer.Exit(CHECK_FAILED)
@@ -56,6 +58,7 @@ def validate(
 
 def trellis(
     file: Annotated[str | None, typer.Argument(metavar="[CASE]", help="A JSON case; its claims are ignored.")] = None,
+    output: Output = "-",
     model: Model = None,
     sequence: Sequence = None,
     algorithm: Annotated[str, typer.Option(help="viterbi, forward or backward.")] = "viterbi",
@@ -65,12 +68,13 @@ def trellis(
     """Print the worked trellis of a small case, with its back-pointers."""
     from ... import validation
     from ...formats.case_file import read_case
-    from ...formats.files import writing
+    from ...formats.files import check_distinct, writing
 
+    check_distinct(inputs=[file, model], outputs=[output])
     if file is not None and (model or sequence):
         raise InputError("give a case file, or --model and --sequence, but not both")
     case = _case_from_options(model, sequence, None, None) if file is None else read_case(file)
-    with writing(None) as out:
+    with writing(output) as out:
         print(validation.trellis(case.spec, case.sequence, algorithm, fractions=fractions, digits=digits), file=out)
 
 

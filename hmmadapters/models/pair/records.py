@@ -41,10 +41,10 @@ def default_model(records: list[Named]) -> PairHMM:
 
 
 def report_lines(x: str, y: str, alignment: PairAlignment, layout: str) -> Iterator[str]:
-    """One alignment of the sequences named x and y, as "text", "table", "fasta" or "stockholm"."""
+    """One alignment of the sequences named x and y, as "text", "tsv", "fasta" or "stockholm"."""
     if layout == "text":
         yield f"# {x} with {y}: log-odds {alignment.log_odds:.3f}, identity {alignment.identity:.1%}\n{alignment}\n\n"
-    elif layout == "table":
+    elif layout == "tsv":
         numbers = f"{alignment.identity:.4f}\t{alignment.log_odds:.6f}\t{alignment.log_probability:.6f}"
         yield f"{field_text(x)}\t{field_text(y)}\t"
         yield f"{len(alignment.x)}\t{len(alignment.y)}\t{numbers}\t{alignment.cigar}\n"

@@ -22,10 +22,10 @@ Background = Annotated[
     ),
 ]
 BackgroundOrder = Annotated[int | None, typer.Option(min=0, show_default=False, help="Of a fitted background.")]
-BothStrands = Annotated[bool, typer.Option("--both-strands/--forward-only")]
+BothStrands = Annotated[bool, typer.Option("--both-strands/--forward-only", help="Where sites may lie.")]
 Format = Annotated[
     str | None,
-    typer.Option(metavar="json|jaspar|meme|transfac", show_default="by extension, or json", help="To write."),
+    typer.Option(metavar="json|jaspar|meme|transfac", show_default="by extension, or json", help="What to write."),
 ]
 
 
