@@ -1,6 +1,7 @@
 """Score and decode sequences."""
 
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from ..algorithms import inference, routes
@@ -41,9 +42,7 @@ def viterbi(
     """
     spec, batch = read(model, sequence, labels, transitions, device, executor)
     paths, scores = spread(routes.best_drawn_paths, spec, batch, threads, executor)
-    return batch.as_given(
-        [Parse(path, spec, score) for path, score in zip(batch.split(paths), scores.tolist(), strict=True)]
-    )
+    return batch.as_given(list(map(Parse, batch.split(paths), repeat(spec), scores.tolist())))
 
 
 def posteriors(
@@ -63,9 +62,7 @@ def posteriors(
     """
     spec, batch = read(model, sequence, labels, transitions, device, executor)
     table, scores = spread(inference.drawn_posteriors, spec, batch, threads, executor)
-    return batch.as_given(
-        [Posteriors(rows, score, spec) for rows, score in zip(batch.split(table), scores.tolist(), strict=True)]
-    )
+    return batch.as_given(list(map(Posteriors, batch.split(table), scores.tolist(), repeat(spec))))
 
 
 def posterior_decode(

@@ -1,4 +1,7 @@
-"""What the verbs return. Logs are natural; coordinates are 0-based and half-open."""
+"""What the verbs return. Logs are natural; coordinates are 0-based and half-open.
+
+The classes are not frozen, since making frozen ones would take longer than decoding a batch of short sequences.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +37,7 @@ class SegmentPosterior(NamedTuple):
     exact: float  # that all have it, and those on either side do not
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class StatePath:
     """A state for each position."""
 
@@ -64,42 +67,34 @@ class StatePath:
         return path_html(self)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Parse(StatePath):
     """A path and its score: the most probable one, or one of the next best."""
 
     log_probability: float  # log P(sequence, path), the end included if the model has one
 
-    def __init__(self, path: Integers, spec: ModelSpec, log_probability: float) -> None:
-        fields = vars(self)  # twice as quick as a frozen class's own way, which shows in a batch of short sequences
-        fields["path"], fields["spec"], fields["log_probability"] = path, spec, log_probability
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class AccuratePath(StatePath):
     """The possible path that has the most positions right, in expectation."""
 
     expected_accuracy: float  # the share of its positions
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sample(StatePath):
     """A sequence, and the path that emitted it."""
 
     sequence: Any  # text if the model has an alphabet, otherwise an array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Posteriors:
     """P(state at a position | sequence). It indexes as a (positions, states) array, or by a state's name or label."""
 
     probabilities: Floats
     log_likelihood: float
     spec: ModelSpec = field(repr=False)
-
-    def __init__(self, probabilities: Floats, log_likelihood: float, spec: ModelSpec) -> None:
-        fields = vars(self)  # as in Parse
-        fields["probabilities"], fields["log_likelihood"], fields["spec"] = probabilities, log_likelihood, spec
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.probabilities, dtype, copy=copy)
