@@ -85,7 +85,7 @@ def test_bands_follow_the_seed_and_not_the_executor():
 
 
 def test_the_command_writes_what_psmcs_scripts_read():
-    result = run("in.psmcfa -p 4*3 -t 5 -N 2 --bootstraps 2 -u 2e-8 -g 25 --table t.tsv --plot p.svg")
+    result = run("in.psmcfa -p 4*3 -t 5 -N 2 --bootstraps 2 -u 2e-8 -g 25 --sizes t.tsv --plot p.svg")
     lines = [line.split("\t") for line in result.stdout.splitlines()]
     assert result.exit_code == 0 and lines.count(["MM", "is_decoding:0"]) == 3 and lines.count(["//"]) == 9
     assert ["MM", f"n_seqs:2, sum_L:30000, sum_n:{BINS.count('K')}"] in lines
@@ -107,8 +107,8 @@ def test_the_command_writes_what_psmcs_scripts_read():
         (">a\nTK\n", "-p 4+*2", "not a sum of whole numbers"),
         (">a\nTK\n", "-p 99999999*2", "199,999,998 intervals"),
         (">a\nTK\n", "-t nan", "max_time must be"),
-        (">a\nTK\n", "--table t", "need --mutation-rate"),
-        (">a\nTK\n", "--table t -u 2.5", "mutation_rate must be"),
+        (">a\nTK\n", "--sizes t", "need --mutation-rate"),
+        (">a\nTK\n", "--sizes t -u 2.5", "mutation_rate must be"),
         (">a\nTK\n", "-o f", "is an input"),
     ],
 )

@@ -19,10 +19,10 @@ def psmc(
     smoothing: Annotated[float, typer.Option(help="The cost of a change in size; psmc has 0.")] = 5.0,
     bootstraps: Annotated[int, typer.Option(min=0, metavar="N", help="Fit this many resampled genomes too.")] = 0,
     block_length: Annotated[int, typer.Option(min=1, metavar="BINS", help="Of the resampled blocks.")] = 50_000,
-    table: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the scaled times and sizes.")] = None,
+    sizes: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the scaled times and sizes.")] = None,
     plot: Plot = None,
     mutation_rate: Annotated[
-        float | None, typer.Option("--mutation-rate", "-u", help="A base a generation; for --table and --plot.")
+        float | None, typer.Option("--mutation-rate", "-u", help="A base a generation; for --sizes and --plot.")
     ] = None,
     generation_time: Annotated[
         float | None, typer.Option("--generation-time", "-g", help="In years. Without it, times are in generations.")
@@ -35,20 +35,19 @@ def psmc(
     """Infer population size through time from one diploid genome. Writes the format of psmc."""
     from ...algorithms.cluster.workers import connected
     from ...core.errors import InputError
-    from ...formats.files import check_distinct, check_folders, writing
+    from ...formats.files import check_distinct, writing
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 
     years = 1.0 if generation_time is None else generation_time
-    if (mutation_rate is None) != (table is None and plot is None):
-        raise InputError("--table and --plot need --mutation-rate, which scales nothing else")
+    if (mutation_rate is None) != (sizes is None and plot is None):
+        raise InputError("--sizes and --plot need --mutation-rate, which scales nothing else")
     if mutation_rate is not None:
         check_scale(mutation_rate, years, bin_size)
     check_plot_path(plot)
-    check_distinct(inputs=[psmcfa], outputs=[output, table, plot])
-    check_folders([output, table])
+    check_distinct(inputs=[psmcfa], outputs=[output, sizes, plot])
     with connected(scheduler) as executor, working("Fitting", unit="rounds") as advance:
         history = domain.fit(
             Path(psmcfa),
@@ -68,12 +67,12 @@ def psmc(
     print(f"Log-likelihood {history.log_likelihood:,.2f} over {history.n_bins:,} bins", file=sys.stderr)
     if mutation_rate is None:
         return
-    sizes = history.scaled(mutation_rate, years, bin_size=bin_size)
-    if table is not None:
-        with writing(table) as file:
-            file.writelines(sizes.lines())
+    scaled = history.scaled(mutation_rate, years, bin_size=bin_size)
+    if sizes is not None:
+        with writing(sizes) as file:
+            file.writelines(scaled.lines())
     if plot is not None:
-        save(domain.plot(sizes, unit="generations" if generation_time is None else "years"), plot)
+        save(domain.plot(scaled, unit="generations" if generation_time is None else "years"), plot)
 
 
 COMMANDS = [psmc]

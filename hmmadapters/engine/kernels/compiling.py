@@ -38,6 +38,11 @@ def _source_digest(folder: Path) -> str:
 class _Cache(FunctionCache):
     """Numba's own key pickles the closure, and a helper made by a factory pickles differently in every process."""
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all of its compiler, and SciPy. Kernels without its runtime need none of that."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         captured = [cell.cell_contents for cell in self._py_func.__closure__ or ()]
         return (
