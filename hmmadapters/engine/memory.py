@@ -1,16 +1,45 @@
 """Arrays for kernels to work in."""
 
 import ctypes
+import threading
+import weakref
+from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
 
 _CACHE_LINE = 64
+_RECYCLED_SIZES = range(1 << 16, 1 << 21)  # in floats: what one span needs
+_MOST_SPARES = 6
+
+
+class _Spares(threading.local):
+    """The system's allocator would hand these back after each span, and new pages cost as much as the kernels."""
+
+    def __init__(self) -> None:
+        self.buffers = deque[NDArray[np.float64]](maxlen=_MOST_SPARES)
+
+
+_spares = _Spares()
 
 
 def aligned(rows: int, columns: int) -> NDArray[np.float64]:
     """An uninitialised matrix that starts on a cache line, so that no vector straddles two."""
-    size = rows * columns
-    buffer = np.empty(size + _CACHE_LINE // 8)
+    size = int(rows * columns)
+    buffer = (_recycled if size in _RECYCLED_SIZES else np.empty)(size + _CACHE_LINE // 8)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % _CACHE_LINE // 8
     return buffer[skip : skip + size].reshape(rows, columns)
+
+
+def _recycled(size: int) -> NDArray[np.float64]:
+    """Memory that becomes a spare again once every view of it is gone."""
+    spares = _spares.buffers
+    for _ in range(len(spares)):
+        if size <= len(buffer := spares.popleft()) <= 2 * size:
+            break
+        spares.append(buffer)
+    else:
+        buffer = np.empty(size + size // 8)  # spans differ a little in length
+    lease = np.frombuffer(buffer.data)  # views refer to this array, since its base is not one
+    weakref.finalize(lease, spares.append, buffer)
+    return lease

@@ -54,8 +54,8 @@ def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False) -> l
     Work `is_light` if it holds no float for each position and state.
     """
     cells = min(max(2 * SPAN_CELLS, _LONG_SPAN_LENGTH * n_states), 8 * SPAN_CELLS)
-    cells = 16 * SPAN_CELLS if is_light else cells
-    return _plan(bounds, max(min(cells // n_states, SPAN_CELLS // 2), MIN_SPAN_LENGTH))
+    cells, longest = (16 * SPAN_CELLS, SPAN_CELLS) if is_light else (cells, SPAN_CELLS // 2)
+    return _plan(bounds, max(min(cells // n_states, longest), MIN_SPAN_LENGTH))
 
 
 def _plan(bounds: Integers, length: int) -> list[Job]:
