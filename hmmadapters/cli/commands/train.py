@@ -65,7 +65,7 @@ def train(
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
     from ...formats.data_file import read_sequences
-    from ...formats.files import check_distinct, check_folders, display_name
+    from ...formats.files import check_distinct, display_name
     from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
     from ...plots.saving import check_plot_path, save
@@ -84,7 +84,6 @@ def train(
         _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
         _refuse(_given(device=gpu), "does not go with --states, whose search runs on the CPU")
     check_plot_path(plot)
-    check_folders([None if output == "-" else output])
     check_distinct(inputs=[*files, labels], outputs=[output, plot])
     shape = _given(family=family, order=order, covariance=covariance, n_components=components)
     shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
