@@ -248,8 +248,8 @@ def _address(context: Any, builder: Any, kind: Any, place: Any, lanes: int) -> A
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> _Typed:
-    """Read from a float64 matrix. Bounds are checked only under NUMBA_BOUNDSCHECK=1."""
-    if matrix.dtype != types.float64 or matrix.layout != "C":
+    """Read from a matrix of `like`'s type of number. Bounds are checked only under NUMBA_BOUNDSCHECK=1."""
+    if matrix.dtype != like.dtype or matrix.layout != "C":
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:

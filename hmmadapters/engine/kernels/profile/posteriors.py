@@ -7,7 +7,7 @@ from .. import vector as v
 from ..compiling import Kernel, inlined, specialised
 from .sweep import FINISHED, LOG_SCALE, WAITING, flank_logs, sweep
 from .tracing import column_of, trace
-from .weights import BEST, LANES, flipped, load, nothing, of_log, probabilities, raised, spread
+from .weights import BEST, LANES, flipped, nothing, of_log, probabilities, raised, spread
 
 _LANES = LANES[BEST]
 _AGREEMENT = 1e-6  # of the forward and backward totals, in nats
@@ -25,13 +25,13 @@ def _write_posteriors(
     for i in range(1, n + 1):
         back, inside = n + 1 - i, plain
         factor = of_log(ahead[i, LOG_SCALE] + behind[i - 1, LOG_SCALE] - total, zero)
-        back_insert = raised(load(back_inserts, back, width - _LANES, zero), 1)  # mirrored, it is the next node's
+        back_insert = raised(v.load(back_inserts, back, width - _LANES, zero), 1)  # mirrored, it is the next node's
         for mirror in range(0, width, _LANES):
             at = width - _LANES - mirror
-            once = load(matches, i, at, zero) * load(inverse_odds, codes[i - 1], at, zero)  # both sweeps emitted it
-            match = probabilities(once * factor * flipped(load(back_matches, back, mirror, zero)))
-            insert = probabilities(load(inserts, i, at, zero) * factor * flipped(back_insert))
-            back_insert, inside = load(back_inserts, back, mirror, zero), inside + (match + insert)
+            once = v.load(matches, i, at, zero) * v.load(inverse_odds, codes[i - 1], at, zero)  # both sweeps emitted it
+            match = probabilities(once * factor * flipped(v.load(back_matches, back, mirror, zero)))
+            insert = probabilities(v.load(inserts, i, at, zero) * factor * flipped(back_insert))
+            back_insert, inside = v.load(back_inserts, back, mirror, zero), inside + (match + insert)
             v.store(matches, i, at, v.where(match > 0.0, match, -math.inf))  # so that no path goes there
             v.store(inserts, i, at, v.where(insert > 0.0, insert, -math.inf))
             v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)

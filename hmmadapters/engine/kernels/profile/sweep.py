@@ -11,8 +11,8 @@ import math
 from typing import Any
 
 from ..compiling import Kernel, inlined, specialised
-from ..vector import lane_count, store
-from .weights import first_lane, holds_logs, joined, load, nothing, of_log, raised, spread
+from ..vector import lane_count, load, store
+from .weights import first_lane, holds_logs, joined, nothing, of_log, raised, spread
 
 # A row of `moves` has a vector of each. MM, IM and DM lead into a node, and the others out of it. DELETED is the
 # product of the DD before it in its lane. One more row has the products of DD over 1, 2, 4 and 8 lanes.

@@ -20,7 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from .. import vector as v
 from ..compiling import inlined
 from ..elementary import split_exp, split_log
-from ..vector import _address, _larger, _Typed, _VectorType
+from ..vector import _larger, _Typed, _VectorType
 
 SINGLE, SCALED, LOGS, BEST = range(4)
 LANES = (16, 8, 8, 8)  # by kind: 64 bytes
@@ -144,18 +144,6 @@ def joined(_: Any, weights: Any) -> _Typed:
         return total
 
     return weights(weights), emit
-
-
-@intrinsic
-def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> _Typed:
-    """`vector.store` writes weights back."""
-    if matrix.dtype != like.dtype or matrix.layout != "C":
-        return None
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, matrix, values[:3], like.lanes), align=1)
-
-    return like(matrix, types.intp, types.intp, like), emit
 
 
 @intrinsic
