@@ -45,14 +45,15 @@ class _MomentTally:
     def add(self, moments: Moments) -> None:
         self.moments = moments if self.moments is None else self.moments.merged(moments)
 
-    def handed_over(self, spec: ModelSpec, tally: Any) -> Any:
-        """What the emissions learn from: these moments, or their own library's tally with them added."""
-        family = spec.emissions
-        if not isinstance(family, EvaluatedEmissions):
-            return self.moments
-        tally = family.new_tally() if tally is None else tally
-        tally.add_moments(family.numeric, self.moments)
-        return tally
+
+def handed_over(spec: ModelSpec, moments: Any, tally: Any = None) -> Any:
+    """What the emissions learn from: these moments, or their own library's tally with them added."""
+    family = spec.emissions
+    if not isinstance(family, EvaluatedEmissions):
+        return moments
+    tally = family.new_tally() if tally is None else tally
+    tally.add_moments(family.numeric, moments)
+    return tally
 
 
 def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None) -> Counts:
@@ -115,9 +116,8 @@ def expected_counts(
             _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
         return counts
 
-    is_ours = numeric or isinstance(
-        spec.emissions, SymbolEmissions
-    )  # another library's tally cannot be shared or undone
+    # Another library's tally cannot be shared or undone.
+    is_ours = numeric or isinstance(spec.emissions, SymbolEmissions)
     parts = engine.reduce_smoothed(
         count,
         _merged if is_ours else None,
@@ -133,7 +133,7 @@ def expected_counts(
         by_job.append(part)
     require_possible(scores := engine.Scores.joined(by_job), batch)
     if numeric:
-        total.emissions = total.emissions.handed_over(spec, tally)
+        total.emissions = handed_over(spec, total.emissions.moments, tally)
     return total, scores.log_probabilities
 
 
@@ -149,5 +149,5 @@ def given_counts(
             counts.add_boundaries(span, posteriors, span_weights)
             _add_emissions(counts, batch, span, observations.window(span), posteriors, span_weights)
     if numeric:
-        counts.emissions = counts.emissions.handed_over(spec, tally)
+        counts.emissions = handed_over(spec, counts.emissions.moments, tally)
     return counts

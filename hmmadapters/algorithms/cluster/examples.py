@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.emissions import EvaluatedEmissions
 from ...core.errors import UnsupportedModel
 from ...core.moments import Moments
 from ...core.spec import ModelSpec
 from ...core.symbols import SymbolEmissions
-from ..counting import Counts
+from ..counting import Counts, handed_over
 from ..examples import Examples
 from .shards import portable, shard, shard_ranges, with_own_emissions
 from .workers import Parcel, Workers
@@ -52,11 +51,6 @@ def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts
     start, edges, ends = (
         reduce(np.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
     )
-    family, tallies = spec.emissions, [each.emissions for each in parts]
-    if family.numeric is None:
-        return Counts(start, edges, ends, reduce(np.add, tallies)), math.fsum(scores)
-    tally = moments = reduce(Moments.merged, tallies)
-    if isinstance(family, EvaluatedEmissions):
-        tally = family.new_tally()
-        tally.add_moments(family.numeric, moments)
+    tallies, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
+    tally = handed_over(spec, reduce(Moments.merged, tallies)) if is_numeric else reduce(np.add, tallies)
     return Counts(start, edges, ends, tally), math.fsum(scores)
