@@ -35,7 +35,7 @@ def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath
         raise InputError("only one file can come from standard input")
     written = []
     for path in outputs:
-        check_folders([path])
+        check_folder(path)
         if path is None or (identity := _identity(path, "output")) is None:
             continue
         if identity in read:
@@ -45,11 +45,10 @@ def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath
         written.append(identity)
 
 
-def check_folders(outputs: Iterable[FilePath | None]) -> None:
-    """Refuse outputs that have nowhere to go, before a long job and not after it."""
-    for path in outputs:
-        if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
-            raise InputError(f"{path}: {'this is a folder' if Path(path).is_dir() else 'there is no such folder'}")
+def check_folder(path: FilePath | None) -> None:
+    """Refuse an output that has nowhere to go, before a long job and not after it."""
+    if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
+        raise InputError(f"{path}: {'this is a folder' if Path(path).is_dir() else 'there is no such folder'}")
 
 
 def _identity(path: FilePath, stream: str) -> object:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..formats.files import FilePath, check_folders, replacing
+from ..formats.files import FilePath, check_folder, replacing
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "eps", "tif", "tiff", "webp")
 DOTS_PER_INCH = 150
@@ -17,7 +17,7 @@ def check_plot_path(path: FilePath | None) -> None:
         return
     if Path(path).suffix[1:].lower() not in FORMATS:
         raise InputError(f"{path}: a picture's name must end in one of .{', .'.join(FORMATS)}")
-    check_folders([path])
+    check_folder(path)
 
 
 def save(picture: Any, path: FilePath, *, dpi: float = DOTS_PER_INCH) -> None:
