@@ -23,46 +23,46 @@ plugins:
 nav:
   - index.md
   - Tutorials:
-      - tutorial-casino.md
-      - tutorial-cholesterol.md
-      - tutorial-ion-channel.md
-      - tutorial-structure.md
-      - tutorial-profile.md
+      - tutorials/casino.md
+      - tutorials/cholesterol.md
+      - tutorials/ion-channel.md
+      - tutorials/structure.md
+      - tutorials/profile.md
   - Tasks:
-      - cpg.md
-      - genes.md
-      - spliced-genes.md
-      - motifs.md
-      - profiles.md
-      - pairs.md
-      - chromatin.md
-      - membrane.md
-      - psmc.md
+      - guides/cpg.md
+      - guides/genes.md
+      - guides/spliced-genes.md
+      - guides/motifs.md
+      - guides/profiles.md
+      - guides/pairs.md
+      - guides/chromatin.md
+      - guides/membrane.md
+      - guides/psmc.md
   - Your own models:
-      - builder.md
-      - verbs.md
-      - decoding.md
-      - training.md
-      - emissions.md
-      - markov-chains.md
-      - plots.md
-      - commands.md
+      - guides/builder.md
+      - guides/verbs.md
+      - guides/decoding.md
+      - guides/training.md
+      - guides/emissions.md
+      - guides/markov-chains.md
+      - guides/plots.md
+      - guides/commands.md
   - Torch and scale:
-      - pomegranate.md
-      - gradients.md
-      - gpu.md
-      - clusters.md
+      - guides/pomegranate.md
+      - guides/gradients.md
+      - guides/gpu.md
+      - guides/clusters.md
   - Checking others:
-      - validation.md
-      - fuzzing.md
-      - fuzz-protocol.md
+      - guides/validation.md
+      - guides/fuzzing.md
+      - reference/fuzz-protocol.md
       - library-findings.md
   - Reference:
-      - api.md
-      - file-formats.md
-      - model-files.md
-      - conventions.md
-      - moving.md
-      - limits.md
-      - benchmarks.md
+      - reference/api.md
+      - reference/file-formats.md
+      - reference/model-files.md
+      - reference/conventions.md
+      - guides/moving.md
+      - reference/limits.md
+      - benchmarks/core.md
       - architecture.md

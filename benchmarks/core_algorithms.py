@@ -36,7 +36,7 @@ from contestants import (
 from workloads import LEFT_TO_RIGHT, MEAN_LENGTH, best_seconds, lengths_of, random_model, sampled
 
 import hmmadapters as ha
-from hmmadapters.engine.kernels import vector
+from hmmadapters.engine.simd import vector
 
 PEERS: dict[str, Callable[..., Entry]] = {
     "h": partial(hmmlearn, "scaling"),

@@ -9,33 +9,17 @@ from .api.filtering import Filter
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
 from .api.sampling import sample
 from .api.training import baum_welch, estimate, learn
-from .builder import Empirical, Minimum, ModelBuilder, NegativeBinomial
-from .core import (
-    DNA,
-    PROTEIN,
-    RNA,
-    Alphabet,
-    BernoulliEmissions,
-    Edges,
-    Fit,
-    GaussianEmissions,
-    GaussianMixtureEmissions,
-    ImpossibleSequence,
-    InputError,
-    InvalidFile,
-    InvalidModel,
-    InvalidSequence,
-    ModelSpec,
-    Parse,
-    PoissonEmissions,
-    Posteriors,
-    Sample,
-    Segment,
-    StatePath,
-    UnsupportedModel,
-)
-from .core.results import AccuratePath, SegmentPosterior
+from .core.alphabets import DNA, PROTEIN, RNA, Alphabet
+from .core.edges import Edges
+from .core.errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
+from .emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from .emissions.tracks import BernoulliEmissions, PoissonEmissions
+from .graph.builder import ModelBuilder
+from .graph.durations import Empirical, Minimum, NegativeBinomial
 from .models.markov import MarkovChain
+from .spec.fit import Fit
+from .spec.model import ModelSpec
+from .spec.results import AccuratePath, Parse, Posteriors, Sample, Segment, SegmentPosterior, StatePath
 from .validation import trellis, validate
 
 __version__: str

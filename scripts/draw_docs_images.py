@@ -21,7 +21,7 @@ CHROMOSOME = DATA / "cpg/human_test.fa.gz"
 def main() -> None:
     (DOCS / "images").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for page in [DOCS / "plots.md", *DOCS.glob("tutorial-*.md")]:
+        for page in [DOCS / "guides/plots.md", *DOCS.glob("tutorials/*.md")]:
             examples = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
             exec(compile("".join(examples), page, "exec"), {})
         if CHROMOSOME.exists():

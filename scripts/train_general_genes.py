@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hmmadapters.engine.periodic import Spans
+from hmmadapters.engine.segments.periodic import Spans
 from hmmadapters.formats.gff3 import CodingSequence
 from hmmadapters.models.genes.annotation import Annotated, read_annotated, read_genome
 from hmmadapters.models.genes.genome import Genome

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from ..core.errors import InvalidModel
-from ..core.spec import ModelSpec
+from ..spec.model import ModelSpec
 
 # (the library's module, its base class, our module with `to_spec` and `with_parameters`)
 _ADAPTERS = (

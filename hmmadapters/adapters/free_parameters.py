@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..core import free_parameters
-from ..core.spec import ModelSpec
+from ..spec.model import ModelSpec
+from ..training import free_parameters
 
 
 def n_parameters(spec: ModelSpec) -> int:

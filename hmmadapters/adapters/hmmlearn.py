@@ -8,15 +8,15 @@ from hmmlearn import hmm
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
-from ..core.emissions import Emissions, EvaluatedEmissions
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
-from ..core.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ..core.moments import Moments
-from ..core.numeric import NumericEmissions
 from ..core.probabilities import sums_to_one
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
-from ..core.tracks import PoissonEmissions
+from ..emissions.base import Emissions, EvaluatedEmissions
+from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ..emissions.moments import Moments
+from ..emissions.numeric import NumericEmissions
+from ..emissions.symbols import SymbolEmissions
+from ..emissions.tracks import PoissonEmissions
+from ..spec.model import ModelSpec
 
 _LETTERS = {"start": "s", "transitions": "t", "emissions": "emclw"}  # of `params`
 _EMISSION_PARAMETERS = ("means_", "_covars_", "covars_", "weights_", "lambdas_", "emissionprob_")

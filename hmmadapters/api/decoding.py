@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms import decoding, routes
 from ..core.arrays import Integers
-from ..core.constraints import StateSets, check_segment
 from ..core.errors import InvalidSequence, located
-from ..core.results import AccuratePath, Parse, SegmentPosterior, StatePath
+from ..inference import decoding, routes
+from ..spec.labels import StateSets, check_segment
+from ..spec.results import AccuratePath, Parse, SegmentPosterior, StatePath
 from .reading import read
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
-from ..algorithms.filtering import Stream, filtered
 from ..core.arrays import Floats
-from ..core.constraints import constrain
 from ..core.errors import InvalidSequence, located
-from ..core.results import Posteriors
-from ..core.sequences import encode
+from ..inference.filtering import Stream, filtered
+from ..spec.labels import constrain
+from ..spec.results import Posteriors
+from ..spec.sequences import encode
 
 
 class Filter:
@@ -48,7 +48,7 @@ class Filter:
         if isinstance(part, Real) or getattr(part, "ndim", None) == 0:
             part = [part]
         if isinstance(part, Sized) and not len(part):
-            return Posteriors(np.empty((0, len(spec.drawn_names))), self.log_likelihood, spec)
+            return Posteriors(np.empty((0, len(spec.named.names))), self.log_likelihood, spec)
         with located(f"the part that starts at position {self.n_positions}"):
             if not (batch := encode(part, spec.emissions)).is_single:
                 raise InvalidSequence("a filter takes one sequence: text, or an array of (positions, features)")

@@ -4,9 +4,9 @@ from functools import partial
 from itertools import repeat
 from typing import Any
 
-from ..algorithms import inference, routes
-from ..algorithms.cluster.shards import spread
-from ..core.results import Parse, Posteriors, StatePath
+from ..inference import inference, routes
+from ..inference.cluster.shards import spread
+from ..spec.results import Parse, Posteriors, StatePath
 from .reading import read
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..adapters import to_spec
-from ..algorithms.on_gpu import placed
-from ..core.constraints import constrain
 from ..core.errors import InputError
-from ..core.sequences import Batch, encode
-from ..core.spec import ModelSpec
-from ..core.varying import with_transitions
 from ..engine import gpu
+from ..inference.on_gpu import placed
+from ..inference.varying import with_transitions
+from ..spec.labels import constrain
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch, encode
 
 
 def read(

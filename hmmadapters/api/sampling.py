@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
-from ..algorithms import sampling
 from ..core.errors import check_count
-from ..core.results import Sample
+from ..inference import sampling
+from ..spec.results import Sample
 
 __all__ = ["sample"]
 
@@ -29,4 +29,4 @@ def samples(model: Any, length: int | None, seed: int | np.random.Generator | No
     draw_path = sampling.PathSampler(spec, length)
     while True:
         values = sampling.sample_values(spec, path := draw_path(rng), rng)
-        yield Sample(spec.drawn_path(path), spec, values if spec.alphabet is None else spec.alphabet.decode(values))
+        yield Sample(spec.named.path(path), spec, values if spec.alphabet is None else spec.alphabet.decode(values))

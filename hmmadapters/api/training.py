@@ -7,19 +7,19 @@ from typing import Any
 
 from ..adapters import with_parameters
 from ..adapters.free_parameters import n_parameters
-from ..algorithms import training
-from ..algorithms.examples import Examples
-from ..algorithms.learning.families import flat_model
-from ..algorithms.learning.hastening import Hastened
-from ..algorithms.learning.search import best_start
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
-from ..core.fit import Fit
-from ..core.paths import encode_paths
-from ..core.priors import check_amount
-from ..core.spec import ModelSpec
-from ..core.tracks import BernoulliEmissions
-from .progress import progress_bar
+from ..core.progress import reporting
+from ..emissions.tracks import BernoulliEmissions
+from ..spec.fit import Fit
+from ..spec.model import ModelSpec
+from ..spec.paths import encode_paths
+from ..training import em as training
+from ..training.examples import Examples
+from ..training.learning.families import flat_model
+from ..training.learning.search import best_start
+from ..training.priors import check_amount
+from ..training.squarem import Hastened
 from .reading import read
 
 
@@ -58,7 +58,7 @@ def baum_welch(
     given, batch = read(model, sequences, device=device, executor=executor)
     spec = _freezing(given, frozen)
     run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method, executor)
-    with progress_bar(progress) as report:
+    with reporting(progress) as report:
         fit = run.finish(max_iter, tol, report)
     return replace(fit, model=_like(model, given, fit.model), count_parameters=partial(n_parameters, spec))
 
@@ -111,7 +111,7 @@ def learn(
     check_amount("tol", tol)
     flat, batch = flat_model(sequences, n_states, family, alphabet, order, covariance, n_components)
     examples = Examples(flat, batch, weights=weights, threads=threads)
-    with progress_bar(progress) as report:
+    with reporting(progress) as report:
         start = best_start(flat, examples, pseudocount, restarts, seed, report)
         kind = Hastened if isinstance(start.emissions, BernoulliEmissions) else training.Run
         return kind(start, examples, pseudocount, executor=executor).finish(max_iter, tol, report)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from ..engine.kernels.compiling import announce_compilation
+from ..engine.compiling import announce_compilation
 
 
 def announcing_compilation() -> AbstractContextManager[None]:

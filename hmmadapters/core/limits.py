@@ -1,4 +1,4 @@
-"""The largest models that are accepted. Each limit is checked before allocating; docs/limits.md lists them."""
+"""The largest models that are accepted, as docs/reference/limits.md lists them. Each is checked before allocating."""
 
 from .errors import InvalidModel
 

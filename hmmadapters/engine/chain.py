@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Floats, Integers
 from .kernels.columns import TiledMatrix
 from .kernels.numbers import Best, Kind, Scaled
-from .kernels.vector import REGISTER_LANES
+from .simd.vector import REGISTER_LANES
 from .tiling import Layout
 
 MIXING_FLOOR = 2.0**-50

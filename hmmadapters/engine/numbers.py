@@ -9,7 +9,7 @@ from ..core.arrays import Floats
 from .kernels.abreast.tabulate import tabulate
 from .kernels.abreast.tiles import LANES
 from .kernels.numbers import PLANES, Kind
-from .memory import aligned
+from .simd.memory import aligned
 
 _MOST_PADDING = 24  # states
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(1024)])

@@ -11,8 +11,8 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidSequence
 from .kernels.contexts import context_rows
 from .kernels.tables import add_rows
-from .memory import aligned
 from .numbers import Source
+from .simd.memory import aligned
 from .spans import SPAN_CELLS, Span
 from .tables import EmissionTable
 from .tiling import Layout

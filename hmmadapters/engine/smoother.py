@@ -18,8 +18,8 @@ from .forward import advance
 from .joins import Column
 from .kernels.numbers import PLANES, Kind, Scaled
 from .kernels.smooth import smooth, tally_copies
-from .memory import aligned
 from .observations import Observations, Window
+from .simd.memory import aligned
 from .spans import Job, Span
 from .sweeper import SUMS, Scores, Sweeper
 from .words import NO_WORDS

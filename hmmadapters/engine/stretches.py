@@ -18,9 +18,9 @@ from .kernels.abreast.smooth import BLOCK, smooth
 from .kernels.abreast.sweep import sweep, traceback
 from .kernels.abreast.tiles import LANES
 from .kernels.numbers import FLOOR, NATS_PER_SCALE, Best, Kind
-from .memory import aligned
 from .observations import Window
 from .parallel import stop_if_abandoned
+from .simd.memory import aligned
 from .spans import Span
 
 MIN_POSITIONS = 2048  # in a span; fewer do not repay the calls

@@ -10,9 +10,9 @@ from .joins import Column
 from .kernels.leaps import Words
 from .kernels.numbers import PLANES, Kind, Scaled, Wide
 from .kernels.sweep import sweep
-from .memory import aligned
 from .observations import Window
 from .parallel import stop_if_abandoned
+from .simd.memory import aligned
 from .spans import Span
 from .stretches import Abreast, Passed
 from .words import NO_WORDS

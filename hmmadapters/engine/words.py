@@ -6,7 +6,7 @@ from ..core.arrays import Floats
 from .kernels.columns import TiledMatrix
 from .kernels.leaps import LARGEST_STEP, LEAP, SMALLEST_STEP, Words
 from .kernels.numbers import Best, Kind
-from .memory import aligned
+from .simd.memory import aligned
 
 MAX_CELLS = 1 << 16  # 512 KB: a larger table would lose in cache misses what it gains
 MIN_POSITIONS = 1 << 16  # fewer do not repay building it

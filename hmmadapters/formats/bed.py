@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ..core.errors import InvalidFile
-from ..core.results import Segment
+from ..spec.results import Segment
 from .files import FilePath, reading
 
 _SPECIAL = re.compile(r'^[#"]|[\x00-\x1f\x7f\x85\u2028\u2029]')

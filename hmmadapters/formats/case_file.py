@@ -1,4 +1,4 @@
-"""A model, a sequence and claims about them, as JSON. docs/validation.md describes the format."""
+"""A model, a sequence and claims about them, as JSON. docs/guides/validation.md describes the format."""
 
 from decimal import Decimal
 from fractions import Fraction
@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from ..core.errors import InvalidFile, InvalidModel
-from ..core.spec import ModelSpec
+from ..spec.model import ModelSpec
 from .bed import is_bed, segments_of
 from .fasta import read_one_record
 from .files import FilePath, reading

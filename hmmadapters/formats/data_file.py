@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ..core.alphabets import Alphabet
 from ..core.errors import InvalidSequence, located
-from ..core.sequences import Batch, encode
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.symbols import SymbolEmissions
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch, encode
 from .data_table import sequences_of
 from .fasta import entries_of
 from .files import FilePath, display_name, reading

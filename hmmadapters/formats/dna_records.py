@@ -9,7 +9,7 @@ import numpy as np
 from ..core.alphabets import DNA
 from ..core.arrays import Integers
 from ..core.errors import InvalidSequence, located
-from ..core.sequences import plain
+from ..spec.sequences import plain
 from .fasta import read_fasta
 
 _NO_ID = "<unknown id>"  # Biopython's

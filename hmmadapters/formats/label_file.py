@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import InvalidFile, located
-from ..core.results import Segment
+from ..spec.results import Segment
 from .bed import _named_intervals, field_text
 from .files import FilePath, display_name
 

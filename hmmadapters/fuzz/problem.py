@@ -11,7 +11,7 @@ from hmmreference import Chain
 
 from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidFile
-from ..core.spec import ModelSpec
+from ..spec.model import ModelSpec
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""The JSON of requests and replies, as docs/fuzz-protocol.md defines them."""
+"""The JSON of requests and replies, as docs/reference/fuzz-protocol.md defines them."""
 
 import json
 from collections.abc import Mapping

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from ..core.edges import Edges
-from ..core.emissions import Emissions
 from ..core.errors import InvalidModel
-from ..core.spec import ModelSpec
+from ..emissions.base import Emissions
+from ..spec.model import ModelSpec
 from .expansion import Expansion
 from .routes import Routes
 from .states import BEGIN, END, State

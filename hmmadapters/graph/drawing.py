@@ -9,10 +9,10 @@ import numpy as np
 
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
-from ..core.emissions import Emissions
 from ..core.errors import InvalidModel
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.base import Emissions
+from ..emissions.symbols import SymbolEmissions
+from ..spec.model import ModelSpec
 from .checks import check_graph
 from .compiling import BestRoutes, Compiler
 from .expansion import all_stages, expand
@@ -111,7 +111,7 @@ class Drawing:
         """Whether the spec's start, transitions and ends are still these, to a relative tolerance."""
         expected = self._compiler.routes.total(self.probabilities)
         n_emitting = sum(state.length > 0 for state in self.states)
-        if spec.n_states != len(self._expansion.owners) or len(spec.drawn_names) != n_emitting:
+        if spec.n_states != len(self._expansion.owners) or len(spec.named.names) != n_emitting:
             return False
         given = spec.start, spec.edges.probabilities, np.zeros(spec.n_states) if spec.ends is None else spec.ends
         found, is_possible = (

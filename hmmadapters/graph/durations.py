@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, check_count
-from ..core.priors import check_amount
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
+from ..training.priors import check_amount
 
 MAX_STATES = 1_000_000  # of a compiled model
 _FIRST_REACH = 4096  # beyond this many lengths, only sequences that have such visits pay for them

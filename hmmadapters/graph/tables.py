@@ -11,7 +11,7 @@ import numpy as np
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats, Integers, log
 from ..core.probabilities import normalised
-from ..core.symbols import SymbolEmissions, check_table_size
+from ..emissions.symbols import SymbolEmissions, check_table_size
 from .states import State
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import matplotlib.figure
 from matplotlib.axes import Axes
 
-from ..core.display.text import printable
+from ..display.text import printable
 
 INK, GREY, PALE = "#222222", "#777777", "#d9d9d9"
 ACCENT = "#D55E00"

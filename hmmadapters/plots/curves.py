@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..core.display.text import colour, counted
 from ..core.errors import InputError
-from ..core.fit import Fit
+from ..display.text import colour, counted
+from ..spec.fit import Fit
 from .canvas import Figure, axes_for, literal, tidy
 
 

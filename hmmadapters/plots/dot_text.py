@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..adapters import to_spec
-from ..core.display.diagram import diagram_of
-from ..core.display.text import colour, printable, probability_text, tint
+from ..display.diagram import diagram_of
+from ..display.text import colour, printable, probability_text, tint
 
 
 def dot(model: Any, *, min_probability: float = 0.0) -> str:

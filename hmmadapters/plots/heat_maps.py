@@ -9,10 +9,10 @@ from matplotlib.colors import LogNorm, Normalize
 
 from ..adapters import to_spec
 from ..core.arrays import Floats
-from ..core.display.diagram import Diagram, diagram_of
-from ..core.display.emitting import family_text
-from ..core.display.text import probability_text
 from ..core.errors import UnsupportedModel
+from ..display.diagram import Diagram, diagram_of
+from ..display.emitting import family_text
+from ..display.text import probability_text
 from .canvas import INK, Figure, axes_for, literal, new_figure, tidy
 
 MAX_NAMES, MAX_WRITTEN, MAX_CELLS = 64, 24, 400  # along one side

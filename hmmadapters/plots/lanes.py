@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..core.arrays import Floats
-from ..core.display.bins import Bins, visible_shares
+from ..display.bins import Bins, visible_shares
 from .canvas import GREY, INK, PALE, literal, tidy
 
 

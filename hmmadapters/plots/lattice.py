@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from ..adapters import to_spec
-from ..algorithms.inference import best_paths
-from ..algorithms.inputs import log_emissions
-from ..algorithms.routes import over_best_routes
 from ..core.arrays import Floats, Integers, log
-from ..core.display.observations import spelt
 from ..core.errors import InputError
-from ..core.sequences import Batch
-from ..core.spec import ModelSpec
+from ..display.observations import spelt
+from ..inference.inference import best_paths
+from ..inference.inputs import log_emissions
+from ..inference.routes import over_best_routes
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
 from .canvas import ACCENT, GREY, INK, PALE, Figure, axes_for, literal, tidy
 from .tracks import one_sequence
 
@@ -30,7 +30,7 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
     """
     spec = to_spec(model)
     batch = one_sequence(spec, sequence)
-    length, n_states = len(batch.values), len(spec.drawn_names)
+    length, n_states = len(batch.values), len(spec.named.names)
     if length > MAX_POSITIONS or n_states > MAX_STATES:
         raise InputError(
             f"a trellis shows up to {MAX_POSITIONS} positions and {MAX_STATES} states, not {length:,} and "
@@ -53,7 +53,7 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
         ax.scatter(positions, states, s=22, c=colours.ravel(), zorder=3)
     observations = [literal(each, 11) for each in spelt(spec, batch.values)]
     ax.set_xticks(range(length), observations, rotation=0 if is_written or max(map(len, observations)) < 3 else 90)
-    ax.set_yticks(range(n_states), list(map(literal, spec.drawn_names)))
+    ax.set_yticks(range(n_states), list(map(literal, spec.named.names)))
     ax.set(xlim=(-0.55, length - 0.45), ylim=(n_states - 0.55, -0.45))
     ax.xaxis.tick_top()
     ending = "" if spec.ends is None else ", its end included"
@@ -72,8 +72,8 @@ def _as_drawn(spec: ModelSpec, batch: Batch) -> tuple[Floats, Integers, Integers
 
     routes, _, (scores, pointers) = over_best_routes(spec, decode)
     path, [total] = best_paths(routes, batch)
-    owners, positions = routes.drawn_path(np.arange(routes.n_states)), np.arange(len(path))
-    parts = [np.flatnonzero(owners == state) for state in range(len(spec.drawn_names))]
+    owners, positions = routes.named.path(np.arange(routes.n_states)), np.arange(len(path))
+    parts = [np.flatnonzero(owners == state) for state in range(len(spec.named.names))]
     shown = np.column_stack([each[scores[:, each].argmax(1)] for each in parts])
     shown[positions, owners[path]] = path
     cells = positions[:, None], shown

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..core import ranking
-from ..core.display.text import colour
 from ..core.errors import InputError
+from ..display.text import colour
+from . import ranking
 from .canvas import ACCENT, GREY, Figure, axes_for, literal, new_figure, tidy
 
 MAX_LOGOS = 50

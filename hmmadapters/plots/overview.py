@@ -1,7 +1,7 @@
 """One picture of a whole model, for `show --plot`."""
 
-from ..core.display.diagram import diagram_of
-from ..core.spec import ModelSpec
+from ..display.diagram import diagram_of
+from ..spec.model import ModelSpec
 from . import heat_maps, state_graph
 from .canvas import Figure, new_figure
 

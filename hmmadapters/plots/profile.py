@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
-from ..core.display.text import colour
 from ..core.errors import InputError
+from ..display.text import colour
 from .canvas import ACCENT, GREY, INK, Figure, literal, new_figure, tidy
 
 MAX_NODES = 2000

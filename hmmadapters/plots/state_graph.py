@@ -9,9 +9,9 @@ from matplotlib.patches import Ellipse, Polygon
 from numpy.typing import NDArray
 
 from ..adapters import to_spec
-from ..core.display.diagram import Diagram, Node, diagram_of
-from ..core.display.text import colour, printable, probability_text, tint
 from ..core.errors import InputError
+from ..display.diagram import Diagram, Node, diagram_of
+from ..display.text import colour, printable, probability_text, tint
 from .canvas import GREY, INK, Figure, axes_for, literal
 from .layout import place
 

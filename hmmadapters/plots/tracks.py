@@ -7,18 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..adapters import to_spec
-from ..algorithms import inference
-from ..algorithms.routes import best_drawn_paths
 from ..core.arrays import Integers
-from ..core.display.bins import Bins, binned_path
-from ..core.display.observations import spelt
-from ..core.display.text import N_COLOURS, colour
 from ..core.errors import InputError, check_count
-from ..core.labelling import Labelling
-from ..core.results import Posteriors, StatePath
-from ..core.sequences import Batch, encode
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..display.bins import Bins, binned_path
+from ..display.observations import spelt
+from ..display.text import N_COLOURS, colour
+from ..emissions.symbols import SymbolEmissions
+from ..inference import inference
+from ..inference.routes import best_drawn_paths
+from ..spec.labelling import Labelling
+from ..spec.model import ModelSpec
+from ..spec.results import Posteriors, StatePath
+from ..spec.sequences import Batch, encode
 from . import lanes
 from .canvas import Figure, literal, new_figure, tidy
 
@@ -169,12 +169,12 @@ def _chosen(labels: Sequence[str] | None, names: tuple[str, ...]) -> list[int]:
 
 def _label_path(path: Any, what: str, spec: ModelSpec, length: int) -> Integers:
     labelling = Labelling(spec)
-    lane_of = dict(zip(spec.drawn_names, labelling.of_drawn.tolist(), strict=True))
+    lane_of = dict(zip(spec.named.names, labelling.of_drawn.tolist(), strict=True))
     lane_of |= {label: lane for lane, label in enumerate(labelling.names)}
     if isinstance(path, StatePath):  # perhaps of another model, such as the one that was sampled
-        names, states = path.spec.drawn_labels, path.path
+        names, states = path.spec.named.labels, path.path
     elif (array := np.ravel(list(path) if isinstance(path, str) else path)).dtype.kind in "iu":
-        names, states = spec.drawn_labels, array
+        names, states = spec.named.labels, array
     else:
         distinct, states = np.unique(array.astype(str), return_inverse=True)
         names = tuple(distinct.tolist())

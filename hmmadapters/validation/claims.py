@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..adapters import to_spec
-from ..core.emissions import GivenLogEmissions
 from ..core.errors import InvalidModel, UnsupportedModel
-from ..core.fit import Fit
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.base import GivenLogEmissions
+from ..emissions.symbols import SymbolEmissions
 from ..formats.tables import Cells
+from ..spec.fit import Fit
+from ..spec.model import ModelSpec
 from .judge import NUMERIC_PARTS, parameters_of
 from .numbers import Malformed, Numbers, read_numbers
 from .read_paths import Path, read_path
@@ -45,18 +45,18 @@ class Reader:
     def posteriors(self, claim: Any) -> Numbers:
         """Of the drawn states, or else of the states that make them up."""
         spec = self.spec
-        drawn = self._fitting(claim, spec.drawn_names)
-        return drawn or self._fitting(claim, spec.state_names) or self._table(claim, spec.drawn_names)
+        drawn = self._fitting(claim, spec.named.names)
+        return drawn or self._fitting(claim, spec.state_names) or self._table(claim, spec.named.names)
 
     def table(self, claim: Any) -> Numbers:
         spec = self.spec
         if (
-            spec.owners is not None
+            not spec.named.is_identity
             and not self._fitting(claim, spec.state_names)
-            and self._fitting(claim, spec.drawn_names)
+            and self._fitting(claim, spec.named.names)
         ):
             raise UnsupportedModel(
-                f"a forward, backward or Viterbi table cannot be judged in the {len(spec.drawn_names)} states as "
+                f"a forward, backward or Viterbi table cannot be judged in the {len(spec.named.names)} states as "
                 f"drawn; give a column for each of the {spec.n_states} in `state_names`, or claim posteriors"
             )
         return self._table(claim, spec.state_names)

@@ -117,7 +117,7 @@ def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Ou
         return impossible(judge.best if isinstance(judge.best, int) else None)
     names = judge.spec.state_names
     if claim.values.shape != expected.shape:
-        names, expected = judge.spec.drawn_names, judge.spec.drawn_columns(expected)
+        names, expected = judge.spec.named.names, judge.spec.named.columns(expected)
     if claim.values.shape != expected.shape:
         return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
     floor = 50 * tolerance.precision.passing

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..core.arrays import Integers
-from ..core.labelling import Labelling
-from ..core.spec import ModelSpec
+from ..spec.labelling import Labelling
+from ..spec.model import ModelSpec
 from .detours import BLOCK, detours, first_forbidden
 from .judge import Judge
 from .outcome import Level, Outcome, impossible, misshapen
@@ -15,7 +15,7 @@ _TIE = 1e-13  # relative to the logs summed along a detour
 
 
 def _misfit(claim: Path, judge: Judge) -> Outcome | None:
-    indices, n_states = claim.indices, len(judge.spec.drawn_names)
+    indices, n_states = claim.indices, len(judge.spec.named.names)
     if indices.shape != (judge.length,):
         return misshapen(f"its shape is {indices.shape}, but the sequence has {judge.length} positions")
     if indices.min() < 0 or indices.max() >= n_states:
@@ -27,9 +27,9 @@ def _misfit(claim: Path, judge: Judge) -> Outcome | None:
 
 def groups_of(claim: Path, spec: ModelSpec) -> Integers | None:
     """For each state, the label or drawn state that the claim would give it; None if that is the state itself."""
-    return (
-        spec.owners if claim.label_of_state is None else claim.label_of_state[spec.drawn_path(np.arange(spec.n_states))]
-    )
+    if claim.label_of_state is not None:
+        return claim.label_of_state[spec.named.of_state]
+    return None if spec.named.is_identity else spec.named.of_state
 
 
 def has_best_groups(claim: Path, judge: Judge) -> bool:
@@ -97,8 +97,8 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
         return impossible(judge.best if isinstance(judge.best, int) else None)
     if misfit := _misfit(claim, judge):
         return misfit
-    posteriors = judge.spec.drawn_columns(posteriors)
-    names, tables = judge.spec.drawn_names, [posteriors]
+    posteriors = judge.spec.named.columns(posteriors)
+    names, tables = judge.spec.named.names, [posteriors]
     if claim.label_of_state is not None:
         names = Labelling(judge.spec).names
         groups = [posteriors[:, claim.label_of_state == label] for label in range(len(names))]

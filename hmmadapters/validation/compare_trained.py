@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, log
-from ..core.gaussians import GaussianMixtureEmissions
+from ..emissions.gaussians import GaussianMixtureEmissions
 from .compare_numbers import Place, outcome_of
 from .judge import NUMERIC_PARTS, Judge
 from .numbers import Numbers

@@ -5,12 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from .. import engine
-from ..algorithms import counting, inference, inputs, training
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.symbols import SymbolEmissions
 from ..engine.spans import Span, plan_jobs
+from ..inference import counting, inference, inputs
+from ..spec.model import ModelSpec
+from ..training import em as training
 from .judge import Judge, parameters_of
 from .updating import Parameters
 

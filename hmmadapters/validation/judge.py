@@ -10,10 +10,10 @@ import numpy as np
 import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
-from ..core.emissions import EvaluatedEmissions
-from ..core.sequences import Batch
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.base import EvaluatedEmissions
+from ..emissions.symbols import SymbolEmissions
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
 from .updating import Parameters, from_counts, numeric_log_emissions, summed, updated_family
 
 MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made

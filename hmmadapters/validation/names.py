@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from ..core.arrays import Integers
-from ..core.labelling import Labelling
-from ..core.spec import ModelSpec
+from ..spec.labelling import Labelling
+from ..spec.model import ModelSpec
 
 
 def indices_of(words: Sequence[str], names: Sequence[str]) -> list[int] | None:
@@ -24,7 +24,7 @@ def indices_of(words: Sequence[str], names: Sequence[str]) -> list[int] | None:
 
 def states_or_labels(words: Sequence[str], spec: ModelSpec) -> tuple[list[int], Integers | None] | None:
     """Indices of drawn states and None; or indices of labels, and the label of each drawn state."""
-    if (states := indices_of(words, spec.drawn_names)) is not None:
+    if (states := indices_of(words, spec.named.names)) is not None:
         return states, None
     labelling = Labelling(spec)
     if (indices := indices_of(words, labelling.names)) is not None:

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..core.arrays import Integers, index_type
 from ..core.errors import InputError
-from ..core.labelling import Labelling
-from ..core.results import Segment, StatePath
-from ..core.spec import ModelSpec
 from ..formats.bed import Segments
 from ..formats.tables import Cells
+from ..spec.labelling import Labelling
+from ..spec.model import ModelSpec
+from ..spec.results import Segment, StatePath
 from .judge import MOST_DENSE_STATES
 from .names import indices_of, states_or_labels
 from .numbers import Malformed, as_array, parse, read_numbers
@@ -71,7 +71,7 @@ def _from_words(distinct: list[str], codes: Integers, spec: ModelSpec) -> Path:
     if words := [word for word in distinct if parse(word) is None]:
         unknown = next((word for word in words if not states_or_labels([word], spec)), None)
         what = "it mixes ways to name states" if unknown is None else f"{unknown[:40]!r} is not a state"
-        raise Malformed(f"{what}; the states are {', '.join(spec.drawn_names[:20])}")
+        raise Malformed(f"{what}; the states are {', '.join(spec.named.names[:20])}")
     return Path(_whole_numbers(np.array(distinct, object))[codes], is_numbered=True)
 
 
@@ -133,7 +133,7 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
     distinct, codes = _coded(segment.label for segment in segments)
     if not (named := states_or_labels(distinct, spec) if segments else None):
         known = [name for name in distinct if states_or_labels([name], spec)]
-        if known or len(set(spec.drawn_labels)) != 2:
+        if known or len(set(spec.named.labels)) != 2:
             unknown = next((f", not {name[:40]!r}" for name in distinct if name not in known), "")
             labels = ", ".join(Labelling(spec).names[:20])
             raise InputError(f"all intervals must be named after states, or after labels ({labels}){unknown}")
@@ -150,12 +150,12 @@ def _from_segments(segments: Sequence[Segment], spec: ModelSpec, length: int) ->
     if painted.min() < 0:
         labelling = Labelling(spec)
         # A name may be both a state and a label, and only the labels may leave just one unnamed.
-        is_ambiguous = label_of_state is None and len(spec.drawn_names) > len(set(indices)) + 1
+        is_ambiguous = label_of_state is None and len(spec.named.names) > len(set(indices)) + 1
         if is_ambiguous and (of_labels := indices_of(distinct, labelling.names)) is not None:
-            relabelled = np.full(len(spec.drawn_names) + 1, -1, painted.dtype)
+            relabelled = np.full(len(spec.named.names) + 1, -1, painted.dtype)
             relabelled[indices] = of_labels
             painted, indices, label_of_state = relabelled[painted], of_labels, labelling.of_drawn
-        n_names = len(spec.drawn_names) if label_of_state is None else int(label_of_state.max()) + 1
+        n_names = len(spec.named.names) if label_of_state is None else int(label_of_state.max()) + 1
         if len(unnamed := np.setdiff1d(np.arange(n_names), indices)) != 1:
             raise Malformed(f"no interval covers position {painted.argmin()}")
         painted[painted < 0] = unnamed[0]

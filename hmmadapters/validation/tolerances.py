@@ -1,4 +1,4 @@
-"""How far honest arithmetic can stray. docs/validation.md derives each bound."""
+"""How far honest arithmetic can stray. docs/guides/validation.md derives each bound."""
 
 import math
 from dataclasses import dataclass

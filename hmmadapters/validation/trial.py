@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.sequences import Batch
-from ..core.spec import ModelSpec
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
 from .compare_numbers import compare_posteriors, compare_score, compare_table
 from .compare_paths import compare_path, compare_posterior_path
 from .compare_trained import compare_trained

@@ -11,11 +11,11 @@ import hmmreference as reference
 from hmmreference import numeric
 
 from ..core.arrays import Floats
-from ..core.covariances import floored
-from ..core.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ..core.numeric import NumericEmissions
 from ..core.probabilities import normalised
-from ..core.tracks import BernoulliEmissions, PoissonEmissions
+from ..emissions.covariances import floored
+from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ..emissions.numeric import NumericEmissions
+from ..emissions.tracks import BernoulliEmissions, PoissonEmissions
 
 Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends, or those of a family of numbers
 CHAIN_PARTS = ("start", "transitions", "ends")

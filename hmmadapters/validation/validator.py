@@ -9,13 +9,13 @@ import numpy as np
 
 from ..adapters import to_spec
 from ..core.arrays import Integers
-from ..core.emissions import GivenLogEmissions
 from ..core.errors import InputError, InvalidFile, InvalidSequence, UnsupportedModel, check_count
-from ..core.numeric import NumericEmissions
-from ..core.sequences import Batch, encode
-from ..core.spec import ModelSpec
-from ..core.symbols import SymbolEmissions
+from ..emissions.base import GivenLogEmissions
+from ..emissions.numeric import NumericEmissions
+from ..emissions.symbols import SymbolEmissions
 from ..formats.tables import Cells, Words
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch, encode
 from . import slips
 from .claims import Reader
 from .judge import MOST_DENSE_STATES, Judge, judge_for
@@ -121,7 +121,7 @@ def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_t
 
 def _judge_of_best_routes(spec: ModelSpec, batch: Batch) -> Judge:
     """Compiling merges silent routes and splits durations, so the compiled model's best path is not the drawn one."""
-    from ..algorithms.routes import over_best_routes
+    from ..inference.routes import over_best_routes
 
     def decode(routes: ModelSpec) -> tuple[list[Integers], Judge]:
         judge = _judge(routes, batch, 1, 0.0, is_training=False)

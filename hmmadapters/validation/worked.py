@@ -10,8 +10,8 @@ import numpy as np
 
 from ..adapters import to_spec
 from ..core.errors import InputError, check_count
-from ..core.sequences import encode
-from ..core.symbols import SymbolEmissions
+from ..emissions.symbols import SymbolEmissions
+from ..spec.sequences import encode
 from .judge import Judge
 
 ALGORITHMS = ("viterbi", "forward", "backward")

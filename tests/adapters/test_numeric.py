@@ -13,7 +13,7 @@ from scipy import stats
 
 import hmmadapters as ha
 from tests.adapters.hosts import default_float64
-from tests.algorithms.families import KINDS, example, sticky
+from tests.inference.families import KINDS, example, sticky
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import hmmadapters as ha
 import hmmreference as reference
 from tests.adapters.hosts import as_batch, both_classes, of_problem
-from tests.algorithms.oracle import assert_step_agrees, assert_verbs_agree, close_to, impossible_at, spec_of
+from tests.inference.oracle import assert_step_agrees, assert_verbs_agree, close_to, impossible_at, spec_of
 from tests.strategies import Problem, long_problems, problems
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.algorithms import records
-from tests.algorithms.test_decoding import self_following
+from hmmadapters.inference import records
 from tests.cli.test_any_model import MODELS, run
+from tests.inference.test_decoding import self_following
 
 PLAIN = MODELS["letters"].replace(alphabet="xy")
 TEXTS = {"one": "xxyxyyyyyxxxyxyyxyyyx", "two": "yyx"}
@@ -32,8 +32,8 @@ def as_lines(name, path, *extra):
 @pytest.mark.parametrize("spec", [PLAIN, self_following()[0]], ids=["plain", "drawn"])
 def test_options_agree_with_the_verbs(spec):
     ha.save(spec, "model.json")
-    known = [(spec.drawn_labels[1], 0, 2)]
-    Path("known.bed").write_text(f"one\t0\t2\t{spec.drawn_labels[1]}\n")
+    known = [(spec.named.labels[1], 0, 2)]
+    Path("known.bed").write_text(f"one\t0\t2\t{spec.named.labels[1]}\n")
     expected = {}
     samples = ha.sample_paths(spec, list(TEXTS.values()), 3, seed=5)
     for (name, text), drawn in zip(TEXTS.items(), samples, strict=True):

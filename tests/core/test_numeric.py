@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.core.sequences import encode
+from hmmadapters.spec.sequences import encode
 
 Gaussian, Mixture = ha.GaussianEmissions, ha.GaussianMixtureEmissions
 

@@ -7,7 +7,7 @@ from Bio.Seq import MutableSeq, Seq
 from Bio.SeqRecord import SeqRecord
 
 import hmmadapters as ha
-from hmmadapters.core.sequences import encode
+from hmmadapters.spec.sequences import encode
 
 CHAIN = [0.6, 0.4], [[0.9, 0.1], [0.2, 0.8]]
 MODEL = ha.ModelSpec(*CHAIN, [[0.1, 0.2, 0.3, 0.4], [0.4, 0.3, 0.2, 0.1]], alphabet=ha.DNA)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.core.symbols import SymbolEmissions
+from hmmadapters.emissions.symbols import SymbolEmissions
 
 VALID = {"start": [1, 0], "transitions": [[0.9, 0.1], [0.2, 0.8]], "emissions": np.eye(2), "state_names": ["a", "b"]}
 

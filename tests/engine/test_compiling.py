@@ -10,7 +10,7 @@ import hmmadapters
 
 PROGRAM = """
 import numpy as np
-from hmmadapters.engine.kernels.compiling import announce_compilation
+from hmmadapters.engine.compiling import announce_compilation
 from hmmadapters.engine.kernels.numbers import Scaled
 from hmmadapters.engine.numbers import Source
 
@@ -32,14 +32,14 @@ def test_kernels_load_from_disk_until_a_helper_in_another_file_changes(tmp_path)
 
     assert run() == ["compiling", "1.0"]
     assert run() == ["1.0"]
-    helper = package / "engine/kernels/elementary.py"
+    helper = package / "engine/simd/elementary.py"
     helper.write_text(helper.read_text().replace("_LEAST_LOG, total *", "_LEAST_LOG, 2.0 * total *"))
     assert run() == ["compiling", "2.0"]
 
 
 VERBS = """
 import hmmadapters as ha
-from hmmadapters.engine.kernels.compiling import announce_compilation
+from hmmadapters.engine.compiling import announce_compilation
 
 coin = ha.ModelSpec([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], ha.GaussianEmissions([0, 2], [1, 1]))
 with announce_compilation(lambda: print("compiling")):

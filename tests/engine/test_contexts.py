@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmmadapters.core.arrays import bounds_of
-from hmmadapters.core.symbols import SymbolEmissions
+from hmmadapters.emissions.symbols import SymbolEmissions
 from hmmadapters.engine import SymbolObservations
 from hmmadapters.engine.spans import plan_jobs
 from hmmreference import symbol_log_emissions

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numba import njit
 from numpy.testing import assert_allclose
 
-from hmmadapters.engine.kernels import vector as v
-from hmmadapters.engine.kernels.elementary import split_exp, split_log
+from hmmadapters.engine.simd import vector as v
+from hmmadapters.engine.simd.elementary import split_exp, split_log
 
 
 @njit

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from hmmadapters.engine.kernels import integers as v
+from hmmadapters.engine.simd import integers as v
 
 
 def check_arithmetic(dtype, lanes):

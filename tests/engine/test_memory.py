@@ -1,6 +1,6 @@
 import numpy as np
 
-from hmmadapters.engine.memory import aligned
+from hmmadapters.engine.simd.memory import aligned
 
 
 def test_memory_is_reused_only_once_its_last_view_is_gone():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmmadapters.engine import periodic
+from hmmadapters.engine.segments import periodic
 from hmmreference.periodic import open_frames, periodic_counts
 
 CODES = st.lists(st.sampled_from([0, 1, 2, 3] * 4 + [4, 5]), min_size=8, max_size=60)

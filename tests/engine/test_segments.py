@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmmadapters.core.errors import InputError, InvalidModel
-from hmmadapters.engine.segments import EDGE, Gap, Lattice
+from hmmadapters.engine.segments.decoder import EDGE, Gap, Lattice
 from hmmreference import segments as reference
 
 LOGS = st.sampled_from([0.0, 1.0, -1.0, -math.inf, -800.0, 800.0]) | st.floats(-5, 5)

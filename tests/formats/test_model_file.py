@@ -13,7 +13,7 @@ from pomegranate.distributions import Categorical, Exponential, Poisson
 from pomegranate.hmm import DenseHMM
 
 import hmmadapters as ha
-from tests.algorithms.oracle import spec_of
+from tests.inference.oracle import spec_of
 from tests.strategies import problems
 
 # Files like this one are in users' hands: add another for a new version, and never edit it.

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hmmadapters as ha
-from tests.algorithms.families import KINDS, example
+from tests.inference.families import KINDS, example
 
 
 def load(folder, *emissions, **header):

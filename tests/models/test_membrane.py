@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose
 
 import hmmadapters as ha
 import hmmreference as reference
-from hmmadapters.algorithms.discriminative import label_gradients
 from hmmadapters.api.reading import read
 from hmmadapters.formats.three_line import LabelledProtein, read_three_line
 from hmmadapters.models import membrane
@@ -20,6 +19,7 @@ from hmmadapters.models.membrane import training
 from hmmadapters.models.membrane.decoding import Decoder
 from hmmadapters.models.membrane.examples import example
 from hmmadapters.models.membrane.features import features
+from hmmadapters.training.discriminative import label_gradients
 from tests.data import data_file
 from tests.models.proteins import SIGNAL_PEPTIDE, TWO_HELICES, labelled, protein
 

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 import hmmadapters as ha
-from hmmadapters.algorithms.counting import Counts
 from hmmadapters.cli import app
+from hmmadapters.inference.counting import Counts
 from hmmadapters.models import psmc
 from hmmadapters.models.psmc.intervals import groups_of, start_times
 from hmmadapters.models.psmc.maximising import Surrogate, parameters_of

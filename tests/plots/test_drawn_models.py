@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import nbinom, norm
 
 import hmmadapters as ha
-from hmmadapters.core.display.summary import summary_text
+from hmmadapters.display.summary import summary_text
 from hmmadapters.plots import tracks
 
 

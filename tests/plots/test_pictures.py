@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hmmadapters as ha
-from hmmadapters.core.display.bins import Bins
-from hmmadapters.core.display.diagram import diagram_of
+from hmmadapters.display.bins import Bins
+from hmmadapters.display.diagram import diagram_of
 from hmmadapters.plots.overview import overview
 from hmmadapters.plots.state_graph import Sketch
 

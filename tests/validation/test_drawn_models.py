@@ -10,7 +10,7 @@ import hmmadapters as ha
 from hmmadapters.formats.tables import Cells
 from hmmadapters.validation import validator
 from hmmreference import drawn
-from tests.builder.drawings import drawn_problems
+from tests.graph.drawings import drawn_problems
 
 TEXT = "GCTATTAAGCGCGGCCTATCA"
 

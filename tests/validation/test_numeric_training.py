@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.core.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from hmmadapters.core.tracks import BernoulliEmissions, PoissonEmissions
+from hmmadapters.emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from hmmadapters.emissions.tracks import BernoulliEmissions, PoissonEmissions
 from hmmadapters.validation import validator
 from tests.validation.textbook import START, TRANSITIONS, rows_normalised
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ... import engine
-from ...algorithms.counting import Counts
+from ...inference.counting import Counts
 from .operands import Operands, Structure
 
 

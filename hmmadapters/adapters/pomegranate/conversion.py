@@ -10,8 +10,8 @@ from pomegranate.distributions import Categorical
 
 from ...core.arrays import Floats, log
 from ...core.errors import UnsupportedModel
-from ...core.spec import ModelSpec
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...spec.model import ModelSpec
 from .copies import convert, detached_copy, distinct, parts
 from .distributions import precision
 from .emissions import EvaluatedDistributions, TabulatedDistributions

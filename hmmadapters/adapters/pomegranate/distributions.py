@@ -19,8 +19,8 @@ from pomegranate.distributions import (
 from pomegranate.gmm import GeneralMixtureModel
 
 from ...core.arrays import Floats
-from ...core.covariances import floored
 from ...core.errors import InvalidSequence
+from ...emissions.covariances import floored
 from .copies import convert, distinct, is_stock, parameters_of, parts, refresh
 from .tensors import as_array, as_tensor
 

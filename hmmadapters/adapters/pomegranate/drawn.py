@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...core.spec import ModelSpec
 from ...graph.drawing import Drawing
+from ...spec.model import ModelSpec
 from .tensors import as_array
 
 

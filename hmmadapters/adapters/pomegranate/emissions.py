@@ -11,11 +11,11 @@ from pomegranate.distributions import Categorical
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
-from ...core.emissions import Emissions, EvaluatedEmissions, first_of_each
 from ...core.errors import InputError, InvalidModel, InvalidSequence
-from ...core.moments import Moments
-from ...core.numeric import NumericEmissions
-from ...core.symbols import SymbolEmissions
+from ...emissions.base import Emissions, EvaluatedEmissions, first_of_each
+from ...emissions.moments import Moments
+from ...emissions.numeric import NumericEmissions
+from ...emissions.symbols import SymbolEmissions
 from .copies import distinct, refresh, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
 from .markov_categorical import MarkovCategorical

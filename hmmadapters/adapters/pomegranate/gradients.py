@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from ...algorithms.inputs import table_rows
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...inference.inputs import table_rows
 from ..autograd.operands import Operands, Structure
 from ..autograd.recursions import safe_log
 from .copies import differentiable_copy, parameters_of

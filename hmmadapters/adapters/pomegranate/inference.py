@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...algorithms import inference
-from ...algorithms.inputs import log_emissions
-from ...algorithms.routes import best_compiled_paths
+from ...inference import inference
+from ...inference.inputs import log_emissions
+from ...inference.routes import best_compiled_paths
 from ..autograd.function import log_likelihoods
 from ..autograd.recursions import Recursions
 from . import gradients, sampling

@@ -7,11 +7,11 @@ import torch
 from pomegranate._utils import _cast_as_parameter, _update_parameter
 from pomegranate.distributions._distribution import Distribution
 
-from ...algorithms.counting import given_counts
-from ...algorithms.inputs import log_emissions
-from ...algorithms.sampling import sample_values
-from ...core.sequences import encode
-from ...core.spec import ModelSpec
+from ...inference.counting import given_counts
+from ...inference.inputs import log_emissions
+from ...inference.sampling import sample_values
+from ...spec.model import ModelSpec
+from ...spec.sequences import encode
 from .tensors import as_array
 
 

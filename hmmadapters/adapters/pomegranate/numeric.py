@@ -9,12 +9,12 @@ from pomegranate.distributions import Bernoulli, Normal, Poisson
 from pomegranate.gmm import GeneralMixtureModel
 
 from ...core.arrays import Floats
-from ...core.covariances import flatness, variances_of
 from ...core.errors import InvalidModel
-from ...core.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ...core.moments import Moments
-from ...core.numeric import NumericEmissions
-from ...core.tracks import BernoulliEmissions, PoissonEmissions
+from ...emissions.covariances import flatness, variances_of
+from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ...emissions.moments import Moments
+from ...emissions.numeric import NumericEmissions
+from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from .copies import distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
 from .tensors import as_array

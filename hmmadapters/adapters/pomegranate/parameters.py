@@ -13,10 +13,10 @@ from pomegranate.hmm import SparseHMM
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers, log
 from ...core.edges import Edges
-from ...core.emissions import Emissions
 from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
-from ...core.spec import ModelSpec
+from ...emissions.base import Emissions
+from ...spec.model import ModelSpec
 from .drawn import DrawingHolder, with_current_drawing
 from .emissions import emissions_of
 from .fingerprint import fingerprint

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...algorithms.inputs import log_emissions
-from ...algorithms.on_gpu import placed
 from ...core.arrays import Floats, log
-from ...core.emissions import GivenLogEmissions
 from ...core.errors import InputError, InvalidSequence
 from ...core.probabilities import sums_to_one
-from ...core.sequences import Batch, encode, plain
-from ...core.spec import ModelSpec
+from ...emissions.base import GivenLogEmissions
+from ...inference.inputs import log_emissions
+from ...inference.on_gpu import placed
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch, encode, plain
 from .parameters import to_spec
 from .tensors import nested_array
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...algorithms.sampling import PathSampler, check_end_is_certain, ends_by_itself, graph_of, sample_values
 from ...core.errors import InputError
-from ...core.spec import ModelSpec
+from ...inference.sampling import PathSampler, check_end_is_certain, ends_by_itself, graph_of, sample_values
+from ...spec.model import ModelSpec
 from .distributions import draw
 from .parameters import to_spec
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...algorithms.counting import Counts, expected_counts, given_counts
-from ...algorithms.inference import posteriors_and_edge_counts
-from ...algorithms.on_gpu import placed
-from ...algorithms.training import reestimate_chain
 from ...core.arrays import Floats
-from ...core.emissions import GivenLogEmissions
 from ...core.errors import InputError
 from ...core.probabilities import normalised, sums_to_one
-from ...core.sequences import Batch, encode
-from ...core.spec import PARTS, ModelSpec
+from ...emissions.base import GivenLogEmissions
+from ...inference.counting import Counts, expected_counts, given_counts
+from ...inference.inference import posteriors_and_edge_counts
+from ...inference.on_gpu import placed
+from ...spec.model import PARTS, ModelSpec
+from ...spec.sequences import Batch, encode
+from ...training.em import reestimate_chain
 from .blanks import initialize_blanks
 from .copies import distinct
 from .distributions import update, widened

@@ -41,11 +41,11 @@ def chromatin(
     scheduler: Scheduler = None,
 ) -> None:
     """Segment chromosomes into chromatin states, learned with --states or given by --model. Writes BED."""
-    from ...algorithms.cluster.workers import connected
     from ...core.errors import InputError, located
     from ...formats.bed import read_bed
     from ...formats.chromhmm.binarized import binarized_files
     from ...formats.files import check_distinct, display_name, writing
+    from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
     from ...plots.saving import check_plot_path, save
     from ..messages import announcing_compilation

@@ -10,8 +10,8 @@ import typer
 from ..options import Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
-    from ...core.sequences import Batch
-    from ...core.spec import ModelSpec
+    from ...spec.model import ModelSpec
+    from ...spec.sequences import Batch
 
 
 class Method(StrEnum):
@@ -55,16 +55,16 @@ def decode(
     """Decode sequences with any model. Writes BED: sequence, start, end and label."""
     import numpy as np
 
-    from ...algorithms.cluster.workers import connected
-    from ...algorithms.records import Request, decode_records
     from ...api.reading import chosen_device
     from ...core.errors import InputError
-    from ...core.labelling import Labelling
     from ...formats.data_file import read_encoded
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model
     from ...formats.result_files import CERTAIN, PosteriorWriter, SegmentWriter
+    from ...inference.cluster.workers import connected
+    from ...inference.records import Request, decode_records
     from ...plots.saving import check_plot_path, save
+    from ...spec.labelling import Labelling
     from ..messages import working
 
     if sum(each is not None for each in (method, best, samples)) > 1:
@@ -120,13 +120,13 @@ def decode(
 
 def _labelled(batches: "dict[str, Batch]", spec: "ModelSpec", path: str) -> "Iterator[tuple[str, Batch]]":
     """All the records are read first, so that a label for a sequence that is not there is refused at once."""
-    from ...core.constraints import constrain
     from ...core.errors import located
     from ...formats.files import display_name
     from ...formats.label_file import read_labels
+    from ...spec.labels import constrain
 
     lengths = {name: len(batch.values) for name, batch in batches.items()}
-    for name, segments in zip(lengths, read_labels(path, lengths, spec.drawn_labels + spec.drawn_names), strict=True):
+    for name, segments in zip(lengths, read_labels(path, lengths, spec.named.labels + spec.named.names), strict=True):
         with located(f"{display_name(path)}: record {name!r}"):
             batch = constrain(batches.pop(name), spec, segments)
         yield name, batch

@@ -95,8 +95,8 @@ def search(
     scheduler: Scheduler = None,
 ) -> None:
     """Search sequences with each profile, and DNA on both strands. Without a table's file, hits are printed."""
-    from ...algorithms.cluster.workers import connected
     from ...formats.files import check_distinct
+    from ...inference.cluster.workers import connected
     from ...models import profile as profiles
     from ...models.profile.tables import writing_tables
     from ..messages import working

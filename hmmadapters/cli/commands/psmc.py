@@ -33,9 +33,9 @@ def psmc(
     scheduler: Scheduler = None,
 ) -> None:
     """Infer population size through time from one diploid genome. Writes the format of psmc."""
-    from ...algorithms.cluster.workers import connected
     from ...core.errors import InputError
     from ...formats.files import check_distinct, writing
+    from ...inference.cluster.workers import connected
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
     from ...plots.saving import check_plot_path, save

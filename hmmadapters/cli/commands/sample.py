@@ -25,10 +25,10 @@ def sample(
 
     from ...api import sampling
     from ...core.arrays import bounds_of
-    from ...core.labelling import Labelling
     from ...formats import fasta, result_files
     from ...formats.files import check_distinct, writing
     from ...formats.model_file import read_model
+    from ...spec.labelling import Labelling
     from ..messages import working
 
     check_distinct(inputs=[model], outputs=[output, segments])

@@ -21,7 +21,7 @@ def show(
 ) -> None:
     """Describe a model: its states, transitions and emissions."""
     from ... import plots
-    from ...core.display.summary import summary_text
+    from ...display.summary import summary_text
     from ...formats.files import check_distinct, writing
     from ...formats.model_file import read_model
     from ...plots.saving import check_plot_path

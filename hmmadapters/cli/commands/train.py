@@ -11,9 +11,9 @@ import typer
 from ..options import Columns, Device, Output, Plot, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
-    from ...core.fit import Fit
-    from ...core.spec import ModelSpec
     from ...formats.data_file import NamedSequence
+    from ...spec.fit import Fit
+    from ...spec.model import ModelSpec
 
 _NEW = "A new model"
 
@@ -59,7 +59,6 @@ def train(
     device: Device = None,
 ) -> None:
     """Train a model on sequences, or learn one from --states or --labels alone. Writes a model file."""
-    from ...algorithms.cluster.workers import connected
     from ...api.reading import chosen_device
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
@@ -68,6 +67,7 @@ def train(
     from ...formats.files import check_distinct, display_name
     from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
+    from ...inference.cluster.workers import connected
     from ...plots.saving import check_plot_path, save
     from ..messages import announcing_compilation
 
@@ -94,7 +94,7 @@ def train(
     options["progress"] = sys.stderr.isatty()
     known = None
     if labels is not None:
-        names = () if spec is None else spec.drawn_labels + spec.drawn_names
+        names = () if spec is None else spec.named.labels + spec.named.names
         known = read_labels(labels, {name: len(sequence) for name, sequence in records}, names)
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
     with (
@@ -131,14 +131,14 @@ def _refuse(options: dict[str, Any], cause: str) -> None:
 
 def _reader(letters: Any) -> "ModelSpec | None":
     """A model that reads these letters, so that a table may hold them too."""
-    from ...core.spec import ModelSpec
+    from ...spec.model import ModelSpec
 
     return None if letters is None else ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters)
 
 
 def _of_labels(sequences: list[Any], labels: Any, shape: dict[str, Any]) -> "ModelSpec":
-    from ...algorithms.learning.families import flat_model
-    from ...core.constraints import UNKNOWN_LETTERS
+    from ...spec.labels import UNKNOWN_LETTERS
+    from ...training.learning.families import flat_model
 
     names = sorted({segment.label for segments in labels for segment in segments} - set(UNKNOWN_LETTERS))
     return flat_model(sequences, len(names), **shape)[0].replace(state_names=names)
@@ -159,7 +159,7 @@ def _naming(records: "list[NamedSequence]", place: str) -> Iterator[None]:
 
 
 def _summary(fit: "Fit") -> str:
-    from ...core.display.text import counted
+    from ...display.text import counted
 
     outcome = "Converged" if fit.converged else "Stopped without converging"
     return (

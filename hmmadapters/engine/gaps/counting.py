@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ..kernels.gaps.passes import FLOOR, backward, forward
-from ..memory import aligned
 from ..parallel import map_in_order, stop_if_abandoned
+from ..simd.memory import aligned
 from .stops import N_GAPS, Stops
 
 MAX_STATES = 128

@@ -7,8 +7,8 @@ registers, which matters because each position has to wait for the one before.
 import math
 from typing import Any, NamedTuple
 
-from . import vector as v
-from .compiling import inlined
+from ..compiling import inlined
+from ..simd import vector as v
 from .numbers import Number
 
 IN_RANGE, UNSAFE, ALL_ZERO = range(3)

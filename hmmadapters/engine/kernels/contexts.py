@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import Kernel, inlined, specialised
+from ..compiling import Kernel, inlined, specialised
 
 _BLOCK = 512
 

@@ -6,8 +6,8 @@ in between are either not needed, or can be filled in while the processor is alr
 
 from typing import Any, NamedTuple
 
+from ..compiling import inlined
 from .columns import TiledMatrix
-from .compiling import inlined
 
 LEAP = 4
 # Columns inside a leap are not checked. With every nonzero step in this range, three steps on from a

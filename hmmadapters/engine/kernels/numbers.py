@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from numba import types
 from numba.extending import overload_method
 
-from . import vector as v
-from .compiling import INLINED, inlined
-from .elementary import LOG_2, split_log
-from .vector import Vector
+from ..compiling import INLINED, inlined
+from ..simd import vector as v
+from ..simd.elementary import LOG_2, split_log
+from ..simd.vector import Vector
 
 # Every nonzero Scaled operand lies between these. No formula multiplies more than three of them, or
 # divides by more than such a product, so every result is a normal float64 with full precision.

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .compiling import Kernel, inlined, specialised
+from ..compiling import Kernel, inlined, specialised
 from .contexts import next_context
 
 ENDED, STUCK = -1, -2

@@ -5,10 +5,10 @@ Twins: `hmmreference.posteriors`, `log_posteriors` and `expected_counts`.
 
 from typing import Any
 
-from . import vector as v
+from ..compiling import Kernel, specialised
+from ..simd import vector as v
+from ..simd.elementary import store_clipped
 from .columns import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, rescale, sources_of
-from .compiling import Kernel, specialised
-from .elementary import store_clipped
 from .leaps import LEAP, Words, word_at
 from .numbers import Kind, Number
 

@@ -6,10 +6,10 @@ Twins: `hmmreference.forward`, `backward` and `viterbi`.
 import math
 from typing import Any
 
-from . import vector as v
+from ..compiling import Kernel, specialised
+from ..simd import vector as v
+from ..simd.elementary import store_clipped
 from .columns import ALL_ZERO, UNSAFE, TiledMatrix, flow_from_memory, flow_from_registers, rescale
-from .compiling import Kernel, specialised
-from .elementary import store_clipped
 from .leaps import LEAP, Words, word_at
 from .numbers import Best, Kind, Number
 

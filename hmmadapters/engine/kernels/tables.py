@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from . import vector as v
-from .compiling import Kernel, specialised
-from .elementary import load_clipped
+from ..compiling import Kernel, specialised
+from ..simd import vector as v
+from ..simd.elementary import load_clipped
 
 
 @specialised

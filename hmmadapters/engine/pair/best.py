@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.pair.best import align_many
-from ..kernels.pair.stripes import LANES
-from ..memory import aligned
 from ..parallel import map_in_order
+from ..simd.memory import aligned
+from .kernels.best import align_many
+from .kernels.stripes import LANES
 from .layout import Weights
 
 WHOLE_CELLS = 3 << 19  # a pair of up to so many cells is one tile, which stays in the processor's caches

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.pair.stripes import LANES, vectors_for
-from ..memory import aligned
+from ..simd.memory import aligned
+from .kernels.stripes import LANES, vectors_for
 
 
 class Weights(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.pair.stripes import LANES, vectors_for
-from ..kernels.pair.sums import add_up, draw_path, sweep
 from ..parallel import stop_if_abandoned
+from .kernels.stripes import LANES, vectors_for
+from .kernels.sums import add_up, draw_path, sweep
 from .layout import Weights, new_rows, places_of, profile_of
 
 _CALL_CELLS = 1 << 26

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.profile.sweep import WAITING
-from ..kernels.profile.weights import LOGS
+from .kernels.sweep import WAITING
+from .kernels.weights import LOGS
 from .nodes import Nodes
 from .paths import full_rows
 from .scores import sweep

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.profile import diagonals, filters
-from ..kernels.profile.weights import SINGLE
+from .kernels import diagonals, filters
+from .kernels.weights import SINGLE
 from .nodes import Nodes, matrix
 from .scores import read_only
 

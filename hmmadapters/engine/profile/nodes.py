@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ..kernels.profile.diagonals import FLOOR, N_CODES
-from ..kernels.profile.layout import LINKS, lay_out
-from ..kernels.profile.sweep import N_MOVES
-from ..kernels.profile.weights import BEST, LANES, LOGS, SCALED, SINGLE
-from ..memory import aligned
+from ..simd.memory import aligned
+from .kernels.diagonals import FLOOR, N_CODES
+from .kernels.layout import LINKS, lay_out
+from .kernels.sweep import N_MOVES
+from .kernels.weights import BEST, LANES, LOGS, SCALED, SINGLE
 
 MM, MI, MD, IM, II, DM, DD = LINKS
 # Below these logs a weight cannot matter, and would only breed denormal numbers, which are slow.

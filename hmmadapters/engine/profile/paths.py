@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import InvalidSequence
-from ..kernels.profile.clusters import cluster_hits
-from ..kernels.profile.posteriors import align_spans
-from ..kernels.profile.tracing import sample_hits, trace_best_path
-from ..kernels.profile.weights import BEST, LOGS, SCALED
+from .kernels.clusters import cluster_hits
+from .kernels.posteriors import align_spans
+from .kernels.tracing import sample_hits, trace_best_path
+from .kernels.weights import BEST, LOGS, SCALED
 from .nodes import Nodes, matrix
 from .scores import SAFELY_SCALED, read_only, sweep
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..kernels.profile.sweep import LEAVING, LOG_SCALE, WAITING, sweep_spans
-from ..kernels.profile.weights import LOGS
+from .kernels.sweep import LEAVING, LOG_SCALE, WAITING, sweep_spans
+from .kernels.weights import LOGS
 from .nodes import Nodes, Tables, matrix
 
 # With one hit, scaled weights hold every path that matters for as long as the total stays below this, in nats.

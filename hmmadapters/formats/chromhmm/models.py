@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import InvalidFile
-from ...core.spec import ModelSpec
-from ...core.tracks import BernoulliEmissions
+from ...emissions.tracks import BernoulliEmissions
+from ...spec.model import ModelSpec
 from ..files import FilePath, reading, writing
 from ..model_file.rounding import divisor
 

@@ -1,11 +1,11 @@
-"""Models as versioned JSON, written by state name. docs/model-files.md describes the format."""
+"""Models as versioned JSON, written by state name. docs/reference/model-files.md describes the format."""
 
 import json
 
 import msgspec
 
 from ...core.errors import InvalidFile, UnsupportedModel
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
 from ..files import FilePath, reading, writing
 from ..json_file import MAX_CHARACTERS, TOO_DEEP, load_json
 from .entries import as_entries

@@ -9,11 +9,11 @@ import numpy as np
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel, UnsupportedModel
-from ...core.named_parameters import numeric_entries
-from ...core.spec import ModelSpec
-from ...core.symbols import SymbolEmissions
+from ...emissions.named_parameters import numeric_entries
+from ...emissions.symbols import SymbolEmissions
 from ...graph.durations import Duration
 from ...graph.states import BEGIN, END
+from ...spec.model import ModelSpec
 from .schema import DURATIONS, FORMAT, spelled_words
 
 _VERSION_1_KEYS = {"name", "label", "start", "end", "transitions", "emissions"}

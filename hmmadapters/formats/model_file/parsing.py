@@ -5,16 +5,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...builder import ModelBuilder
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import InvalidModel, located
 from ...core.limits import MAX_ORDER
-from ...core.named_parameters import family_with_keys, numeric_family
-from ...core.spec import ModelSpec
-from ...core.symbols import SymbolEmissions
+from ...emissions.named_parameters import family_with_keys, numeric_family
+from ...emissions.symbols import SymbolEmissions
+from ...graph.builder import ModelBuilder
 from ...graph.states import BEGIN, END
+from ...spec.model import ModelSpec
 from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_words
 
 

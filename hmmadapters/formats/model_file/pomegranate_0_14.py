@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...builder import ModelBuilder
 from ...core.alphabets import BUILT_IN, Alphabet
 from ...core.errors import InvalidModel, UnsupportedModel, located
-from ...core.spec import ModelSpec
-from ...core.symbols import check_table_size
+from ...emissions.symbols import check_table_size
+from ...graph.builder import ModelBuilder
 from ...graph.states import BEGIN, END
+from ...spec.model import ModelSpec
 
 _DISCRETE = "DiscreteDistribution"
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from ...builder import Empirical, Minimum, NegativeBinomial
 from ...core.alphabets import BUILT_IN, Alphabet
 from ...core.errors import InvalidModel
-from ...core.named_parameters import Numbers
+from ...emissions.named_parameters import Numbers
+from ...graph.durations import Empirical, Minimum, NegativeBinomial
 
 FORMAT, VERSION = "hmmadapters-model", 2
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hmmadapters.api import inference, training
-from hmmadapters.core.spec import ModelSpec
+from hmmadapters.spec.model import ModelSpec
 
 
 def answer(problem: Any, task: str) -> Any:

@@ -1,4 +1,4 @@
-"""Chromatin states from binarized marks, as in ChromHMM. docs/chromatin.md is the guide."""
+"""Chromatin states from binarized marks, as in ChromHMM. docs/guides/chromatin.md is the guide."""
 
 from ...formats.chromhmm.binarized import Tracks, read_binarized
 from .enrichment import Enrichment, enrichment

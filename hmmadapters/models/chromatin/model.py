@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from ...api.inference import log_likelihood
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, InvalidSequence
-from ...core.spec import ModelSpec
-from ...core.tracks import BernoulliEmissions
+from ...emissions.tracks import BernoulliEmissions
 from ...formats.chromhmm.binarized import MISSING, Tracks, read_binarized
 from ...formats.chromhmm.models import Saved, read_model, write_model
 from ...formats.files import FilePath
+from ...spec.model import ModelSpec
 
 Data: TypeAlias = FilePath | Tracks | Iterable[FilePath | Tracks]
 

@@ -17,4 +17,4 @@ def plot(model: ChromatinModel, enrichments: Mapping[str, Enrichment] | None = N
     if enrichments:
         folds = np.nan_to_num(np.column_stack([each.fold for each in enrichments.values()]))
         shown.append(Panel("fold enrichment", list(enrichments), folds, folds / folds.max(0), "Oranges"))
-    return panels(model.spec.drawn_names, shown)
+    return panels(model.spec.named.names, shown)

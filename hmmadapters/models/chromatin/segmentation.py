@@ -7,9 +7,9 @@ from typing import Any
 from ...api.inference import posterior_decode
 from ...core.arrays import Integers, run_bounds
 from ...core.errors import check_count
-from ...core.results import Segment
 from ...formats.bed import field_text
 from ...formats.files import FilePath, writing
+from ...spec.results import Segment
 from .model import ChromatinModel, Data, as_tracks, naming, observations
 
 BIN_SIZE = 200
@@ -55,5 +55,5 @@ def segment(
             sequences = [observations(each, model.marks) for each in own]
             decoded = posterior_decode(model.spec, sequences, threads=threads, executor=executor)
         paths = {each.chromosome: states.path for each, states in zip(own, decoded, strict=True)}
-        found[cell] = Segmentation(cell, tuple(model.spec.drawn_names), paths, bin_size)
+        found[cell] = Segmentation(cell, tuple(model.spec.named.names), paths, bin_size)
     return found

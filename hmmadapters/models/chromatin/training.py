@@ -6,7 +6,7 @@ import numpy as np
 
 from ...api import training
 from ...core.errors import InputError
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
 from .model import ChromatinModel, Data, as_tracks, check_names, naming, observations
 
 _TOLERANCE = 1e-8  # in nats a bin

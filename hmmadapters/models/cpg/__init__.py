@@ -1,4 +1,4 @@
-"""CpG islands: models, a finder and training. docs/cpg.md is the guide.
+"""CpG islands: models, a finder and training. docs/guides/cpg.md is the guide.
 
 Names load on first use, so that the command line can read `settings` without loading Numba.
 """

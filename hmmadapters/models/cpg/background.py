@@ -6,11 +6,11 @@ an island. So the sample is enriched in decoys: parts that are dense in CpG and 
 
 import numpy as np
 
-from ...algorithms.training import baum_welch
 from ...core.alphabets import DNA
 from ...core.arrays import Integers
 from ...core.errors import InputError
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
+from ...training.em import baum_welch
 from .composition import cpg_positions, gc_fractions
 from .dense import dense_parts
 from .markov import markov_chain

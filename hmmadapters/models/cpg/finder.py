@@ -6,8 +6,8 @@ from typing import Any
 from ...adapters import to_spec
 from ...core.arrays import Integers
 from ...core.errors import ImpossibleSequence, check_count
-from ...core.spec import ModelSpec
 from ...formats.dna_records import records_of
+from ...spec.model import ModelSpec
 from . import specs
 from .calling import Island, call_islands
 from .posterior import island_levels

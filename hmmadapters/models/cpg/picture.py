@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Integers
-from ...core.display.bins import Bins
-from ...core.display.text import colour
+from ...display.bins import Bins
+from ...display.text import colour
 from .calling import Island
 from .posterior import CERTAIN
 from .track import BLOCK_LENGTH, Track

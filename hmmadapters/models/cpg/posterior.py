@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...algorithms.inference import visit_posteriors
 from ...core.errors import ImpossibleSequence
-from ...core.sequences import Batch
-from ...core.spec import ModelSpec
 from ...engine import Smoothed
 from ...engine.parallel import map_in_order
+from ...inference.inference import visit_posteriors
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch
 from .specs import ISLAND
 from .stretches import other_strand
 

@@ -6,11 +6,11 @@ from functools import cache
 from numbers import Real
 from pathlib import Path
 
-from ...builder import ModelBuilder
 from ...core.alphabets import DNA, RNA
 from ...core.errors import InvalidModel, located
-from ...core.spec import ModelSpec
 from ...formats.model_file import read_model
+from ...graph.builder import ModelBuilder
+from ...spec.model import ModelSpec
 
 GENOME, ISLAND = "genome", "island"
 DEFAULT_FILE = Path(__file__).with_name("human.json")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers, bounds_of
-from ...core.sequences import Batch
+from ...spec.sequences import Batch
 
 BATCH_LENGTH = 1 << 21  # hides the set-up of a call, and is nothing beside a chromosome
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Integers
-from ...core.sequences import Batch
+from ...spec.sequences import Batch
 from .posterior import CERTAIN, Levels
 from .stretches import Stretch
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.alphabets import DNA
 from ...core.arrays import Floats, Integers
 from ...core.errors import check_count
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
 from .background import learn_background
 from .examples import Examples, gather_examples
 from .markov import markov_chain

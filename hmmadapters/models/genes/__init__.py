@@ -1,4 +1,4 @@
-"""Protein-coding genes: a finder, its training, and the textbook model. See docs/genes.md and spliced-genes.md."""
+"""Protein-coding genes: a finder, its training, and the textbook model. See docs/guides/genes.md."""
 
 from .finder import find_genes, general, train
 from .model_files import load, save

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError
-from ...engine.periodic import Words
+from ...engine.segments.periodic import Words
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
 WORD_WIDTH = 6

@@ -5,8 +5,8 @@ from typing import Any
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 
-from ...core.display.text import colour
 from ...core.errors import InputError
+from ...display.text import colour
 from ...plots import canvas, lanes
 from .results import Genes
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...api.conversion import accelerate
 from ...api.training import estimate
-from ...builder import ModelBuilder
 from ...core.alphabets import DNA
 from ...core.arrays import Integers
 from ...core.errors import InputError, InvalidModel
-from ...core.spec import ModelSpec
 from ...formats.gff3 import CodingSequence
+from ...graph.builder import ModelBuilder
+from ...spec.model import ModelSpec
 from .annotation import coding_bases, read_annotated
 from .genetic_codes import as_letters, stop_codons, translate
 
@@ -80,6 +80,6 @@ def _labelled(codes: Integers, genes: list[CodingSequence], table: int, spec: Mo
         if "X" in protein or protein.find("*") != len(protein) - 1 or DNA.decode(bases[:3]) not in _START_CODONS:
             continue
         inner = [f"{_STRANDS[gene.strand]}.{name}" for name in ("start", "codon", "stop")][:: int(f"{gene.strand}1")]
-        states = [spec.drawn_names.index(name) for name in ("intergenic", *inner, "intergenic")]
+        states = [spec.named.names.index(name) for name in ("intergenic", *inner, "intergenic")]
         path = np.repeat(states, [start - first, 3, end - start - 6, 3, 1])
         yield as_letters(codes[first : end + 1]), path

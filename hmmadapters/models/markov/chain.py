@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...algorithms.examples import checked_weights
-from ...algorithms.learning.families import flat_model
 from ...api.sampling import sample
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, UnsupportedModel, check_count
 from ...core.limits import MAX_TABLE_CELLS
-from ...core.priors import check_amount
-from ...core.sequences import Batch, encode
-from ...core.spec import ModelSpec
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch, encode
+from ...training.examples import checked_weights
+from ...training.learning.families import flat_model
+from ...training.priors import check_amount
 from .checking import checked_tables, spelled
 from .tables import Rows, Tables, estimated
 from .walks import Walk

@@ -9,7 +9,7 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...core.probabilities import as_floats, check_totals, check_weights, normalised
-from ...core.symbols import check_table_size
+from ...emissions.symbols import check_table_size
 from .tables import Tables, averaged, without_end
 
 

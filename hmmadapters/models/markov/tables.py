@@ -11,10 +11,10 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers, log
 from ...core.probabilities import normalised
-from ...core.sequences import Batch
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
 from ...engine import SymbolObservations
 from ...engine.spans import Span, plan_jobs
+from ...spec.sequences import Batch
 
 
 class Tables(NamedTuple):

@@ -1,4 +1,4 @@
-"""Membrane helices, their topology, and signal peptides. docs/membrane.md is the guide.
+"""Membrane helices, their topology, and signal peptides. docs/guides/membrane.md is the guide.
 
 Names load on first use, so that the command line can read `settings` without loading Numba.
 """

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...algorithms.inference import best_paths, visit_posteriors
 from ...core.arrays import Floats, Integers, bounds_of, run_bounds
-from ...core.sequences import Batch
 from ...engine import Smoothed
+from ...inference.inference import best_paths, visit_posteriors
+from ...spec.sequences import Batch
 from .grammar import HELIX, LABELS
 from .model import MembraneModel
 from .results import Region

@@ -7,10 +7,10 @@ A protein may begin on either side, and ends on one.
 
 from itertools import pairwise
 
-from ...builder import ModelBuilder
 from ...core.alphabets import PROTEIN
-from ...core.spec import ModelSpec
+from ...graph.builder import ModelBuilder
 from ...graph.durations import Empirical
+from ...spec.model import ModelSpec
 
 INSIDE, OUTSIDE, HELIX, SIGNAL = LABELS = ("inside", "outside", "helix", "signal")
 LETTERS = dict(zip(LABELS, "ioHS", strict=True))

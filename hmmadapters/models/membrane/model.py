@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.alphabets import PROTEIN
 from ...core.arrays import Floats, Integers
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
 from .features import Singles, features, offsets_in
 from .grammar import MAX_SIGNAL, SIGNAL
 

@@ -11,9 +11,9 @@ import numpy as np
 from ...core.alphabets import PROTEIN
 from ...core.edges import Edges
 from ...core.errors import InvalidFile
-from ...core.spec import ModelSpec
 from ...formats.files import FilePath, reading, writing
 from ...formats.json_file import load_versioned
+from ...spec.model import ModelSpec
 from .features import N_FEATURES
 from .grammar import LABELS
 from .model import MembraneModel, Network

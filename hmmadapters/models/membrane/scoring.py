@@ -10,7 +10,7 @@ from .examples import runs
 
 
 def accuracy(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
-    """From each protein's (annotated, predicted) labels. A share of nothing is NaN. docs/membrane.md defines them."""
+    """From each protein's (annotated, predicted) labels. A share of nothing is NaN. The guide defines them."""
     n: Counter[str] = Counter()
     for index, pair in enumerate(pairs):
         if len(pair[0]) != len(pair[1]):

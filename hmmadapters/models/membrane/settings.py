@@ -1,4 +1,4 @@
-"""How a model is trained. docs/membrane.md says how the defaults were chosen."""
+"""How a model is trained. docs/guides/membrane.md says how the defaults were chosen."""
 
 from dataclasses import dataclass
 

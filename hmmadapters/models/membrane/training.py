@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.discriminative import label_gradients
 from ...api.inference import log_likelihood
 from ...api.training import baum_welch
 from ...core.alphabets import PROTEIN
 from ...core.arrays import Floats, bounds_of, log
-from ...core.constraints import constrain
 from ...core.errors import InputError, located
-from ...core.sequences import Batch
-from ...core.spec import ModelSpec
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
 from ...formats.files import FilePath, display_name
 from ...formats.three_line import read_three_line, standardised
+from ...spec.labels import constrain
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch
+from ...training.discriminative import label_gradients
 from . import grammar
 from .examples import Example, example
 from .features import N_FEATURES, features

@@ -1,6 +1,6 @@
-"""DNA motifs: weight matrices and inhomogeneous Markov models. docs/motifs.md is the guide."""
+"""DNA motifs: weight matrices and inhomogeneous Markov models. docs/guides/motifs.md is the guide."""
 
-from ...core.ranking import average_precision, roc_auc
+from ...plots.ranking import average_precision, roc_auc
 from .background import Background
 from .calling import call_sites
 from .discovery import Discovery, discover

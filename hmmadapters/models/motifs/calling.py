@@ -12,8 +12,8 @@ import numpy as np
 from ...core.arrays import Floats, Integers, log
 from ...core.errors import InputError, InvalidModel
 from ...engine.parallel import map_in_order
-from ...engine.placements import Placements
-from ...engine.windows import Pattern, WindowSearch
+from ...engine.windows.placements import Placements
+from ...engine.windows.scanning import Pattern, WindowSearch
 from .background import Background, words_ending
 from .drawing import RATE, check_rate, surroundings
 from .hits import Hits

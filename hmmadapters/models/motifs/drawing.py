@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...builder import ModelBuilder
 from ...core.alphabets import DNA
 from ...core.errors import InputError
+from ...graph.builder import ModelBuilder
 from . import chains
 from .background import Background
 from .log_odds import check_share

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, check_count
 from ...engine.parallel import map_in_order
-from ...engine.windows import Pattern, WindowSearch
+from ...engine.windows.scanning import Pattern, WindowSearch
 from .hits import Hits
 from .log_odds import check_score
 from .motif import Motif, as_motifs

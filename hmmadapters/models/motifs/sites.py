@@ -9,8 +9,8 @@ import numpy as np
 from ...core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers
 from ...core.errors import InputError, InvalidSequence, located
-from ...core.sequences import plain
 from ...formats.motifs.sites import read_sites
+from ...spec.sequences import plain
 
 _N_CODES = len(DNA) + 1 + len(DNA.ambiguities)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.alphabets import DNA
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidSequence
-from ...engine.kernels.windows.scan import LANES, translate_letters
+from ...engine.windows.scan_kernel import LANES, translate_letters
 from ...formats.dna_records import encode_record, named_sequences, records_of
 
 _LONG = 1 << 20

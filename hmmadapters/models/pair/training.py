@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidSequence, check_count
-from ...core.fit import Fit
 from ...engine.parallel import map_in_order
+from ...spec.fit import Fit
 from .model import PairHMM
 from .pairs import MAX_KEPT_CELLS, Pairs
 

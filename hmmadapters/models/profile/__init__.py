@@ -1,4 +1,4 @@
-"""Profile HMMs in HMMER's Plan 7 form, for protein and DNA. docs/profiles.md is the guide."""
+"""Profile HMMs in HMMER's Plan 7 form, for protein and DNA. docs/guides/profiles.md is the guide."""
 
 from ...formats.alignments import Alignment, read_alignment, read_alignments
 from .aligning import align

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
-from ...engine.kernels.profile.weights import BEST, SINGLE
+from ...engine.profile.kernels.weights import BEST, SINGLE
 from ...engine.profile.nodes import MM, Nodes
 from ...engine.profile.scores import sweep
 from .background import BIT, frequencies, length_log_probability, mean_information

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from ...builder import ModelBuilder
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import check_count
 from ...engine.profile.nodes import DD, MD
+from ...graph.builder import ModelBuilder
 from .background import frequencies
 from .modes import check_mode, local_entries, silent_probability
 

@@ -12,9 +12,9 @@ from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import ImpossibleSequence, InvalidModel, check_count
 from ...core.probabilities import as_floats, check_totals, check_weights
-from ...core.spec import ModelSpec
 from ...engine.profile import paths, scores
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM, Nodes
+from ...spec.model import ModelSpec
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import Calibration, calibrate
 from .modes import Mode, nodes_of, occupancy

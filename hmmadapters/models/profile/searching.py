@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.cluster.workers import Parcel, Workers
 from ...core.alphabets import PROTEIN
 from ...core.errors import InputError, located
 from ...engine.parallel import map_in_order
 from ...engine.profile.scores import spans_of
 from ...formats.hmmer import CUTOFFS, cutoff_scores
+from ...inference.cluster.workers import Parcel, Workers
 from . import filters as filtering
 from .hits import Hit
 from .modes import Mode, check_mode

@@ -11,12 +11,12 @@ import numpy as np
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidModel, InvalidSequence, located
-from ...core.sequences import plain
 from ...engine.profile.paths import check_cells
 from ...engine.profile.scores import spans_of
 from ...formats.alignments import GAPS
 from ...formats.fasta import read_described
 from ...formats.files import display_name
+from ...spec.sequences import plain
 
 BATCH = 1 << 20  # residues
 _FILE_NAME = re.compile(r"\.(fa|faa|fna|fasta|afa|aln|sto|txt|gz)$")  # which could pass for a protein with a gap

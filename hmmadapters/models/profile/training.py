@@ -9,10 +9,10 @@ import numpy as np
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import ImpossibleSequence, check_count
-from ...engine.kernels.profile.weights import SINGLE
 from ...engine.parallel import map_in_order
 from ...engine.profile import scores
 from ...engine.profile.counts import Counts, expected_counts
+from ...engine.profile.kernels.weights import SINGLE
 from ...engine.profile.nodes import DD, DM, MD, MM
 from .aligning import align
 from .background import BIT, length_log_probability, meanings

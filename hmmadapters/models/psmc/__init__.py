@@ -1,4 +1,4 @@
-"""Population size through time from one diploid genome, as in PSMC. docs/psmc.md is the guide."""
+"""Population size through time from one diploid genome, as in PSMC. docs/guides/psmc.md is the guide."""
 
 from .coalescent import Parameters
 from .fitting import fit

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.spec import ModelSpec
+from ...spec.model import ModelSpec
 from .sequences import ALPHABET
 
 _LEAST = 1e-40  # no genome is long enough to tell this from 0, and it keeps training on its quickest route

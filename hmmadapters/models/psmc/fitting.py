@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...algorithms.cluster.examples import SpreadExamples
-from ...algorithms.counting import Counts
-from ...algorithms.examples import Examples
-from ...algorithms.learning.hastening import Strides
 from ...core.arrays import Floats
 from ...core.errors import check_count
-from ...core.priors import check_amount
-from ...core.sequences import Batch
+from ...inference.counting import Counts
+from ...spec.sequences import Batch
+from ...training.cluster import SpreadExamples
+from ...training.examples import Examples
+from ...training.priors import check_amount
+from ...training.squarem import Strides
 from .history import History, Round, check_within
 from .intervals import groups_of, start_times
 from .maximising import Surrogate, bounded, parameters_of

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.counting import Counts
 from ...core.arrays import Floats, Integers
+from ...inference.counting import Counts
 from .coalescent import Parameters, factors
 
 _RATES, _SIZES = np.log([1e-9, 1.0]), np.log([1e-4, 1e4])  # bounds, within which the formulas keep their digits

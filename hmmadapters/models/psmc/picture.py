@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.display.text import colour
 from ...core.errors import InputError
+from ...display.text import colour
 from .history import Sizes
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from ...core.alphabets import Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError, InvalidSequence, located
-from ...core.sequences import Batch, encode
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
 from ...formats.fasta import read_fasta
 from ...formats.files import FilePath, display_name
+from ...spec.sequences import Batch, encode
 
 ALPHABET, _LETTERS = Alphabet("TK"), Alphabet("TKNtkn")
 HOMOZYGOUS, HETEROZYGOUS, _MISSING = range(3)

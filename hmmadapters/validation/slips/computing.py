@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats, log
-from ...core.sequences import Batch
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...spec.sequences import Batch
 from ..judge import MOST_DENSE_STATES
 from ..tolerances import PRECISIONS
 from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
@@ -92,8 +92,8 @@ def _start_before_transition(trial: Trial) -> Iterator[Trial]:
 )
 def _not_as_drawn(trial: Trial) -> Iterator[Trial]:
     model = trial.model
-    is_drawn = model.drawing is not None or model.owners is not None
-    if is_drawn and (trial.task in SCORES or trial.claim.is_numbered or model.owners is None):
+    is_drawn = model.drawing is not None or not model.named.is_identity
+    if is_drawn and (trial.task in SCORES or trial.claim.is_numbered or model.named.is_identity):
         yield trial.on(model.replace(part_of=None))
 
 

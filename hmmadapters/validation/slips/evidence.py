@@ -41,7 +41,7 @@ def _is_coarser(trial: Trial, relative: float) -> bool:
 def _bits(trial: Trial) -> float:
     """The log of the number of paths that change state as often as the claimed one."""
     indices = trial.claim.indices
-    n_states, n_steps = len(trial.judge.spec.drawn_names), indices.size - 1
+    n_states, n_steps = len(trial.judge.spec.named.names), indices.size - 1
     n_changes = int(np.count_nonzero(np.diff(indices.ravel())))
     places = math.lgamma(n_steps + 1) - math.lgamma(n_changes + 1) - math.lgamma(n_steps - n_changes + 1)
     return places / math.log(2) + math.log2(n_states) + n_changes * math.log2(max(n_states - 1, 1))

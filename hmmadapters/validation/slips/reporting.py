@@ -80,7 +80,7 @@ def _perhaps_one_based(trial: Trial) -> Iterator[Trial]:
 
 def _is_one_valid_state(trial: Trial) -> bool:
     indices = trial.claim.indices
-    return bool(indices.size and indices.min() == indices.max() < len(trial.judge.spec.drawn_names))
+    return bool(indices.size and indices.min() == indices.max() < len(trial.judge.spec.named.names))
 
 
 @REPORTING.add("reversed path", "The traceback runs from the last position, and was not turned round.", ("path",))
@@ -131,7 +131,7 @@ def _turned_transitions(trial: Trial) -> Iterator[Trial]:
 
 @REPORTING.add("states in another order", "The columns are right, but belong to other states.", GRIDS, True)
 def _permuted(trial: Trial) -> Iterator[Trial]:
-    n_states = len(trial.judge.spec.drawn_names) if trial.task == "posteriors" else trial.judge.spec.n_states
+    n_states = len(trial.judge.spec.named.names) if trial.task == "posteriors" else trial.judge.spec.n_states
     if n_states <= _MOST_PERMUTED_STATES and trial.claim.values.shape[1:] == (n_states,):
         for order in list(permutations(range(n_states)))[1:]:
             yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.symbols import SymbolEmissions
+from ...emissions.symbols import SymbolEmissions
 from ..judge import parameters_of
 from ..trial import TASKS, Trial
 from ..updating import CHAIN_PARTS, from_counts, row_totals

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 import hmmreference
-from hmmadapters.engine.kernels.profile.weights import SINGLE
 from hmmadapters.engine.profile import filters, paths, scores
+from hmmadapters.engine.profile.kernels.weights import SINGLE
 from hmmadapters.models.profile import Targets, refine
 from hmmadapters.models.profile.training import expected_tally
 from hmmadapters.validation.profiles import problem_of

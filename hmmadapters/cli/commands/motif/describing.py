@@ -44,9 +44,9 @@ def score(
 ) -> None:
     """Write each site's score in bits, a line each. With decoys, report and draw how well they are told apart."""
     from .... import plots
-    from ....core.ranking import average_precision, roc_auc
     from ....formats.files import display_name, writing
     from ....formats.motifs.sites import read_sites
+    from ....plots.ranking import average_precision, roc_auc
 
     options.check_files([motifs, sites, decoys], background, [output], plot)
     if plot is not None and decoys is None:

@@ -7,11 +7,11 @@ is at position i * stride + s. The last stretch may run a little past the span, 
 import math
 from typing import Any, NamedTuple
 
-from .. import vector as v
+from ...compiling import inlined
+from ...simd import vector as v
+from ...simd.vector import Vector
 from ..columns import TiledMatrix
-from ..compiling import inlined
 from ..numbers import Best, Kind, Number, Scaled
-from ..vector import Vector
 from .tiles import LANES, for_all_states, for_all_stretches, gather, min_over_states, prefetch, scatter
 
 # Rows of `Stretches.room`, each with a number for each stretch.

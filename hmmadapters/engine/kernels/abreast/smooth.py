@@ -6,11 +6,11 @@ Twins: `hmmreference.posteriors`, `log_posteriors` and `expected_counts`.
 import math
 from typing import Any
 
-from .. import vector as v
+from ...compiling import Kernel, inlined, specialised
+from ...simd import vector as v
+from ...simd.vector import Vector
 from ..columns import TiledMatrix
-from ..compiling import Kernel, inlined, specialised
 from ..numbers import Scaled
-from ..vector import Vector
 from .columns import (
     DUE,
     FLOW,

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from .. import vector as v
+from ...compiling import Kernel, specialised
+from ...simd import vector as v
 from ..columns import TiledMatrix
-from ..compiling import Kernel, specialised
 from ..numbers import Best, Kind, Number
 from .columns import (
     AS_NUMBER,

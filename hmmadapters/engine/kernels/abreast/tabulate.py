@@ -6,11 +6,11 @@ Lanes run over rows here, so they are full however few the states are. Twins: `h
 import math
 from typing import Any
 
-from .. import vector as v
-from ..compiling import Kernel, inlined, specialised
-from ..elementary import LOG_2, exp, split_exp
+from ...compiling import Kernel, inlined, specialised
+from ...simd import vector as v
+from ...simd.elementary import LOG_2, exp, split_exp
+from ...simd.vector import Vector
 from ..numbers import CEILING, FLOOR, NATS_PER_SCALE, Kind, Scaled, Wide
-from ..vector import Vector
 from .columns import gather_clipped, least_over_states, scatter_clipped
 from .tiles import (
     LANES,

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..vector import _INT32, _INT64, REGISTER_LANES, _address, _larger, _smaller, _spread, _Typed, _VectorType
+from ...simd.vector import _INT32, _INT64, REGISTER_LANES, _address, _larger, _smaller, _spread, _Typed, _VectorType
 
 LANES = 2 * REGISTER_LANES  # with four states, eight sums that need not wait for each other
 _BY_STRETCH = _VectorType(types.float64, LANES)

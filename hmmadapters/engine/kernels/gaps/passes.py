@@ -8,8 +8,8 @@ from typing import Any
 
 from numba import uint64
 
-from .. import vector as v
-from ..compiling import Kernel, inlined, specialised
+from ...compiling import Kernel, inlined, specialised
+from ...simd import vector as v
 
 FLOOR = 1e-60  # of a leap's entries. Whatever underflows beside such numbers cannot matter
 

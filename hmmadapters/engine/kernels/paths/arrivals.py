@@ -7,8 +7,8 @@ alpha[t, i] * transition[i, j]. Only ratios within a column matter, so its scale
 import math
 from typing import Any, NamedTuple
 
-from .. import vector as v
-from ..compiling import inlined
+from ...compiling import inlined
+from ...simd import vector as v
 
 
 class Arrivals(NamedTuple):

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from .. import vector as v
-from ..compiling import Kernel, specialised
-from ..elementary import store_clipped
+from ...compiling import Kernel, specialised
+from ...simd import vector as v
+from ...simd.elementary import store_clipped
 from ..numbers import PLANES, Kind, Number
 
 

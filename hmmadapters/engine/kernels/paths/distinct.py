@@ -7,7 +7,7 @@ so the endings of the k best tracks are always among the k best endings, and not
 import math
 from typing import Any
 
-from ..compiling import Kernel, specialised
+from ...compiling import Kernel, specialised
 from .arrivals import Arrivals
 from .ranking import LOSS, PARENT, STATE, replace_worst
 

@@ -7,10 +7,10 @@ are checked as they are used, since reading them from memory is most of the cost
 import math
 from typing import Any
 
-from .. import vector as v
+from ...compiling import Kernel, inlined, specialised
+from ...simd import vector as v
+from ...simd.elementary import load_clipped, store_clipped
 from ..columns import IN_RANGE, rescale
-from ..compiling import Kernel, inlined, specialised
-from ..elementary import load_clipped, store_clipped
 from ..numbers import FLOOR, Scaled
 
 

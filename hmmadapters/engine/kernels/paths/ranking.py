@@ -8,7 +8,7 @@ is exactly one sidetrack of a path that is no worse. The loss is in nats, agains
 import math
 from typing import Any
 
-from ..compiling import Kernel, inlined, specialised
+from ...compiling import Kernel, inlined, specialised
 from .arrivals import Arrivals
 
 LOSS, PARENT, POSITION, STATE = range(4)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..compiling import Kernel, specialised
+from ...compiling import Kernel, specialised
 from ..numbers import Kind, Wide
 from .arrivals import Arrivals, weigh_scaled, weigh_wide
 

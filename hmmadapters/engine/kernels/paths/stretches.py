@@ -6,8 +6,8 @@ dropped, so what underflows here is also negligible in the result.
 
 from typing import Any
 
-from .. import vector as v
-from ..compiling import Kernel, specialised
+from ...compiling import Kernel, specialised
+from ...simd import vector as v
 from ..numbers import Kind, Wide
 from .arrivals import Arrivals, weigh_scaled, weigh_wide
 

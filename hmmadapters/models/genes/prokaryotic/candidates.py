@@ -4,8 +4,8 @@ import numpy as np
 
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers, run_bounds
-from ....engine import periodic
-from ....engine.periodic import Spans
+from ....engine.segments import periodic
+from ....engine.segments.periodic import Spans
 from ..genetic_codes import stop_codons
 from ..genome import OUTSIDE, Genome
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....core.arrays import Floats
-from ....engine.periodic import Spans
+from ....engine.segments.periodic import Spans
 from ..genetic_codes import codon_number, stop_codons
 from ..genome import Genome
 from ..markov import both_strands, conditionals

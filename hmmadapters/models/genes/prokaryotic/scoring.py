@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.arrays import Floats
-from ....engine.periodic import Spans
-from ....engine.segments import Lattice
+from ....engine.segments.decoder import Lattice
+from ....engine.segments.periodic import Spans
 from ..genome import Genome
 from .candidates import Frames, find_candidates
 from .coding import general_log_odds, own_log_odds, surprise

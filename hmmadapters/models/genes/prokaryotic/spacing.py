@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....core.arrays import Floats, Integers
-from ....engine.periodic import Spans
-from ....engine.segments import EDGE, Gap
+from ....engine.segments.decoder import EDGE, Gap
+from ....engine.segments.periodic import Spans
 from ..genome import Genome
 from .candidates import SHORTEST_GENE
 

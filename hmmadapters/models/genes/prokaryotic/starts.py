@@ -11,7 +11,7 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
-from ....engine.periodic import Spans, Words
+from ....engine.segments.periodic import Spans, Words
 from ..genome import WORD_WIDTH
 from ..markov import conditionals, shortened
 from ..parameters import check_shapes

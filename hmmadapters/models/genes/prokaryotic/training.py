@@ -4,7 +4,7 @@ import numpy as np
 
 from ....core.arrays import Integers
 from ....core.errors import InputError
-from ....engine.periodic import Spans
+from ....engine.segments.periodic import Spans
 from ..annotation import Annotated
 from ..genome import Genome
 from .candidates import SHORTEST_GENE, find_candidates

@@ -1,1 +1,1 @@
-"""The finder of genes with introns. docs/spliced-genes.md describes its model."""
+"""The finder of genes with introns. docs/guides/spliced-genes.md describes its model."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....core.arrays import Floats, Integers
-from ....engine.periodic import Words
+from ....engine.segments.periodic import Words
 from ..genetic_codes import codon_number, stop_codons
 from ..genome import Genome
 from .exons import Exons, coding_interval

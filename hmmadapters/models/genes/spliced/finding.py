@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....core.errors import InputError
-from ....engine.segments import Lattice
+from ....engine.segments.decoder import Lattice
 from ..annotation import Records
 from ..genome import OUTSIDE, Genome
 from ..results import Gene, Genes

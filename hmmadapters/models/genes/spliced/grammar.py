@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core.arrays import Integers
-from ....engine.segments import EDGE, Gap
+from ....engine.segments.decoder import EDGE, Gap
 from ..genetic_codes import stop_codons
 from ..genome import UNKNOWN, Genome
 from .exons import Exons

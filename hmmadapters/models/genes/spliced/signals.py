@@ -7,7 +7,7 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
-from ....engine.periodic import Words
+from ....engine.segments.periodic import Words
 from ...motifs import Motif
 from ..genetic_codes import stop_codons
 from ..markov import conditionals, shortened

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from ....core.arrays import Floats, Integers
-from ....engine.segments import Gap, Lattice
+from ....engine.segments.decoder import Gap, Lattice
 from ..annotation import Annotated
 from .estimation import PADDING, Examples
 from .evidence import features_of, scores_of

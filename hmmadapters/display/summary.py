@@ -1,0 +1,76 @@
+"""A model as a few facts and tables."""
+
+import numpy as np
+
+from ..spec.model import ModelSpec
+from .diagram import Diagram, diagram_of
+from .emitting import Grid, family_text
+from .tables import Table
+from .text import counted, probability_text
+
+MAX_MATRIX_STATES = 12
+
+
+def summarise(spec: ModelSpec, limit: int | None) -> tuple[list[str], list[Table]]:
+    """Tables are cut to `limit` rows, and to twice as many columns."""
+    diagram = diagram_of(spec)
+    n_silent = sum(node.label is None for node in diagram.nodes)
+    sizes = [counted(len(diagram.nodes), "state") + f" ({n_silent:,} silent)" * bool(n_silent)]
+    sizes += [counted(len(diagram.edges.sources), "transition"), f"{'no' if diagram.ends is None else 'an'} end state"]
+    order = None if spec.drawing is None else max(state.order for state in spec.drawing.states)
+    facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, order)}"]
+    if spec.n_states != len(diagram.nodes):
+        facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(len(spec.edges.sources), 'transition')}")
+    if spec.frozen:
+        facts.append(f"frozen: {', '.join(sorted(spec.frozen))}")
+    emissions = [_emissions(names, grid, limit) for names, grid in diagram.emissions]
+    return facts, [_states(diagram, limit), _transitions(diagram, limit), *emissions]
+
+
+def summary_text(spec: ModelSpec, limit: int | None) -> str:
+    facts, tables = summarise(spec, limit)
+    return "\n\n".join(["\n".join(facts), *(table.as_text() for table in tables)]) + "\n"
+
+
+def _states(diagram: Diagram, limit: int | None) -> Table:
+    nodes, (sources, targets, probabilities) = diagram.nodes[:limit], diagram.edges
+    loops = np.bincount(sources, probabilities * (sources == targets), len(diagram.nodes))
+    columns = {"state": [node.name for node in nodes]}
+    if any(node.label != node.name for node in nodes):
+        columns["label"] = [node.label or "(silent)" for node in nodes]
+    columns["start"] = list(map(_probability, diagram.start[:limit]))
+    if diagram.ends is not None:
+        columns["end"] = list(map(_probability, diagram.ends[:limit]))
+    columns["stay"] = [
+        node.duration or ("" if node.label is None else _stay(loop)) for node, loop in zip(nodes, loops, strict=False)
+    ]
+    rows = list(map(list, zip(*columns.values(), strict=True)))
+    return Table("States", list(columns), rows, len(diagram.nodes) - len(rows))
+
+
+def _stay(loop: float) -> str:
+    return "for ever" if loop >= 1 else f"mean {1 / (1 - loop):,.5g}" if loop else "once"
+
+
+def _transitions(diagram: Diagram, limit: int | None) -> Table:
+    names, edges = [node.name for node in diagram.nodes], diagram.edges
+    if len(names) <= MAX_MATRIX_STATES:
+        matrix = edges.as_matrix(len(names))
+        rows = [[name, *map(_probability, row)] for name, row in zip(names, matrix, strict=True)]
+        return Table("Transitions", ["from \\ to", *names], rows, shades=matrix)
+    shown = np.lexsort((edges.targets, edges.sources))[:limit]
+    rows = [[names[edges.sources[at]], names[edges.targets[at]], _probability(edges.probabilities[at])] for at in shown]
+    return Table("Transitions", ["from", "to", "probability"], rows, len(edges.sources) - len(rows))
+
+
+def _emissions(names: list[str], grid: Grid, limit: int | None) -> Table:
+    columns = grid.columns[: limit and 2 * limit]
+    values, text = grid.values[:limit, : len(columns)], _probability if grid.are_probabilities else "{:.5g}".format
+    rows = [[name, *map(text, row)] for name, row in zip(names, values, strict=False)]
+    cut = f" ({len(columns)} of {len(grid.columns):,} columns)" * (len(columns) < len(grid.columns))
+    shades = values if grid.are_probabilities else None
+    return Table(f"Emissions: {grid.title}{cut}", ["state", *columns], rows, len(names) - len(rows), shades)
+
+
+def _probability(value: float) -> str:
+    return probability_text(value, 4)

@@ -1,0 +1,158 @@
+"""Lay a numeric family's parameters out for the kernels, and call them on a span of values."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers, log, run_bounds
+from ..engine.numbers import Source, as_kernel_floats
+from .gaussians import GaussianEmissions, GaussianMixtureEmissions
+from .kernels import LANES, correlated_logs, mix
+from .moments import Moments
+from .numeric import NumericEmissions
+from .tracks import BernoulliEmissions, PoissonEmissions
+from .weighted_moments import as_columns, moments_of
+
+_MIXTURE_CELLS = 1 << 18  # positions x components x states that are held at once
+_NO_POSTERIORS = np.empty((1, 0))
+
+
+class Density(ABC):
+    """Values are (positions, features), of any dtype, with NaN for what is missing. Threads may share one."""
+
+    @abstractmethod
+    def logs(self, values: NDArray[Any]) -> Floats:
+        """log P(what was seen | state), as (positions, states)."""
+
+    @abstractmethod
+    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+        """Of values with a weight for each position and state."""
+
+
+def density_of(family: NumericEmissions) -> Density:
+    if isinstance(family, GaussianMixtureEmissions):
+        return _Mixture(family)
+    if isinstance(family, GaussianEmissions):
+        if family.is_full:
+            return _Correlated(family.means, family.covariances)
+        deviations = np.sqrt(2 * family.covariances)
+        rows = [family.means, 1 / deviations, -np.log(deviations * math.sqrt(math.pi))]
+        return Independent(family.name, rows, centres=family.means)
+    if isinstance(family, PoissonEmissions):
+        return Independent(family.name, [family.rates, log(family.rates)])
+    assert isinstance(family, BernoulliEmissions)
+    with np.errstate(divide="ignore"):
+        return Independent(family.name, [np.log1p(-family.probabilities), np.log(family.probabilities)])
+
+
+def _room(length: int, width: int) -> tuple[Floats, Floats]:
+    """A matrix as the kernels write it, and the same memory as (length, width)."""
+    row = np.empty((1, length * width + LANES))
+    return row, row[0, : length * width].reshape(length, width)
+
+
+class Independent(Density):
+    def __init__(self, name: str, rows: list[Floats], centres: Floats | None = None) -> None:
+        self.name, self.centres, self.n_states = name, centres, len(rows[0])
+        self.parameters = Source.laid_out(np.stack(rows, 2).reshape(self.n_states, -1))
+
+    def source(self, values: NDArray[Any]) -> Source:
+        return Source(as_kernel_floats(values), self.n_states, self.name, self.parameters)
+
+    def logs(self, values: NDArray[Any]) -> Floats:
+        return self.source(values).logs()
+
+    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+        return moments_of(as_kernel_floats(values), as_kernel_floats(weights), self.centres, is_full=False)
+
+
+class _Correlated(Density):
+    """Positions that miss the same features share a marginal distribution, and are handled together."""
+
+    def __init__(self, means: Floats, covariances: Floats) -> None:
+        self.means, self.covariances = means, covariances
+        factors = np.linalg.cholesky(2 * covariances)
+        peaks = -np.log(factors.diagonal(axis1=1, axis2=2) * math.sqrt(math.pi)).sum(1, keepdims=True)
+        triangles = np.linalg.inv(factors)[:, np.tri(means.shape[1], dtype=bool)]
+        self.parameters = as_columns(np.hstack([means, peaks, triangles]))
+
+    def logs(self, values: NDArray[Any]) -> Floats:
+        values = as_kernel_floats(values)
+        row, logs = _room(len(values), len(self.means))
+        if not (missing := np.isnan(values)).any():
+            correlated_logs()(values, self.parameters, len(self.means), row)
+            return logs
+        logs.fill(0.0)
+        for positions, seen in _patterns(missing):
+            marginal = _Correlated(self.means[:, seen], self.covariances[:, seen[:, None], seen])
+            logs[positions] = marginal.logs(values[positions[:, None], seen])
+        return logs
+
+    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+        values = as_kernel_floats(values)
+        if not (missing := np.isnan(values)).any():
+            return moments_of(values, as_kernel_floats(weights), self.means, is_full=True)
+        total = Moments.of_nothing(len(self.means), self.means.shape[1], is_full=True)
+        for positions, seen in _patterns(missing):
+            known = as_kernel_floats(values[positions[:, None], seen]), as_kernel_floats(weights[positions])
+            total = total.merged(self._completed(moments_of(*known, self.means[:, seen], is_full=True), seen))
+        return total
+
+    def _completed(self, known: Moments, seen: Integers) -> Moments:
+        """The expected moments of all features, by regression on those that were seen."""
+        n_features, cross = self.means.shape[1], self.covariances[:, seen]
+        if len(seen) == n_features:
+            return known
+        slopes = np.linalg.solve(cross[:, :, seen], cross).mT
+        slopes[:, seen] = np.eye(len(seen))
+        unexplained = self.covariances - slopes @ cross
+        unexplained[:, :, seen] = 0.0
+        means = self.means + (slopes @ (known.means - self.means[:, seen])[..., None])[..., 0]
+        means[:, seen] = known.means
+        scatter = slopes @ known.scatter @ slopes.mT + known.visits[:, None, None] * unexplained
+        return Moments(known.visits, np.repeat(known.visits[:, None], n_features, 1), means, scatter)
+
+
+def _patterns(missing: NDArray[np.bool_]) -> Iterator[tuple[Integers, Integers]]:
+    """Each set of positions at which the same features, and at least one, were seen; and those features."""
+    packed = np.packbits(missing, axis=1)
+    order = np.lexsort(packed.T)
+    bounds = run_bounds(packed[order].view(f"V{packed.shape[1]}")[:, 0])
+    for positions in np.split(order, bounds[1:-1]):
+        if (seen := np.flatnonzero(~missing[positions[0]])).size:
+            yield positions, seen
+
+
+class _Mixture(Density):
+    def __init__(self, family: GaussianMixtureEmissions) -> None:
+        self.components, self.log_weights = density_of(family.components), as_columns(log(family.weights))
+        self.n_states, self.n_rows = family.n_states, family.components.n_states
+
+    def _blocks(self, length: int) -> list[slice]:
+        step = max(_MIXTURE_CELLS // self.n_rows, 1)
+        return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+    def _mix(self, values: NDArray[Any], posteriors: Floats, out: Floats) -> None:
+        logs, terms = self.components.logs(values).reshape(1, -1), np.empty_like(self.log_weights)
+        kernel = mix(posteriors is not _NO_POSTERIORS)
+        kernel(logs, self.log_weights, len(values), self.n_states, posteriors, terms, out)
+
+    def logs(self, values: NDArray[Any]) -> Floats:
+        row, logs = _room(len(values), self.n_states)
+        for block in self._blocks(len(values)):
+            self._mix(values[block], _NO_POSTERIORS, row[0, block.start * self.n_states :].reshape(1, -1))
+        return logs
+
+    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+        total = None
+        for block in self._blocks(len(values)):
+            row, shares = _room(block.stop - block.start, self.n_rows)
+            self._mix(values[block], as_kernel_floats(weights[block]).reshape(1, -1), row)
+            moments = self.components.moments(values[block], shares)
+            total = moments if total is None else total.merged(moments)
+        assert total is not None
+        return total

@@ -1,0 +1,170 @@
+"""Emissions of one symbol a position, which may depend on the k symbols before it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.alphabets import Alphabet
+from ..core.arrays import Floats, log
+from ..core.errors import InvalidModel, InvalidSequence
+from ..core.limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
+from ..core.probabilities import as_floats, check_totals, check_weights, normalised
+from .base import Emissions, first_of_each
+
+
+def check_table_size(n_states: int, n_symbols: int, order: int, alphabet: Alphabet | None) -> int:
+    """Returns the number of rows: one for each code after each context."""
+    if order > MAX_ORDER:
+        raise InvalidModel(f"a symbol would depend on the {order:,} before it; the limit is {MAX_ORDER}")
+    if n_symbols > MAX_SYMBOLS:
+        raise InvalidModel(f"there are {n_symbols:,} symbols; the limit is {MAX_SYMBOLS:,}")
+    n_codes = n_symbols + 1 + (0 if alphabet is None else len(alphabet.ambiguities))
+    n_rows = n_codes * sum(n_symbols**length for length in range(order + 1))
+    if n_rows * n_states > MAX_TABLE_CELLS:
+        raise InvalidModel(
+            f"{n_states} states of order {order} need a table of {n_rows * n_states:,} numbers; "
+            f"the limit is {MAX_TABLE_CELLS:,}"
+        )
+    return n_rows
+
+
+class SymbolEmissions(Emissions):
+    """P(symbol | state, context), as `probabilities[state, oldest, ..., latest, symbol]`.
+
+    Order 0 is a (states, symbols) matrix. A context restarts with each sequence and after an ambiguity
+    code; while it is short, probabilities are averaged over the symbols that are missing from it.
+
+    `ties[state]` is the first state that shares this one's emissions. Tied states are trained as one.
+    """
+
+    def __init__(
+        self, probabilities: ArrayLike, alphabet: Alphabet | None = None, ties: Sequence[int] | None = None
+    ) -> None:
+        if isinstance(probabilities, np.ndarray) and len(set((given := probabilities.shape)[1:])) == 1:  # before a copy
+            check_table_size(given[0], given[-1], len(given) - 2, alphabet)
+        self.probabilities, self.alphabet = as_floats(probabilities, "emissions"), alphabet
+        shape = self.probabilities.shape
+        if len(shape) < 2 or len(set(shape[1:])) > 1 or 0 in shape:
+            raise InvalidModel(
+                f"emissions have shape {shape}, not (states, symbols) or (states, symbols, ..., symbols)"
+            )
+        self.n_states, self.n_symbols, self.order = shape[0], shape[-1], len(shape) - 2
+        if alphabet is not None and len(alphabet) != self.n_symbols:
+            raise InvalidModel(
+                f"emissions have {self.n_symbols} symbols, but {alphabet!r} has {len(alphabet)}{alphabet.hint}"
+            )
+        untied = tuple(range(self.n_states))
+        self.ties = untied if ties is None or tuple(ties) == untied else self._checked_ties(tuple(ties))
+        self._ambiguities = np.empty((0, self.n_symbols)) if alphabet is None else alphabet.ambiguities
+        self.n_codes = self.n_symbols + 1 + len(self._ambiguities)
+        self.n_rows = check_table_size(self.n_states, self.n_symbols, self.order, alphabet)
+
+    def _checked_ties(self, ties: tuple[int, ...]) -> tuple[int, ...]:
+        in_range = len(ties) == self.n_states and all(0 <= first <= state for state, first in enumerate(ties))
+        if not in_range or any(ties[first] != first for first in ties):
+            raise InvalidModel("ties must give, for each state, the first state that shares its emissions")
+        if not np.array_equal(self.probabilities, self.probabilities[list(ties)], equal_nan=True):
+            raise InvalidModel("tied states must have the same emissions")
+        return ties
+
+    def check(self, state_names: Sequence[str], check_sums: bool) -> None:
+        def source(state: int, *context: int) -> str:
+            return repr(state_names[state]) + (f" after {self._spell(context)}" if context else "")
+
+        check_weights(self.probabilities, lambda *at: f"the emission of {self._spell(at[-1:])} by {source(*at[:-1])}")
+        if check_sums:
+            check_totals(self.probabilities.sum(-1), lambda *at: f"the emissions of {source(*at)}")
+
+    def encode(self, sequence: str | bytes | list[str] | NDArray[Any]) -> NDArray[Any]:
+        if not isinstance(sequence, np.ndarray):
+            if self.alphabet is None:
+                raise InvalidSequence(
+                    "this model has no alphabet, so it reads integers, not text; "
+                    "give it one with accelerate(model, alphabet=DNA)"
+                )
+            return self.alphabet.encode(sequence)
+        if sequence.ndim == 2 and sequence.shape[1] != 1:
+            raise InvalidSequence(
+                f"a 2-D array is one sequence of (positions, features), and this one has {sequence.shape[1]} features "
+                "where the model has one; pass list(array) for several sequences"
+            )
+        values = sequence.reshape(-1)
+        if np.ma.isMaskedArray(values):
+            known = self.encode(np.ma.filled(values, 0))
+            return np.where(np.ma.getmaskarray(values), np.int32(self.n_symbols), known)
+        if values.dtype.kind in "iu":  # read as unsigned, a negative number is too large: one pass checks both ends
+            largest = min(self.n_symbols - 1, np.iinfo(values.dtype).max)
+            if values.view(values.dtype.str.replace("i", "u")).max(initial=0) <= largest:
+                return values
+        valid = (values >= 0) & (values < self.n_symbols) & (values == np.floor(values))
+        if not valid.all():
+            position = int(valid.argmin())
+            raise InvalidSequence(
+                f"symbol {values[position]} at position {position} is out of range: "
+                f"the model emits the whole numbers 0 to {self.n_symbols - 1}",
+                position=position,
+            )
+        return values.astype(np.int32)
+
+    def table(self, probabilities: Any, arrays: Any = np) -> Any:
+        """P(code | state, context), with a row for each context * n_codes + code and a column for each state.
+
+        Contexts go shortest first, then in alphabetical order. `arrays` is numpy, or torch for gradients.
+        """
+        by_length = [probabilities]
+        for _ in range(self.order):
+            by_length.insert(0, by_length[0].mean(1))
+        symbols = arrays.concatenate([each.reshape(self.n_states, -1, self.n_symbols) for each in by_length], 1)
+        codes = [symbols, arrays.ones_like(symbols[..., :1]), symbols @ arrays.asarray(self._ambiguities.T)]
+        return arrays.concatenate(codes, 2).reshape(self.n_states, -1).T
+
+    @cached_property
+    def log_table(self) -> Floats:
+        return np.ascontiguousarray(log(self.table(self.probabilities)))
+
+    def counts(self, row_totals: Floats) -> Floats:
+        """Expected counts, shaped as `probabilities`, from the posteriors summed for each row of the table.
+
+        A row's total is shared among the cells that make it up, in proportion to them. Unknown adds nothing.
+        """
+        n_symbols, by_context = self.n_symbols, (self.n_states, -1, self.n_codes)
+        totals, table = row_totals.T.reshape(by_context), self.table(self.probabilities).T.reshape(by_context)
+        counts, ambiguous = totals[..., :n_symbols].copy(), slice(n_symbols + 1, None)
+        for index in np.flatnonzero(totals[..., ambiguous].any((0, 1))):
+            cells, code = table[..., :n_symbols] * self._ambiguities[index], n_symbols + 1 + index
+            counts += normalised(cells, table[..., code, None], cells) * totals[..., code, None]
+        first, shorter = 1, counts[:, :1]
+        for length in range(1, self.order + 1):
+            level = slice(first, first + n_symbols**length)
+            cells = table[:, level, :n_symbols].reshape(self.n_states, n_symbols, -1, n_symbols)
+            inherited = normalised(cells, cells.sum(1, keepdims=True), cells) * shorter[:, None]
+            first, shorter = level.stop, counts[:, level] + inherited.reshape(self.n_states, -1, n_symbols)
+        return shorter.reshape(self.probabilities.shape)
+
+    def pooled_counts(self, row_totals: Floats, pseudocount: float) -> Floats:
+        """Counts, summed over tied states. A state that emitted anything gets a pseudocount in each possible cell."""
+        pooled = np.zeros_like(self.probabilities)
+        np.add.at(pooled, list(self.ties), self.counts(row_totals))
+        visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
+        return (pooled + pseudocount * (visited & (self.probabilities > 0)))[list(self.ties)]
+
+    def reestimated(self, tally: Floats, pseudocount: float) -> "SymbolEmissions":
+        return self.updated(self.pooled_counts(tally, pseudocount))
+
+    def updated(self, counts: Floats) -> "SymbolEmissions":
+        """From counts shaped as `probabilities`. A context without any keeps its row."""
+        probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
+        return SymbolEmissions(probabilities, self.alphabet, self.ties)
+
+    def taken(self, states: Sequence[int]) -> "SymbolEmissions":
+        check_table_size(len(states), self.n_symbols, self.order, self.alphabet)
+        ties = first_of_each(self.ties[state] for state in states)
+        return SymbolEmissions(self.probabilities[list(states)], self.alphabet, ties)
+
+    def _spell(self, codes: Sequence[int]) -> str:
+        if self.alphabet is None:
+            return "symbol " + ", ".join(map(str, codes))
+        return repr(self.alphabet.decode(np.array(codes)))

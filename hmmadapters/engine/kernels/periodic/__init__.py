@@ -1,1 +1,0 @@
-"""Kernels that read a sequence as overlapping words, in phases of a period."""

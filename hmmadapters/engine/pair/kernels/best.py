@@ -1,0 +1,184 @@
+"""The best alignment, in float64.
+
+Extending a gap is free here, so a gap along a row is a running maximum: one pass fills a row. Only the match
+scores are kept, and no pointers. The traceback looks outwards for the cell that reproduces a score exactly.
+
+A large pair is cut into tiles. A first pass keeps each tile's top row and left edge, and the traceback fills
+again only the tiles that it visits. An edge holds, for each row, the Y gap that comes in and the best state beside it.
+"""
+
+import math
+from typing import Any
+
+from numba import uint64
+
+from ...compiling import Kernel, inlined, specialised
+from ...simd import vector as v
+from .stripes import LANES, MATCH, X_ALONE, Y_ALONE, larger, load, mark, moved, store, transpose
+
+
+@inlined
+def _lay_out(table: Any, n_codes: int, y: Any, first: int, width: int, work: Any) -> None:
+    """The profile of the columns from `first`. The table has a row for each code of y, and a last one to pad."""
+    profile, _, _, places, sources = work
+    depth = (n_codes + LANES - 1) // LANES
+    for lane in range(LANES):
+        for k in range(width):
+            j = first + lane * width + k
+            places[uint64(j - first)] = k * LANES + lane
+            sources[uint64(k * LANES + lane)] = y[uint64(j - 1)] * depth if 0 < j <= len(y) else len(table) - depth
+    for d in range(depth):
+        for k in range(width):
+            s = sources[k * LANES :]
+            picks = s[0] + d, s[1] + d, s[2] + d, s[3] + d, s[4] + d, s[5] + d, s[6] + d, s[7] + d
+            transpose(table, picks, profile, d * LANES * width + k, width)
+
+
+@inlined
+def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, n_kept: int) -> None:
+    """Add a row for each symbol of x to the first row, going round once `n_kept` are in use."""
+    profile, rows, x_gaps, _, _ = work
+    none = v.splat(-math.inf, v.zeros(LANES))
+    peaks, before = none, 0
+    for k in range(width):
+        peaks = larger(peaks, load(rows, k))
+    for i in range(len(x)):
+        after = 0 if before == (n_kept - 1) * width else before + width
+        scores, coming = x[i] * width, v.splat(left[i, 0], none)
+        peaks = peaks + opening
+        y_gap = larger(moved(peaks, 1, coming), moved(peaks, 2, coming))
+        y_gap = larger(larger(y_gap, coming), moved(y_gap, 2, coming))
+        y_gap = larger(y_gap, moved(y_gap, 4, coming))
+        peaks = none
+        for k in range(width - 1):
+            best, y_gap = _leave(rows, before + k, x_gaps, k, y_gap, opening)
+            match = best + load(profile, scores + k + 1)
+            store(rows, after + k + 1, match)
+            peaks = larger(peaks, match)
+        best, y_gap = _leave(rows, before + width - 1, x_gaps, width - 1, y_gap, opening)
+        match = moved(best, 1, v.splat(left[i, 1], none)) + load(profile, scores)
+        store(rows, after, match)
+        peaks, before = larger(peaks, match), after
+        if len(right):
+            right[i, 0], right[i, 1] = v.lane(y_gap, LANES - 1), v.lane(best, LANES - 1)
+
+
+@inlined
+def _leave(rows: Any, at: int, x_gaps: Any, k: int, y_gap: Any, opening: float) -> tuple[Any, Any]:
+    """The best of a cell's three states, and Y in the next column. X moves on to the next row."""
+    match, x_gap = load(rows, at), load(x_gaps, k)
+    opened = match + opening
+    store(x_gaps, k, larger(x_gap, opened))
+    return larger(larger(match, x_gap), y_gap), larger(y_gap, opened)
+
+
+@inlined
+def _cell(table: Any, row_start: int, place: int) -> float:
+    return table[uint64(row_start + (place >> 3)), uint64(place & 7)]
+
+
+@inlined
+def _ending(i: int, j: int, opening: float, closing: float, width: int, work: Any, y_gap: float) -> float:
+    """The score of ending in row i and column j, given the Y gap that enters the row."""
+    _, rows, x_gaps, places, _ = work
+    last, k, lane = i * width, places[j] >> 3, places[j] & 7
+    peaks = before_k = v.splat(-math.inf, v.zeros(LANES))
+    for at in range(width):
+        before_k = peaks if at == k else before_k
+        peaks = larger(peaks, load(rows, last + at))
+    for earlier in range(lane + 1):
+        y_gap = max(y_gap, v.lane(peaks if earlier < lane else before_k, earlier) + opening)
+    return max(_cell(rows, last, places[j]), max(y_gap, _cell(x_gaps, 0, places[j])) + closing)
+
+
+@inlined
+def _trace(x: Any, j: int, opening: float, width: int, work: Any, left: Any, path: Any, cursor: Any) -> Any:
+    """Follow the path out of a tile, from column j of its last row. Return the row, the column and the cursor.
+
+    That holds where the path starts so far; the gap that it is in, if any; the score to explain; and what was
+    added to a match and to a gap to reach that score.
+    """
+    profile, rows, _, places, _ = work
+    start, gap, target, after_match, after_gap = cursor
+    i = len(x)
+    while i > 0 and j >= 0:
+        score = _cell(rows, i * width, places[uint64(j)])
+        if gap != MATCH or score + after_match != target:
+            up, back = -1 if gap == Y_ALONE else i, -1 if gap == X_ALONE else j
+            state, length = MATCH, 0 if gap == MATCH else -1
+            while state == MATCH and length < max(up, back):
+                length += 1
+                if length <= up and _cell(rows, (i - length) * width, places[j]) + opening + after_gap == target:
+                    state = X_ALONE
+                elif length <= back and _cell(rows, i * width, places[j - length]) + opening + after_gap == target:
+                    state = Y_ALONE
+            if state == MATCH and back >= 0 and left[i, 0] + after_gap == target:
+                return i, -1, (mark(path, start, Y_ALONE, j + 1), Y_ALONE, target, after_match, after_gap)
+            if state == MATCH:
+                return 0, j, (mark(path, start, X_ALONE, i), X_ALONE, target, after_match, after_gap)
+            start, gap = mark(path, start, state, length), MATCH
+            i, j = (i - length, j) if state == X_ALONE else (i, j - length)
+            score = _cell(rows, i * width, places[j])
+            if i == 0:
+                return 0, j, (start, gap, score, 0.0, 0.0)
+        start -= 1
+        path[uint64(start)] = MATCH
+        target = score
+        after_match = after_gap = _cell(profile, x[uint64(i - 1)] * width, places[uint64(j)])
+        i, j = i - 1, j - 1
+    return i, j, (start, gap, target, after_match, after_gap)
+
+
+@specialised
+def align_many() -> Kernel:
+    """Compile the alignment of chosen pairs. A path ends where its pair does in `codes`.
+
+    `shapes` has each pair's tile: its rows, even unless it is the only one, and its vectors.
+    The first edge is all minus infinity.
+    """
+
+    def loop(weights: Any, data: Any, chosen: Any, shapes: Any, work: Any, kept: Any, results: Any) -> None:
+        (table, n_codes, opening, closing), (codes, bounds) = weights, data
+        (tops, edges), (scores, paths, starts) = kept, results
+        rows, x_gaps, none = work[1], work[2], v.splat(-math.inf, v.zeros(LANES))
+        for pair in chosen:
+            first, middle, end = bounds[2 * pair], bounds[2 * pair + 1], bounds[2 * pair + 2]
+            x, y = codes[first : middle + 1], codes[middle:end]  # a spare row after x brings out its last edge
+            i, j, height, width = middle - first, len(y), shapes[pair, 0], shapes[pair, 1]
+            n_blocks, laid_out = (i - 1) // height + 1, j // (width * LANES)
+            for strip in range(laid_out + 1):
+                _lay_out(table, n_codes, y, strip * width * LANES, width, work)
+                for k in range(width):
+                    store(rows, k, none)
+                    store(x_gaps, k, none)
+                rows[0, 0] = -math.inf if strip else 0.0
+                for block in range(n_blocks):
+                    saved, top, is_last = (strip * n_blocks + block) * 2 * width, block * height, block == n_blocks - 1
+                    for k in range(width):
+                        store(tops, saved + k, load(rows, k))
+                        store(tops, saved + width + k, load(x_gaps, k))
+                    if not (is_last and strip == laid_out):
+                        part = x[top : top + height + is_last]
+                        _fill(part, opening, width, work, edges[strip, top:], edges[strip + 1, top:], 2)
+
+            cursor = (end, MATCH, math.nan, 0.0, closing)
+            while i > 0 and cursor[2] != -math.inf:
+                strip, block = j // (width * LANES), (i - 1) // height
+                saved, top, side = (strip * n_blocks + block) * 2 * width, block * height, strip * width * LANES
+                if strip != laid_out:
+                    _lay_out(table, n_codes, y, side, width, work)
+                    laid_out = strip
+                for k in range(width):
+                    store(rows, k, load(tops, saved + k))
+                    store(x_gaps, k, load(tops, saved + width + k))
+                left = edges[strip, top:]
+                _fill(x[top:i], opening, width, work, left, left[:0], height + 1)
+                if math.isnan(cursor[2]):
+                    scores[pair] = _ending(i - top, j - side, opening, closing, width, work, left[i - top, 0])
+                    cursor = (end, cursor[1], scores[pair], 0.0, closing)
+                if scores[pair] > -math.inf:
+                    i, j, cursor = _trace(x[top:i], j - side, opening, width, work, left, paths, cursor)
+                    i, j = i + top, j + side
+            starts[pair] = mark(paths, cursor[0], Y_ALONE, j)
+
+    return loop

@@ -1,0 +1,108 @@
+"""A row of cells as vectors, striped as by Farrar (2007): with L vectors, column j is lane j // L of vector j % L.
+
+Neighbouring columns are then in neighbouring vectors, and only a row's last vector hands values across lanes.
+Tables are (vectors, LANES) matrices, row after row.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ...compiling import inlined
+from ...simd.vector import _VectorType
+
+LANES = 8
+MATCH, X_ALONE, Y_ALONE = range(3)  # what a column of an alignment holds
+
+_VECTOR, _IR_VECTOR = _VectorType(types.float64, LANES), ir.VectorType(ir.DoubleType(), LANES)
+
+
+@inlined
+def vectors_for(length: Any) -> Any:
+    """There is a column before the first symbol and one after the last, for the two passes to start from."""
+    return (length + 2 + LANES - 1) // LANES
+
+
+def _address(context: Any, builder: Any, kind: Any, table: Any, at: Any) -> Any:
+    """Unlike in vector.py the stride is a constant, which frees the registers that short loops need."""
+    array = context.make_array(kind)(context, builder, table)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, at, builder.extract_value(array.shape, 0))
+    return builder.gep(builder.bitcast(array.data, _IR_VECTOR.as_pointer()), [at])
+
+
+def _picked(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks))
+
+
+@intrinsic
+def load(_: Any, table: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, table, *values), align=8)
+
+    return _VECTOR(table, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, table: Any, at: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, table, *values[:2]), align=8)
+        return context.get_dummy_value()
+
+    return types.none(table, types.intp, _VECTOR), emit
+
+
+@intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    """For values that are never NaN. LLVM turns a compare and select that is stored back into a slow masked store."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        signature = ir.FunctionType(_IR_VECTOR, [_IR_VECTOR] * 2)
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.maxnum.v{LANES}f64")
+        return builder.call(function, values, fastmath=("nnan", "nsz"))
+
+    return _VECTOR(left, right), emit
+
+
+@intrinsic
+def transpose(_: Any, source: Any, picks: Any, target: Any, first: Any, stride: Any) -> Any:
+    """Write lane k of the vectors `source[picks]` to `target[first + k * stride]`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        places = cgutils.unpack_tuple(builder, values[1])
+        vectors = [builder.load(_address(context, builder, source, values[0], at), align=8) for at in places]
+        for bit in (1, 2, 4):  # exchange this bit of the vector's number with that of the lane's
+            low = [LANES + lane - bit if lane & bit else lane for lane in range(LANES)]
+            halves = low, [pick + bit for pick in low]
+            vectors = [_picked(builder, vectors[k & ~bit], vectors[k | bit], halves[k & bit > 0]) for k in range(LANES)]
+        for k, vector in enumerate(vectors):
+            at = builder.add(values[3], builder.mul(values[4], values[4].type(k)))
+            builder.store(vector, _address(context, builder, target, values[2], at), align=8)
+        return context.get_dummy_value()
+
+    return types.none(source, types.UniTuple(types.intp, LANES), target, types.intp, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def moved(_: Any, vector: Any, distance: Any, filler: Any) -> Any:
+    """Each value so many lanes higher, or lower if negative; vacated lanes come from the vector `filler`."""
+    if not isinstance(distance, types.IntegerLiteral):
+        return None
+    sources = [lane - distance.literal_value for lane in range(LANES)]
+    picks = [source if 0 <= source < LANES else LANES + lane for lane, source in enumerate(sources)]
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return _picked(builder, values[0], values[2], picks)
+
+    return vector(vector, distance, vector), emit
+
+
+@inlined
+def mark(path: Any, end: int, state: int, count: int) -> int:
+    """Write columns of an alignment before `end`, and return the new end."""
+    for at in range(end - count, end):
+        path[at] = state
+    return end - count

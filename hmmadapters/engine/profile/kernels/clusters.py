@@ -1,0 +1,74 @@
+"""Group the hits of random paths. A hit is a row: its sample, start, end, first node and end node."""
+
+from typing import Any
+
+from ...compiling import Kernel, inlined, specialised
+
+_SAMPLE, _START, _END, _FIRST_NODE, _END_NODE = range(5)
+
+
+@inlined
+def _overlap(hits: Any, one: int, other: int, column: int, share: float) -> bool:
+    a, b, c, d = hits[one, column], hits[one, column + 1], hits[other, column], hits[other, column + 1]
+    return min(b, d) - max(a, c) >= share * min(b - a, d - c)
+
+
+@inlined
+def _are_alike(hits: Any, one: int, other: int, share: float, drift: int) -> bool:
+    at_start = abs(hits[one, _START] - hits[one, _FIRST_NODE] - hits[other, _START] + hits[other, _FIRST_NODE])
+    at_end = abs(hits[one, _END] - hits[one, _END_NODE] - hits[other, _END] + hits[other, _END_NODE])
+    if min(at_start, at_end) > drift:
+        return False
+    return _overlap(hits, one, other, _START, share) and _overlap(hits, one, other, _FIRST_NODE, share)
+
+
+@inlined
+def _outermost(hits: Any, members: Any, column: int, enough: float, tally: Any) -> int:
+    """The lowest start, or highest end, that enough members have; failing that, the commonest. `tally` is zeros."""
+    best, most, sign = 0, 0.0, 1 if column == _END else -1
+    for member in members:
+        tally[hits[member, column]] += 1
+    for member in members:
+        place = hits[member, column]
+        count = min(tally[place], enough)
+        if count > most or (count == most and sign * place > sign * best):
+            best, most = place, count
+    for member in members:
+        tally[hits[member, column]] = 0
+    return best
+
+
+@specialised
+def cluster_hits() -> Kernel:
+    """Single linkage of hits that overlap in codes and in nodes, and share a diagonal at one end.
+
+    Writes each cluster's number of samples, start and end, and returns the number of clusters. `order` starts as
+    the hits' indices, by start. The hits of a cluster are moved together in it as they are found.
+    """
+
+    def loop(hits: Any, share: float, drift: int, rare: float, order: Any, tally: Any, clusters: Any) -> int:
+        count = first = 0
+        while first < len(hits):
+            done, end = first, first + 1
+            while done < end:
+                for at in range(end, len(hits)):
+                    other = order[at]
+                    if hits[other, _START] >= hits[order[done], _END]:
+                        break
+                    if _are_alike(hits, order[done], other, share, drift):
+                        for place in range(at, end, -1):
+                            order[place] = order[place - 1]
+                        order[end], end = other, end + 1
+                done += 1
+            members, n_samples = order[first:end], 0
+            for member in members:
+                n_samples, tally[hits[member, _SAMPLE]] = n_samples + 1 - tally[hits[member, _SAMPLE]], 1
+            for member in members:
+                tally[hits[member, _SAMPLE]] = 0
+            clusters[count, 0] = n_samples
+            for column in range(_START, _END + 1):
+                clusters[count, column] = _outermost(hits, members, column, rare * n_samples, tally)
+            count, first = count + 1, end
+        return count
+
+    return loop

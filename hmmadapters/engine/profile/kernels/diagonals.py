@@ -1,0 +1,140 @@
+"""The best ungapped stretch in each of many sequences. Twin: `hmmreference.profiles.best_diagonal`.
+
+The sequences lie end to end, and a lane follows one diagonal through all the nodes, in saturating bytes. So no lane
+is idle however few the nodes, and nothing moves between lanes. The few diagonals that reach a threshold are then
+scored exactly, sequence by sequence.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from ...compiling import Kernel, inlined, specialised
+from ...simd.integers import (
+    _call,
+    _picked,
+    _Typed,
+    any_lane,
+    load,
+    lookup,
+    mask_bits,
+    maximum,
+    saturating_add,
+    splat,
+    store,
+    where,
+    zeros,
+)
+
+N_CODES = 32
+FLOOR = -128  # stands for a score of 0, so that saturation restarts a stretch for free
+LANES = 64
+STEP = 4 * LANES  # diagonals that share each node's scores, and one test
+BLOCK = 16 * STEP  # diagonals whose codes are copied together
+
+
+@intrinsic
+def _can_permute(_: Any) -> _Typed:
+    return types.boolean(), lambda context, *_: context.get_constant(types.boolean, _has_vbmi(context))
+
+
+def _has_vbmi(context: Any) -> bool:
+    return "+avx512vbmi" in context.codegen().magic_tuple()[2].split(",")
+
+
+@intrinsic
+def _permuted(_: Any, table: Any, codes: Any) -> _Typed:
+    """`table[code]` in each lane, in one instruction. It means nothing unless `_can_permute`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        wide = _picked(builder, values[0], values[0], range(LANES))
+        return (
+            _call(builder, "llvm.x86.avx512.permvar.qi.512", wide.type, wide, values[1]) if _has_vbmi(context) else wide
+        )
+
+    return type(table)(table.dtype, codes.lanes)(table, codes), emit
+
+
+@inlined
+def _scores_of(scores: Any, node: int, codes: Any) -> Any:
+    if _can_permute():
+        return _permuted(load(scores, (node, 0), zeros(np.int8, N_CODES)), codes)
+    low, high = load(scores, (node, 0), zeros(np.int8, 16)), load(scores, (node, 16), zeros(np.int8, 16))
+    return where(codes < 16, lookup(low, codes & 15), lookup(high, codes & 15))
+
+
+@inlined
+def _copy(codes: Any, first: int, copy: Any) -> None:
+    like = zeros(np.uint8, LANES)
+    for at in range(0, len(copy), LANES):
+        if 0 <= first + at <= len(codes) - LANES:
+            store(copy, at, load(codes, first + at, like))
+        elif first + at < len(codes):
+            for lane in range(at, at + LANES):
+                copy[lane] = codes[first + lane] if 0 <= first + lane < len(codes) else N_CODES - 1
+        else:
+            store(copy, at, splat(N_CODES - 1, like))
+
+
+@inlined
+def _rescore(
+    scores: Any, codes: Any, bounds: Any, index: int, diagonal: int, runs_on: bool, enough: Any, out: Any
+) -> None:
+    (best, origins), running, end = out, 0, min(diagonal + len(scores), len(codes))
+    while index < len(best) and bounds[index] < end:
+        running, highest = running * runs_on, best[index]
+        if runs_on or highest < enough[index]:
+            for at in range(max(diagonal, bounds[index]), min(end, bounds[index + 1])):
+                running = max(running + scores[np.uint64(at - diagonal), codes[np.uint64(at)]], 0)
+                highest = max(highest, running)
+        if highest > best[index]:
+            best[index], origins[index] = highest, diagonal
+        index += 1
+
+
+@specialised
+def best_diagonals() -> Kernel:
+    """`best` starts as zeros. It ends exact if between `needed` and `enough`, and otherwise on the right side of both.
+
+    If `runs_on`, a stretch may cross bounds, and counts where it ends. The last code must score FLOOR.
+    `out` is `best`, and where each of those diagonals meets the first node.
+    """
+
+    def loop(
+        scores: Any, codes: Any, bounds: Any, runs_on: bool, needed: Any, enough: Any, copy: Any, out: Any
+    ) -> None:
+        floor, like, index = splat(FLOOR, zeros(np.int8, LANES)), zeros(np.uint8, LANES), 0
+        best = out[0]
+        for block in range(1 - len(scores), len(codes), BLOCK):
+            _copy(codes, block, copy)
+            for step in range(0, min(BLOCK, len(codes) - block), STEP):
+                first, threshold = block + step, 255
+                while bounds[index + 1] <= first:
+                    index += 1
+                for other in range(index, len(best)):
+                    if bounds[other] >= first + STEP + len(scores):
+                        break
+                    if best[other] < enough[other]:
+                        threshold = min(threshold, max(needed[other], best[other] + 1))
+                a = b = c = d = best_a = best_b = best_c = best_d = floor
+                for node in range(len(scores)):
+                    a = saturating_add(a, _scores_of(scores, node, load(copy, step + node, like)))
+                    b = saturating_add(b, _scores_of(scores, node, load(copy, step + node + LANES, like)))
+                    c = saturating_add(c, _scores_of(scores, node, load(copy, step + node + 2 * LANES, like)))
+                    d = saturating_add(d, _scores_of(scores, node, load(copy, step + node + 3 * LANES, like)))
+                    best_a, best_b = maximum(best_a, a), maximum(best_b, b)
+                    best_c, best_d = maximum(best_c, c), maximum(best_d, d)
+                if not any_lane(maximum(maximum(best_a, best_b), maximum(best_c, best_d)) >= FLOOR + threshold):
+                    continue
+                for highest in (best_a, best_b, best_c, best_d):
+                    passed = mask_bits(highest >= FLOOR + threshold)
+                    while passed:
+                        diagonal: Any = first + np.int64(trailing_zeros(passed))
+                        _rescore(scores, codes, bounds, index, diagonal, runs_on, enough, out)
+                        passed &= passed - np.uint64(1)
+                    first += LANES
+
+    return loop

@@ -1,0 +1,76 @@
+"""Cheap scores for the targets that have a good diagonal."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...compiling import Kernel, specialised
+from .sweep import advance, clear
+from .weights import SINGLE, first_lane, nothing, spread
+
+STREAMS = 3
+STREAM = np.dtype(
+    [(name, np.int64) for name in ("span", "at", "end")]
+    + [(name, np.float64) for name in ("move", "waiting", "finished", "goal")]
+)
+_CERTAIN = 60.0  # nats: a span that gets this far passes, so float32 needs no rescaling
+
+
+@specialised
+def reach_thresholds() -> Kernel:
+    """Whether the log weight of each span, over any number of hits, reaches its threshold. It stops once it does.
+
+    A row must wait for the one before it, so several spans take turns, each in its own row of `rows`.
+    """
+
+    def loop(tables: Any, codes: Any, spans: Any, thresholds: Any, rows: Any, streams: Any, passed: Any) -> None:
+        zero, taken, n_live = nothing(SINGLE), 0, STREAMS
+        while n_live:
+            n_live = 0
+            for row in range(STREAMS):
+                stream = streams[row]
+                if stream.at == stream.end:
+                    if taken == len(spans):
+                        continue
+                    stream.span, stream.at, stream.end = taken, spans[taken, 0], spans[taken, 1]
+                    stream.move, stream.waiting, stream.finished = 3.0 / (spans[taken, 2] + 3), 1.0, 0.0
+                    # What has finished will still pay a loop for each code left, so the goal falls by one a code.
+                    loops = (stream.end - stream.at) * math.log1p(-stream.move)
+                    stream.goal = math.exp(min(thresholds[taken] - loops - math.log(stream.move / 2), _CERTAIN))
+                    clear(rows, row, tables[0].shape[1], zero)
+                    taken += 1
+                n_live += 1
+                entering = spread(stream.waiting * stream.move, zero)
+                leaving = first_lane(
+                    advance(zero, tables, codes[stream.at], entering, rows, (row, row, row, row), None)
+                )
+                stay = 1.0 - stream.move
+                stream.waiting, stream.finished = stream.waiting * stay + leaving / 2, stream.finished * stay + leaving
+                stream.goal *= stay
+                stream.at += 1
+                if stream.finished >= stream.goal:
+                    passed[stream.span], stream.at = True, stream.end
+
+    return loop
+
+
+@specialised
+def two_state_odds() -> Kernel:
+    """The log odds of a model that mixes stretches of background with stretches that emit with `odds`."""
+
+    def loop(odds: Any, first_biased: float, stay_biased: float, codes: Any, spans: Any, totals: Any) -> None:
+        for index in range(len(spans)):
+            leave_plain = 1.0 / (spans[index, 2] + 1)
+            plain, biased, log_scale = 1.0 - first_biased, first_biased, 0.0
+            for block in range(spans[index, 0], spans[index, 1], 128):
+                for code in codes[block : min(block + 128, spans[index, 1])]:
+                    plain, biased = (
+                        plain * (1.0 - leave_plain) + biased * (odds[code] * (1.0 - stay_biased)),
+                        plain * leave_plain + biased * (odds[code] * stay_biased),
+                    )
+                total = plain + biased
+                plain, biased, log_scale = plain / total, biased / total, log_scale + math.log(total)
+            totals[index] = log_scale
+
+    return loop

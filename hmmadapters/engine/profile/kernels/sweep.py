@@ -1,0 +1,153 @@
+"""The recursion, stated once for every kind of weight. On mirrored tables and reversed codes it is the backward one.
+
+Nodes are striped (Farrar 2007): with Q vectors to a row, node k lies in lane k // Q of vector k % Q. So a node's
+neighbour is in the vector before, and only the chain of deletes crosses lanes. That chain is a linear recurrence,
+which a prefix scan solves exactly.
+
+Outside the nodes there are two states. `waiting` has a hit still to come, and `finished` has had its last.
+"""
+
+import math
+from typing import Any
+
+from ...compiling import Kernel, inlined, specialised
+from ...simd.vector import lane_count, load, store
+from .weights import first_lane, holds_logs, joined, nothing, of_log, raised, spread
+
+# A row of `moves` has a vector of each. MM, IM and DM lead into a node, and the others out of it. DELETED is the
+# product of the DD before it in its lane. One more row has the products of DD over 1, 2, 4 and 8 lanes.
+N_MOVES = 10
+ENTRY, MM, IM, DM, MI, II, MD, DD, EXIT, DELETED = range(N_MOVES)
+WAITING, LEAVING, FINISHED, LOG_SCALE = range(4)  # the columns of `outside`, which has a row between any two codes
+
+
+@inlined
+def flank_logs(expected_length: int, is_multihit: bool) -> tuple[float, float, float]:
+    """To stay outside for a code, to move on, and to come back after a hit."""
+    flanks = 3.0 if is_multihit else 2.0
+    stay = math.log(expected_length / (expected_length + flanks))
+    return stay, math.log(flanks / (expected_length + flanks)), -math.log(2.0) if is_multihit else -math.inf
+
+
+@inlined
+def _move(moves: Any, vector: int, which: int, zero: Any) -> Any:
+    return load(moves, vector, which * lane_count(zero), zero)
+
+
+@inlined
+def _finish_deletes(moves: Any, deletes: Any, row: int, overflow: Any, zero: Any) -> None:
+    """Add the runs of deletes that began in a lower lane, given what leaves each lane."""
+    last, carried = len(moves) - 1, raised(overflow, 1)
+    carried = carried + raised(carried, 1) * _move(moves, last, 0, zero)
+    carried = carried + raised(carried, 2) * _move(moves, last, 1, zero)
+    carried = carried + raised(carried, 4) * _move(moves, last, 2, zero)
+    if lane_count(zero) > 8:
+        carried = carried + raised(carried, 8) * _move(moves, last, 3, zero)
+    for q in range(last):
+        at = q * lane_count(zero)
+        store(deletes, row, at, load(deletes, row, at, zero) + carried * _move(moves, q, DELETED, zero))
+
+
+@inlined
+def _multiply(matrix: Any, row: int, width: int, factor: Any) -> None:
+    for at in range(0, width, lane_count(factor)):
+        store(matrix, row, at, load(matrix, row, at, factor) * factor)
+
+
+@inlined
+def _note(outside: Any, row: int, waiting: Any, leaving: Any, finished: Any, log_scale: float) -> None:
+    outside[row, WAITING], outside[row, LEAVING] = first_lane(waiting), first_lane(leaving)
+    outside[row, FINISHED], outside[row, LOG_SCALE] = first_lane(finished), log_scale
+
+
+@inlined
+def clear(rows: Any, row: int, width: int, zero: Any) -> None:
+    for at in range(0, width, lane_count(zero)):
+        store(rows[0], row, at, zero)
+        store(rows[1], row, at, zero)
+        store(rows[2], row, at, zero)
+
+
+@inlined
+def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places: Any, gains: Any) -> Any:
+    """Emit a code, and return the weight of the hits that end with it.
+
+    `places` are the old and new row of the matches and inserts, then those of the deletes. They may be the same.
+    """
+    (odds, moves), (matches, inserts, deletes), (old, new, old_deletes, new_deletes) = tables, rows, places
+    lanes, n_vectors = lane_count(zero), len(moves) - 1
+    match = raised(load(matches, old, (n_vectors - 1) * lanes, zero), 1)
+    insert = raised(load(inserts, old, (n_vectors - 1) * lanes, zero), 1)
+    delete = raised(load(deletes, old_deletes, (n_vectors - 1) * lanes, zero), 1)
+    leaving = deleting = zero
+    for q in range(n_vectors):
+        at = q * lanes
+        arrived = match * _move(moves, q, MM, zero) + insert * _move(moves, q, IM, zero)
+        arrived = arrived + delete * _move(moves, q, DM, zero) + entering * _move(moves, q, ENTRY, zero)
+        match, insert = load(matches, old, at, zero), load(inserts, old, at, zero)
+        delete = load(deletes, old_deletes, at, zero)
+        inserted = match * _move(moves, q, MI, zero) + insert * _move(moves, q, II, zero)
+        if gains is None:
+            matched = arrived * load(odds, code, at, zero)
+        else:
+            matched, inserted = arrived * load(gains[0], new, at, zero), inserted * load(gains[1], new, at, zero)
+        store(matches, new, at, matched)
+        store(inserts, new, at, inserted)
+        store(deletes, new_deletes, at, deleting)
+        deleting = deleting * _move(moves, q, DD, zero) + matched * _move(moves, q, MD, zero)
+        leaving = leaving + matched * _move(moves, q, EXIT, zero)
+    _finish_deletes(moves, deletes, new_deletes, deleting, zero)
+    return joined(leaving)
+
+
+@inlined
+def sweep(
+    zero: Any, tables: Any, codes: Any, is_reversed: bool, flanks: Any, rows: Any, outside: Any, gains: Any
+) -> Any:
+    """The log of the total weight. `outside`, and each of `rows`, is kept for every code unless it has one row.
+
+    `gains`, unless None, replaces all emissions by a weight for each position and state.
+    """
+    matches, inserts, deletes = rows
+    n, lanes, width = len(codes), lane_count(zero), tables[0].shape[1]
+    keeps, keeps_deletes, notes = len(matches) > 1, len(deletes) > 1, len(outside) > 1
+    stay, move, again = of_log(flanks[0], zero), of_log(flanks[1], zero), of_log(flanks[2], zero)
+    log_ceiling = 16.0 if lanes > 8 else 64.0
+    ceiling, log_scale = math.exp(log_ceiling), 0.0
+    waiting, finished, stay_finished = of_log(0.0, zero), zero, stay
+    clear(rows, 0, width, zero)
+    _note(outside, n * is_reversed * notes, waiting, zero, zero, 0.0)
+    for i in range(n):
+        code, new, new_deletes = codes[n - 1 - i if is_reversed else i], (i + 1) * keeps, (i + 1) * keeps_deletes
+        leaving = advance(
+            zero, tables, code, waiting * move, rows, (i * keeps, new, i * keeps_deletes, new_deletes), gains
+        )
+        if gains is not None:
+            stay, stay_finished = spread(gains[2][i + 1, WAITING], zero), spread(gains[2][i + 1, FINISHED], zero)
+        waiting, finished = leaving * again + waiting * stay, finished * stay_finished + leaving
+        if not holds_logs(zero) and first_lane(leaving) > ceiling:
+            factor, log_scale = of_log(-log_ceiling, zero), log_scale + log_ceiling
+            _multiply(matches, new, width, factor)
+            _multiply(inserts, new, width, factor)
+            _multiply(deletes, new_deletes, width, factor)
+            waiting, leaving, finished = waiting * factor, leaving * factor, finished * factor
+        if notes:
+            _note(outside, n - 1 - i if is_reversed else i + 1, waiting, leaving, finished, log_scale)
+    total = first_lane(finished * move)
+    return (total if holds_logs(zero) else math.log(total)) + log_scale + math.log1p(-math.exp(flanks[2]))
+
+
+@specialised
+def sweep_spans(kind: int) -> Kernel:
+    """A span is a start, an end and the length that its flanks expect. Spans follow each other in `outside`."""
+
+    def loop(
+        tables: Any, codes: Any, spans: Any, is_reversed: bool, is_multihit: bool, rows: Any, outside: Any, totals: Any
+    ) -> None:
+        zero, done = nothing(kind), 0
+        for index in range(len(spans)):
+            piece, flanks = codes[spans[index, 0] : spans[index, 1]], flank_logs(spans[index, 2], is_multihit)
+            totals[index] = sweep(zero, tables, piece, is_reversed, flanks, rows, outside[done:], None)
+            done += (len(piece) + 1) * (len(outside) > 1)
+
+    return loop

@@ -1,0 +1,1 @@
+"""Explicit SIMD for Numba, and aligned memory for it to work in."""

@@ -1,0 +1,153 @@
+"""How often each parameter was used: in expectation, or by given posteriors."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import engine
+from ..core.arrays import Floats
+from ..emissions.base import EvaluatedEmissions
+from ..emissions.moments import Moments
+from ..emissions.symbols import SymbolEmissions
+from ..engine.observations import Window
+from ..engine.spans import Span, plan_jobs
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
+from .on_gpu import on_gpu
+
+
+@dataclass
+class Counts:
+    """Weighted counts over a batch."""
+
+    start: Floats
+    edges: Floats  # in the order of `spec.edges`
+    ends: Floats  # how often each state was the last
+    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Moments or a library's Tally
+
+    def add_boundaries(self, span: Span, posteriors: Floats, weights: Floats) -> None:
+        if span.opens:
+            self.start += weights @ posteriors[span.bounds[:-1]]
+        if span.closes:
+            self.ends += weights @ posteriors[span.bounds[1:] - 1]
+
+
+class _MomentTally:
+    """One thread's moments of a numeric family."""
+
+    def __init__(self, numeric: NumericInputs) -> None:
+        self.numeric = numeric
+        self.moments: Moments | None = None
+
+    def add(self, moments: Moments) -> None:
+        self.moments = moments if self.moments is None else self.moments.merged(moments)
+
+
+def handed_over(spec: ModelSpec, moments: Any, tally: Any = None) -> Any:
+    """What the emissions learn from: these moments, or their own library's tally with them added."""
+    family = spec.emissions
+    if not isinstance(family, EvaluatedEmissions):
+        return moments
+    tally = family.new_tally() if tally is None else tally
+    tally.add_moments(family.numeric, moments)
+    return tally
+
+
+def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None) -> Counts:
+    """Zeros. Emissions that evaluate themselves go on counting into `tally`, or into a new one."""
+    family = spec.emissions
+    if isinstance(family, SymbolEmissions):
+        tally = np.zeros((family.n_rows, spec.n_states))
+    elif numeric:
+        tally = _MomentTally(numeric)
+    elif tally is None and isinstance(family, EvaluatedEmissions):
+        tally = family.new_tally()
+    return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
+
+
+def _weighted(span: Span, posteriors: Floats, weights: Floats) -> Floats:
+    return posteriors if (weights == 1).all() else posteriors * np.repeat(weights, np.diff(span.bounds))[:, None]
+
+
+def _add_emissions(
+    counts: Counts, batch: Batch, span: Span, window: Window, posteriors: Floats, weights: Floats
+) -> None:
+    if isinstance(counts.emissions, np.ndarray):
+        window.add_by_row(span, posteriors, weights, counts.emissions)
+    elif isinstance(counts.emissions, _MomentTally):
+        density, values = counts.emissions.numeric
+        counts.emissions.add(density.moments(values[span.positions], _weighted(span, posteriors, weights)))
+    else:
+        counts.emissions.add(batch.values[span.positions], _weighted(span, posteriors, weights))
+
+
+def _merged(counts: Counts, more: Counts) -> Counts:
+    """The first, with the second added. Another library's tally is shared between them, and holds both already."""
+    counts.start += more.start
+    counts.edges += more.edges
+    counts.ends += more.ends
+    if isinstance(counts.emissions, np.ndarray):
+        counts.emissions += more.emissions
+    elif isinstance(counts.emissions, _MomentTally):
+        counts.emissions.add(more.emissions.moments)
+    return counts
+
+
+def expected_counts(
+    spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
+) -> tuple[Counts, Floats]:
+    """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
+    if (gpu := on_gpu(spec, batch)) and (found := gpu.counts(np.ones(len(batch)) if weights is None else weights)):
+        (start, edges, ends, emitted), log_likelihoods = found
+        if gpu.trellis.is_by_position:
+            emitted = given_counts(spec, batch, emitted.__getitem__, np.ones(len(batch)), tally).emissions
+        return Counts(start, edges, ends, emitted), log_likelihoods
+    numeric = numeric_inputs(spec, batch)
+    total = _no_counts(spec, tally, numeric)
+
+    def count(spans: Iterator[engine.Smoothed]) -> Counts:
+        counts = _no_counts(spec, total.emissions, numeric)
+        for each in spans:
+            counts.edges += each.edge_counts[0]
+            counts.add_boundaries(each.span, each.posteriors, each.weights)
+            _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
+        return counts
+
+    # Another library's tally cannot be shared or undone.
+    is_ours = numeric or isinstance(spec.emissions, SymbolEmissions)
+    parts = engine.reduce_smoothed(
+        count,
+        _merged if is_ours else None,
+        chain_of(spec),
+        observations_of(spec, batch, numeric),
+        count_edges="in total",
+        weights=weights,
+        threads=threads if is_ours else 1,
+    )
+    by_job = []
+    for counts, part in parts:
+        total = _merged(total, counts)
+        by_job.append(part)
+    require_possible(scores := engine.Scores.joined(by_job), batch)
+    if numeric:
+        total.emissions = handed_over(spec, total.emissions.moments, tally)
+    return total, scores.log_probabilities
+
+
+def given_counts(
+    spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, tally: Any = None
+) -> Counts:
+    """Start, end and emission counts, from posteriors that the caller supplies for each slice of positions."""
+    numeric = numeric_inputs(spec, batch)
+    counts, observations = _no_counts(spec, tally, numeric), observations_of(spec, batch, numeric)
+    for job in plan_jobs(batch.bounds, spec.n_states):
+        for span in job:
+            posteriors, span_weights = posteriors_of(span.positions), weights[span.sequences]
+            counts.add_boundaries(span, posteriors, span_weights)
+            _add_emissions(counts, batch, span, observations.window(span), posteriors, span_weights)
+    if numeric:
+        counts.emissions = handed_over(spec, counts.emissions.moments, tally)
+    return counts

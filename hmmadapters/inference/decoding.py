@@ -1,0 +1,109 @@
+"""Decoding beyond the one best path. Results are in the states as drawn."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers
+from ..core.errors import InputError, check_count
+from ..engine.paths import accuracy, distinct, ranking, sampling, stretches
+from ..spec.labelling import Labelling
+from ..spec.model import ModelSpec
+from ..spec.sequences import Allowed, Batch
+from .inference import best_paths
+from .routes import over_best_routes
+from .steps import Steps
+
+MAX_RANKED = 10_000
+MAX_SAMPLED = 1_000_000
+MAX_PATH_CELLS = 1 << 31  # paths x positions
+MAX_BEAM_CELLS = 1 << 27  # paths x states, where routes share a drawn path
+
+
+def ranked_paths(spec: ModelSpec, batch: Batch, k: int, threads: int | None = None) -> list[tuple[Integers, Floats]]:
+    """For each sequence, up to k different paths as rows, best first, and their log probabilities."""
+    _check_paths("k", k, MAX_RANKED, batch)
+
+    def rank(routes: ModelSpec) -> tuple[list[Integers], list[Floats]]:
+        steps = Steps.of(routes, batch)
+        found, scores = ranking.ranked_paths(steps.chain, steps.observations, k, threads)
+        steps.require_possible(scores)
+        paths = [steps.path(rows) for rows, _ in found]
+        if not routes.named.is_identity and any(_has_repeats(routes.named.path(rows)) for rows in paths):
+            return _best_route_of_each_drawn_path(steps, k, threads)
+        return paths, [logs for _, logs in found]
+
+    routes, paths, scores = over_best_routes(spec, rank)
+    return list(zip(map(routes.drawn_path, paths), scores, strict=True))
+
+
+def _has_repeats(paths: Integers) -> bool:
+    return len({path.tobytes() for path in paths}) < len(paths)
+
+
+def _best_route_of_each_drawn_path(steps: Steps, k: int, threads: int | None) -> tuple[list[Integers], list[Floats]]:
+    """A state with a duration may follow itself, and countless divisions into visits then make one drawn path."""
+    spec, batch = steps.spec, steps.batch
+    if k * spec.n_states > MAX_BEAM_CELLS:
+        raise InputError(f"k is {k:,}; with this model's durations the limit is {MAX_BEAM_CELLS // spec.n_states:,}")
+    tracks = distinct.ranked_tracks(steps.chain, steps.observations, steps.drawn_states(), k, threads)
+    members = np.vstack([np.ones(len(spec.named.names), bool), np.eye(len(spec.named.names), dtype=bool)])
+    routes, scores = [], []
+    for rank in range(max(map(len, tracks))):
+        numbers = np.concatenate([rows[rank % len(rows)] for rows in tracks], dtype=np.int32) + 1
+        path, logs = best_paths(spec, replace(batch, allowed=Allowed(members, numbers)), threads)
+        routes.append(batch.split(path))
+        scores.append(logs)
+    # Scoring them again can swap paths that tie but for rounding.
+    by_sequence = [logs[: len(rows)] for logs, rows in zip(np.transpose(scores), tracks, strict=True)]
+    orders = [(-logs).argsort(kind="stable") for logs in by_sequence]
+    paths = [np.array([routes[rank][sequence] for rank in order]) for sequence, order in enumerate(orders)]
+    return paths, [logs[order] for logs, order in zip(by_sequence, orders, strict=True)]
+
+
+def sampled_paths(
+    spec: ModelSpec, batch: Batch, n: int, rng: np.random.Generator, threads: int | None = None
+) -> Integers:
+    """(n, positions) draws from P(path | sequence), laid end to end as the batch is."""
+    _check_paths("n", n, MAX_SAMPLED, batch)
+    steps = Steps.of(spec, batch)
+    paths, scores = sampling.sampled_paths(steps.chain, steps.observations, n, rng, threads)
+    steps.require_possible(scores)
+    return spec.named.path(steps.path(paths))
+
+
+def _check_paths(name: str, count: int, most: int, batch: Batch) -> None:
+    check_count(name, count)
+    if count > (most := min(most, max(MAX_PATH_CELLS // len(batch.values), 1))):
+        raise InputError(f"{count:,} paths are too many: for {len(batch.values):,} positions the limit is {most:,}")
+
+
+def most_accurate_paths(
+    spec: ModelSpec, batch: Batch, by_label: bool, threads: int | None = None
+) -> tuple[Integers, Floats]:
+    """The paths, laid end to end, and the share of its positions that each expects to have right."""
+    steps = Steps.of(spec, batch)
+    groups = Labelling(spec).of_drawn[steps.drawn_states()] if by_label else steps.drawn_states()
+    are_alone = groups.max() + 1 == len(groups)
+    paths, right, scores = accuracy.most_accurate_paths(
+        steps.chain, steps.observations, None if are_alone else groups, threads
+    )
+    steps.require_possible(scores)
+    return spec.named.path(steps.path(paths)), (right / np.diff(steps.observations.bounds)).clip(max=1.0)
+
+
+def segment_posteriors(
+    spec: ModelSpec, batch: Batch, segments: list[Integers], members: NDArray[np.bool_], threads: int | None = None
+) -> list[Floats]:
+    """Each sequence has rows of (start, end, row of `members`), and gets the numbers of a `SegmentPosterior` for each.
+
+    `members` is (sets, drawn states).
+    """
+    steps = Steps.of(spec, batch)
+    in_steps = [rows * np.array([steps.per_position, steps.per_position, 1]) for rows in segments]
+    found, scores = stretches.stretch_posteriors(
+        steps.chain, steps.observations, in_steps, members.take(steps.drawn_states(), 1), threads
+    )
+    steps.require_possible(scores)
+    return found

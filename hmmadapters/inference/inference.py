@@ -1,0 +1,111 @@
+"""Likelihoods, paths and posteriors. Results by position are laid end to end, as the batch is."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import engine
+from ..core.arrays import Floats, Integers, index_type
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+from .inputs import chain_of, observations_of
+from .on_gpu import on_gpu
+from .steps import Steps, matrix_steps
+
+
+def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
+    if gpu := on_gpu(spec, batch):
+        return gpu.log_likelihoods()
+    if (quick := matrix_steps(spec, batch)) and (found := quick.log_likelihoods(threads)) is not None:
+        return found
+    steps = Steps.of(spec, batch)
+    return engine.log_likelihoods(steps.chain, steps.observations, threads).log_probabilities
+
+
+def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None = None) -> Floats:
+    return engine.log_table(chain_of(spec), observations_of(spec, batch), backward, threads)
+
+
+def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
+    """The Viterbi paths and their log probabilities."""
+    if (gpu := on_gpu(spec, batch)) and (found := gpu.best_paths()):
+        return found
+    if (quick := matrix_steps(spec, batch)) and (found := quick.best_paths(threads)):
+        return found
+    steps = Steps.of(spec, batch)
+    paths, scores = engine.best_paths(steps.chain, steps.observations, threads)
+    steps.require_possible(scores)
+    return steps.path(paths), scores.log_probabilities
+
+
+def visit_posteriors(
+    spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], may_repeat: bool = False, **options: Any
+) -> Floats:
+    """Show `visit` each span's posteriors, from any thread and in any order. Returns the log-likelihoods.
+
+    If it `may_repeat` a span, only the last visit is right; that is quicker on a long sequence.
+    `options` are those of `engine.map_smoothed`. If the transitions vary, only `threads` applies.
+    """
+    steps = Steps.of(spec, batch)
+
+    def consume(spans: Iterator[engine.Smoothed]) -> None:
+        for smoothed in spans:
+            visit(steps.smoothed(smoothed))
+
+    merge = (lambda *_: None) if may_repeat else None
+    parts = engine.reduce_smoothed(consume, merge, steps.chain, steps.observations, **options)
+    scores = engine.Scores.joined([scores for _, scores in parts])
+    steps.require_possible(scores)
+    return scores.log_probabilities
+
+
+def posteriors(
+    spec: ModelSpec, batch: Batch, threads: int | None = None, dtype: Any = np.float64, as_logs: bool = False
+) -> tuple[NDArray[Any], Floats]:
+    """The (positions, states) posteriors, rounded to `dtype` only as they are stored, and the log-likelihoods."""
+    if not as_logs and (gpu := on_gpu(spec, batch)) and (found := gpu.posteriors(dtype)):
+        return found
+    out = np.empty((len(batch.values), spec.n_states), dtype)
+    return out, visit_posteriors(
+        spec, batch, lambda _: None, may_repeat=True, out=out, as_logs=as_logs, threads=threads
+    )
+
+
+def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:
+    """As `posteriors`, for the drawn states. The far wider table of their parts is never held whole."""
+    if spec.named.is_identity and batch.varying is None:
+        return posteriors(spec, batch, threads)
+    if (quick := matrix_steps(spec, batch)) and (found := quick.posteriors(threads)):
+        return found
+    out = np.empty((len(batch.values), len(spec.named.names)))
+
+    def store(smoothed: engine.Smoothed) -> None:
+        out[smoothed.span.positions] = spec.named.columns(smoothed.posteriors)
+
+    return out, visit_posteriors(spec, batch, store, may_repeat=True, threads=threads)
+
+
+def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> tuple[Floats, Floats, Floats]:
+    """The posteriors, each sequence's expected uses of each edge, and the log-likelihoods."""
+    out, counts = np.empty((len(batch.values), spec.n_states)), np.zeros((len(batch), len(spec.edges.sources)))
+
+    def add(smoothed: engine.Smoothed) -> None:
+        counts[smoothed.span.sequences] += smoothed.edge_counts
+
+    return out, counts, visit_posteriors(spec, batch, add, out=out, as_logs=as_logs, count_edges="by sequence")
+
+
+def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, as_drawn: bool = False) -> Integers:
+    """Each position's most probable state."""
+    if (not as_drawn or spec.named.is_identity) and (gpu := on_gpu(spec, batch)) and (found := gpu.likeliest_states()):
+        return found[0]
+    states = np.empty(len(batch.values), index_type(len(spec.named.names) if as_drawn else spec.n_states))
+
+    def choose(smoothed: engine.Smoothed) -> None:
+        table = spec.named.columns(smoothed.posteriors) if as_drawn else smoothed.posteriors
+        states[smoothed.span.positions] = table.argmax(1)
+
+    visit_posteriors(spec, batch, choose, may_repeat=True, threads=threads)
+    return states

@@ -1,0 +1,115 @@
+"""Hand a model and a batch to the engine, and turn its verdicts into errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers, log
+from ..core.errors import ImpossibleSequence, InputError
+from ..emissions.base import EvaluatedEmissions
+from ..emissions.densities import Density, Independent, density_of
+from ..emissions.symbols import SymbolEmissions
+from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
+from ..engine.observations import ConstrainedObservations, EmissionTable, FeatureObservations
+from ..engine.spans import Span
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+
+# Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
+_CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
+_TABLES: WeakKeyDictionary[SymbolEmissions, dict[int, EmissionTable]] = WeakKeyDictionary()
+
+
+class NumericInputs(NamedTuple):
+    """A batch that the kernels for numeric emissions can evaluate."""
+
+    density: Density
+    values: NDArray[Any]
+
+
+def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
+    if (family := spec.emissions.numeric) is None:
+        return None
+    values = batch.values
+    if family is not spec.emissions:
+        try:
+            family.check(spec.state_names, check_sums=False)
+            values = family.encode(values)
+        except InputError:  # such as a variance of 0 or a count of 2.5, which each library treats in its own way
+            return None
+    return NumericInputs(density_of(family), values)
+
+
+def chain_of(spec: ModelSpec) -> Chain:
+    if (chain := _CHAINS.get(spec)) is None:
+        sources, targets, probabilities = spec.edges
+        log_ends = np.zeros(spec.n_states) if spec.ends is None else log(spec.ends)
+        _CHAINS[spec] = chain = Chain(log(spec.start), sources, targets, log(probabilities), log_ends)
+    return chain
+
+
+def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:
+    """The emissions of a batch. States that its labels rule out emit nothing."""
+    free = _free_observations(spec, batch, numeric)
+    if batch.allowed is None:
+        return free
+    members, numbers = batch.allowed
+    return ConstrainedObservations(free, members.take(spec.named.of_state, 1), numbers)
+
+
+def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None) -> Observations:
+    family = spec.emissions
+    if isinstance(family, SymbolEmissions):
+        shape, prepared = (family.n_symbols, family.n_codes, family.order), _TABLES.setdefault(family, {})
+        return SymbolObservations(family.log_table, batch.values, batch.bounds, *shape, prepared)
+    if numeric := numeric or numeric_inputs(spec, batch):
+        density, values = numeric
+        if isinstance(density, Independent):
+            return FeatureObservations(lambda start, stop: density.source(values[start:stop]), batch.bounds)
+        return MatrixObservations(lambda start, stop: density.logs(values[start:stop]), batch.bounds, spec.n_states)
+    assert isinstance(family, EvaluatedEmissions)
+    return MatrixObservations(
+        lambda start, stop: family.log_probabilities(batch.values[start:stop]), batch.bounds, spec.n_states
+    )
+
+
+def table_rows(spec: ModelSpec, batch: Batch) -> NDArray[np.int32]:
+    """For symbols without labels, each position's row of the log table."""
+    return observations_of(spec, batch).window(Span.covering(batch.bounds)).rows.astype(np.int32)
+
+
+def log_emissions(spec: ModelSpec, batch: Batch) -> Floats:
+    """The whole (positions, states) matrix, for callers that need to change it."""
+    table, rows = observations_of(spec, batch).window(Span.covering(batch.bounds))
+    return table.logs[rows]
+
+
+def require_possible(scores: Scores, batch: Batch) -> None:
+    if scores.log_probabilities.min() > -np.inf:
+        return
+    sequence = int(scores.log_probabilities.argmin())
+    position = int(scores.impossible_at[sequence])
+    is_last = position == batch.bounds[sequence + 1] - batch.bounds[sequence] - 1
+    raise ImpossibleSequence(
+        f"{'the sequence' if batch.is_single else f'sequence {sequence}'} is impossible under this model"
+        f"{'' if batch.allowed is None else ' and these labels'}: "
+        f"no path can emit position {position}{' and end there' if is_last else ''}",
+        sequence=sequence,
+        position=position,
+    )
+
+
+@contextmanager
+def numbered_as(numbers: Integers | range) -> Iterator[None]:
+    """Within a part of a batch, make an ImpossibleSequence give its sequence's number in the whole."""
+    try:
+        yield
+    except ImpossibleSequence as error:
+        given = int(numbers[error.sequence])
+        error.args = (str(error).replace(f"sequence {error.sequence}", f"sequence {given}", 1),)
+        error.sequence = given
+        raise

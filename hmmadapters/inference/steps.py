@@ -1,0 +1,64 @@
+"""What the engine runs to decode a batch, and how to read its answers by position."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Integers, index_type
+from ..engine import Chain, Observations, Scores, Smoothed
+from ..engine.paths.matrices import MAX_STATES, MatrixSteps
+from ..engine.paths.varying import STEPS, EdgesAndStates, through_edges
+from ..engine.spans import Span
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+from .inputs import chain_of, observations_of, require_possible
+from .varying import checked_edges
+
+
+def matrix_steps(spec: ModelSpec, batch: Batch) -> MatrixSteps | None:
+    """A shortcut to try before `Steps`, if the batch has transitions that suit it."""
+    if batch.varying is None or batch.varying[0].ndim != 3 or spec.n_states > MAX_STATES:
+        return None
+    return MatrixSteps(chain_of(spec), observations_of(spec, batch), batch.varying, spec.row_totals)
+
+
+class Steps(NamedTuple):
+    """The engine takes one step a position or, if the transitions vary, two. The last is in the model's own states."""
+
+    spec: ModelSpec
+    batch: Batch
+    chain: Chain
+    observations: Observations
+    per_position: int = 1
+    leads_to: Integers | None = None  # the model's state for each of the chain's, if they differ
+
+    @staticmethod
+    def of(spec: ModelSpec, batch: Batch) -> "Steps":
+        chain, observations = chain_of(spec), observations_of(spec, batch)
+        if batch.varying is None:
+            return Steps(spec, batch, chain, observations)
+        sources, targets, columns = checked_edges(batch, spec)
+        chain, leads_to = through_edges(chain, sources, targets)
+        return Steps(spec, batch, chain, EdgesAndStates(observations, batch.varying, columns), STEPS, leads_to)
+
+    def require_possible(self, scores: Scores) -> None:
+        if self.leads_to is not None:
+            scores = scores._replace(impossible_at=scores.impossible_at // STEPS)
+        require_possible(scores, self.batch)
+
+    def drawn_states(self) -> Integers:
+        """The drawn state of each of the chain's."""
+        return self.spec.named.path(np.arange(self.spec.n_states) if self.leads_to is None else self.leads_to)
+
+    def path(self, steps: Integers) -> Integers:
+        """The chain's paths, along the last axis, as the model's."""
+        return steps if self.leads_to is None else steps[..., 1::STEPS].astype(index_type(self.spec.n_states))
+
+    def smoothed(self, steps: Smoothed) -> Smoothed:
+        """A span's positions and posteriors, as the model's."""
+        if self.leads_to is None:
+            return steps
+        start, stop = steps.span.start // STEPS, steps.span.stop // STEPS
+        span = Span(start, stop, steps.span.first_sequence, (steps.span.start + steps.span.bounds) // STEPS - start)
+        rows = slice(1 - steps.span.start % STEPS, None, STEPS)
+        return steps._replace(span=span, posteriors=steps.posteriors[rows, : self.spec.n_states])

@@ -1,0 +1,111 @@
+"""Transitions that vary by position, as users hold them, checked against a model and a batch."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Integers
+from ..core.errors import InvalidModel, UnsupportedModel, located
+from ..core.probabilities import SUM_TOLERANCE, check_weights, sums_to_one
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+
+MAX_EDGES = 1 << 17
+_CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
+
+
+class UsedEdges(NamedTuple):
+    """The edges that are ever above zero, and their columns in a flattened step."""
+
+    sources: Integers
+    targets: Integers
+    columns: Integers
+
+
+def with_transitions(batch: Batch, spec: ModelSpec, transitions: Any) -> Batch:
+    """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order.
+
+    Row t leads from position t to t + 1. Only shapes are checked here: values are checked when they are read.
+    """
+    if not spec.named.is_identity:
+        raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
+    matrices: list[NDArray[Any]] = []
+    for index, (each, length) in enumerate(zip(batch.for_each(transitions, "transitions"), batch.lengths, strict=True)):
+        with located(_place(batch, index)):
+            matrices.append(_shaped(each, spec, length))
+            if matrices[-1].ndim != matrices[0].ndim:
+                raise InvalidModel("give matrices for every sequence, or edges for every sequence")
+    return replace(batch, varying=matrices)
+
+
+def checked_edges(batch: Batch, spec: ModelSpec) -> UsedEdges:
+    assert batch.varying is not None
+    used: Any = False
+    for index, matrix in enumerate(batch.varying):
+        with located(_place(batch, index)):
+            used = used | _checked_use(matrix, spec)
+    columns = np.flatnonzero(used)
+    if len(columns) > MAX_EDGES:
+        raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
+    if batch.varying[0].ndim == 3:
+        return UsedEdges(columns // spec.n_states, columns % spec.n_states, columns)
+    sources, targets, _ = spec.edges
+    columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
+    return UsedEdges(sources[columns], targets[columns], columns)
+
+
+def _place(batch: Batch, index: int) -> str:
+    return "the transitions" if batch.is_single else f"the transitions of sequence {index}"
+
+
+def _shaped(given: Any, spec: ModelSpec, length: int) -> NDArray[Any]:
+    try:
+        matrix = np.asarray(given.detach() if hasattr(given, "detach") else given)
+    except (TypeError, ValueError):
+        matrix = np.array(None)
+    if matrix.dtype.kind not in "biuf":
+        raise InvalidModel("they must be an array of numbers")
+    shapes = (length - 1, spec.n_states, spec.n_states), (length - 1, len(spec.edges.sources))
+    if matrix.shape not in shapes:
+        raise InvalidModel(
+            f"their shape is {matrix.shape}, but the steps between {length} positions need {shapes[0]}, "
+            f"or {shapes[1]} for the model's edges"
+        )
+    return matrix
+
+
+def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:
+    """Which entries are ever above zero. If a model's rows sum to one, with or without its ends, so must these."""
+    names, n_states, is_dense = spec.state_names, spec.n_states, matrix.ndim == 3
+    n_columns = n_states**2 if is_dense else matrix.shape[1]
+    sources, targets = divmod(np.arange(n_columns), n_states) if is_dense else spec.edges[:2]
+    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
+    order = sources.argsort(kind="stable")
+    leaving, firsts = np.unique(sources[order], return_index=True)
+    used, step = np.zeros(n_columns, bool), max(_CHECKED_CELLS // max(n_columns, 1), 1)
+    for first in range(0, len(matrix) if n_columns else 0, step):
+        block = matrix[first : first + step].reshape(-1, n_columns).astype(np.float64, copy=False)
+        if not (block.min() >= 0 and block.max() < np.inf):
+            check_weights(
+                block,
+                lambda t, at, first=first: (
+                    f"{names[sources[at]]!r} to {names[targets[at]]!r} after position {first + t}"
+                ),
+            )
+        if not used.all():
+            used |= block.any(0)
+        if has_sums:
+            totals = (
+                np.einsum("tij->ti", block.reshape(-1, n_states, n_states))
+                if is_dense
+                else np.add.reduceat(block.take(order, 1), firsts, 1)
+            )
+            if (wrong := np.abs(totals - spec.row_totals[leaving]) > SUM_TOLERANCE).any():
+                t, state = np.argwhere(wrong)[0]
+                raise InvalidModel(
+                    f"those out of {names[leaving[state]]!r} after position {first + t} sum to {totals[t, state]:.6g}, "
+                    f"not {spec.row_totals[leaving[state]]:.6g} as in the model; rows are the source state"
+                )
+    return used

@@ -1,0 +1,52 @@
+"""What training returns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from ..core.errors import UnsupportedModel
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The outcome of training. Both histories hold a value before training, and one after each iteration."""
+
+    model: Any  # of the kind that was given
+    log_likelihoods: list[float]  # of all the data with their labels, weighted; in Viterbi training, on the best paths
+    stop_reason: Literal["converged", "max_iter"]
+    objectives: list[float] = field(default_factory=list)  # what training raises: the above plus the log prior
+    log_likelihood: float = math.nan  # of the data under `model`, summed over the paths that the labels allow
+    n_positions: float = math.nan  # in all the sequences, weighted
+    count_parameters: Callable[[], int] | None = field(default=None, repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.stop_reason == "converged"
+
+    @property
+    def n_iterations(self) -> int:
+        return len(self.log_likelihoods) - 1
+
+    @cached_property
+    def n_parameters(self) -> int:
+        """Those that training was free to choose: no zeros of the starting model, frozen parts or tied copies."""
+        if self.count_parameters is None:
+            raise UnsupportedModel("this Fit did not come from training, so its free parameters are unknown")
+        return self.count_parameters()
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return 2 * self.n_parameters - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        """The Bayesian information criterion, with each position as an observation. Lower is better."""
+        return self.n_parameters * math.log(self.n_positions) - 2 * self.log_likelihood
+
+    def _repr_html_(self) -> str:
+        from ..display.notebook import fit_html
+
+        return fit_html(self)

@@ -1,0 +1,205 @@
+"""The one description of a model that every adapter produces and every algorithm reads."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence, Sized
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.alphabets import Alphabet
+from ..core.arrays import Floats
+from ..core.edges import Edges
+from ..core.errors import InvalidModel
+from ..core.limits import MAX_STATES, check_array_size
+from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
+from ..emissions.base import Emissions, GivenLogEmissions
+from ..emissions.symbols import SymbolEmissions
+from .named_states import NamedStates
+
+PARTS = frozenset({"start", "transitions", "ends", "emissions"})
+
+
+class ModelSpec:
+    """A hidden Markov model as plain arrays of probabilities. It needs no torch, and does not change once made.
+
+    Args:
+        start: P(first state), for K states.
+        transitions: a K x K matrix whose rows are the source states, or `Edges`.
+        emissions: a (K, symbols) matrix, with one more axis for each symbol of context, or an `Emissions`
+            family. With None, each sequence is itself a (positions, K) matrix of log emissions.
+        ends: P(the sequence ends | state). Each then sums to 1 with its row. With None there is no end state.
+        alphabet: the letters of a matrix of emissions. Without one, sequences are integers.
+        state_names: by default "0", "1", ...
+        labels: a name for each state's group, in which segments are reported. By default, the state names.
+        part_of: for each state, the name of the drawn state that it helps to make, such as a codon. Results are
+            reported in those. By default each state stands for itself.
+        drawing: the `graph.Drawing` that these parameters were compiled from, which is what training changes.
+        frozen: which of "start", "transitions", "ends" and "emissions" training leaves alone.
+        check_sums: with False, any finite weights that are not negative are accepted.
+
+    Raises:
+        InvalidModel: naming the state and the cause.
+    """
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transitions: ArrayLike | Edges,
+        emissions: ArrayLike | Emissions | None = None,
+        ends: ArrayLike | None = None,
+        *,
+        alphabet: Alphabet | Iterable[str] | None = None,
+        state_names: Sequence[str] | None = None,
+        labels: Sequence[str] | None = None,
+        part_of: Sequence[str] | None = None,
+        drawing: Any = None,
+        frozen: Iterable[str] = (),
+        check_sums: bool = True,
+    ) -> None:
+        if isinstance(start, Sized) and getattr(start, "ndim", None) != 0 and len(start) > MAX_STATES:
+            raise InvalidModel(f"there are {len(start):,} states; the limit is {MAX_STATES:,}")
+        self.start = as_floats(start, "start")
+        if self.start.ndim != 1 or not self.start.size:
+            raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
+        self.n_states = len(self.start)
+        self.state_names = self._names(
+            "state_names", map(str, range(self.n_states)) if state_names is None else state_names
+        )
+        if len(set(self.state_names)) < self.n_states:
+            raise InvalidModel(f"two states are named {Counter(self.state_names).most_common(1)[0][0]!r}")
+        self.labels = self.state_names if labels is None else self._names("labels", labels)
+        self.part_of = self.state_names if part_of is None else self._names("part_of", part_of)
+        self.named = NamedStates.of(self.state_names, self.labels, self.part_of)
+        self.drawing = drawing and drawing.named(self.named.names, self.named.labels)
+        self.edges = self._edges(transitions)
+        for array in self.edges:
+            array.flags.writeable = False
+        self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
+        self.emissions = self._emissions(emissions, alphabet)
+        self.frozen = frozenset([frozen] if isinstance(frozen, str) else frozen)
+        if not self.frozen <= PARTS:
+            raise InvalidModel(f"cannot freeze {sorted(self.frozen - PARTS)}; the parts are {sorted(PARTS)}")
+        self._check_values(check_sums)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self) or name == "transitions":
+            raise AttributeError(f"a ModelSpec does not change; use spec.replace({name}=...) for a new one")
+        super().__setattr__(name, value)
+
+    @property
+    def alphabet(self) -> Alphabet | None:
+        return self.emissions.alphabet
+
+    @cached_property
+    def transitions(self) -> Floats:
+        """The K x K matrix."""
+        check_array_size(self.n_states**2, "unlike `edges`, the matrix of transitions")
+        return as_floats(self.edges.as_matrix(self.n_states), "transitions")
+
+    @cached_property
+    def row_totals(self) -> Floats:
+        """The sum of each state's transitions, without its end."""
+        return self.edges.sum_by_source(self.n_states)
+
+    @property
+    def drawn_names(self) -> tuple[str, ...]:
+        """The states as the user named them, which paths and posteriors index."""
+        return self.named.names
+
+    def drawn_columns(self, table: Floats) -> Floats:
+        """Values with the compiled states on their last axis, summed for each of `drawn_names`."""
+        return self.named.columns(table)
+
+    def replace(self, **changes: Any) -> "ModelSpec":
+        """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`.
+
+        A drawing is kept through new names, and new emissions that its states could have. Other parameters are no
+        longer those of a drawing, so the copy has none.
+        """
+        kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
+        kept["part_of"] = None if self.part_of == self.state_names else self.part_of
+        labels = None if self.labels == self.state_names else self.labels
+        emissions = changes.get("emissions", self.emissions)
+        if "alphabet" in changes and isinstance(emissions, SymbolEmissions):
+            alphabet = changes.pop("alphabet")
+            alphabet = None if alphabet is None else Alphabet.of(alphabet)
+            changes["emissions"] = SymbolEmissions(emissions.probabilities, alphabet, emissions.ties)
+        elif emissions is not None and not isinstance(emissions, Emissions):
+            changes.setdefault("alphabet", self.alphabet)
+        arguments = {**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes}
+        if self.drawing is None or changes.keys() & {"start", "transitions", "ends", "drawing"}:
+            return ModelSpec(**arguments)
+        copy = ModelSpec(**arguments)
+        is_kept = np.array_equal(copy.named.of_state, self.named.of_state)
+        if is_kept and (copy.emissions is self.emissions or self.drawing.admits(copy.emissions, self.emissions)):
+            return ModelSpec(**{**arguments, "drawing": self.drawing})
+        return copy
+
+    def __repr__(self) -> str:
+        n_drawn = len(self.drawn_names)
+        names = ", ".join(self.drawn_names[:8]) + (", ..." if n_drawn > 8 else "")
+        parts = "" if self.named.is_identity else f" in {self.n_states} parts,"
+        return f"<ModelSpec of {n_drawn} states ({names}){parts} and {len(self.edges.sources)} edges>"
+
+    def _repr_html_(self) -> str:
+        from ..display.notebook import model_html
+
+        return model_html(self)
+
+    def _names(self, what: str, names: Iterable[str]) -> tuple[str, ...]:
+        names = tuple(names)
+        if len(names) != self.n_states or not all(isinstance(name, str) and name for name in names):
+            raise InvalidModel(f"{what} must be {self.n_states} non-empty strings, one for each state")
+        return names
+
+    def _shaped(self, what: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+        array = as_floats(values, what)
+        if array.shape != shape:
+            raise InvalidModel(f"{what} have shape {array.shape}, but {self.n_states} states need {shape}")
+        return array
+
+    def _edges(self, transitions: ArrayLike | Edges) -> Edges:
+        n_states = self.n_states
+        if not isinstance(transitions, Edges):
+            return Edges.of_matrix(self._shaped("transitions", transitions, (n_states, n_states)))
+        sources, targets = (np.array(states, np.int64) for states in transitions[:2])
+        if not (np.array_equal(sources, transitions.sources) and np.array_equal(targets, transitions.targets)):
+            raise InvalidModel("edges must give their states as whole numbers")
+        probabilities = as_floats(transitions.probabilities, "transitions")
+        if not sources.shape == targets.shape == probabilities.shape == (sources.size,):
+            raise InvalidModel("edges need one source, one target and one probability each")
+        if any(states.size and not 0 <= states.min() <= states.max() < n_states for states in (sources, targets)):
+            raise InvalidModel(f"edges must join states 0 to {n_states - 1}")
+        pairs = np.sort(sources * n_states + targets)
+        if (repeated := pairs[1:][pairs[1:] == pairs[:-1]]).size:
+            source, target = (self.state_names[state] for state in divmod(repeated[0], n_states))
+            raise InvalidModel(f"the edge from {source!r} to {target!r} is given twice")
+        return Edges(sources, targets, probabilities)
+
+    def _emissions(self, emissions: ArrayLike | Emissions | None, alphabet: Any) -> Emissions:
+        if emissions is not None and not isinstance(emissions, Emissions):
+            emissions = SymbolEmissions(emissions, None if alphabet is None else Alphabet.of(alphabet))
+        elif alphabet is not None:
+            raise InvalidModel("an alphabet goes with a matrix of emissions")
+        family = emissions or GivenLogEmissions(self.n_states)
+        if family.n_states != self.n_states:
+            raise InvalidModel(f"there are emissions for {family.n_states} states, but the model has {self.n_states}")
+        return family
+
+    def _check_values(self, check_sums: bool) -> None:
+        names, (sources, targets, probabilities) = self.state_names, self.edges
+        check_weights(self.start, lambda state: f"the start probability of {names[state]!r}")
+        check_weights(probabilities, lambda at: f"the transition from {names[sources[at]]!r} to {names[targets[at]]!r}")
+        if self.ends is not None:
+            check_weights(self.ends, lambda state: f"the end probability of {names[state]!r}")
+        if check_sums:
+            check_totals(self.start.sum(keepdims=True), lambda _: "the start probabilities")
+            ends, included = (0.0, "") if self.ends is None else (self.ends, ", its end included,")
+            transposed = sums_to_one(np.bincount(targets, probabilities, self.n_states) + ends)
+            hint = "; the columns do, so is the matrix transposed?" if transposed else ""
+            check_totals(
+                self.row_totals + ends, lambda state: f"the transitions out of {names[state]!r}{included}", hint
+            )
+        self.emissions.check(names, check_sums)

@@ -1,0 +1,120 @@
+"""What the verbs return. Logs are natural; coordinates are 0-based and half-open.
+
+The classes are not frozen, since making frozen ones would take longer than decoding a batch of short sequences.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers, index_type, run_bounds
+from .model import ModelSpec
+
+
+class Segment(NamedTuple):
+    """A run of positions whose states have one label. A state's label is its name unless the model groups states."""
+
+    label: str
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+class SegmentPosterior(NamedTuple):
+    """A segment, and three probabilities given the sequence, each no more than the one before."""
+
+    label: str
+    start: int
+    end: int
+    mean: float  # that a position has the label, averaged over the segment
+    throughout: float  # that all its positions have it
+    exact: float  # that all have it, and those on either side do not
+
+
+@dataclass(eq=False)
+class StatePath:
+    """A state for each position."""
+
+    path: Integers  # indices into `spec.named.names`, in the narrowest signed type
+    spec: ModelSpec = field(repr=False)
+
+    @property
+    def states(self) -> list[str]:
+        """The path as state names."""
+        return [self.spec.named.names[state] for state in self.path.tolist()]
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        labels, label_of_state = np.unique(np.array(self.spec.named.labels, object), return_inverse=True)
+        track = (
+            self.path
+            if len(labels) == len(label_of_state)
+            else label_of_state.astype(index_type(len(labels)))[self.path]
+        )
+        bounds = run_bounds(track)
+        names = labels[label_of_state[self.path[bounds[:-1]]]]
+        return list(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
+
+    def _repr_html_(self) -> str:
+        from ..display.notebook import path_html
+
+        return path_html(self)
+
+
+@dataclass(eq=False)
+class Parse(StatePath):
+    """A path and its score: the most probable one, or one of the next best."""
+
+    log_probability: float  # log P(sequence, path), the end included if the model has one
+
+
+@dataclass(eq=False)
+class AccuratePath(StatePath):
+    """The possible path that has the most positions right, in expectation."""
+
+    expected_accuracy: float  # the share of its positions
+
+
+@dataclass(eq=False)
+class Sample(StatePath):
+    """A sequence, and the path that emitted it."""
+
+    sequence: Any  # text if the model has an alphabet, otherwise an array
+
+
+@dataclass(eq=False)
+class Posteriors:
+    """P(state at a position | sequence). It indexes as a (positions, states) array, or by a state's name or label."""
+
+    probabilities: Floats
+    log_likelihood: float
+    spec: ModelSpec = field(repr=False)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.probabilities, dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.probabilities.shape
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return self.probabilities[key]
+        for names in (self.spec.named.labels, self.spec.named.names):
+            if key in names:
+                return self.probabilities[:, [name == key for name in names]].sum(1)
+        raise KeyError(f"the model has no state or label {key!r}")
+
+    def _repr_html_(self) -> str:
+        from ..display.notebook import posteriors_html
+
+        return posteriors_html(self)

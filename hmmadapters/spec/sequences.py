@@ -1,0 +1,215 @@
+"""Turn sequences as users hold them into one checked array."""
+
+import sys
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from operator import attrgetter, countOf
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Integers, bounds_of, index_type
+from ..core.errors import InvalidSequence, located
+from ..emissions.base import Emissions
+
+Result = TypeVar("Result")
+
+
+class Allowed(NamedTuple):
+    """Position t may only be in the drawn states where `members[numbers[t]]` is true. Set 0 holds them all."""
+
+    members: NDArray[np.bool_]
+    numbers: Integers
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Encoded sequences laid end to end: sequence i is `values[bounds[i]:bounds[i + 1]]`."""
+
+    values: NDArray[Any]
+    bounds: Integers
+    is_single: bool = False  # whether the caller gave one sequence rather than a collection
+    allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
+    varying: list[NDArray[Any]] | None = None  # transitions by position; see `varying.with_transitions`
+    placement: Any = None  # the GPU to run on; see `on_gpu.placed`
+
+    @staticmethod
+    def of_one(values: NDArray[Any]) -> "Batch":
+        return Batch(values, np.array([0, len(values)]), is_single=True)
+
+    @staticmethod
+    def joined(singles: "list[Batch]") -> "Batch":
+        """Batches of one sequence each, with any labels, as one."""
+        if len(singles) == 1:
+            return singles[0]
+        batch = _laid_end_to_end([each.values for each in singles])
+        if not (labelled := [each.allowed for each in singles if each.allowed]):
+            return batch
+        sets, numbers = {labelled[0].members[0].tobytes(): 0}, np.zeros(len(batch.values), np.int32)
+        for single, own in zip(singles, batch.split(numbers), strict=True):
+            if single.allowed:
+                renumbered = [sets.setdefault(row.tobytes(), len(sets)) for row in single.allowed.members]
+                own[:] = np.take(renumbered, single.allowed.numbers)
+        members = np.array([np.frombuffer(row, bool) for row in sets])
+        return replace(batch, allowed=Allowed(members, numbers.astype(index_type(len(sets)))))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def lengths(self) -> list[int]:
+        return np.diff(self.bounds).tolist()
+
+    def for_each(self, given: Any, what: str) -> list[Any]:
+        """An argument that goes with the sequences, as a list with an item for each."""
+        if self.is_single:
+            return [given]
+        if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
+            raise InvalidSequence(f"with a list of sequences, {what} must be a list too, with an item for each")
+        if len(items := list(given)) != len(self):
+            raise InvalidSequence(f"there are {len(self)} sequences, but {what} for {len(items)}")
+        return items
+
+    def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
+        return [by_position[start:stop] for start, stop in pairwise(self.bounds.tolist())]
+
+    def as_given(self, results: list[Result]) -> Result | list[Result]:
+        return results[0] if self.is_single else results
+
+
+def encode(sequences: Any, emissions: Emissions) -> Batch:
+    """Read one sequence or many. Text, a flat list and a 1-D or 2-D array are one; other collections are many."""
+    has_words = emissions.alphabet is not None and emissions.alphabet.has_words
+    data = plain(sequences if has_words else _spelled(sequences))
+    if isinstance(data, np.ndarray) and data.ndim == 3:
+        n_sequences, length, n_features = data.shape
+        return _encode_many(
+            data, data.reshape(-1, n_features) if data.size else None, [length] * n_sequences, emissions
+        )
+    if not isinstance(data, list) or (has_words and _are_single_words(data, emissions)):
+        return Batch.of_one(_encode_one(data, emissions))
+    if set(map(type, data)) == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
+        return _encode_many(data, joined, list(map(len, data)), emissions)
+    items = [plain(item if has_words else _spelled(item)) for item in data]
+    return _encode_many(items, None if has_words else _joined(items), list(map(len, items)), emissions)
+
+
+def plain(sequence: Any) -> Any:
+    """Text, a numeric array (masked, if the input is), or a list of anything else."""
+    if isinstance(sequence, str | bytes):
+        return sequence
+    if not isinstance(sequence, np.ndarray):
+        sequence = _from_container(sequence)
+    if isinstance(sequence, np.ndarray):
+        if sequence.dtype.kind in "OUS" and sequence.ndim:
+            return plain(sequence.tolist())
+        if sequence.dtype.kind not in "biuf" or not 1 <= sequence.ndim <= 3:
+            raise InvalidSequence(f"an array of {sequence.dtype} with shape {sequence.shape} is not a sequence")
+        return sequence.view(np.uint8) if sequence.dtype.kind == "b" else sequence
+    return sequence
+
+
+def _spelled(sequence: Any) -> Any:
+    """A 1-D array of single letters as text, since it is one sequence and not many."""
+    if not isinstance(sequence, np.ndarray) or sequence.ndim != 1 or sequence.dtype not in ("S1", "U1"):
+        return sequence
+    return sequence.tobytes() if sequence.dtype.kind == "S" else "".join(sequence.tolist())
+
+
+def _from_container(sequence: Any) -> Any:
+    torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
+    if torch is not None and isinstance(sequence, torch.Tensor):
+        if isinstance(sequence, torch.masked.MaskedTensor):
+            return np.ma.masked_array(_from_container(sequence.get_data()), ~sequence.get_mask().numpy(force=True))
+        return (sequence.float() if sequence.dtype == torch.bfloat16 else sequence).numpy(force=True)
+    sequence = getattr(sequence, "seq", sequence)  # a Biopython record
+    if isinstance(sequence, bytearray) or hasattr(sequence, "__bytes__"):  # a Biopython Seq
+        return bytes(sequence)
+    if hasattr(sequence, "__array__"):
+        return np.asarray(sequence)
+    if not isinstance(sequence, Iterable) or isinstance(sequence, Mapping | Set):
+        raise InvalidSequence(f"this {type(sequence).__name__} is not a sequence: give text, an array, or a list")
+    items = list(sequence)
+    if items and not isinstance(items[0], int | float | np.number | np.bool_) and not _is_scalar_array(items[0]):
+        return items
+    try:
+        numbers = np.array(items)
+    except ValueError:
+        numbers = np.array(None)
+    if numbers.dtype.kind not in "biuf":
+        raise InvalidSequence("a list that starts with a number must hold only numbers, of at most 64 bits")
+    return numbers
+
+
+def _is_scalar_array(item: Any) -> bool:
+    return getattr(item, "ndim", None) == 0 and not isinstance(item, str | bytes)
+
+
+def _are_single_words(items: list[Any], emissions: Emissions) -> bool:
+    symbols = emissions.alphabet.symbols if emissions.alphabet else ()
+    return all(isinstance(item, str) and (len(item.split()) == 1 or item in symbols) for item in items)
+
+
+def _encode_one(data: Any, emissions: Emissions) -> NDArray[Any]:
+    if isinstance(data, list) and not all(isinstance(item, str) for item in data):
+        try:
+            data = np.array(data, np.float64)  # rows of features
+        except (TypeError, ValueError):
+            raise InvalidSequence("positions must be rows of numbers, all of one length") from None
+    if isinstance(data, np.ndarray) and data.ndim > 2:
+        raise InvalidSequence(f"an array of shape {data.shape} is not (positions,) or (positions, features)")
+    if not len(data) or not len(values := emissions.encode(data)):
+        raise InvalidSequence("the sequence is empty")
+    return values
+
+
+def _joined(items: list[Any]) -> Any:
+    """Like sequences as one, which is far quicker to encode than thousands of short ones."""
+    if all(isinstance(item, str) for item in items):
+        return "".join(items)
+    if all(type(item) is np.ndarray and item.shape[1:] == items[0].shape[1:] for item in items):
+        return np.concatenate(items)
+    return None
+
+
+def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
+    """`_joined` with no step in Python for each array, if they are contiguous and of one type of number."""
+
+    def is_shared(attribute: str) -> bool:
+        return countOf(map(attrgetter(attribute), arrays), getattr(first, attribute)) == len(arrays)
+
+    first = arrays[0]
+    if first.dtype.kind not in "iuf" or first.ndim not in (1, 2) or not first.size:
+        return None
+    if len(arrays) == 1:
+        return first
+    if not (is_shared("dtype") and is_shared("ndim")) or (
+        first.ndim == 2 and len({each.shape[1] for each in arrays}) > 1
+    ):
+        return None
+    try:
+        return np.frombuffer(bytearray().join(arrays), first.dtype).reshape(-1, *first.shape[1:])  # type: ignore[arg-type]
+    except TypeError:
+        return None
+
+
+def _encode_many(items: Any, joined: Any, lengths: list[int], emissions: Emissions) -> Batch:
+    if not lengths:
+        raise InvalidSequence("there are no sequences")
+    if joined is not None and min(lengths):
+        try:
+            return Batch(_encode_one(joined, emissions), bounds_of(lengths))
+        except InvalidSequence:
+            pass  # one by one, the error can name its sequence
+    encoded = []
+    for index, item in enumerate(items):
+        with located(f"sequence {index}"):
+            encoded.append(_encode_one(item, emissions))
+    return _laid_end_to_end(encoded)
+
+
+def _laid_end_to_end(encoded: list[NDArray[Any]]) -> Batch:
+    concatenate = np.ma.concatenate if any(map(np.ma.isMaskedArray, encoded)) else np.concatenate
+    return Batch(concatenate(encoded), bounds_of([len(values) for values in encoded]))

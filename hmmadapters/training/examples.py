@@ -1,0 +1,103 @@
+"""The data that a model is trained on, and the E step over them."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers, bounds_of
+from ..core.errors import InputError
+from ..inference.counting import Counts, expected_counts
+from ..inference.gaps import Gaps
+from ..inference.inference import best_paths, log_likelihoods
+from ..inference.inputs import numbered_as
+from ..inference.patterns import Patterns
+from ..inference.routes import over_best_routes
+from ..spec.labels import constrain
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+from .labelled import counts_along, drawn_path_counts, is_as_drawn
+
+
+class Examples:
+    """Sequences for models of one structure, with any labels and weights."""
+
+    def __init__(
+        self, spec: ModelSpec, batch: Batch, labels: Any = None, weights: Any = None, threads: int | None = None
+    ) -> None:
+        self.labelled, self.threads = constrain(batch, spec, labels), threads
+        self.weights = checked_weights(weights, batch)
+        self._numbers = np.arange(len(batch))  # as the caller knows them
+        if weights is not None and not self.weights.all():  # or training could make such a sequence impossible
+            self._numbers = np.flatnonzero(self.weights)
+            self.labelled, self.weights = _only(self.labelled, self.weights > 0), self.weights[self._numbers]
+        self.batch = replace(self.labelled, allowed=None)
+        self._patterns = Patterns.of(spec, self.labelled)
+        self._gaps = Gaps.of(spec, self.labelled, self._patterns)
+
+    def part(self, spec: ModelSpec, labelled: Batch, sequences: range) -> "Examples":
+        """For a worker, which gets these of the sequences as `labelled`."""
+        part = Examples(spec, labelled, weights=self.weights[sequences], threads=self.threads or 1)
+        part._numbers = self._numbers[sequences]
+        return part
+
+    @property
+    def n_positions(self) -> float:
+        return float(self.weights @ np.diff(self.batch.bounds))
+
+    def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        """The E step: counts over all the paths that the labels allow, and the log-likelihood."""
+        with numbered_as(self._numbers):
+            if self._gaps and (found := self._gaps.expected_counts(spec, self.weights, self.threads)):
+                counts, scores = found
+            elif self._patterns is None:
+                counts, scores = expected_counts(spec, self.labelled, self.weights, threads=self.threads)
+            else:
+                counts, scores = self._patterns.expected_counts(spec, self.weights, self.threads)
+        return counts, self._total(scores)
+
+    def best_path_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        """Counts along the best paths that the labels allow, and the log probability of those paths."""
+
+        def decode(routes: ModelSpec) -> tuple[list[Integers], Floats]:
+            paths, scores = best_paths(routes, self.labelled, self.threads)
+            return [paths], scores
+
+        with numbered_as(self._numbers):
+            routes, (paths,), scores = over_best_routes(spec, decode)
+        if is_as_drawn(spec):
+            return counts_along(spec, self.batch, paths, self.weights), self._total(scores)
+        counts, scores = drawn_path_counts(spec, self.batch, routes.named.path(paths), self.weights, self.threads)
+        return counts, self._total(scores)
+
+    def log_likelihood(self, spec: ModelSpec) -> float:
+        return self._total(log_likelihoods(spec, self.labelled, self.threads))
+
+    def _total(self, scores: Floats) -> float:
+        return math.fsum((self.weights * scores).tolist())
+
+
+def _only(batch: Batch, is_kept: NDArray[np.bool_]) -> Batch:
+    lengths, allowed = np.diff(batch.bounds), batch.allowed
+    positions = np.repeat(is_kept, lengths)
+    allowed = allowed and allowed._replace(numbers=allowed.numbers[positions])
+    return Batch(batch.values[positions], bounds_of(lengths[is_kept]), allowed=allowed, placement=batch.placement)
+
+
+def checked_weights(weights: Any, batch: Batch) -> Floats:
+    if weights is None:
+        return np.ones(len(batch))
+    try:
+        array = np.atleast_1d(np.asarray(weights)).astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError("weights must be numbers, one for each sequence") from None
+    if array.shape != (len(batch),):
+        raise InputError(f"weights have shape {array.shape}, but need one number for each of {len(batch)} sequences")
+    if not (valid := (array >= 0) & (array <= 1e100)).all():
+        at = int(valid.argmin())
+        raise InputError(f"the weight of sequence {at} is {array[at]:g}; weights must be from 0 to 1e100")
+    if not array.any():
+        raise InputError("the weights are all 0, so there is nothing to train on")
+    return array

@@ -1,0 +1,113 @@
+"""Learn long Bernoulli tracks: train more states than are wanted, then merge those that are least missed.
+
+With states to spare, EM finds the rare kinds of position as well as the common ones. Nothing here makes a table of
+positions by states, so the search can afford far more data than `search` races on.
+"""
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.progress import Report
+from ...emissions.tracks import BernoulliEmissions
+from ...spec.model import ModelSpec
+from ..examples import Examples
+from ..priors import Pseudocounts
+from ..squarem import Hastened
+from .clustering import clusters
+
+_N_POINTS, _REACH = 3000, 20  # a position's surroundings reach this far to each side
+_SPARE = 6
+_FIRST_STEPS, _TRIAL_STEPS, _LATER_STEPS, _LAST_STEPS = 14, 1, 2, 8
+_N_TRIALS = 3
+_NEW_SHARE = 0.002  # of each state's transitions, for a state that is added
+
+
+def grown_and_pruned(
+    n_states: int,
+    examples: Examples,
+    added: Pseudocounts,
+    n_rounds: int,
+    rng: np.random.Generator,
+    report: Report | None,
+) -> ModelSpec:
+    """The first round starts from clusters of the data, and each other from the best model so far."""
+    best = _pruned(Hastened(_fresh(n_states + _SPARE, examples.batch.values, rng), examples, added), n_states)
+    for done in range(1, n_rounds):
+        if report:
+            report("Adding and merging states", done, n_rounds)
+        rival = _pruned(Hastened(_grown(best, rng), examples, added), n_states)
+        best = max(best, rival, key=lambda run: run.objectives[-1])
+    return best.spec
+
+
+def _pruned(run: Hastened, n_states: int) -> Hastened:
+    run.advance(_FIRST_STEPS, 0.0)
+    while run.spec.n_states > n_states:
+        trials = [Hastened(spec, run.examples, run.added) for spec in _mergers(run)]
+        for trial in trials:
+            trial.advance(_TRIAL_STEPS, 0.0)
+        run = max(trials, key=lambda trial: trial.objectives[-1])
+        run.advance(_LATER_STEPS if run.spec.n_states > n_states else _LAST_STEPS, 0.0)
+    return run
+
+
+def _kinds(count: int, values: Floats, rng: np.random.Generator) -> Floats:
+    """Emissions for clusters of the marked positions, by their own marks and their surroundings."""
+    drawn = rng.integers(len(values), size=10 * _N_POINTS)
+    is_marked = (values[drawn] == 1).any(1)
+    centres = drawn[np.argsort(~is_marked, kind="stable")[: np.clip(is_marked.sum(), 1, _N_POINTS)]]
+    windows = values.take(centres + np.arange(-_REACH, _REACH + 1)[:, None], axis=0, mode="clip") == 1
+    own = windows[_REACH].astype(np.float64)
+    members = np.eye(count)[clusters(np.hstack([own, windows.mean(0)]), count, rng)]
+    means = (members.T @ own + rng.random((count, own.shape[1]))) / (members.sum(0)[:, None] + 2)
+    return 0.8 * means + 0.005
+
+
+def _fresh(n_states: int, values: Floats, rng: np.random.Generator) -> ModelSpec:
+    """An empty state, and marked ones."""
+    kinds, transitions = _kinds(n_states - 1, values, rng), 0.8 * np.eye(n_states) + 0.2 / n_states
+    transitions[0] = 0.9 * np.eye(n_states)[0] + 0.1 * transitions[0]
+    emissions = BernoulliEmissions(np.vstack([kinds.mean(0) / 100, kinds]))
+    return ModelSpec(np.full(n_states, 1 / n_states), transitions, emissions)
+
+
+def _grown(run: Hastened, rng: np.random.Generator) -> ModelSpec:
+    """With spare states: faint and lasting copies of some, and the kinds of position that are least like any."""
+    spec, size = run.spec, run.spec.n_states + _SPARE
+    assert isinstance(spec.emissions, BernoulliEmissions) and run.counts is not None
+    known, marks = spec.emissions.probabilities, run.counts.emissions.visits * spec.emissions.probabilities.sum(1) + 1
+    copied = rng.choice(len(known), min(_SPARE // 2, len(known)), replace=False, p=marks / marks.sum())
+    kinds = _kinds(2 * size, run.examples.batch.values, rng)
+    novelty = ((kinds[:, None] - known) ** 2).sum(2).min(1) * rng.uniform(0.3, 1, len(kinds))
+    emissions = np.vstack([known, known[copied] / 4 + 0.001, kinds[np.argsort(-novelty)]])[:size]
+    transitions = 0.8 * np.eye(size) + 0.2 / size
+    transitions[: len(known)] = np.pad(spec.transitions, ((0, 0), (0, _SPARE)), constant_values=_NEW_SHARE)
+    for copy, state in enumerate(copied, len(known)):
+        transitions[copy] = 0.9 * np.eye(size)[copy] + 0.1 * transitions[copy]
+        transitions[copy, state] += 0.02
+        transitions[state, copy] += 0.02
+    transitions /= transitions.sum(1, keepdims=True)
+    return ModelSpec(np.full(size, 1 / size), transitions, BernoulliEmissions(emissions))
+
+
+def _mergers(run: Hastened) -> list[ModelSpec]:
+    """The models with one state fewer that lose the least in their emissions, were the posteriors to stay."""
+    spec, counts = run.spec, run.counts
+    assert counts is not None and isinstance(spec.emissions, BernoulliEmissions)
+    seen, visits = counts.emissions.counts + 1e-9, counts.emissions.visits + 1e-9
+    ones = seen * spec.emissions.probabilities
+
+    def fit(ones: Floats, seen: Floats) -> Floats:
+        return sum(part * np.log(part / seen + 1e-300) for part in (ones, seen - ones)).sum(1)  # type: ignore[union-attr]
+
+    left, right = np.triu_indices(spec.n_states, 1)
+    losses = fit(ones, seen)[left] + fit(ones, seen)[right] - fit(ones[left] + ones[right], seen[left] + seen[right])
+    models = []
+    for pair in losses.argsort()[:_N_TRIALS]:
+        joins = np.eye(spec.n_states)
+        joins[left[pair], right[pair]] = 1
+        joins = np.delete(joins, right[pair], 0)
+        flows = joins @ (visits[:, None] * spec.transitions) @ joins.T
+        emissions = BernoulliEmissions(joins @ ones / (joins @ seen))
+        models.append(ModelSpec(joins @ spec.start, flows / flows.sum(1, keepdims=True), emissions))
+    return models

@@ -1,0 +1,144 @@
+"""Race many starts by short runs of EM, then improve the winner by dropping a state and splitting another."""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import bounds_of
+from ...core.errors import InputError
+from ...core.progress import Report
+from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch
+from ..em import Run
+from ..examples import Examples
+from ..priors import Pseudocounts
+from .pruning import grown_and_pruned
+from .starts import Starts
+
+SAMPLE_POSITIONS, _SAMPLE_CELLS, _PIECE = 150_000, 1 << 22, 1000  # the race is run on pieces of longer data
+_LONG_TRACKS, _MARKED_POSITIONS, _TRACK_PIECE = 20_000, 100_000, 10_000
+_FIRST_HEAT, _LAST_HEAT = 8, 60  # steps
+_TOLERANCE = 1e-7  # in nats a position
+_MAX_ROUNDS, _PATIENCE = 20, 2  # of moving states: in all, and in a row without a gain
+_LEAST_GAIN = 0.5  # nats
+_SOFTENING = 1e-6
+
+
+def best_start(
+    flat: ModelSpec, examples: Examples, pseudocount: Any, restarts: int, seed: Any, report: Report | None = None
+) -> ModelSpec:
+    """A model of the flat one's family, near the best optimum that was found. It rules nothing out."""
+    try:
+        rng = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number of at least 0, a Generator or None, not {seed!r}") from None
+    added, values = Pseudocounts.of(pseudocount, flat), examples.batch.values
+    has_long_tracks = isinstance(flat.emissions, BernoulliEmissions) and len(values) >= _LONG_TRACKS
+    if has_long_tracks and flat.n_states > 1 and not any(map(np.ndim, added)):  # arrays fit only one size of model
+        marked = (values[:: len(values) // _LONG_TRACKS] != 0).any(1).mean()  # the rest cost little
+        budget = max(_MARKED_POSITIONS / max(marked, 0.05), SAMPLE_POSITIONS, len(values) / 20)
+        sample = _sample(flat, examples, rng, int(budget), _TRACK_PIECE)
+        return _softened(grown_and_pruned(flat.n_states, sample, added, (restarts + 2) // 3, rng, report))
+    n_rows = flat.n_states * getattr(flat.emissions, "n_components", 1)
+    sample = _sample(flat, examples, rng, min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows), _PIECE)
+    starts = Starts(flat, sample.batch, rng)
+    if flat.n_states == 1 and not isinstance(flat.emissions, GaussianMixtureEmissions):
+        return _softened(starts.fresh(0))
+    tol = _TOLERANCE * sample.n_positions
+    best = _race([Run(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report)
+    n_failures = 0
+    for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 else 0):
+        runs = [Run(spec, sample, added) for spec in _rearranged(best, starts, restarts, n_failures)]
+        rival = _race(runs, tol, "Moving states", report)
+        best.advance(_FIRST_HEAT, tol)
+        is_better = _standing(rival) > _standing(best, handicap=_LEAST_GAIN * sample.weights.mean())
+        best, n_failures = max(best, rival, key=_standing), 0 if is_better else n_failures + 1
+        if n_failures == _PATIENCE:
+            break
+    return _softened(best.spec)
+
+
+def _rearranged(best: Run, starts: Starts, count: int, n_failures: int) -> list[ModelSpec]:
+    """Models that drop a state which is little missed, and split another. EM cannot do that by small steps."""
+    spec, rng = _softened(best.spec), starts.rng
+    states = rng.permutation(spec.n_states)[: 2 * count].tolist()
+    trials = {state: Run(_without(spec, state), best.examples, best.added) for state in states}
+    for trial in trials.values():
+        trial.advance(1, 0.0)
+    freed = sorted(states, key=lambda state: -trials[state].log_likelihoods[-1])[n_failures % len(states)]
+    others = rng.permutation(np.delete(np.arange(spec.n_states), freed))
+    return starts.rearranged(trials[freed].spec, freed, np.resize(others, count).tolist())
+
+
+def _without(spec: ModelSpec, state: int) -> ModelSpec:
+    """Of the same size, so that it runs on the same kernels. Nothing leads to that state."""
+    start, edges = spec.start * (np.arange(spec.n_states) != state), spec.edges
+    kept = edges.probabilities * (edges.targets != state)
+    kept /= edges.sum_by_source(spec.n_states, kept)[edges.sources]
+    return spec.replace(start=start / start.sum(), transitions=edges._replace(probabilities=kept))
+
+
+def _race(runs: list[Run], tol: float, stage: str, report: Report | None) -> Run:
+    """Successive halving: after each heat the better half go on, for more steps."""
+    n_steps, n_runs = _FIRST_HEAT, len(runs)
+    while len(runs) > 1:
+        for run in runs:
+            run.advance(n_steps, tol)
+            if report:
+                report(stage, n_runs - len(runs), n_runs)
+        runs = sorted(runs, key=_standing, reverse=True)[: len(runs) // 2]
+        n_steps = min(2 * n_steps, _LAST_HEAT)
+    runs[0].advance(_LAST_HEAT, tol)
+    return runs[0]
+
+
+def _standing(run: Run, handicap: float = 0.0) -> tuple[bool, float]:
+    return not _rests_on_a_few_points(run), run.objectives[-1] + handicap
+
+
+def _rests_on_a_few_points(run: Run) -> bool:
+    """Whether a Gaussian has too few positions to have a spread. Its likelihood is then high, and means nothing."""
+    family = run.spec.emissions
+    if not isinstance(family, GaussianEmissions | GaussianMixtureEmissions) or run.counts is None:
+        return False
+    needed = 2.5 + (family.n_features if family.is_full else 1)
+    visits = run.counts.emissions.visits / run.examples.weights.mean()
+    return bool(np.any((visits > 0.5) & (visits < needed)))
+
+
+def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator, budget: int, piece: int) -> Examples:
+    """All the data if they are short, and otherwise pieces from all through them."""
+    batch = examples.batch
+    if len(batch.values) <= budget:
+        return examples
+    cuts = np.union1d(batch.bounds, np.arange(0, len(batch.values), piece))
+    n_pieces = len(cuts) - 1
+    stride = len(batch.values) / budget
+    chosen = np.unique(np.arange(rng.uniform(0, min(stride, n_pieces)), n_pieces, stride).astype(np.int64))
+    firsts, lengths = cuts[chosen], np.diff(cuts)[chosen]
+    bounds = bounds_of(lengths)
+    positions = np.repeat(firsts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    weights = examples.weights[batch.bounds.searchsorted(firsts, "right") - 1]
+    return Examples(flat, Batch(batch.values[positions], bounds), weights=weights, threads=examples.threads)
+
+
+def _softened(spec: ModelSpec) -> ModelSpec:
+    """Without zeros, since what the sample lacked may occur in the rest of the data."""
+
+    def blended(rows: Any) -> Any:
+        return (1 - _SOFTENING) * rows + _SOFTENING / rows.shape[-1]
+
+    family = spec.emissions
+    if isinstance(family, SymbolEmissions):
+        family = SymbolEmissions(blended(family.probabilities), family.alphabet)
+    elif isinstance(family, BernoulliEmissions):
+        family = BernoulliEmissions(family.probabilities.clip(_SOFTENING, 1 - _SOFTENING))
+    elif isinstance(family, PoissonEmissions):
+        family = PoissonEmissions(family.rates.clip(_SOFTENING))
+    elif isinstance(family, GaussianMixtureEmissions):
+        shapes = family.means, family.covariances
+        family = GaussianMixtureEmissions(blended(family.weights), *shapes, min_variance=family.min_variance)
+    return spec.replace(start=blended(spec.start), transitions=blended(spec.transitions), emissions=family)

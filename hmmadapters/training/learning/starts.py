@@ -1,0 +1,143 @@
+"""Starting models. Each is the M step from a guess at which state each position is in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...emissions.base import Emissions
+from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...emissions.tracks import PoissonEmissions
+from ...inference.counting import given_counts
+from ...inference.inference import posteriors
+from ...spec.model import ModelSpec
+from ...spec.sequences import Batch
+from .clustering import clusters
+
+# States may differ at single positions, or only in their averages over a stretch. Starts take turns at these widths.
+_NUMBER_WIDTHS, _SYMBOL_WIDTHS = (1, 5, 1, 15, 3, 1, 50), (30, 1, 10, 100, 1, 3, 300)
+_MAX_DIMENSIONS = 24
+_DOUBT = 0.01  # the share of a guess that is spread over all states, so that nothing starts as good as ruled out
+
+
+class Starts:
+    """Makes models of the flat one's family from a batch."""
+
+    def __init__(self, flat: ModelSpec, batch: Batch, rng: np.random.Generator) -> None:
+        self.flat, self.batch, self.rng = flat, batch, rng
+        self.has_symbols = isinstance(flat.emissions, SymbolEmissions)
+        self.points = _points(flat.emissions, batch, rng)
+        widths = _SYMBOL_WIDTHS if self.has_symbols else _NUMBER_WIDTHS
+        self.widths = [min(width, max(1, len(batch.values) // (4 * flat.n_states))) for width in widths]
+        self._averages = {1: self.points}
+
+    def fresh(self, turn: int) -> ModelSpec:
+        """From clusters of the data."""
+        n_states, width = self.flat.n_states, self.widths[turn % len(self.widths)]
+        if width == 1 and self.has_symbols:
+            guess = self._at_random(n_states)
+        else:
+            guess = np.eye(n_states)[clusters(self._averaged(width), n_states, self.rng)]
+            if (is_empty := ~guess.any(0)).any():
+                guess[:, is_empty] = 0.2 * self._at_random(int(is_empty.sum()))
+        return self._from_guess(guess)
+
+    def rearranged(self, without: ModelSpec, freed: int, states: list[int]) -> list[ModelSpec]:
+        """From a model that never enters one state: a model for each of `states`, split in two with the freed one."""
+        known, models = posteriors(without, self.batch, threads=1)[0], []
+        for split in states:
+            guess, width = known.copy(), self.rng.choice(self.widths)
+            if width == 1 and self.has_symbols:
+                shares = self._at_random(2)[:, 0]
+            else:
+                shares = clusters(self._averaged(width), 2, self.rng, known[:, split]).astype(np.float64)
+            guess[:, freed] = known[:, split] * (0.02 + 0.96 * shares)
+            guess[:, split] -= guess[:, freed]
+            models.append(self._from_guess(guess, _DOUBT / 10, like=without, changed=[freed, split]))
+        return models
+
+    def _averaged(self, width: int) -> Floats:
+        from scipy.ndimage import uniform_filter1d  # slow to load, and every command loads this module
+
+        if width not in self._averages:
+            self._averages[width] = uniform_filter1d(self.points, width, axis=0, mode="nearest")
+        return self._averages[width]
+
+    def _at_random(self, n_states: int) -> Floats:
+        """Shares that are a random function of a position and its neighbours."""
+        logits = np.zeros((len(self.points), n_states))
+        for shift in (-1, 0, 1):
+            logits += np.roll(self.points, shift, 0) @ self.rng.normal(0, 1.5, (self.points.shape[1], n_states))
+        shares = np.exp(logits - np.maximum(logits.max(1, keepdims=True), 0.0)) + 1e-9
+        return shares / (shares.sum(1, keepdims=True) + (n_states == 1))
+
+    def _from_guess(
+        self, guess: Floats, doubt: float = _DOUBT, like: ModelSpec | None = None, changed: Sequence[int] = ()
+    ) -> ModelSpec:
+        """States that have not `changed` keep the mixtures that they have in `like`."""
+        n_states, family = self.flat.n_states, self.flat.emissions
+        guess = guess + 1e-9
+        steps = guess[:-1].T @ guess[1:] + 1e-9
+        transitions = (1 - doubt) * steps / steps.sum(1, keepdims=True) + doubt / n_states
+        guess = guess + doubt * guess.mean(0) * (0.0 if _is_gaussian(family) else 1.0)
+        if isinstance(family, GaussianMixtureEmissions):
+            family = self._mixtures(family, guess)
+            if like is not None:
+                rows = [np.array(each) for each in like.emissions.parameters.values()]  # type: ignore[attr-defined]
+                for kept, new in zip(rows, family.parameters.values(), strict=True):
+                    kept[changed] = new[changed]
+                family = GaussianMixtureEmissions(*rows, min_variance=family.min_variance)
+        else:
+            family = self._fitted(self.flat, guess)
+        return self.flat.replace(transitions=transitions, emissions=family)
+
+    def _fitted(self, spec: ModelSpec, guess: Floats) -> Emissions:
+        counts = given_counts(spec, self.batch, lambda positions: guess[positions], np.ones(len(self.batch)))
+        return spec.emissions.reestimated(counts.emissions, 0.1)
+
+    def _mixtures(self, family: GaussianMixtureEmissions, guess: Floats) -> GaussianMixtureEmissions:
+        """Each state's positions, clustered again into its components."""
+        count, n_rows = family.n_components, family.components.n_states
+        parts = [np.eye(count)[clusters(self.points, count, self.rng, shares)] * shares[:, None] for shares in guess.T]
+        by_row = np.stack(parts, 2).reshape(-1, n_rows) + 1e-3 * np.tile(guess, count)
+        components = self._fitted(ModelSpec(np.full(n_rows, 1 / n_rows), np.eye(n_rows), family.components), by_row)
+        assert isinstance(components, GaussianEmissions)
+        weights = family.by_state(by_row.sum(0))
+        shapes = family.by_state(components.means), family.by_state(components.covariances)
+        return GaussianMixtureEmissions(
+            weights / weights.sum(1, keepdims=True), *shapes, min_variance=family.min_variance
+        )
+
+
+def _is_gaussian(family: Emissions) -> bool:
+    return isinstance(family, GaussianEmissions | GaussianMixtureEmissions)
+
+
+def _points(family: Emissions, batch: Batch, rng: np.random.Generator) -> Floats:
+    """Each position as a few numbers of about unit size, in which distance means something."""
+    if isinstance(family, SymbolEmissions):
+        n_symbols = family.n_symbols
+        codes = batch.values.astype(np.int64)
+        words, is_known = np.minimum(codes, n_symbols - 1), codes < n_symbols
+        if family.order:  # states may differ only in their pairs
+            words = np.roll(words, 1) * n_symbols + words
+        distinct, words = np.unique(words, return_inverse=True)
+        table = _projection(len(distinct), rng)
+        points = table[words]
+        return (points - points.mean(0)) * is_known[:, None]
+    values = np.asarray(batch.values, np.float64)
+    if isinstance(family, PoissonEmissions):
+        values = 2 * np.sqrt(values)  # which gives counts of any size a variance of about 1
+    is_seen = ~np.isnan(values)
+    values = np.where(is_seen, values - np.nansum(values, 0) / np.maximum(is_seen.sum(0), 1), 0.0)
+    if _is_gaussian(family):
+        values /= np.where((deviations := values.std(0)) > 0, deviations, 1.0)
+    return values if values.shape[1] <= _MAX_DIMENSIONS else values @ _projection(values.shape[1], rng)
+
+
+def _projection(n_dimensions: int, rng: np.random.Generator) -> Floats:
+    """Onto few dimensions. A random one roughly keeps distances."""
+    if n_dimensions <= _MAX_DIMENSIONS:
+        return np.eye(n_dimensions)
+    return rng.normal(0, _MAX_DIMENSIONS**-0.5, (n_dimensions, _MAX_DIMENSIONS))
