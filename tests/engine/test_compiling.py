@@ -1,4 +1,4 @@
-"""The disk cache, seen from fresh processes on a copy of the package."""
+"""The disk cache, seen from fresh processes."""
 
 import os
 import shutil
@@ -6,35 +6,79 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import hmmadapters
 
+HELPER = """
+from hmmadapters.engine.compiling import inlined
+
+FACTOR = 2.0
+
+@inlined
+def scaled(value):
+    '''A docstring.'''
+    return FACTOR * value
+
+def unused():
+    return 0
+"""
+
 PROGRAM = """
-import numpy as np
-from hmmadapters.engine.compiling import announce_compilation
-from hmmadapters.engine.kernels.numbers import Scaled
-from hmmadapters.engine.numbers import Source
+import helper
+from hmmadapters.engine.compiling import announce_compilation, specialised
+
+@specialised
+def kernel(offset):
+    def loop(value):
+        return helper.scaled(value) + offset
+    return loop
 
 with announce_compilation(lambda: print("compiling")):
-    numbers = Source.of_logs(np.zeros((1, 2))).numbers(Scaled, 2, False).numbers
-print(numbers[0, 0])
+    print(kernel(1)(3.0))
 """
 
 
-def test_kernels_load_from_disk_until_a_helper_in_another_file_changes(tmp_path):
-    package = tmp_path / "hmmadapters"
-    shutil.copytree(Path(hmmadapters.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+def start(folder, program=PROGRAM, **environment):
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", **environment}
+    return subprocess.Popen(
+        [sys.executable, "-c", program], cwd=folder, env=environment, text=True, stdout=subprocess.PIPE
+    )
 
-    def run():
-        return subprocess.check_output(
-            [sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment, text=True
-        ).split()
 
-    assert run() == ["compiling", "1.0"]
-    assert run() == ["1.0"]
-    helper = package / "engine/simd/elementary.py"
-    helper.write_text(helper.read_text().replace("_LEAST_LOG, total *", "_LEAST_LOG, 2.0 * total *"))
-    assert run() == ["compiling", "2.0"]
+@pytest.fixture
+def run(tmp_path):
+    def run(helper=HELPER, folder="here", program=PROGRAM):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "helper.py").write_text(helper)
+        return start(tmp_path / folder, program, NUMBA_CACHE_DIR=str(tmp_path / "cache")).communicate()[0].split()
+
+    return run
+
+
+def test_a_kernel_is_compiled_again_only_if_code_that_it_reaches_changes(run):
+    assert run() == ["compiling", "7.0"]
+    reworded = "# A comment.\n" + HELPER.replace("A docstring", "Another").replace("return 0", "return 1")
+    assert run(reworded, folder="elsewhere") == ["7.0"]
+    assert run(HELPER.replace("2.0", "3.0")) == ["compiling", "10.0"]
+    assert run(HELPER.replace("FACTOR * value", "FACTOR + value")) == ["compiling", "6.0"]
+
+
+def test_a_damaged_file_is_replaced(run, tmp_path):
+    run()
+    (file,) = (tmp_path / "cache/hmmadapters").iterdir()
+    whole = file.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:2000] + bytes(200) + whole[2200:]):
+        file.write_bytes(damaged)
+        assert run() == ["compiling", "7.0"]
+    assert run() == ["7.0"]
+
+
+def test_a_full_disk_costs_only_the_cache(run, tmp_path):
+    pytest.importorskip("resource")
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    assert run(program=no_room + PROGRAM) == ["compiling", "7.0"]
+    assert not list((tmp_path / "cache/hmmadapters").iterdir())
 
 
 VERBS = """
@@ -53,14 +97,14 @@ def test_processes_that_start_together_fill_a_cache_that_later_ones_use(tmp_path
     shutil.copytree(Path(hmmadapters.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     for module in list(package.rglob("__init__.py")):
         module.with_name("__pycache__").touch()  # permissions would not stop root
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
-    environment.pop("NUMBA_CACHE_DIR", None)
 
-    def start():
-        return subprocess.Popen(
-            [sys.executable, "-c", VERBS], cwd=tmp_path, env=environment, text=True, stdout=subprocess.PIPE
-        )
+    def verbs():
+        return start(tmp_path, VERBS, XDG_CACHE_HOME=str(tmp_path / "cache"), HOME=str(tmp_path), NUMBA_CACHE_DIR="")
 
-    first, second = (process.communicate()[0].split() for process in [start(), start()])
+    first, second = (process.communicate()[0].split() for process in [verbs(), verbs()])
     assert "compiling" in first + second and float(first[-1]) == float(second[-1]) < 0
-    assert start().communicate()[0].split() == first[-1:]
+    assert verbs().communicate()[0].split() == first[-1:]
+
+    operators = package / "engine/simd/vector.py"  # kernels use its operators without naming them
+    operators.write_text(operators.read_text().replace('flags=["contract"]', "flags=[]"))
+    assert verbs().communicate()[0].split()[0] == "compiling"
