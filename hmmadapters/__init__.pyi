@@ -3,7 +3,7 @@ from .adapters import to_spec
 from .adapters.autograd.likelihood import torch_log_likelihood
 from .adapters.pomegranate.markov_categorical import MarkovCategorical
 from .adapters.pomegranate.models import DenseHMM, SparseHMM
-from .api.conversion import accelerate, load, save, to_hmmlearn, to_pomegranate
+from .api.conversion import accelerate, to_hmmlearn, to_pomegranate
 from .api.decoding import best_paths, most_accurate_path, sample_paths, segment_posteriors
 from .api.filtering import Filter
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
@@ -23,6 +23,7 @@ from .spec.results import AccuratePath, Parse, Posteriors, Sample, Segment, Segm
 from .validation import trellis, validate
 
 __version__: str
+from .storage import load, save
 
 __all__ = [
     "DNA",

@@ -1,4 +1,4 @@
-"""Move a model between libraries and files."""
+"""Move a model between libraries."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 from ..adapters import to_spec
 from ..core.alphabets import Alphabet
 from ..core.errors import InputError
-from ..formats.files import FilePath
-from ..formats.model_file import read_model, write_model
 
 
 def accelerate(
@@ -55,14 +53,3 @@ def to_hmmlearn(model: Any) -> Any:
     except ModuleNotFoundError as error:
         raise InputError("this needs hmmlearn: pip install hmmlearn") from error
     return hmmlearn.from_spec(to_spec(model))
-
-
-def save(model: Any, path: FilePath) -> None:
-    """Write a model as JSON. An existing file is replaced only once the new one is whole."""
-    write_model(to_spec(model), path)
-
-
-def load(path: FilePath, *, as_spec: bool = False) -> Any:
-    """Read a model file as a pomegranate model or, without loading torch, as a ModelSpec. No code is run."""
-    spec = read_model(path)
-    return spec if as_spec else accelerate(spec)

@@ -130,3 +130,36 @@ PROTEIN = _built_in("PROTEIN", "ACDEFGHIKLMNPQRSTVWY", "X", {"B": "DN", "Z": "EQ
 BUILT_IN = {alphabet.name: alphabet for alphabet in (DNA, RNA, PROTEIN)}
 
 NUCLEOTIDE_COMPLEMENTS = DNA.encode("TGCANYRSWMKVHDB")  # the code of each code's complement
+
+_NUCLEOTIDE_LETTERS = ("ACGTUNX" + "".join(_NUCLEOTIDE_AMBIGUITIES)).encode()
+_NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
+_SAMPLE_LENGTH = 100_000
+_FEWEST_TO_TELL = 20  # a shorter peptide may well be spelt with A, C, G and T
+
+
+def likely_alphabet(letters: str | bytes) -> Alphabet:
+    """DNA, RNA or PROTEIN, for text that is one of them. Case, gaps and stops do not count.
+
+    Nucleotides have only IUPAC's letters. Nine in ten are A, C, G, T, U or N, or seven in ten if every base is common.
+    """
+    sample = _sample(letters)
+    if sample.translate(None, _NUCLEOTIDE_LETTERS):
+        return PROTEIN
+    a, c, g, t, u, n = map(sample.count, b"ACGTUN")
+    enough = 0.7 if min(a, c, g, t + u) >= max(0.05 * len(sample), 3) else 0.9
+    if a + c + g + t + u + n < enough * len(sample):
+        return PROTEIN
+    return RNA if u > t else DNA
+
+
+def is_surely_nucleic(letters: str | bytes) -> bool:
+    """Whether to refuse this as a protein. Short peptides, and repeats such as poly-alanine, are given the doubt."""
+    if len(letters) < _FEWEST_TO_TELL or likely_alphabet(letters) == PROTEIN:
+        return False
+    sample = _sample(letters).replace(b"U", b"T")
+    return len(sample) >= _FEWEST_TO_TELL and all(base in sample for base in b"ACGT")
+
+
+def _sample(letters: str | bytes) -> bytes:
+    spread = letters[:: len(letters) // _SAMPLE_LENGTH + 1]  # a chromosome starts with a long run of N
+    return (spread.encode() if isinstance(spread, str) else spread).upper().translate(None, _NOT_LETTERS)

@@ -1,24 +1,31 @@
-"""BED and bedGraph files. Coordinates are 0-based and half-open."""
+"""Read and write BED and bedGraph. Coordinates are 0-based and half-open."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from io import StringIO
-from itertools import islice, pairwise
-from typing import NamedTuple
-from urllib.parse import quote
+from itertools import islice, pairwise, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..core.errors import InvalidFile
 from ..spec.results import Segment
 from .files import FilePath, reading
 
-_SPECIAL = re.compile(r'^[#"]|[\x00-\x1f\x7f\x85\u2028\u2029]')
+# What would end a field, or start a comment, a quotation or a spreadsheet's formula.
+_SPECIAL = re.compile(r'^[#"=@]|^[+-](?=.*[^\w .+-])|[\x00-\x1f\x7f\x85\u2028\u2029]')
+# R writes 100000 as 1e+05, and pandas as 100000.0. Both are exact, unlike a spreadsheet's 1.23E+08.
+_COORDINATE = re.compile(r"\d{1,18}(\.\d{1,18})?(e\+?\d\d?)?")
+_ROWS_AT_ONCE = 1 << 15
 
 
 class Interval(NamedTuple):
     record: str
     start: int
     end: int
+    name: str = ""  # BED's fourth column
 
 
 class Segments(list[Segment]):
@@ -26,25 +33,61 @@ class Segments(list[Segment]):
 
 
 def read_bed(path: FilePath) -> list[Interval]:
-    """The first three columns of each line. Comments, and track and browser lines, are skipped."""
-    return [interval for interval, _ in _named_intervals(path)]
+    with reading(path) as text:
+        return list(parse_bed(text))
+
+
+def parse_bed(lines: Iterable[str]) -> Iterator[Interval]:
+    """The first four columns of each line. Comments, and track and browser lines, are skipped."""
+    for number, line in enumerate(lines, 1):
+        if not (line := line.strip()) or line.startswith("#"):
+            continue
+        fields = line.split("\t")  # between tabs, a name may have spaces
+        if (place := _place(fields)) is None:
+            fields = line.split()
+            place = _place(fields)
+        if place is None:
+            if fields[0] in ("track", "browser"):
+                continue
+            raise InvalidFile(
+                f"line {number} is {line[:60]!r}; BED needs a name, a start and an end, as whole numbers "
+                "separated by tabs or spaces, and a '#' before any heading"
+            )
+        start, end = place
+        if end < start:
+            raise InvalidFile(f"line {number} ends at {end}, before its start at {start}")
+        yield Interval(fields[0].strip(' "'), start, end, fields[3].strip(' "') if len(fields) > 3 else "")
+
+
+def _place(fields: list[str]) -> tuple[int, int] | None:
+    if len(fields) < 3 or (start := _coordinate(fields[1])) is None or (end := _coordinate(fields[2])) is None:
+        return None
+    return start, end
+
+
+def _coordinate(field: str) -> int | None:
+    if field.isdecimal() and len(field) < 19:
+        return int(field)
+    if not _COORDINATE.fullmatch(field := field.strip()):
+        return None
+    return int(value) if (value := Decimal(field)) < 10**18 and value % 1 == 0 else None
 
 
 def segments_of(lines: Iterable[str], record: str | None) -> Segments:
     """The intervals of one record, which need not be named if the lines have no other."""
-    rows = list(_parsed(lines))
-    records = list(dict.fromkeys(interval.record for interval, _ in rows))
+    rows = list(parse_bed(lines))
+    records = list(dict.fromkeys(row.record for row in rows))
     wanted = records if record is None else [each for each in (record, field_text(record)) if each in records]
     if len(wanted) > 1 if record is None else records and not wanted:
         advice = "choose one" if record is None else f"none is {record!r}"
         raise InvalidFile(f"it has the records {', '.join(records[:10])}; {advice}")
-    return Segments(Segment(name, *interval[1:]) for interval, name in rows if interval.record in wanted)
+    return Segments(Segment(row.name, row.start, row.end) for row in rows if row.record in wanted)
 
 
 def is_bed(text: str) -> bool:
     """Whether it starts with intervals in order, unlike a table of records, positions and states."""
     try:
-        rows = [interval for interval, _ in _parsed(islice(StringIO(text[:100_000]), 50))]
+        rows = list(parse_bed(islice(StringIO(text[:100_000]), 50)))
     except InvalidFile:
         return False
     neighbours = [(one, other) for one, other in pairwise(rows) if one.record == other.record]
@@ -52,36 +95,52 @@ def is_bed(text: str) -> bool:
     return is_named and all(row.start < row.end for row in rows) and all(a.end <= b.start for a, b in neighbours)
 
 
-def _named_intervals(path: FilePath) -> Iterator[tuple[Interval, str]]:
-    with reading(path) as text:
-        yield from _parsed(text)
+def _named_intervals(path: FilePath) -> Iterator[tuple[tuple[str, int, int], str]]:
+    return ((row[:3], row.name) for row in read_bed(path))
 
 
-def _parsed(lines: Iterable[str]) -> Iterator[tuple[Interval, str]]:
-    for number, line in enumerate(lines, 1):
-        fields = line.split()
-        if not fields or fields[0].startswith("#"):
-            continue
-        columns = line.strip().split("\t")  # between tabs, a name may have spaces
-        if len(columns) > 2 and columns[1].isdecimal() and columns[2].isdecimal():
-            fields = [columns[0].strip(), *columns[1:]]
-        if len(fields) < 3 or not all(each.isdecimal() and len(each) < 19 for each in fields[1:3]):
-            if fields[0] in ("track", "browser"):
-                continue
-            raise InvalidFile(
-                f"line {number} is {line.strip()[:60]!r}; BED needs a name, a start and an end, as whole numbers "
-                "separated by tabs or spaces, and a '#' before any heading"
-            )
-        interval = Interval(fields[0], int(fields[1]), int(fields[2]))
-        if interval.end < interval.start:
-            raise InvalidFile(f"line {number} ends at {interval.end}, before its start at {interval.start}")
-        yield interval, "".join((columns if len(columns) > 3 else fields)[3:4]).strip(' "')
-
-
-@lru_cache(1024)  # a bedGraph asks for one name on every line
+@lru_cache(1024)
 def field_text(name: str) -> str:
-    """A name as one field of a line. What would end the field, or start a comment or a quotation, becomes %XX."""
-    return _SPECIAL.sub(lambda match: quote(match[0]), name)
+    """A name as one field of a line between tabs. A character that would not stay text there becomes %XX."""
+    return _SPECIAL.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
+
+
+def bed_lines(
+    records: Any,
+    starts: Any,
+    ends: Any,
+    names: Any = None,
+    scores: Any = None,
+    strands: Any = None,
+    extra: Sequence[tuple[str, Any]] = (),
+) -> Iterator[str]:
+    """BED, many lines at a time. Each column is a list or an array, one value for all rows, or None to leave it out.
+
+    Args:
+        scores: from 0 to 1. They are written on BED's scale of 0 to 1000.
+        extra: further columns, each with its format, such as `("%.3f", values)`. A bedGraph is one, and no names.
+    """
+    levels = None if scores is None else np.rint(np.multiply(scores, 1000)).astype(np.int64)
+    standard = [("%s", _as_fields(records)), ("%d", starts), ("%d", ends), ("%s", _as_fields(names)), ("%d", levels)]
+    given = [(form, column) for form, column in (*standard, ("%s", strands), *extra) if column is not None]
+    line = "\t".join(form for form, _ in given) + "\n"
+    for first in range(0, len(starts), _ROWS_AT_ONCE):
+        block = [_part(column, slice(first, first + _ROWS_AT_ONCE)) for _, column in given]
+        yield "".join(map(line.__mod__, zip(*block, strict=False)))
+
+
+def _as_fields(names: Any) -> Any:
+    if names is None or isinstance(names, str):
+        return names and field_text(names)
+    if all(field_text(name) == name for name in set(names)):
+        return names
+    return list(map(field_text, names))
+
+
+def _part(column: Any, rows: slice) -> Iterable[Any]:
+    if np.isscalar(column):
+        return repeat(column)
+    return column[rows].tolist() if isinstance(column, np.ndarray) else column[rows]
 
 
 def bed_line(interval: Interval, name: str, score: float, strand: str = ".", extra: Iterable[str] = ()) -> str:

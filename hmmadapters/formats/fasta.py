@@ -1,5 +1,6 @@
 """FASTA files, a record at a time."""
 
+import re
 from collections.abc import Iterator
 from itertools import dropwhile
 from operator import itemgetter
@@ -10,15 +11,26 @@ from ..core.arrays import Integers
 from ..core.errors import InputError, InvalidFile, located
 from .files import FilePath, display_name, reading
 
+WHITE_SPACE = b" \t\n\r"
 _BLOCK_LENGTH = 1 << 16
+_CIRCULAR = re.compile(r"\b(circular=(true|yes|y)|topology=circular)\b", re.IGNORECASE)
 
 
 class Record(NamedTuple):
+    """A named sequence."""
+
     name: str  # the header's first word
-    codes: Integers
+    letters: bytes  # in their own case, which may mark repeats, and without white space
+    description: str = ""  # the rest of the header
+    circular: bool = False
 
 
-def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
+def says_circular(description: str) -> bool:
+    """Whether a header has an assembler's `circular=true`, or NCBI's `[topology=circular]`."""
+    return "=" in description and _CIRCULAR.search(description) is not None
+
+
+def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[tuple[str, Integers]]:
     """Yield encoded records. None is kept, so a caller that drops each one holds one chromosome at a time.
 
     Raises:
@@ -31,14 +43,14 @@ def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[Record]:
             with located(f"{display_name(path)}: record {name!r}"):
                 raise
         del letters
-        yield Record(name, codes)
+        yield name, codes
         del codes
 
 
 def read_described(path: FilePath) -> Iterator[tuple[str, str, bytes]]:
     """The name, the rest of the header and the letters of each record."""
     with reading(path) as text:
-        yield from _records(text, first_line(text))
+        yield from ((each.name, each.description, each.letters) for each in parse_fasta(text))
 
 
 def read_one_record(path: FilePath, name: str | None) -> tuple[str, bytes]:
@@ -82,25 +94,30 @@ def first_line(text: TextIO) -> str:
 
 def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, bytes]]:
     """The name and letters of each record of an open file, whose first line has been read."""
-    return map(itemgetter(0, 2), _records(text, first, keep_spaces))
+    return map(itemgetter(0, 1), parse_fasta(text, first, keep_spaces=keep_spaces))
 
 
-def _records(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, str, bytes]]:
-    if not (first := first.lstrip()).startswith(">"):
+def parse_fasta(
+    text: TextIO, first: str | None = None, *, unique: bool = True, keep_spaces: bool = False
+) -> Iterator[Record]:
+    """The records of an open file. `first` is its first line, if that has been read already."""
+    if not (first := (first or first_line(text)).lstrip()).startswith(">"):
         raise InvalidFile(f"this is not FASTA: it starts with {first[:30].rstrip()!r}, not with a '>' header")
     names: set[str] = set()
     has_letters = False
-    for header, parts in _split(text, first[1:], b"" if keep_spaces else b" \t\n\r"):
+    for number, (header, parts) in enumerate(_split(text, first[1:], b"" if keep_spaces else WHITE_SPACE), 1):
         if not (words := header.split(None, 1)):
-            raise InvalidFile(f"record {len(names) + 1} has no name after its '>'")
+            raise InvalidFile(f"record {number} has no name after its '>'")
         if words[0] in names:
             raise InvalidFile(f"two records are named {words[0]!r}; the first word of each header must be unique")
-        names.add(words[0])
+        if unique:
+            names.add(words[0])
         if len(parts) > 1 or keep_spaces:
             parts[:] = [b"".join(parts).strip()]
         has_letters = has_letters or bool(parts[0])
+        description = words[1].rstrip() if len(words) > 1 else ""
         # The letters are popped so that no frame holds a chromosome meanwhile.
-        yield words[0], words[1].rstrip() if len(words) > 1 else "", parts.pop()
+        yield Record(words[0], parts.pop(), description, says_circular(description))
     if not has_letters:
         raise InvalidFile("there are headers, but no sequence")
 
@@ -110,9 +127,9 @@ def _split(text: TextIO, header: str, dropped: bytes) -> Iterator[tuple[str, lis
     parts = [b""]
     while block := text.read(_BLOCK_LENGTH) + text.readline():
         letters, *records = f"\n{block}".split("\n>") if ">" in block else [block]
-        parts.append(letters.encode().translate(None, dropped))
+        parts.append(letters.encode(errors="replace").translate(None, dropped))
         for record in records:
             yield header, parts
             header, _, letters = record.partition("\n")
-            parts = [letters.encode().translate(None, dropped)]
+            parts = [letters.encode(errors="replace").translate(None, dropped)]
     yield header, parts

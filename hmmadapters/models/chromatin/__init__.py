@@ -2,7 +2,7 @@
 
 from ...formats.chromhmm.binarized import Tracks, read_binarized
 from .enrichment import Enrichment, enrichment
-from .model import ChromatinModel, load
+from .model import ChromatinModel, load, save
 from .pictures import plot
 from .segmentation import Segmentation, segment
 from .training import learn
@@ -17,5 +17,6 @@ __all__ = [
     "load",
     "plot",
     "read_binarized",
+    "save",
     "segment",
 ]

@@ -36,7 +36,7 @@ def enrichment(
         with located(display_name(intervals)):
             return enrichment(segmentation, rows, by_bin=by_bin)
     by_chromosome = defaultdict(list)
-    for chromosome, start, end in intervals:
+    for chromosome, start, end, *_ in intervals:
         if not 0 <= start <= end < 2**62:
             raise InputError(f"an interval on {chromosome!r} cannot run from {start} to {end}")
         by_chromosome[chromosome].append((start, end))

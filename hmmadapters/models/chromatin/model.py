@@ -57,6 +57,11 @@ class ChromatinModel:
         write_model(Saved(self.spec, self.marks, self.training_log_likelihood, self.n_iterations), path)
 
 
+def save(model: ChromatinModel, path: FilePath) -> None:
+    """In ChromHMM's format."""
+    model.save(path)
+
+
 def load(path: FilePath) -> ChromatinModel:
     """A model file of ChromHMM's, or one that `save` wrote."""
     return ChromatinModel(*read_model(path))
