@@ -62,13 +62,14 @@ def _identity(path: FilePath, stream: str) -> object:
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[TextIO]:
-    """Text from a file, compressed or not, or from standard input for "-". Errors inside name the file."""
+    """Text from a file, compressed or not, or from standard input for "-". Errors inside name the file.
+
+    A byte that is not UTF-8 is spelled out as an escape, so names that differ only in such bytes stay different.
+    """
     with located(display_name(path)):
         try:
-            with xopen(os.fspath(path), "rt", encoding="utf-8-sig", threads=0) as text:
+            with xopen(os.fspath(path), "rt", encoding="utf-8-sig", errors="backslashreplace", threads=0) as text:
                 yield text
-        except UnicodeDecodeError:
-            raise InvalidFile("this is not UTF-8 text; save it as plain text in UTF-8") from None
         except EOFError:
             raise InvalidFile("the compressed data stop early, so the file is truncated") from None
         except OSError as error:

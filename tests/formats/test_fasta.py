@@ -20,6 +20,7 @@ def read(tmp_path, content):
     [
         TEXT,
         TEXT.rstrip(),
+        TEXT.replace(b"first", "5 µg".encode("latin-1")),
         TEXT.replace(b"ACGT", b"ac gu\t"),
         TEXT.replace(b"\n", b"\r\n"),
         TEXT.replace(b"\n", b"\r"),
@@ -52,7 +53,7 @@ def test_blocks_may_end_anywhere(tmp_path, monkeypatch, block_length):
         (b">p53\nMEEPQ\n", "record 'p53': 'E' at position 1 .* protein"),
         (b">a\nAC-GT\n", "record 'a': '-' at position 2"),
         (">a\nAC\N{NO-BREAK SPACE}GT\n".encode(), "record 'a': .* at position 2"),
-        (TEXT.decode().encode("utf-16"), "not UTF-8"),
+        (TEXT.decode().encode("utf-16"), "not FASTA"),
         (ZIPPED[:-12], "truncated"),
         (ZIPPED[:-8] + bytes(8), "damaged"),
         (ZIPPED[:10] + b"\xff" * 30, "damaged"),
