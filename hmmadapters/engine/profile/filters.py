@@ -1,38 +1,87 @@
-"""Cheap scores, to rule out most spans."""
+"""The Forward filter and the composition bias filter, for the targets that pass the SSV filter."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from .kernels import diagonals, filters
-from .kernels.weights import SINGLE
+from ..compiling import Kernel, specialised
+from .forward import advance, clear, read_only
 from .nodes import Nodes, matrix
-from .scores import read_only
+from .semirings import SINGLE, first_lane, nothing, spread
+
+STREAMS = 3
+STREAM = np.dtype(
+    [(name, np.int64) for name in ("span", "at", "end")]
+    + [(name, np.float64) for name in ("move", "waiting", "finished", "goal")]
+)
+_CERTAIN = 60.0  # nats: a span that gets this far passes, so float32 needs no rescaling
 
 
-def best_diagonals(
-    nodes: Nodes, unit: float, codes: Integers, bounds: Integers, needed: Integers, enough: Integers, runs_on: bool
-) -> tuple[Integers, Integers]:
-    """The best score of an ungapped stretch between each two bounds, with the odds rounded to whole units.
+@specialised
+def _forward_filter_kernel() -> Kernel:
+    """Whether the log weight of each span, over any number of hits, reaches its threshold. It stops once it does.
 
-    It is exact only from `needed`, which must be positive, to `enough`. If `runs_on`, a stretch counts where it ends.
-    Also gives the position at which its diagonal meets the first node.
+    A row must wait for the one before it, so several spans take turns, each in its own row of `rows`.
     """
-    best, origins = np.zeros((2, len(needed)), np.int64)
-    room = diagonals.BLOCK + -(-len(nodes) // diagonals.LANES) * diagonals.LANES
-    if len(codes):
-        copy = np.empty(room, np.uint8)
-        diagonals.best_diagonals()(
-            nodes.byte_scores(unit), read_only(codes), bounds, runs_on, needed, enough, copy, (best, origins)
-        )
-    return best, origins
+
+    def loop(tables: Any, codes: Any, spans: Any, thresholds: Any, rows: Any, streams: Any, passed: Any) -> None:
+        zero, taken, n_live = nothing(SINGLE), 0, STREAMS
+        while n_live:
+            n_live = 0
+            for row in range(STREAMS):
+                stream = streams[row]
+                if stream.at == stream.end:
+                    if taken == len(spans):
+                        continue
+                    stream.span, stream.at, stream.end = taken, spans[taken, 0], spans[taken, 1]
+                    stream.move, stream.waiting, stream.finished = 3.0 / (spans[taken, 2] + 3), 1.0, 0.0
+                    # What has finished will still pay a loop for each code left, so the goal falls by one a code.
+                    loops = (stream.end - stream.at) * math.log1p(-stream.move)
+                    stream.goal = math.exp(min(thresholds[taken] - loops - math.log(stream.move / 2), _CERTAIN))
+                    clear(rows, row, tables[0].shape[1], zero)
+                    taken += 1
+                n_live += 1
+                entering = spread(stream.waiting * stream.move, zero)
+                leaving = first_lane(
+                    advance(zero, tables, codes[stream.at], entering, rows, (row, row, row, row), None)
+                )
+                stay = 1.0 - stream.move
+                stream.waiting, stream.finished = stream.waiting * stay + leaving / 2, stream.finished * stay + leaving
+                stream.goal *= stay
+                stream.at += 1
+                if stream.finished >= stream.goal:
+                    passed[stream.span], stream.at = True, stream.end
+
+    return loop
+
+
+@specialised
+def _bias_filter_kernel() -> Kernel:
+    """The log odds of a model that mixes stretches of background with stretches that emit with `odds`."""
+
+    def loop(odds: Any, first_biased: float, stay_biased: float, codes: Any, spans: Any, totals: Any) -> None:
+        for index in range(len(spans)):
+            leave_plain = 1.0 / (spans[index, 2] + 1)
+            plain, biased, log_scale = 1.0 - first_biased, first_biased, 0.0
+            for block in range(spans[index, 0], spans[index, 1], 128):
+                for code in codes[block : min(block + 128, spans[index, 1])]:
+                    plain, biased = (
+                        plain * (1.0 - leave_plain) + biased * (odds[code] * (1.0 - stay_biased)),
+                        plain * leave_plain + biased * (odds[code] * stay_biased),
+                    )
+                total = plain + biased
+                plain, biased, log_scale = plain / total, biased / total, log_scale + math.log(total)
+            totals[index] = log_scale
+
+    return loop
 
 
 def two_state_odds(odds: Floats, first: float, mean_length: float, codes: Integers, spans: Integers) -> Floats:
     """Log odds that allow for stretches with other emissions. `first` is the chance of starting in one."""
     totals = np.empty(len(spans))
-    filters.two_state_odds()(odds, first, mean_length / (mean_length + 1), read_only(codes), spans, totals)
+    _bias_filter_kernel()(odds, first, mean_length / (mean_length + 1), read_only(codes), spans, totals)
     return totals
 
 
@@ -40,7 +89,7 @@ def reach_thresholds(nodes: Nodes, codes: Integers, spans: Integers, thresholds:
     """Whether each span, which must not be empty, has a log weight that high over any number of local hits."""
     passed = np.zeros(len(spans), bool)
     if len(spans):
-        tables, streams = nodes.tables(SINGLE), np.zeros(filters.STREAMS, filters.STREAM)
-        rows = tuple(matrix(3 * filters.STREAMS, tables[0].shape[1], SINGLE).reshape(3, filters.STREAMS, -1))
-        filters.reach_thresholds()(tables, read_only(codes), spans, thresholds, rows, streams, passed)
+        tables, streams = nodes.tables(SINGLE), np.zeros(STREAMS, STREAM)
+        rows = tuple(matrix(3 * STREAMS, tables[0].shape[1], SINGLE).reshape(3, STREAMS, -1))
+        _forward_filter_kernel()(tables, read_only(codes), spans, thresholds, rows, streams, passed)
     return passed

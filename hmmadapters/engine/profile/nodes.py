@@ -8,17 +8,64 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ..compiling import Kernel, specialised
 from ..simd.memory import aligned
-from .kernels.diagonals import FLOOR, N_CODES
-from .kernels.layout import LINKS, lay_out
-from .kernels.sweep import N_MOVES
-from .kernels.weights import BEST, LANES, LOGS, SCALED, SINGLE
+from .semirings import BEST, LANES, LOGS, SCALED, SINGLE
 
-MM, MI, MD, IM, II, DM, DD = LINKS
+# The first seven are the columns of `links`, and a row of the kernels' `moves` has a vector of all ten. There MM, IM
+# and DM lead into a node, and the others out of it. DELETED is the product of the DD before it in its lane. One more
+# row has the products of DD over 1, 2, 4 and 8 lanes.
+N_MOVES = 10
+MM, MI, MD, IM, II, DM, DD, ENTRY, EXIT, DELETED = range(N_MOVES)
+N_CODES = 32  # in a row of the SSV filter's scores
+FLOOR = -128  # stands there for a score of 0, so that saturation restarts a diagonal for free
+
 # Below these logs a weight cannot matter, and would only breed denormal numbers, which are slow.
 _NEGLIGIBLE = {SINGLE: -46.0, SCALED: -680.0}
 
 Tables = tuple[Any, Any]
+
+
+@specialised
+def lay_out() -> Kernel:
+    """Stripe a model's logs. In NumPy this would take as long as a small search.
+
+    `striped` and `moves` start as log 0. Mirrored, the nodes run backwards and every transition is reversed.
+    """
+
+    def loop(odds: Any, links: Any, entries: Any, exits: Any, is_mirrored: bool, striped: Any, moves: Any) -> None:
+        size, (n_vectors, _, lanes) = len(entries), moves[:-1].shape
+        mi, md, im, dm = (IM, DM, MI, MD) if is_mirrored else (MI, MD, IM, DM)
+        for lane in range(lanes):
+            deleted = 0.0
+            for q in range(n_vectors):
+                place = lane * n_vectors + q
+                node = n_vectors * lanes - 1 - place if is_mirrored else place
+                into, out = (node, node - 1) if is_mirrored else (node - 1, node)
+                move = moves[q, :, lane]
+                if node < size:
+                    for code in range(len(odds)):
+                        striped[code, q * lanes + lane] = odds[code, node]
+                    move[ENTRY], move[EXIT] = (
+                        (exits[node], entries[node]) if is_mirrored else (entries[node], exits[node])
+                    )
+                if 0 <= into < size - 1:
+                    move[MM], move[IM], move[DM] = links[into, MM], links[into, im], links[into, dm]
+                if 0 <= out < size - 1:
+                    move[MI], move[II], move[MD], move[DD] = (
+                        links[out, mi],
+                        links[out, II],
+                        links[out, md],
+                        links[out, DD],
+                    )
+                move[DELETED], deleted = deleted, deleted + move[DD]
+            if lane + 1 < lanes:
+                moves[-1, 0, lane + 1] = deleted
+        for step in range(3):
+            for lane in range(1 << step, lanes):
+                moves[-1, step + 1, lane] = moves[-1, step, lane] + moves[-1, step, lane - (1 << step)]
+
+    return loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +93,7 @@ class Nodes:
         return len(self.entries)
 
     @property
-    def sum_kind(self) -> int:
+    def sum_semiring(self) -> int:
         """For sums over any number of hits."""
         return SCALED if self.is_local else LOGS
 
@@ -55,20 +102,22 @@ class Nodes:
             self._made[key] = make()
         return self._made[key]
 
-    def tables(self, kind: int, mirrored: bool = False) -> Tables:
-        return self._once((kind, mirrored), lambda: self._split(_of_kind(self._logs(kind, mirrored), kind)))
+    def tables(self, semiring: int, mirrored: bool = False) -> Tables:
+        return self._once(
+            (semiring, mirrored), lambda: self._split(_in_semiring(self._logs(semiring, mirrored), semiring))
+        )
 
-    def inverse_odds(self, kind: int) -> Floats:
+    def inverse_odds(self, semiring: int) -> Floats:
         def make() -> Floats:
-            odds = self._split(self._logs(kind, False))[0]
-            return _of_kind(np.where(odds > _NEGLIGIBLE.get(kind, -np.inf), -odds, -np.inf), kind)
+            odds = self._split(self._logs(semiring, False))[0]
+            return _in_semiring(np.where(odds > _NEGLIGIBLE.get(semiring, -np.inf), -odds, -np.inf), semiring)
 
-        return self._once(("inverse", kind), make)
+        return self._once(("inverse", semiring), make)
 
     @cached_property
     def allowed(self) -> Tables:
         """Log 1 for every transition that is possible at all."""
-        return self._split(_of_kind(np.where(self._logs(LOGS, False) > -np.inf, 0.0, -np.inf), BEST))
+        return self._split(_in_semiring(np.where(self._logs(LOGS, False) > -np.inf, 0.0, -np.inf), BEST))
 
     def in_order(self, striped: Floats) -> Floats:
         """Rows of float64 as the kernels hold them, with a column for each node."""
@@ -85,18 +134,18 @@ class Nodes:
 
         return self._once(("bytes", unit), make)
 
-    def _logs(self, kind: int, mirrored: bool) -> Floats:
+    def _logs(self, semiring: int, mirrored: bool) -> Floats:
         """Both tables in one array, with a row for each vector."""
 
         def make() -> Floats:
             n_vectors = -(-len(self) // lanes)
             logs = np.full((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes), -np.inf)
-            (odds, moves), exits = self._split(logs), self.best_exits if kind == BEST else self.exits
+            (odds, moves), exits = self._split(logs), self.best_exits if semiring == BEST else self.exits
             lay_out()(self.odds, self.links, self.entries, exits, mirrored, odds, moves.reshape(-1, N_MOVES, lanes))
             return logs
 
-        lanes = LANES[kind]
-        return self._once(("logs", lanes, kind == BEST, mirrored), make)
+        lanes = LANES[semiring]
+        return self._once(("logs", lanes, semiring == BEST, mirrored), make)
 
     def _split(self, vectors: Any) -> Tables:
         n_vectors = -(-len(self) // vectors.shape[1])
@@ -104,17 +153,20 @@ class Nodes:
         return odds.reshape(len(self.odds), -1), moves.reshape(n_vectors + 1, -1)
 
 
-def matrix(rows: int, columns: int, kind: int) -> Any:
+def matrix(rows: int, columns: int, semiring: int) -> Any:
     """Uninitialised, on a cache line."""
-    return aligned(rows, columns // 2).view(np.float32) if kind == SINGLE else aligned(rows, columns)
+    return aligned(rows, columns // 2).view(np.float32) if semiring == SINGLE else aligned(rows, columns)
 
 
-def _of_kind(logs: Floats, kind: int) -> Any:
-    table = matrix(len(logs), logs.shape[1], kind)
-    if kind >= LOGS:
+def _in_semiring(logs: Floats, semiring: int) -> Any:
+    table = matrix(len(logs), logs.shape[1], semiring)
+    if semiring >= LOGS:
         table[:] = logs
     else:
         np.multiply(
-            np.exp(np.maximum(logs, _NEGLIGIBLE[kind])), logs > _NEGLIGIBLE[kind], out=table, casting="same_kind"
+            np.exp(np.maximum(logs, _NEGLIGIBLE[semiring])),
+            logs > _NEGLIGIBLE[semiring],
+            out=table,
+            casting="same_kind",
         )
     return table

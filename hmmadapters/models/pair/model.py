@@ -11,9 +11,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import check_count
-from ...engine.pair.best import best_paths, heaviest_matches
-from ...engine.pair.layout import Weights
-from ...engine.pair.sums import Forward, WideWeights, sum_by_pair
+from ...engine.pair.forward import Forward, WideWeights, sum_by_pair
+from ...engine.pair.stripes import Weights
+from ...engine.pair.viterbi import best_paths, heaviest_matches
 from .alignment import M, PairAlignment, X, positions_of, read_rows
 from .pairs import MAX_CELLS, MAX_KEPT_CELLS, Pairs
 from .parameters import Parameters

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Integers
 from ...core.errors import ImpossibleSequence, InvalidSequence
 from ...engine.parallel import map_in_order
-from ...engine.profile import paths
+from ...engine.profile.posteriors import align_hits
 from ...formats.alignments import Alignment
 from .modes import Mode
 from .profile import Profile
@@ -33,7 +33,7 @@ def align(
     targets, nodes = Targets.of(sequences, profile.alphabet).alignable(len(profile)), profile.nodes(mode)
     lengths = np.diff(targets.bounds)
     parts = list(batches(targets, profile.alphabet, _CELLS_A_TASK / len(profile)))
-    results = map_in_order(lambda part: paths.align(nodes, part.codes, part.spans), parts, threads)
+    results = map_in_order(lambda part: align_hits(nodes, part.codes, part.spans), parts, threads)
     totals, path, confidence = map(
         np.concatenate, zip(*((a.totals, a.paths, a.confidence) for a in results), strict=True)
     )

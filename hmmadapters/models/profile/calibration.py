@@ -12,9 +12,9 @@ import numpy as np
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
-from ...engine.profile.kernels.weights import BEST, SINGLE
+from ...engine.profile.forward import forward
 from ...engine.profile.nodes import MM, Nodes
-from ...engine.profile.scores import sweep
+from ...engine.profile.semirings import BEST, SINGLE
 from .background import BIT, frequencies, length_log_probability, mean_information
 
 _N_BEST, _N_FORWARD, _LENGTH = 100, 1000, 100
@@ -78,7 +78,7 @@ def _random_codes(alphabet: Alphabet, seed: int) -> Integers:
 
 def _scores(nodes: Nodes, kind: int, codes: Integers, count: int, length: int) -> Floats:
     spans: Any = np.arange(count)[:, None] * [length, length, 0] + [0, length, length]
-    bits = (sweep(nodes, kind, codes, spans) - length_log_probability(length)) / BIT
+    bits = (forward(nodes, kind, codes, spans) - length_log_probability(length)) / BIT
     return bits[np.isfinite(bits)] if np.isfinite(bits).any() else np.zeros(1)
 
 

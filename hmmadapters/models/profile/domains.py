@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ...engine.profile import paths, scores
+from ...engine.profile.forward import reweighted_totals
 from ...engine.profile.nodes import Nodes
+from ...engine.profile.posteriors import Aligned, hit_boundaries
 from .background import frequencies, meanings
 from .envelopes import find_regions, split
 from .profile import Profile
@@ -36,7 +37,7 @@ class Survey(NamedTuple):
 
 
 def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integers) -> tuple[Envelopes, Survey]:
-    boundaries = scores.boundaries(nodes, codes, spans)
+    boundaries = hit_boundaries(nodes, codes, spans)
     regions, corrections = find_regions(boundaries, len(nodes)), np.zeros(len(spans))
     owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
     starts, sizes = regions.starts - boundaries.firsts[owners] + spans[owners, 0], regions.ends - regions.starts
@@ -73,10 +74,10 @@ def against_own_composition(profile: Profile, nodes: Nodes, codes: Integers, spa
     """The log weight of each span, when the background is more like it."""
     own = counts @ meanings(profile.alphabet) / counts.sum(1, keepdims=True) / frequencies(profile.alphabet)
     log_factors = -np.log(_OWN_COMPOSITION * own + 1 - _OWN_COMPOSITION) @ meanings(profile.alphabet).T
-    return scores.reweighted_totals(nodes, log_factors, codes, spans)
+    return reweighted_totals(nodes, log_factors, codes, spans)
 
 
-def extents(aligned: paths.Aligned, sizes: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats]:
+def extents(aligned: Aligned, sizes: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats]:
     """Each alignment's start and end within its envelope, its first and end node, and its accuracy."""
     firsts = sizes.cumsum() - sizes
     matched = np.append(np.flatnonzero(aligned.paths > 0), len(aligned.paths) - 1)  # a stop, for one with no path

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ...engine.profile import paths
+from ...engine.profile.clusters import clusters_of
 from ...engine.profile.nodes import Nodes
-from ...engine.profile.scores import Boundaries
+from ...engine.profile.posteriors import Boundaries
+from ...engine.profile.tracebacks import MAX_CELLS, sample_paths
 
 _PRESENT = 0.25  # a region has a residue that is at least this likely to lie in a domain,
 _ABSENT = 0.10  # and ends where one is less likely than this to continue
@@ -35,7 +36,7 @@ def find_regions(boundaries: Boundaries, n_nodes: int) -> Regions:
     inside = begun - ended
     continuing = inside - boundaries.begins
     edges = np.flatnonzero(continuing < _ABSENT)
-    longest = max(_CELLS // n_nodes, min(_DOMAINS * n_nodes, paths.MAX_CELLS // n_nodes))
+    longest = max(_CELLS // n_nodes, min(_DOMAINS * n_nodes, MAX_CELLS // n_nodes))
     for index in np.flatnonzero(np.diff(edges) > longest)[::-1]:
         edges = np.insert(edges, index + 1, list(_cuts(continuing, edges[index], edges[index + 1], longest)))
     present = np.flatnonzero(np.maximum.reduceat(inside, edges)[:-1] >= _PRESENT)
@@ -53,11 +54,11 @@ def _cuts(continuing: Floats, start: int, end: int, longest: int) -> Iterator[in
 
 def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[list[tuple[int, int]], Floats]:
     """The envelopes of a crowded region, which may overlap, and each residue's odds under the second null model."""
-    hits, mean_excess, variance = paths.sample(nodes, codes, length, _SAMPLES, excess)
+    hits, mean_excess, variance = sample_paths(nodes, codes, length, _SAMPLES, excess)
     if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 1.5 * _SAMPLES:
-        more = paths.sample(nodes, codes, length, needed - _SAMPLES, excess, first=_SAMPLES).excess
+        more = sample_paths(nodes, codes, length, needed - _SAMPLES, excess, first=_SAMPLES).excess
         mean_excess = more + (mean_excess - more) * (_SAMPLES / needed)
-    clusters = paths.clusters_of(hits, _OVERLAP, _DRIFT, _RARE_END)
+    clusters = clusters_of(hits, _OVERLAP, _DRIFT, _RARE_END)
     likely = sorted(clusters[clusters[:, 0] >= _PRESENT * _SAMPLES].tolist(), reverse=True)
     envelopes: list[tuple[int, int]] = []
     for _, start, end in likely:  # a likelier one displaces those that lie in much the same place

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ...engine.profile import filters
-from ...engine.profile.scores import spans_of
+from ...engine.profile.filters import reach_thresholds, two_state_odds
+from ...engine.profile.forward import spans_of
+from ...engine.profile.ssv import best_diagonals
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import LOOPS, ungapped_entry
 from .profile import Profile
@@ -29,9 +30,7 @@ def ungapped_survivors(
     enough = levels + (math.ceil(-math.log(3) / _UNIT) + 3 - entry)
     needed = levels + (math.floor(min(threshold - 1 - math.log(9), -math.log(3)) / _UNIT) - 1 - entry)
     enough += runs_on * _NEVER
-    best, origins = filters.best_diagonals(
-        profile.nodes("local"), _UNIT, codes, bounds, needed.clip(1), enough, runs_on
-    )
+    best, origins = best_diagonals(profile.nodes("local"), _UNIT, codes, bounds, needed.clip(1), enough, runs_on)
     passed = np.flatnonzero(best >= (needed.clip(1) if runs_on else needed))  # with no score there is no diagonal
     passed = passed[bounds[passed] < bounds[passed + 1]]
     move = np.rint(np.log(3 / (lengths[passed] + 3)) / _UNIT)
@@ -46,7 +45,7 @@ def ungapped_survivors(
 def composition_bias(profile: Profile, codes: Integers, spans: Integers) -> Floats:
     """The log odds that a span has stretches with the profile's composition, an eighth as long as the profile."""
     odds = meanings(profile.alphabet) @ (profile.composition / frequencies(profile.alphabet))
-    return filters.two_state_odds(odds, _STARTS_BIASED, len(profile) / 8, codes, spans)
+    return two_state_odds(odds, _STARTS_BIASED, len(profile) / 8, codes, spans)
 
 
 def forward_survivors(
@@ -57,7 +56,7 @@ def forward_survivors(
     starts, ends, lengths = spans.T
     unseen_loops = (lengths - (ends - starts)) * np.log1p(3 / lengths)
     thresholds = bias + length_log_probability(lengths) + unseen_loops + threshold
-    return np.flatnonzero(filters.reach_thresholds(profile.nodes("local"), codes, spans, thresholds))
+    return np.flatnonzero(reach_thresholds(profile.nodes("local"), codes, spans, thresholds))
 
 
 def survivors(profile: Profile, codes: Integers, bounds: Integers) -> Integers:

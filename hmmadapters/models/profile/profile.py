@@ -12,8 +12,9 @@ from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import ImpossibleSequence, InvalidModel, check_count
 from ...core.probabilities import as_floats, check_totals, check_weights
-from ...engine.profile import paths, scores
+from ...engine.profile.forward import total_weight
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM, Nodes
+from ...engine.profile.tracebacks import best_path
 from ...spec.model import ModelSpec
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import Calibration, calibrate
@@ -104,12 +105,12 @@ class Profile:
     def score(self, sequence: Any, mode: Mode = "local", *, multihit: bool = True) -> float:
         """log2 P(sequence | profile) / P(sequence | background), over all paths and with no correction for bias."""
         codes, nodes = one_sequence(sequence, self.alphabet), self.nodes(mode)
-        total = scores.total(nodes, codes, multihit)
+        total = total_weight(nodes, codes, multihit)
         return float(total - length_log_probability(len(codes))) / BIT
 
     def viterbi(self, sequence: Any, mode: Mode = "local", *, multihit: bool = True) -> BestPath:
         codes = one_sequence(sequence, self.alphabet)
-        total, path, opens = paths.best_path(self.nodes(mode), codes, multihit)
+        total, path, opens = best_path(self.nodes(mode), codes, multihit)
         if total == -np.inf:
             raise ImpossibleSequence(f"no path of {self.name} emits this sequence", sequence=0, position=len(codes) - 1)
         score = float(total - length_log_probability(len(codes))) / BIT

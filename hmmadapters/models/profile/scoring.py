@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...engine.parallel import stop_if_abandoned
-from ...engine.profile import paths
 from ...engine.profile.nodes import Nodes
+from ...engine.profile.posteriors import align_hits
 from . import domains as domain_scores
 from .background import BIT, length_log_probability
 from .calibration import GLOCAL_BOUND, Tail
@@ -56,7 +56,7 @@ def _score_group(
         return []
     lengths = spans[owners, 2] if window is None else np.maximum(sizes, window)
     alone = np.column_stack([starts, starts + sizes, lengths])
-    aligned = paths.align(nodes, codes, alone, known_single=True)
+    aligned = align_hits(nodes, codes, alone, known_single=True)
     counts, is_alone = domain_scores.code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
     corrections[is_alone] = domain_scores.second_null(excess, aligned.usage, counts)[is_alone]
     survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.alphabets import PROTEIN
 from ...core.errors import InputError, located
 from ...engine.parallel import map_in_order
-from ...engine.profile.scores import spans_of
+from ...engine.profile.forward import spans_of
 from ...formats.hmmer import CUTOFFS, cutoff_scores
 from ...inference.cluster.workers import Parcel, Workers
 from . import filters as filtering

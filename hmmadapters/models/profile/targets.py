@@ -11,8 +11,8 @@ import numpy as np
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InvalidModel, InvalidSequence, located
-from ...engine.profile.paths import check_cells
-from ...engine.profile.scores import spans_of
+from ...engine.profile.forward import spans_of
+from ...engine.profile.tracebacks import check_cells
 from ...formats.alignments import GAPS
 from ...formats.fasta import read_described
 from ...formats.files import display_name

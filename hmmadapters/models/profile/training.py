@@ -10,10 +10,10 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import ImpossibleSequence, check_count
 from ...engine.parallel import map_in_order
-from ...engine.profile import scores
-from ...engine.profile.counts import Counts, expected_counts
-from ...engine.profile.kernels.weights import SINGLE
+from ...engine.profile.forward import forward
 from ...engine.profile.nodes import DD, DM, MD, MM
+from ...engine.profile.posteriors import Counts, expected_counts
+from ...engine.profile.semirings import SINGLE
 from .aligning import align
 from .background import BIT, length_log_probability, meanings
 from .building import build
@@ -126,6 +126,6 @@ def _most_typical(targets: Targets) -> Profile:
         transitions = np.zeros((len(counts) + 1, 7))
         transitions[:, MM] = 1
         profile = Profile("start", alphabet, *estimate(Tally(counts, transitions), alphabet, None))
-        others = scores.sweep(profile.nodes("local"), SINGLE, targets.codes, np.delete(spans, index, 0))
+        others = forward(profile.nodes("local"), SINGLE, targets.codes, np.delete(spans, index, 0))
         candidates.append((np.median(others) if len(others) else 0.0, profile))
     return max(candidates, key=lambda candidate: candidate[0])[1]

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers
+from ...engine.profile.forward import spans_of
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
-from ...engine.profile.scores import spans_of
 from . import filters
 from .envelopes import coincide
 from .hits import Domain, Hit

@@ -11,8 +11,13 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 import hmmreference
-from hmmadapters.engine.profile import filters, paths, scores
-from hmmadapters.engine.profile.kernels.weights import SINGLE
+from hmmadapters.engine.profile.clusters import clusters_of
+from hmmadapters.engine.profile.filters import reach_thresholds, two_state_odds
+from hmmadapters.engine.profile.forward import forward
+from hmmadapters.engine.profile.posteriors import align_hits, hit_boundaries
+from hmmadapters.engine.profile.semirings import SINGLE
+from hmmadapters.engine.profile.ssv import best_diagonals
+from hmmadapters.engine.profile.tracebacks import sample_paths
 from hmmadapters.models.profile import Targets, refine
 from hmmadapters.models.profile.training import expected_tally
 from hmmadapters.validation.profiles import problem_of
@@ -60,11 +65,11 @@ def test_scores_and_best_paths(case, mode, multihit):
 
 @quick
 @given(cases(300, 200))
-def test_float32_and_the_backward_sweep_agree_with_forward(case):
+def test_float32_and_the_backward_pass_agree_with_forward(case):
     nodes, (codes, spans) = case[0].nodes("local"), whole(case[1])
-    expected = scores.sweep(nodes, nodes.sum_kind, codes, spans)
-    assert scores.sweep(nodes, SINGLE, codes, spans) == pytest.approx(expected, abs=1e-3)
-    assert scores.sweep(nodes, nodes.sum_kind, codes, spans, backward=True) == pytest.approx(expected, abs=1e-9)
+    expected = forward(nodes, nodes.sum_semiring, codes, spans)
+    assert forward(nodes, SINGLE, codes, spans) == pytest.approx(expected, abs=1e-3)
+    assert forward(nodes, nodes.sum_semiring, codes, spans, backward=True) == pytest.approx(expected, abs=1e-9)
 
 
 @quick
@@ -74,17 +79,17 @@ def test_best_diagonals(size, lengths, seed, needed):
     codes, unit = np.random.default_rng(seed).integers(24, size=bounds[-1], dtype=np.uint8), (0.02, 0.2)[seed % 2]
     table, limits = np.rint(nodes.odds[codes] / unit).clip(-128, 127).astype(int), np.full(len(lengths), needed)
     expected = np.array([reference.best_diagonal(table[start:end]) for start, end in pairwise(bounds)])
-    found, _ = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 30, runs_on=False)
+    found, _ = best_diagonals(nodes, unit, codes, bounds, limits, limits + 30, runs_on=False)
     assert found.clip(needed - 1, needed + 30).tolist() == expected.clip(needed - 1, needed + 30).tolist()
-    found, _ = filters.best_diagonals(nodes, unit, codes, bounds, limits, limits + 9999, runs_on=True)
+    found, _ = best_diagonals(nodes, unit, codes, bounds, limits, limits + 9999, runs_on=True)
     assert max(found.max(), needed - 1) == max(reference.best_diagonal(table), needed - 1)
 
 
 def test_the_forward_filter_turns_at_the_forward_score():
     nodes, targets = family(37).nodes("local"), Targets.of([noise(1 + 9 * seed, seed) for seed in range(20)])
-    totals = scores.sweep(nodes, nodes.sum_kind, targets.codes, targets.spans)
+    totals = forward(nodes, nodes.sum_semiring, targets.codes, targets.spans)
     offsets = np.resize([1e-3, -1e-3], len(totals))
-    assert (filters.reach_thresholds(nodes, targets.codes, targets.spans, totals + offsets) == (offsets < 0)).all()
+    assert (reach_thresholds(nodes, targets.codes, targets.spans, totals + offsets) == (offsets < 0)).all()
 
 
 def test_two_state_odds_are_those_of_an_ordinary_chain():
@@ -92,7 +97,7 @@ def test_two_state_odds_are_those_of_an_ordinary_chain():
     steps = np.array([[300 / 301, 1 / 301], [1 / 11, 10 / 11]])
     chain = hmmreference.Chain(np.array([0.9, 0.1]), steps)
     expected = hmmreference.log_likelihood(chain, np.log(np.column_stack([np.ones(300), odds[codes]])))
-    assert filters.two_state_odds(odds, 0.1, 10, codes, spans) == pytest.approx([expected], abs=1e-10)
+    assert two_state_odds(odds, 0.1, 10, codes, spans) == pytest.approx([expected], abs=1e-10)
 
 
 @quick
@@ -103,7 +108,7 @@ def test_where_hits_begin_and_end(case, mode):
         for index, state in enumerate(path):
             if state in expected:
                 expected[state][sum(map(reference.emits, path[:index]))] += share
-    found = scores.boundaries(case[0].nodes(mode), *whole(case[1]))
+    found = hit_boundaries(case[0].nodes(mode), *whole(case[1]))
     assert np.array([found.begins, found.ends]) == pytest.approx(np.array([*expected.values()]), abs=1e-12)
 
 
@@ -113,7 +118,7 @@ def test_the_alignment_has_the_greatest_expected_accuracy(case, mode):
     problem = problem_of(*case, mode, multihit=False)
     found, table = possible_paths(problem), reference.posteriors(problem)
     best = max(sum(map(Counter.__getitem__, table, filter(reference.emits, path))) for path, _ in found)
-    aligned = paths.align(case[0].nodes(mode), *whole(case[1]))
+    aligned = align_hits(case[0].nodes(mode), *whole(case[1]))
     flanks = np.where((aligned.paths != 0).cumsum() > 0, "C", "N")
     states = [f"M{k}" if k > 0 else f"I{-k}" if k else flank for k, flank in zip(aligned.paths, flanks, strict=True)]
     assert aligned.confidence == pytest.approx(list(map(Counter.__getitem__, table, states)), abs=1e-6)
@@ -124,8 +129,8 @@ def test_the_alignment_has_the_greatest_expected_accuracy(case, mode):
 @pytest.mark.parametrize("mode", ["local", "glocal"])
 def test_random_paths_begin_and_end_as_often_as_they_should(mode):
     nodes, (codes, spans) = awkward_profile(20, 1).nodes(mode), whole(noise(30, 1, ha.DNA))
-    expected, n = scores.boundaries(nodes, codes, spans), 20_000
-    hits = paths.sample(nodes, codes, 30, n, np.zeros((21, 24))).hits
+    expected, n = hit_boundaries(nodes, codes, spans), 20_000
+    hits = sample_paths(nodes, codes, 30, n, np.zeros((21, 24))).hits
     for places, shares in ((hits[:, 1], expected.begins), (hits[:, 2], expected.ends)):
         assert np.bincount(places, minlength=31) / n == pytest.approx(shares, abs=4.5 * (shares.max() / n) ** 0.5)
 
@@ -141,7 +146,7 @@ def test_sampled_excess_is_the_mean_over_each_hits_states():
                 later = slice(position - len(nodes) + 1, position)
                 expected[later] += share * profile.excess_odds[nodes].mean(0)[codes[later]]
                 nodes = []
-    found = paths.sample(profile.nodes("local"), codes, 4, 40_000, profile.excess_odds).excess
+    found = sample_paths(profile.nodes("local"), codes, 4, 40_000, profile.excess_odds).excess
     assert abs(expected).max() > 0.02
     assert found == pytest.approx(expected, abs=0.003)
 
@@ -150,8 +155,8 @@ def test_sampled_excess_is_the_mean_over_each_hits_states():
 @given(st.integers(2, 30), SEEDS)
 def test_clusters_of_sampled_hits(size, seed):
     nodes, (codes, _) = awkward_profile(size, seed).nodes("local"), whole(noise(25, seed, ha.DNA))
-    hits = paths.sample(nodes, codes, 25, 20, np.zeros((size + 1, 24))).hits
-    found = paths.clusters_of(hits, 0.6, 2, 0.3)
+    hits = sample_paths(nodes, codes, 25, 20, np.zeros((size + 1, 24))).hits
+    found = clusters_of(hits, 0.6, 2, 0.3)
     assert sorted(map(tuple, found.tolist())) == sorted(reference.clusters(hits.tolist(), 0.6, 2, 0.3))
 
 
@@ -200,4 +205,4 @@ def test_a_later_better_hit_survives_one_that_outruns_float64():
     alone = profile.score(better, multihit=False)
     assert 1100 < profile.score(good, multihit=False) < alone - 100
     assert profile.score(good + better, multihit=False) == pytest.approx(alone, abs=5)
-    assert (paths.align(profile.nodes("local"), *whole(good + better, ha.PROTEIN)).paths[600:] > 0).all()
+    assert (align_hits(profile.nodes("local"), *whole(good + better, ha.PROTEIN)).paths[600:] > 0).all()

@@ -1,4 +1,4 @@
-"""The recursion, stated once for every kind of weight. On mirrored tables and reversed codes it is the backward one.
+"""The forward recursion, stated once for every semiring. On mirrored tables and reversed codes it is the backward one.
 
 Nodes are striped (Farrar 2007): with Q vectors to a row, node k lies in lane k // Q of vector k % Q. So a node's
 neighbour is in the vector before, and only the chain of deletes crosses lanes. That chain is a linear recurrence,
@@ -10,15 +10,18 @@ Outside the nodes there are two states. `waiting` has a hit still to come, and `
 import math
 from typing import Any
 
-from ...compiling import Kernel, inlined, specialised
-from ...simd.vector import lane_count, load, store
-from .weights import first_lane, holds_logs, joined, nothing, of_log, raised, spread
+import numpy as np
 
-# A row of `moves` has a vector of each. MM, IM and DM lead into a node, and the others out of it. DELETED is the
-# product of the DD before it in its lane. One more row has the products of DD over 1, 2, 4 and 8 lanes.
-N_MOVES = 10
-ENTRY, MM, IM, DM, MI, II, MD, DD, EXIT, DELETED = range(N_MOVES)
+from ...core.arrays import Floats, Integers
+from ..compiling import Kernel, inlined, specialised
+from ..simd.vector import lane_count, load, store
+from .nodes import DD, DELETED, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, Tables, matrix
+from .semirings import LOGS, first_lane, holds_logs, joined, nothing, of_log, raised, spread
+
 WAITING, LEAVING, FINISHED, LOG_SCALE = range(4)  # the columns of `outside`, which has a row between any two codes
+
+# With one hit, scaled weights hold every path that matters for as long as the total stays below this, in nats.
+SAFELY_SCALED = 550.0
 
 
 @inlined
@@ -101,7 +104,7 @@ def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places:
 
 
 @inlined
-def sweep(
+def forward_pass(
     zero: Any, tables: Any, codes: Any, is_reversed: bool, flanks: Any, rows: Any, outside: Any, gains: Any
 ) -> Any:
     """The log of the total weight. `outside`, and each of `rows`, is kept for every code unless it has one row.
@@ -138,16 +141,71 @@ def sweep(
 
 
 @specialised
-def sweep_spans(kind: int) -> Kernel:
+def _forward_kernel(semiring: int) -> Kernel:
     """A span is a start, an end and the length that its flanks expect. Spans follow each other in `outside`."""
 
     def loop(
         tables: Any, codes: Any, spans: Any, is_reversed: bool, is_multihit: bool, rows: Any, outside: Any, totals: Any
     ) -> None:
-        zero, done = nothing(kind), 0
+        zero, done = nothing(semiring), 0
         for index in range(len(spans)):
             piece, flanks = codes[spans[index, 0] : spans[index, 1]], flank_logs(spans[index, 2], is_multihit)
-            totals[index] = sweep(zero, tables, piece, is_reversed, flanks, rows, outside[done:], None)
+            totals[index] = forward_pass(zero, tables, piece, is_reversed, flanks, rows, outside[done:], None)
             done += (len(piece) + 1) * (len(outside) > 1)
 
     return loop
+
+
+def spans_of(starts: Integers, ends: Integers, shortest: int = 0) -> Integers:
+    """Their flanks expect their own length, or `shortest` if that is more."""
+    spans = np.empty((len(starts), 3), np.int64)
+    spans[:, 0], spans[:, 1], spans[:, 2] = starts, ends, np.maximum(ends - starts, shortest)
+    return spans
+
+
+def forward(
+    nodes: Nodes,
+    semiring: int,
+    codes: Integers,
+    spans: Integers,
+    *,
+    multihit: bool = True,
+    backward: bool = False,
+    tables: Tables | None = None,
+    rows: Any = None,
+    outside: Floats | None = None,
+) -> Floats:
+    """The log weight of each span. `rows` and `outside` are filled if given."""
+    tables, totals = tables or nodes.tables(semiring, backward), np.empty(len(spans))
+    if rows is None:
+        three = matrix(3, tables[0].shape[1], semiring)
+        rows = three[:1], three[1:2], three[2:]
+    outside = np.empty((1, 4)) if outside is None else outside
+    _forward_kernel(semiring)(tables, read_only(codes), spans, backward, multihit, rows, outside, totals)
+    return totals
+
+
+def total_weight(nodes: Nodes, codes: Integers, multihit: bool) -> float:
+    """The log weight of a whole sequence."""
+    spans = np.array([[0, len(codes), len(codes)]])
+    (weight,) = forward(nodes, nodes.sum_semiring, codes, spans, multihit=multihit)
+    if nodes.is_local and not multihit and weight >= SAFELY_SCALED:
+        (weight,) = forward(nodes, LOGS, codes, spans, multihit=False)
+    return float(weight)
+
+
+def reweighted_totals(nodes: Nodes, log_factors: Floats, codes: Integers, spans: Integers) -> Floats:
+    """The log weight of one hit in each span, with the odds of each code changed by that span's row of factors."""
+    semiring, totals = nodes.sum_semiring, np.empty(len(spans))
+    odds, moves = nodes.tables(semiring)
+    for index, logs in enumerate(log_factors[:, :, None]):
+        tables = odds + logs if semiring == LOGS else odds * np.exp(logs), moves
+        (totals[index],) = forward(nodes, semiring, codes, spans[index : index + 1], multihit=False, tables=tables)
+    return totals
+
+
+def read_only(codes: Integers) -> Integers:
+    """Numba would compile everything twice, for arrays that can and cannot be written."""
+    view = codes.view()
+    view.flags.writeable = False
+    return view

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from ...compiling import Kernel, inlined, specialised
+import numpy as np
+
+from ...core.arrays import Integers
+from ..compiling import Kernel, inlined, specialised
 
 _SAMPLE, _START, _END, _FIRST_NODE, _END_NODE = range(5)
 
@@ -72,3 +75,9 @@ def cluster_hits() -> Kernel:
         return count
 
     return loop
+
+
+def clusters_of(hits: Integers, share: float, drift: int, rare: float) -> Integers:
+    """For each cluster of sampled hits: how many samples have it, and its outermost start and end that are not rare."""
+    clusters, tally = np.empty((len(hits), 3), np.int64), np.zeros(hits.max(initial=0) + 1, np.int64)
+    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(semiring="stable"), tally, clusters)]

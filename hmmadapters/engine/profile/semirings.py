@@ -1,6 +1,6 @@
-"""Vectors of path weights. `*` follows one step with another, and `+` joins alternatives, whatever the kind.
+"""Vectors over a semiring. `*` follows one step with another, and `+` joins alternatives, whatever the semiring.
 
-| Kind   | A lane holds          | `+` is      |
+| Name   | A lane holds          | `+` is      |
 |--------|-----------------------|-------------|
 | SINGLE | a scaled float32      | a sum       |
 | SCALED | a scaled float64      | a sum       |
@@ -17,22 +17,23 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ...compiling import inlined
-from ...simd import vector as v
-from ...simd.elementary import split_exp, split_log
-from ...simd.vector import _larger, _Typed, _VectorType
+from ..compiling import inlined
+from ..simd import vector as v
+from ..simd.elementary import split_exp, split_log
+from ..simd.vector import _larger, _Typed, _VectorType
 
 SINGLE, SCALED, LOGS, BEST = range(4)
-LANES = (16, 8, 8, 8)  # by kind: 64 bytes
+DOUBLE_LANES = 8
+LANES = (2 * DOUBLE_LANES, DOUBLE_LANES, DOUBLE_LANES, DOUBLE_LANES)  # by semiring: 64 bytes
 
 _INT32 = ir.IntType(32)
 
 
 class _WeightsType(types.Type):
-    def __init__(self, kind: int) -> None:
-        self.kind, self.lanes = kind, LANES[kind]
-        self.dtype = types.float32 if kind == SINGLE else types.float64
-        super().__init__(f"Weights({kind})")
+    def __init__(self, semiring: int) -> None:
+        self.semiring, self.lanes = semiring, LANES[semiring]
+        self.dtype = types.float32 if semiring == SINGLE else types.float64
+        super().__init__(f"Weights({semiring})")
 
 
 @register_model(_WeightsType)
@@ -53,14 +54,14 @@ def _log_of_sum(left: Any, right: Any) -> Any:
 
 
 def _plus(context: Any, builder: Any, weights: _WeightsType, left: Any, right: Any) -> Any:
-    if weights.kind == LOGS:
+    if weights.semiring == LOGS:
         plain = _VectorType(types.float64, weights.lanes)
         return context.compile_internal(builder, _log_of_sum, plain(plain, plain), [left, right])
-    return _larger(builder, left, right) if weights.kind == BEST else builder.fadd(left, right, flags=["contract"])
+    return _larger(builder, left, right) if weights.semiring == BEST else builder.fadd(left, right, flags=["contract"])
 
 
 def _times(_: Any, builder: Any, weights: _WeightsType, left: Any, right: Any) -> Any:
-    return builder.fadd(left, right) if weights.kind >= LOGS else builder.fmul(left, right, flags=["contract"])
+    return builder.fadd(left, right) if weights.semiring >= LOGS else builder.fmul(left, right, flags=["contract"])
 
 
 def _define_operator(symbol: Any, emit: Callable[..., Any]) -> None:
@@ -75,7 +76,7 @@ _define_operator(operator.mul, _times)
 
 
 def _nothing(context: Any, weights: _WeightsType) -> Any:
-    return context.get_value_type(weights)([-math.inf if weights.kind >= LOGS else 0.0] * weights.lanes)
+    return context.get_value_type(weights)([-math.inf if weights.semiring >= LOGS else 0.0] * weights.lanes)
 
 
 def _picked(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
@@ -83,22 +84,22 @@ def _picked(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def nothing(_: Any, kind: Any) -> _Typed:
-    """The weight of no path. `kind` must be a compile-time constant."""
-    if not isinstance(kind, types.IntegerLiteral):
+def nothing(_: Any, semiring: Any) -> _Typed:
+    """The weight of no path. `semiring` must be a compile-time constant."""
+    if not isinstance(semiring, types.IntegerLiteral):
         return None
-    weights = _WeightsType(kind.literal_value)
-    return weights(kind), lambda context, *_: _nothing(context, weights)
+    weights = _WeightsType(semiring.literal_value)
+    return weights(semiring), lambda context, *_: _nothing(context, weights)
 
 
 @intrinsic
 def holds_logs(_: Any, like: Any) -> _Typed:
-    return types.boolean(like), lambda context, *_: context.get_constant(types.boolean, like.kind >= LOGS)
+    return types.boolean(like), lambda context, *_: context.get_constant(types.boolean, like.semiring >= LOGS)
 
 
 @intrinsic
 def spread(_: Any, value: Any, like: Any) -> _Typed:
-    """A number that is already in the kind's form, in every lane."""
+    """A number that is already in the semiring's form, in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         one = builder.insert_element(values[1], context.cast(builder, values[0], value, like.dtype), _INT32(0))

@@ -1,4 +1,4 @@
-"""The best ungapped stretch in each of many sequences. Twin: `hmmreference.profiles.best_diagonal`.
+"""The SSV filter (single-segment ungapped Viterbi): the best ungapped segment in each of many sequences.
 
 The sequences lie end to end, and a lane follows one diagonal through all the nodes, in saturating bytes. So no lane
 is idle however few the nodes, and nothing moves between lanes. The few diagonals that reach a threshold are then
@@ -12,8 +12,9 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from ...compiling import Kernel, inlined, specialised
-from ...simd.integers import (
+from ...core.arrays import Integers
+from ..compiling import Kernel, inlined, specialised
+from ..simd.integers import (
     _call,
     _picked,
     _Typed,
@@ -28,9 +29,9 @@ from ...simd.integers import (
     where,
     zeros,
 )
+from .forward import read_only
+from .nodes import FLOOR, N_CODES, Nodes
 
-N_CODES = 32
-FLOOR = -128  # stands for a score of 0, so that saturation restarts a stretch for free
 LANES = 64
 STEP = 4 * LANES  # diagonals that share each node's scores, and one test
 BLOCK = 16 * STEP  # diagonals whose codes are copied together
@@ -96,10 +97,10 @@ def _rescore(
 
 
 @specialised
-def best_diagonals() -> Kernel:
+def _ssv_kernel() -> Kernel:
     """`best` starts as zeros. It ends exact if between `needed` and `enough`, and otherwise on the right side of both.
 
-    If `runs_on`, a stretch may cross bounds, and counts where it ends. The last code must score FLOOR.
+    If `runs_on`, a segment may cross bounds, and counts where it ends. The last code must score FLOOR.
     `out` is `best`, and where each of those diagonals meets the first node.
     """
 
@@ -138,3 +139,19 @@ def best_diagonals() -> Kernel:
                     first += LANES
 
     return loop
+
+
+def best_diagonals(
+    nodes: Nodes, unit: float, codes: Integers, bounds: Integers, needed: Integers, enough: Integers, runs_on: bool
+) -> tuple[Integers, Integers]:
+    """The best score of an ungapped segment between each two bounds, with the odds rounded to whole units.
+
+    It is exact only from `needed`, which must be positive, to `enough`. If `runs_on`, a segment counts where it ends.
+    Also gives the position at which its diagonal meets the first node.
+    """
+    best, origins = np.zeros((2, len(needed)), np.int64)
+    room = BLOCK + -(-len(nodes) // LANES) * LANES
+    if len(codes):
+        copy = np.empty(room, np.uint8)
+        _ssv_kernel()(nodes.byte_scores(unit), read_only(codes), bounds, runs_on, needed, enough, copy, (best, origins))
+    return best, origins

@@ -4,15 +4,18 @@ Neighbouring columns are then in neighbouring vectors, and only a row's last vec
 Tables are (vectors, LANES) matrices, row after row.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ...compiling import inlined
-from ...simd.vector import _VectorType
+from ...core.arrays import Floats, Integers
+from ..compiling import inlined
+from ..simd.memory import aligned
+from ..simd.vector import _VectorType
 
 LANES = 8
 MATCH, X_ALONE, Y_ALONE = range(3)  # what a column of an alignment holds
@@ -106,3 +109,32 @@ def mark(path: Any, end: int, state: int, count: int) -> int:
     for at in range(end - count, end):
         path[at] = state
     return end - count
+
+
+class Weights(NamedTuple):
+    """An alignment's log weight is the sum of these. A cost for each gapped symbol can be moved into `table`."""
+
+    table: Floats  # for a match, by the codes of x and y
+    opening: float  # for each gap
+    closing: float  # for ending in a gap
+
+
+def places_of(length: int) -> Integers:
+    """Where columns 0 to `length` lie in a row."""
+    return np.arange(vectors_for(length) * LANES).reshape(-1, LANES).T.ravel()[: length + 1]
+
+
+def profile_of(table: Floats, y: Integers) -> Floats:
+    """A row for each code of x, padded from the table's last column."""
+    striped = np.full(vectors_for(len(y)) * LANES, table.shape[1] - 1)
+    striped[places_of(len(y))[1:]] = y
+    profile = aligned(len(table) * vectors_for(len(y)), LANES)
+    np.take(table, striped, axis=1, out=profile.reshape(len(table), -1), mode="clip")
+    return profile
+
+
+def new_rows(n_rows: int, width: int, first: Any) -> Floats:
+    """Rows of `width` vectors, of which only the first is set."""
+    rows = aligned(n_rows * width, LANES)
+    rows[:width] = first
+    return rows
