@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chisquare
 
 from hmmadapters.core.errors import ImpossibleSequence
-from hmmadapters.engine.pair import best, sums
+from hmmadapters.engine.pair import forward, viterbi
 from hmmadapters.models import pair
 from hmmadapters.models.pair.pairs import Pairs
 from hmmadapters.models.pair.training import expected_counts
