@@ -80,4 +80,4 @@ def cluster_hits() -> Kernel:
 def clusters_of(hits: Integers, share: float, drift: int, rare: float) -> Integers:
     """For each cluster of sampled hits: how many samples have it, and its outermost start and end that are not rare."""
     clusters, tally = np.empty((len(hits), 3), np.int64), np.zeros(hits.max(initial=0) + 1, np.int64)
-    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(semiring="stable"), tally, clusters)]
+    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), tally, clusters)]

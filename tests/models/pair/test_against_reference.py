@@ -51,8 +51,8 @@ def test_the_reference_agrees_with_enumeration(case):
 def test_viterbi_whole_and_in_tiles(case):
     (model, x, y), problem = case, twin(*case)
     expected = reference.viterbi(problem)[1]
-    for cells, rows, columns in ((best.WHOLE_CELLS, 2, 8), (1, 2, 8), (1, 6, 16)):
-        with patch.multiple(best, WHOLE_CELLS=cells, TILE_ROWS=rows, TILE_COLUMNS=columns):
+    for cells, rows, columns in ((viterbi.WHOLE_CELLS, 2, 8), (1, 2, 8), (1, 6, 16)):
+        with patch.multiple(viterbi, WHOLE_CELLS=cells, TILE_ROWS=rows, TILE_COLUMNS=columns):
             if expected == -math.inf:
                 with pytest.raises(ImpossibleSequence):
                     model.viterbi(x, y)
@@ -70,7 +70,7 @@ def test_viterbi_whole_and_in_tiles(case):
 def test_sums_and_what_follows_from_them(case):
     (model, x, y), problem = case, twin(*case)
     total = reference.log_likelihood(problem)
-    with patch.object(sums, "_CALL_CELLS", 40):
+    with patch.object(forward, "_CALL_CELLS", 40):
         assert model.log_likelihood(x, y) == close(total)
     if total == -math.inf:
         with pytest.raises(ImpossibleSequence):
@@ -119,7 +119,7 @@ def test_a_path_that_falls_far_behind_still_counts():
 
 def test_a_batch_is_its_pairs_whatever_their_sizes_and_the_threads():
     model, pairs = pair.dna(), [relatives(length, length) for length in (300, 5, 2000, 40, 700, 9)]
-    with patch.object(best, "_TASK_CELLS", 50_000):
+    with patch.object(viterbi, "_TASK_CELLS", 50_000):
         batch = model.viterbi_batch(iter(pairs), threads=2)
     assert [(each.rows, each.log_odds) for each in batch] == [
         ((alone := model.viterbi(x, y)).rows, alone.log_odds) for x, y in pairs
