@@ -1,5 +1,6 @@
 """What every motif format holds, and the rows of numbers that the text formats share."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any, NamedTuple
@@ -9,8 +10,10 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InvalidFile, UnsupportedModel
 
+PSEUDOCOUNT = 0.25  # added to each count by default: one made-up site, spread over the four bases
 ASSUMED_SITES = 20  # behind probabilities that come without a number of sites, as in MEME
 _ROUNDING = 0.021  # four probabilities of two digits
+_NEARLY_WHOLE = 0.03  # of a count and its pseudocount, so a position's score moves by under 0.05 bits
 
 
 class Entry(NamedTuple):
@@ -37,11 +40,14 @@ def numbers(fields: Sequence[str], line_number: int, count: int | None = None) -
         values = []
     if not values or count not in (None, len(values)):
         raise InvalidFile(
-            f"line {line_number} should hold {count or 'a row of'} numbers of a JASPAR, MEME or TRANSFAC matrix, "
+            f"line {line_number} should hold {count or 'a row of'} numbers of a motif's matrix, "
             f"not {' '.join(fields)[:40]!r}"
         )
     if wrong := [value for value in values if not 0 <= value < inf]:
-        raise InvalidFile(f"line {line_number} has {wrong[0]:g}; a matrix holds counts or probabilities, not scores")
+        raise InvalidFile(
+            f"line {line_number} has {wrong[0]:g}; a matrix holds counts or probabilities, not scores "
+            "(from HOCOMOCO, take the .pcm file and not the .pwm)"
+        )
     return values
 
 
@@ -68,13 +74,33 @@ def from_probabilities(name: str, rows: Any, n_sites: float) -> Floats:
     return np.array(rows) / totals * n_sites
 
 
-def matrix_of(entry: Entry, format: str, needs_counts: bool) -> Floats:
+def matrix_of(entry: Entry, format: str) -> Floats:
     """The (width, 4) counts or, failing those, probabilities."""
     tables = entry.probabilities if entry.counts is None else entry.counts
     if order := np.ndim(tables[-1]) - 1:
         raise UnsupportedModel(f"{entry.name!r} has order {order}, but {format} holds only order 0; use JSON")
     if entry.decoys is not None or np.ndim(entry.background) > 1:
         raise UnsupportedModel(f"{format} cannot hold the background of {entry.name!r}; use JSON")
-    if needs_counts and entry.counts is None:
-        raise UnsupportedModel(f"{format} holds counts, and {entry.name!r} has none; use MEME or JSON")
     return np.array(tables)
+
+
+def counts_of(entry: Entry, format: str) -> Floats:
+    """Whole counts, as other programs need. They are scaled up, pseudocount and all, if rounding would move scores."""
+    counts = matrix_of(entry, format)
+    if entry.counts is None:
+        raise UnsupportedModel(f"{format} holds counts, and {entry.name!r} has none; use MEME or JSON")
+    if not np.allclose(entry.background, 0.25, rtol=0, atol=1e-9):
+        raise UnsupportedModel(
+            f"{format} cannot hold the background of {entry.name!r}, on which its scores depend; use MEME or JSON, "
+            "or give the background up with --background uniform (in Python, motif.against('uniform'))"
+        )
+    for scale in 1, 10, 100:
+        wanted = (counts + PSEUDOCOUNT) * scale
+        whole = (wanted - PSEUDOCOUNT).round()
+        if np.allclose(whole + PSEUDOCOUNT, wanted, rtol=_NEARLY_WHOLE, atol=0):
+            break
+    if scale > 1:
+        warnings.warn(
+            f"{format} holds whole counts, so fractional ones were scaled up, which keeps the scores", stacklevel=2
+        )
+    return whole

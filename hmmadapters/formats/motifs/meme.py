@@ -54,7 +54,7 @@ def _entry(block: _Lines) -> Entry:
 
 
 def lines(entries: Sequence[Entry]) -> Iterator[str]:
-    matrices = [matrix_of(entry, "MEME", needs_counts=False) for entry in entries]
+    matrices = [matrix_of(entry, "MEME") for entry in entries]
     if len(backgrounds := {tuple(entry.background) for entry in entries}) > 1:
         raise UnsupportedModel("a MEME file has one background, but these motifs have several; use JSON")
     frequencies = " ".join(f"{base} {share:.6g}" for base, share in zip("ACGT", backgrounds.pop(), strict=True))

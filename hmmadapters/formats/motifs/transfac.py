@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...core.errors import InvalidFile
-from .entry import Entry, as_counts, base_order, matrix_of, numbered_lines, numbers
+from .entry import Entry, as_counts, base_order, counts_of, numbered_lines, numbers
 
 
 def parse(text: str) -> list[Entry]:
@@ -22,15 +22,16 @@ def parse(text: str) -> list[Entry]:
 
 def _entry(record: list[tuple[int, list[str]]]) -> Entry | None:
     fields: dict[str, list[str]] = {}
-    order, rows = None, list[list[float]]()
+    order, rows, first = None, list[list[float]](), 1
     for number, (key, *rest) in record:
         if key in ("P0", "PO"):
             if order:
                 raise InvalidFile(f"line {number} starts a second matrix; '//' must end each motif")
             order = base_order(rest, number)
         elif key.isdecimal():
-            if not order or key.lstrip("0") != str(len(rows) + 1):
-                raise InvalidFile(f"line {number} is row {key[:10]}; rows are numbered from 01, after a P0 line")
+            first = first if rows or key.strip("0") else 0
+            if not order or key.lstrip("0") != str(first + len(rows)).lstrip("0"):
+                raise InvalidFile(f"line {number} is row {key[:10]}; rows count up from 00 or 01, after a P0 line")
             rows.append(numbers(rest[:-1] if len(rest) == 5 and rest[-1].isalpha() else rest, number, 4))
         elif rest:
             fields.setdefault(key, rest)
@@ -46,6 +47,6 @@ def _entry(record: list[tuple[int, list[str]]]) -> Entry | None:
 def lines(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         yield f"AC  {entry.name}\nXX\nID  {entry.description or entry.name}\nXX\nP0      A      C      G      T\n"
-        for position, row in enumerate(matrix_of(entry, "TRANSFAC", needs_counts=True), 1):
+        for position, row in enumerate(counts_of(entry, "TRANSFAC"), 1):
             yield f"{position:02d}  {'  '.join(f'{count:5.10g}' for count in row)}\n"
         yield "XX\n//\n"

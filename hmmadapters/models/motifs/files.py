@@ -1,18 +1,22 @@
 """Read and write motifs."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from ...core.errors import InvalidFile, located
 from ...formats.files import FilePath, display_name
-from ...formats.motifs import read_entries, write_entries
+from ...formats.motifs import format_for, read_entries, write_entries
 from ...formats.motifs.entry import Entry
+from .chains import conditional
 from .estimation import PSEUDOCOUNT, check_pseudocount
 from .motif import Motif, as_motifs
 
 
 def read(path: FilePath, *, pseudocount: float | None = None, background: Any = None) -> list[Motif]:
-    """All the motifs of a JASPAR, MEME (text or XML), TRANSFAC or JSON file.
+    """All the motifs of a file: JASPAR, MEME, STREME, DREME, TRANSFAC, HOMER, HOCOMOCO, CIS-BP or our JSON.
 
     Args:
         pseudocount: added to each count. By default it is 0.25, and a JSON file's probabilities are used as saved.
@@ -30,9 +34,18 @@ def read(path: FilePath, *, pseudocount: float | None = None, background: Any = 
 def write(motifs: Motif | Iterable[Motif], path: FilePath | None, format: str | None = None) -> None:
     """As "json", "jaspar", "meme" or "transfac": by default the name's extension, or else JSON.
 
-    Only JSON holds a higher order and the pseudocounts, and only it and MEME a background.
+    Only JSON holds a higher order, and only it and MEME a background; the others refuse them. Only JSON holds the
+    pseudocount, so with the others there is a warning if it is not the one that `read` adds.
     """
-    write_entries([_entry_of(motif) for motif in as_motifs(motifs)], path, format)
+    chosen = as_motifs(motifs)
+    write_entries([_entry_of(motif) for motif in chosen], path, format)
+    if format_for(path, format) != "json" and (changed := [each for each in chosen if not _reads_back(each)]):
+        message = f"only JSON keeps the pseudocount: {changed[0].name!r} will be read back with {PSEUDOCOUNT}"
+        warnings.warn(f"{message}, unless another is given then", stacklevel=2)
+
+
+def _reads_back(motif: Motif) -> bool:
+    return motif.counts is not None and np.allclose(conditional(np.add(motif.counts, PSEUDOCOUNT)), motif.tables)
 
 
 def _motif_of(entry: Entry, pseudocount: float | None) -> Motif:

@@ -13,6 +13,8 @@ from tests.models.motifs.drawing import random_motif
 
 COUNTS = [[8, 1, 1, 0], [0, 2, 3, 5]]
 MEME = "MEME version 4\n\nMOTIF m\nletter-probability matrix: alength= 4 w= 2 nsites= 10\n.8 .1 .1 0\n0 .2 .3 .5\n"
+POSITIONS = '<pos i="1" A=".8" C=".1" G=".1" T="0"/><pos A="0" C=".2" G=".3" U=".5"/>'
+AAGA = "0.9 0.05 0.03 0.02\n0.8 0.1 0.05 0.05\n0.1 0.1 0.7 0.1\n0.7 0.1 0.1 0.1\n"
 TRANSFAC = "VV release\nXX\n//\nID m\nPO A C G T\n01 8 1 1 0 A\n02 0 2 3 5 N\nXX\n//\n"
 
 
@@ -34,6 +36,11 @@ def saved(tmp_path):
         MEME,
         MEME.replace(" ", "\xa0"),
         TRANSFAC,
+        TRANSFAC.replace("01", "00").replace("02", "01"),
+        "> m\n8\t1\t1\t0\n0\t2\t3\t5\n",
+        "Pos\tT\tG\tC\tA\n1\t0\t1\t1\t8\n2\t5\t3\t2\t0\n",
+        f'<STREME><motifs><motif id="m" train_pos_count="9" test_pos_count="1">{POSITIONS}</motif></motifs></STREME>',
+        f'<dreme><motifs><motif id="m01" seq="m" nsites="10">{POSITIONS}<match seq="AT"/></motif></motifs></dreme>',
     ],
 )
 def test_the_same_counts_in_each_format(saved, text):
@@ -52,6 +59,9 @@ def test_probabilities_in_a_format_for_counts_stand_for_20_sites(saved):
         ("", "no motif"),
         (">chr1\nACGT\n", "line 2 should hold a row of numbers"),
         (">m\n1 2\n1 2\n1 2\n1\n", r"four rows of one length.*\[2, 2, 2, 1\]"),
+        ("7 1 1 1\n1 1 7 1\n1 1 1 7\n1 7 1 1\n", "rows could be bases or positions"),
+        (">a\n" + "1 2\n" * 4 + ">b\n" + "1 2 3 4\n" * 3, "line 6 needs four rows"),
+        ("Pos A C G T\n1 1 1 1 1\n4 1 1 1 1\n", "line 3 should be position 2"),
         ("1 -2\n" * 4, "not scores"),
         (TRANSFAC.partition("02")[0], "truncated"),
         (TRANSFAC * 2, "2 motifs are named 'm'"),
@@ -79,6 +89,41 @@ def test_what_is_written_reads_back_and_in_biopython(tmp_path, format, theirs):
     with pytest.raises(ha.UnsupportedModel, match="order 1"):
         write(Motif.from_sites(["AC"], 1), path)
     assert len(read(path)) == 2
+
+
+@pytest.mark.parametrize(
+    "text", [f">AAGA\tm\t5\n{AAGA}", f">m\n{AAGA}", f"A C G T\n{AAGA}", "9 8 1 7\n1 1 1 1\n0 1 7 1\n0 0 1 1\n"]
+)
+def test_four_positions_are_not_read_on_their_side(saved, text):
+    assert [(motif.name, motif.consensus) for motif in read(saved(text))] == [("m", "AAGA")]
+
+
+def test_a_whole_cisbp_file(saved):
+    blocks = [("Jun", "M1", "1 1 0 0 0"), ("Fos", "M1", "1 1 0 0 0"), ("Myc", "M2", ""), ("Max", "M3", "1 0 0 0 1")]
+    text = "".join("TF T1\nTF Name {}\nGene G\nMotif {}\nSpecies Mus\nPos A C G T\n{}\n\n".format(*b) for b in blocks)
+    with pytest.warns(UserWarning, match="left out 1 motifs that have no rows"):
+        found = read(saved(text))
+    assert [(each.name, each.description, each.consensus) for each in found] == [
+        ("M1", "Jun,Fos", "A"),
+        ("M3", "Max", "T"),
+    ]
+
+
+@pytest.mark.parametrize("format", ["jaspar", "transfac"])
+def test_formats_of_counts_get_whole_ones_and_lose_nothing_in_silence(saved, format):
+    (motif,) = read(
+        path := saved(MEME.replace("10", "3").replace(".8 .1 .1", ".333333 .666667 0").replace(".2 .3 .5", "0 0 1"))
+    )
+    write(motif, path, format)
+    assert "." not in path.read_text() and read(path)[0].counts[0].tolist() == [1, 2, 0, 0]
+    with pytest.warns(UserWarning, match="scaled up"):
+        write(fractional := Motif.from_counts([[0.4, 0, 19.5, 0.1]]), path, format)
+    assert "." not in path.read_text()
+    np.testing.assert_allclose(read(path)[0].probabilities, fractional.probabilities, rtol=0.03)
+    with pytest.raises(ha.UnsupportedModel, match="--background uniform"):
+        write(motif.against([0.3, 0.2, 0.2, 0.3]), path, format)
+    with pytest.warns(UserWarning, match="only JSON keeps the pseudocount"):
+        write(Motif.from_counts(COUNTS, pseudocount=1), path, format)
 
 
 def test_json_holds_everything(tmp_path):

@@ -78,7 +78,7 @@ def discover(
     with working("Searching"):
         found = motifs.discover(Path(fasta), width, name=name or name_after(fasta), **settings)
     motif = found.motif
-    motifs.write(motif if format == "json" else motif.against(motif.background.of_single_bases()), output, format)  # type: ignore[union-attr]
+    options.write_discovered([motif], output, format)
     if bed is not None:
         with writing(bed) as file:
             file.writelines(bed_lines([found.sites]))
@@ -88,13 +88,19 @@ def discover(
 
 
 def convert(
-    motifs: Motifs, output: Output = "-", format: Format = None, names: Names = None, pseudocount: Pseudocount = None
+    motifs: Motifs,
+    output: Output = "-",
+    format: Format = None,
+    names: Names = None,
+    pseudocount: Pseudocount = None,
+    background: Background = None,
+    background_order: BackgroundOrder = None,
 ) -> None:
     """Write motifs in another format."""
     from ....models.motifs import write
 
-    options.check_files([motifs], None, [output], None)
-    write(options.motifs_of(motifs, names, pseudocount, None, None), output, format)
+    options.check_files([motifs], background, [output], None)
+    write(options.motifs_of(motifs, names, pseudocount, background, background_order), output, format)
 
 
 COMMANDS = [build, discover, convert]

@@ -1,5 +1,6 @@
 """What the motif commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from ....core.errors import InputError
 
 READY = "human-donor"
 
-Motifs = Annotated[str, typer.Argument(metavar="MOTIFS", help=f"A JASPAR, MEME, TRANSFAC or JSON file, or {READY}.")]
+Motifs = Annotated[str, typer.Argument(metavar="MOTIFS", help=f"A file of motifs, in any common format, or {READY}.")]
 Names = Annotated[
     list[str] | None,
     typer.Option("--motif", metavar="NAME", help="Only this motif of the file. Repeat it for several."),
@@ -61,6 +62,19 @@ def motifs_of(
             raise InputError(f"{display_name(source)} has no motif {name!r}")
     against = background_of(background, order)
     return [motif.against(against) for motif in found if not names or {motif.name, motif.description} & {*names}]
+
+
+def write_discovered(found: list[Any], output: str, format: str) -> None:
+    """With as much of the learned background as the format holds, and a word on what is left out."""
+    from ....models.motifs import write
+
+    if format != "json":
+        kept = found[0].background.of_single_bases() if format == "meme" else "uniform"
+        if format != "meme" or found[0].background.order:
+            holds = "only the base frequencies of the" if format == "meme" else "no"
+            print(f"hmmadapters: this format holds {holds} background; JSON holds all of it", file=sys.stderr)
+        found = [motif.against(kept) for motif in found]
+    write(found, output, format)
 
 
 def draw_logos(motifs: list[Any], plot: str | None) -> None:
