@@ -4,48 +4,70 @@ import atexit
 import gc
 import signal
 import sys
-from collections.abc import Callable
-from functools import wraps
+from collections import Counter
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
 from . import commands
 from .failures import reporting_failures
 
-TERMINATED = 143  # what a shell reports for SIGTERM
+
+def _without_flag_types(parameters: list[Any]) -> list[Any]:
+    """Typer's help shows a flag as if it took a <bool>."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
 
 
-def _guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """All of a command's files appear, or none. Only `fuzz` keeps each finding at once, since Ctrl-C may end it."""
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
 
-    @wraps(command)
-    def run(**arguments: Any) -> None:
+
+class _Command(TyperCommand):
+    """What all commands share: no option is ignored, and all of the output files appear, or none."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left alone, the parser keeps the last of an option's values and drops the others."""
+        given: Any = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or option.is_flag):
+                ctx.fail(f"{' / '.join(option.opts)} takes one value, but is given {count} times")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> None:
         from ..formats.files import together
 
         status = 0
-        with together():
-            try:
-                command(**arguments)
-            except typer.Exit as verdict:  # a check that finds a fault has done its job, and keeps its report
-                status = verdict.exit_code
+        with reporting_failures():
+            if self.name == "fuzz":  # it keeps each finding at once, since Ctrl-C may end it
+                return super().invoke(ctx)
+            with together():
+                try:
+                    super().invoke(ctx)
+                except typer.Exit as verdict:  # a check that finds a fault has done its job, and keeps its report
+                    status = verdict.exit_code
         raise typer.Exit(status)
 
-    return reporting_failures(command if command.__name__ == "fuzz" else run)
 
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=_Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for module in iter_modules(commands.__path__):
     for command in import_module(f"{commands.__name__}.{module.name}").COMMANDS:
         if isinstance(command, typer.Typer):
             for subcommand in command.registered_commands:
-                subcommand.callback = _guarded(subcommand.callback)  # type: ignore[arg-type]
-            app.add_typer(command, no_args_is_help=True)
+                subcommand.cls = _Command
+            app.add_typer(command, cls=_Group, no_args_is_help=True)
         else:
-            app.command()(_guarded(command))
+            app.command(cls=_Command)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -62,6 +84,9 @@ def _common_options(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # a scheduler's time limit leaves no drafts
+    # A scheduler's time limit or a closed terminal unwinds the stack, which removes drafts. Under nohup, we run on.
+    for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     atexit.register(gc.freeze)  # Python's last collections would spend a quarter of a second on Numba's objects
     app(prog_name="hmmadapters")

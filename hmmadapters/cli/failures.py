@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -14,25 +13,22 @@ BAD_INPUT = 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
-def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def run(**arguments: Any) -> None:
+@contextmanager
+def reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        _discard_output()
+        raise typer.Exit(PIPE_CLOSED) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    except (InputError, OSError, MemoryError, UnicodeEncodeError) as error:
+        print(f"hmmadapters: error: {_explain(error)}", file=sys.stderr)
         try:
-            command(**arguments)
-        except BrokenPipeError:
+            sys.stdout.flush()
+        except OSError:
             _discard_output()
-            raise typer.Exit(PIPE_CLOSED) from None
-        except KeyboardInterrupt:
-            raise typer.Exit(INTERRUPTED) from None
-        except (InputError, OSError, MemoryError, UnicodeEncodeError) as error:
-            print(f"hmmadapters: error: {_explain(error)}", file=sys.stderr)
-            try:
-                sys.stdout.flush()
-            except OSError:
-                _discard_output()
-            raise typer.Exit(BAD_INPUT) from None
-
-    return run
+        raise typer.Exit(BAD_INPUT) from None
 
 
 def _explain(error: Exception) -> str:

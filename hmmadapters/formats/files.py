@@ -8,14 +8,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import NamedTuple, TextIO, TypeAlias
 
 from xopen import xopen
 
 from ..core.errors import InputError, InvalidFile, located
 
 FilePath: TypeAlias = str | os.PathLike[str]
-_Drafts: TypeAlias = tuple[ExitStack, list[tuple[Path, Path]]]  # their folders, and each whole one with its target
+
+
+class _Drafts(NamedTuple):
+    folders: ExitStack
+    finished: dict[Path, Path]  # each target's draft
+    promised: list[FilePath]  # the outputs that were asked for
+
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")  # a shell may have pointed it at a file, which is not ours to replace
 _drafts: ContextVar[_Drafts | None] = ContextVar("drafts", default=None)
@@ -28,7 +34,8 @@ def display_name(path: FilePath) -> str:
 def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath | None]) -> None:
     """Refuse to write over an input, to send two outputs to one place, or to send one where it cannot go.
 
-    Call it before a long job, not after. None is a file not asked for.
+    Call it before a long job, not after. None is a file not asked for. Inside `together`, each output must then be
+    written.
     """
     read = [_identity(path, "input") for path in inputs if path is not None]
     if read.count("input") > 1:
@@ -43,6 +50,8 @@ def check_distinct(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath
         if identity in written:
             raise InputError(f"two outputs would go to {'standard output' if identity == 'output' else path}")
         written.append(identity)
+        if identity != "output" and (drafts := _drafts.get()):
+            drafts.promised.append(path)
 
 
 def check_folder(path: FilePath | None) -> None:
@@ -102,7 +111,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(path).resolve()
-    with together() as (folders, finished):
+    with together() as (folders, finished, _):
         try:
             folder = folders.enter_context(tempfile.TemporaryDirectory(prefix=".hmmadapters-", dir=target.parent))
         except OSError as error:
@@ -110,7 +119,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
         yield (draft := Path(folder, Path(path).name))
         if target.exists():
             shutil.copymode(target, draft)
-        finished.append((draft, target))
+        finished[target] = draft
 
 
 @contextmanager
@@ -120,8 +129,11 @@ def together() -> Iterator[_Drafts]:
         yield drafts
         return
     with ExitStack() as folders:
-        drafts = folders, []
+        drafts = _Drafts(folders, {}, [])
         folders.callback(_drafts.reset, _drafts.set(drafts))
         yield drafts
-        for draft, target in drafts[1]:
+        for path in drafts.promised:
+            if Path(path).resolve() not in drafts.finished:
+                raise InputError(f"{path} was asked for, but this input and these options give nothing to write there")
+        for target, draft in drafts.finished.items():
             draft.replace(target)

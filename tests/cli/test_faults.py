@@ -67,6 +67,17 @@ def test_names_start_no_comment_and_no_quotation(run, command):
     assert {"%23a", "%22$b^$"} <= cells
 
 
+def test_no_output_is_dropped_for_a_later_one(run):
+    result = run("cpg dna.fa --output out/a -o out/b")
+    assert (result.exit_code, "is given 2 times" in result.stderr, list(Path("out").iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize("command", ["", "decode", "motif", "motif scan"])
+def test_help_gives_flags_no_type(run, command):
+    text = run(f"{command} --help").stdout
+    assert "--help" in text and "bool" not in text.lower()
+
+
 def test_dev_stdout_adds_to_the_file_that_the_shell_opened(run):
     Path("log").write_text("earlier\n")
     with Path("log").open("a") as log:
@@ -74,11 +85,11 @@ def test_dev_stdout_adds_to_the_file_that_the_shell_opened(run):
     assert Path("log").read_text().startswith("earlier\nm: CGCGCGCG")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_draft_and_no_traceback(run, number):
     os.mkfifo("waiting.fa")
     command = [sys.executable, "-m", "hmmadapters", "cpg", "waiting.fa", "-o", "out/a", "--bedgraph", "out/b.gz"]
-    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}  # a background job ignores it
+    heeding = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}  # a background job ignores it
     with subprocess.Popen(command, stderr=subprocess.PIPE, **heeding) as process, Path("waiting.fa").open("w"):
         assert len(list(Path("out").iterdir())) == 2  # it has begun both drafts by the time that it reads
         process.send_signal(number)

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from hmmadapters import InputError
-from hmmadapters.formats.files import check_distinct, reading, writing
+from hmmadapters.formats.files import check_distinct, reading, together, writing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
@@ -27,6 +27,14 @@ def test_a_gz_name_is_compressed(tmp_path):
     with writing(path := tmp_path / "out.gz") as file:
         file.write("text")
     assert gzip.decompress(path.read_bytes()) == b"text"
+
+
+def test_an_output_that_was_asked_for_must_be_written(tmp_path):
+    with pytest.raises(InputError, match="second was asked for"), together():
+        check_distinct([], [tmp_path / "first", tmp_path / "second", "-", os.devnull])
+        with writing(tmp_path / "first") as file:
+            file.write("text")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_missing_file_is_named(tmp_path):
