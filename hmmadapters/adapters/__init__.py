@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.errors import InvalidModel
 from ..spec.model import ModelSpec
+from ..training.priors import Pseudocounts
 
 # (the library's module, its base class, our module with `to_spec` and `with_parameters`)
 _ADAPTERS = (
@@ -36,3 +37,12 @@ def to_spec(model: Any) -> ModelSpec:
 def with_parameters(model: Any, spec: ModelSpec) -> Any:
     """A copy of `model` with the parameters of `spec`, which was trained from `to_spec(model)`."""
     return spec if isinstance(model, ModelSpec) else _adapter(model).with_parameters(model, spec)
+
+
+def pseudocounts_of(model: Any, spec: ModelSpec, given: Any) -> Pseudocounts:
+    """The `pseudocount` that was given, plus any priors that the model itself carries, as hmmlearn's do."""
+    added = Pseudocounts.of(given, spec)
+    if isinstance(model, ModelSpec) or not hasattr(adapter := _adapter(model), "pseudocounts"):
+        return added
+    own = adapter.pseudocounts(model, spec)
+    return added._replace(**{part: getattr(added, part) + values for part, values in own.items()})

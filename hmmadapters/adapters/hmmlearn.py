@@ -150,6 +150,24 @@ def to_spec(model: Any) -> ModelSpec:
     return spec if np.abs(np.concatenate(totals) - 1).max() <= 1e-5 else spec.replace(check_sums=True)
 
 
+def pseudocounts(model: Any, spec: ModelSpec) -> dict[str, Floats]:
+    """The model's Dirichlet priors, each as its concentration less one. Its other priors act in its own M step."""
+    shapes = {"startprob_prior": ("start", spec.start), "transmat_prior": ("transitions", spec.transitions)}
+    if isinstance(model, hmm.CategoricalHMM):
+        shapes["emissionprob_prior"] = "emissions", np.atleast_2d(model.emissionprob_)
+    parts = {}
+    for name, (part, probabilities) in shapes.items():
+        try:
+            prior = np.broadcast_to(np.asarray(getattr(model, name), np.float64), probabilities.shape)
+        except (TypeError, ValueError):
+            raise InvalidModel(f"{name} must be one number, or have the shape {probabilities.shape}") from None
+        if not np.all((prior >= 0) & (prior < np.inf)):
+            raise InvalidModel(f"{name} must be finite and at least 0")
+        if (prior != 1).any():
+            parts[part] = (prior[spec.edges.sources, spec.edges.targets] if part == "transitions" else prior) - 1
+    return parts
+
+
 def with_parameters(model: Any, spec: ModelSpec) -> Any:
     family = spec.emissions
     result = copy.deepcopy(family.model if isinstance(family, HmmlearnEmissions) else model)
@@ -186,6 +204,7 @@ def from_spec(spec: ModelSpec) -> Any:
         constant = sums_to_one(spec.row_totals) and np.ptp(spec.ends) == 0
         hint = "; pomegranate gives omitted ends 1/K, so pass ends of all ones to have none" if constant else ""
         raise UnsupportedModel(f"hmmlearn has no end state, and this model has end probabilities{hint}")
+    spec.require_probabilities("hmmlearn")
     spec, family, n_states = spec.replace(check_sums=True), spec.emissions, spec.n_states
     if isinstance(family, HmmlearnEmissions):
         model = family.model

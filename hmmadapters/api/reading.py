@@ -4,6 +4,8 @@ from typing import Any
 
 from ..adapters import to_spec
 from ..core.errors import InputError
+from ..core.probabilities import warn_if_probabilities
+from ..emissions.base import GivenLogEmissions
 from ..engine import gpu
 from ..inference.on_gpu import placed
 from ..inference.varying import with_transitions
@@ -17,6 +19,8 @@ def read(
 ) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
     batch = constrain(encode(sequences, spec.emissions), spec, labels)
+    if isinstance(spec.emissions, GivenLogEmissions):
+        warn_if_probabilities(batch.values)
     batch = placed(batch, chosen_device(device, executor, model, sequences))
     if transitions is None:
         return spec, batch

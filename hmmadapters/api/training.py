@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..adapters import with_parameters
+from ..adapters import pseudocounts_of, with_parameters
 from ..adapters.free_parameters import n_parameters
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
@@ -56,7 +56,7 @@ def baum_welch(
         device: "cuda" or "cpu". By default, where the model or the sequences are.
     """
     given, batch = read(model, sequences, device=device, executor=executor)
-    spec = _freezing(given, frozen)
+    spec, pseudocount = _freezing(given, frozen), pseudocounts_of(model, given, pseudocount)
     run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method, executor)
     with reporting(progress) as report:
         fit = run.finish(max_iter, tol, report)
@@ -72,7 +72,7 @@ def estimate(
     structure: the rules of `baum_welch` apply, and a path that it rules out is refused.
     """
     given, batch = read(model, sequences)
-    states = encode_paths(paths, given, batch)
+    states, pseudocount = encode_paths(paths, given, batch), pseudocounts_of(model, given, pseudocount)
     return _like(model, given, training.estimate(_freezing(given, frozen), batch, states, pseudocount, weights))
 
 

@@ -1,6 +1,7 @@
 """Check and normalise arrays of probabilities."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -43,6 +44,20 @@ def check_totals(totals: Floats, describe: Callable[..., str], hint: str = "") -
     if not sums_to_one(totals):
         index = tuple(np.argwhere(np.abs(totals - 1) > SUM_TOLERANCE)[0])
         raise InvalidModel(f"{describe(*index)} sum to {totals[index]:.8g}, not 1{hint}", total=float(totals[index]))
+
+
+def warn_if_probabilities(log_emissions: Any) -> None:
+    """Logs that all lie between 0 and 1 are nearly always probabilities whose log was never taken.
+
+    `log_emissions` is an array or a tensor. Its first rows nearly always settle the question.
+    """
+    for rows in (log_emissions[:16], log_emissions):
+        if not (rows.min() >= 0 and rows.max() <= 1):
+            return
+    if log_emissions.max() > 0:
+        warnings.warn(
+            "every log emission lies between 0 and 1; if these are probabilities, take their log first", stacklevel=4
+        )
 
 
 def normalised(counts: Floats, totals: Floats, otherwise: Floats) -> Floats:

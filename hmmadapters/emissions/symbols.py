@@ -149,7 +149,7 @@ class SymbolEmissions(Emissions):
         pooled = np.zeros_like(self.probabilities)
         np.add.at(pooled, list(self.ties), self.counts(row_totals))
         visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
-        return (pooled + pseudocount * (visited & (self.probabilities > 0)))[list(self.ties)]
+        return (pooled + pseudocount * (visited & (self.probabilities > 0))).clip(0)[list(self.ties)]
 
     def reestimated(self, tally: Floats, pseudocount: float) -> "SymbolEmissions":
         return self.updated(self.pooled_counts(tally, pseudocount))

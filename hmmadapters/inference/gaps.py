@@ -29,6 +29,8 @@ class Gaps:
             return None
         if batch.allowed is not None or spec.ends is not None or spec.n_states > gaps.MAX_STATES:
             return None
+        if spec.exact_logs is not None:
+            return None
         codes = (batch if patterns is None else patterns.batch).values
         if len(codes) < _MIN_MEAN_LENGTH * len(batch):
             return None

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers, log
+from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InputError
 from ..emissions.base import EvaluatedEmissions
 from ..emissions.densities import Density, Independent, density_of
@@ -46,9 +46,8 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
 
 def chain_of(spec: ModelSpec) -> Chain:
     if (chain := _CHAINS.get(spec)) is None:
-        sources, targets, probabilities = spec.edges
-        log_ends = np.zeros(spec.n_states) if spec.ends is None else log(spec.ends)
-        _CHAINS[spec] = chain = Chain(log(spec.start), sources, targets, log(probabilities), log_ends)
+        start, edges, ends = spec.logs
+        _CHAINS[spec] = chain = Chain(start, spec.edges.sources, spec.edges.targets, edges, ends)
     return chain
 
 

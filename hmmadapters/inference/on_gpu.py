@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers, log
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from ..emissions.symbols import SymbolEmissions
 from ..engine import gpu
@@ -75,12 +75,9 @@ class OnGpu:
             table, rows = family.log_table, batch.placement.rows(spec, batch, family)
         else:
             table, rows = log_emissions(spec, batch), None
-        chain = (
-            spec.start,
-            spec.edges.as_matrix(spec.n_states),
-            np.ones(spec.n_states) if spec.ends is None else spec.ends,
-        )
-        start, matrix, ends = (self.upload(log(each)) for each in chain)
+        log_matrix = np.full((spec.n_states,) * 2, -np.inf)
+        log_matrix[spec.edges.sources, spec.edges.targets] = spec.logs.edges
+        start, matrix, ends = map(self.upload, (spec.logs.start, log_matrix, spec.logs.ends))
         self.trellis = Trellis(start, matrix, ends, self.upload(table), rows, batch.bounds)
 
     @_needs_room()

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.alphabets import Alphabet
-from ..core.arrays import Floats
+from ..core.arrays import Floats, log
 from ..core.edges import Edges
-from ..core.errors import InvalidModel
+from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
 from ..emissions.base import Emissions, GivenLogEmissions
@@ -19,6 +19,19 @@ from ..emissions.symbols import SymbolEmissions
 from .named_states import NamedStates
 
 PARTS = frozenset({"start", "transitions", "ends", "emissions"})
+_LEAST_LOG = np.log(np.finfo(float).tiny)
+
+
+class LogWeights(NamedTuple):
+    """The logs of a chain's start, of each of its edges and of its ends. No end state is ends of zeros."""
+
+    start: Floats
+    edges: Floats
+    ends: Floats
+
+    def underflow(self) -> bool:
+        """Whether a probability would lose digits of one of them, or all."""
+        return any(((part < _LEAST_LOG) & (part > -np.inf)).any() for part in self)
 
 
 class ModelSpec:
@@ -38,6 +51,7 @@ class ModelSpec:
         drawing: the `graph.Drawing` that these parameters were compiled from, which is what training changes.
         frozen: which of "start", "transitions", "ends" and "emissions" training leaves alone.
         check_sums: with False, any finite weights that are not negative are accepted.
+        exact_logs: for a model that holds logs, if some are too small for a float64 probability (below -708).
 
     Raises:
         InvalidModel: naming the state and the cause.
@@ -57,6 +71,7 @@ class ModelSpec:
         drawing: Any = None,
         frozen: Iterable[str] = (),
         check_sums: bool = True,
+        exact_logs: LogWeights | None = None,
     ) -> None:
         if isinstance(start, Sized) and getattr(start, "ndim", None) != 0 and len(start) > MAX_STATES:
             raise InvalidModel(f"there are {len(start):,} states; the limit is {MAX_STATES:,}")
@@ -82,6 +97,7 @@ class ModelSpec:
         if not self.frozen <= PARTS:
             raise InvalidModel(f"cannot freeze {sorted(self.frozen - PARTS)}; the parts are {sorted(PARTS)}")
         self._check_values(check_sums)
+        self.exact_logs = exact_logs
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self) or name == "transitions":
@@ -97,6 +113,20 @@ class ModelSpec:
         """The K x K matrix."""
         check_array_size(self.n_states**2, "unlike `edges`, the matrix of transitions")
         return as_floats(self.edges.as_matrix(self.n_states), "transitions")
+
+    @cached_property
+    def logs(self) -> LogWeights:
+        """What inference runs on."""
+        if self.exact_logs is not None:
+            return self.exact_logs
+        log_ends = np.zeros(self.n_states) if self.ends is None else log(self.ends)
+        return LogWeights(log(self.start), log(self.edges.probabilities), log_ends)
+
+    def require_probabilities(self, holder: str) -> None:
+        """Refuse to hand the model to something that would round a possible step to an impossible one."""
+        if self.exact_logs is not None:
+            least = min(part[part > -np.inf].min(initial=0.0) for part in self.exact_logs)
+            raise UnsupportedModel(f"{holder} holds probabilities, and a log weight of {least:g} is too small for one")
 
     @cached_property
     def row_totals(self) -> Floats:
@@ -128,6 +158,8 @@ class ModelSpec:
             changes["emissions"] = SymbolEmissions(emissions.probabilities, alphabet, emissions.ties)
         elif emissions is not None and not isinstance(emissions, Emissions):
             changes.setdefault("alphabet", self.alphabet)
+        if self.exact_logs is not None and "exact_logs" not in changes:
+            kept["exact_logs"] = self._exact_logs_for(self.replace(**changes, exact_logs=None))
         arguments = {**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes}
         if self.drawing is None or changes.keys() & {"start", "transitions", "ends", "drawing"}:
             return ModelSpec(**arguments)
@@ -136,6 +168,16 @@ class ModelSpec:
         if is_kept and (copy.emissions is self.emissions or self.drawing.admits(copy.emissions, self.emissions)):
             return ModelSpec(**{**arguments, "drawing": self.drawing})
         return copy
+
+    def _exact_logs_for(self, copy: "ModelSpec") -> LogWeights | None:
+        """Each part that the copy has not changed keeps its logs."""
+        is_same = (
+            np.array_equal(copy.start, self.start),
+            all(map(np.array_equal, copy.edges, self.edges)),
+            copy.ends is not None and self.ends is not None and np.array_equal(copy.ends, self.ends),
+        )
+        logs = LogWeights(*(old if same else new for same, old, new in zip(is_same, self.logs, copy.logs, strict=True)))
+        return logs if logs.underflow() else None
 
     def __repr__(self) -> str:
         n_drawn = len(self.drawn_names)

@@ -24,11 +24,11 @@ def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[st
     edges, n_states = spec.edges, spec.n_states
     start, probabilities, ends = spec.start, edges.probabilities, spec.ends
     if "start" not in spec.frozen:
-        start_counts = counts.start + added.start * (start > 0)
+        start_counts = (counts.start + added.start * (start > 0)).clip(0)  # hmmlearn's priors may subtract
         start = normalised(start_counts, start_counts.sum(keepdims=True), start)
     if "transitions" not in spec.frozen:  # fixed transitions leave the ends no freedom either
         is_visited = edges.sum_by_source(n_states, counts.edges) + counts.ends > 0
-        edge_counts = counts.edges + added.transitions * (is_visited[edges.sources] & (probabilities > 0))
+        edge_counts = (counts.edges + added.transitions * (is_visited[edges.sources] & (probabilities > 0))).clip(0)
         totals = edges.sum_by_source(n_states, edge_counts)
         if ends is not None and "ends" in spec.frozen:
             edge_counts *= spec.row_totals[edges.sources]  # a row keeps the share that its end leaves it

@@ -115,3 +115,19 @@ def test_bad_models_and_data():
         for values in (np.array([[0, np.nan]]), np.ma.masked_all((1, 2)), np.zeros(3)):
             with pytest.raises(ha.InvalidSequence):
                 ha.viterbi(made(name), values)
+
+
+@pytest.mark.parametrize(
+    ("name", "priors"),
+    [
+        ("categorical", {"transmat_prior": np.array([[500, 1], [1, 500]]), "startprob_prior": np.array([3, 9])}),
+        ("categorical", {"emissionprob_prior": np.array([[1, 40, 2], [7, 1, 1]])}),
+        ("categorical", {"emissionprob_prior": 0.2, "transmat_prior": 0.5, "startprob_prior": 0.6}),
+        ("diag", {"transmat_prior": 30.0, "means_prior": 5.0, "means_weight": 10.0}),
+    ],
+)
+def test_its_priors_are_honoured(name, priors):
+    X = data(name)
+    found, expected = ha.baum_welch(made(name, **priors), X, max_iter=2, tol=0).model, made(name, **priors).fit(X)
+    for attribute in ("startprob_", "transmat_", *KINDS[name][2]):
+        assert_allclose(getattr(found, attribute), getattr(expected, attribute), rtol=0, atol=1e-10)

@@ -9,6 +9,7 @@ import torch
 
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError, InvalidModel, InvalidSequence
+from ...core.probabilities import warn_if_probabilities
 from .function import log_likelihoods
 from .operands import Operands, Structure
 
@@ -36,6 +37,7 @@ def torch_log_likelihood(
         An impossible sequence gives -inf, and adds nothing to any gradient.
     """
     table, sizes = _end_to_end(log_emissions, lengths)
+    warn_if_probabilities(table.detach())
     n_states = table.shape[1]
     chain = (
         _checked("log_start", log_start, (n_states,), table),

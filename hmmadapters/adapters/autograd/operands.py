@@ -9,7 +9,7 @@ from ...core.arrays import Integers
 
 
 class Operands(NamedTuple):
-    """Logs, or slopes in them, as float64 tensors on one device."""
+    """Logs, or gradients in them, as float64 tensors on one device."""
 
     start: torch.Tensor
     transitions: torch.Tensor  # (states, states), or (edges,) where the structure has pairs

@@ -8,7 +8,7 @@ from pomegranate import hmm as stock
 from pomegranate._utils import _cast_as_parameter
 from pomegranate.distributions import Categorical
 
-from ...core.arrays import Floats, log
+from ...core.arrays import Floats
 from ...core.errors import UnsupportedModel
 from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
@@ -39,7 +39,7 @@ def accelerated(model: Any, distributions: list[Any] | None = None) -> Any:
     if isinstance(result, SparseHMM) and isinstance(result.edges, torch.Tensor):
         result.n_edges = len(result.edges)  # stock counts start and end edges too
         if not (result.ends > -torch.inf).any():
-            result._set_logs("ends", log(read_chain(model)[2]))
+            result._set_logs("ends", read_chain(model)[1].ends)
     result._reset_cache()
     return result
 
@@ -63,7 +63,7 @@ def from_spec(spec: ModelSpec) -> Any:
     distributions = _distributions(spec)
     model = (SparseHMM if is_sparse else DenseHMM)(distributions).double()
     if is_sparse:
-        model._set_edges(spec.edges.sources, spec.edges.targets, log(spec.edges.probabilities))
+        model._set_edges(spec.edges.sources, spec.edges.targets, spec.logs.edges)
     model._initialize()
     write_chain(model, spec)
     model.alphabet, model.state_names = spec.alphabet, spec.state_names

@@ -15,7 +15,7 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel
 from .copies import copied_tensors, distinct, parts, refresh
-from .parameters import DrawnEdges, checked_edge, read_triples, to_spec
+from .parameters import LogChain, checked_edge, read_triples, to_spec
 from .tensors import as_array
 from .training import TrainingMethods
 
@@ -87,9 +87,9 @@ class _Plugin(TrainingMethods):
         else:
             setattr(self, name, _cast_as_parameter(tensor))
 
-    def _set_boundaries(self, drawn: DrawnEdges) -> None:
-        self._set_logs("starts", drawn.log_starts)
-        self._set_logs("ends", drawn.log_ends)
+    def _set_boundaries(self, chain: LogChain) -> None:
+        self._set_logs("starts", chain.log_starts)
+        self._set_logs("ends", chain.log_ends)
 
 
 class DenseHMM(_Plugin, stock.DenseHMM):
@@ -98,12 +98,12 @@ class DenseHMM(_Plugin, stock.DenseHMM):
     @torch.no_grad()
     def add_edge(self, start: Any, end: Any, prob: float) -> None:
         """Set one probability, at any time. A state is its distribution or its index."""
-        drawn = read_triples(self, [(start, end, prob)])
-        self._set_boundaries(drawn)
-        if len(drawn.sources):
+        chain = read_triples(self, [(start, end, prob)])
+        self._set_boundaries(chain)
+        if len(chain.sources):
             if self.edges is None:
                 self._set_logs("edges", np.full((self.n_distributions,) * 2, -np.inf))
-            self.edges[drawn.sources[0], drawn.targets[0]] = drawn.log_probabilities[0]
+            self.edges[chain.sources[0], chain.targets[0]] = chain.log_probabilities[0]
 
 
 class SparseHMM(_Plugin, stock.SparseHMM):
@@ -139,10 +139,10 @@ class SparseHMM(_Plugin, stock.SparseHMM):
             self.edges = self.edges or []
             self.edges.append(checked_edge(start, end, probability))
             return
-        drawn = read_triples(self, [(start, end, probability)])
-        self._set_boundaries(drawn)
+        chain = read_triples(self, [(start, end, probability)])
+        self._set_boundaries(chain)
         logs = dict(zip(self._edge_keymap, as_array(self.edges), strict=True))
-        logs.update(zip(zip(drawn.sources, drawn.targets, strict=True), drawn.log_probabilities, strict=True))
+        logs.update(zip(zip(chain.sources, chain.targets, strict=True), chain.log_probabilities, strict=True))
         sources, targets = np.transpose(list(logs))
         self._set_edges(sources, targets, np.array(list(logs.values())))
         self._reset_cache()
@@ -153,14 +153,14 @@ class SparseHMM(_Plugin, stock.SparseHMM):
         super()._initialize(X, sample_weight=sample_weight)
 
     def _unpack(self, triples: Any) -> None:
-        drawn = read_triples(self, triples)
-        if not len(drawn.sources):
+        chain = read_triples(self, triples)
+        if not len(chain.sources):
             raise InvalidModel("a sparse model needs at least one edge between its states")
-        self._set_boundaries(drawn)
+        self._set_boundaries(chain)
         for name in ("starts", "ends"):
             if getattr(self, name) is None:
                 self._set_logs(name, np.full(self.n_distributions, -np.log(self.n_distributions)))
-        self._set_edges(drawn.sources, drawn.targets, drawn.log_probabilities)
+        self._set_edges(chain.sources, chain.targets, chain.log_probabilities)
 
     def _set_edges(self, sources: Integers, targets: Integers, logs: Floats) -> None:
         self._edge_idx_starts, self._edge_idx_ends = (

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from pomegranate.distributions import Categorical
 from pomegranate.distributions._distribution import Distribution
 from pomegranate.hmm import SparseHMM
 
@@ -16,16 +17,17 @@ from ...core.edges import Edges
 from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
 from ...emissions.base import Emissions
-from ...spec.model import ModelSpec
-from .drawn import DrawingHolder, with_current_drawing
+from ...graph.drawing import Drawing
+from ...spec.model import LogWeights, ModelSpec
 from .emissions import emissions_of
-from .fingerprint import fingerprint
+from .markov_categorical import MarkovCategorical
 from .tensors import as_array
 
+_SETTINGS = ("alphabet", "state_names", "labels", "part_of", "learns_ends")
 _LAST_SPECS: WeakKeyDictionary[Any, tuple[list[Any], ModelSpec]] = WeakKeyDictionary()
 
 
-class DrawnEdges(NamedTuple):
+class LogChain(NamedTuple):
     """What (source, target, probability) triples say. Starts and ends are None if nothing has set them."""
 
     log_starts: Floats | None
@@ -63,7 +65,7 @@ def checked_edge(source: Any, target: Any, probability: Any) -> tuple[Any, Any, 
     return source, target, float(probability)
 
 
-def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
+def read_triples(model: Any, triples: Iterable[Any]) -> LogChain:
     find, edges = state_finder(model), list[tuple[int, int, float]]()
     boundaries = {
         name: None if (logs := getattr(model, name)) is None else as_array(logs).copy() for name in ("starts", "ends")
@@ -80,35 +82,31 @@ def read_triples(model: Any, triples: Iterable[Any]) -> DrawnEdges:
         else:
             edges.append((find(source), find(target), probability))
     sources, targets, probabilities = np.array(edges).reshape(-1, 3).T
-    return DrawnEdges(
+    return LogChain(
         boundaries["starts"], sources.astype(int), targets.astype(int), log(probabilities), boundaries["ends"]
     )
 
 
-def read_chain(model: Any) -> tuple[Floats, Edges, Floats]:
-    """Start, edges and ends as probabilities. What was omitted is uniform, as pomegranate documents."""
+def read_chain(model: Any) -> tuple[Edges, LogWeights]:
+    """The edges, and the logs of the whole chain. What was omitted is uniform, as pomegranate documents."""
     if not (n_states := model.n_distributions):
         raise InvalidModel("the model has no distributions")
-    uniform = np.full(n_states, 1 / n_states)
-    if isinstance(model, SparseHMM):
-        if isinstance(model.edges, torch.Tensor):
-            ends = as_array(model.ends)
-            is_omitted = not (ends > -np.inf).any()  # stock SparseHMM leaves omitted ends as zeros or NaN
-            sources, targets = model._edge_idx_starts.numpy(force=True), model._edge_idx_ends.numpy(force=True)
-            drawn = DrawnEdges(
-                as_array(model.starts), sources, targets, as_array(model.edges), None if is_omitted else ends
-            )
-        else:
-            drawn = read_triples(model, model.edges or ())
-        edges = Edges(drawn.sources, drawn.targets, np.exp(drawn.log_probabilities))
-        boundaries = [drawn.log_starts, drawn.log_ends]
+    uniform = np.full(n_states, -np.log(n_states))
+    if isinstance(model, SparseHMM) and not isinstance(model.edges, torch.Tensor):
+        start, sources, targets, logs, ends = read_triples(model, model.edges or ())
     else:
-        edges = Edges.of_matrix(
-            np.tile(uniform, (n_states, 1)) if model.edges is None else np.exp(as_array(model.edges))
-        )
-        boundaries = [None if logs is None else as_array(logs) for logs in (model.starts, model.ends)]
-    start, ends = (uniform if logs is None else np.exp(logs) for logs in boundaries)
-    return start, edges, ends
+        start, ends = (None if each is None else as_array(each).copy() for each in (model.starts, model.ends))
+        if isinstance(model, SparseHMM):
+            sources, targets = model._edge_idx_starts.numpy(force=True), model._edge_idx_ends.numpy(force=True)
+            logs = as_array(model.edges).copy()
+            if ends is not None and not (ends > -np.inf).any():  # stock leaves omitted ends as zeros or NaN
+                ends = None
+        else:
+            matrix = np.tile(uniform, (n_states, 1)) if model.edges is None else as_array(model.edges)
+            sources, targets = np.nonzero(matrix != -np.inf)
+            logs = matrix[sources, targets]
+    weights = LogWeights(uniform if start is None else start, logs, uniform if ends is None else ends)
+    return Edges(sources, targets, np.exp(logs)), weights
 
 
 def to_spec(model: Any, emissions: Emissions | None = None) -> ModelSpec:
@@ -122,7 +120,8 @@ def to_spec(model: Any, emissions: Emissions | None = None) -> ModelSpec:
 
 
 def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
-    start, edges, ends = read_chain(model)
+    edges, logs = read_chain(model)
+    start, ends = np.exp(logs.start), np.exp(logs.ends)
     letters = getattr(model, "alphabet", None)
     emissions = emissions or emissions_of(model.distributions, None if letters is None else Alphabet.of(letters))
     learns_ends = getattr(model, "learns_ends", True)
@@ -142,6 +141,7 @@ def _derive_spec(model: Any, emissions: Emissions | None) -> ModelSpec:
         part_of=getattr(model, "part_of", None),
         frozen=frozen if learns_ends or not has_ends else frozen | {"ends"},
         check_sums=False,
+        exact_logs=logs if logs.underflow() else None,
     )
     return with_current_drawing(model, spec)
 
@@ -159,10 +159,65 @@ def edge_values(model: Any, spec: ModelSpec, values: Floats) -> Floats:
 @torch.no_grad()
 def write_chain(model: Any, spec: ModelSpec) -> None:
     """Set an initialised model's chain, in place, from a spec with the same edges."""
-    ends = np.ones(spec.n_states) if spec.ends is None else spec.ends
-    edges = edge_values(model, spec, spec.edges.probabilities)
-    for parameter, probabilities in ((model.starts, spec.start), (model.edges, edges), (model.ends, ends)):
-        if not np.array_equal(np.exp(as_array(parameter)), probabilities):  # or what is frozen would drift
-            parameter.copy_(torch.from_numpy(log(probabilities)))
+    start, edges, ends = spec.logs
+    if not isinstance(model, SparseHMM):
+        matrix = np.full((spec.n_states,) * 2, -np.inf)
+        matrix[spec.edges.sources, spec.edges.targets] = edges
+        edges = matrix
+    for parameter, logs in ((model.starts, start), (model.edges, edges), (model.ends, ends)):
+        old = as_array(parameter)
+        # An unchanged probability keeps its log. Otherwise what is frozen would drift, and -800 would become -inf.
+        is_same = (logs == log(np.exp(old))) & (old > -np.inf)
+        parameter.copy_(torch.from_numpy(np.where(is_same, old, logs)))
     if spec.drawing is not None and hasattr(model, "part_of"):  # a stock model has no use for it
         model.drawn = DrawingHolder(spec.drawing)
+
+
+class DrawingHolder(torch.nn.Module):
+    """Carries the drawn probabilities in `state_dict`: the compiled ones, summed over routes, do not determine them."""
+
+    def __init__(self, drawing: Drawing) -> None:
+        super().__init__()
+        self.drawing = drawing
+
+    def get_extra_state(self) -> torch.Tensor:
+        return torch.tensor(self.drawing.probabilities)
+
+    def set_extra_state(self, state: Any) -> None:
+        if (probabilities := as_array(state).copy()).shape != self.drawing.probabilities.shape:
+            raise RuntimeError("the state is that of a model with another drawing")
+        self.drawing = self.drawing.with_probabilities(probabilities)
+
+
+def held_drawing(model: Any) -> Drawing | None:
+    holder = model._modules.get("drawn")
+    return None if holder is None else holder.drawing
+
+
+def with_current_drawing(model: Any, spec: ModelSpec) -> ModelSpec:
+    """The spec with the model's drawing, unless an optimiser or an edit has since changed the chain."""
+    if (drawing := held_drawing(model)) is None:
+        return spec
+    tolerance = -np.log(np.finfo(float).tiny) * 2 * torch.finfo(model.dtype).eps  # logs are what is rounded
+    return spec.replace(drawing=drawing) if drawing.describes(spec, tolerance) else spec
+
+
+def fingerprint(model: Any) -> list[Any] | None:
+    """All that a ModelSpec is derived from, for an initialised model of symbols; None for any other.
+
+    Parameters change in place, so their contents are compared.
+    """
+    distributions = model._modules.get("distributions")
+    if not distributions or not {"starts", "edges", "ends"} <= model._parameters.keys():
+        return None
+    settings = [vars(model).get(name, getattr(type(model), name, None)) for name in _SETTINGS]
+    contents = [each if each is None or each.__hash__ else tuple(each) for each in settings]  # a list can be edited
+    contents.append(held_drawing(model))
+    for module in (model, *distributions):
+        if module is not model and type(module) not in (Categorical, MarkovCategorical):
+            return None
+        contents += [id(module), module._buffers["frozen"].item(), module._buffers["inertia"].item()]
+        for name, parameter in module._parameters.items():
+            if name != "_device" and parameter is not None:
+                contents += [parameter.shape, as_array(parameter).tobytes(), vars(parameter).get("frozen")]
+    return contents

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, log
 from ...core.errors import InputError, InvalidSequence
-from ...core.probabilities import sums_to_one
+from ...core.probabilities import sums_to_one, warn_if_probabilities
 from ...emissions.base import GivenLogEmissions
 from ...inference.inputs import log_emissions
 from ...inference.on_gpu import placed
@@ -43,7 +43,9 @@ def observed(model: Any, X: Any) -> Query:
 def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
     if emissions is not None:
         spec = to_spec(model, GivenLogEmissions(model.n_distributions))
-        return Query(spec, placed(encode(nested_array(emissions, "emissions"), spec.emissions), model.device))
+        batch = encode(nested_array(emissions, "emissions"), spec.emissions)
+        warn_if_probabilities(batch.values)
+        return Query(spec, placed(batch, model.device))
     if X is None:
         raise InputError("pass one of `X` or `emissions`")
     return with_priors(model, observed(model, X), priors)

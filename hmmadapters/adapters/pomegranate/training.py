@@ -20,10 +20,10 @@ from .blanks import initialize_blanks
 from .copies import distinct
 from .distributions import update, widened
 from .emissions import DistributionTally, TabulatedDistributions
+from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
 from .queries import Query, as_blocks, is_text, observed, query, sequence_weights, with_priors
-from .resident import Resident, resident
 from .tensors import as_array
 
 

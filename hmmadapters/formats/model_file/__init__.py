@@ -37,6 +37,7 @@ def read_model(path: FilePath) -> ModelSpec:
 
 
 def write_model(spec: ModelSpec, path: FilePath) -> None:
+    spec.require_probabilities("a model file")
     header, states = as_entries(spec)
     lines = ",\n  ".join(json.dumps(state, ensure_ascii=False) for state in states)
     # A state a line, which is easier to read than a number a line.

@@ -8,12 +8,14 @@ import numpy as np
 
 from ...core.alphabets import BUILT_IN, Alphabet
 from ...core.errors import InvalidModel, UnsupportedModel, located
-from ...emissions.symbols import check_table_size
+from ...core.probabilities import SUM_TOLERANCE
+from ...emissions.symbols import SymbolEmissions, check_table_size
 from ...graph.builder import ModelBuilder
 from ...graph.states import BEGIN, END
 from ...spec.model import ModelSpec
 
 _DISCRETE = "DiscreteDistribution"
+_MOST_ROUNDING = 0.05  # a table whose sum is further from 1 is a mistake
 
 
 class _Distribution(msgspec.Struct):
@@ -49,19 +51,21 @@ def from_pomegranate(document: Any) -> ModelSpec:
     indices = {model.start_index, model.end_index, *(at for each in model.edges + model.ties for at in each[:2])}
     if unknown := indices.difference(range(len(model.states))):
         raise InvalidModel(f"there is no state number {min(unknown)}")
-    spec = _drawn(model, with_ties=False)
+    spec = _built(model, with_ties=False)
     if any(edge[-1] is not None for edge in model.edges):
         try:
-            spec = _drawn(model, with_ties=True)
+            spec = _built(model, with_ties=True)
         except InvalidModel as error:  # there a group pooled its counts, but did not have to share a probability
             warnings.warn(f"the groups of edges will not be tied in training: {error}", stacklevel=4)
     is_frozen = all(state.distribution.frozen for state in model.states if state.distribution)
     return spec.replace(frozen=["emissions"] if is_frozen else [])
 
 
-def _drawn(model: _Model, with_ties: bool) -> ModelSpec:
-    names, symbols = _names(model), _symbols([state.distribution for state in model.states if state.distribution])
-    builder = ModelBuilder(symbols if isinstance(symbols, Alphabet) else None)
+def _built(model: _Model, with_ties: bool) -> ModelSpec:
+    distributions = [state.distribution for state in model.states if state.distribution]
+    names, symbols = _names(model), _symbols(distributions)
+    n_components = max((len(each.distributions) for each in distributions), default=0)
+    builder, totals = ModelBuilder(symbols if isinstance(symbols, Alphabet) else None), {}
     like = {later: names[first] for first, later in sorted(model.ties, reverse=True) if first < later}
     for index, (name, state) in enumerate(zip(names, model.states, strict=True)):
         if state.distribution is None:
@@ -71,13 +75,51 @@ def _drawn(model: _Model, with_ties: bool) -> ModelSpec:
             raise UnsupportedModel(f"{name!r} has a weight of {state.weight}, so its emissions are not probabilities")
         elif index in like:
             builder.state(name, like=like[index])
+            totals[name] = totals.get(like[index], 1.0)
         else:
             with located(f"the distribution of {name!r}"):
-                emit = _emissions(state.distribution, symbols)
+                emit = _emissions(_padded(state.distribution, n_components), symbols)
+            if isinstance(emit, list) and SUM_TOLERANCE < abs((total := sum(emit)) - 1) <= _MOST_ROUNDING:
+                emit, totals[name] = [each / total for each in emit], total
             builder.state(name, emit)
     for source, target, probability, _, tie in model.edges:
         builder.edge(names[source], names[target], probability, tie=tie if with_ties else None)
-    return builder.spec()
+    return _with_totals(builder.spec(), totals, model)
+
+
+def _with_totals(spec: ModelSpec, totals: dict[str, float], model: _Model) -> ModelSpec:
+    """Give tables back the sums that they had: pomegranate scored three times 0.33 as it stood."""
+    if set(totals.values()) <= {1.0} or not isinstance(family := spec.emissions, SymbolEmissions):
+        return spec
+    if _needs_its_graph(model):
+        worst = max(totals, key=lambda name: abs(totals[name] - 1))
+        raise UnsupportedModel(
+            f"the emissions of {worst!r} sum to {totals[worst]:.8g}; with tied edges, or several silent routes "
+            "between two states, they must sum to 1"
+        )
+    scale = np.array([totals.get(name, 1.0) for name in spec.part_of])
+    return spec.replace(emissions=SymbolEmissions(family.probabilities * scale[:, None], family.alphabet, family.ties))
+
+
+def _needs_its_graph(model: _Model) -> bool:
+    """Whether a plain matrix of transitions would lose a tie, or merge two routes that Viterbi tells apart."""
+    edges = np.zeros((len(model.states),) * 2)
+    for source, target, probability, *_ in model.edges:
+        edges[source, target] = probability > 0
+    is_silent = np.array([state.distribution is None for state in model.states])
+    n_routes = edges @ np.linalg.inv(np.eye(len(edges)) - is_silent[:, None] * edges)
+    is_kept = ~is_silent
+    is_kept[[model.start_index, model.end_index]] = True
+    return any(edge[-1] is not None for edge in model.edges) or n_routes[np.ix_(is_kept, is_kept)].max() > 1.5
+
+
+def _padded(distribution: _Distribution, n_components: int) -> _Distribution:
+    """Our mixtures all have as many components, so a smaller one gains copies of its first, with no weight."""
+    if not (parts := distribution.distributions):
+        return distribution
+    missing = n_components - len(parts)
+    weights = distribution.weights + [0.0] * missing
+    return msgspec.structs.replace(distribution, distributions=parts + parts[:1] * missing, weights=weights)
 
 
 def _names(model: _Model) -> list[str]:
