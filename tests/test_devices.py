@@ -1,6 +1,8 @@
 """Asking for a GPU that is not there. What needs Triton is in tests/gpu."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -32,6 +34,12 @@ def test_other_refusals(device, message):
     without_triton = mock.patch.object(gpu, "find_spec", return_value=None)
     with with_gpus(1), without_triton, pytest.raises(ha.InputError, match=message):
         ha.viterbi(SPEC, "ACG", device=device)
+
+
+def test_the_cpu_engine_stands_in_for_an_old_triton():
+    old = mock.patch.dict(sys.modules, triton=SimpleNamespace(__version__="3.4.0"))
+    with old, mock.patch.object(gpu, "find_spec"), pytest.warns(RuntimeWarning, match="Triton 3.4.0 is too old"):
+        assert not gpu.covers(torch.device("cuda"), 2)
 
 
 def test_not_with_an_executor():

@@ -1,5 +1,6 @@
 """The recursions on a CUDA device. Importing this package loads neither torch nor Triton; its other modules do."""
 
+import warnings
 from importlib.util import find_spec
 from typing import Any
 
@@ -7,6 +8,18 @@ from ...core.errors import InputError
 
 DEVICE_TYPE = "cuda"  # tests in Triton's interpreter set it to "cpu"
 MAX_STATES = 64  # a program holds the whole transition matrix
+OLDEST_TRITON = (3, 5)
+
+
+def triton_fault() -> str | None:
+    """Why the kernels cannot be compiled here, if they cannot."""
+    if find_spec("triton") is None:
+        return "Triton is not installed (pip install triton)"
+    from triton import __version__ as version
+
+    if tuple(map(int, version.split(".")[:2])) < OLDEST_TRITON:
+        return f"Triton {version} is too old: they need 3.5, which comes with torch 2.9"
+    return None
 
 
 def is_gpu(device: Any) -> bool:
@@ -15,7 +28,11 @@ def is_gpu(device: Any) -> bool:
 
 def covers(device: Any, n_states: int) -> bool:
     """Whether the kernels serve such a model on a torch device. If not, the CPU engine must."""
-    return is_gpu(device) and n_states <= MAX_STATES and find_spec("triton") is not None
+    if not is_gpu(device) or n_states > MAX_STATES:
+        return False
+    if fault := triton_fault():
+        warnings.warn(f"the CPU engine stands in for the GPU kernels, since {fault}", RuntimeWarning, stacklevel=2)
+    return not fault
 
 
 def requested(device: Any) -> Any:
@@ -38,6 +55,6 @@ def requested(device: Any) -> Any:
             raise InputError(
                 f"device {str(device)!r} is not available: the last is cuda:{torch.cuda.device_count() - 1}"
             )
-        if find_spec("triton") is None:
-            raise InputError(f"device {str(device)!r} needs Triton: pip install triton")
+        if fault := triton_fault():
+            raise InputError(f"device {str(device)!r} cannot run the GPU kernels, since {fault}")
     return found if is_gpu(found) else None

@@ -69,6 +69,12 @@ def split_log(mantissa: Vector, exponent: Vector) -> Vector:
 
 
 @inlined
+def log(values: Vector) -> Vector:
+    """For 0 and positive normal numbers."""
+    return split_log(values, v.splat(0.0, values))
+
+
+@inlined
 def load_clipped(matrix: Any, row: int, column: int, padding: Vector) -> Vector:
     """Like `load`, with `padding` in the lanes that lie past the end of the row."""
     if column + v.lane_count(padding) <= matrix.shape[1]:
