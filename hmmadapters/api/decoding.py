@@ -1,6 +1,6 @@
 """Decode beyond the one best path. Each verb raises ImpossibleSequence as `viterbi` does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 from ..core.arrays import Integers
 from ..core.errors import InvalidSequence, located
 from ..inference import decoding, routes
+from ..inference.backend import Backend
 from ..spec.labels import StateSets, check_segment
 from ..spec.results import AccuratePath, Parse, SegmentPosterior, StatePath
-from .reading import read
+from .reading import read, verb
 
 
+@verb(list[Parse])
 def best_paths(
     model: Any, sequence: Any, k: int, *, labels: Any = None, transitions: Any = None, threads: int | None = None
-) -> Any:
+) -> list[Parse] | Sequence[list[Parse]]:
     """The k most probable paths as a list of `Parse`, best first; fewer if fewer are possible. k is at most 10,000."""
     spec, batch = read(model, sequence, labels, transitions)
     return batch.as_given(
@@ -27,6 +29,7 @@ def best_paths(
     )
 
 
+@verb(list[StatePath])
 def sample_paths(
     model: Any,
     sequence: Any,
@@ -36,7 +39,7 @@ def sample_paths(
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
-) -> Any:
+) -> list[StatePath] | Sequence[list[StatePath]]:
     """n independent draws from P(path | sequence), as a list of `StatePath`."""
     spec, batch = read(model, sequence, labels, transitions)
     paths = decoding.sampled_paths(spec, batch, n, np.random.default_rng(seed), threads)
@@ -45,6 +48,7 @@ def sample_paths(
     )
 
 
+@verb(AccuratePath)
 def most_accurate_path(
     model: Any,
     sequence: Any,
@@ -53,7 +57,7 @@ def most_accurate_path(
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
-) -> Any:
+) -> AccuratePath | Sequence[AccuratePath]:
     """Of the possible paths, the one with the largest sum of posteriors, as an `AccuratePath`.
 
     With `by_label`, a position counts as right if its label is, whatever its state.
@@ -65,6 +69,7 @@ def most_accurate_path(
     )
 
 
+@verb(list[SegmentPosterior])
 def segment_posteriors(
     model: Any,
     sequence: Any,
@@ -73,7 +78,7 @@ def segment_posteriors(
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
-) -> Any:
+) -> list[SegmentPosterior] | Sequence[list[SegmentPosterior]]:
     """A `SegmentPosterior` for each segment, in the order given. No (positions, states) table is made.
 
     `segments` is a result that has a path, or (label, start, end) triples, which may overlap. By default they
@@ -81,7 +86,9 @@ def segment_posteriors(
     """
     spec, batch = read(model, sequence, labels, transitions)
     if segments is None:
-        given = [StatePath(path, spec) for path in batch.split(routes.best_drawn_paths(spec, batch, threads)[0])]
+        given = [
+            StatePath(path, spec) for path in batch.split(routes.best_named_paths(spec, batch, Backend(threads))[0])
+        ]
     else:
         given = batch.for_each(segments, "segments")
     sets, names, rows = StateSets(spec), [], []

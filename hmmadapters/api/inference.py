@@ -1,15 +1,15 @@
 """Score and decode sequences."""
 
-from functools import partial
+from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
-from ..inference import inference, routes
-from ..inference.cluster.shards import spread
+from ..inference.routes import best_named_paths
 from ..spec.results import Parse, Posteriors, StatePath
-from .reading import read
+from .reading import chosen_backend, read, verb
 
 
+@verb(float)
 def log_likelihood(
     model: Any,
     sequence: Any,
@@ -19,12 +19,14 @@ def log_likelihood(
     threads: int | None = None,
     executor: Any = None,
     device: Any = None,
-) -> Any:
+) -> float | Sequence[float]:
     """log P(sequence), summed over all paths: a float, or a list for many. An impossible sequence gives -inf."""
-    spec, batch = read(model, sequence, labels, transitions, device, executor)
-    return batch.as_given(spread(inference.log_likelihoods, spec, batch, threads, executor).tolist())
+    spec, batch = read(model, sequence, labels, transitions)
+    backend = chosen_backend(threads, executor, device, model, sequence)
+    return batch.as_given(backend.log_likelihoods(spec, batch).tolist())
 
 
+@verb(Parse)
 def viterbi(
     model: Any,
     sequence: Any,
@@ -34,17 +36,19 @@ def viterbi(
     threads: int | None = None,
     executor: Any = None,
     device: Any = None,
-) -> Any:
+) -> Parse | Sequence[Parse]:
     """The most probable path, as a `Parse`. Ties go to the lowest state.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions, device, executor)
-    paths, scores = spread(routes.best_drawn_paths, spec, batch, threads, executor)
+    spec, batch = read(model, sequence, labels, transitions)
+    backend = chosen_backend(threads, executor, device, model, sequence)
+    paths, scores = best_named_paths(spec, batch, backend)
     return batch.as_given(list(map(Parse, batch.split(paths), repeat(spec), scores.tolist())))
 
 
+@verb(Posteriors)
 def posteriors(
     model: Any,
     sequence: Any,
@@ -54,17 +58,19 @@ def posteriors(
     threads: int | None = None,
     executor: Any = None,
     device: Any = None,
-) -> Any:
+) -> Posteriors | Sequence[Posteriors]:
     """P(state at each position | sequence), as `Posteriors`.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions, device, executor)
-    table, scores = spread(inference.drawn_posteriors, spec, batch, threads, executor)
+    spec, batch = read(model, sequence, labels, transitions)
+    backend = chosen_backend(threads, executor, device, model, sequence)
+    table, scores = backend.posteriors(spec, batch, named=True)
     return batch.as_given(list(map(Posteriors, batch.split(table), scores.tolist(), repeat(spec))))
 
 
+@verb(StatePath)
 def posterior_decode(
     model: Any,
     sequence: Any,
@@ -74,12 +80,13 @@ def posterior_decode(
     threads: int | None = None,
     executor: Any = None,
     device: Any = None,
-) -> Any:
+) -> StatePath | Sequence[StatePath]:
     """Each position's most probable state, as a `StatePath`. Taken together, they may be an impossible path.
 
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions, device, executor)
-    paths = spread(partial(inference.likeliest_states, as_drawn=True), spec, batch, threads, executor)
+    spec, batch = read(model, sequence, labels, transitions)
+    backend = chosen_backend(threads, executor, device, model, sequence)
+    paths = backend.likeliest_states(spec, batch, named=True)
     return batch.as_given([StatePath(path, spec) for path in batch.split(paths)])

@@ -1,31 +1,57 @@
 """What every verb does first."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
+
+from numpy.typing import NDArray
 
 from ..adapters import to_spec
 from ..core.errors import InputError
 from ..core.probabilities import warn_if_probabilities
 from ..emissions.base import GivenLogEmissions
 from ..engine import gpu
-from ..inference.on_gpu import placed
+from ..inference.backend import Backend
+from ..inference.choosing import backend_for
 from ..inference.varying import with_transitions
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
 
+Result = TypeVar("Result", covariant=True)
+Options = ParamSpec("Options")
+OneSequence: TypeAlias = str | bytes | NDArray[Any] | list[int] | list[float]
 
-def read(
-    model: Any, sequences: Any, labels: Any = None, transitions: Any = None, device: Any = None, executor: Any = None
-) -> tuple[ModelSpec, Batch]:
+
+class Verb(Protocol[Options, Result]):
+    """How a type checker sees a verb. It cannot count an array's axes, so it takes a 3-D array for one sequence."""
+
+    @overload
+    def __call__(self, model: Any, sequence: OneSequence, *args: Options.args, **kwargs: Options.kwargs) -> Result: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(
+        self, model: Any, sequence: Sequence[Any], *args: Options.args, **kwargs: Options.kwargs
+    ) -> Sequence[Result]: ...
+
+    @overload
+    def __call__(self, model: Any, sequence: Any, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
+
+
+def verb(result: type[Result]) -> Callable[[Callable[Concatenate[Any, Any, Options], Any]], Verb[Options, Result]]:
+    """Tell type checkers that a function gives one `result` for one sequence, and one each for many."""
+    return lambda function: cast(Verb[Options, Result], function)
+
+
+def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
     batch = constrain(encode(sequences, spec.emissions), spec, labels)
     if isinstance(spec.emissions, GivenLogEmissions):
         warn_if_probabilities(batch.values)
-    batch = placed(batch, chosen_device(device, executor, model, sequences))
-    if transitions is None:
-        return spec, batch
-    batch = with_transitions(batch, spec, transitions)
-    return spec if spec.drawing is None else spec.replace(drawing=None), batch  # its silent routes are replaced too
+    return (spec, batch) if transitions is None else with_transitions(spec, batch, transitions)
+
+
+def chosen_backend(threads: int | None, executor: Any, device: Any, *inputs: Any) -> Backend:
+    return backend_for(threads, chosen_device(device, executor, *inputs), executor)
 
 
 def chosen_device(device: Any, executor: Any, *inputs: Any) -> Any:

@@ -9,18 +9,18 @@ from ..adapters import pseudocounts_of, with_parameters
 from ..adapters.free_parameters import n_parameters
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
-from ..core.progress import reporting
+from ..core.progress import Progress, reporting
 from ..emissions.tracks import BernoulliEmissions
 from ..spec.fit import Fit
 from ..spec.model import ModelSpec
 from ..spec.paths import encode_paths
-from ..training import em as training
+from ..training import baum_welch as training
 from ..training.examples import Examples
 from ..training.learning.families import flat_model
+from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount
-from ..training.squarem import Hastened
-from .reading import read
+from .reading import chosen_device, read
 
 
 def baum_welch(
@@ -34,7 +34,7 @@ def baum_welch(
     tol: float = 1e-4,
     pseudocount: Any = 0.0,
     frozen: Iterable[str] = (),
-    progress: bool = False,
+    progress: Progress = False,
     threads: int | None = None,
     executor: Any = None,
     device: Any = None,
@@ -55,11 +55,11 @@ def baum_welch(
         executor: a Dask `Client` or any `concurrent.futures.Executor`, whose workers share the sequences.
         device: "cuda" or "cpu". By default, where the model or the sequences are.
     """
-    given, batch = read(model, sequences, device=device, executor=executor)
+    given, batch = read(model, sequences)
     spec, pseudocount = _freezing(given, frozen), pseudocounts_of(model, given, pseudocount)
-    run = training.Run(spec, Examples(spec, batch, labels, weights, threads), pseudocount, method, executor)
+    examples = Examples(spec, batch, labels, weights, threads, chosen_device(device, executor, model, sequences))
     with reporting(progress) as report:
-        fit = run.finish(max_iter, tol, report)
+        fit = training.BaumWelch(spec, examples, pseudocount, method, executor).fit(max_iter, tol, report)
     return replace(fit, model=_like(model, given, fit.model), count_parameters=partial(n_parameters, spec))
 
 
@@ -91,7 +91,7 @@ def learn(
     max_iter: int = 500,
     tol: float = 1e-3,
     pseudocount: Any = 0.01,
-    progress: bool = False,
+    progress: Progress = False,
     threads: int | None = None,
     executor: Any = None,
 ) -> Fit:
@@ -113,8 +113,8 @@ def learn(
     examples = Examples(flat, batch, weights=weights, threads=threads)
     with reporting(progress) as report:
         start = best_start(flat, examples, pseudocount, restarts, seed, report)
-        kind = Hastened if isinstance(start.emissions, BernoulliEmissions) else training.Run
-        return kind(start, examples, pseudocount, executor=executor).finish(max_iter, tol, report)
+        kind = accelerated if isinstance(start.emissions, BernoulliEmissions) else training.BaumWelch
+        return kind(start, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
 
 
 def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:

@@ -16,7 +16,6 @@ from ..engine.spans import Span, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
-from .on_gpu import on_gpu
 
 
 @dataclass
@@ -100,11 +99,6 @@ def expected_counts(
     spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
-    if (gpu := on_gpu(spec, batch)) and (found := gpu.counts(np.ones(len(batch)) if weights is None else weights)):
-        (start, edges, ends, emitted), log_likelihoods = found
-        if gpu.trellis.is_by_position:
-            emitted = given_counts(spec, batch, emitted.__getitem__, np.ones(len(batch)), tally).emissions
-        return Counts(start, edges, ends, emitted), log_likelihoods
     numeric = numeric_inputs(spec, batch)
     total = _no_counts(spec, tally, numeric)
 

@@ -11,13 +11,10 @@ from ..core.arrays import Floats, Integers, index_type
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import chain_of, observations_of
-from .on_gpu import on_gpu
 from .steps import Steps, matrix_steps
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
-    if gpu := on_gpu(spec, batch):
-        return gpu.log_likelihoods()
     if (quick := matrix_steps(spec, batch)) and (found := quick.log_likelihoods(threads)) is not None:
         return found
     steps = Steps.of(spec, batch)
@@ -30,8 +27,6 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
-    if (gpu := on_gpu(spec, batch)) and (found := gpu.best_paths()):
-        return found
     if (quick := matrix_steps(spec, batch)) and (found := quick.best_paths(threads)):
         return found
     steps = Steps.of(spec, batch)
@@ -62,24 +57,23 @@ def visit_posteriors(
 
 
 def posteriors(
-    spec: ModelSpec, batch: Batch, threads: int | None = None, dtype: Any = np.float64, as_logs: bool = False
+    spec: ModelSpec,
+    batch: Batch,
+    threads: int | None = None,
+    dtype: Any = np.float64,
+    as_logs: bool = False,
+    named: bool = False,
 ) -> tuple[NDArray[Any], Floats]:
-    """The (positions, states) posteriors, rounded to `dtype` only as they are stored, and the log-likelihoods."""
-    if not as_logs and (gpu := on_gpu(spec, batch)) and (found := gpu.posteriors(dtype)):
-        return found
-    out = np.empty((len(batch.values), spec.n_states), dtype)
-    return out, visit_posteriors(
-        spec, batch, lambda _: None, may_repeat=True, out=out, as_logs=as_logs, threads=threads
-    )
+    """The (positions, states) posteriors, rounded to `dtype` only as they are stored, and the log-likelihoods.
 
-
-def drawn_posteriors(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Floats, Floats]:
-    """As `posteriors`, for the drawn states. The far wider table of their parts is never held whole."""
-    if spec.named.is_identity and batch.varying is None:
-        return posteriors(spec, batch, threads)
+    If they are of the `named` states, the far wider table of the compiled ones is never held whole.
+    """
     if (quick := matrix_steps(spec, batch)) and (found := quick.posteriors(threads)):
         return found
-    out = np.empty((len(batch.values), len(spec.named.names)))
+    out = np.empty((len(batch.values), len(spec.named.names) if named else spec.n_states), dtype)
+    if out.shape[1] == spec.n_states and spec.transition_model.is_fixed:
+        options = {"out": out, "as_logs": as_logs, "threads": threads}
+        return out, visit_posteriors(spec, batch, lambda _: None, may_repeat=True, **options)
 
     def store(smoothed: engine.Smoothed) -> None:
         out[smoothed.span.positions] = spec.named.columns(smoothed.posteriors)
@@ -97,14 +91,12 @@ def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> 
     return out, counts, visit_posteriors(spec, batch, add, out=out, as_logs=as_logs, count_edges="by sequence")
 
 
-def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, as_drawn: bool = False) -> Integers:
+def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, named: bool = False) -> Integers:
     """Each position's most probable state."""
-    if (not as_drawn or spec.named.is_identity) and (gpu := on_gpu(spec, batch)) and (found := gpu.likeliest_states()):
-        return found[0]
-    states = np.empty(len(batch.values), index_type(len(spec.named.names) if as_drawn else spec.n_states))
+    states = np.empty(len(batch.values), index_type(len(spec.named.names) if named else spec.n_states))
 
     def choose(smoothed: engine.Smoothed) -> None:
-        table = spec.named.columns(smoothed.posteriors) if as_drawn else smoothed.posteriors
+        table = spec.named.columns(smoothed.posteriors) if named else smoothed.posteriors
         states[smoothed.span.positions] = table.argmax(1)
 
     visit_posteriors(spec, batch, choose, may_repeat=True, threads=threads)

@@ -16,8 +16,8 @@ from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from . import decoding, inference, routes
+from .choosing import backend_for
 from .cluster.workers import Parcel, Workers
-from .on_gpu import placed
 
 _GROUP_CELLS = 1 << 20  # positions x what is kept for each. Short records share one call of the engine.
 
@@ -107,7 +107,7 @@ def _decode_naming_faults(
 
 
 def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Group) -> Decoded:
-    batch = placed(Batch.joined(group.batches), request.device)
+    batch = Batch.joined(group.batches)
     paths = _paths(spec, batch, request, group.place)
     paths = paths._replace(labels=labelling.of_drawn[paths.labels])
     confidences = _confidences(spec, labelling, batch, paths, request.threads) if request.with_confidence else None
@@ -128,7 +128,7 @@ def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Gro
 
 def _paths(spec: ModelSpec, batch: Batch, request: Request, place: int) -> Paths:
     """In drawn states."""
-    threads, n_paths = request.threads, request.n_paths
+    threads, n_paths, backend = request.threads, request.n_paths, backend_for(request.threads, request.device)
     match request.method:
         case "best":
             found, scores = zip(*decoding.ranked_paths(spec, batch, n_paths, threads), strict=True)
@@ -142,9 +142,9 @@ def _paths(spec: ModelSpec, batch: Batch, request: Request, place: int) -> Paths
         case "accurate":
             states = decoding.most_accurate_paths(spec, batch, by_label=True, threads=threads)[0]
         case "posterior":
-            states = inference.likeliest_states(spec, batch, threads, as_drawn=True)
+            states = backend.likeliest_states(spec, batch, named=True)
         case _:
-            states = routes.best_drawn_paths(spec, batch, threads)[0]
+            states = routes.best_named_paths(spec, batch, backend)[0]
     return Paths(states, batch.bounds, np.arange(len(batch)), None)
 
 

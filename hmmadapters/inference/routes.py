@@ -9,7 +9,7 @@ from ..emissions.base import GivenLogEmissions
 from ..graph.compiling import BestRoutes
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .inference import best_paths
+from .backend import Backend
 
 Extra = TypeVar("Extra")
 
@@ -29,27 +29,29 @@ def over_best_routes(
     return routes.spec, paths, extra
 
 
-def best_drawn_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
-    """The best drawn paths, laid end to end, in the drawn states, and their log probabilities."""
+def best_named_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> tuple[Integers, Floats]:
+    """The Viterbi paths, laid end to end, in the states as the user named them, and their log probabilities."""
+    if spec.drawing is None:
+        paths, scores = backend.best_paths(spec, batch)
+        return spec.named.path(paths), scores
 
     def decode(routes: ModelSpec) -> tuple[list[Integers], Floats]:
-        paths, scores = best_paths(routes, batch, threads)
+        paths, scores = backend.best_paths(routes, batch)
         return [paths], scores
 
     routes, (paths,), scores = over_best_routes(spec, decode)
     return routes.named.path(paths), scores
 
 
-def best_compiled_paths(spec: ModelSpec, batch: Batch) -> Integers:
+def best_compiled_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> Integers:
     """The best drawn paths, laid end to end, in the states of `spec` itself."""
     if spec.drawing is None:
-        return best_paths(spec, batch)[0]
+        return backend.best_paths(spec, batch)[0]
 
     def decode(routes: BestRoutes) -> tuple[list[Integers], None]:
-        by_state = isinstance(spec.emissions, GivenLogEmissions)
-        return [
-            best_paths(routes.spec, Batch(batch.values[:, routes.alike], batch.bounds) if by_state else batch)[0]
-        ], None
+        is_by_state = isinstance(spec.emissions, GivenLogEmissions)
+        routed = Batch(batch.values[:, routes.alike], batch.bounds) if is_by_state else batch
+        return [backend.best_paths(routes.spec, routed)[0]], None
 
     routes, (path,), _ = _decode_exactly(spec, decode)
     return routes.alike[path]

@@ -17,9 +17,10 @@ from .varying import checked_edges
 
 def matrix_steps(spec: ModelSpec, batch: Batch) -> MatrixSteps | None:
     """A shortcut to try before `Steps`, if the batch has transitions that suit it."""
-    if batch.varying is None or batch.varying[0].ndim != 3 or spec.n_states > MAX_STATES:
+    steps = spec.transition_model.steps(batch.covariates, batch.bounds)
+    if steps is None or steps[0].ndim != 3 or spec.n_states > MAX_STATES:
         return None
-    return MatrixSteps(chain_of(spec), observations_of(spec, batch), batch.varying, spec.row_totals)
+    return MatrixSteps(chain_of(spec), observations_of(spec, batch), steps, spec.row_totals)
 
 
 class Steps(NamedTuple):
@@ -35,11 +36,11 @@ class Steps(NamedTuple):
     @staticmethod
     def of(spec: ModelSpec, batch: Batch) -> "Steps":
         chain, observations = chain_of(spec), observations_of(spec, batch)
-        if batch.varying is None:
+        if (steps := spec.transition_model.steps(batch.covariates, batch.bounds)) is None:
             return Steps(spec, batch, chain, observations)
-        sources, targets, columns = checked_edges(batch, spec)
+        sources, targets, columns = checked_edges(spec, batch, steps)
         chain, leads_to = through_edges(chain, sources, targets)
-        return Steps(spec, batch, chain, EdgesAndStates(observations, batch.varying, columns), STEPS, leads_to)
+        return Steps(spec, batch, chain, EdgesAndStates(observations, steps, columns), STEPS, leads_to)
 
     def require_possible(self, scores: Scores) -> None:
         if self.leads_to is not None:

@@ -1,5 +1,6 @@
 """Transitions that vary by position, as users hold them, checked against a model and a batch."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ..core.errors import InvalidModel, UnsupportedModel, located
 from ..core.probabilities import SUM_TOLERANCE, check_weights, sums_to_one
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.by_position import ByPosition
 
 MAX_EDGES = 1 << 17
 _CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
@@ -24,32 +26,28 @@ class UsedEdges(NamedTuple):
     columns: Integers
 
 
-def with_transitions(batch: Batch, spec: ModelSpec, transitions: Any) -> Batch:
-    """Each sequence has a (positions - 1, states, states) array, or (positions - 1, edges) in the model's order.
-
-    Row t leads from position t to t + 1. Only shapes are checked here: values are checked when they are read.
-    """
+def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[ModelSpec, Batch]:
+    """The model and batch for a verb's `transitions=`. They replace any routes through silent states too."""
     if not spec.named.is_identity:
         raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
-    matrices: list[NDArray[Any]] = []
+    form, matrices = ByPosition(spec.transition_model), list[NDArray[Any]]()
     for index, (each, length) in enumerate(zip(batch.for_each(transitions, "transitions"), batch.lengths, strict=True)):
         with located(_place(batch, index)):
-            matrices.append(_shaped(each, spec, length))
+            matrices.append(form.checked(each, length))
             if matrices[-1].ndim != matrices[0].ndim:
                 raise InvalidModel("give matrices for every sequence, or edges for every sequence")
-    return replace(batch, varying=matrices)
+    return spec.replace(transitions=form, drawing=None), replace(batch, covariates=matrices)
 
 
-def checked_edges(batch: Batch, spec: ModelSpec) -> UsedEdges:
-    assert batch.varying is not None
+def checked_edges(spec: ModelSpec, batch: Batch, steps: Sequence[NDArray[Any]]) -> UsedEdges:
     used: Any = False
-    for index, matrix in enumerate(batch.varying):
+    for index, matrix in enumerate(steps):
         with located(_place(batch, index)):
             used = used | _checked_use(matrix, spec)
     columns = np.flatnonzero(used)
     if len(columns) > MAX_EDGES:
         raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
-    if batch.varying[0].ndim == 3:
+    if steps[0].ndim == 3:
         return UsedEdges(columns // spec.n_states, columns % spec.n_states, columns)
     sources, targets, _ = spec.edges
     columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
@@ -58,22 +56,6 @@ def checked_edges(batch: Batch, spec: ModelSpec) -> UsedEdges:
 
 def _place(batch: Batch, index: int) -> str:
     return "the transitions" if batch.is_single else f"the transitions of sequence {index}"
-
-
-def _shaped(given: Any, spec: ModelSpec, length: int) -> NDArray[Any]:
-    try:
-        matrix = np.asarray(given.detach() if hasattr(given, "detach") else given)
-    except (TypeError, ValueError):
-        matrix = np.array(None)
-    if matrix.dtype.kind not in "biuf":
-        raise InvalidModel("they must be an array of numbers")
-    shapes = (length - 1, spec.n_states, spec.n_states), (length - 1, len(spec.edges.sources))
-    if matrix.shape not in shapes:
-        raise InvalidModel(
-            f"their shape is {matrix.shape}, but the steps between {length} positions need {shapes[0]}, "
-            f"or {shapes[1]} for the model's edges"
-        )
-    return matrix
 
 
 def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:

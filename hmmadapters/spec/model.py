@@ -16,6 +16,8 @@ from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
 from ..emissions.base import Emissions, GivenLogEmissions
 from ..emissions.symbols import SymbolEmissions
+from ..transitions.base import Transitions
+from ..transitions.fixed import Fixed
 from .named_states import NamedStates
 
 PARTS = frozenset({"start", "transitions", "ends", "emissions"})
@@ -39,7 +41,7 @@ class ModelSpec:
 
     Args:
         start: P(first state), for K states.
-        transitions: a K x K matrix whose rows are the source states, or `Edges`.
+        transitions: a K x K matrix whose rows are the source states, `Edges`, or another form of `Transitions`.
         emissions: a (K, symbols) matrix, with one more axis for each symbol of context, or an `Emissions`
             family. With None, each sequence is itself a (positions, K) matrix of log emissions.
         ends: P(the sequence ends | state). Each then sums to 1 with its row. With None there is no end state.
@@ -60,7 +62,7 @@ class ModelSpec:
     def __init__(
         self,
         start: ArrayLike,
-        transitions: ArrayLike | Edges,
+        transitions: ArrayLike | Edges | Transitions,
         emissions: ArrayLike | Emissions | None = None,
         ends: ArrayLike | None = None,
         *,
@@ -88,9 +90,10 @@ class ModelSpec:
         self.part_of = self.state_names if part_of is None else self._names("part_of", part_of)
         self.named = NamedStates.of(self.state_names, self.labels, self.part_of)
         self.drawing = drawing and drawing.named(self.named.names, self.named.labels)
-        self.edges = self._edges(transitions)
-        for array in self.edges:
-            array.flags.writeable = False
+        form = transitions if isinstance(transitions, Transitions) else Fixed.of(transitions, self.state_names)
+        if form.n_states != self.n_states:
+            raise InvalidModel(f"there are transitions for {form.n_states} states, but the model has {self.n_states}")
+        self.transition_model, self.edges = form, form.edges
         self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
         self.emissions = self._emissions(emissions, alphabet)
         self.frozen = frozenset([frozen] if isinstance(frozen, str) else frozen)
@@ -128,10 +131,10 @@ class ModelSpec:
             least = min(part[part > -np.inf].min(initial=0.0) for part in self.exact_logs)
             raise UnsupportedModel(f"{holder} holds probabilities, and a log weight of {least:g} is too small for one")
 
-    @cached_property
+    @property
     def row_totals(self) -> Floats:
         """The sum of each state's transitions, without its end."""
-        return self.edges.sum_by_source(self.n_states)
+        return self.transition_model.row_totals
 
     @property
     def drawn_names(self) -> tuple[str, ...]:
@@ -160,7 +163,7 @@ class ModelSpec:
             changes.setdefault("alphabet", self.alphabet)
         if self.exact_logs is not None and "exact_logs" not in changes:
             kept["exact_logs"] = self._exact_logs_for(self.replace(**changes, exact_logs=None))
-        arguments = {**kept, "labels": labels, "transitions": self.edges, "check_sums": False, **changes}
+        arguments = {**kept, "labels": labels, "transitions": self.transition_model, "check_sums": False, **changes}
         if self.drawing is None or changes.keys() & {"start", "transitions", "ends", "drawing"}:
             return ModelSpec(**arguments)
         copy = ModelSpec(**arguments)
@@ -201,24 +204,6 @@ class ModelSpec:
         if array.shape != shape:
             raise InvalidModel(f"{what} have shape {array.shape}, but {self.n_states} states need {shape}")
         return array
-
-    def _edges(self, transitions: ArrayLike | Edges) -> Edges:
-        n_states = self.n_states
-        if not isinstance(transitions, Edges):
-            return Edges.of_matrix(self._shaped("transitions", transitions, (n_states, n_states)))
-        sources, targets = (np.array(states, np.int64) for states in transitions[:2])
-        if not (np.array_equal(sources, transitions.sources) and np.array_equal(targets, transitions.targets)):
-            raise InvalidModel("edges must give their states as whole numbers")
-        probabilities = as_floats(transitions.probabilities, "transitions")
-        if not sources.shape == targets.shape == probabilities.shape == (sources.size,):
-            raise InvalidModel("edges need one source, one target and one probability each")
-        if any(states.size and not 0 <= states.min() <= states.max() < n_states for states in (sources, targets)):
-            raise InvalidModel(f"edges must join states 0 to {n_states - 1}")
-        pairs = np.sort(sources * n_states + targets)
-        if (repeated := pairs[1:][pairs[1:] == pairs[:-1]]).size:
-            source, target = (self.state_names[state] for state in divmod(repeated[0], n_states))
-            raise InvalidModel(f"the edge from {source!r} to {target!r} is given twice")
-        return Edges(sources, targets, probabilities)
 
     def _emissions(self, emissions: ArrayLike | Emissions | None, alphabet: Any) -> Emissions:
         if emissions is not None and not isinstance(emissions, Emissions):

@@ -32,8 +32,7 @@ class Batch:
     bounds: Integers
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
     allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
-    varying: list[NDArray[Any]] | None = None  # transitions by position; see `varying.with_transitions`
-    placement: Any = None  # the GPU to run on; see `on_gpu.placed`
+    covariates: Any = None  # what the transitions read: a row for each position, or a list with an array a sequence
 
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":
@@ -61,6 +60,18 @@ class Batch:
     @property
     def lengths(self) -> list[int]:
         return np.diff(self.bounds).tolist()
+
+    def taken(self, sequences: "Integers | range") -> "Batch":
+        """Some of the sequences, in ascending order, with their labels and covariates. A range is not copied."""
+        lengths, covariates = np.diff(self.bounds), self.covariates
+        if isinstance(sequences, range):
+            positions: Any = slice(self.bounds[sequences.start], self.bounds[sequences.stop])
+        else:
+            positions = np.repeat(np.isin(np.arange(len(self)), sequences), lengths)
+        if covariates is not None:
+            covariates = [covariates[at] for at in sequences] if isinstance(covariates, list) else covariates[positions]
+        allowed = self.allowed and self.allowed._replace(numbers=self.allowed.numbers[positions])
+        return Batch(self.values[positions], bounds_of(lengths[sequences]), self.is_single, allowed, covariates)
 
     def for_each(self, given: Any, what: str) -> list[Any]:
         """An argument that goes with the sequences, as a list with an item for each."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import UnsupportedModel
 from ..emissions.moments import Moments
 from ..emissions.symbols import SymbolEmissions
-from ..inference.cluster.shards import portable, shard, shard_ranges, with_own_emissions
+from ..inference.cluster.shards import portable, shard_ranges, with_own_emissions
 from ..inference.cluster.workers import Parcel, Workers
 from ..inference.counting import Counts, handed_over
 from ..spec.model import ModelSpec
@@ -28,7 +28,7 @@ class SpreadExamples:
                 "training on an executor needs emissions of symbols, or Gaussian, mixture, Poisson or Bernoulli ones"
             )
         self._parcels = [
-            Parcel(examples.part(spec, shard(batch, sequences), sequences))
+            Parcel(examples.part(spec, batch.taken(sequences), sequences))
             for sequences in shard_ranges(batch, self._workers)
         ]
 

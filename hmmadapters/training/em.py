@@ -1,135 +1,100 @@
-"""Turn counts into parameters, and repeat that as Baum-Welch or Viterbi training."""
+"""The one loop of expectation-maximisation. A model brings its own E step and M step."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
-from ..core.arrays import Integers
-from ..core.errors import InputError, check_count
-from ..core.probabilities import normalised
-from ..core.progress import Report
-from ..inference.counting import Counts
-from ..spec.fit import Fit
-from ..spec.model import ModelSpec
-from ..spec.sequences import Batch
-from . import free_parameters
-from .cluster import SpreadExamples
-from .examples import Examples, checked_weights
-from .labelled import is_as_drawn, path_counts
-from .priors import Pseudocounts, check_amount
+from ..core.errors import check_count
+from ..core.progress import Report, no_report
+from .priors import check_amount
+from .squarem import Squarem
 
-METHODS = ("baum-welch", "viterbi")
+Model = TypeVar("Model")
+Statistics = TypeVar("Statistics")
 
 
-def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[str, Any]:
-    edges, n_states = spec.edges, spec.n_states
-    start, probabilities, ends = spec.start, edges.probabilities, spec.ends
-    if "start" not in spec.frozen:
-        start_counts = (counts.start + added.start * (start > 0)).clip(0)  # hmmlearn's priors may subtract
-        start = normalised(start_counts, start_counts.sum(keepdims=True), start)
-    if "transitions" not in spec.frozen:  # fixed transitions leave the ends no freedom either
-        is_visited = edges.sum_by_source(n_states, counts.edges) + counts.ends > 0
-        edge_counts = (counts.edges + added.transitions * (is_visited[edges.sources] & (probabilities > 0))).clip(0)
-        totals = edges.sum_by_source(n_states, edge_counts)
-        if ends is not None and "ends" in spec.frozen:
-            edge_counts *= spec.row_totals[edges.sources]  # a row keeps the share that its end leaves it
-        elif ends is not None:
-            end_counts = counts.ends + added.ends * (is_visited & (ends > 0))
-            totals += end_counts
-            ends = normalised(end_counts, totals, ends)
-        probabilities = normalised(edge_counts, totals[edges.sources], probabilities)
-    return {"start": start, "transitions": edges._replace(probabilities=probabilities), "ends": ends}
+class _Scored(NamedTuple, Generic[Model, Statistics]):
+    model: Model
+    statistics: Statistics
+    log_likelihood: float
+    objective: float
 
 
-def reestimate_chain(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
-    """New start, transitions and ends. Zeros stay zeros, and a state never visited keeps its row."""
-    return spec.replace(**_chain_from(spec, counts, Pseudocounts.of(pseudocount, spec)))
+class EM(Generic[Model, Statistics]):
+    """One model's training, which can be paused and taken further.
 
+    It has converged when an iteration changes the objective, the log-likelihood plus the log prior, by less than `tol`.
 
-def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
-    """The M step. `pseudocount` is anything that `Pseudocounts.of` reads."""
-    added = Pseudocounts.of(pseudocount, spec)
-    if spec.drawing is not None:
-        return spec.drawing.reestimated(
-            spec, counts.start, counts.edges, counts.ends, counts.emissions, added._asdict()
-        )
-    changes = _chain_from(spec, counts, added)
-    if "emissions" not in spec.frozen:
-        changes["emissions"] = spec.emissions.reestimated(counts.emissions, added.emissions)
-    return spec.replace(**changes)
-
-
-def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, weights: Any = None) -> ModelSpec:
-    """`paths` holds the index of a drawn state for each position."""
-    weights = checked_weights(weights, batch)
-    return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount)
-
-
-class Run:
-    """One model's training, which can be paused and taken further."""
+    Args:
+        e_step: gives a model's sufficient statistics and log-likelihood.
+        m_step: gives the next model, from a model and its statistics.
+        squarem: to follow each plain iteration with an extrapolated one, which is kept only if it gains.
+    """
 
     def __init__(
-        self, spec: ModelSpec, examples: Examples, pseudocount: Any, method: str = "baum-welch", executor: Any = None
+        self,
+        model: Model,
+        e_step: Callable[[Model], tuple[Statistics, float]],
+        m_step: Callable[[Model, Statistics], Model],
+        *,
+        log_prior: Callable[[Model], float] | None = None,
+        squarem: Squarem[Model] | None = None,
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
-        self.initial = self.spec = spec
-        self.examples, self.added = examples, Pseudocounts.of(pseudocount, spec)
-        self._scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
-        self.is_viterbi = method == "viterbi"
-        self.log_likelihoods: list[float] = []
+        self._e_step, self._m_step, self._log_prior, self._squarem = e_step, m_step, log_prior, squarem
+        self.log_likelihoods: list[float] = []  # before training, and after each iteration
         self.objectives: list[float] = []
-        self.counts: Counts | None = None  # under `spec`
+        self.stop_reason: Literal["converged", "max_iter"] = "max_iter"
+        self._accept(self._scored(model))
 
-    def has_settled(self, tol: float) -> bool:
+    def run(
+        self, max_iter: int, tol: float, report: Report | None = None, score: Callable[[Model], float] | None = None
+    ) -> Self:
+        """Take up to `max_iter` more iterations.
+
+        `score` gives a log-likelihood alone. It saves the last E step, and the run cannot then go on.
+        """
+        check_count("max_iter", max_iter, minimum=0)
+        check_amount("tol", tol)
+        report, first, previous = report or no_report, len(self.objectives), None
+        while (done := len(self.objectives) - first) < max_iter and not self._has_converged(tol):
+            report("Training", done, max_iter)
+            if self._squarem and previous is not None:
+                self._extrapolate(self._squarem, previous, tol)
+                previous = None
+            elif score and done == max_iter - 1:
+                self._e_step = lambda model: (self.statistics, score(model))
+                self._iterate()
+            else:
+                previous = self.model
+                self._iterate()
+        report("Training", done, max_iter)
+        self.stop_reason = "converged" if self._has_converged(tol) else "max_iter"
+        return self
+
+    @property
+    def converged(self) -> bool:
+        return self.stop_reason == "converged"
+
+    def _has_converged(self, tol: float) -> bool:
         # A fall is no sign of convergence: normalising unnormalised rows can cause one.
         return len(self.objectives) > 1 and abs(self.objectives[-1] - self.objectives[-2]) < tol
 
-    def advance(self, n_steps: int, tol: float, report: Report | None = None, is_final: bool = False) -> None:
-        """Take steps until there have been `n_steps` more, or one gains less than `tol`."""
-        if not self.objectives:
-            self._score(with_counts=True)
-        for step in range(n_steps + 1):
-            if report:
-                report("Training", step, n_steps)
-            if step == n_steps or self.has_settled(tol):
-                return
-            assert self.counts is not None
-            before = self.spec, self.counts
-            self.spec = reestimate(self.spec, self.counts, self.added)
-            self._score(with_counts=not is_final or step < n_steps - 1)
-            # A drawn path is chosen by its best route but scored by all its routes, so new paths can be worse.
-            if self.is_viterbi and not is_as_drawn(self.spec) and self._has_fallen():
-                self.spec, self.counts = before
-                self.objectives[-1], self.log_likelihoods[-1] = self.objectives[-2], self.log_likelihoods[-2]
+    def _iterate(self) -> None:
+        self._accept(self._scored(self._m_step(self.model, self.statistics)))
 
-    def _has_fallen(self) -> bool:
-        """Not counting a first step that normalises rows."""
-        return self.objectives[-1] < self.objectives[-2] and (self.spec.drawing is not None or len(self.objectives) > 2)
+    def _extrapolate(self, squarem: Squarem[Model], previous: Model, tol: float) -> None:
+        following = self._m_step(self.model, self.statistics)
+        trial = self._scored(squarem.extrapolated(previous, self.model, following))
+        has_gained = trial.objective >= self.objectives[-1] + tol
+        squarem.adapt(has_gained)
+        if has_gained:
+            self._accept(trial)
 
-    def finish(self, max_iter: int, tol: float, report: Report | None = None) -> Fit:
-        check_count("max_iter", max_iter, minimum=0)
-        check_amount("tol", tol)
-        self.advance(max_iter, tol, report, is_final=True)
-        return Fit(
-            self.spec,
-            self.log_likelihoods,
-            "converged" if self.has_settled(tol) else "max_iter",
-            self.objectives,
-            self._scorer.log_likelihood(self.spec) if self.is_viterbi else self.log_likelihoods[-1],
-            self.examples.n_positions,
-            partial(free_parameters.in_model, self.initial),
-        )
+    def _scored(self, model: Model) -> _Scored[Model, Statistics]:
+        statistics, log_likelihood = self._e_step(model)
+        log_prior = self._log_prior(model) if self._log_prior else 0.0
+        return _Scored(model, statistics, log_likelihood, log_likelihood + log_prior)
 
-    def _score(self, with_counts: bool) -> None:
-        if self.is_viterbi:
-            self.counts, score = self._scorer.best_path_counts(self.spec)
-        elif with_counts:
-            self.counts, score = self._scorer.expected_counts(self.spec)
-        else:
-            self.counts, score = None, self._scorer.log_likelihood(self.spec)
-        self.log_likelihoods.append(score)
-        self.objectives.append(score + self.added.log_prior(self.spec))
-
-
-def baum_welch(spec: ModelSpec, batch: Batch, max_iter: int, tol: float, pseudocount: Any, threads: int | None) -> Fit:
-    return Run(spec, Examples(spec, batch, threads=threads), pseudocount).finish(max_iter, tol)
+    def _accept(self, scored: _Scored[Model, Statistics]) -> None:
+        self.model, self.statistics = scored.model, scored.statistics
+        self.log_likelihoods.append(scored.log_likelihood)
+        self.objectives.append(scored.objective)

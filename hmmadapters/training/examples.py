@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers, bounds_of
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
-from ..inference.counting import Counts, expected_counts
+from ..inference.choosing import backend_for
+from ..inference.counting import Counts
 from ..inference.gaps import Gaps
-from ..inference.inference import best_paths, log_likelihoods
 from ..inference.inputs import numbered_as
 from ..inference.patterns import Patterns
 from ..inference.routes import over_best_routes
@@ -25,14 +24,21 @@ class Examples:
     """Sequences for models of one structure, with any labels and weights."""
 
     def __init__(
-        self, spec: ModelSpec, batch: Batch, labels: Any = None, weights: Any = None, threads: int | None = None
+        self,
+        spec: ModelSpec,
+        batch: Batch,
+        labels: Any = None,
+        weights: Any = None,
+        threads: int | None = None,
+        device: Any = None,
     ) -> None:
         self.labelled, self.threads = constrain(batch, spec, labels), threads
+        self._backend = backend_for(threads, device)
         self.weights = checked_weights(weights, batch)
         self._numbers = np.arange(len(batch))  # as the caller knows them
         if weights is not None and not self.weights.all():  # or training could make such a sequence impossible
             self._numbers = np.flatnonzero(self.weights)
-            self.labelled, self.weights = _only(self.labelled, self.weights > 0), self.weights[self._numbers]
+            self.labelled, self.weights = self.labelled.taken(self._numbers), self.weights[self._numbers]
         self.batch = replace(self.labelled, allowed=None)
         self._patterns = Patterns.of(spec, self.labelled)
         self._gaps = Gaps.of(spec, self.labelled, self._patterns)
@@ -53,7 +59,7 @@ class Examples:
             if self._gaps and (found := self._gaps.expected_counts(spec, self.weights, self.threads)):
                 counts, scores = found
             elif self._patterns is None:
-                counts, scores = expected_counts(spec, self.labelled, self.weights, threads=self.threads)
+                counts, scores = self._backend.expected_counts(spec, self.labelled, self.weights)
             else:
                 counts, scores = self._patterns.expected_counts(spec, self.weights, self.threads)
         return counts, self._total(scores)
@@ -62,7 +68,7 @@ class Examples:
         """Counts along the best paths that the labels allow, and the log probability of those paths."""
 
         def decode(routes: ModelSpec) -> tuple[list[Integers], Floats]:
-            paths, scores = best_paths(routes, self.labelled, self.threads)
+            paths, scores = self._backend.best_paths(routes, self.labelled)
             return [paths], scores
 
         with numbered_as(self._numbers):
@@ -73,17 +79,10 @@ class Examples:
         return counts, self._total(scores)
 
     def log_likelihood(self, spec: ModelSpec) -> float:
-        return self._total(log_likelihoods(spec, self.labelled, self.threads))
+        return self._total(self._backend.log_likelihoods(spec, self.labelled))
 
     def _total(self, scores: Floats) -> float:
         return math.fsum((self.weights * scores).tolist())
-
-
-def _only(batch: Batch, is_kept: NDArray[np.bool_]) -> Batch:
-    lengths, allowed = np.diff(batch.bounds), batch.allowed
-    positions = np.repeat(is_kept, lengths)
-    allowed = allowed and allowed._replace(numbers=allowed.numbers[positions])
-    return Batch(batch.values[positions], bounds_of(lengths[is_kept]), allowed=allowed, placement=batch.placement)
 
 
 def checked_weights(weights: Any, batch: Batch) -> Floats:

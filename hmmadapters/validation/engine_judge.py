@@ -11,7 +11,7 @@ from ..emissions.symbols import SymbolEmissions
 from ..engine.spans import Span, plan_jobs
 from ..inference import counting, inference, inputs
 from ..spec.model import ModelSpec
-from ..training import em as training
+from ..training import baum_welch as training
 from .judge import Judge, parameters_of
 from .updating import Parameters
 

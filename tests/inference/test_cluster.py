@@ -19,7 +19,7 @@ from hmmadapters.api.reading import read
 from hmmadapters.cli import app
 from hmmadapters.inference import records
 from hmmadapters.inference.cluster import workers
-from hmmadapters.training.em import Run
+from hmmadapters.training.baum_welch import BaumWelch
 from hmmadapters.training.examples import Examples
 
 distributed = pytest.importorskip("distributed", reason="Dask is an extra")
@@ -133,14 +133,14 @@ def test_data_is_sent_once(client, monkeypatch, as_executor):
 
 
 def test_training_survives_a_killed_worker(client):
-    def kill_a_holder(stage, step, n_steps, objective):
+    def kill_a_holder(stage, step, n_steps):
         if step == 2:
             holder = next(address for address, keys in client.has_what().items() if keys)
             killed.append(client.run(os.getpid, workers=[holder])[holder])
             os.kill(killed[0], signal.SIGKILL)
 
     killed, (spec, batch) = [], read(COIN, TOSSES)
-    fit = Run(spec, Examples(spec, batch), 0.0, executor=client).finish(5, 0.0, kill_a_holder)
+    fit = BaumWelch(spec, Examples(spec, batch), 0.0, executor=client).fit(5, 0.0, kill_a_holder)
     expected = ha.baum_welch(COIN, TOSSES, max_iter=5, tol=0)
     assert killed and killed[0] not in client.run(os.getpid).values()
     assert_allclose(fit.log_likelihoods, expected.log_likelihoods, rtol=1e-12)

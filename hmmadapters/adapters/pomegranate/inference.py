@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ...core.errors import InputError
 from ...inference import inference
+from ...inference.backend import Backend
+from ...inference.choosing import backend_for
 from ...inference.inputs import log_emissions
 from ...inference.routes import best_compiled_paths
 from ...inference.sampling import PathSampler, check_end_is_certain, ends_by_itself, graph_of, sample_values
@@ -32,6 +34,9 @@ class InferenceMethods(torch.nn.Module):
         if not self._initialized:
             self._initialize()
         return result
+
+    def _backend(self) -> Backend:
+        return backend_for(device=self.device)
 
     def _complete(self) -> None:
         """Fill in what was omitted, as the first use does, unless some distribution awaits data."""
@@ -60,7 +65,7 @@ class InferenceMethods(torch.nn.Module):
         data = self._query(X, emissions, priors)
         if gradients.is_needed(self, X, emissions, priors):
             return self._result(log_likelihoods(*gradients.operands(self, data, X, emissions, priors)), emissions)
-        return self._result(inference.log_likelihoods(*data), emissions)
+        return self._result(self._backend().log_likelihoods(*data), emissions)
 
     def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """The most probable paths, as (sequences, length)."""
@@ -68,7 +73,7 @@ class InferenceMethods(torch.nn.Module):
         if here and held_drawing(self) is None and (found := here.run(lambda trellis: trellis.best_paths())):
             return self._result(here.by_sequence(found[0]))
         data = self._query(X, emissions, priors)
-        return self._result(data.by_sequence(best_compiled_paths(*data).astype(np.int64)))
+        return self._result(data.by_sequence(best_compiled_paths(*data, self._backend()).astype(np.int64)))
 
     def forward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """log P(x[:t + 1], state at t), as (sequences, length, states)."""
@@ -111,7 +116,9 @@ class InferenceMethods(torch.nn.Module):
             return self._result(table)
         data = self._query(X, None, priors)
         dtype = np.float32 if self.dtype == torch.float32 else np.float64
-        return self._result(data.by_sequence(inference.posteriors(*data, dtype=dtype, as_logs=as_logs)[0]))
+        if as_logs:
+            return self._result(data.by_sequence(inference.posteriors(*data, dtype=dtype, as_logs=True)[0]))
+        return self._result(data.by_sequence(self._backend().posteriors(*data, dtype)[0]))
 
     def _resident_posteriors(self, X: Any, priors: Any) -> torch.Tensor | None:
         if (here := resident(self, X, None, priors)) and (found := here.run(lambda trellis: trellis.posteriors())):
@@ -123,7 +130,7 @@ class InferenceMethods(torch.nn.Module):
         if (table := self._resident_posteriors(X, priors)) is not None:
             return table.argmax(2)
         data = self._query(X, None, priors)
-        return self._result(data.by_sequence(inference.likeliest_states(*data).astype(np.int64)))
+        return self._result(data.by_sequence(self._backend().likeliest_states(*data).astype(np.int64)))
 
     @torch.no_grad()
     def sample(self, n: int) -> Any:

@@ -10,7 +10,6 @@ from ...core.errors import InputError, InvalidSequence
 from ...core.probabilities import sums_to_one, warn_if_probabilities
 from ...emissions.base import GivenLogEmissions
 from ...inference.inputs import log_emissions
-from ...inference.on_gpu import placed
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode, plain
 from .parameters import to_spec
@@ -37,7 +36,7 @@ def observed(model: Any, X: Any) -> Query:
     batch = encode(X if is_text(X) else nested_array(X, "X"), spec.emissions)
     if np.ptp(np.diff(batch.bounds)):
         raise InvalidSequence("the sequences of X differ in length, which only fit and the verbs allow")
-    return Query(spec, placed(batch, model.device))
+    return Query(spec, batch)
 
 
 def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
@@ -45,7 +44,7 @@ def query(model: Any, X: Any, emissions: Any, priors: Any) -> Query:
         spec = to_spec(model, GivenLogEmissions(model.n_distributions))
         batch = encode(nested_array(emissions, "emissions"), spec.emissions)
         warn_if_probabilities(batch.values)
-        return Query(spec, placed(batch, model.device))
+        return Query(spec, batch)
     if X is None:
         raise InputError("pass one of `X` or `emissions`")
     return with_priors(model, observed(model, X), priors)
@@ -64,7 +63,7 @@ def with_priors(model: Any, data: Query, priors: Any) -> Query:
     if not values.min() >= 0 or (model.check_data and not sums_to_one(values.sum(1))):
         raise InputError("priors must not be negative, and must sum to 1 at each position")
     matrix = log_emissions(spec, batch) + log(values)
-    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds, placement=batch.placement))
+    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds))
 
 
 def as_blocks(data: Any, name: str) -> list[NDArray[Any]]:

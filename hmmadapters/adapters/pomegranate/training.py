@@ -10,12 +10,12 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.probabilities import normalised, sums_to_one
 from ...emissions.base import GivenLogEmissions
-from ...inference.counting import Counts, expected_counts, given_counts
+from ...inference.backend import Backend
+from ...inference.counting import Counts, given_counts
 from ...inference.inference import posteriors_and_edge_counts
-from ...inference.on_gpu import placed
 from ...spec.model import PARTS, ModelSpec
 from ...spec.sequences import Batch, encode
-from ...training.em import reestimate_chain
+from ...training.baum_welch import reestimate_chain
 from .blanks import initialize_blanks
 from .copies import distinct
 from .distributions import update, widened
@@ -38,17 +38,17 @@ class TrainingMethods(InferenceMethods):
         batch = encode([each for block in blocks for each in block] if blocks else X, spec.emissions)
         weights = sequence_weights(sample_weight, len(batch), len(blocks))
         with widened(self.distributions):
-            self._iterate(spec, placed(batch, self.device), weights, priors)
+            self._iterate(spec, batch, weights, priors)
         self._reset_cache()
         return self
 
     def _iterate(self, spec: ModelSpec, batch: Batch, weights: Floats, priors: Any) -> None:
         # Normalising rows and ends can lower the likelihood once, and that is not convergence.
         first_may_fall = self.learns_ends and not sums_to_one(spec.row_totals + (1 if spec.ends is None else spec.ends))
-        previous = -np.inf
+        previous, backend = -np.inf, self._backend()
         for iteration in range(self.max_iter):
             started, data = time.time(), Query(to_spec(self), batch)
-            total = self._summarize(data, with_priors(self, data, priors), weights).sum()
+            total = self._summarize(data, with_priors(self, data, priors), weights, backend).sum()
             gain, previous = total - previous, total
             if self.verbose and iteration:
                 print(f"[{iteration}] Improvement: {gain}, Time: {time.time() - started:4.4}s")
@@ -66,15 +66,16 @@ class TrainingMethods(InferenceMethods):
         scored = with_priors(self, data, priors) if emissions is None else query(self, None, emissions, None)
         if not np.array_equal(scored.batch.bounds, data.batch.bounds):
             raise InputError("emissions must have the sequences and the length of X")
-        return self._result(self._summarize(data, scored, sequence_weights(sample_weight, len(data.batch))))
+        weights = sequence_weights(sample_weight, len(data.batch))
+        return self._result(self._summarize(data, scored, weights, self._backend()))
 
     @torch.no_grad()
-    def _summarize(self, data: Query, scored: Query, weights: Floats) -> Floats:
+    def _summarize(self, data: Query, scored: Query, weights: Floats, backend: Backend) -> Floats:
         """Count the values of `data`, by the posteriors of `scored`."""
         tally = DistributionTally(self.distributions)
         try:
             if scored is data:
-                counts, log_likelihoods = expected_counts(*data, weights, tally)
+                counts, log_likelihoods = backend.expected_counts(*data, weights, tally)
             else:
                 posteriors, edge_counts, log_likelihoods = posteriors_and_edge_counts(*scored, as_logs=False)
                 counts = given_counts(*data, posteriors.__getitem__, weights, tally)

@@ -1,20 +1,21 @@
-"""Cut a batch into runs of whole sequences, and decode them on workers."""
+"""The back end for many machines: it cuts a batch into runs of whole sequences, and decodes them on workers."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...core.arrays import Floats, Integers
 from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
+from ..backend import Backend
 from ..inputs import numbered_as, numeric_inputs
 from .workers import Parcel, Workers
-
-Result = TypeVar("Result")
 
 _SHARDS_A_SLOT = 2  # so that a slow worker does not hold up the rest
 
@@ -24,14 +25,6 @@ def shard_ranges(batch: Batch, workers: Workers) -> list[range]:
     even = np.linspace(0, len(batch.values), _SHARDS_A_SLOT * workers.n_slots + 1)
     middles = (batch.bounds[:-1] + batch.bounds[1:]) / 2
     return [range(*pair) for pair in pairwise(np.unique(middles.searchsorted(even)).tolist())]
-
-
-def shard(batch: Batch, sequences: range) -> Batch:
-    bounds = batch.bounds[sequences.start : sequences.stop + 1]
-    positions = slice(bounds[0], bounds[-1])
-    allowed = batch.allowed and batch.allowed._replace(numbers=batch.allowed.numbers[positions])
-    varying = batch.varying and [batch.varying[at] for at in sequences]
-    return Batch(batch.values[positions], bounds - bounds[0], batch.is_single, allowed, varying)
 
 
 def portable(spec: ModelSpec, batch: Batch) -> tuple[ModelSpec, Batch]:
@@ -49,23 +42,38 @@ def with_own_emissions(spec: ModelSpec) -> ModelSpec:
     return spec.replace(emissions=own, drawing=spec.drawing)
 
 
-def spread(decode: Callable[..., Result], spec: ModelSpec, batch: Batch, threads: int | None, executor: Any) -> Result:
-    """`decode(spec, batch, threads)`, on the executor if there is one.
+class Cluster(Backend):
+    """Training has its own way, which sends the data only once: see `training/cluster.py`."""
 
-    It must return an array, or a tuple of them, with a row for each position or for each sequence.
-    """
-    if executor is None:
-        return decode(spec, batch, threads)
-    workers, (spec, batch) = Workers(executor), portable(spec, batch)
-    parcels = (Parcel((shard(batch, sequences), sequences)) for sequences in shard_ranges(batch, workers))
-    parts: list[Any] = list(workers.map(partial(_decode_shard, decode, spec, threads or 1), parcels))
-    joined: Any = (
-        tuple(map(np.concatenate, zip(*parts, strict=True))) if isinstance(parts[0], tuple) else np.concatenate(parts)
-    )
-    return joined
+    def __init__(self, executor: Any, threads: int | None) -> None:
+        super().__init__(threads or 1)
+        self._workers = Workers(executor)
+
+    def log_likelihoods(self, spec: ModelSpec, batch: Batch) -> Floats:
+        return self._map(Backend.log_likelihoods, spec, batch)
+
+    def best_paths(self, spec: ModelSpec, batch: Batch) -> tuple[Integers, Floats]:
+        return self._map(Backend.best_paths, spec, batch)
+
+    def posteriors(
+        self, spec: ModelSpec, batch: Batch, dtype: Any = np.float64, named: bool = False
+    ) -> tuple[NDArray[Any], Floats]:
+        return self._map(partial(Backend.posteriors, dtype=dtype, named=named), spec, batch)
+
+    def likeliest_states(self, spec: ModelSpec, batch: Batch, named: bool = False) -> Integers:
+        return self._map(partial(Backend.likeliest_states, named=named), spec, batch)
+
+    def _map(self, method: Callable[..., Any], spec: ModelSpec, batch: Batch) -> Any:
+        """`method` returns an array, or a tuple of them, with a row for each position or for each sequence."""
+        spec, batch = portable(spec, batch)
+        parcels = (Parcel((batch.taken(sequences), sequences)) for sequences in shard_ranges(batch, self._workers))
+        parts = list(self._workers.map(partial(_on_worker, partial(method, Backend(self.threads), spec)), parcels))
+        if isinstance(parts[0], tuple):
+            return tuple(map(np.concatenate, zip(*parts, strict=True)))
+        return np.concatenate(parts)
 
 
-def _decode_shard(decode: Callable[..., Result], spec: ModelSpec, threads: int, item: tuple[Batch, range]) -> Result:
+def _on_worker(job: Callable[[Batch], Any], item: tuple[Batch, range]) -> Any:
     batch, sequences = item
     with numbered_as(sequences):
-        return decode(spec, batch, threads)
+        return job(batch)

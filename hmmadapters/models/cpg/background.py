@@ -10,7 +10,7 @@ from ...core.alphabets import DNA
 from ...core.arrays import Integers
 from ...core.errors import InputError
 from ...spec.model import ModelSpec
-from ...training.em import baum_welch
+from ...training.baum_welch import baum_welch
 from .composition import cpg_positions, gc_fractions
 from .dense import dense_parts
 from .markov import markov_chain

@@ -14,7 +14,7 @@ from ...spec.sequences import Batch
 from ...training.cluster import SpreadExamples
 from ...training.examples import Examples
 from ...training.priors import check_amount
-from ...training.squarem import Strides
+from ...training.squarem import Squarem
 from .history import History, Round, check_within
 from .intervals import groups_of, start_times
 from .maximising import Surrogate, bounded, parameters_of
@@ -68,7 +68,7 @@ def fit(
             counts, score = scorer.expected_counts(parameters_of(logs, times, groups).spec())
             return _Point(logs, counts, score, Surrogate(counts, times, groups, smoothing))
 
-        point, strides, has_settled = scored(first), Strides(), False
+        point, strides, has_settled = scored(first), Squarem(np.asarray, lambda _, logs: bounded(logs)), False
         for step in range(iterations + 1):
             if step and not has_settled:
                 # Without smoothing only EM's slowness keeps the sizes from fitting noise, so it is not hastened.
@@ -103,7 +103,8 @@ class _Point(NamedTuple):
         return self.surrogate.maximum(self.logs)
 
 
-def _hastened(point: _Point, scored: Callable[[Floats], _Point], strides: Strides) -> _Point:
+def _hastened(point: _Point, scored: Callable[[Floats], _Point], strides: Squarem[Floats]) -> _Point:
     plain = scored(point.uphill())
-    bold = scored(bounded(strides.along(point.logs, plain.logs, plain.uphill())))
-    return bold if strides.judged(bold.objective >= plain.objective) else plain
+    bold = scored(strides.extrapolated(point.logs, plain.logs, plain.uphill()))
+    strides.adapt(has_gained := bold.objective >= plain.objective)
+    return bold if has_gained else plain

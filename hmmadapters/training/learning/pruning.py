@@ -4,21 +4,25 @@ With states to spare, EM finds the rare kinds of position as well as the common 
 positions by states, so the search can afford far more data than `search` races on.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.progress import Report
 from ...emissions.tracks import BernoulliEmissions
 from ...spec.model import ModelSpec
+from ..baum_welch import BaumWelch
 from ..examples import Examples
 from ..priors import Pseudocounts
-from ..squarem import Hastened
+from ..squarem import Squarem
 from .clustering import clusters
 
 _N_POINTS, _REACH = 3000, 20  # a position's surroundings reach this far to each side
 _SPARE = 6
 _FIRST_STEPS, _TRIAL_STEPS, _LATER_STEPS, _LAST_STEPS = 14, 1, 2, 8
 _N_TRIALS = 3
+_LEAST = 1e-9  # an extrapolation rules nothing out
 _NEW_SHARE = 0.002  # of each state's transitions, for a state that is added
 
 
@@ -31,23 +35,42 @@ def grown_and_pruned(
     report: Report | None,
 ) -> ModelSpec:
     """The first round starts from clusters of the data, and each other from the best model so far."""
-    best = _pruned(Hastened(_fresh(n_states + _SPARE, examples.batch.values, rng), examples, added), n_states)
+    best = _pruned(accelerated(_fresh(n_states + _SPARE, examples.batch.values, rng), examples, added), n_states)
     for done in range(1, n_rounds):
         if report:
             report("Adding and merging states", done, n_rounds)
-        rival = _pruned(Hastened(_grown(best, rng), examples, added), n_states)
+        rival = _pruned(accelerated(_grown(best, rng), examples, added), n_states)
         best = max(best, rival, key=lambda run: run.objectives[-1])
-    return best.spec
+    return best.model
 
 
-def _pruned(run: Hastened, n_states: int) -> Hastened:
-    run.advance(_FIRST_STEPS, 0.0)
-    while run.spec.n_states > n_states:
-        trials = [Hastened(spec, run.examples, run.added) for spec in _mergers(run)]
+def accelerated(spec: ModelSpec, examples: Examples, pseudocount: Any, executor: Any = None) -> BaumWelch:
+    """Baum-Welch with SQUAREM, for a fully connected model of Bernoulli tracks."""
+    return BaumWelch(spec, examples, pseudocount, executor=executor, squarem=Squarem(_roots, _from_roots))
+
+
+def _roots(spec: ModelSpec) -> Floats:
+    """In square roots, chance moves small and large probabilities alike."""
+    family: Any = spec.emissions
+    return np.sqrt(np.hstack([spec.transitions, family.probabilities, 1 - family.probabilities]))
+
+
+def _from_roots(like: ModelSpec, roots: Floats) -> ModelSpec:
+    floor = np.maximum(_roots(like) / 4, _LEAST**0.5)
+    transitions, outcomes = np.hsplit(np.maximum(roots, floor) ** 2, [like.n_states])
+    ones, zeros = np.hsplit(outcomes, 2)
+    transitions /= transitions.sum(1, keepdims=True)
+    return like.replace(transitions=transitions, emissions=BernoulliEmissions(ones / (ones + zeros)))
+
+
+def _pruned(run: BaumWelch, n_states: int) -> BaumWelch:
+    run.run(_FIRST_STEPS, 0.0)
+    while run.model.n_states > n_states:
+        trials = [accelerated(spec, run.examples, run.added) for spec in _mergers(run)]
         for trial in trials:
-            trial.advance(_TRIAL_STEPS, 0.0)
+            trial.run(_TRIAL_STEPS, 0.0)
         run = max(trials, key=lambda trial: trial.objectives[-1])
-        run.advance(_LATER_STEPS if run.spec.n_states > n_states else _LAST_STEPS, 0.0)
+        run.run(_LATER_STEPS if run.model.n_states > n_states else _LAST_STEPS, 0.0)
     return run
 
 
@@ -71,11 +94,14 @@ def _fresh(n_states: int, values: Floats, rng: np.random.Generator) -> ModelSpec
     return ModelSpec(np.full(n_states, 1 / n_states), transitions, emissions)
 
 
-def _grown(run: Hastened, rng: np.random.Generator) -> ModelSpec:
+def _grown(run: BaumWelch, rng: np.random.Generator) -> ModelSpec:
     """With spare states: faint and lasting copies of some, and the kinds of position that are least like any."""
-    spec, size = run.spec, run.spec.n_states + _SPARE
-    assert isinstance(spec.emissions, BernoulliEmissions) and run.counts is not None
-    known, marks = spec.emissions.probabilities, run.counts.emissions.visits * spec.emissions.probabilities.sum(1) + 1
+    spec, size = run.model, run.model.n_states + _SPARE
+    assert isinstance(spec.emissions, BernoulliEmissions)
+    known, marks = (
+        spec.emissions.probabilities,
+        run.statistics.emissions.visits * spec.emissions.probabilities.sum(1) + 1,
+    )
     copied = rng.choice(len(known), min(_SPARE // 2, len(known)), replace=False, p=marks / marks.sum())
     kinds = _kinds(2 * size, run.examples.batch.values, rng)
     novelty = ((kinds[:, None] - known) ** 2).sum(2).min(1) * rng.uniform(0.3, 1, len(kinds))
@@ -90,10 +116,10 @@ def _grown(run: Hastened, rng: np.random.Generator) -> ModelSpec:
     return ModelSpec(np.full(size, 1 / size), transitions, BernoulliEmissions(emissions))
 
 
-def _mergers(run: Hastened) -> list[ModelSpec]:
+def _mergers(run: BaumWelch) -> list[ModelSpec]:
     """The models with one state fewer that lose the least in their emissions, were the posteriors to stay."""
-    spec, counts = run.spec, run.counts
-    assert counts is not None and isinstance(spec.emissions, BernoulliEmissions)
+    spec, counts = run.model, run.statistics
+    assert isinstance(spec.emissions, BernoulliEmissions)
     seen, visits = counts.emissions.counts + 1e-9, counts.emissions.visits + 1e-9
     ones = seen * spec.emissions.probabilities
 

@@ -12,7 +12,7 @@ from ...emissions.symbols import SymbolEmissions
 from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
-from ..em import Run
+from ..baum_welch import BaumWelch
 from ..examples import Examples
 from ..priors import Pseudocounts
 from .pruning import grown_and_pruned
@@ -48,29 +48,31 @@ def best_start(
     if flat.n_states == 1 and not isinstance(flat.emissions, GaussianMixtureEmissions):
         return _softened(starts.fresh(0))
     tol = _TOLERANCE * sample.n_positions
-    best = _race([Run(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report)
+    best = _race(
+        [BaumWelch(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report
+    )
     n_failures = 0
     for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 else 0):
-        runs = [Run(spec, sample, added) for spec in _rearranged(best, starts, restarts, n_failures)]
+        runs = [BaumWelch(spec, sample, added) for spec in _rearranged(best, starts, restarts, n_failures)]
         rival = _race(runs, tol, "Moving states", report)
-        best.advance(_FIRST_HEAT, tol)
+        best.run(_FIRST_HEAT, tol)
         is_better = _standing(rival) > _standing(best, handicap=_LEAST_GAIN * sample.weights.mean())
         best, n_failures = max(best, rival, key=_standing), 0 if is_better else n_failures + 1
         if n_failures == _PATIENCE:
             break
-    return _softened(best.spec)
+    return _softened(best.model)
 
 
-def _rearranged(best: Run, starts: Starts, count: int, n_failures: int) -> list[ModelSpec]:
+def _rearranged(best: BaumWelch, starts: Starts, count: int, n_failures: int) -> list[ModelSpec]:
     """Models that drop a state which is little missed, and split another. EM cannot do that by small steps."""
-    spec, rng = _softened(best.spec), starts.rng
+    spec, rng = _softened(best.model), starts.rng
     states = rng.permutation(spec.n_states)[: 2 * count].tolist()
-    trials = {state: Run(_without(spec, state), best.examples, best.added) for state in states}
+    trials = {state: BaumWelch(_without(spec, state), best.examples, best.added) for state in states}
     for trial in trials.values():
-        trial.advance(1, 0.0)
+        trial.run(1, 0.0)
     freed = sorted(states, key=lambda state: -trials[state].log_likelihoods[-1])[n_failures % len(states)]
     others = rng.permutation(np.delete(np.arange(spec.n_states), freed))
-    return starts.rearranged(trials[freed].spec, freed, np.resize(others, count).tolist())
+    return starts.rearranged(trials[freed].model, freed, np.resize(others, count).tolist())
 
 
 def _without(spec: ModelSpec, state: int) -> ModelSpec:
@@ -81,31 +83,31 @@ def _without(spec: ModelSpec, state: int) -> ModelSpec:
     return spec.replace(start=start / start.sum(), transitions=edges._replace(probabilities=kept))
 
 
-def _race(runs: list[Run], tol: float, stage: str, report: Report | None) -> Run:
+def _race(runs: list[BaumWelch], tol: float, stage: str, report: Report | None) -> BaumWelch:
     """Successive halving: after each heat the better half go on, for more steps."""
     n_steps, n_runs = _FIRST_HEAT, len(runs)
     while len(runs) > 1:
         for run in runs:
-            run.advance(n_steps, tol)
+            run.run(n_steps, tol)
             if report:
                 report(stage, n_runs - len(runs), n_runs)
         runs = sorted(runs, key=_standing, reverse=True)[: len(runs) // 2]
         n_steps = min(2 * n_steps, _LAST_HEAT)
-    runs[0].advance(_LAST_HEAT, tol)
+    runs[0].run(_LAST_HEAT, tol)
     return runs[0]
 
 
-def _standing(run: Run, handicap: float = 0.0) -> tuple[bool, float]:
+def _standing(run: BaumWelch, handicap: float = 0.0) -> tuple[bool, float]:
     return not _rests_on_a_few_points(run), run.objectives[-1] + handicap
 
 
-def _rests_on_a_few_points(run: Run) -> bool:
+def _rests_on_a_few_points(run: BaumWelch) -> bool:
     """Whether a Gaussian has too few positions to have a spread. Its likelihood is then high, and means nothing."""
-    family = run.spec.emissions
-    if not isinstance(family, GaussianEmissions | GaussianMixtureEmissions) or run.counts is None:
+    family = run.model.emissions
+    if not isinstance(family, GaussianEmissions | GaussianMixtureEmissions):
         return False
     needed = 2.5 + (family.n_features if family.is_full else 1)
-    visits = run.counts.emissions.visits / run.examples.weights.mean()
+    visits = run.statistics.emissions.visits / run.examples.weights.mean()
     return bool(np.any((visits > 0.5) & (visits < needed)))
 
 

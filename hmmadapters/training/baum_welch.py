@@ -1,0 +1,124 @@
+"""Turn counts into parameters, and repeat that as Baum-Welch or Viterbi training."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Integers
+from ..core.errors import InputError
+from ..core.probabilities import normalised
+from ..core.progress import Report
+from ..inference.counting import Counts
+from ..spec.fit import Fit
+from ..spec.model import ModelSpec
+from ..spec.sequences import Batch
+from . import free_parameters
+from .cluster import SpreadExamples
+from .em import EM
+from .examples import Examples, checked_weights
+from .labelled import is_as_drawn, path_counts
+from .priors import Pseudocounts
+from .squarem import Squarem
+
+METHODS = ("baum-welch", "viterbi")
+
+
+def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[str, Any]:
+    start, form, ends, edges = spec.start, spec.transition_model, spec.ends, spec.edges
+    if "start" not in spec.frozen:
+        start_counts = (counts.start + added.start * (start > 0)).clip(0)  # hmmlearn's priors may subtract
+        start = normalised(start_counts, start_counts.sum(keepdims=True), start)
+    if "transitions" not in spec.frozen:  # fixed transitions leave the ends no freedom either
+        is_visited = edges.sum_by_source(spec.n_states, counts.edges) + counts.ends > 0
+        takes_prior = is_visited[edges.sources] & (edges.probabilities > 0)
+        edge_counts = (counts.edges + added.transitions * takes_prior).clip(0)
+        row_totals = np.ones(spec.n_states) if ends is None else spec.row_totals
+        if ends is not None and "ends" not in spec.frozen:
+            leaving = edges.sum_by_source(spec.n_states, edge_counts)
+            ending = counts.ends + added.ends * (is_visited & (ends > 0))
+            row_totals, ends = (
+                normalised(leaving, leaving + ending, row_totals),
+                normalised(ending, leaving + ending, ends),
+            )
+        form = form.reestimated(edge_counts, row_totals)
+    return {"start": start, "transitions": form, "ends": ends}
+
+
+def reestimate_chain(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
+    """New start, transitions and ends. Zeros stay zeros, and a state never visited keeps its row."""
+    return spec.replace(**_chain_from(spec, counts, Pseudocounts.of(pseudocount, spec)))
+
+
+def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
+    """The M step. `pseudocount` is anything that `Pseudocounts.of` reads."""
+    added = Pseudocounts.of(pseudocount, spec)
+    if spec.drawing is not None:
+        return spec.drawing.reestimated(
+            spec, counts.start, counts.edges, counts.ends, counts.emissions, added._asdict()
+        )
+    changes = _chain_from(spec, counts, added)
+    if "emissions" not in spec.frozen:
+        changes["emissions"] = spec.emissions.reestimated(counts.emissions, added.emissions)
+    return spec.replace(**changes)
+
+
+def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, weights: Any = None) -> ModelSpec:
+    """`paths` holds the index of a drawn state for each position."""
+    weights = checked_weights(weights, batch)
+    return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount)
+
+
+class BaumWelch(EM[ModelSpec, Counts]):
+    """EM for a ModelSpec. With the method "viterbi", the E step counts along the best paths alone."""
+
+    def __init__(
+        self,
+        spec: ModelSpec,
+        examples: Examples,
+        pseudocount: Any,
+        method: str = "baum-welch",
+        executor: Any = None,
+        squarem: Squarem[ModelSpec] | None = None,
+    ) -> None:
+        if method not in METHODS:
+            raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
+        self.initial, self.examples, self.added = spec, examples, Pseudocounts.of(pseudocount, spec)
+        self._scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
+        self._is_viterbi = method == "viterbi"
+        super().__init__(
+            spec,
+            self._scorer.best_path_counts if self._is_viterbi else self._scorer.expected_counts,
+            partial(reestimate, pseudocount=self.added),
+            log_prior=self.added.log_prior,
+            squarem=squarem,
+        )
+
+    def _iterate(self) -> None:
+        before = self.model, self.statistics
+        super()._iterate()
+        # A drawn path is chosen by its best route but scored by all its routes, so new paths can be worse.
+        if self._is_viterbi and not is_as_drawn(self.model) and self._has_fallen():
+            self.model, self.statistics = before
+            self.objectives[-1], self.log_likelihoods[-1] = self.objectives[-2], self.log_likelihoods[-2]
+
+    def _has_fallen(self) -> bool:
+        """Not counting a first step that normalises rows."""
+        is_normalised = self.model.drawing is not None or len(self.objectives) > 2
+        return is_normalised and self.objectives[-1] < self.objectives[-2]
+
+    def fit(self, max_iter: int, tol: float, report: Report | None = None) -> Fit:
+        self.run(max_iter, tol, report, None if self._is_viterbi else self._scorer.log_likelihood)
+        return Fit(
+            self.model,
+            self.log_likelihoods,
+            self.stop_reason,
+            self.objectives,
+            self._scorer.log_likelihood(self.model) if self._is_viterbi else self.log_likelihoods[-1],
+            self.examples.n_positions,
+            partial(free_parameters.in_model, self.initial),
+        )
+
+
+def baum_welch(spec: ModelSpec, batch: Batch, max_iter: int, tol: float, pseudocount: Any, threads: int | None) -> Fit:
+    return BaumWelch(spec, Examples(spec, batch, threads=threads), pseudocount).fit(max_iter, tol)
