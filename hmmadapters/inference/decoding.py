@@ -35,7 +35,7 @@ def ranked_paths(spec: ModelSpec, batch: Batch, k: int, threads: int | None = No
         return paths, [logs for _, logs in found]
 
     routes, paths, scores = over_best_routes(spec, rank)
-    return list(zip(map(routes.drawn_path, paths), scores, strict=True))
+    return list(zip(map(routes.named.path, paths), scores, strict=True))
 
 
 def _has_repeats(paths: Integers) -> bool:
