@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +17,10 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPI
 @contextmanager
 def reporting_failures() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"hmmadapters: warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+            warnings.simplefilter("default", UserWarning)
+            yield
     except BrokenPipeError:
         _discard_output()
         raise typer.Exit(PIPE_CLOSED) from None

@@ -21,3 +21,7 @@ Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="NAME|NUMBER", help="A column of the table to read. Repeat it for several."),
 ]
+By = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN|none", help="The table's column that names the sequences; none makes it one."),
+]

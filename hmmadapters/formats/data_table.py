@@ -1,7 +1,8 @@
-"""Tables of observations: a row for each position, and optionally a column that names its sequence."""
+"""Tables of observations: which columns are features, and which rows make a sequence. Doubt is refused."""
 
 import csv
-from collections.abc import Container, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
@@ -10,93 +11,213 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, run_bounds
 from ..core.errors import InvalidFile
-from .table_columns import read_columns
-from .table_layout import Layout, layout_of
+from .bed import field_text
+from .table_columns import as_floats, read_columns
+from .table_layout import MISSING, layout_of
 
 ONLY_NAME = "sequence"  # of the sequence of a table that names none
-NAME_HEADINGS = ("sequence", "sequence_id", "seq", "seq_id", "record", "name", "id", "chrom", "chr", "chromosome")
-COUNTER_HEADINGS = ("", "position", "pos", "index", "time", "t")
+NO_COLUMN = "none"  # as in `--by none`
+_NAME_HEADINGS = ("sequence", "sequence_id", "seq", "seq_id", "chrom", "chr", "chromosome")
+_ID_HEADINGS = ("record", "name", "id")  # which may label each row instead
+_NOTE_HEADING = re.compile(r"(label|state|class|note|comment|unit)s?", re.IGNORECASE)
+_TIME_HEADING = re.compile(r"(|t|pos|position|index|unnamed|time\w*|date\w*|frame|year|day|hour)s?([\W_].*)?", re.I)
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d|\d+:\d\d|\d{4}-\d\d$")
+_MEASUREMENT = re.compile(r"\W*\d[\d.,' ]*\D*")  # a number, though it may be spoilt, as in <0.5, 40% or 5 mV
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|median)\W*", re.IGNORECASE)
 _HEAD_LINES = 200
+_DIGITS = frozenset("0123456789")
+_has_no_digit = np.frompyfunc(lambda cell: _DIGITS.isdisjoint(str(cell)), 1, 1)
 
 
-def sequences_of(
-    lines: Iterator[str], n_features: int | None, symbols: Container[str] | None, wanted: Sequence[str] | None
-) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each sequence's name and (positions, features) values: floats or, given `symbols`, text."""
-    head = list(islice(lines, _HEAD_LINES))
-    try:
-        layout = layout_of(head, n_features, symbols)
-    except csv.Error as error:
-        raise InvalidFile(f"this is neither FASTA nor a table: {error}") from None
-    features, naming = _roles(layout, wanted)
-    numeric = dict.fromkeys(naming, False) | dict.fromkeys(features, symbols is None)
-    columns = read_columns(chain(head[layout.first_row :], lines), layout, numeric)
-    names, bounds = _runs(layout, {column: columns[column] for column in naming}, len(columns[features[0]]))
-    if wanted is None and len(features) != n_features:
-        features = [each for each in features if not _is_padding(layout, each, columns[each], bounds)] or features
-    if n_features not in (None, len(features)):
-        raise InvalidFile(
-            f"the model reads {n_features} value{'s' * (n_features != 1)} a position, but the table has "
-            f"{len(features)}, in column{'s' * (len(features) > 1)} {', '.join(map(layout.describe, features[:12]))}"
-            + "; choose with --column"
-            * (len(features) > (n_features or 0))
+class Table:
+    """A table's columns, and its sequences: number i is `names[i]`, and has the rows `bounds[i]` to `bounds[i + 1]`.
+
+    Args:
+        is_symbol: tells the model's symbols, if it reads text.
+        known: the headings that the model or the user has named.
+        by: the column that names the sequences.
+    """
+
+    def __init__(
+        self,
+        lines: Iterator[str],
+        is_symbol: Callable[[str], bool] | None,
+        n_features: int | None,
+        known: Sequence[str],
+        by: str | None,
+    ) -> None:
+        head = list(islice(lines, _HEAD_LINES))
+        try:
+            layout = layout_of(head, is_symbol or (lambda cell: False), n_features, [*known, *filter(None, [by])])
+        except csv.Error as error:
+            raise InvalidFile(f"this is neither FASTA nor a table: {error}") from None
+        self.is_symbol, self.by, self.headings, self.width = is_symbol, by, layout.headings, layout.width
+        naming = self._headed(_NAME_HEADINGS + _ID_HEADINGS, known) if by in (None, NO_COLUMN) else [self.find(by)]
+        as_text = range(self.width) if is_symbol else naming
+        rest = chain(head[layout.first_row :], lines)
+        self.columns, self.lines, gaps = read_columns(rest, layout, as_text, is_by_hash=0 in naming)
+        self.naming, self.names, self.bounds = None, [ONLY_NAME], np.array([0, len(self.lines)])
+        if by != NO_COLUMN:
+            self._split(naming)
+        self.others = [each for each in range(self.width) if each != self.naming and not self._is_padding(each)]
+        self.values = [each for each in self.others if each not in naming and self._holds_values(each)]
+        if gaps and self.naming is None and not any(map(self._is_time, self.others)):
+            raise InvalidFile(f"line {gaps[0]} is empty; write NA for a missing value, or delete the line")
+
+    def describe(self, columns: Iterable[int]) -> str:
+        headings = self.headings or [""] * self.width
+        names = [repr(headings[each]) if headings[each] else str(each + 1) for each in columns]
+        return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+
+    def find(self, column: str) -> int:
+        """A column by its heading, or by its number from 1."""
+        for heading in (column, field_text(column)):
+            if self.headings and self.headings.count(heading) == 1:
+                return self.headings.index(heading)
+        if column in map(str, range(1, self.width + 1)):
+            return int(column) - 1
+        raise InvalidFile(f"there is no one column {column!r}; the table has {self.describe(range(self.width))}")
+
+    def only_features(self, n_features: int | None) -> list[int]:
+        """The columns of values, if there is no other reading."""
+        found = [each for each in self.values if self.width == 1 or not self._is_time(each)]
+        if not found:
+            found = [each for each in self.others if not self._is_time(each)][-1:]
+            for column in found:
+                self.cells(column)  # which names the first cell that is no value
+        # If the last column is text, the numbers before it may be only its times.
+        has_text = self.others[-1:] != self.values[-1:] and not _NOTE_HEADING.fullmatch(self._heading(self.others[-1]))
+        if n_features is not None and len(found) != n_features:
+            doubt = f"the model reads {n_features} value{'s' * (n_features != 1)} a position"
+        elif not found:
+            doubt = "no column holds values"
+        elif n_features is None and len({bool(np.any(self.cells(each) % 1 > 0)) for each in found}) > 1:
+            doubt = "the columns of whole numbers may not be features"
+        elif (has_text or (n_features is None and len(found) > 1)) and (rising := list(filter(self._is_index, found))):
+            doubt = f"column {self.describe(rising)} may count or group the rows"
+        else:
+            return found
+        raise InvalidFile(f"{doubt}, and the table has {self.describe(range(self.width))}; choose with --column")
+
+    def cells(self, column: int) -> NDArray[Any]:
+        """A column's numbers, or its symbols."""
+        cells = self.columns[column]
+        if cells.dtype != object:
+            return cells
+        accepts = self.is_symbol or (lambda cell: as_floats([cell]) is not None)
+        for cell in dict.fromkeys(cells):
+            if isinstance(cell, str) and cell not in MISSING and not accepts(cell):
+                kind = "one of the model's symbols" if self.is_symbol else "a number"
+                raise self._fault(column, cells == cell, f"which is not {kind}; write NA for a missing value")
+        return cells if self.is_symbol else np.array(as_floats(list(map(str, cells))))
+
+    def check_unread(self, read: Sequence[int]) -> None:
+        """Refuse what the other columns give away: a row that sums up, or sequences that would be run together."""
+        for column in (each for each in range(self.width) if each not in read and not self._is_padding(each)):
+            cells, could_split = self.columns[column], self.by is None and self.naming is None
+            if column > max(read) and _NOTE_HEADING.fullmatch(self._heading(column)):
+                continue
+            for row in range(max(len(cells) - 5, 0), len(cells)):
+                if _SUMMARY.fullmatch(str(cells[row])) and (is_at := cells == cells[row]).sum() == 1:
+                    raise self._fault(column, is_at, "which looks like a summary, not a position; delete the row")
+            if self._is_time(column):
+                is_lacking = cells != cells if cells.dtype != object else _has_no_digit(cells).astype(bool)
+                if is_lacking.any():
+                    raise self._fault(column, is_lacking, "which is no time; delete the row, or give it one")
+            elif (
+                self.by is None
+                and self.headings
+                and _TIME_HEADING.fullmatch(self._heading(column))
+                and self._restarts(column)
+            ):
+                raise self._unsplit(column, "starts again, as if with a new sequence")
+            elif could_split and cells.dtype == object and column not in self.values:
+                n_names = len(set(cells))
+                if n_names == 1 and column < min(read) and cells[0]:
+                    self.naming, self.names = column, [cells[0]]
+                elif 1 < n_names < len(cells) and (column < min(read) or len(run_bounds(cells)) == n_names + 1):
+                    raise self._unsplit(column, "could name several sequences")
+
+    def sequences(self, values: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+        for name, (start, end) in zip(self.names, pairwise(self.bounds.tolist()), strict=True):
+            yield name, values[start:end]
+
+    def _split(self, naming: list[int]) -> None:
+        if self.by is None:  # ids that mostly differ label rows, and not sequences
+            naming = [
+                each
+                for each in naming
+                if self._heading(each).lower() in _NAME_HEADINGS
+                or len(set(self.columns[each])) <= 0.75 * len(self.lines)
+            ]
+        if len(naming) > 1:
+            raise InvalidFile(f"each of {self.describe(naming)} could name the sequences; choose with --by")
+        for column in naming:
+            cells = self.columns[column]
+            if not cells.all():
+                raise self._fault(column, cells == "", "where a sequence's name should be")
+            ranks = {name: rank for rank, name in enumerate(dict.fromkeys(cells))}
+            if len(run_bounds(cells)) > len(ranks) + 1:
+                if self.by is None:
+                    raise self._unsplit(column, "could name sequences, though their rows are not together")
+                order = np.argsort(list(map(ranks.get, cells)), kind="stable")  # type: ignore[arg-type]
+                self.columns, self.lines = [each[order] for each in self.columns], self.lines[order]
+            self.naming, self.names, self.bounds = column, list(ranks), run_bounds(self.columns[column])
+
+    def _heading(self, column: int) -> str:
+        return self.headings[column] if self.headings else ""
+
+    def _headed(self, headings: Sequence[str], known: Sequence[str]) -> list[int]:
+        free = [each for each in range(self.width) if not {self._heading(each), str(each + 1)} & set(known)]
+        return [each for each in free if self._heading(each).lower() in headings and self.width > 1]
+
+    def _is_padding(self, column: int) -> bool:
+        cells = self.columns[column]
+        return not self._heading(column) and not (cells.any() if cells.dtype == object else (cells == cells).any())
+
+    def _holds_values(self, column: int) -> bool:
+        if (cells := self.columns[column]).dtype != object:
+            return True
+        is_value = self.is_symbol or _MEASUREMENT.fullmatch
+        return any(not isinstance(cell, str) or is_value(cell) for cell in dict.fromkeys(cells))
+
+    def _steps(self, column: int) -> NDArray[Any]:
+        """The changes from row to row within sequences; NaN for text."""
+        cells = self.columns[column]
+        numbers = as_floats(list(map(str, cells))) if cells.dtype == object else cells
+        with np.errstate(invalid="ignore"):
+            return np.full(1, np.nan) if numbers is None else np.delete(np.diff(numbers), self.bounds[1:-1] - 1)
+
+    def _is_time(self, column: int) -> bool:
+        """Dates, or numbers that never fall under a heading such as time or position."""
+        first = self.columns[column][0]
+        if isinstance(first, str) and _DATE.match(first):
+            return True
+        if not self.headings or not _TIME_HEADING.fullmatch(self._heading(column)):
+            return False
+        steps = self._steps(column)
+        return bool(re.search(r"\d", str(first))) and not (steps < 0).any()
+
+    def _restarts(self, column: int) -> bool:
+        steps = self._steps(column)
+        return bool((steps < 0).any() and (steps >= 0).mean() > 0.6)
+
+    def _is_index(self, column: int) -> bool:
+        """Whether it mostly rises, never falls, or numbers blocks of rows."""
+        cells, steps = self.columns[column], self._steps(column)
+        if self.is_symbol or len(steps) < 2:
+            return False
+        n_runs = len(run_bounds(cells)) - 1
+        is_in_blocks = 1 < n_runs <= len(cells) / 2 and n_runs == len(set(cells))
+        return bool(steps.any() and (steps >= 0).all()) or (steps > 0).mean() >= 0.9 or is_in_blocks
+
+    def _fault(self, column: int, is_wrong: Integers, cause: str) -> InvalidFile:
+        row = int(is_wrong.argmax())
+        cell = str(self.columns[column][row])[:40]
+        return InvalidFile(f"line {self.lines[row]} has {cell!r} in column {self.describe([column])}, {cause}")
+
+    def _unsplit(self, column: int, cause: str) -> InvalidFile:
+        return InvalidFile(
+            f"column {self.describe([column])} {cause}; give --by with the column of the sequences' names, "
+            f"or --by {NO_COLUMN} for one sequence"
         )
-    values = np.stack([columns[each] for each in features], 1)
-    for name, (start, end) in zip(names, pairwise(bounds.tolist()), strict=True):
-        yield name, values[start:end]
-
-
-def _roles(layout: Layout, wanted: Sequence[str] | None) -> tuple[list[int], list[int]]:
-    """The columns of values, and those that could name sequences."""
-    columns = range(len(layout.headings))
-    headed = [each for each in columns if (layout.headings[each] or "").lower() in NAME_HEADINGS and len(columns) > 1]
-    if wanted is None:
-        features = [each for each in columns if layout.holds_values[each] and each not in headed]
-    else:
-        features = [_find(layout, each) for each in wanted]
-    if not features:
-        raise InvalidFile("no column holds values; choose one with --column")
-    # A column of text that comes after the values, such as their labels, is no name.
-    leading = [each for each in range(min(features)) if not layout.holds_values[each]]
-    return features, [each for each in headed if each not in features] or leading
-
-
-def _find(layout: Layout, column: str) -> int:
-    if layout.headings.count(column) == 1:
-        return layout.headings.index(column)
-    if column in map(str, range(1, len(layout.headings) + 1)):
-        return int(column) - 1
-    present = ", ".join(map(layout.describe, range(min(len(layout.headings), 30))))
-    raise InvalidFile(f"there is no one column {column!r}; the table has {present}")
-
-
-def _runs(layout: Layout, naming: dict[int, NDArray[Any]], n_rows: int) -> tuple[list[str], Integers]:
-    """The sequences' names and bounds. A column that never repeats a value labels rows, not sequences."""
-    naming = {column: cells for column, cells in naming.items() if n_rows == 1 or len(set(cells)) < n_rows}
-    if not naming:
-        return [ONLY_NAME], np.array([0, n_rows])
-    if len(naming) > 1:
-        either = " or ".join(map(layout.describe, naming))
-        raise InvalidFile(f"column {either} could name the sequences; let only one have a heading such as 'sequence'")
-    [(column, cells)] = naming.items()
-    bounds = run_bounds(cells)
-    if cells[-1].lower() in ("total", "totals", "sum") and bounds[-2] == n_rows - 1:
-        raise InvalidFile(f"the last row, {cells[-1]!r}, looks like a sum and not a sequence; delete or rename it")
-    names, seen = cells[bounds[:-1]].tolist(), set()
-    for name in names:
-        if not name or name in seen:
-            fault = f"the rows of {name!r} are not together" if name else "a row has no name"
-            raise InvalidFile(f"column {layout.describe(column)} names the sequences, but {fault}")
-        seen.add(name)
-    return names, bounds
-
-
-def _is_padding(layout: Layout, column: int, values: NDArray[Any], bounds: Integers) -> bool:
-    """Whether a column is a spreadsheet's empty one, or only counts rows or time."""
-    heading = layout.headings[column]
-    if values.dtype == object:
-        return heading == "" or not any(values)
-    if not heading and np.isnan(values).all():
-        return True
-    rises = np.delete(np.diff(values) > 0, bounds[1:-1] - 1)
-    return heading is not None and heading.lower() in COUNTER_HEADINGS and bool(rises.all())

@@ -1,7 +1,7 @@
 """Write paths, posteriors and sampled sequences, a block of positions at a time."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, TextIO, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, runs
-from .bed import Interval, bed_line, field_text
+from .bed import bed_lines, field_text
 
 CERTAIN = 10_000  # posteriors are kept as whole numbers out of this: two bytes each, and four decimals
 _BLOCK_CELLS = 1 << 16
@@ -21,29 +21,27 @@ class SegmentWriter:
     """BED for paths laid end to end. Path i is of the record `records[i]`; any `columns[i]` follow the standard six."""
 
     def __init__(self, file: TextIO, labels: Sequence[str]) -> None:
-        self.file, self.labels = file, [field_text(label) for label in labels]
+        self.file, self.labels = file, np.array(labels, object)
 
     def write(self, records: Sequence[str], track: Integers, bounds: Integers, columns: Columns = None) -> None:
         """Runs of one label. `track` holds the index of a label for each position."""
-        records, labels = list(map(field_text, records)), self.labels
-        tails = ["\t0\t.\t" + "\t".join(each) for each in columns] if columns else [""] * len(records)
-        for rows in runs(track, bounds, _BLOCK_CELLS):
-            lines = [
-                f"{records[path]}\t{start}\t{end}\t{labels[lane]}{tails[path]}\n"
-                for path, start, end, lane in zip(*rows.T.tolist(), strict=True)
-            ]
-            self.file.write("".join(lines))
+        self._write(records, ((rows, np.empty((len(rows), 0))) for rows in runs(track, bounds, _BLOCK_CELLS)), columns)
 
     def write_scored(self, records: Sequence[str], rows: Integers, numbers: Floats, columns: Columns = None) -> None:
         """Rows from `runs`, scored by the first of their probabilities. All of those come last."""
-        for block in _blocks(*numbers.shape):
-            for (path, start, end, lane), row in zip(rows[block].tolist(), numbers[block].tolist(), strict=True):
-                extra = [*(columns[path] if columns else ()), *(f"{each:.4g}" for each in row)]
-                self.file.write(bed_line(Interval(records[path], start, end), self.labels[lane], row[0], extra=extra))
+        self._write(records, [(rows, numbers)], columns)
+
+    def _write(self, records: Sequence[str], blocks: Iterable[tuple[Integers, Floats]], columns: Columns) -> None:
+        names, texts = np.array(records, object), np.array(columns or [[]], object).T
+        for rows, numbers in blocks:
+            paths, starts, ends, labels = rows.T
+            extra = [*(("%s", each[paths]) for each in texts), *(("%.4g", each) for each in numbers.T)]
+            standard = (numbers[:, 0] if numbers.size else 0, ".") if extra else (None, None)
+            self.file.writelines(bed_lines(names[paths], starts, ends, self.labels[labels], *standard, extra))
 
 
 def write_header(file: TextIO, headings: Sequence[str]) -> None:
-    csv.writer(file, delimiter="\t", lineterminator="\n").writerow(headings)
+    csv.writer(file, delimiter="\t", lineterminator="\n").writerow(map(field_text, headings))
 
 
 class PosteriorWriter:
@@ -52,7 +50,7 @@ class PosteriorWriter:
     def __init__(self, file: TextIO, labels: Sequence[str]) -> None:
         self.file = file
         self.texts = np.array([f"\t{level / CERTAIN:.4f}" for level in range(CERTAIN + 1)])
-        write_header(file, ["sequence", "position", *map(field_text, labels)])
+        write_header(file, ["sequence", "position", *labels])
 
     def write(self, records: Sequence[str], levels: NDArray[np.uint16], bounds: Integers) -> None:
         """`levels` is (positions, labels), for records laid end to end."""

@@ -1,110 +1,108 @@
 """Read a long table into one array a column, a block of lines at a time."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import Integers
 from ..core.errors import InvalidFile
 from .table_layout import MISSING, Layout, is_blank, is_comment, split_rows
-from .tables import BLANK, THOUSANDS, ambiguous_comma
+from .tables import SPREADSHEET_ERROR, THOUSANDS, ambiguous_comma
 
 _BLOCK_LINES = 512  # few enough for the rows to be freed before the garbage collector walks them
 _AS_NAN = dict.fromkeys(MISSING, "nan")
 
 
-def read_columns(lines: Iterator[str], layout: Layout, numeric: dict[int, bool]) -> dict[int, NDArray[Any]]:
-    """The columns that are keys of `numeric`: floats, with NaN for what is missing, or else text."""
-    numbers, words = _Numbers(layout), dict[str, str]()  # a repeated word is stored once
-    parts: dict[int, list[NDArray[Any]]] = {column: [] for column in numeric}
-    for rows, line_numbers in _blocks(lines, layout):
-        columns = list(zip(*rows, strict=True))
-        for column, is_numeric in numeric.items():
-            if is_numeric:
-                parts[column].append(numbers.parse(columns[column], line_numbers, column))
-            else:
-                cells = list(map(str.strip, columns[column]))
-                parts[column].append(np.array(list(map(words.setdefault, cells, cells)), object))
-    numbers.check_commas()
-    return {column: np.concatenate(arrays) for column, arrays in parts.items()}
+def read_columns(
+    lines: Iterator[str], layout: Layout, as_text: Container[int], is_by_hash: bool
+) -> tuple[list[NDArray[Any]], Integers, list[int]]:
+    """Each column, each row's line number, and those of the empty rows among them.
+
+    A column is floats, with NaN for what is missing. It has objects if it is in `as_text`, or if a cell is no number.
+    `is_by_hash` allows rows that start with #.
+    """
+    numbers, words = _Numbers(layout.separator), dict[str, str]()  # a repeated word is stored once
+    parts: list[list[NDArray[Any]]] = [[] for _ in range(layout.width)]
+    line_numbers, gaps = [], list[int]()
+    for columns, numbered in _blocks(lines, layout, gaps, is_by_hash):
+        line_numbers.append(numbered)
+        for index, (cells, part) in enumerate(zip(columns, parts, strict=True)):
+            if index in as_text or (values := numbers.parse(cells)) is None:
+                cells = list(map(str.strip, cells))
+                values = np.array(list(map(words.setdefault, cells, cells)), object)
+            part.append(values)
+    if not line_numbers:
+        raise InvalidFile("this is neither FASTA, which starts with a '>' header, nor a table with rows of data")
+    if numbers.comma is not None and (numbers.has_points or numbers.could_be_thousands):
+        raise ambiguous_comma(numbers.comma)
+    gaps = [each for each in gaps if each < line_numbers[-1][-1]]
+    return [np.concatenate(part) for part in parts], np.concatenate(line_numbers), gaps
 
 
-def _blocks(lines: Iterator[str], layout: Layout) -> Iterator[tuple[list[list[str]], Sequence[int]]]:
-    """Rows of the right width with their line numbers. A gap matters, since a row's place is its position."""
-    width, start, gap = len(layout.headings), layout.first_row + 1, None
+def _blocks(lines: Iterator[str], layout: Layout, gaps: list[int], is_by_hash: bool) -> Iterator[tuple[Any, Integers]]:
+    """The cells of each column, and the rows' line numbers."""
+    separator, width, start = layout.separator, layout.width, layout.first_row + 1
     while block := list(islice(lines, _BLOCK_LINES)):
-        numbers: Sequence[int] = range(start, start := start + len(block))
-        if gap or "#" in "".join(block) or not all([line.strip(BLANK) for line in block]):  # noqa: C419
-            kept = {}
-            for number, line in zip(numbers, block, strict=True):
-                if is_comment(line):
-                    continue
-                if not is_blank(line):
-                    if gap:
-                        raise InvalidFile(f"line {gap} is empty; write NA for a missing value, or delete the line")
-                    kept[number] = line
-                elif all(layout.holds_values) and (width == 1 or line.strip(" \n")):
-                    gap = gap or number
-            numbers, block = list(kept), list(kept.values())
+        numbers = np.arange(start, start := start + len(block))
+        text = "".join(block)
+        if not ('"' in text or "#" in text or separator == " "):  # most blocks need only a split, at twice the speed
+            cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+            if cells[width :: width + 1] == ["\n"] * len(block) and all(map(str.strip, cells[:: width + 1])):
+                yield [cells[column :: width + 1] for column in range(width)], numbers
+                continue
+        kept = {}
+        for number, line in zip(numbers.tolist(), block, strict=True):
+            if is_blank(line):
+                gaps += [number] if width == 1 or line.strip(" \n") else []
+            elif not is_comment(line, separator, width):
+                if line[0] == "#" and width > 1 and not is_by_hash and not SPREADSHEET_ERROR.match(line):
+                    raise InvalidFile(f"line {number} could be a comment or a row; delete it, or its '#'")
+                kept[number] = line
         try:
-            rows = list(split_rows(block, layout.separator))
+            rows = list(split_rows(kept.values(), separator))
         except csv.Error as error:
             raise InvalidFile(f"lines {numbers[0]} to {numbers[-1]} are not those of a table: {error}") from None
-        if len(rows) < len(block):
+        if len(rows) < len(kept):
             raise InvalidFile(f"a quoted cell between lines {numbers[0]} and {numbers[-1]} has a line break")
-        if set(map(len, rows)) - {width}:
-            number, row = next(each for each in zip(numbers, rows, strict=True) if len(each[1]) != width)
-            raise InvalidFile(f"line {number} has {len(row)} cells, where the others have {width}")
+        for number, row in zip(kept, rows, strict=True):
+            if len(row) != width:
+                raise InvalidFile(f"line {number} has {len(row)} cells, where the others have {width}")
         if rows:
-            yield rows, numbers
+            yield zip(*rows, strict=True), np.array(list(kept))
+
+
+def as_floats(cells: Sequence[str]) -> NDArray[np.float64] | None:
+    """None if any cell is neither a number nor missing."""
+    tidy = list(map(str.strip, cells))
+    text = "\n".join(map(_AS_NAN.get, tidy, tidy)).replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    try:
+        return None if "_" in text else np.array(text.split("\n"), np.float64)  # Python would read 1_0 as 10
+    except ValueError:
+        return None
 
 
 class _Numbers:
     """Converts cells, and remembers how they mark their decimals."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, separator: str) -> None:
         self.comma: str | None = None
         self.has_points = False
-        self.could_be_thousands = layout.separator != ";"
+        self.could_be_thousands = separator != ";"
 
-    def parse(self, cells: Sequence[str], line_numbers: Sequence[int], column: int) -> NDArray[np.float64]:
+    def parse(self, cells: Sequence[str]) -> NDArray[np.float64] | None:
         text = "\n".join(cells)
-        if "," not in text and "_" not in text:
-            try:
-                values = np.array(cells, np.float64)
-                self.has_points |= "." in text
-                return values
-            except ValueError:
-                pass
-        tidy = list(map(str.strip, cells))
-        text = "\n".join(map(_AS_NAN.get, tidy, tidy))
-        self.has_points |= "." in text
-        if "," in text and (self.comma is None or self.could_be_thousands):
-            commas = [cell for cell in tidy if "," in cell]
-            self.comma = self.comma or commas[0]
-            self.could_be_thousands &= all(map(THOUSANDS.fullmatch, commas))
-        tidy = text.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("_", "?").split("\n")
         try:
-            return np.array(tidy, np.float64)
+            values = as_floats(cells) if "_" in text else np.array(cells, np.float64)
         except ValueError:
-            at = next(at for at, cell in enumerate(tidy) if not _is_float(cell))
-            raise InvalidFile(
-                f"line {line_numbers[at]} has {cells[at][:40]!r} in column {self.layout.describe(column)}, "
-                "which is not a number; write NA for a missing value"
-            ) from None
-
-    def check_commas(self) -> None:
-        if self.comma is not None and (self.has_points or self.could_be_thousands):
-            raise ambiguous_comma(self.comma)
-
-
-def _is_float(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
+            values = as_floats(cells)
+        if values is not None:
+            self.has_points = self.has_points or text.count(".") > cells.count(".")
+            if "," in text and (self.comma is None or self.could_be_thousands):
+                commas = [cell.strip() for cell in cells if "," in cell]
+                self.comma = self.comma or commas[0]
+                self.could_be_thousands &= all(map(THOUSANDS.fullmatch, commas))
+        return values

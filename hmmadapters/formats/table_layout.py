@@ -1,31 +1,24 @@
-"""Work out from its first lines how a long table of observations is laid out."""
+"""Find a table's separator, header and first row of data, from its first lines."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import compress, pairwise
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from ..core.errors import InvalidFile
-from .tables import BLANK, COMMENT, separator_of
+from .tables import BLANK, NUMBER, SPREADSHEET_ERROR, separator_of
 
-MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "?"})
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
-_UNIT = re.compile(r"-|\(.*\)|\[.*\]")
+MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "NAN", "nan", "NULL", "null", "None", ".", "?"})
 _ONE_COLUMN = "\x1f"  # a separator that no line has
+_UNIT = r"\(.*?\)|\[.*?\]"
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     separator: str
     first_row: int  # the index of the first line of data
-    headings: list[str | None]  # one for each column; None where the file has no header
-    holds_values: list[bool]  # for each column, whether it has numbers or symbols, and not names
-
-    def describe(self, column: int) -> str:
-        return repr(self.headings[column]) if self.headings[column] else str(column + 1)
+    headings: list[str] | None
+    width: int
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -38,91 +31,126 @@ def is_blank(line: str) -> bool:
     return not line.strip(BLANK) and line.strip() != '""'
 
 
-def is_comment(line: str) -> bool:
-    return line[:1] in "#s" and bool(COMMENT.match(line))
-
-
-def layout_of(head: list[str], n_features: int | None, symbols: Container[str] | None) -> Layout:
-    """`symbols` are what values look like, if not like numbers."""
-
-    def is_value(cell: str) -> bool:
-        return bool(_NUMBER.fullmatch(cell)) if symbols is None else cell in symbols
-
-    lines = {at: line for at, line in enumerate(head) if not is_blank(line) and not is_comment(line)}
-    if not lines:
-        raise InvalidFile("the file is empty")
-    separator = _separator([line.rstrip("\n") for line in lines.values()], n_features, symbols)
-    rows = {at: [cell.strip() for cell in next(split_rows([line], separator))] for at, line in lines.items()}
-    with_values = [row for row in rows.values() if any(map(is_value, row))]
-    if not with_values:
-        wanted = "numbers" if symbols is None else "the model's symbols, one a row"
-        raise InvalidFile(f"this is neither FASTA, which starts with a '>' header, nor a table of {wanted}")
-    width = Counter(map(len, reversed(with_values))).most_common(1)[0][0]
-    columns = zip(*(row for row in with_values if len(row) == width), strict=True)
-    holds_values = [2 * sum(is_value(cell) or cell in MISSING for cell in each) > len(each) for each in columns]
-
-    def is_data(row: list[str]) -> bool:
-        cells = [cell for cell, has_values in zip(row, holds_values, strict=False) if has_values]
-        if len(row) > 1 and not row[0] and (row[1:] == list(map(str, range(len(row) - 1)))):
-            return False  # the header of a pandas frame whose columns have no names
-        return any(map(is_value, cells)) or ((width == 1 or any(cells)) and bool(cells) and set(cells) <= MISSING)
-
-    for at, after in pairwise(list(rows)):
-        if not any(rows[at]) and not is_data(rows[after]):  # an empty row below a title
-            del rows[at]
-    first_row = next((at for at, row in rows.items() if is_data(row)), None)
-    if first_row is None:
-        raise InvalidFile("no column holds mostly values that a model could read")
-    above = [at for at in rows if at < first_row]
-    while above and _lacks_only_values([rows[at] for at in above], rows[first_row], holds_values):
-        first_row = above.pop()
-    if symbols is None and above and _is_spoilt_data([rows[at] for at in above], holds_values):
-        first_row = above.pop()  # so that it is reported, and not passed over as a header
-    has_units = len(above) > 1 and any(map(_UNIT.fullmatch, rows[above[-1]]))
-    headings = _headings(rows[above[-1 - has_units]] if above else [], width, rows[first_row])
-    return Layout(separator, above[-1] + 1 if any(headings) else first_row, headings, holds_values)
-
-
-def _lacks_only_values(above: list[list[str]], first: list[str], holds_values: list[bool]) -> bool:
-    """Whether the last line above the data, a name with empty cells, is a position and not a title."""
-    *earlier, last = above
-    if len(last) != len(holds_values) or not any(last) or any(compress(last, holds_values)):
+def is_comment(line: str, separator: str, width: int) -> bool:
+    """A line that starts with #, unless it could be a row."""
+    if not line.startswith("#") or SPREADSHEET_ERROR.match(line):
         return False
-    has_header = any(len(row) == len(last) and all(compress(row, holds_values)) for row in earlier)
-    return has_header or last[0] == first[0]
+    others = line.rstrip("\n").split(None if separator == " " else separator)[1:]
+    is_note = line[1:2] in ("", " ", "\n") and not (others and all(map(NUMBER.fullmatch, others)))
+    return is_note or len(others) != width - 1
 
 
-def _is_spoilt_data(above: list[list[str]], holds_values: list[bool]) -> bool:
-    """Whether the last line above the data has a spreadsheet's errors or, below a header, text such as "5 mV"."""
-    cells = list(compress(above[-1], holds_values))
-    has_header = len(above) > 1 and len(above[-2]) == len(above[-1]) and all(above[-2])
-    return bool(cells) and all(
-        cell.startswith("#") or (has_header and re.search(r"(^|[\s<>~])\d", cell)) for cell in cells
+def layout_of(
+    head: list[str], is_symbol: Callable[[str], bool], n_features: int | None, known: Collection[str]
+) -> Layout:
+    """The header is the first row of words that is no title, or has a `known` heading. All below it is data."""
+    lines = {at: line.rstrip("\n") for at, line in enumerate(head) if not is_blank(line)}
+    if not (body := [line for line in lines.values() if line[0] != "#" or SPREADSHEET_ERROR.match(line)]):
+        raise InvalidFile("the file is empty")
+    if any("\0" in line for line in body):
+        raise InvalidFile("this is not plain text; save it as CSV in UTF-8")
+    separator = _ONE_COLUMN if is_symbol(body[-1].strip(' "')) else _separator(body, n_features)
+    lower = [list(map(str.strip, row)) for row in split_rows(body[len(body) // 2 :], separator)]
+    width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
+    columns = list(zip(*(row for row in lower if len(row) == width), strict=True))
+    first = min(at for at, line in lines.items() if not line.startswith("# "))
+    rows = {
+        at: [cell.strip() for cell in next(split_rows([line], separator))]
+        for at, line in lines.items()
+        if at >= first and not is_comment(line, separator, width)
+    }
+    below = dict(zip(rows, [*list(rows.values())[1:], [""]], strict=True))
+
+    def is_word(cell: str) -> bool:
+        return cell not in MISSING and not NUMBER.fullmatch(cell) and not is_symbol(cell)
+
+    holds_values = [any(cell and not is_word(cell) for cell in column) for column in columns]
+    holds_values = holds_values if any(holds_values) else [True] * width
+
+    def values_of(at: int) -> list[str]:
+        return [cell for cell, holds in zip(rows[at], holds_values, strict=True) if holds]
+
+    def fills_columns(at: int) -> bool:
+        """A title has one cell, though a spreadsheet may pad it with empty ones."""
+        row = rows[at]
+        is_alone = not any(row[1:]) and any(map(any, columns[1:]))
+        return (
+            len(row) == width and any(row) and not (is_alone and is_word(row[0]) and not _alike(row[0], below[at][0]))
+        )
+
+    def is_header(at: int) -> bool:
+        row = rows[at]
+        if len(row) == width - 1 and all(map(is_word, row)):  # R's write.table gives its row names no heading
+            return len(below[at]) == width and (lines[at][0] == '"' or below[at][0] == "1")
+        if not fills_columns(at):
+            return False
+        if any(cell in known and is_word(cell) for cell in row):
+            return True
+        numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
+        if numbers != list(map(str, range(len(numbers)))):  # pandas numbers the columns that have no names
+            return False
+        texts = [(cell, under) for cell, under in zip(row, below[at], strict=False) if cell and cell not in numbers]
+        if any(cell in MISSING or not re.search(r"[^\W\d]|%", cell) or _alike(cell, under) for cell, under in texts):
+            return False
+        has_row_names = not row[0] and below[at][0] != "" and (bool(texts) or numbers == row[1:])
+        return has_row_names or any(is_word(cell) and not SPREADSHEET_ERROR.match(cell) for cell in values_of(at))
+
+    def is_title(at: int, header: int) -> bool:
+        if not fills_columns(at) or any(cell in known for cell in rows[header]):
+            return True
+        is_apart = any(
+            is_blank(head[each]) or not fills_columns(each) for each in range(at, header) if each not in comments
+        )
+        is_phrase = len(re.sub(_UNIT, "", lines[at]).split(" ")) >= 3
+        return (is_apart or is_phrase) and any(re.search("[a-z]{3}|^[a-z]?$", cell) for cell in rows[header])
+
+    comments = lines.keys() - rows.keys()
+    header = None
+    for at in rows:
+        if is_header(at):
+            header = at if all(is_title(each, at) for each in rows if each < at) else header
+        elif fills_columns(at) and not any(map(is_word, values_of(at))):
+            break
+    if header is None:
+        first = next((at for at in rows if fills_columns(at) or not is_word(rows[at][0])), first)
+        _refuse_doubtful_header(rows[first], [row for at, row in rows.items() if at > first], first + 1)
+        return Layout(separator, first, None, width)
+    headings = [""] * (width - len(rows[header])) + [rows[header][0].lstrip("#"), *rows[header][1:]]
+    units = rows.get(header + 1, [])
+    has_units = any(re.fullmatch(_UNIT, cell) for cell in units) and not any(
+        re.search(r"^\W*\d", cell) for cell in units
     )
+    return Layout(separator, header + 1 + has_units, headings, width)
 
 
-def _headings(header: list[str], width: int, first: list[str]) -> list[str | None]:
-    if len(header) == width - 1 and header and first[0] == "1":
-        return ["", *header]  # R's write.table gives its row numbers no heading
-    is_title = width > 1 and len(header) == width and bool(header[0]) and not any(header[1:]) and any(first[1:])
-    return [*header] if len(header) == width and not is_title else [None] * width
+def _alike(cell: str, below: str) -> bool:
+    """Whether they differ only in their digits, as the names or dates of two rows do."""
+    return re.sub(r"\d+", "0", cell) == re.sub(r"\d+", "0", below)
 
 
-def _separator(lines: list[str], n_features: int | None, symbols: Container[str] | None) -> str:
-    if symbols is not None and lines[-1].strip(' "') in symbols:
-        return _ONE_COLUMN
+def _refuse_doubtful_header(first: list[str], others: list[list[str]], line: int) -> None:
+    """pandas heads unnamed columns 0, 1 ..., and R heads one x, which DNA has a meaning for."""
+    columns = list(zip(*others, strict=False))
+    has_fractions = any(all("." in cell or cell in MISSING for cell in column) for column in columns)
+    is_numbering = first == list(map(str, range(len(first)))) and (has_fractions or len(first) > 2)
+    if others and (is_numbering or (first[-1].islower() and all(row[-1].isupper() for row in others))):
+        raise InvalidFile(
+            f"line {line}, {' '.join(first)[:40]!r}, could be a header or a row of data; "
+            "give each column a heading that is a word, above that line or in its place"
+        )
+
+
+def _separator(lines: list[str], n_features: int | None) -> str:
     body = lines[len(lines) // 2 :]
     separator = min(map(separator_of, body), key="\t;, ".index)
     if separator == " " and not any(" " in line.strip() for line in body):
         return _ONE_COLUMN  # whose heading may have spaces
-    if separator != "," or n_features == 2 or symbols is not None:
+    words = [
+        line for line in lines if not re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", line) and line not in MISSING
+    ]
+    if separator != "," or n_features == 2 or not words or words[-1] in body or separator_of(words[-1]) == ",":
         return separator
-    # Lines such as 1,5 are two columns, or one with decimal commas.
-    if not all(_DECIMAL_COMMA.fullmatch(line) or line in MISSING for line in body):
-        return separator
-    headers = [line for line in lines if not _DECIMAL_COMMA.fullmatch(line) and line not in MISSING]
-    if not headers or separator_of(headers[-1]) == ",":
-        return separator
+    # Under a heading without a comma, lines such as 1,5 are two columns, or one with decimal commas.
     if n_features is None and all("," in line for line in body):
         raise InvalidFile(
             f"{body[0]!r} could be two numbers, or one with a decimal comma; "

@@ -8,8 +8,9 @@ from itertools import dropwhile
 from ..core.errors import InvalidFile
 
 BLANK = ' \t\n,;"'
-COMMENT = re.compile(r"^(#(?!N/A|NUM!|DIV/0!)|>|sep=).*", re.MULTILINE)  # a spreadsheet's errors are cells
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d[\d.,]*([eE][-+]?\d+)?%?")
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z][A-Z/0]+[!?])")  # such as #VALUE!, which is a cell and not a comment
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?%?|inf|infinity)", re.IGNORECASE)
+_COMMENT = re.compile(rf"^(?!{SPREADSHEET_ERROR.pattern})(#|>|sep=).*", re.MULTILINE)
 THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -48,7 +49,7 @@ def ambiguous_comma(cell: str) -> InvalidFile:
 
 
 def _content(text: str) -> str:
-    text = COMMENT.sub("", text).strip(" \n")
+    text = _COMMENT.sub("", text).strip(" \n")
     if not text.strip(BLANK):
         raise InvalidFile("the file is empty")
     return text
@@ -71,13 +72,13 @@ def _cells(text: str) -> Cells:
 
 
 def _is_title(row: list[str]) -> bool:
-    return bool(row[0]) and not any(row[1:]) and not _NUMBER.fullmatch(row[0])
+    return bool(row[0]) and not any(row[1:]) and not NUMBER.fullmatch(row[0])
 
 
 def _with_decimal_points(rows: list[list[str]]) -> list[list[str]]:
-    numbers = [cell for row in rows for cell in row if _NUMBER.fullmatch(cell)]
+    numbers = [cell for row in rows for cell in row if NUMBER.fullmatch(cell)]
     if not (commas := [cell for cell in numbers if "," in cell]):
         return rows
     if any("." in cell for cell in numbers) or all(map(THOUSANDS.fullmatch, commas)):
         raise ambiguous_comma(commas[0])
-    return [[cell.replace(",", ".") if _NUMBER.fullmatch(cell) else cell for cell in row] for row in rows]
+    return [[cell.replace(",", ".") if NUMBER.fullmatch(cell) else cell for cell in row] for row in rows]

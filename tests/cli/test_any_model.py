@@ -14,7 +14,7 @@ import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.formats import result_files
 from hmmadapters.formats.bed import segments_of
-from hmmadapters.formats.data_file import read_sequences
+from hmmadapters.formats.data_file import DataFile
 
 CHAIN = {
     "start": [0.5, 0.3, 0.2],
@@ -51,7 +51,7 @@ def test_commands_agree_with_the_verbs(spec):
     run("sample model.json --length 150 -n 2 --seed 4 -o data --segments true.bed")
     run("decode model.json data -o found.bed --posteriors table.tsv")
     rng, table = np.random.default_rng(4), np.loadtxt("table.tsv", skiprows=1, usecols=(1, 2, 3)).reshape(2, 150, 3)
-    for (name, _), rows in zip(read_sequences("data", spec), table, strict=True):
+    for (name, _), rows in zip(DataFile("data", spec.emissions), table, strict=True):
         drawn = ha.sample(spec, 150, seed=rng)
         assert segments_of(Path("true.bed").read_text().splitlines(), name) == drawn.segments
         assert (

@@ -86,7 +86,7 @@ def test_bad_input_is_explained_and_changes_no_file(content, options, message):
     for name, data in (("in.fa", content), ("out.bed", b"old"), ("out.bg", b"old")):
         Path(name).write_bytes(data)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    result = run(f"cpg in.fa -o out.bed --bedgraph out.bg {options}")
+    result = run(f"cpg in.fa -o out.bed {options}" + " --bedgraph out.bg" * ("--bedgraph" not in options))
     assert result.exit_code == 2
     assert message in result.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -62,7 +62,7 @@ def test_options_agree_with_the_verbs(spec):
         ("--best 2 --samples 2", "", "only one of"),
         ("--seed 1", "", "goes with --samples"),
         ("--best 10001", "", "the limit is 10,000"),
-        ("--labels known.bed", "three\t0\t1\tlow\n", "no sequence 'three'"),
+        ("--labels known.bed", "three\t0\t1\tlow\n", "on 'three', not among"),
         ("--labels known.bed", "two\t0\t9\tlow\n", "known.bed: record 'two'"),
         ("--labels known.bed", "two\t0\t1\tlo\n", "no state or label 'lo'"),
     ],

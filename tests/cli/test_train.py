@@ -79,7 +79,7 @@ def test_a_number_of_states_is_enough():
         ("in.fa --states 2 --alphabet AB", "", "record 'a'"),
         ("coin.json in.fa --plot curve.txt", "", "must end in"),
         ("coin.json in.fa --labels x.bed", "", "x.bed: it has no intervals"),
-        ("coin.json in.fa --labels x.bed", "c\t0\t5\tfair", "x.bed: the data have no sequence 'c'"),
+        ("coin.json in.fa --labels x.bed", "c\t0\t5\tfair", "x.bed: intervals are on 'c', not among"),
         ("coin.json in.fa --labels x.bed", "a\t0\t5", "has no label"),
         ("coin.json in.fa --labels x.bed", "b\t0\t5\tfiar", "record 'b': the model has no state or label 'fiar'"),
         ("coin.json in.fa --labels x.bed", "b\t0\t500\tfair", "outside the sequence's 400"),

@@ -1,5 +1,6 @@
 """`hmmadapters decode`: the segments of some data under a saved model, as BED."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from enum import StrEnum
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..options import Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
+from ..options import By, Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
     from ...spec.model import ModelSpec
@@ -48,6 +49,7 @@ def decode(
     plot: Annotated[str | None, typer.Option(metavar="FILE", help="Also draw the first sequence's tracks.")] = None,
     record: Annotated[str | None, typer.Option(metavar="NAME", help="Decode only this sequence.")] = None,
     column: Columns = None,
+    by: By = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     device: Device = None,
@@ -57,7 +59,7 @@ def decode(
 
     from ...api.reading import chosen_device
     from ...core.errors import InputError
-    from ...formats.data_file import read_encoded
+    from ...formats.data_file import DataFile
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model
     from ...formats.result_files import CERTAIN, PosteriorWriter, SegmentWriter
@@ -65,7 +67,7 @@ def decode(
     from ...inference.records import Request, decode_records
     from ...plots.saving import check_plot_path, save
     from ...spec.labelling import Labelling
-    from ..messages import working
+    from ..messages import showing_progress
 
     if sum(each is not None for each in (method, best, samples)) > 1:
         raise InputError("give only one of --method, --best and --samples")
@@ -75,7 +77,8 @@ def decode(
     check_plot_path(plot)
     check_distinct(inputs=[model, data, labels], outputs=[output, posteriors, plot])
     spec = read_model(model)
-    records: Iterable[tuple[str, Batch]] = read_encoded(data, spec, column)
+    source = DataFile(data, spec.emissions, column, by)
+    records: Iterable[tuple[str, Batch]] = source.encoded()
     if labels is not None:
         records = _labelled(dict(records), spec, labels)
     if record is not None:
@@ -95,7 +98,7 @@ def decode(
         executor = stack.enter_context(connected(scheduler))
         bed = SegmentWriter(stack.enter_context(writing(output)), names)
         table = None if posteriors is None else PosteriorWriter(stack.enter_context(writing(posteriors)), names)
-        advance = stack.enter_context(working("Decoding", "-" if posteriors == "-" else output, "positions"))
+        report = stack.enter_context(showing_progress("-" if posteriors == "-" else output))
         for group in decode_records(spec, records, request, display_name(data), executor):
             paths, owners = group.paths, [group.names[at] for at in group.paths.records.tolist()]
             if group.confidences:
@@ -110,12 +113,13 @@ def decode(
                 heading = "Sample 1" if samples else (method or Method.VITERBI).title()
                 figure = draw_tracks(spec, *group.picture, {heading: paths.labels[: paths.bounds[1]]}, title=owners[0])
             n_decoded += len(group.names)
-            advance(owners[-1], int(group.bounds[-1]))
+            report(f"Decoded {owners[-1]}", n_decoded, None)
             del group, paths  # before the next chromosome is read
         if not n_decoded:
             raise InputError(f"{display_name(data)}: it has no sequence {record!r}")
         if plot is not None:
             save(figure, plot)
+    print(source.summary, file=sys.stderr)
 
 
 def _labelled(batches: "dict[str, Batch]", spec: "ModelSpec", path: str) -> "Iterator[tuple[str, Batch]]":
@@ -125,8 +129,8 @@ def _labelled(batches: "dict[str, Batch]", spec: "ModelSpec", path: str) -> "Ite
     from ...formats.label_file import read_labels
     from ...spec.labels import constrain
 
-    lengths = {name: len(batch.values) for name, batch in batches.items()}
-    for name, segments in zip(lengths, read_labels(path, lengths, spec.named.labels + spec.named.names), strict=True):
+    names = list(batches)
+    for name, segments in zip(names, read_labels(path, names, spec.named.labels + spec.named.names), strict=True):
         with located(f"{display_name(path)}: record {name!r}"):
             batch = constrain(batches.pop(name), spec, segments)
         yield name, batch

@@ -26,19 +26,21 @@ def sample(
     from ...api import sampling
     from ...core.arrays import bounds_of
     from ...formats import fasta, result_files
+    from ...formats.bed import field_text
     from ...formats.files import check_distinct, writing
     from ...formats.model_file import read_model
     from ...spec.labelling import Labelling
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_distinct(inputs=[model], outputs=[output, segments])
     spec = read_model(model)
     labelling, n_features = Labelling(spec), getattr(spec.emissions, "n_features", 1)
+    features = getattr(spec.emissions, "feature_names", None) or [f"feature_{each}" for each in range(n_features)]
     as_fasta = spec.alphabet is not None and fasta.can_hold(spec.alphabet)
     with ExitStack() as stack:
         file = stack.enter_context(writing(output))
         bed = segments and result_files.SegmentWriter(stack.enter_context(writing(segments)), labelling.names)
-        advance = stack.enter_context(working("Sampling", "-" if segments == "-" else output, "positions"))
+        report = stack.enter_context(showing_progress("-" if segments == "-" else output))
         paths, size = {}, 0
         for number, drawn in zip(range(1, count + 1), sampling.samples(spec, length, seed), strict=False):
             name = f"sample_{number}"
@@ -46,15 +48,15 @@ def sample(
                 file.writelines(fasta.fasta_lines(name, drawn.sequence))
             else:
                 if number == 1:
-                    result_files.write_header(file, ["sequence", *(f"feature_{each}" for each in range(n_features))])
-                values = drawn.sequence if spec.alphabet is None else np.array(list(drawn.sequence))
+                    result_files.write_header(file, ["sequence", *features])
+                values = drawn.sequence if spec.alphabet is None else np.array(list(map(field_text, drawn.sequence)))
                 result_files.write_values(file, name, values)
             paths[name], size = drawn.path, size + len(drawn.path)
             if size >= _GROUP_POSITIONS or number == count:
                 if bed:
                     track, lengths = np.concatenate([*paths.values()]), list(map(len, paths.values()))
                     bed.write(list(paths), labelling.of_drawn[track], bounds_of(lengths))
-                advance(name, size)
+                report("Sampling", number, count)
                 paths, size = {}, 0
 
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..options import Columns, Device, Output, Plot, Scheduler, Seed, Threads
+from ..options import By, Columns, Device, Output, Plot, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
-    from ...formats.data_file import NamedSequence
     from ...spec.fit import Fit
     from ...spec.model import ModelSpec
 
@@ -53,6 +52,7 @@ def train(
     restarts: Annotated[int | None, _new("How many starts to race, with --states.", "N", "10")] = None,
     seed: Seed = 0,
     column: Columns = None,
+    by: By = None,
     plot: Plot = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -63,13 +63,13 @@ def train(
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
-    from ...formats.data_file import read_sequences
+    from ...formats.data_file import DataFile
     from ...formats.files import check_distinct, display_name
     from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
     from ...inference.cluster.workers import connected
     from ...plots.saving import check_plot_path, save
-    from ..messages import announcing_compilation
+    from ..messages import showing_progress
 
     *model, data = files
     shape = _given(family=family, alphabet=alphabet, order=order, covariance=covariance, components=components)
@@ -88,21 +88,17 @@ def train(
     shape = _given(family=family, order=order, covariance=covariance, n_components=components)
     shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
     spec = read_model(model[0]) if model else None
-    records = read_sequences(data, spec or _reader(shape.get("alphabet")), column)
-    sequences = [record.sequence for record in records]
+    reader = spec or _reader(shape.get("alphabet"))
+    source = DataFile(data, reader and reader.emissions, column, by)
+    names, sequences = map(list, zip(*source, strict=True))
+    print(source.summary, file=sys.stderr)
     options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
-    options["progress"] = sys.stderr.isatty()
     known = None
     if labels is not None:
-        names = () if spec is None else spec.named.labels + spec.named.names
-        known = read_labels(labels, {name: len(sequence) for name, sequence in records}, names)
+        known = read_labels(labels, names, () if spec is None else spec.named.labels + spec.named.names)
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
-    with (
-        connected(scheduler) as executor,
-        announcing_compilation(),
-        _naming(records, place),
-    ):
-        options["executor"] = executor
+    with connected(scheduler) as executor, showing_progress() as progress, _naming(names, place):
+        options |= {"executor": executor, "progress": progress}
         if states is not None:
             fit = learn(sequences, states, seed=seed, **shape, **options, **_given(restarts=restarts))
         else:
@@ -145,7 +141,7 @@ def _of_labels(sequences: list[Any], labels: Any, shape: dict[str, Any]) -> "Mod
 
 
 @contextmanager
-def _naming(records: "list[NamedSequence]", place: str) -> Iterator[None]:
+def _naming(names: list[str], place: str) -> Iterator[None]:
     """Make errors name the files, and a sequence by its name where they would give its number."""
     from ...core.errors import InputError, located
 
@@ -153,7 +149,7 @@ def _naming(records: "list[NamedSequence]", place: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            named = re.sub(r"\bsequence (\d+)", lambda at: f"record {records[int(at[1])].name!r}", str(error), count=1)
+            named = re.sub(r"\bsequence (\d+)", lambda at: f"record {names[int(at[1])]!r}", str(error), count=1)
             error.args = (named,)
             raise
 
