@@ -13,12 +13,12 @@ from hmmadapters.engine.segments.periodic import Spans
 from hmmadapters.formats.gff3 import CodingSequence
 from hmmadapters.models.genes.annotation import Annotated, read_annotated, read_genome
 from hmmadapters.models.genes.genome import Genome
-from hmmadapters.models.genes.markov import both_strands, conditionals, shortened
-from hmmadapters.models.genes.model_files import GENERAL_PATH, save
+from hmmadapters.training.markov import both_strands, conditionals, shortened
+from hmmadapters.models.genes.files import GENERAL_PATH, save
 from hmmadapters.models.genes.prokaryotic import scoring, spacing, training
 from hmmadapters.models.genes.prokaryotic.candidates import find_candidates, gc_fractions
 from hmmadapters.models.genes.prokaryotic.estimation import estimate
-from hmmadapters.models.genes.prokaryotic.finding import find_prokaryotic
+from hmmadapters.models.genes.prokaryotic.prediction import find_prokaryotic
 from hmmadapters.models.genes.prokaryotic.model import EVIDENCE, ProkaryoticModel
 from hmmadapters.models.genes.prokaryotic.starts import StartModel
 

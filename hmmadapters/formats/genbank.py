@@ -1,18 +1,24 @@
 """GenBank flat files: their sequences and coding genes."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from io import StringIO
 from typing import Any
 
-from ..core.alphabets import DNA
-from ..core.arrays import Integers
-from ..core.errors import InvalidFile, located
+from ..core.errors import InvalidFile
 from .gff3 import CodingSequence
 
+_NO_ACCESSION = ("unknown", "<unknown id>", "", ".")
 
-def parse_genbank(lines: Iterable[str]) -> tuple[dict[str, Integers], list[CodingSequence]]:
-    """The records that have a sequence, by accession and version, and all CDS features."""
+
+def is_genbank(first_line: str) -> bool:
+    """A file of a GenBank or RefSeq release has a preamble before its first LOCUS line."""
+    return first_line.startswith("LOCUS") or "Genetic Sequence Data Bank" in first_line
+
+
+def parse_genbank(lines: Iterable[str]) -> list[Any]:
+    """Biopython's records. Each `id` is the accession and version or, without one of its own, the LOCUS name."""
     from Bio import BiopythonParserWarning, SeqIO  # slow to import, and FASTA does not need it
 
     with warnings.catch_warnings():
@@ -20,17 +26,27 @@ def parse_genbank(lines: Iterable[str]) -> tuple[dict[str, Integers], list[Codin
         warnings.filterwarnings("error", "Premature end of file", BiopythonParserWarning)
         try:
             entries = list(SeqIO.parse(StringIO("".join(line for line in lines if line.strip())), "genbank"))
-            coding = [_coding(entry, each) for entry in entries for each in entry.features if each.type == "CDS"]
         except (ValueError, AssertionError, IndexError, BiopythonParserWarning) as error:
             raise InvalidFile(f"this GenBank file is damaged: {error}") from None
-    records = {}
+    accessions, names = Counter(entry.id for entry in entries), set()
     for entry in entries:
-        if entry.id in records:
+        if entry.id.lower() in _NO_ACCESSION or accessions[entry.id] > 1:
+            entry.id = entry.name
+        if entry.id in names:
             raise InvalidFile(f"two records are named {entry.id!r}")
-        if entry.seq.defined:
-            with located(f"record {entry.id!r}"):
-                records[entry.id] = DNA.encode(bytes(entry.seq))
-    return records, [each for each in coding if each is not None]
+        names.add(entry.id)
+    return entries
+
+
+def coding_sequences(entries: list[Any]) -> list[CodingSequence]:
+    """The CDS features of Biopython's records."""
+    try:
+        found = [_coding(entry, each) for entry in entries for each in entry.features if each.type == "CDS"]
+    except ValueError as error:
+        raise InvalidFile(f"this GenBank file is damaged: {error}") from None
+    if n_left_out := found.count(None):
+        warnings.warn(f"CDSs that span several records or both strands were left out: {n_left_out:,}", stacklevel=2)
+    return [each for each in found if each is not None]
 
 
 def _coding(entry: Any, feature: Any) -> CodingSequence | None:

@@ -25,16 +25,19 @@ class CodingSequence(NamedTuple):
     name: str = ""
 
 
+_Transcript = dict[str, list[CodingSequence]]  # its rows, by their ID
+
+
 def read_gff3(path: FilePath) -> list[CodingSequence]:
     with reading(path) as text:
         return parse_gff3(text)
 
 
 def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
-    """The CDS rows, joined by transcript. Other rows only tell which parents are genes or pseudogenes."""
+    """The CDS rows, joined into coding sequences. Other rows only tell which parents are genes or pseudogenes."""
     rows = list(_rows(lines))
     kinds = {attributes["ID"]: fields[2] for _, fields, attributes in rows if "ID" in attributes}
-    groups: dict[object, list[CodingSequence]] = {}
+    transcripts: dict[object, _Transcript] = {}
     for number, fields, attributes in rows:
         if fields[2].upper() not in ("CDS", "SO:0000316"):
             continue
@@ -48,9 +51,34 @@ def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
             name = part.name if key == number else unquote(str(key))
             # NCBI has given all of a prokaryote's genes one transcript_id, and copies of a protein one ID.
             gene = parent if kind in _GENES else attributes.get("gene_id") if not parent else None
-            group = groups.setdefault((part.record, part.strand, gene, key), [])
-            group.append(part._replace(pseudo=pseudo, name=name))
-    return [_joined(parts) for parts in groups.values()]
+            by_id = transcripts.setdefault((part.record, part.strand, gene, key), {})
+            by_id.setdefault(attributes.get("ID", ""), []).append(part._replace(pseudo=pseudo, name=name))
+    return list(_coding_sequences(list(transcripts.values())))
+
+
+def _coding_sequences(transcripts: list[_Transcript]) -> Iterator[CodingSequence]:
+    """In GFF3, the rows of one CDS share an ID, so a transcript with several IDs has several CDSs.
+
+    But many programs give each row an ID of its own. Their files are known by rows that are not whole codons.
+    """
+    unshared = [each for each in transcripts if len(each) > 1 and all(len(rows) == 1 for rows in each.values())]
+    n_broken = sum(not all(_is_whole_codons(rows[0]) for rows in each.values()) for each in unshared)
+    ids_name_rows = 2 * n_broken > len(unshared)
+    for by_id in transcripts:
+        if len(by_id) == 1 or (ids_name_rows and all(len(rows) == 1 for rows in by_id.values())):
+            yield _joined([row for rows in by_id.values() for row in rows])
+        else:
+            yield from (_joined(rows)._replace(name=unquote(key) or rows[0].name) for key, rows in by_id.items())
+
+
+def _is_whole_codons(row: CodingSequence) -> bool:
+    return row.phase == 0 and (row.parts[0][1] - row.parts[0][0]) % 3 == 0
+
+
+def circular_records(lines: Iterable[str]) -> set[str]:
+    """The records that have a row with Is_circular=true."""
+    marked = _rows(line for line in lines if "is_circular" in line.lower())
+    return {unquote(fields[0]) for _, fields, tags in marked if tags.get("Is_circular", "").lower() == "true"}
 
 
 def _rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str], dict[str, str]]]:

@@ -16,7 +16,7 @@ from hmmadapters.formats.gff3 import parse_gff3
 from hmmadapters.models import genes
 from hmmadapters.models.genes.annotation import read_annotated
 from hmmadapters.models.genes.genome import Genome
-from hmmadapters.models.genes.spliced import evidence, exons, finding, grammar, signals
+from hmmadapters.models.genes.spliced import evidence, exons, prediction as finding, grammar, signals
 from hmmadapters.models.genes.spliced.estimation import PADDING
 from tests.data import data_file
 from tests.models.eukaryotes import eukaryote, gene_f1, trained

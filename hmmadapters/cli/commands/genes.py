@@ -37,7 +37,7 @@ def genes(
     """
     from ...formats.files import check_distinct, writing
     from ...models.genes import find_genes, general
-    from ...models.genes.model_files import model_text
+    from ...models.genes.files import model_text
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 

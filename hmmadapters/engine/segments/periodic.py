@@ -80,6 +80,13 @@ class Words:
         scans.count_intervals()(self.values, *self._intervals(starts, ends, phases), counts)
         return counts[:, :-1].astype(np.float64)
 
+    def column_counts(self, starts: Integers, length: int, width: int) -> Floats:
+        """How often each word of `width` symbols ends at each offset from the starts, as (length, words)."""
+        windows = np.lib.stride_tricks.sliding_window_view(self.values, length)[starts]
+        cells = (windows & 4**width - 1) + 4**width * np.arange(length)
+        counts = np.bincount(cells[windows < self.n_words], minlength=length * 4**width)
+        return counts.reshape(length, -1).astype(np.float64)
+
     def window_sums(self, table: ArrayLike, starts: ArrayLike) -> Floats:
         """For each start, the sum over offsets of table[offset, word at start + offset]."""
         table = self._checked(table)

@@ -15,6 +15,7 @@ from ...core.errors import InputError
 TABLES = tuple(
     number for number, code in unambiguous_dna_by_id.items() if not set(code.stop_codons) & set(code.forward_table)
 )
+READINGS = np.vstack([np.eye(4), np.ones(4), DNA.ambiguities]) > 0  # the bases that each code may stand for
 
 
 def as_letters(codes: Integers) -> str:
@@ -34,13 +35,19 @@ def codon_number(codon: str) -> int:
 
 
 @cache
-def _amino_acids(table: int) -> NDArray[np.uint8]:
+def amino_acids(table: int) -> NDArray[np.uint8]:
+    """The letter of each codon, indexed by its three base codes, with * for a stop.
+
+    An ambiguous codon has the meaning that all its readings share, as GGN is glycine and TAR a stop, or else X.
+    """
     meanings = unambiguous_dna_by_id[table].forward_table | dict.fromkeys(stop_codons(table), "*")
-    letters = "".join(meanings.get("".join(codon), "X") for codon in product("ACGTN", repeat=3))
-    return np.frombuffer(letters.encode(), np.uint8).reshape(5, 5, 5)
+    letters = np.array([ord(meanings["".join(codon)]) for codon in product("ACGT", repeat=3)], np.uint8)
+    readings = np.kron(np.kron(READINGS, READINGS), READINGS)
+    lowest, highest = np.where(readings, letters, 255).min(axis=1), np.where(readings, letters, 0).max(axis=1)
+    return np.where(lowest == highest, lowest, ord("X")).astype(np.uint8).reshape([len(READINGS)] * 3)
 
 
 def translate(codes: Integers, table: int) -> str:
-    """The whole codons, with * for a stop, and X for a codon with an unknown base."""
-    codons = np.minimum(codes[: len(codes) // 3 * 3], 4).reshape(-1, 3)
-    return _amino_acids(table)[tuple(codons.T)].tobytes().decode()
+    """The protein of the whole codons."""
+    codons = codes[: len(codes) // 3 * 3].reshape(-1, 3)
+    return amino_acids(table)[tuple(codons.T)].tobytes().decode()

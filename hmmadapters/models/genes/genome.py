@@ -5,9 +5,11 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError
 from ...engine.segments.periodic import Words
+from .genetic_codes import READINGS, amino_acids
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
 WORD_WIDTH = 6
@@ -23,11 +25,12 @@ class Genome:
     def __init__(
         self,
         records: Mapping[str, Integers],
+        table: int,
         circular: Collection[str] = (),
         padding: int = _PADDING,
         limit: int = _MAX_BASES,
     ) -> None:
-        self.names = list(records)
+        self.names, self.table = list(records), table
         self.lengths = np.array([len(codes) for codes in records.values()], np.int64)
         wraps = np.minimum(self.lengths, _WRAP) * np.array([name in circular for name in records], bool)
         bounds = bounds_of(self.lengths + 2 * wraps + padding) + padding
@@ -39,13 +42,18 @@ class Genome:
                 f"the input is too large: the limit is {limit:,} bases, with {padding} more for each record"
             )
         self.codes = np.full(2 * self.half, OUTSIDE, np.uint8)
-        forward = self.codes[: self.half]
+        forward, ambiguous = self.codes[: self.half], []
         for codes, offset, wrap in zip(records.values(), self.offsets.tolist(), wraps.tolist(), strict=True):
             laid = np.concatenate([codes[-wrap:], codes, codes[:wrap]]) if wrap else codes
             forward[offset - wrap : offset - wrap + len(laid)] = laid
-            if laid.max(initial=0) >= UNKNOWN:
+            if (highest := laid.max(initial=0)) >= UNKNOWN:
                 _mark_unknowns(forward[offset - wrap : offset - wrap + len(laid)])
+            if highest > UNKNOWN:
+                ambiguous.append((offset - wrap, laid))
         self.codes[self.half :] = (forward ^ np.uint8(3) * (forward < UNKNOWN))[::-1]
+        for first, laid in ambiguous:
+            _spell_out_stops(laid, table, self.codes[first:])
+            _spell_out_stops(NUCLEOTIDE_COMPLEMENTS[laid[::-1]], table, self.codes[2 * self.half - first - len(laid) :])
         self.words = Words(self.codes, WORD_WIDTH)
 
     def on_forward_strand(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers, NDArray[np.bool_]]:
@@ -61,6 +69,14 @@ class Genome:
         lefts = self.on_forward_strand(starts, ends)[0]
         lengths = self.lengths[records := self.record_at(lefts)]
         return (records >= 0) & (lefts < self.offsets[records] + lengths) & (ends - starts <= lengths)
+
+
+def _spell_out_stops(codes: Integers, table: int, laid: NDArray[np.uint8]) -> None:
+    """An ambiguous codon that is a stop in every reading, such as TAR, is laid out as its first reading."""
+    firsts = np.unique(np.flatnonzero(codes > UNKNOWN)[:, None] - np.arange(3))
+    codons = firsts[(firsts >= 0) & (firsts + 3 <= len(codes)), None] + np.arange(3)
+    stops = codons[amino_acids(table)[tuple(codes[codons].T)] == ord("*")]
+    laid[stops] = READINGS.argmax(axis=1)[codes[stops]]
 
 
 def _mark_unknowns(codes: NDArray[np.uint8]) -> None:

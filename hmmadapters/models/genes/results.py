@@ -79,7 +79,7 @@ class Genes(Sequence[Gene]):
 
     def plot(self, record: str | None = None, start: int = 0, end: int | None = None) -> Any:
         """A Matplotlib figure of a record's genes in their six frames. By default, the longest record."""
-        from .picture import gene_map
+        from .plots import gene_map
 
         return gene_map(self, record, start, end)
 

@@ -13,7 +13,7 @@ from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Spans, Words
 from ..genome import WORD_WIDTH
-from ..markov import conditionals, shortened
+from ....training.markov import conditionals, shortened
 from ..parameters import check_shapes
 
 UPSTREAM, DOWNSTREAM = 45, 33  # bases before the start codon, and after it
@@ -48,7 +48,7 @@ class StartModel(NamedTuple):
 
 def estimate_codons(words: Words, genes: Spans, noncoding: Floats) -> Floats:
     lasts = genes.starts[genes.opened] + 2, genes.ends[genes.closed] - 1
-    counts = np.array([*(_column_counts(words, each, 1, 64)[0] for each in lasts), shortened(noncoding, 3)]) + 0.5
+    counts = np.array([*(words.column_counts(each, 1, 3)[0] for each in lasts), shortened(noncoding, 3)]) + 0.5
     shares = counts / counts.sum(axis=1, keepdims=True)
     return np.log(shares[:2] / shares[2])
 
@@ -56,8 +56,8 @@ def estimate_codons(words: Words, genes: Spans, noncoding: Floats) -> Floats:
 def estimate_starts(words: Words, starts: Integers, coding: Floats, noncoding: Floats) -> StartModel:
     """From the starts of genes, and word counts in and between genes."""
     return StartModel(
-        _position_log_odds(_column_counts(words, starts - UPSTREAM, UPSTREAM, 16), noncoding),
-        _position_log_odds(_column_counts(words, starts + 3, DOWNSTREAM, 16), np.tile(coding, (DOWNSTREAM // 3, 1))),
+        _position_log_odds(words.column_counts(starts - UPSTREAM, UPSTREAM, 2), noncoding),
+        _position_log_odds(words.column_counts(starts + 3, DOWNSTREAM, 2), np.tile(coding, (DOWNSTREAM // 3, 1))),
         *_learn_motifs(words, starts, noncoding),
     )
 
@@ -66,11 +66,6 @@ def _windows(words: Words, starts: Integers, width: int) -> Integers:
     """A row of words for each start, unless one of them is unknown."""
     windows = np.lib.stride_tricks.sliding_window_view(words.values, width)[starts]
     return windows[windows.max(axis=1) < words.n_words].astype(np.intp)
-
-
-def _column_counts(words: Words, starts: Integers, width: int, size: int) -> Floats:
-    cells = (_windows(words, starts, width) & size - 1) + size * np.arange(width)
-    return np.bincount(cells.ravel(), minlength=width * size).reshape(width, size).astype(np.float64)
 
 
 def _position_log_odds(counts: Floats, null_counts: Floats) -> Floats:

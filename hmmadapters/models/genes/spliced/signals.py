@@ -10,7 +10,7 @@ from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Words
 from ...motifs import Motif
 from ..genetic_codes import stop_codons
-from ..markov import conditionals, shortened
+from ....training.markov import conditionals, shortened
 from ..parameters import check_shapes
 
 START, ACCEPTOR, DONOR, STOP, CUT = range(5)  # CUT: the exon runs into the record's end, or into a run of N
@@ -91,11 +91,9 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, words: Words, sites: Integers, layout: Layout) -> "Counts":
-        size = 4 ** (ORDER + 1)
-        columns = (words.values[sites + offset] for offset in range(*layout.window))
-        window = [np.bincount(each[each < words.n_words] % size, minlength=size) for each in columns]
+        window = words.column_counts(sites + layout.window[0], layout.window[1] - layout.window[0], ORDER + 1)
         regions = np.array([words.counts(sites + first, sites + last).sum(axis=0) for first, last in layout.regions])
-        return cls(np.array(window, np.float64), shortened(regions, REGION_ORDER + 1))
+        return cls(window, shortened(regions, REGION_ORDER + 1))
 
 
 def estimate_signal(sites: Counts, decoys: Counts) -> Signal:

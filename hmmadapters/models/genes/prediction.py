@@ -8,11 +8,11 @@ from typing import Any
 from ...core.errors import InputError
 from .annotation import read_annotated, read_genome
 from .genetic_codes import stop_codons
-from .model_files import GENERAL_PATH, KINDS, load
-from .prokaryotic.finding import find_prokaryotic
+from .files import GENERAL_PATH, KINDS, load
+from .prokaryotic.prediction import find_prokaryotic
 from .prokaryotic.training import train_on_annotation
 from .results import Genes
-from .spliced.finding import find_spliced
+from .spliced.prediction import find_spliced
 from .spliced.model import SplicedModel
 
 
