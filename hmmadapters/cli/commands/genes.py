@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import Output, Plot
+from ..options import Output, Plot, Threads
 
 Genome = Annotated[
     str,
@@ -22,7 +22,13 @@ def genes(
         str | None, typer.Option(metavar="FILE|general", help="Use this model, and do not train on the genome.")
     ] = None,
     table: Table = None,
-    circular: Annotated[bool, typer.Option("--circular", help="Every record is a closed circle.")] = False,
+    prokaryote: Annotated[
+        bool, typer.Option("--prokaryote", help="Train on the DNA even if it does not look prokaryotic.")
+    ] = False,
+    circular: Annotated[
+        bool | None,
+        typer.Option("--circular/--linear", show_default="as its header says", help="Every record is a closed circle."),
+    ] = None,
     circular_record: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="This record is a closed circle. Repeat it for several.")
     ] = None,
@@ -30,6 +36,7 @@ def genes(
     nucleotides: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the genes' DNA.")] = None,
     save_model: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the model, for --model.")] = None,
     plot: Plot = None,
+    threads: Threads = None,
 ) -> None:
     """Find protein-coding genes, and write them as GFF3. By default it trains itself on a bacterium or an archaeon.
 
@@ -50,7 +57,10 @@ def genes(
         )
         with working("Finding genes"):
             chosen = general() if model == "general" else model
-            found = find_genes(Path(fasta), chosen, table=table, circular=circular or circular_record or ())
+            circles = circular or circular_record or circular
+            found = find_genes(
+                Path(fasta), chosen, table=table, circular=circles, prokaryote=prokaryote, threads=threads
+            )
         typer.echo(f"{len(found):,} genes, by {found.model}", err=True)
         for file, lines in (
             (gff3, found.gff3_lines()),
@@ -72,6 +82,7 @@ def genes_train(
     ] = None,
     output: Output = "-",
     table: Table = None,
+    threads: Threads = None,
 ) -> None:
     """Train a model for `genes --model` on an annotated genome, with introns or without."""
     from ...formats.files import check_distinct
@@ -80,9 +91,9 @@ def genes_train(
 
     check_distinct([fasta, annotation], [output])
     with working("Training"):
-        model = train(Path(fasta), annotation, table=table)
+        model = train(Path(fasta), annotation, table=table, threads=threads)
     save(model, output)
-    typer.echo(f"Trained {model}", err=True)
+    typer.echo(f"Wrote {model}", err=True)
 
 
 COMMANDS = [genes, genes_train]

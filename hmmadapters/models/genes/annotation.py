@@ -3,28 +3,32 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, islice, pairwise, takewhile
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
+from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
 from ...core.arrays import Integers
-from ...core.errors import InputError, InvalidFile, InvalidSequence, located
-from ...formats.dna_records import records_of
-from ...formats.fasta import entries_of, first_line
-from ...formats.files import FilePath, reading
-from ...formats.genbank import parse_genbank
+from ...core.errors import InputError, InvalidFile, located
+from ...formats.fasta import first_line
+from ...formats.files import reading
+from ...formats.genbank import coding_sequences, is_genbank, parse_genbank
 from ...formats.gff3 import CodingSequence, parse_gff3
+from ...formats.intervals import match_names
+from .assembly import Contig, Records, read_contigs
 from .genetic_codes import as_letters
 
-Records = dict[str, Integers]
 _FEWEST_SPLICED = 10
 
 
 class Annotated(NamedTuple):
-    records: Records
+    contigs: list[Contig]
     genes: list[CodingSequence]  # without pseudogenes
+
+    @property
+    def records(self) -> Records:
+        return {contig.name: contig.codes for contig in self.contigs}
 
     @property
     def table(self) -> int | None:
@@ -35,55 +39,39 @@ class Annotated(NamedTuple):
     @property
     def has_introns(self) -> bool:
         """Prokaryotes have a few genes in parts too, from frameshifts and self-splicing introns. Those lack GT-AG."""
-        split = [gene for gene in self.genes if len(gene.parts) > 1]
-        spliced = (gene for gene in split if "GTAG" in intron_ends(self.records[gene.record], gene))
+        split, records = [gene for gene in self.genes if len(gene.parts) > 1], self.records
+        spliced = (gene for gene in split if "GTAG" in intron_ends(records[gene.record], gene))
         return len(split) > 0.1 * len(self.genes) or len(list(islice(spliced, _FEWEST_SPLICED))) == _FEWEST_SPLICED
-
-
-def read_genome(dna: Any) -> Records:
-    """From sequences in memory, or the path of a FASTA or GenBank file."""
-    if isinstance(dna, os.PathLike):
-        return _read_sequence_file(dna)[0]
-    records: Records = {}
-    for key, codes in records_of(dna):
-        if not (name := str(key)):
-            raise InvalidSequence(f"record {len(records) + 1} has an empty name")
-        if name in records:
-            raise InvalidSequence(f"two records are named {name!r}")
-        records[name] = codes
-    return records
 
 
 def read_annotated(dna: Any, annotation: Any = None) -> Annotated:
     """`annotation` is a GFF3 or GenBank file, or genes. Without it, `dna` must be a file that holds both."""
-    genes: Any = None
-    if annotation is None and isinstance(dna, os.PathLike):
-        records, genes = _read_sequence_file(dna)
-    else:
-        records = read_genome(dna)
+    genes: list[CodingSequence] = []
+    contigs = list(read_contigs(dna, genes=genes if annotation is None else None))
     if isinstance(annotation, str | os.PathLike):
         with reading(annotation) as text:
             lines = chain([first := first_line(text)], text)
             if first.startswith(">"):
                 raise InvalidFile("this is FASTA, but an annotation is GFF3, GTF or GenBank")
-            genes = parse_genbank(lines)[1] if first.startswith("LOCUS") else parse_gff3(lines)
+            genes = coding_sequences(parse_genbank(lines)) if is_genbank(first) else parse_gff3(lines)
     elif annotation is not None:
         genes = [
             gene if isinstance(gene, CodingSequence) else CodingSequence(gene.record, gene.strand, gene.parts)
             for gene in annotation
         ]
-    if genes is None:
+    elif not genes:
         raise InputError("give an annotation too, as GFF3 or GenBank")
     if not (genes := [gene for gene in genes if not gene.pseudo]):
         raise InputError("the annotation has no CDS, other than pseudogenes")
+    lengths = {contig.name: len(contig.codes) for contig in contigs}
+    with located("the annotation"):
+        names = match_names([gene.record for gene in genes], lengths)
+    genes = [gene._replace(record=names[gene.record]) for gene in genes]
     for gene in genes:
-        if gene.record not in records:
-            known = ", ".join(map(repr, list(records)[:3])) or "none"
-            raise InputError(f"the annotation has genes on {gene.record!r}, which is not among the sequences ({known})")
-        length = len(records[gene.record])
+        length = lengths[gene.record]
         if any(not 0 <= start < length or not start < end <= start + length for start, end in gene.parts):
             raise InputError(f"the gene {gene.name!r} lies outside {gene.record!r}, which has {length:,} bases")
-    return Annotated(records, genes)
+    return Annotated(contigs, genes)
 
 
 def coding_bases(codes: Integers, parts: Iterable[tuple[int, int]], strand: str) -> Integers:
@@ -96,21 +84,3 @@ def intron_ends(codes: Integers, gene: CodingSequence) -> set[str]:
     """The first two and last two bases of each intron, such as GTAG."""
     ends = ([(left, left + 2), (right - 2, right)] for (_, left), (right, _) in pairwise(gene.parts))
     return {as_letters(coding_bases(codes, each, gene.strand)) for each in ends}
-
-
-def _read_sequence_file(path: FilePath) -> tuple[Records, list[CodingSequence] | None]:
-    with reading(path) as text:
-        if (first := first_line(text)).startswith("LOCUS"):
-            records, genes = parse_genbank(chain([first], text))
-            if not records:
-                raise InvalidFile("this GenBank file holds no sequence")
-            return records, genes
-        records, embedded = {}, None
-        if first.startswith("##gff-version"):
-            embedded = parse_gff3(chain([first], takewhile(lambda line: not line.startswith("##FASTA"), text)))
-            if not (first := next(filter(str.strip, text), "")).startswith(">"):
-                raise InvalidFile("this is GFF3 without a ##FASTA section, so it holds no sequence")
-        for name, letters in entries_of(text, first):
-            with located(f"record {name!r}"):
-                records[name] = DNA.encode(letters)
-        return records, embedded

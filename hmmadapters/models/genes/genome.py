@@ -1,14 +1,15 @@
 """All of a genome's records and both their strands in one array, so that every gene reads from left to right."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
-from ...core.arrays import Integers, bounds_of
+from ...core.arrays import Floats, Integers, bounds_of
 from ...core.errors import InputError
-from ...engine.segments.periodic import Words
+from ...engine.segments.periodic import Spans, Words
+from .assembly import Contig
 from .genetic_codes import READINGS, amino_acids
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
@@ -24,15 +25,14 @@ class Genome:
 
     def __init__(
         self,
-        records: Mapping[str, Integers],
+        contigs: Sequence[Contig],
         table: int,
-        circular: Collection[str] = (),
         padding: int = _PADDING,
         limit: int = _MAX_BASES,
     ) -> None:
-        self.names, self.table = list(records), table
-        self.lengths = np.array([len(codes) for codes in records.values()], np.int64)
-        wraps = np.minimum(self.lengths, _WRAP) * np.array([name in circular for name in records], bool)
+        self.names, self.table = [contig.name for contig in contigs], table
+        self.lengths = np.array([len(contig.codes) for contig in contigs], np.int64)
+        wraps = np.minimum(self.lengths, _WRAP) * np.array([contig.circular for contig in contigs], bool)
         bounds = bounds_of(self.lengths + 2 * wraps + padding) + padding
         self.offsets, self.half = bounds[:-1] + wraps, int(bounds[-1])
         sides = np.append(self.offsets - wraps, self.offsets + self.lengths)
@@ -43,7 +43,8 @@ class Genome:
             )
         self.codes = np.full(2 * self.half, OUTSIDE, np.uint8)
         forward, ambiguous = self.codes[: self.half], []
-        for codes, offset, wrap in zip(records.values(), self.offsets.tolist(), wraps.tolist(), strict=True):
+        for contig, offset, wrap in zip(contigs, self.offsets.tolist(), wraps.tolist(), strict=True):
+            codes = contig.codes
             laid = np.concatenate([codes[-wrap:], codes, codes[:wrap]]) if wrap else codes
             forward[offset - wrap : offset - wrap + len(laid)] = laid
             if (highest := laid.max(initial=0)) >= UNKNOWN:
@@ -63,6 +64,12 @@ class Genome:
 
     def record_at(self, lefts: Integers) -> Integers:
         return np.searchsorted(self.offsets, lefts, side="right") - 1
+
+    def totals(self, spans: Spans, values: Floats | Integers) -> Floats:
+        """For each record, the sum of its spans' values. Spans in the copies that close a circle do not count."""
+        held = self.holds(spans.starts, spans.ends)
+        records = self.record_at(self.on_forward_strand(spans.starts[held], spans.ends[held])[0])
+        return np.bincount(records, values[held], len(self.names)).astype(np.float64)
 
     def holds(self, starts: Integers, ends: Integers) -> NDArray[np.bool_]:
         """False for an interval that begins in a copy made to close a circle, or goes round more than once."""

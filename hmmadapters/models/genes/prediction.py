@@ -1,72 +1,73 @@
-"""Find genes and train models. This module chooses the kind of model; each kind has a package."""
+"""Find genes. This module chooses the kind of finder; each kind has a package."""
 
-import os
+import warnings
 from collections.abc import Collection
-from functools import cache
 from typing import Any
 
-from ...core.errors import InputError
-from .annotation import read_annotated, read_genome
+from ...core.errors import InputError, check_count
+from ...core.progress import Progress, reporting
+from ...engine.parallel import map_in_order
+from .assembly import batches, read_contigs
 from .genetic_codes import stop_codons
-from .files import GENERAL_PATH, KINDS, load
-from .prokaryotic.prediction import find_prokaryotic
-from .prokaryotic.training import train_on_annotation
-from .results import Genes
-from .spliced.prediction import find_spliced
+from .model import as_model, general
+from .prokaryotic.prediction import predict_prokaryotic, self_trained_genes, warn_of_doubts
+from .results import Gene, Genes
 from .spliced.model import SplicedModel
+from .spliced.prediction import predict_spliced
 
-
-@cache
-def general() -> Any:
-    """The shipped model for any bacterium or archaeon, from which self-training starts."""
-    return load(GENERAL_PATH)
+_BATCH = 1 << 20  # short records are decoded together, up to this many bases
 
 
 def find_genes(
-    dna: Any, model: Any = None, *, table: int | None = None, circular: bool | Collection[str] = False
+    dna: Any,
+    model: Any = None,
+    *,
+    table: int | None = None,
+    circular: bool | Collection[str] | None = None,
+    prokaryote: bool = False,
+    threads: int | None = None,
+    progress: Progress = False,
 ) -> Genes:
-    """The protein-coding genes of one genome.
+    """The protein-coding genes of some DNA.
 
     Args:
         dna: a sequence; a list, or a mapping by name, of several; or the `pathlib.Path` of a FASTA or GenBank file.
         model: a gene model, or the path of a saved one. Without it, the finder trains itself on a prokaryotic genome.
-        table: the translation table. By default the model's own, or whichever of 11 and 4 the genome shows.
-        circular: True if every record is a closed circle, or the names of those that are.
+        table: the translation table. By default the model's own, or whichever of 11, 4, 25 and 15 the DNA shows.
+        circular: True if every record is a closed circle, False if none is, or the names of some that are.
+            Otherwise a record is circular if its header says so.
+        prokaryote: train on the DNA even if it does not look prokaryotic.
+        threads: the most to use. By default, one for each core.
+        progress: True draws a bar on standard error, and a function gets the reports.
     """
     if table is not None:
         stop_codons(table)
-    if isinstance(model, str | os.PathLike):
-        model = load(model)
-    if model is not None and type(model) not in KINDS.values():
-        raise InputError(f"the model must come from genes.train, genes.load or genes.general, not {type(model)}")
-    if isinstance(model, SplicedModel) and table not in (None, model.table):
+    if threads is not None:
+        check_count("threads", threads)
+    model = None if model is None else as_model(model)
+    if model is not None and table not in (None, model.table) and not model.takes_any_table:
         raise InputError(f"the model was trained with translation table {model.table}, not {table}")
-    records = read_genome(dna)
-    if isinstance(circular, bool):
-        circular = records.keys() if circular else ()
-    circular = {circular} if isinstance(circular, str) else set(circular)
-    if unknown := circular - records.keys():
-        raise InputError(f"no record is named {min(unknown)!r}, so it cannot be circular")
-    if isinstance(model, SplicedModel):
-        if circular:
-            raise InputError("a model of spliced genes takes linear records only")
-        return find_spliced(records, model)
-    if model is None:
-        return find_prokaryotic(records, general(), table, circular, adapt=True)
-    return find_prokaryotic(records, model, table, circular, adapt=False)
+    if isinstance(model, SplicedModel) and circular:
+        raise InputError("a model of spliced genes takes linear records only")
+    contigs = list(read_contigs(dna, circular))
+    with reporting(progress) as report:
+        if model is None:
+            genes, model = self_trained_genes(contigs, general(), table, prokaryote, report)
+            return Genes(genes, contigs, model)
 
+        def predict(batch: Any) -> list[Gene]:
+            if isinstance(model, SplicedModel):
+                return predict_spliced(batch, model, threads if len(groups) == 1 else 1)
+            return predict_prokaryotic(batch, model, table)
 
-def train(dna: Any, annotation: Any = None, *, table: int | None = None) -> Any:
-    """A gene model, from an annotated genome. If that has introns, it is a model of spliced genes.
-
-    Args:
-        dna: as for `find_genes`.
-        annotation: the path of a GFF3 or GenBank file, or genes. Not needed if the file `dna` holds them.
-        table: the translation table. By default the annotation's; else 1 with introns, or whichever of 11 and 4 fits.
-    """
-    annotated = read_annotated(dna, annotation)
-    if annotated.has_introns:
-        from .spliced.training import train_spliced  # SciPy's optimizer is slow to import
-
-        return train_spliced(annotated, table)
-    return train_on_annotation(annotated, general(), table)
+        genes, groups = [], list(batches(contigs, _BATCH))
+        for done, found in enumerate(map_in_order(predict, groups, threads), 1):
+            genes += found
+            report("Finding genes", done, len(groups))
+    if not isinstance(model, SplicedModel):
+        warn_of_doubts(contigs, genes)
+    elif circles := [contig.name for contig in contigs if contig.circular]:
+        warnings.warn(f"spliced genes cannot cross the origin of a circle, such as {circles[0]!r}", stacklevel=2)
+    if len(tables := {gene.table for gene in genes}) == 1:
+        model = model._replace(table=tables.pop())
+    return Genes(genes, contigs, model)

@@ -1,16 +1,20 @@
 """The genes that a finder calls, and their sequences and files."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from ...core.arrays import Integers
+from ...core.frames import frame_of_rows
 from ...formats.fasta import fasta_lines
 from ...formats.files import FilePath, writing
 from ...formats.gff3 import VERSION_LINE, feature_line, region_line
-from .annotation import Records, coding_bases
+from .annotation import coding_bases
+from .assembly import Contig
 from .genetic_codes import as_letters, translate
+
+SURE_OF_TABLE = 0.95  # below this posterior, a translation table is said to be in doubt
 
 
 class Gene(NamedTuple):
@@ -26,6 +30,8 @@ class Gene(NamedTuple):
     has_stop: bool = True
     phase: int = 0  # the bases before the first whole codon, in a spliced gene without its start
     part_posteriors: tuple[float, ...] = ()  # of each exon of a spliced gene
+    table: int = 11  # the translation table
+    table_posterior: float = 1.0  # where the finder chose the table
 
     @property
     def start(self) -> int:
@@ -44,8 +50,10 @@ class Gene(NamedTuple):
 class Genes(Sequence[Gene]):
     """A genome's genes, by record and from left to right, with the `model` that called them."""
 
-    def __init__(self, genes: list[Gene], records: Records, model: Any, circular: Collection[str] = ()) -> None:
-        self._genes, self.records, self.model, self.circular = genes, records, model, circular
+    def __init__(self, genes: list[Gene], contigs: list[Contig], model: Any) -> None:
+        self._genes, self.model = genes, model
+        self.records = {contig.name: contig.codes for contig in contigs}
+        self.circular = {contig.name for contig in contigs if contig.circular}
 
     def __len__(self) -> int:
         return len(self._genes)
@@ -56,13 +64,17 @@ class Genes(Sequence[Gene]):
     def __repr__(self) -> str:
         return f"<{len(self):,} genes on {len(self.records):,} records, by {self.model!r}>"
 
+    def to_frame(self) -> Any:
+        """A pandas data frame, with a row for each gene."""
+        return frame_of_rows(self, [*Gene._fields[:2], "start", "end", *Gene._fields[2:]])
+
     def nucleotides(self, gene: Gene) -> str:
         """From the 5' end."""
         return as_letters(self._bases(gene))
 
     def protein(self, gene: Gene) -> str:
         """Without the stop. Any start codon gives M."""
-        letters = translate(self._bases(gene)[gene.phase :], self.model.table).removesuffix("*")
+        letters = translate(self._bases(gene)[gene.phase :], gene.table).removesuffix("*")
         return "M" + letters[1:] if gene.has_start else letters
 
     def write_gff3(self, path: FilePath) -> None:
@@ -107,8 +119,10 @@ class Genes(Sequence[Gene]):
         if len(gene.parts) > 1 or gene.part_posteriors:
             yield line("mRNA", span, {"ID": f"mrna-{gene.name}", "Parent": parent}, gene.exact_posterior)
             parent = f"mrna-{gene.name}"
-        attributes = {"ID": gene.name, "Parent": parent, "transl_table": self.model.table}
+        attributes = {"ID": gene.name, "Parent": parent, "transl_table": gene.table}
         attributes["exact_posterior"] = f"{gene.exact_posterior:.3f}"
+        if gene.table_posterior < SURE_OF_TABLE:
+            attributes["table_posterior"] = f"{gene.table_posterior:.2f}"
         if missing := [end for end, has in (("start", gene.has_start), ("stop", gene.has_stop)) if not has]:
             attributes |= {"partial": "true", "missing": "_and_".join(missing)}
         for index, (part, score) in enumerate(gene.scored_parts()):

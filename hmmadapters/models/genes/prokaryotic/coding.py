@@ -4,9 +4,9 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....engine.segments.periodic import Spans
+from ....training.markov import both_strands, conditionals
 from ..genetic_codes import codon_number, stop_codons
 from ..genome import Genome
-from ....training.markov import both_strands, conditionals
 from .candidates import IS_GC, gc_fractions, inner_sums
 
 _GC_RANGE = (0.25, 0.72)  # of the genes behind the general model, which is not extrapolated

@@ -4,8 +4,8 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....engine.segments.periodic import Spans
-from ..genome import Genome
 from ....training.markov import both_strands
+from ..genome import Genome
 from .coding import estimate_coding
 from .model import ProkaryoticModel
 from .spacing import MEAN_GAPS, estimate_gaps, estimate_lengths

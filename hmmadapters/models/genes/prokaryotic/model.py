@@ -35,6 +35,11 @@ class ProkaryoticModel(NamedTuple):
     def weights(self) -> Floats:
         return self.general_weights if self.coding is None else self.trained_weights
 
+    @property
+    def takes_any_table(self) -> bool:
+        """True of the general model, until it is given a table."""
+        return self.coding is None and self.table == 11
+
     def check(self) -> None:
         """Of a model read from a file."""
         stop_codons(self.table)
@@ -45,6 +50,9 @@ class ProkaryoticModel(NamedTuple):
         )
         if not MEAN_GAPS[0] <= self.mean_gap <= MEAN_GAPS[1]:
             raise InvalidModel(f"'mean_gap' must lie within {MEAN_GAPS}")
+
+    def __str__(self) -> str:
+        return f"{'the general' if self.coding is None else 'a trained'} prokaryotic model"
 
     def __repr__(self) -> str:
         return f"ProkaryoticModel({'general' if self.coding is None else 'trained'}, table {self.table})"

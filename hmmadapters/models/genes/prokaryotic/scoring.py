@@ -74,13 +74,16 @@ class Calls(NamedTuple):
     spans: Spans
     posteriors: Floats  # of a gene in this frame, with any start
     exact_posteriors: Floats  # of the gene with this start
+    strengths: Floats  # for each record, the expected score of its parse
 
 
 def call(found: Survey, model: ProkaryoticModel) -> Calls:
     """The frames that probably hold a gene, each with its likeliest start."""
     evidence = gather(found, model)
-    posteriors = evidence.lattice.posteriors(model.weights @ evidence.features, gaps_of(model.gaps)).probabilities
+    scores = model.weights @ evidence.features
+    posteriors = evidence.lattice.posteriors(scores, gaps_of(model.gaps)).probabilities
     totals, chosen = np.minimum(evidence.frames.totals(posteriors), 1), evidence.frames.best(posteriors)
     spans = evidence.spans.take(chosen)
     kept = (totals > THRESHOLD) & found.genome.holds(spans.starts, spans.ends)
-    return Calls(spans.take(kept), totals[kept], posteriors[chosen[kept]])
+    strengths = found.genome.totals(spans, evidence.frames.totals(posteriors * scores))
+    return Calls(spans.take(kept), totals[kept], posteriors[chosen[kept]], strengths)

@@ -12,8 +12,8 @@ from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Spans, Words
-from ..genome import WORD_WIDTH
 from ....training.markov import conditionals, shortened
+from ..genome import WORD_WIDTH
 from ..parameters import check_shapes
 
 UPSTREAM, DOWNSTREAM = 45, 33  # bases before the start codon, and after it

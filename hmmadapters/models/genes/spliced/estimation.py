@@ -3,8 +3,9 @@
 import numpy as np
 
 from ....core.arrays import Floats, Integers
-from ..genome import Genome
 from ....training.markov import both_strands, conditionals, shortened
+from ..assembly import Contig
+from ..genome import Genome
 from .exons import Exons, coding_interval
 from .lengths import estimate_exon_lengths, estimate_intron_lengths
 from .loci import Locus, phases_of
@@ -22,7 +23,7 @@ class Examples:
 
     def __init__(self, loci: list[Locus], table: int) -> None:
         self.table = table
-        self.genome = genome = Genome({str(index): locus.codes for index, locus in enumerate(loci)}, table, padding=PADDING)
+        self.genome = genome = Genome([Contig("", locus.codes) for locus in loci], table, padding=PADDING)
         self.exons = Exons.joined(map(_exons_of, loci, genome.offsets))
         self.others = np.concatenate([locus.others + at for locus, at in zip(loci, genome.offsets, strict=True)])
         sites = consensus_sites(genome.codes, table)

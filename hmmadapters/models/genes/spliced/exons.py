@@ -17,7 +17,7 @@ _WEAKEST_SITE = (-4.5, -4.2, -4.0)  # the log-odds of a start, an acceptor and a
 _LEFT_WEIGHT, _CODING_WEIGHT, _FLOOR, _NEAR_BEST = 0.7, 0.35, 0.0, 5.0
 _MOST_DONORS = 48  # for one left end: the nearest and the furthest, so that time stays linear in any open frame
 _SHORTEST_CUT = 30
-_BLOCK = 1 << 19
+BLOCK = 1 << 19
 
 
 class Exons(NamedTuple):
@@ -53,8 +53,8 @@ class _Sites(NamedTuple):
 
 def candidate_exons(genome: Genome, model: SplicedModel, first: int, last: int) -> Iterator[Exons]:
     """Those that start from `first` up to `last`, a block at a time."""
-    for low in range(first, last, _BLOCK):
-        high = min(low + _BLOCK, last)
+    for low in range(first, last, BLOCK):
+        high = min(low + BLOCK, last)
         reach = min(high + LONGEST_EXON, len(genome.codes))
         before = max(low - 3, 0)
         *found, stops = (each + before for each in consensus_sites(genome.codes[before:reach], model.table))

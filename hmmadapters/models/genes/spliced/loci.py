@@ -28,9 +28,9 @@ class Locus(NamedTuple):
 
 def training_loci(annotated: Annotated, table: int) -> list[Locus]:
     """In an order that is shuffled, but always the same."""
-    sound, faults = [], Counter[str]()
+    sound, faults, records = [], Counter[str](), annotated.records
     for gene in annotated.genes:
-        codes = annotated.records[gene.record]
+        codes = records[gene.record]
         gene = _with_stop(gene, codes, table)
         if fault := _fault(gene, codes, table):
             faults[fault] += 1
@@ -51,7 +51,7 @@ def training_loci(annotated: Annotated, table: int) -> list[Locus]:
     loci, size = [], 0
     for index in np.random.default_rng(0).permutation(len(genes)):
         gene = genes[index]
-        loci.append(_locus(gene, annotated.records[gene.record], parts[gene.record], flank))
+        loci.append(_locus(gene, records[gene.record], parts[gene.record], flank))
         if (size := size + len(loci[-1].codes)) > _MOST_BASES and len(loci) >= FEWEST_GENES:
             break
     return loci

@@ -32,6 +32,10 @@ class SplicedModel(NamedTuple):
     def signals(self) -> tuple[Signal, ...]:
         return self.start, self.acceptor, self.donor, self.stop
 
+    @property
+    def takes_any_table(self) -> bool:
+        return False
+
     def check(self) -> None:
         """Of a model read from a file."""
         stop_codons(self.table)
@@ -40,6 +44,9 @@ class SplicedModel(NamedTuple):
         self.intron_lengths.check()
         check_shapes(self, chains=(len(CHAIN_ORDERS), 3, 4096), composition=(2,), weights=(len(PRIOR),))
         check_shapes(self, exon_lengths=(len(EXON_KINDS), len(EXON_GRID)))
+
+    def __str__(self) -> str:
+        return f"a model of spliced genes, trained on {self.n_genes:,} genes"
 
     def __repr__(self) -> str:
         return f"SplicedModel({self.n_genes:,} training genes, table {self.table})"

@@ -1,26 +1,25 @@
 """From records to named genes."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....core.errors import InputError
+from ....engine.parallel import map_in_order
 from ....engine.segments.decoder import Lattice
-from ..annotation import Records
+from ..assembly import Contig
 from ..genome import OUTSIDE, Genome
-from ..results import Gene, Genes
+from ..results import Gene
 from .estimation import PADDING
 from .evidence import scores_of
-from .exons import Exons, candidate_exons
+from .exons import BLOCK, Exons, candidate_exons
 from .grammar import BREAK, INTERGENIC, as_segments, gaps_of
 from .model import SplicedModel
 from .signals import CUT, START, STOP
 from .weights import INDEX
 
 _LONGEST_RECORD = 1 << 30
-_BATCH = 1 << 22  # short records are decoded together, up to this many bases
 _CUT_EXON, _CUT_INTRON = 2.5, -3.5  # the log weight of a gene's being cut off there, beside that of its ending
 _INNER_CUT = -4.0  # added at a run of N within a record, since masking makes many that cut nothing
 _FORCED = 100.0  # the score of the break between two records, which no intron across it can make up for
@@ -30,34 +29,22 @@ _HOPELESS = -6.0  # an exon's score
 _PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.5, 0.5
 
 
-def find_spliced(records: Records, model: SplicedModel) -> Genes:
-    for name, codes in records.items():
+def predict_spliced(contigs: list[Contig], model: SplicedModel, threads: int | None) -> list[Gene]:
+    for name, codes, _ in contigs:
         if len(codes) > _LONGEST_RECORD:
             raise InputError(f"record {name!r} has {len(codes):,} bases; the limit is {_LONGEST_RECORD:,}")
-    genes = []
-    for batch in _batches(records):
-        genome = Genome(batch, padding=PADDING, limit=2 * _LONGEST_RECORD)
-        genes += decode(genome, *scored_exons(genome, model), model)
-    return Genes(genes, records, model)
+    linear = [contig._replace(circular=False) for contig in contigs]
+    genome = Genome(linear, model.table, padding=PADDING, limit=2 * _LONGEST_RECORD)
+    return decode(genome, *scored_exons(genome, model, threads), model)
 
 
-def _batches(records: Records) -> Iterator[Records]:
-    batch, size = Records(), 0
-    for name, codes in records.items():
-        if batch and size + len(codes) > _BATCH:
-            yield batch
-            batch, size = {}, 0
-        batch[name], size = codes, size + len(codes) + PADDING
-    if batch:
-        yield batch
-
-
-def scored_exons(genome: Genome, model: SplicedModel) -> tuple[Exons, Floats]:
-    parts, scores = [], []
-    for exons in candidate_exons(genome, model, 0, len(genome.codes)):
+def scored_exons(genome: Genome, model: SplicedModel, threads: int | None = 1) -> tuple[Exons, Floats]:
+    def block(first: int) -> tuple[Exons, Floats]:
+        (exons,) = candidate_exons(genome, model, first, min(first + BLOCK, len(genome.codes)))
         each = scores_of(genome, exons, model) + _CUT_EXON * np.sum([exons.opens == CUT, exons.closes == CUT], axis=0)
-        parts.append(exons.take(each > _HOPELESS))
-        scores.append(each[each > _HOPELESS])
+        return exons.take(each > _HOPELESS), each[each > _HOPELESS]
+
+    parts, scores = zip(*map_in_order(block, range(0, len(genome.codes), BLOCK), threads), strict=True)
     return Exons.joined(parts), np.concatenate(scores)
 
 
@@ -111,6 +98,7 @@ def decode(genome: Genome, exons: Exons, scores: Floats, model: SplicedModel) ->
                 bool(exons.closes[last] == STOP),
                 int(-exons.phases[first] % 3),
                 tuple(posteriors[chain].tolist()),
+                model.table,
             )
         )
     return genes

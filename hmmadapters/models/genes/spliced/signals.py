@@ -8,9 +8,9 @@ from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Words
+from ....training.markov import conditionals, shortened
 from ...motifs import Motif
 from ..genetic_codes import stop_codons
-from ....training.markov import conditionals, shortened
 from ..parameters import check_shapes
 
 START, ACCEPTOR, DONOR, STOP, CUT = range(5)  # CUT: the exon runs into the record's end, or into a run of N

@@ -1,15 +1,15 @@
 """Train on an annotation: count the tables, then weigh the evidence on loci that the tables have not seen."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from ....core.arrays import Floats, Integers
+from ....core.progress import Report
+from ....engine.parallel import map_in_order
 from ....engine.segments.decoder import Gap, Lattice
 from ..annotation import Annotated
 from .estimation import PADDING, Examples
@@ -38,18 +38,24 @@ class HeldOut(NamedTuple):
     annotated: NDArray[np.bool_]
 
 
-def train_spliced(annotated: Annotated, table: int | None) -> SplicedModel:
+def train_spliced(annotated: Annotated, table: int | None, threads: int | None, report: Report) -> SplicedModel:
     if table is None:  # often only the organelles' genes name theirs
         table = mode(gene.table or 1 for gene in annotated.genes)
-    return train_on_loci(training_loci(annotated, table), table)
+    return train_on_loci(training_loci(annotated, table), table, threads, report)
 
 
-def train_on_loci(loci: list[Locus], table: int) -> SplicedModel:
+def train_on_loci(loci: list[Locus], table: int, threads: int | None, report: Report) -> SplicedModel:
     """The loci lie end to end and introns may cross between them, so that joining two genes is a mistake too."""
     examples = Examples(loci, table)
     model = examples.estimate(PRIOR_WEIGHTS)
     gaps = gaps_of(model.intron_lengths, table, -np.inf)
-    held = HeldOut(*map(np.hstack, zip(*_held_out(examples, gaps), strict=True)))
+    bounds = np.append(examples.genome.offsets - PADDING // 2, examples.genome.half)
+    cuts = bounds[np.linspace(0, len(bounds) - 1, _FOLDS + 1).astype(int)].tolist()
+    folds, parts = [fold for fold in pairwise(cuts) if fold[0] <= _MOST_BASES], []
+    for part in map_in_order(lambda fold: _held_out(examples, gaps, *fold), folds, threads):
+        parts.append(part)
+        report("Training", len(parts), len(folds))
+    held = HeldOut(*map(np.hstack, zip(*parts, strict=True)))
     spans = held.segments[:2].T
     coding = spans[held.features[INDEX["coding, order 5"]] > _UNANNOTATED]
     doubtful = np.concatenate([examples.others, coding[~_overlap(coding, spans[held.annotated])]])
@@ -58,26 +64,22 @@ def train_on_loci(loci: list[Locus], table: int) -> SplicedModel:
     return model._replace(weights=_fit(lattice, gaps, held.features[:, kept], held.annotated[kept]))
 
 
-def _held_out(examples: Examples, gaps: list[Gap]) -> Iterator[HeldOut]:
+def _held_out(examples: Examples, gaps: list[Gap], first: int, last: int) -> HeldOut:
     genome, truth, mirror = examples.genome, examples.exons, 2 * examples.genome.half
-    bounds = np.append(genome.offsets - PADDING // 2, genome.half)
-    for first, last in pairwise(bounds[np.linspace(0, len(bounds) - 1, _FOLDS + 1).astype(int)].tolist()):
-        if first > _MOST_BASES:
-            return
-        model = examples.estimate(PRIOR_WEIGHTS, (first, last))
-        blocks = [true := truth.take((first <= truth.starts) & (truth.starts < last))]
-        for strand in (first, last), (mirror - last, mirror - first):
-            for found in candidate_exons(genome, model, *strand):
-                new = ~np.isin(_keys(found), _keys(true))
-                blocks.append(found.take(new & (found.opens != CUT) & (found.closes != CUT)))
-        segments = as_segments(genome, Exons.joined(blocks), model.table)
-        scores = np.concatenate([scores_of(genome, block, model) for block in blocks])
-        annotated = np.arange(len(scores)) < len(true.starts)
-        posteriors = Lattice(genome.half, *segments).posteriors(_SOFTENING * scores, gaps).probabilities
-        kept = annotated | (posteriors > _NEGLIGIBLE)
-        shares = np.split(kept, np.cumsum([len(block.starts) for block in blocks[:-1]]))
-        features = [features_of(genome, block.take(share), model) for block, share in zip(blocks, shares, strict=True)]
-        yield HeldOut(segments[:, kept], np.hstack(features), annotated[kept])
+    model = examples.estimate(PRIOR_WEIGHTS, (first, last))
+    blocks = [true := truth.take((first <= truth.starts) & (truth.starts < last))]
+    for strand in (first, last), (mirror - last, mirror - first):
+        for found in candidate_exons(genome, model, *strand):
+            new = ~np.isin(_keys(found), _keys(true))
+            blocks.append(found.take(new & (found.opens != CUT) & (found.closes != CUT)))
+    segments = as_segments(genome, Exons.joined(blocks), model.table)
+    scores = np.concatenate([scores_of(genome, block, model) for block in blocks])
+    annotated = np.arange(len(scores)) < len(true.starts)
+    posteriors = Lattice(genome.half, *segments).posteriors(_SOFTENING * scores, gaps).probabilities
+    kept = annotated | (posteriors > _NEGLIGIBLE)
+    shares = np.split(kept, np.cumsum([len(block.starts) for block in blocks[:-1]]))
+    features = [features_of(genome, block.take(share), model) for block, share in zip(blocks, shares, strict=True)]
+    return HeldOut(segments[:, kept], np.hstack(features), annotated[kept])
 
 
 def _keys(exons: Exons) -> Integers:
@@ -92,6 +94,8 @@ def _overlap(spans: Integers, others: Integers) -> NDArray[np.bool_]:
 
 def _fit(lattice: Lattice, gaps: list[Gap], features: Floats, annotated: NDArray[np.bool_]) -> Floats:
     """The weights under which the annotation is likeliest given the DNA, when its rivals get a head start."""
+    from scipy.optimize import minimize  # slow to import
+
     true, handicaps = features[:, annotated], np.where(annotated, -_MARGIN, _MARGIN)
     observed = true.sum(axis=1)
     # Whitening by a rough curvature lets the search end in a few dozen steps.
