@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +19,17 @@ import numpy as np
 from hmmadapters.formats.fasta import fasta_lines
 from hmmadapters.formats.gff3 import parse_gff3
 from hmmadapters.models import genes
-from hmmadapters.models.genes.annotation import Annotated, read_annotated
+from hmmadapters.models.genes.annotation import read_annotated
 from hmmadapters.models.genes.genetic_codes import as_letters
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "eukaryote"
 FOLDS, FEW = 4, 100
+Annotated = namedtuple("Annotated", "records genes")
 
 
 def read(name):
-    return read_annotated(DATA / f"{name}.fa.gz", DATA / f"{name}.gff3.gz")
+    found = read_annotated(DATA / f"{name}.fa.gz", DATA / f"{name}.gff3.gz")
+    return Annotated(found.records, found.genes)
 
 
 def subset(annotated, some):

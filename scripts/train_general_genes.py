@@ -9,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
+from hmmadapters.core.progress import no_report
 from hmmadapters.engine.segments.periodic import Spans
 from hmmadapters.formats.gff3 import CodingSequence
-from hmmadapters.models.genes.annotation import Annotated, read_annotated, read_genome
+from hmmadapters.models.genes.annotation import Annotated, read_annotated
+from hmmadapters.models.genes.assembly import Contig, read_contigs
+from hmmadapters.models.genes.files import save
 from hmmadapters.models.genes.genome import Genome
-from hmmadapters.training.markov import both_strands, conditionals, shortened
-from hmmadapters.models.genes.files import GENERAL_PATH, save
+from hmmadapters.models.genes.model import SHIPPED_FOLDER
 from hmmadapters.models.genes.prokaryotic import scoring, spacing, training
 from hmmadapters.models.genes.prokaryotic.candidates import find_candidates, gc_fractions
 from hmmadapters.models.genes.prokaryotic.estimation import estimate
-from hmmadapters.models.genes.prokaryotic.prediction import find_prokaryotic
 from hmmadapters.models.genes.prokaryotic.model import EVIDENCE, ProkaryoticModel
+from hmmadapters.models.genes.prokaryotic.prediction import self_trained_genes
 from hmmadapters.models.genes.prokaryotic.starts import StartModel
+from hmmadapters.training.markov import both_strands, conditionals, shortened
 
 _PROJECTS = "usr/share/doc/cct/examples/sample_projects"
 # Each annotated genome, and whether its starts are used. The others often disagree with any start model.
@@ -65,13 +68,13 @@ def as_contigs(annotated):
                 left, right = max(left, left % 3), min(right, len(piece) - (len(piece) - right) % 3)
                 if left < right:
                     genes.append(gene._replace(record=f"{name}:{first}", parts=((left, right),)))
-    return Annotated(records, genes)
+    return Annotated([Contig(*each) for each in records.items()], genes)
 
 
 class Example:
     def __init__(self, annotated, has_good_starts=False):
         self.start_trust = START_TRUST * has_good_starts
-        self.genome = Genome(annotated.records)
+        self.genome = Genome(annotated.contigs, 11)
         self.candidates = find_candidates(self.genome, 11)
         self.genes = training.annotated_genes(self.genome, annotated, self.candidates)
         self.starts, self.ends = training.annotated_spans(self.genome, annotated)
@@ -129,9 +132,14 @@ def fit_weights(examples, models, steps=8):
     return weights + GENEROSITY * (np.array(EVIDENCE) == "constant")
 
 
-def self_labelled(records, model):
-    genes = [CodingSequence(g.record, g.strand, g.parts) for g in find_prokaryotic(records, model, 11, (), adapt=True)]
-    return Example(as_contigs(Annotated(records, genes)))
+def self_labelled(contigs, model):
+    found = self_trained_genes(contigs, model, 11, True, no_report)[0]
+    return Example(as_contigs(Annotated(contigs, [CodingSequence(g.record, g.strand, g.parts) for g in found])))
+
+
+def self_trained(genome, model):
+    found = scoring.survey(genome, model)
+    return training.self_train(found, scoring.call(found, model), model, no_report)[0]
 
 
 def general_model(examples, unannotated):
@@ -142,14 +150,14 @@ def general_model(examples, unannotated):
     model = with_tables(flat, examples + [self_labelled(records, model) for records in unannotated])
     model = model._replace(general_weights=fit_weights(examples, [model] * len(examples)))
     # These weights are for self-trained models, which are surer of their own mistakes than counted ones are.
-    own = [training.self_train(each.genome, model, 11)[0] for each in examples]
+    own = [self_trained(each.genome, model) for each in examples]
     return model._replace(trained_weights=fit_weights(examples, own))
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     examples = [Example(as_contigs(read_annotated(folder / name)), good) for name, good in ANNOTATED.items()]
-    model = general_model(examples, [read_genome(folder / name) for name in UNANNOTATED])
+    model = general_model(examples, [list(read_contigs(folder / name)) for name in UNANNOTATED])
     for row in zip(EVIDENCE, model.general_weights, model.trained_weights, strict=True):
         print("{:28} {:6.2f} {:6.2f}".format(*row))
-    save(model, GENERAL_PATH)
+    save(model, SHIPPED_FOLDER / "general.json")

@@ -70,6 +70,20 @@ def test_gtf_without_stop_codons_and_gff3_with_its_sequence_train_the_same_model
     assert run("genes-train in.fa in.gtf").stdout == run("genes-train both.gff").stdout == expected != ""
 
 
+def test_a_file_says_which_records_are_circles():
+    cut = TRUTH[3].parts[0][0] + 200
+    ring = DNA[cut:20_000] + DNA[:cut]
+    Path("plain.fa").write_text(f">ring\n{ring}\n")
+    Path("marked.fa").write_text(f">ring length=20000 circular=true\n{ring}\n")
+    Path("marked.gff").write_text(f"##gff-version 3\nring . region 1 9 . . . Is_circular=true\n##FASTA\n>ring\n{ring}")
+    record = SeqRecord(Seq(ring), "ring", annotations={"molecule_type": "DNA", "topology": "circular"})
+    preamble = "GBBCT1.SEQ          Genetic Sequence Data Bank\n   August 15 2024\n\n  1 loci, 20000 bases\n\n"
+    Path("release.seq").write_text(preamble + record.format("genbank"))
+    expected = run("genes plain.fa --circular").stdout
+    assert [run(f"genes {name}").stdout for name in ("marked.fa", "marked.gff", "release.seq")] == [expected] * 3
+    assert run("genes marked.fa --linear").stdout == run("genes plain.fa").stdout != expected
+
+
 @pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools' gt is not installed")
 def test_genometools_accepts_circles_partial_genes_and_odd_names():
     cut = TRUTH[3].parts[0][0] + 200
@@ -92,7 +106,7 @@ def test_genometools_accepts_circles_partial_genes_and_odd_names():
         ("genes in.fa --proteins in.fa", "is an input"),
         ("genes-train in.fa", "give an annotation"),
         ("genes-train in.fa in.fa", "in.fa: this is FASTA, but an annotation"),
-        ("genes-train other.fa in.gff", "genes on 'sequence', which is not among the sequences ('other')"),
+        ("genes-train other.fa in.gff", "on 'sequence', not among the sequences ('other')"),
     ],
 )
 def test_bad_input_leaves_no_output(line, cause):

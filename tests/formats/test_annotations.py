@@ -3,7 +3,7 @@
 import pytest
 
 from hmmadapters.core.errors import InvalidFile
-from hmmadapters.formats.genbank import parse_genbank
+from hmmadapters.formats.genbank import coding_sequences, parse_genbank
 from hmmadapters.formats.gff3 import CodingSequence, feature_line, parse_gff3
 
 GFF3 = """##gff-version 3
@@ -69,9 +69,9 @@ def test_odd_names_stay_text():
 
 
 def test_genbank():
-    records, genes = parse_genbank(GENBANK.splitlines(keepends=True))
-    assert records["c.1"].tolist() == [0, 1, 2, 3] * 7 + [4, 4]
-    assert genes == [
+    entries = parse_genbank(GENBANK.splitlines(keepends=True))
+    assert [(entry.id, entry.seq) for entry in entries] == [("c.1", "ACGT" * 7 + "NN")]
+    assert coding_sequences(entries) == [
         CodingSequence("c.1", "-", ((24, 36),), 0, 4, name="round"),
         CodingSequence("c.1", "+", ((6, 9), (12, 20)), 1, pseudo=True, name="spliced"),
     ]
@@ -89,4 +89,35 @@ def test_genbank():
 )
 def test_damaged_genbank_is_refused(text):
     with pytest.raises(InvalidFile):
-        parse_genbank(text.splitlines(keepends=True))
+        coding_sequences(parse_genbank(text.splitlines(keepends=True)))
+
+
+@pytest.mark.parametrize("line", ["ACCESSION   unknown", "ACCESSION   PRJ1", "VERSION     .", "COMMENT     none"])
+def test_genbank_records_without_accessions_of_their_own_are_named_by_locus(line):
+    text = (GENBANK + GENBANK.replace("  c  ", "  d  ")).replace("VERSION     c.1", line)
+    assert [entry.id for entry in parse_genbank(text.splitlines(keepends=True))] == ["c", "d"]
+
+
+def test_a_cds_that_cannot_be_used_is_counted():
+    entries = parse_genbank(GENBANK.replace("7..9", "X1.1:7..9").splitlines(keepends=True))
+    with pytest.warns(UserWarning, match="left out: 1"):
+        assert len(coding_sequences(entries)) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([(1, 10, 0, "a"), (21, 31, 2, "a"), (4, 10, 0, "b"), (21, 31, 2, "b")], [[0, 20], [3, 20]]),  # two starts
+        ([(1, 9, 0, "a"), (21, 29, 0, "b"), (41, 49, 0, "c")], [[0], [20], [40]]),  # an operon
+        ([(1, 10, 0, "a"), (21, 31, 2, "b")], [[0, 20]]),  # an ID for each row
+    ],
+)
+def test_the_cdss_of_one_transcript(rows, expected):
+    lines = ["c x mRNA 1 90 . + . ID=m", *(f"c x CDS {a} {b} . + {phase} ID={n};Parent=m" for a, b, phase, n in rows)]
+    assert [[start for start, _ in gene.parts] for gene in parse_gff3(lines)] == expected
+
+
+def test_exons_of_whole_codons_stay_joined_where_each_row_has_an_id():
+    sizes = [(t, 100 * t + at, size) for t, size in enumerate([10, 11, 9]) for at in (1, 41)]
+    lines = [f"c x CDS {a} {a + size - 1} . + 0 ID=cds{a};Parent=t{t}" for t, a, size in sizes]
+    assert [len(gene.parts) for gene in parse_gff3(lines)] == [2, 2, 2]

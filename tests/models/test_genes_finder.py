@@ -9,7 +9,9 @@ from Bio.Seq import Seq, reverse_complement
 
 from hmmadapters.core.errors import InputError
 from hmmadapters.formats.gff3 import parse_gff3, read_gff3
+from hmmadapters.formats.records import read_records
 from hmmadapters.models import genes
+from hmmadapters.models.genes.assembly import read_contigs
 from tests.data import data_file
 from tests.models.genomes import agreement, bacterium, places
 
@@ -21,7 +23,8 @@ def model():
     return genes.train(DNA, TRUTH)
 
 
-@pytest.mark.parametrize("table", [11, 4])
+@pytest.mark.filterwarnings("ignore:the translation table is in doubt")  # these proteins are rich in tryptophan
+@pytest.mark.parametrize("table", [11, 4, 15, 25])
 def test_self_training_finds_the_table_and_the_genes(table):
     dna, truth = bacterium(table=table)
     found = genes.find_genes(dna)
@@ -40,8 +43,68 @@ def test_the_end_of_a_contig_is_no_sign_of_table_4():
     assert genes.find_genes(contigs).model.table == 11
 
 
+@pytest.mark.filterwarnings("ignore:the translation table is in doubt")
+def test_each_contig_of_a_mixture_has_its_own_table():
+    contigs = {str(table): bacterium(40, table)[0] for table in (4, 11, 15, 25)}
+    found = genes.find_genes(contigs, genes.general())
+    assert {(gene.record, gene.table) for gene in found} == {(name, int(name)) for name in contigs}
+    assert {(gene.record, gene.table) for gene in parse_gff3(found.gff3_lines())} == {(n, int(n)) for n in contigs}
+    assert not any("*" in found.protein(gene) for gene in found)
+    alone = genes.find_genes({"15": contigs["15"]}, genes.general())
+    assert [gene[:4] for gene in found if gene.record == "15"] == [gene[:4] for gene in alone]
+
+
+def test_self_training_leaves_a_contig_with_another_table_to_the_general_model():
+    phage, truth = bacterium(20, 15)
+    with pytest.warns(UserWarning, match="'phage' has table 15, not 11"):
+        found = genes.find_genes({"phage": phage, "host": DNA})
+    assert agreement([gene for gene in found if gene.table == 15], truth) > 0.8
+    assert agreement([gene for gene in found if gene.record == "host"], TRUTH) > 0.97
+
+
+def test_a_table_in_doubt_is_said_to_be():
+    with pytest.warns(UserWarning, match="table is in doubt"):
+        found = genes.find_genes(bacterium(2, 4)[0], genes.general())
+    assert "table_posterior=0." in "".join(found.gff3_lines())
+
+
+@pytest.mark.parametrize("strand", "+-")
+@pytest.mark.parametrize("stop", ["TAR", "TRA"])
+def test_ambiguous_codons_mean_what_all_their_readings_do(model, strand, stop):
+    start, end = next(gene.parts[0] for gene in TRUTH if gene.strand == "+")
+    dna = DNA[: start + 90] + "GGNYTRRAT" + DNA[start + 99 : end - 3] + stop + DNA[end : end + 2000]
+    found = genes.find_genes(dna if strand == "+" else reverse_complement(dna), model)
+    (gene,) = (gene for gene in found if found.nucleotides(gene) == dna[start:end])
+    assert (found.protein(gene)[30:33], len(found.protein(gene))) == ("GLX", (end - start) // 3 - 1)
+
+
+def test_eukaryotic_dna_is_refused_unless_one_insists():
+    rng = np.random.default_rng(0)
+    sparse = "".join(DNA[slice(*gene.parts[0])] + "".join(rng.choice(list("AACGTT"), 4000)) for gene in TRUTH[:20])
+    with pytest.raises(InputError, match=r"does not look prokaryotic.*--prokaryote"):
+        genes.find_genes(sparse)
+    assert len(genes.find_genes(sparse, prokaryote=True)) >= 20
+    with pytest.warns(UserWarning, match="does not look prokaryotic"):
+        genes.find_genes(sparse, genes.general(), table=11)
+
+
+@pytest.mark.parametrize("name", ["human/chr20_train.fa.gz", "genomes/arabidopsis_train.fa.gz"])
+def test_real_eukaryotes_are_refused(name):
+    with pytest.raises(InputError, match="does not look prokaryotic"):
+        genes.find_genes(next(read_records(data_file(name))).letters[500_000:700_000])
+
+
+def test_a_genome_that_is_half_pseudogenes_passes():
+    codes = next(read_contigs(data_file("bacteria/escherichia_coli_k12.fna.gz"))).codes[:600_000].copy()
+    rng = np.random.default_rng(0)
+    decayed = (np.arange(len(codes)) // 3000 % 2 == 0) & (rng.random(len(codes)) < 0.2)
+    codes[decayed] = rng.integers(0, 4, decayed.sum())
+    codes = codes[~decayed | (rng.random(len(codes)) > 0.1)]
+    assert 0.4 < sum(gene.end - gene.start for gene in genes.find_genes(codes)) / len(codes) < 0.7
+
+
 def test_a_given_table_is_kept():
-    assert genes.find_genes(bacterium(table=4)[0], table=11).model.table == 11
+    assert genes.find_genes(bacterium(table=4)[0], table=11, prokaryote=True).model.table == 11
     with pytest.raises(InputError, match="translation table"):
         genes.find_genes(DNA, table=7)
 
@@ -137,7 +200,7 @@ def test_a_damaged_model_is_refused(tmp_path, field, value):
 
 
 def test_an_annotation_that_does_not_fit_is_refused():
-    with pytest.raises(InputError, match="'sequence', which is not among"):
+    with pytest.raises(InputError, match="'sequence', not among"):
         genes.train({"other": DNA}, TRUTH)
     with pytest.raises(InputError, match="lies outside"):
         genes.train(DNA[:5000], TRUTH)

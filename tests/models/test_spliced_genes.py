@@ -15,8 +15,9 @@ from hmmadapters.core.errors import InputError, InvalidModel
 from hmmadapters.formats.gff3 import parse_gff3
 from hmmadapters.models import genes
 from hmmadapters.models.genes.annotation import read_annotated
+from hmmadapters.models.genes.assembly import Contig
 from hmmadapters.models.genes.genome import Genome
-from hmmadapters.models.genes.spliced import evidence, exons, prediction as finding, grammar, signals
+from hmmadapters.models.genes.spliced import evidence, exons, grammar, prediction, signals
 from hmmadapters.models.genes.spliced.estimation import PADDING
 from tests.data import data_file
 from tests.models.eukaryotes import eukaryote, gene_f1, trained
@@ -26,7 +27,7 @@ LONG = next(gene for gene in TRUTH if len(gene.parts) > 3 and gene.strand == "+"
 
 
 def genome_of(dna):
-    return Genome({"sequence": ALPHABET.encode(dna)}, padding=PADDING)
+    return Genome([Contig("sequence", ALPHABET.encode(dna))], 1, padding=PADDING)
 
 
 def test_unseen_genes_are_found():
@@ -63,7 +64,7 @@ def test_both_strands_are_alike():
 def test_records_and_blocks_do_not_affect_each_other(monkeypatch):
     pieces = {str(first): DNA[first : first + 1500] for first in range(0, 15_000, 1500)}
     alone = [gene for name, piece in pieces.items() for gene in genes.find_genes({name: piece}, trained())]
-    monkeypatch.setattr(exons, "_BLOCK", 1000)
+    monkeypatch.setattr(prediction, "BLOCK", 1000)
     together = genes.find_genes({"empty": "", **pieces, "unknown": "N" * 50}, trained())
     assert [gene[:4] for gene in together] == [gene[:4] for gene in alone]
     assert [gene.exact_posterior for gene in together] == pytest.approx([gene.exact_posterior for gene in alone])
@@ -146,7 +147,7 @@ def test_scores_are_the_weighted_evidence_and_sites_are_scored_by_motifs():
 
 def test_a_repeat_full_of_sites_has_few_candidates_for_each_base():
     repeat = "GTAAGTCTTTTTCTTTCAG" + "CC"
-    assert len(finding.scored_exons(genome_of(repeat * 1000), trained())[1]) < 20 * len(repeat) * 1000
+    assert len(prediction.scored_exons(genome_of(repeat * 1000), trained())[1]) < 20 * len(repeat) * 1000
 
 
 def test_isoforms_broken_genes_and_missing_stop_codons_change_nothing():

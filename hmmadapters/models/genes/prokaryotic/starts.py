@@ -12,6 +12,7 @@ from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Spans, Words
+from ....training.em import EM
 from ....training.markov import conditionals, shortened
 from ..genome import WORD_WIDTH
 from ..parameters import check_shapes
@@ -76,17 +77,23 @@ def _learn_motifs(words: Words, starts: Integers, noncoding: Floats) -> tuple[Fl
     """EM, with at most one motif before each start. A motif is a first-order chain."""
     windows = _windows(words, starts - REACH, REACH)
     null = _chain(np.tile(shortened(noncoding, 2) + 1, (WORD_WIDTH - 1, 1)))
-    seeds = [np.where(DNA.encode(seed)[:, None] == _BASES, 0.7, 0.1).prod(axis=0) for seed in _SEEDS]
-    odds = np.array(seeds) / null
+    seeds = np.array([np.where(DNA.encode(seed)[:, None] == _BASES, 0.7, 0.1).prod(axis=0) for seed in _SEEDS])
     places = np.full((len(_SEEDS), REACH), 0.4 / REACH)
     places[0] = 0.04 * (abs(np.arange(REACH, 0, -1) - 8.5) < 5)  # ribosomes bind 3 to 12 bases before the start
-    for _ in range(_ITERATIONS):
+
+    def e_step(model: tuple[Floats, Floats]) -> tuple[Floats, float]:
+        odds, places = model
         shares = odds.take(windows, axis=1) * places[:, None]
-        shares /= (shares.sum(axis=0) @ np.ones(REACH) + 1 - places.sum())[:, None]
-        places = (np.ones(len(windows)) @ shares + 0.01) / (len(windows) + 2)
-        for motif, seed in enumerate(seeds):
-            counts = np.bincount(windows.ravel(), shares[motif].ravel(), words.n_words) + 10 * seed
-            odds[motif] = _chain(np.array([np.bincount(pairs, counts) for pairs in _PAIRS])) / null
+        totals = shares.sum(axis=0) @ np.ones(REACH) + 1 - places.sum()
+        shares /= totals[:, None]
+        return shares, float(np.log(totals).sum())
+
+    def m_step(_: object, shares: Floats) -> tuple[Floats, Floats]:
+        counts = np.array([np.bincount(windows.ravel(), each.ravel(), words.n_words) for each in shares]) + 10 * seeds
+        chains = [_chain(np.array([np.bincount(pairs, each) for pairs in _PAIRS])) for each in counts]
+        return np.array(chains) / null, (np.ones(len(windows)) @ shares + 0.01) / (len(windows) + 2)
+
+    odds, places = EM((seeds / null, places), e_step, m_step).run(_ITERATIONS, tol=0).model
     return np.log(odds), places
 
 

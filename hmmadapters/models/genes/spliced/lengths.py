@@ -6,6 +6,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
+from ....training.em import EM
 from ..parameters import check_shapes
 
 SHORTEST_EXON, LONGEST_EXON = 3, 30_000
@@ -56,10 +57,16 @@ def estimate_intron_lengths(lengths: Integers) -> IntronLengths:
     counts = np.bincount(lengths[lengths < LONG_INTRON] - SHORTEST_INTRON, minlength=len(_SHORT_INTRONS))
     short = _smoothed(np.log(_SHORT_INTRONS), counts.astype(float), 0) * (1 - long_share)
     seeds, made_up = np.array(_TAIL_SEEDS), np.array([1, 0.3, 0.1])  # made-up introns keep each tail alive
-    means, shares = seeds, made_up
-    for _ in range(30):  # EM
-        logs = np.log(shares / means) - excess[:, None] / means
-        weights = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+
+    def e_step(mixture: tuple[Floats, Floats]) -> tuple[Floats, float]:
+        shares, means = mixture
+        logs = np.log(shares / shares.sum() / means) - excess[:, None] / means
+        totals = np.logaddexp.reduce(logs, axis=1, keepdims=True)
+        return np.exp(logs - totals), float(totals.sum())
+
+    def m_step(_: object, weights: Floats) -> tuple[Floats, Floats]:
         shares = weights.sum(axis=0) + made_up
-        means = (excess @ weights + made_up * seeds) / shares
+        return shares, (excess @ weights + made_up * seeds) / shares
+
+    shares, means = EM((made_up, seeds), e_step, m_step).run(30, tol=0).model
     return IntronLengths(np.log(short), np.log(long_share * shares / shares.sum()), -1 / means)
