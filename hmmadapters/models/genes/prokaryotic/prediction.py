@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from itertools import compress, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def self_trained_genes(
     calls = call(found := survey(genome := Genome(contigs, model.table), model), model)
     foreign, tables, posterior = np.zeros(len(contigs), bool), np.full(len(contigs), model.table), 1.0
     if table is None:
-        chosen, posterior = (each.item() for each in likeliest(genome_evidence(contigs, genome, calls, general)))
+        best, certainty = likeliest(genome_evidence(contigs, genome, calls, general))
+        chosen, posterior = int(best), float(certainty)
         if len(contigs) > 1:
             evidence = table_evidence(contigs, genome, calls, general)
             tables = likeliest(evidence)[0]
@@ -123,7 +125,8 @@ def _named(genome: Genome, calls: Calls, table_posterior: float = 1.0) -> list[G
     offsets, order = genome.offsets[records], np.argsort(lefts, kind="stable")
     places = records, reverse, lefts - offsets, rights - offsets
     columns = *places, calls.posteriors, calls.exact_posteriors, spans.opened, spans.closed
-    genes, numbers, shared = [], Counter[int](), (0, (), genome.table, table_posterior)
+    genes, numbers = [], Counter[int]()
+    shared: list[Any] = [0, (), genome.table, table_posterior]
     for record, is_reverse, left, right, *rest in zip(*(each[order].tolist() for each in columns), strict=True):
         numbers[record] += 1
         name = genome.names[record]

@@ -86,7 +86,7 @@ def _read_through_log_odds(genome: Genome, genes: Spans, general: ProkaryoticMod
     flags: NDArray[np.bool_] = np.ones(len(ends), bool)
     after = Spans(ends - 3, ends + _READ_THROUGH + 3, flags, flags)
     coding = general_log_odds(genome, after, general.general, table)[0] > _STILL_CODING
-    return genome.totals(Spans(ends - 3, ends, flags, flags), np.where(coding, np.log(0.6 / 0.15), np.log(0.4 / 0.85)))
+    return genome.totals(Spans(ends - 3, ends, flags, flags), np.log([0.4 / 0.85, 0.6 / 0.15])[coding.astype(int)])
 
 
 def _codon_counts(genome: Genome, genes: Spans) -> Floats:
