@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import hmmadapters as ha
-from hmmadapters.formats.fasta import read_fasta
+from hmmadapters.formats.records import read_encoded
 from hmmadapters.models import motifs
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data")
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--sites", default="zero-or-one")
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    genome = next(read_fasta(DATA / "cpg" / f"{options.dna}.fa.gz", ha.DNA)).codes
+    genome = next(read_encoded(DATA / "cpg" / f"{options.dna}.fa.gz", ha.DNA))[1]
     print("motif  recovered  lowest  mean  CPU s each")
     for motif in motifs.read(DATA / "motifs" / "jaspar2024.jaspar"):
         began, values = time.process_time(), []

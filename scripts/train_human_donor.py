@@ -13,7 +13,8 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from hmmadapters.formats.motifs.sites import read_sites
-from hmmadapters.models.motifs import Motif, average_precision, donor
+from hmmadapters.models.motifs import Motif, average_precision
+from hmmadapters.models.motifs import splice_sites as donor
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "splice"
 FOLDS = 5

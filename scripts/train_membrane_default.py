@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from hmmadapters.models import membrane
-from hmmadapters.models.membrane.model_files import DEFAULT_FILE
+from hmmadapters.models.membrane.files import DEFAULT_FILE
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "membrane"
 

@@ -20,8 +20,9 @@ def words_of(codes: Integers, width: int) -> Integers:
     A word with an unknown base (a code above 3) is given as 4^width.
     """
     n_places, unknown = max(codes.shape[-1] - width + 1, 0), 4**width
-    words = np.zeros((*codes.shape[:-1], n_places), np.min_scalar_type(unknown))
-    bases, highest = codes.astype(words.dtype) & 3, np.zeros(words.shape, codes.dtype)
+    highest = np.zeros_like(codes[..., :n_places])
+    words = highest.astype(np.min_scalar_type(unknown))
+    bases = codes.astype(words.dtype) & 3
     for offset in range(width):
         words *= 4
         words += bases[..., offset : offset + n_places]

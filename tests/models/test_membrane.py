@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 from numpy.testing import assert_allclose
@@ -15,10 +16,10 @@ import hmmreference as reference
 from hmmadapters.api.reading import read
 from hmmadapters.formats.three_line import LabelledProtein, read_three_line
 from hmmadapters.models import membrane
-from hmmadapters.models.membrane import training
 from hmmadapters.models.membrane.decoding import Decoder
 from hmmadapters.models.membrane.examples import example
 from hmmadapters.models.membrane.features import features
+from hmmadapters.models.membrane.network_training import Trainable
 from hmmadapters.training.discriminative import label_gradients
 from tests.data import data_file
 from tests.models.proteins import SIGNAL_PEPTIDE, TWO_HELICES, labelled, protein
@@ -101,24 +102,28 @@ def test_slack_loosens_only_the_ends_of_helices():
     ]
 
 
-def test_the_networks_slopes_match_finite_differences(trained):
-    each, rng = example(LabelledProtein("p", CHANNEL, "i" * len(CHANNEL)), 0), np.random.default_rng(0)
-    parameters = [*training._chain_logs(trained.spec), *trained.network]
+def test_gradients_match_finite_differences(trained):
+    each = example(LabelledProtein("p", CHANNEL, "i" * len(CHANNEL)), 0)
+    trainable = Trainable(trained, 2, np.random.default_rng(0))
+    trainable.outputs.data += torch.linspace(-0.1, 0.1, trainable.outputs.shape[1])
+    trainable.accumulate_gradients([each], np.ones((1, 2)))
 
-    def score(index, step):
-        model = training._with(
-            trained, [values + step if at == index else values for at, values in enumerate(parameters)]
-        )
-        return label_gradients(*read(model.spec, model.log_emissions([CHANNEL]), [each.labels]))[1][0]
+    def loss(parameter, step):
+        parameter.data += step
+        model = trainable.model()
+        loss = -label_gradients(*read(model.spec, model.log_emissions([CHANNEL]), [each.labels]))[1][0]
+        parameter.data -= step
+        return loss
 
-    for index, slope in enumerate(training._slopes(trained, [each], 0.0, rng)):
-        step = 1e-3 * slope / np.linalg.norm(slope)
-        assert (score(index, step) - score(index, -step)) / 2 == pytest.approx((slope * step).sum(), rel=0.05)
+    for parameter in trainable.parameters():
+        step = 1e-3 * parameter.grad / parameter.grad.norm()
+        expected = (parameter.grad * step).sum().item()
+        assert (loss(parameter, step) - loss(parameter, -step)) / 2 == pytest.approx(expected, rel=0.05)
 
 
 def test_training_learns_repeats_itself_and_names_what_it_leaves_out(trained):
     skipped = []
-    again = membrane.train([*labelled(18), ("bad", "MKKL", "iioo")], QUICK, on_skip=skipped.append)
+    again = membrane.train([*labelled(18), ("bad", "MKKL", "iioo")], QUICK, on_skip=skipped.append, threads=1)
     assert skipped == ["bad"] and np.array_equal(again.network.outputs, trained.network.outputs)
     found = membrane.predict(protein(TWO_HELICES, 99), trained)
     assert membrane.accuracy([(TWO_HELICES, found.labels)])["topology right"] == 1

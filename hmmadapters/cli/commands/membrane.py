@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,7 +23,9 @@ def membrane(
     """Predict membrane helices, their topology, and signal peptides. Writes a table with a row for each protein."""
     from ...formats.files import check_distinct, writing
     from ...formats.three_line import LabelledProtein, three_lines
-    from ...models.membrane import model_files, prediction, results
+    from ...models.membrane import files as model_files
+    from ...models.membrane import prediction, results
+    from ...models.membrane.proteins import read_proteins
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 
@@ -34,17 +37,17 @@ def membrane(
         bed, labels = (None if path is None else stack.enter_context(writing(path)) for path in (segments, residues))
         advance = stack.enter_context(working("Predicting", "-" if "-" in (segments, residues) else output, "proteins"))
         first = []
-        for index, found in enumerate(prediction.predict_file(fasta, chosen, threads)):
+        for index, found in enumerate(prediction.topologies(read_proteins(Path(fasta)), chosen, threads)):
             table.write(results.SUMMARY_HEADER * (index == 0) + results.summary_line(found))
             if bed:
-                bed.writelines(results.bed_lines(found))
+                bed.writelines(results.segment_lines(found))
             if labels:
                 labels.writelines(three_lines(LabelledProtein(found.name, found.sequence, found.labels)))
-            if index < results.MAX_DRAWN:
+            if index < results.MAX_PLOTTED:
                 first.append(found)
             advance(found.name, 1)
         if plot is not None:
-            from ...models.membrane.picture import figure
+            from ...models.membrane.plots import figure
 
             save(figure(first, chosen), plot)
             if index >= len(first):
@@ -57,10 +60,11 @@ def membrane_train(
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the proteins.")] = Training.epochs,
     networks: Annotated[int, typer.Option(min=1, max=100, help="How many networks to average.")] = Training.networks,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = Training.seed,
+    threads: Threads = None,
 ) -> None:
     """Train a model for `membrane --model` on labelled proteins, globular ones among them."""
     from ...formats.files import check_distinct
-    from ...models.membrane.model_files import save
+    from ...models.membrane.files import save
     from ...models.membrane.training import train
     from ..messages import working
 
@@ -69,7 +73,7 @@ def membrane_train(
 
     check_distinct(inputs=[examples], outputs=[output])
     with working("Training"):
-        model = train(examples, Training(epochs=epochs, networks=networks, seed=seed), on_skip=report)
+        model = train(examples, Training(epochs=epochs, networks=networks, seed=seed), on_skip=report, threads=threads)
     save(model, output)
 
 

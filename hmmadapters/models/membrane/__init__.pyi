@@ -1,10 +1,22 @@
+from .evaluation import accuracy
+from .files import default, load, save
 from .model import MembraneModel
-from .model_files import default, load, save
-from .picture import plot
+from .plots import plot
 from .prediction import predict
-from .results import Topology
-from .scoring import accuracy
+from .results import Topologies, Topology
 from .settings import Training
 from .training import train
 
-__all__ = ["MembraneModel", "Topology", "Training", "accuracy", "default", "load", "plot", "predict", "save", "train"]
+__all__ = [
+    "MembraneModel",
+    "Topologies",
+    "Topology",
+    "Training",
+    "accuracy",
+    "default",
+    "load",
+    "plot",
+    "predict",
+    "save",
+    "train",
+]

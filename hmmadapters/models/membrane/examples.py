@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from ...core.arrays import Integers
+from ...core.errors import located
 from ...formats.three_line import LabelledProtein
 from .grammar import HELIX, LETTERS, SIGNAL
 from .proteins import encoded
@@ -38,4 +39,6 @@ def example(protein: LabelledProtein, slack: int) -> Example:
             (frozenset([label, after]), end - right, end),
         ]
     labels = [(label, start, end) for label, start, end in segments if start < end]
-    return Example(encoded(protein.name, protein.sequence), labels, not {HELIX, SIGNAL} & set(names))
+    with located(f"record {protein.name!r}"):
+        codes = encoded(protein.sequence.encode(errors="replace"))
+    return Example(codes, labels, not {HELIX, SIGNAL} & set(names))

@@ -21,46 +21,46 @@ _FLAT = [1 / len(PROTEIN)] * len(PROTEIN)
 
 
 def untrained() -> ModelSpec:
-    drawing = ModelBuilder(PROTEIN)
-    _signal_peptide(drawing)
+    builder = ModelBuilder(PROTEIN)
+    _signal_peptide(builder)
     for side, other in ((INSIDE, OUTSIDE), (OUTSIDE, INSIDE)):
-        _loops(drawing, side)
-        _helix(drawing, side, other)
-    return drawing.spec()
+        _loops(builder, side)
+        _helix(builder, side, other)
+    return builder.spec()
 
 
-def _signal_peptide(drawing: ModelBuilder) -> None:
+def _signal_peptide(builder: ModelBuilder) -> None:
     """A charged n-region, a hydrophobic h-region, and a c-region that ends in the cleavage motif."""
-    drawing.state("n", _FLAT, label=SIGNAL, start=0.2, to={"n": 0.8, "h1": 0.2})
-    drawing.state("h1", _FLAT, label=SIGNAL, to={"h2": 1})
+    builder.state("n", _FLAT, label=SIGNAL, start=0.2, to={"n": 0.8, "h1": 0.2})
+    builder.state("h1", _FLAT, label=SIGNAL, to={"h2": 1})
     for place in range(2, 7):
-        drawing.state(f"h{place}", like="h1", label=SIGNAL, to={f"h{place + 1}": 0.6, f"h{place}": 0.4})
-    drawing.state("h7", like="h1", label=SIGNAL, to={"c": 0.5, "cut-5": 0.5})
-    drawing.state("c", _FLAT, label=SIGNAL, to={"c": 0.6, "cut-5": 0.4})
+        builder.state(f"h{place}", like="h1", label=SIGNAL, to={f"h{place + 1}": 0.6, f"h{place}": 0.4})
+    builder.state("h7", like="h1", label=SIGNAL, to={"c": 0.5, "cut-5": 0.5})
+    builder.state("c", _FLAT, label=SIGNAL, to={"c": 0.6, "cut-5": 0.4})
     for name, following in pairwise([*(f"cut-{place}" for place in range(5, 0, -1)), "cut+1"]):
-        drawing.state(name, _FLAT, label=SIGNAL, to={following: 1})
-    drawing.state("cut+1", _FLAT, label=OUTSIDE, to={"outside first": 1})
+        builder.state(name, _FLAT, label=SIGNAL, to={following: 1})
+    builder.state("cut+1", _FLAT, label=OUTSIDE, to={"outside first": 1})
 
 
-def _loops(drawing: ModelBuilder, side: str) -> None:
+def _loops(builder: ModelBuilder, side: str) -> None:
     """Before the first helix, which a soluble protein never reaches; then turns, short loops and whole domains."""
     first, short, long, helix = (f"{side} {part}" for part in ("first", "short", "long", "entry 1"))
-    drawing.state(first, _FLAT, label=side, start=0.3, to={first: 0.99, short: 0.005, "end": 0.005})
-    drawing.state(long, like=first, label=side, to={long: 0.99, short: 0.008, "end": 0.002})
-    drawing.state(short, _FLAT, label=side, start=0.1, to={short: 0.88, helix: 0.1, "end": 0.02})
+    builder.state(first, _FLAT, label=side, start=0.3, to={first: 0.99, short: 0.005, "end": 0.005})
+    builder.state(long, like=first, label=side, to={long: 0.99, short: 0.008, "end": 0.002})
+    builder.state(short, _FLAT, label=side, start=0.1, to={short: 0.88, helix: 0.1, "end": 0.02})
     for place in range(1, _TURN + 1):
         onward = {f"{side} turn {place + 1}": 0.9} if place < _TURN else {short: 0.7, long: 0.2}
-        drawing.state(f"{side} turn {place}", _FLAT, label=side, to={**onward, helix: 0.09, "end": 0.01})
+        builder.state(f"{side} turn {place}", _FLAT, label=side, to={**onward, helix: 0.09, "end": 0.01})
 
 
-def _helix(drawing: ModelBuilder, side: str, other: str) -> None:
+def _helix(builder: ModelBuilder, side: str, other: str) -> None:
     """From one side to the other: a cap, a core whose lengths both directions share, and a cap."""
     core, places = f"{side} core", range(1, _CAP + 1)
     entry, leaving = [f"{side} entry {at}" for at in places], [f"{other} exit {at}" for at in places]
     for name, following in [*pairwise([*entry, core]), *pairwise([*leaving, f"{other} turn 1"])]:
-        drawing.state(name, _FLAT, label=HELIX, to={following: 1})
+        builder.state(name, _FLAT, label=HELIX, to={following: 1})
     if side == INSIDE:
         lengths = Empirical(dict.fromkeys(range(1, _LONGEST_CORE + 1), 1 / _LONGEST_CORE))
-        drawing.state(core, _FLAT, label=HELIX, duration=lengths, to={leaving[0]: 1})
+        builder.state(core, _FLAT, label=HELIX, duration=lengths, to={leaving[0]: 1})
     else:
-        drawing.state(core, like=f"{INSIDE} core", label=HELIX, duration=f"{INSIDE} core", to={leaving[0]: 1})
+        builder.state(core, like=f"{INSIDE} core", label=HELIX, duration=f"{INSIDE} core", to={leaving[0]: 1})

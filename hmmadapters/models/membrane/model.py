@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.alphabets import PROTEIN
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, log
 from ...spec.model import ModelSpec
 from .features import Singles, features, offsets_in
 from .grammar import MAX_SIGNAL, SIGNAL
 
 
 class Network(NamedTuple):
-    """From features to a score for each group of tied states, through one layer of rectified units."""
+    """From features to a score for each group of tied states, through one layer of rectified units.
+
+    In training the arrays are torch tensors.
+    """
 
     residues: Singles  # (amino acids, groups): the log odds of a plain HMM, and the bias
     inputs: Singles  # (features, units)
@@ -22,9 +25,7 @@ class Network(NamedTuple):
     outputs: Singles  # (units, groups)
 
     def units(self, rows: Singles) -> Singles:
-        units = rows @ self.inputs
-        units += self.biases
-        return np.maximum(units, 0, out=units)
+        return (rows @ self.inputs + self.biases).clip(0)
 
     def scores(self, rows: Singles, units: Singles) -> Singles:
         return rows[:, : len(PROTEIN)] @ self.residues + units @ self.outputs
@@ -37,6 +38,16 @@ class MembraneModel:
     spec: ModelSpec  # its weights do not sum to 1, since only P(path | protein) is modelled
     groups: Integers  # for each state, its column of the network's scores
     network: Network
+
+    def chain_logs(self) -> list[Floats]:
+        """The log weights of the start, the edges and the ends."""
+        assert self.spec.ends is not None
+        return [log(self.spec.start), log(self.spec.edges.probabilities), log(self.spec.ends)]
+
+    def with_weights(self, chain_logs: Sequence[Floats], network: Sequence[Any]) -> "MembraneModel":
+        start, edges, ends = map(np.exp, chain_logs)
+        spec = self.spec.replace(start=start, transitions=self.spec.edges._replace(probabilities=edges), ends=ends)
+        return MembraneModel(spec, self.groups, Network(*(np.asarray(array, np.float32) for array in network)))
 
     def log_emissions(self, proteins: Sequence[str | Integers]) -> list[Floats]:
         """A (residues, states) matrix for each protein."""

@@ -1,42 +1,45 @@
 """Topologies of proteins, decoded a group at a time."""
 
-import os
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
+from ...core.progress import Progress, Report, no_report, reporting
 from ...engine.parallel import map_in_order
+from ...formats.records import is_one
 from .decoding import Decoder
+from .files import default
 from .model import MembraneModel
-from .model_files import default
-from .proteins import Protein, is_one, read_proteins
-from .results import Topology
+from .proteins import Protein, read_proteins
+from .results import Topologies, Topology
 
 _GROUP_RESIDUES = 8000  # decoded together, which spreads the cost of a call and still fits in cache
 _GROUPS_IN_HAND = 256
 
 
-def predict(proteins: Any, model: MembraneModel | None = None, *, threads: int | None = None) -> Any:
+def predict(
+    proteins: Any, model: MembraneModel | None = None, *, threads: int | None = None, progress: Progress = False
+) -> Any:
     """A `Topology` for one protein, as text or from Biopython; a list for a collection, a dict or a FASTA `Path`."""
-    found = list(topologies(read_proteins(proteins), model or default(), threads))
+    with reporting(progress) as report:
+        found = Topologies(topologies(read_proteins(proteins), model or default(), threads, report))
     return found[0] if is_one(proteins) else found
 
 
-def predict_file(path: str | os.PathLike[str], model: MembraneModel, threads: int | None) -> Iterator[Topology]:
-    return topologies(read_proteins(Path(path)), model, threads)
-
-
-def topologies(proteins: Iterable[Protein], model: MembraneModel, threads: int | None) -> Iterator[Topology]:
+def topologies(
+    proteins: Iterable[Protein], model: MembraneModel, threads: int | None, report: Report = no_report
+) -> Iterator[Topology]:
     decoder = Decoder(model)
 
     def decode(group: list[Protein]) -> list[Topology]:
         segments = decoder.regions([protein.codes for protein in group])
         return [Topology(each.name, each.sequence, found) for each, found in zip(group, segments, strict=True)]
 
-    groups = _groups(proteins)
+    groups, n_done = _groups(proteins), 0
     while in_hand := list(islice(groups, _GROUPS_IN_HAND)):
-        yield from chain.from_iterable(map_in_order(decode, in_hand, threads))
+        for found in map_in_order(decode, in_hand, threads):
+            yield from found
+            report("Proteins", n_done := n_done + len(found), None)
 
 
 def _groups(proteins: Iterable[Protein]) -> Iterator[list[Protein]]:

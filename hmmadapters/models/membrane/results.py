@@ -1,12 +1,16 @@
 """A protein's predicted topology, and the tables that the command writes of it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...formats.bed import field_text
+from ...core.frames import Rows, frame_of_rows
+from ...formats.bed import bed_lines, field_text
 from .grammar import HELIX, LETTERS, SIGNAL
 
-MAX_DRAWN = 8  # proteins in a picture
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_PLOTTED = 8  # proteins in a picture
 SUMMARY_HEADER = "protein\tlength\tkind\thelices\tsignal_length\tn_terminus\ttopology\n"
 
 
@@ -54,12 +58,30 @@ class Topology(NamedTuple):
             for label, start, end, _ in self.segments
         )
 
+    @property
+    def length(self) -> int:
+        return len(self.sequence)
+
+    @property
+    def n_helices(self) -> int:
+        return len(self.helices)
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas data frame, with a row for each segment."""
+        return frame_of_rows(self.segments, Region._fields)
+
+
+class Topologies(Rows[Topology]):
+    """A list of `Topology`. Its `to_frame()` has a row for each protein."""
+
+    columns = ("name", "length", "kind", "n_helices", "signal_length", "n_terminus", "outline")
+
 
 def summary_line(found: Topology) -> str:
-    numbers = len(found.sequence), found.kind, len(found.helices), found.signal_length
+    numbers = found.length, found.kind, found.n_helices, found.signal_length
     return "\t".join(map(str, [field_text(found.name), *numbers, found.n_terminus, found.outline])) + "\n"
 
 
-def bed_lines(found: Topology) -> Iterator[str]:
-    for label, start, end, posterior in found.segments:
-        yield f"{field_text(found.name)}\t{start}\t{end}\t{label}\t{round(1000 * posterior)}\n"
+def segment_lines(found: Topology) -> Iterator[str]:
+    labels, starts, ends, posteriors = zip(*found.segments, strict=True)
+    return bed_lines(found.name, starts, ends, labels, posteriors)

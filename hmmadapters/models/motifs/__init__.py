@@ -1,16 +1,16 @@
 """DNA motifs: weight matrices and inhomogeneous Markov models. docs/guides/motifs.md is the guide."""
 
 from ...plots.ranking import average_precision, roc_auc
-from .background import Background
-from .calling import call_sites
-from .discovery import Discovery, discover
-from .donor import human_donor
-from .drawing import hmm
-from .estimation import cross_validate
 from .files import read, write
-from .hits import Hit, Hits
-from .motif import Motif
-from .scanning import scan
+from .model.background import Background
+from .model.cross_validation import cross_validate
+from .model.hmm import hmm
+from .model.motif import Motif
+from .prediction.calling import call_sites
+from .prediction.hits import Hit, Hits
+from .prediction.scanning import scan
+from .splice_sites import human_donor
+from .training.discovery import Discovery, discover
 
 __all__ = [
     "Background",

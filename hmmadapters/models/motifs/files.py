@@ -9,10 +9,10 @@ import numpy as np
 from ...core.errors import InvalidFile, located
 from ...formats.files import FilePath, display_name
 from ...formats.motifs import format_for, read_entries, write_entries
-from ...formats.motifs.entry import Entry
-from .chains import conditional
-from .estimation import PSEUDOCOUNT, check_pseudocount
-from .motif import Motif, as_motifs
+from ...formats.motifs.entry import PSEUDOCOUNT, Entry
+from ...training.priors import check_amount
+from .model.chains import conditional
+from .model.motif import Motif, as_motifs
 
 
 def read(path: FilePath, *, pseudocount: float | None = None, background: Any = None) -> list[Motif]:
@@ -23,7 +23,7 @@ def read(path: FilePath, *, pseudocount: float | None = None, background: Any = 
         background: in place of the file's own, or of the uniform one if it has none.
     """
     if pseudocount is not None:
-        check_pseudocount(pseudocount)
+        check_amount("the pseudocount", pseudocount)
     motifs = []
     for entry in read_entries(path):
         with located(f"{display_name(path)}: motif {entry.name!r}"):

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 
 import hmmadapters as ha
-from hmmadapters.models.motifs import Background, Motif, call_sites, calling, hmm
-from hmmadapters.models.motifs.drawing import surroundings
+from hmmadapters.models.motifs import Background, Motif, call_sites, hmm
+from hmmadapters.models.motifs.model.hmm import flanking_background
+from hmmadapters.models.motifs.prediction import calling
 from hmmreference import motifs as reference
-from tests.models.motifs.drawing import motifs, random_codes, random_motif, seeds, spelled
+from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled
 
 
 @settings(max_examples=30)
@@ -16,12 +17,12 @@ from tests.models.motifs.drawing import motifs, random_codes, random_motif, seed
 def test_posteriors_match_enumeration_however_the_sequence_is_cut(motif, seed):
     random = np.random.default_rng(seed)
     codes, rate = random_codes(random, random.integers(8), unknown=0.1), random.uniform(0.01, 0.9)
-    background, both_strands = surroundings(motif, None), bool(random.integers(2))
+    background, both_strands = flanking_background(motif, None), bool(random.integers(2))
     odds = reference.site_odds(motif.tables, background.probabilities, codes, both_strands)
     expected, _ = reference.site_posteriors(odds / len(odds), motif.width, rate)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(calling, "_PIECE", int(random.integers(1, 9)))
-        placements = calling.Ratios(motif, background, both_strands).placements(np.array(codes, np.uint8), rate)
+        patch.setattr(calling, "_BLOCK", int(random.integers(1, 9)))
+        placements = calling.WindowOdds(motif, background, both_strands).placements(np.array(codes, np.uint8), rate)
         np.testing.assert_allclose(np.hstack(list(placements.posteriors())), expected, rtol=1e-9, atol=1e-14)
 
 

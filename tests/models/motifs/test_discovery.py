@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 from benchmarks.motif_discovery import planted, similarity
-from hmmadapters.formats.fasta import read_fasta
+from hmmadapters.formats.records import read_encoded
 from hmmadapters.models.motifs import Background, Motif, discover, read
-from hmmadapters.models.motifs.discovery.em import MODES, Estimate, Problem
-from hmmadapters.models.motifs.texts import as_one
+from hmmadapters.models.motifs.prediction.records import JoinedRecords
+from hmmadapters.models.motifs.training.em import MODES, Estimate, Problem
 from hmmreference import motifs as reference
 from tests.data import data_file
-from tests.models.motifs.drawing import random_codes, random_motif, seeds, spelled
+from tests.models.motifs.strategies import random_codes, random_motif, seeds, spelled
 
 WORD = "TGACCTAGGA"
 MOTIF = Motif.from_sites([WORD] * 12)
@@ -28,7 +28,7 @@ def test_a_step_matches_the_reference(seed, mode, both_strands):
     motif, rate = random_motif(random, 3).against(background), 1.0 if mode == "one" else 0.3
     sequences = [random_codes(random, 3) + random_codes(random, length, unknown=0.2) for length in (0, 4, 6)]
     sequences += [] if mode == "one" else [[1, 2]]
-    text = as_one([("s", np.array(codes, np.uint8)) for codes in sequences])
+    text = JoinedRecords.of([("s", spelled(codes).encode()) for codes in sequences])
     problem, estimate = Problem(text, 3, mode, both_strands, 0.5, True), Estimate(motif, rate, 0.7)
     posteriors, log_ratio = problem.expected(estimate)
     counts, expected = reference.discovery_step(
@@ -61,7 +61,7 @@ def test_sites_on_one_strand_are_reported_as_they_read(both_strands):
 
 
 def test_jaspar_motifs_are_recovered_from_human_dna():
-    genome = next(read_fasta(data_file("cpg/human_test.fa.gz"), ha.DNA)).codes
+    genome = next(read_encoded(data_file("cpg/human_test.fa.gz"), ha.DNA))[1]
     for motif in read(data_file("motifs/jaspar2024.jaspar")):
         found = discover(planted(motif, genome, seed=0), motif.width)
         assert similarity(motif.probabilities, found.motif.probabilities) > 0.9, motif.description

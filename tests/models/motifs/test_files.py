@@ -9,7 +9,7 @@ from Bio import motifs as biopython
 import hmmadapters as ha
 from hmmadapters.models.motifs import Background, Motif, read, write
 from tests.data import data_file
-from tests.models.motifs.drawing import random_motif
+from tests.models.motifs.strategies import random_motif
 
 COUNTS = [[8, 1, 1, 0], [0, 2, 3, 5]]
 MEME = "MEME version 4\n\nMOTIF m\nletter-probability matrix: alength= 4 w= 2 nsites= 10\n.8 .1 .1 0\n0 .2 .3 .5\n"

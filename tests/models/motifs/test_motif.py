@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 from hmmadapters.models.motifs import Background, Motif, cross_validate
 from hmmreference import motifs as reference
-from tests.models.motifs.drawing import motifs, random_codes, random_motif, seeds, spelled, tables_of
+from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled, tables_of
 
 
 def close(value):

@@ -10,7 +10,7 @@ import hmmadapters as ha
 from hmmadapters.models.motifs import Motif, read, scan
 from hmmreference import motifs as reference
 from tests.data import data_file
-from tests.models.motifs.drawing import motifs, random_codes, random_motif, seeds, spelled, tables_of
+from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled, tables_of
 
 
 @settings(max_examples=40)

@@ -22,7 +22,7 @@ def show(
 ) -> None:
     """Probabilities and information in bits, by position and in total. The picture is a logo."""
     from ....formats.files import writing
-    from ....models.motifs.reports import summary_lines
+    from ....models.motifs.tables import summary_lines
 
     options.check_files([motifs], background, [output], plot)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)

@@ -65,7 +65,7 @@ def discover(
     from ....formats.files import writing
     from ....formats.motifs import format_for, name_after
     from ....models import motifs
-    from ....models.motifs.reports import bed_lines
+    from ....models.motifs.tables import bed_lines
     from ...messages import working
 
     options.check_files([fasta], background, [output, bed], plot)

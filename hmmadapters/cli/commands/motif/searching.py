@@ -37,7 +37,7 @@ def scan(
 
     The background is the motif file's own, or else uniform.
     """
-    from ....models.motifs.scanning import scan_texts, thresholds
+    from ....models.motifs.prediction.scanning import scan_blocks, thresholds
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
@@ -46,7 +46,7 @@ def scan(
         if limit > (best := motif.log_odds.max_score) + 1e-6:
             reach = f"its best site scores {best:.2f} bits" + f", p = {motif.p_value(best):.2g}" * (min_score is None)
             print(f"hmmadapters: {motif.name} cannot reach the threshold: {reach}", file=sys.stderr)
-    _write(scan_texts(chosen, limits, _texts(fasta), both_strands, threads), chosen, limits, output, is_table)
+    _write(scan_blocks(chosen, limits, _texts(fasta), both_strands, threads), chosen, limits, output, is_table)
 
 
 def call(
@@ -64,11 +64,11 @@ def call(
     threads: Threads = None,
 ) -> None:
     """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
-    from ....models.motifs.calling import call_in_texts
+    from ....models.motifs.prediction.calling import call_blocks
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
-    found = call_in_texts(chosen, _texts(fasta), min_posterior, rate, both_strands, threads)
+    found = call_blocks(chosen, _texts(fasta), min_posterior, rate, both_strands, threads)
     _write(found, chosen, None, output, is_table)
 
 
@@ -81,14 +81,14 @@ def _check(motifs: str, fasta: str, background: str | None, output: str, format:
 
 
 def _texts(fasta: str) -> Iterator[Any]:
-    from ....models.motifs.texts import texts_of
+    from ....models.motifs.prediction.records import joined_records
 
-    return texts_of(Path(fasta))
+    return joined_records(Path(fasta))
 
 
 def _write(parts: Iterator[Any], motifs: list[Any], limits: Any, output: str, is_table: bool) -> None:
     from ....formats.files import writing
-    from ....models.motifs.reports import bed_lines, tsv_lines
+    from ....models.motifs.tables import bed_lines, tsv_lines
     from ...messages import working
 
     with writing(output) as file, working("Scanning", output) as advance:

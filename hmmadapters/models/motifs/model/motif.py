@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.alphabets import DNA
-from ...core.arrays import Floats, Integers, log
-from ...core.errors import InputError, InvalidModel, InvalidSequence, check_count, located
-from ...core.probabilities import as_floats, check_totals
+from ....core.alphabets import DNA
+from ....core.arrays import Floats, Integers, log
+from ....core.errors import InputError, InvalidModel, InvalidSequence, check_count, located
+from ....core.probabilities import as_floats, check_totals
+from ....formats.motifs.entry import PSEUDOCOUNT
+from ....training.priors import check_amount
 from . import chains
 from .background import Background
-from .estimation import PSEUDOCOUNT, check_pseudocount, cross_validate
+from .cross_validation import cross_validate
 from .log_odds import LogOdds
 from .sites import encode_sites, windows_at
 
@@ -56,7 +58,7 @@ class Motif:
     @classmethod
     def from_counts(cls, counts: Any, pseudocount: float = PSEUDOCOUNT, **details: Any) -> "Motif":
         """`counts` is shaped as `probabilities`, or is a dict of rows by base. `pseudocount` is added to each."""
-        check_pseudocount(pseudocount)
+        check_amount("the pseudocount", pseudocount)
         tables = chains.as_tables(counts, "counts")
         return cls([chains.conditional(table + pseudocount) for table in tables], counts=tables, **details)
 
@@ -81,7 +83,7 @@ class Motif:
             fits = cross_validate(codes, pseudocount=pseudocount, seed=seed)
             order = max(fits, key=fits.__getitem__)
         chains.check_size(codes.shape[1], order)
-        return cls.from_counts(chains.count_words(codes, order), pseudocount, **details)
+        return cls.from_counts(chains.count_sites(codes, order), pseudocount, **details)
 
     def against(self, background: Any) -> "Motif":
         """This motif with another background; with None, itself."""

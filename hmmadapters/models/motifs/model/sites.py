@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
-from ...core.arrays import Integers
-from ...core.errors import InputError, InvalidSequence, located
-from ...formats.motifs.sites import read_sites
-from ...spec.sequences import plain
+from ....core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
+from ....core.arrays import Integers
+from ....core.errors import InputError, InvalidSequence, located
+from ....formats.motifs.sites import read_sites
+from ....spec.sequences import plain
 
 _N_CODES = len(DNA) + 1 + len(DNA.ambiguities)
 

@@ -6,23 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
-from ...core.errors import InputError, check_count
-from ...engine.parallel import map_in_order
-from ...engine.windows.scanning import Pattern, WindowSearch
+from ....core.arrays import Floats, Integers
+from ....core.errors import InputError, check_count
+from ....core.progress import Progress, Report, reporting
+from ....engine.parallel import map_in_order
+from ....engine.windows.scanning import Pattern, WindowSearch
+from ..model.log_odds import check_score
+from ..model.motif import Motif, as_motifs
+from ..model.p_values import TIE
 from .hits import Hits
-from .log_odds import check_score
-from .motif import Motif, as_motifs
-from .p_values import TIE
-from .texts import Text, texts_of
+from .records import JoinedRecords, joined_records
 
 P_VALUE = 1e-4
-_PIECE, _PIECE_WINDOWS = 1 << 20, 1 << 24  # a piece's bases, and its windows: all of them could be hits
-_PIECES_AHEAD = 32
+_BLOCK, _BLOCK_WINDOWS = 1 << 20, 1 << 24  # a block's bases, and its windows: all of them could be hits
+_BLOCKS_AHEAD = 32
 
 
-class Found(NamedTuple):
-    """The hits in a piece of a text. `places` are their starts in `codes`."""
+class HitBlock(NamedTuple):
+    """The hits in a block of DNA. `places` are their starts in `codes`."""
 
     hits: Hits
     codes: Integers
@@ -40,6 +41,7 @@ def scan(
     background: Any = None,
     both_strands: bool = True,
     threads: int | None = None,
+    progress: Progress = False,
 ) -> Hits:
     """All hits, overlapping or not. A window with an ambiguous base is never one.
 
@@ -53,9 +55,19 @@ def scan(
     """
     chosen = as_motifs(motifs, background)
     limits = thresholds(chosen, min_score, min_relative, p_value)
-    return Hits.joined(
-        (found.hits for found in scan_texts(chosen, limits, texts_of(sequences), both_strands, threads)), chosen
-    )
+    return collected(scan_blocks(chosen, limits, joined_records(sequences), both_strands, threads), chosen, progress)
+
+
+def collected(blocks: Iterable[HitBlock], motifs: Sequence[Motif], progress: Progress) -> Hits:
+    with reporting(progress) as report:
+        return Hits.joined((block.hits for block in reported(blocks, report)), motifs)
+
+
+def reported(blocks: Iterable[HitBlock], report: Report) -> Iterator[HitBlock]:
+    n_bases = 0
+    for block in blocks:
+        report("Bases", n_bases := n_bases + block.n_bases, None)
+        yield block
 
 
 def thresholds(motifs: Sequence[Motif], min_score: Any, min_relative: float | None, p_value: float | None) -> Floats:
@@ -73,26 +85,26 @@ def thresholds(motifs: Sequence[Motif], min_score: Any, min_relative: float | No
     return np.array(scores, np.float64)
 
 
-def scan_texts(
-    motifs: Sequence[Motif], limits: Floats, texts: Iterable[Text], both_strands: bool, threads: int | None
-) -> Iterator[Found]:
-    """Stream the hits, a piece at a time."""
+def scan_blocks(
+    motifs: Sequence[Motif], limits: Floats, groups: Iterable[JoinedRecords], both_strands: bool, threads: int | None
+) -> Iterator[HitBlock]:
+    """Stream the hits, a block at a time."""
     if threads is not None:
         check_count("threads", threads)
     patterns = [Pattern(motif.log_odds.terms, limit) for motif, limit in zip(motifs, limits, strict=True)]
     search = WindowSearch(patterns, mirror=both_strands)
-    size = min(_PIECE, max(_PIECE_WINDOWS // search.n_patterns, 1 << 13))
+    size = min(_BLOCK, max(_BLOCK_WINDOWS // search.n_patterns, 1 << 13))
 
-    def in_text(text: Text) -> Iterator[Found]:
-        def in_piece(first: int) -> Found:
-            codes = text.codes(first, first + size + search.longest - 1)
+    def in_group(group: JoinedRecords) -> Iterator[HitBlock]:
+        def in_block(first: int) -> HitBlock:
+            codes = group.codes(first, first + size + search.longest - 1)
             places, found, scores = search.find(codes, 0, size)
-            records, starts = text.locate(places + first)
-            hits = Hits(text.names, motifs, records, found >> both_strands, starts, found & both_strands > 0, scores)
-            return Found(hits, codes, places, min(size, len(codes)))
+            records, starts = group.locate(places + first)
+            hits = Hits(group.names, motifs, records, found >> both_strands, starts, found & both_strands > 0, scores)
+            return HitBlock(hits, codes, places, min(size, len(codes)))
 
-        firsts = range(0, max(len(text), 1), size)
-        for at in range(0, len(firsts), _PIECES_AHEAD):  # so that hits do not pile up ahead of a slow reader
-            yield from map_in_order(in_piece, firsts[at : at + _PIECES_AHEAD], threads)
+        firsts = range(0, max(len(group), 1), size)
+        for at in range(0, len(firsts), _BLOCKS_AHEAD):  # so that hits do not pile up ahead of a slow reader
+            yield from map_in_order(in_block, firsts[at : at + _BLOCKS_AHEAD], threads)
 
-    return chain.from_iterable(map(in_text, texts))
+    return chain.from_iterable(map(in_group, groups))

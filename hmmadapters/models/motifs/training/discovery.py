@@ -1,21 +1,21 @@
-"""Find a motif in unaligned sequences: `starts` searches widely, and `em` takes the best start to its optimum."""
+"""Find a motif in unaligned sequences: `seeding` searches widely, and `em` takes the best start to its optimum."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....core.arrays import Integers
+from ....core.alphabets import DNA
 from ....core.errors import InputError, check_count
-from ....formats.dna_records import records_of
-from ..background import Background
-from ..calling import MIN_POSTERIOR, as_found, likely_sites
-from ..estimation import PSEUDOCOUNT, check_pseudocount
-from ..hits import Hits
-from ..motif import Motif, as_background
-from ..texts import Text, as_one
+from ....formats.motifs.entry import PSEUDOCOUNT
+from ....formats.records import read_records
+from ....training.priors import check_amount
+from ..model.background import Background
+from ..model.motif import Motif, as_background
+from ..prediction.calling import MIN_POSTERIOR, as_block, likely_sites
+from ..prediction.hits import Hits
+from ..prediction.records import JoinedRecords
 from .em import MODES, Estimate, Problem
-from .starts import best_start
+from .seeding import best_start
 
 MAX_WIDTH, MAX_BASES = 100, 20_000_000
 _TOLERANCE = 2e-4  # for the change in any probability
@@ -29,13 +29,8 @@ class Discovery(NamedTuple):
     converged: bool
 
 
-def discover(sequences: Any, width: int, **options: Any) -> Discovery:
-    """The motif of this width that best explains some DNA, given as for `scan`. The options are `discover_in`'s."""
-    return discover_in(records_of(sequences), width, **options)
-
-
-def discover_in(
-    records: Iterable[tuple[str, Integers]],
+def discover(
+    sequences: Any,
     width: int,
     *,
     sites: str = "zero-or-one",
@@ -47,19 +42,20 @@ def discover_in(
     seed: int = 0,
     name: str = "motif",
 ) -> Discovery:
-    """
+    """The motif of this width that best explains some DNA, given as for `scan`.
+
     Args:
         sites: how many each sequence has: "zero-or-one", "one" or "any".
         background: by default a chain of `background_order`, learned along with the motif.
     """
     for what, value, minimum in ("the width", width, 2), ("max_iter", max_iter, 1), ("seed", seed, 0):
         check_count(what, value, minimum)
-    check_pseudocount(pseudocount)
+    check_amount("the pseudocount", pseudocount)
     if sites not in MODES:
         raise InputError(f"a sequence has {' or '.join(map(repr, MODES))} sites, not {sites!r}")
     if width > MAX_WIDTH or not pseudocount:
         raise InputError(f"discovery needs a width of at most {MAX_WIDTH}, and a pseudocount above 0")
-    text = _gathered(records)
+    text = gathered(sequences)
     problem = Problem(text, width, sites, both_strands, pseudocount, learns_background=background is None)
     if background is None:
         background = Background.from_codes([problem.codes], background_order, both_strands)
@@ -68,22 +64,22 @@ def discover_in(
     motif = problem.motif_of(counts, name, background)
     estimate, converged = Estimate(motif, problem.rate_for(counts[0].sum())), False
     for _ in range(max_iter):
-        before, estimate = estimate, problem.maximised(estimate, problem.expected(problem.steadied(estimate))[0])
+        before, estimate = estimate, problem.maximised(estimate, problem.expected(problem.regularised(estimate))[0])
         if converged := bool(np.abs(np.subtract(before.motif.tables, estimate.motif.tables)).max() < _TOLERANCE):
             break
     if estimate.forward < 0.5:
         estimate = Estimate(estimate.motif.reverse_complement(), estimate.rate, 1 - estimate.forward)
     posteriors, log_ratio = problem.expected(estimate)
-    hits = as_found([estimate.motif], text, [likely_sites([posteriors], MIN_POSTERIOR)]).hits
+    hits = as_block([estimate.motif], text, [likely_sites([posteriors], MIN_POSTERIOR)]).hits
     return Discovery(estimate.motif, hits, estimate.rate, log_ratio, converged)
 
 
-def _gathered(records: Iterable[tuple[str, Integers]]) -> Text:
+def gathered(sequences: Any) -> JoinedRecords:
     kept, n_bases = [], 0
-    for record in records:
-        if (n_bases := n_bases + len(record[1])) > MAX_BASES:
+    for name, letters, _, _ in read_records(sequences, alphabet=DNA):
+        if (n_bases := n_bases + len(letters)) > MAX_BASES:
             raise InputError(f"discovery takes at most {MAX_BASES:,} bases; choose the best sequences, or trim them")
-        kept.append(record)
+        kept.append((name, letters))
     if not n_bases:
         raise InputError("there is no sequence to search")
-    return as_one(kept)
+    return JoinedRecords.of(kept, sequences)

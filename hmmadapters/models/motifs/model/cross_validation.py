@@ -1,22 +1,15 @@
 """Choose a motif's order by cross-validation."""
 
-from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import log
-from ...core.errors import InputError, check_count
+from ....core.arrays import log
+from ....core.errors import InputError, check_count
+from ....formats.motifs.entry import PSEUDOCOUNT
+from ....training.priors import check_amount
 from . import chains
 from .sites import encode_sites
-
-PSEUDOCOUNT = 0.25  # one made-up site, spread over the four bases
-
-
-def check_pseudocount(pseudocount: Any) -> None:
-    if not isinstance(pseudocount, Real) or not 0 <= float(pseudocount) < inf:
-        raise InputError(f"the pseudocount must be a finite number of at least 0, not {pseudocount!r}")
 
 
 def cross_validate(
@@ -24,7 +17,7 @@ def cross_validate(
 ) -> dict[int, float]:
     """For each order, the mean log probability of a site under the model fitted to the other folds."""
     codes, _ = encode_sites(sites)
-    check_pseudocount(pseudocount)
+    check_amount("the pseudocount", pseudocount)
     check_count("folds", folds, minimum=2)
     check_count("seed", seed, minimum=0)
     chains.check_size(codes.shape[1], max_order)
@@ -34,9 +27,9 @@ def cross_validate(
     held_out = np.array_split(np.random.default_rng(seed).permutation(codes), min(folds, len(codes)))
 
     def mean_log_probability(order: int) -> float:
-        everything, total = chains.count_words(codes, order), 0.0
+        everything, total = chains.count_sites(codes, order), 0.0
         for fold in held_out:
-            for whole, part in zip(everything, chains.count_words(fold, order), strict=True):
+            for whole, part in zip(everything, chains.count_sites(fold, order), strict=True):
                 total += (part * log(chains.conditional(whole - part + pseudocount))).sum()
         return float(total / len(codes))
 

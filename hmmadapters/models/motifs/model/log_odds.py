@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.errors import InputError, InvalidModel
+from ....core.arrays import Floats
+from ....core.errors import InputError, InvalidModel
 from . import chains
 from .p_values import Tail, threshold
 

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...core.alphabets import DNA
-from ...formats.bed import field_text
-from .hits import Hits
-from .motif import Motif
-from .p_values import SortedScores, upper_scores
-from .scanning import Found
-
-_ROWS = 1 << 15  # formatted at once
+from ...formats import bed
+from .model.motif import Motif
+from .model.p_values import SortedScores, upper_scores
+from .prediction.hits import Hits
+from .prediction.scanning import HitBlock
 
 
 def bed_lines(parts: Iterable[Hits]) -> Iterator[str]:
@@ -25,14 +23,11 @@ def bed_lines(parts: Iterable[Hits]) -> Iterator[str]:
             for index, chosen in _by_motif(hits):
                 shares[chosen] = hits.motifs[index].log_odds.relative(hits.scores[chosen])
         *place, strands, scores = _columns(hits)
-        columns = [*place, np.rint(1000 * shares).astype(int), strands, scores]
-        if hits.posteriors is None:
-            yield from _lines("%s\t%d\t%d\t%s\t%d\t%s\t%.3f\n", columns)
-        else:
-            yield from _lines("%s\t%d\t%d\t%s\t%d\t%s\t%.3f\t%.4f\n", [*columns, shares])
+        extra = [("%.3f", scores), ("%.4f", hits.posteriors)]
+        yield from bed.bed_lines(*place, shares, strands, extra)
 
 
-def tsv_lines(parts: Iterable[Found], motifs: Sequence[Motif], limits: Any) -> Iterator[str]:
+def tsv_lines(parts: Iterable[HitBlock], motifs: Sequence[Motif], limits: Any) -> Iterator[str]:
     """With a heading. `limits` are the lowest scores of a scan, or None for posterior calls."""
 
     @cache
@@ -48,7 +43,8 @@ def tsv_lines(parts: Iterable[Found], motifs: Sequence[Motif], limits: Any) -> I
             sites[chosen] = np.array(DNA.symbols)[words].view(f"U{width}")[:, 0]
             if limits is not None:
                 values[chosen] = distribution(index).p_values(hits.scores[chosen])
-        yield from _lines("%s\t%d\t%d\t%s\t%s\t%.3f\t%.3g\t%s\n", [*_columns(hits), values, sites])
+        *place, strands, scores = _columns(hits)
+        yield from bed.bed_lines(*place, None, strands, [("%.3f", scores), ("%.3g", values), ("%s", sites)])
 
 
 def summary_lines(motif: Motif) -> Iterator[str]:
@@ -74,16 +70,6 @@ def _by_motif(hits: Hits) -> Iterator[tuple[int, Any]]:
 
 
 def _columns(hits: Hits) -> list[Any]:
-    def named(indices: Any, name_of: Any) -> Any:
-        distinct, inverse = np.unique(indices, return_inverse=True)
-        return np.array([field_text(name_of(index)) for index in distinct], object)[inverse]
-
-    records = named(hits.record_indices, hits.records.__getitem__)
-    motifs = named(hits.motif_indices, lambda index: hits.motifs[index].name)
-    return [records, hits.starts, hits.ends, motifs, np.where(hits.is_reverse, "-", "+"), hits.scores]
-
-
-def _lines(pattern: str, columns: Sequence[Any]) -> Iterator[str]:
-    for first in range(0, len(columns[0]), _ROWS):
-        rows = zip(*(column[first : first + _ROWS].tolist() for column in columns), strict=True)
-        yield "".join(map(pattern.__mod__, rows))
+    records = np.array(hits.records, object)[hits.record_indices]
+    motifs = np.array([motif.name for motif in hits.motifs], object)[hits.motif_indices]
+    return [records, hits.starts, hits.ends, motifs, hits.strands, hits.scores]

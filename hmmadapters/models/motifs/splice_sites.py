@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import Floats
-from . import chains
-from .motif import Motif
+from .model import chains
+from .model.motif import Motif
 
 NAME, FILE = "human-donor", Path(__file__).with_name("human_donor.json")
 FREE = [0, 1, 2, 5, 6, 7, 8]  # the positions beside the GT

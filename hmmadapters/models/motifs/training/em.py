@@ -6,11 +6,12 @@ import numpy as np
 
 from ....core.arrays import Floats, Integers, log
 from ....core.errors import InputError
-from ..background import Background, words_ending
-from ..calling import Ratios
-from ..drawing import surroundings
-from ..motif import Motif
-from ..texts import Text
+from ....training.markov import words_of
+from ..model.background import Background
+from ..model.hmm import flanking_background
+from ..model.motif import Motif
+from ..prediction.calling import WindowOdds
+from ..prediction.records import JoinedRecords
 
 MODES = ("zero-or-one", "one", "any")
 _RAREST = 1e-9  # a rate of 0 or 1 could never change again
@@ -27,9 +28,15 @@ class Problem:
     """Sequences end to end, each followed by an unknown base."""
 
     def __init__(
-        self, text: Text, width: int, mode: str, both_strands: bool, pseudocount: float, learns_background: bool
+        self,
+        text: JoinedRecords,
+        width: int,
+        mode: str,
+        both_strands: bool,
+        pseudocount: float,
+        learns_background: bool,
     ) -> None:
-        self.codes, self.firsts = np.append(text.codes(0, len(text)), np.uint8(4)), text.firsts
+        self.codes, self.firsts = np.append(text.codes(), np.uint8(4)), text.firsts
         self.width, self.mode, self.both_strands = width, mode, both_strands
         self.pseudocount, self.learns_background = pseudocount, learns_background
         self.lengths = np.diff(self.firsts, append=len(self.codes))
@@ -44,7 +51,7 @@ class Problem:
     def expected(self, estimate: Estimate) -> tuple[Floats, float]:
         """P(a site starts here) as (strands, places), and the log-likelihood over that of the background alone."""
         motif, rate, forward = estimate
-        ratios = Ratios(motif, surroundings(motif, None), self.both_strands)
+        ratios = WindowOdds(motif, flanking_background(motif, None), self.both_strands)
         if self.mode == "any":
             placements, n_bases = ratios.placements(self.codes, rate, forward), len(self.codes) - len(self.firsts)
             return np.hstack(list(placements.posteriors())), placements.log_total + n_bases * float(np.log1p(-rate))
@@ -60,15 +67,16 @@ class Problem:
         motif, either = estimate.motif, posteriors.sum(0)
         places = np.flatnonzero(either > 1e-12)
         counts = self.counts(places, posteriors[:, places])
-        background = surroundings(motif, None)
+        background = flanking_background(motif, None)
         if self.learns_background:
             outside = (1 - np.convolve(either, np.ones(self.width))[: len(either)]).clip(0)
-            words = words_ending(self.codes, 0, len(self.codes), order := background.order)
-            background = Background.from_words(np.bincount(words, outside, 5 ** (order + 1)), order, self.both_strands)
+            order = background.order
+            words = np.bincount(words_of(self.codes, order + 1), outside[order:], 4 ** (order + 1) + 1)
+            background = Background.from_counts(words[:-1], order, self.both_strands)
         motif = self.motif_of(counts, motif.name, background)
         return Estimate(motif, self.rate_for(n_sites := either.sum()), float((posteriors[0].sum() + 1) / (n_sites + 2)))
 
-    def steadied(self, estimate: Estimate) -> Estimate:
+    def regularised(self, estimate: Estimate) -> Estimate:
         """For the next E step: without the contrasts that chance explains, which EM would feed back and so amplify.
 
         That matters most in a near palindrome, where noise in the flanks would otherwise choose each site's strand.

@@ -10,41 +10,44 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ....core.arrays import Floats
-from .. import chains
-from ..background import Background
-from ..calling import Ratios
-from ..motif import Motif
+from ..model import chains
+from ..model.background import Background
+from ..model.motif import Motif
+from ..prediction.calling import WindowOdds
 from .em import Problem
 
 _ROUNDS = ((384, 2), (96, 4), (24, 10), (6, 30))  # how many matrices take how many steps
 _MOST_WINDOWS, _BATCH_CELLS = 100_000, 1 << 20
-_STRETCH = 100  # where a sequence may have any number of sites, each stretch of it is given zero or one
+_CHUNK = 100  # where a sequence may have any number of sites, each chunk of it is given zero or one
 _SHIFTS, _WORD = (0, -1, 1, -2, 2, -3, 3, -5, 5), 8
 
 
-class _Field(NamedTuple):
+class _Candidates(NamedTuple):
     """Rival matrices, best first."""
 
     counts: Floats  # (matrices, width, 4)
     rates: Floats
 
-    def best(self, count: int) -> "_Field":
-        return _Field(self.counts[:count], self.rates[:count])
+    def best(self, count: int) -> "_Candidates":
+        return _Candidates(self.counts[:count], self.rates[:count])
 
 
 def best_start(problem: Problem, background: Background, random: np.random.Generator) -> Floats:
     """Counts, as (width, 4)."""
     windows = _Windows(problem, background, random)
     seeds = windows.seeds(_ROUNDS[0][0], random)
-    field = _Field(seeds, np.full(len(seeds), 0.5))
+    candidates = _Candidates(seeds, np.full(len(seeds), 0.5))
     for count, n_steps in _ROUNDS:
-        field, log_ratio = windows.improved(field.best(count), n_steps)
+        candidates, log_ratio = windows.improved(candidates.best(count), n_steps)
     for _ in range(problem.width):
-        shifted = np.array([_shifted(field.counts[0], shift) for shift in _SHIFTS if abs(shift) < problem.width])
-        before, (field, log_ratio) = log_ratio, windows.improved(_Field(shifted, field.rates[[0] * len(shifted)]), 20)
+        shifted = np.array([_shifted(candidates.counts[0], shift) for shift in _SHIFTS if abs(shift) < problem.width])
+        before, (candidates, log_ratio) = (
+            log_ratio,
+            windows.improved(_Candidates(shifted, candidates.rates[[0] * len(shifted)]), 20),
+        )
         if log_ratio < before + 0.5:
             break
-    return field.counts[0] / windows.share
+    return candidates.counts[0] / windows.share
 
 
 def _shifted(counts: Floats, shift: int) -> Floats:
@@ -59,10 +62,10 @@ class _Windows:
         self.problem, self.background, width = problem, background, problem.width
         places = np.flatnonzero(problem.is_whole)
         groups = np.searchsorted(problem.firsts, places, "right")
-        stretch = _STRETCH if problem.mode == "any" else _MOST_WINDOWS // 10
+        chunk = _CHUNK if problem.mode == "any" else _MOST_WINDOWS // 10
         groups = (
             np.cumsum(
-                np.diff(groups * len(problem.codes) + (places - problem.firsts[groups - 1]) // stretch, prepend=0) > 0
+                np.diff(groups * len(problem.codes) + (places - problem.firsts[groups - 1]) // chunk, prepend=0) > 0
             )
             - 1
         )
@@ -73,7 +76,7 @@ class _Windows:
         _, self.firsts, self.groups, self.sizes = np.unique(groups[is_kept], True, True, True)
         self.sites = sliding_window_view(problem.codes, width)[places]
         self.one_hot = np.eye(4, dtype=np.float32)[self.sites].reshape(len(places), -1)
-        flat = Ratios(Motif(np.full((width, 4), 0.25)), background, False).of(problem.codes, 0, len(problem.codes))
+        flat = WindowOdds(Motif(np.full((width, 4), 0.25)), background, False).of(problem.codes, 0, len(problem.codes))
         self.offsets = (flat[0, places] - np.log(self.sizes * (1 + problem.both_strands))[self.groups]).astype("f4")
 
     def seeds(self, count: int, random: np.random.Generator) -> Floats:
@@ -94,17 +97,17 @@ class _Windows:
         seeds = self.one_hot[np.concatenate(chosen)[:count]].reshape(-1, self.problem.width, 4)
         return (4 * seeds + 1.0) * (1 + self.problem.pseudocount)
 
-    def improved(self, field: _Field, n_steps: int) -> tuple[_Field, float]:
+    def improved(self, candidates: _Candidates, n_steps: int) -> tuple[_Candidates, float]:
         """Also the best log-likelihood ratio."""
         size, results = max(_BATCH_CELLS // len(self.sites) // 2, 6), []
-        for first in range(0, len(field.rates), size):
-            counts, rates = field.counts[first : first + size], field.rates[first : first + size]
+        for first in range(0, len(candidates.rates), size):
+            counts, rates = candidates.counts[first : first + size], candidates.rates[first : first + size]
             for _ in range(n_steps):
                 counts, rates, log_ratios = self._step(counts, rates)
             results.append((counts, rates, log_ratios))
         counts, rates, log_ratios = map(np.concatenate, zip(*results, strict=True))
         ranking = np.argsort(-log_ratios, kind="stable")
-        return _Field(counts[ranking], rates[ranking]), float(log_ratios.max())
+        return _Candidates(counts[ranking], rates[ranking]), float(log_ratios.max())
 
     def _step(self, counts: Floats, rates: Floats) -> tuple[Floats, Floats, Floats]:
         weights = np.log(4 * chains.conditional(counts + self.problem.pseudocount))

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...core.alphabets import DNA
-from ...core.errors import InputError
-from ...graph.builder import ModelBuilder
+from ....core.alphabets import DNA
+from ....core.errors import InputError
+from ....graph.builder import ModelBuilder
 from . import chains
 from .background import Background
 from .log_odds import check_share
@@ -33,7 +33,9 @@ def hmm(
     if both_strands:
         turned = dict(zip(reversed(names), chains.reverse_complement(motif.tables), strict=True))
         strands["minus"] = site.mirrored(turned if motif.order else None), "site -"
-    model = ModelBuilder(DNA).state("background", surroundings(motif, background).probabilities, to={"between": 1})
+    model = ModelBuilder(DNA).state(
+        "background", flanking_background(motif, background).probabilities, to={"between": 1}
+    )
     model.silent("between", start=1, to={"background": 1 - rate})
     for name, (part, label) in strands.items():
         model.add(name, part, to={"between": 1}, label=label, tied=True)
@@ -41,7 +43,7 @@ def hmm(
     return model.spec() if as_spec else model.build()
 
 
-def surroundings(motif: Motif, background: Any) -> Background:
+def flanking_background(motif: Motif, background: Any) -> Background:
     if background is None and isinstance(motif.background, Background):
         return motif.background
     return as_background(background)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers, log
-from ...core.errors import InvalidModel
-from ...core.probabilities import as_floats, check_weights
-from ...formats.dna_records import records_of
+from ....core.arrays import Floats, Integers, log
+from ....core.errors import InvalidModel
+from ....core.probabilities import as_floats, check_weights
+from ....formats.records import read_encoded
+from ....training import markov
 from . import chains
 
 _ROUNDING = 0.02  # published frequencies have two or three digits
-_BLOCK = 1 << 20
 
 
 class Background:
@@ -35,23 +35,18 @@ class Background:
     @staticmethod
     def fit(sequences: Any, order: int = 0, *, both_strands: bool = True) -> "Background":
         """From the words of some DNA, given as for `scan`, with a pseudocount of 1."""
-        return Background.from_codes((codes for _, codes in records_of(sequences)), order, both_strands)
+        return Background.from_codes((codes for _, codes in read_encoded(sequences, unique=False)), order, both_strands)
 
     @staticmethod
     def from_codes(sequences: Any, order: int, both_strands: bool) -> "Background":
         chains.check_size(1, order)
-        counts = np.zeros(5 ** (order + 1))
-        for codes in sequences:
-            for first in range(0, len(codes), _BLOCK):
-                found = np.bincount(words_ending(codes, first, first + _BLOCK, order))
-                counts[: len(found)] += found
-        return Background.from_words(counts, order, both_strands)
+        return Background.from_counts(markov.count_words(sequences, order + 1), order, both_strands)
 
     @staticmethod
-    def from_words(counts: Any, order: int, both_strands: bool) -> "Background":
-        """From counts of what `words_ending` gives."""
-        table = counts.reshape((5,) * (order + 1))[(slice(4),) * (order + 1)]
-        return Background(chains.conditional(table + both_strands * np.flip(table).T + 1))
+    def from_counts(counts: Floats, order: int, both_strands: bool) -> "Background":
+        """From the counts of the words of order + 1 bases."""
+        counts = markov.both_strands(counts) if both_strands else counts
+        return Background(chains.conditional(counts.reshape((4,) * (order + 1)) + 1))
 
     @cached_property
     def log_table(self) -> Floats:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Integers
-from .motif import Motif
+from ....core.arrays import Floats, Integers
+from ....core.frames import frame_of_columns
+from ..model.motif import Motif
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Hit(NamedTuple):
@@ -54,6 +58,17 @@ class Hits:
     @property
     def ends(self) -> Integers:
         return self.starts + np.array([motif.width for motif in self.motifs])[self.motif_indices]
+
+    @property
+    def strands(self) -> NDArray[np.str_]:
+        return np.where(self.is_reverse, "-", "+")
+
+    def to_frame(self) -> "DataFrame":
+        """A pandas data frame, with the fields of `Hit` as its columns."""
+        records = np.array(self.records, object)[self.record_indices]
+        motifs = np.array([motif.name for motif in self.motifs], object)[self.motif_indices]
+        columns = records, self.starts, self.ends, motifs, self.strands, self.scores, self.posteriors
+        return frame_of_columns({key: each for key, each in zip(Hit._fields, columns, strict=True) if each is not None})
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -1,4 +1,4 @@
-"""A protein's topology, drawn across a membrane above the posterior of each label."""
+"""A protein's topology, plotted across a membrane above the posterior of each label."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from ...api.inference import posteriors
 from ...core.errors import InputError
 from ...plots.canvas import ACCENT, PALE, Figure, literal, new_figure, tidy
+from .files import default
 from .grammar import HELIX, INSIDE, OUTSIDE, SIGNAL
 from .model import MembraneModel
-from .model_files import default
 from .prediction import topologies
 from .proteins import read_proteins
-from .results import MAX_DRAWN, Topology
+from .results import MAX_PLOTTED, Topology
 
 _COLOURS = {HELIX: ACCENT, SIGNAL: "#CC79A7", INSIDE: "#0072B2", OUTSIDE: "#009E73"}
 _HEIGHTS = {HELIX: (1.2, 0.26), SIGNAL: (1.46, 0.08), INSIDE: (1.15, 0.05), OUTSIDE: (1.46, 0.05)}  # bottom, height
@@ -23,8 +23,8 @@ _HEIGHTS = {HELIX: (1.2, 0.26), SIGNAL: (1.46, 0.08), INSIDE: (1.15, 0.05), OUTS
 def plot(proteins: Any, model: MembraneModel | None = None) -> Figure:
     """A panel for each of up to 8 proteins, given as to `predict`."""
     model, checked = model or default(), list(read_proteins(proteins))
-    if not 1 <= len(checked) <= MAX_DRAWN:
-        raise InputError(f"a picture shows 1 to {MAX_DRAWN} proteins, not {len(checked)}")
+    if not 1 <= len(checked) <= MAX_PLOTTED:
+        raise InputError(f"a picture shows 1 to {MAX_PLOTTED} proteins, not {len(checked)}")
     return figure(list(topologies(checked, model, 1)), model)
 
 

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...core.alphabets import DNA
-from ...core.arrays import Floats, Integers, log
-from ...core.errors import InvalidModel, check_count, located
-from ...core.probabilities import as_floats, check_weights
+from ....core.alphabets import DNA
+from ....core.arrays import Floats, Integers, log
+from ....core.errors import InvalidModel, check_count, located
+from ....core.probabilities import as_floats, check_weights
+from ....training.markov import count_columns, words_of
 
 Tables: TypeAlias = Sequence[Floats]
 
@@ -82,15 +83,11 @@ def word_indices(sites: Integers, order: int) -> Iterator[Integers]:
         yield words
 
 
-def count_words(sites: Integers, order: int) -> list[Floats]:
+def count_sites(sites: Integers, order: int) -> list[Floats]:
     """Counts in the shape of the tables. A word with an ambiguous base is left out."""
-    counts, is_known = [], sites < 4
-    all_known = is_known.all()
-    for position, words in enumerate(word_indices(sites, order)):
-        length = min(position, order) + 1
-        known = words if all_known else words[is_known[:, position + 1 - length : position + 1].all(1)]
-        counts.append(np.bincount(known, minlength=4**length).reshape((4,) * length).astype(np.float64))
-    return counts
+    columns, order = np.asfortranarray(sites), min(order, sites.shape[1] - 1)
+    parts = [(columns[:, :width], width) for width in range(1, order + 1)] + [(columns, order + 1)]
+    return [row.reshape((4,) * width) for part, width in parts for row in count_columns(words_of(part, width), width)]
 
 
 def conditional(counts: Floats) -> Floats:

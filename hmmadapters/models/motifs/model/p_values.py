@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
-from ...core.errors import UnsupportedModel
+from ....core.arrays import Floats, Integers
+from ....core.errors import UnsupportedModel
 from . import chains
 
 TIE = 1e-9  # bits: scores this close differ only by the order of their sums

@@ -9,25 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers, log
-from ...core.errors import InputError, InvalidModel
-from ...engine.parallel import map_in_order
-from ...engine.windows.placements import Placements
-from ...engine.windows.scanning import Pattern, WindowSearch
-from .background import Background, words_ending
-from .drawing import RATE, check_rate, surroundings
+from ....core.arrays import Floats, Integers, log
+from ....core.errors import InputError, InvalidModel
+from ....core.progress import Progress
+from ....engine.parallel import map_in_order
+from ....engine.windows.placements import Placements
+from ....engine.windows.scanning import Pattern, WindowSearch
+from ..model.background import Background, words_ending
+from ..model.hmm import RATE, check_rate, flanking_background
+from ..model.log_odds import check_share
+from ..model.motif import Motif, as_motifs
 from .hits import Hits
-from .log_odds import check_share
-from .motif import Motif, as_motifs
-from .scanning import Found
-from .texts import Text, texts_of
+from .records import JoinedRecords, joined_records
+from .scanning import HitBlock, collected
 
 MIN_POSTERIOR = 0.5
-_PIECE = 1 << 17
+_BLOCK = 1 << 17
 
 
-class Ratios:
-    """ln P(window | motif) / P(window | background, the bases before it), as (strands, starts), a piece at a time."""
+class WindowOdds:
+    """ln P(window | motif) / P(window | background, the bases before it), as (strands, starts), a block at a time."""
 
     def __init__(self, motif: Motif, background: Background, both_strands: bool) -> None:
         if not background.probabilities.all():
@@ -47,8 +48,8 @@ class Ratios:
 
     def placements(self, codes: Integers, rate: float, forward: float = 0.5) -> Placements:
         prior = np.log(rate) + self.log_shares(forward) - self.width * np.log1p(-rate)
-        firsts = range(0, max(len(codes), 1), _PIECE)
-        return Placements(lambda at: self.of(codes, firsts[at], firsts[at] + _PIECE) + prior, len(firsts), self.width)
+        firsts = range(0, max(len(codes), 1), _BLOCK)
+        return Placements(lambda at: self.of(codes, firsts[at], firsts[at] + _BLOCK) + prior, len(firsts), self.width)
 
 
 def call_sites(
@@ -60,6 +61,7 @@ def call_sites(
     background: Any = None,
     both_strands: bool = True,
     threads: int | None = None,
+    progress: Progress = False,
 ) -> Hits:
     """The windows that are probably a site, under each motif's own `hmm`. `sequences` are as for `scan`.
 
@@ -67,39 +69,39 @@ def call_sites(
     No site runs off a record or covers an ambiguous base. Each motif takes one of the `threads`.
     """
     chosen = as_motifs(motifs, background)
-    found = call_in_texts(chosen, texts_of(sequences), min_posterior, rate, both_strands, threads)
-    return Hits.joined((each.hits for each in found), chosen)
+    found = call_blocks(chosen, joined_records(sequences), min_posterior, rate, both_strands, threads)
+    return collected(found, chosen, progress)
 
 
-def call_in_texts(
+def call_blocks(
     motifs: Sequence[Motif],
-    texts: Iterable[Text],
+    groups: Iterable[JoinedRecords],
     min_posterior: float,
     rate: float,
     both_strands: bool,
     threads: int | None,
-) -> Iterator[Found]:
+) -> Iterator[HitBlock]:
     check_rate(rate)
     check_share("the lowest posterior", min_posterior)
     if not min_posterior:
         raise InputError("the lowest posterior must be above 0")
-    all_ratios = [Ratios(motif, surroundings(motif, None), both_strands) for motif in motifs]
+    all_ratios = [WindowOdds(motif, flanking_background(motif, None), both_strands) for motif in motifs]
 
-    def in_text(text: Text) -> Found:
-        codes = text.codes(0, len(text))
+    def in_group(group: JoinedRecords) -> HitBlock:
+        codes = group.codes()
 
-        def of_motif(ratios: Ratios) -> list[Any]:
+        def of_motif(ratios: WindowOdds) -> list[Any]:
             return likely_sites(ratios.placements(codes, rate).posteriors(), min_posterior)
 
-        return as_found(motifs, text, list(map_in_order(of_motif, all_ratios, threads)))
+        return as_block(motifs, group, list(map_in_order(of_motif, all_ratios, threads)))
 
-    return map(in_text, texts)
+    return map(in_group, groups)
 
 
-def likely_sites(pieces: Iterable[Floats], min_posterior: float) -> list[Any]:
+def likely_sites(blocks: Iterable[Floats], min_posterior: float) -> list[Any]:
     """Their places, whether each is reversed, and their posteriors."""
     first, columns = 0, []
-    for posteriors in pieces:
+    for posteriors in blocks:
         places = np.flatnonzero((either := posteriors.sum(0)) >= min_posterior)
         is_reverse = posteriors[-1, places] > posteriors[0, places] * (1 + 1e-9)
         columns.append((places + first, is_reverse, either[places].clip(max=1)))
@@ -107,8 +109,8 @@ def likely_sites(pieces: Iterable[Floats], min_posterior: float) -> list[Any]:
     return [np.concatenate(column) for column in zip(*columns, strict=True)]
 
 
-def as_found(motifs: Sequence[Motif], text: Text, calls: Sequence[list[Any]]) -> Found:
-    codes, columns = text.codes(0, len(text)), []
+def as_block(motifs: Sequence[Motif], group: JoinedRecords, calls: Sequence[list[Any]]) -> HitBlock:
+    codes, columns = group.codes(), []
     for index, (motif, (places, is_reverse, posteriors)) in enumerate(zip(motifs, calls, strict=True)):
         sites = codes[places[:, None] + np.arange(motif.width)]
         scores = motif.score(np.where(is_reverse[:, None], 3 - sites[:, ::-1], sites))
@@ -116,5 +118,5 @@ def as_found(motifs: Sequence[Motif], text: Text, calls: Sequence[list[Any]]) ->
     merged: Any = [np.concatenate(column) for column in zip(*columns, strict=True)]
     in_order = np.argsort(merged[0], kind="stable")
     places, indices, *rest = (column[in_order] for column in merged)
-    records, starts = text.locate(places)
-    return Found(Hits(text.names, motifs, records, indices, starts, *rest), codes, places, len(codes))
+    records, starts = group.locate(places)
+    return HitBlock(Hits(group.names, motifs, records, indices, starts, *rest), codes, places, len(codes))

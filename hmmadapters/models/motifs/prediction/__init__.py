@@ -1,0 +1,1 @@
+"""Find the sites of known motifs in DNA."""

@@ -1,0 +1,1 @@
+"""Learn motifs from unaligned sequences."""
