@@ -1,5 +1,5 @@
 """Plain Markov chains of any order, in which nothing is hidden."""
 
-from .chain import MarkovChain
+from .model import MarkovChain
 
 __all__ = ["MarkovChain"]

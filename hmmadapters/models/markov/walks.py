@@ -12,7 +12,7 @@ from .tables import Tables
 
 _DENSE_UP_TO = 1024  # contexts
 _MAX_WORK = 2e10  # multiplications: about a minute
-_MAX_SWEEPS, _SETTLED = 20_000, 1e-14
+_MAX_ITERATIONS, _TOLERANCE = 20_000, 1e-14
 
 
 class Walk(NamedTuple):
@@ -107,10 +107,10 @@ def _by_elimination(moves: Floats) -> Floats:
 
 def _by_iteration(moves: Any) -> Floats:
     onward, shares = moves.T.tocsr(), np.full(moves.shape[0], 1 / moves.shape[0])
-    for _ in range(min(_MAX_SWEEPS, int(_MAX_WORK / moves.nnz))):
+    for _ in range(min(_MAX_ITERATIONS, int(_MAX_WORK / moves.nnz))):
         before, shares = shares, (shares + onward @ shares) / 2  # standing still half the time ends any period
         shares /= shares.sum()
-        if np.abs(shares - before).sum() < _SETTLED:
+        if np.abs(shares - before).sum() < _TOLERANCE:
             return shares
     raise UnsupportedModel(
         f"this chain of {len(shares):,} contexts mixes too slowly to find its stationary distribution"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ....core.errors import InputError
-from ...options import Fasta, Output, Plot
+from ...options import Fasta, Output, Plot, Threads
 from . import options
 from .options import Background, BackgroundOrder, BothStrands, Format, Motifs, Names, Pseudocount
 
@@ -60,6 +60,7 @@ def discover(
     name: Name = None,
     format: Format = None,
     plot: Plot = None,
+    threads: Threads = None,
 ) -> None:
     """Find a motif in unaligned sequences by EM. By default a background of order 2 is learned with it."""
     from ....formats.files import writing
@@ -76,7 +77,7 @@ def discover(
     elif background_order is not None:
         settings["background_order"] = background_order
     with working("Searching"):
-        found = motifs.discover(Path(fasta), width, name=name or name_after(fasta), **settings)
+        found = motifs.discover(Path(fasta), width, name=name or name_after(fasta), threads=threads, **settings)
     motif = found.motif
     options.write_discovered([motif], output, format)
     if bed is not None:

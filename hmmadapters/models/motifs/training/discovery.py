@@ -1,11 +1,12 @@
 """Find a motif in unaligned sequences: `seeding` searches widely, and `em` takes the best start to its optimum."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ....core.alphabets import DNA
 from ....core.errors import InputError, check_count
+from ....core.progress import Progress, reporting
 from ....formats.motifs.entry import PSEUDOCOUNT
 from ....formats.records import read_records
 from ....training.priors import check_amount
@@ -17,8 +18,10 @@ from ..prediction.records import JoinedRecords
 from .em import MODES, Estimate, Problem
 from .seeding import best_start
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 MAX_WIDTH, MAX_BASES = 100, 20_000_000
-_TOLERANCE = 2e-4  # for the change in any probability
 
 
 class Discovery(NamedTuple):
@@ -27,6 +30,10 @@ class Discovery(NamedTuple):
     rate: float  # the share of the sequences that have a site or, for "any", the HMM's rate
     log_likelihood_ratio: float  # against the background alone
     converged: bool
+
+    def to_frame(self) -> "DataFrame":
+        """The sites, as a pandas data frame."""
+        return self.sites.to_frame()
 
 
 def discover(
@@ -39,8 +46,11 @@ def discover(
     background_order: int = 2,
     pseudocount: float = PSEUDOCOUNT,
     max_iter: int = 200,
+    tol: float = 0.005,
     seed: int = 0,
     name: str = "motif",
+    threads: int | None = None,
+    progress: Progress = False,
 ) -> Discovery:
     """The motif of this width that best explains some DNA, given as for `scan`.
 
@@ -60,13 +70,11 @@ def discover(
     if background is None:
         background = Background.from_codes([problem.codes], background_order, both_strands)
     background = as_background(background)
-    counts = best_start(problem, background, np.random.default_rng(seed))
+    counts = best_start(problem, background, np.random.default_rng(seed), threads)
     motif = problem.motif_of(counts, name, background)
-    estimate, converged = Estimate(motif, problem.rate_for(counts[0].sum())), False
-    for _ in range(max_iter):
-        before, estimate = estimate, problem.maximised(estimate, problem.expected(problem.regularised(estimate))[0])
-        if converged := bool(np.abs(np.subtract(before.motif.tables, estimate.motif.tables)).max() < _TOLERANCE):
-            break
+    with reporting(progress) as report:
+        run = problem.em(Estimate(motif, problem.rate_for(counts[0].sum()))).run(max_iter, tol, report)
+    estimate, converged = run.model, run.converged
     if estimate.forward < 0.5:
         estimate = Estimate(estimate.motif.reverse_complement(), estimate.rate, 1 - estimate.forward)
     posteriors, log_ratio = problem.expected(estimate)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Integers, log
 from ....core.errors import InputError
+from ....training.em import EM
 from ....training.markov import words_of
 from ..model.background import Background
 from ..model.hmm import flanking_background
@@ -47,6 +48,9 @@ class Problem:
         if mode == "one" and not self.n_windows.all():
             name = text.names[self.n_windows.argmin()]
             raise InputError(f"record {name!r} cannot have a site: it has no {width} unambiguous bases in a row")
+
+    def em(self, start: Estimate) -> EM[Estimate, Floats]:
+        return EM(start, lambda estimate: self.expected(self.regularised(estimate)), self.maximised)
 
     def expected(self, estimate: Estimate) -> tuple[Floats, float]:
         """P(a site starts here) as (strands, places), and the log-likelihood over that of the background alone."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ....core.arrays import Floats
+from ....engine.parallel import map_in_order
 from ..model import chains
 from ..model.background import Background
 from ..model.motif import Motif
@@ -32,9 +33,9 @@ class _Candidates(NamedTuple):
         return _Candidates(self.counts[:count], self.rates[:count])
 
 
-def best_start(problem: Problem, background: Background, random: np.random.Generator) -> Floats:
+def best_start(problem: Problem, background: Background, random: np.random.Generator, threads: int | None) -> Floats:
     """Counts, as (width, 4)."""
-    windows = _Windows(problem, background, random)
+    windows = _Windows(problem, background, random, threads)
     seeds = windows.seeds(_ROUNDS[0][0], random)
     candidates = _Candidates(seeds, np.full(len(seeds), 0.5))
     for count, n_steps in _ROUNDS:
@@ -58,7 +59,10 @@ def _shifted(counts: Floats, shift: int) -> Floats:
 class _Windows:
     """Those of a sample of the sequences, one-hot. Each group of them has at most one site."""
 
-    def __init__(self, problem: Problem, background: Background, random: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, background: Background, random: np.random.Generator, threads: int | None
+    ) -> None:
+        self.threads = threads
         self.problem, self.background, width = problem, background, problem.width
         places = np.flatnonzero(problem.is_whole)
         groups = np.searchsorted(problem.firsts, places, "right")
@@ -99,12 +103,15 @@ class _Windows:
 
     def improved(self, candidates: _Candidates, n_steps: int) -> tuple[_Candidates, float]:
         """Also the best log-likelihood ratio."""
-        size, results = max(_BATCH_CELLS // len(self.sites) // 2, 6), []
-        for first in range(0, len(candidates.rates), size):
+        size = max(_BATCH_CELLS // len(self.sites) // 2, 6)
+
+        def improve(first: int) -> tuple[Floats, Floats, Floats]:
             counts, rates = candidates.counts[first : first + size], candidates.rates[first : first + size]
             for _ in range(n_steps):
                 counts, rates, log_ratios = self._step(counts, rates)
-            results.append((counts, rates, log_ratios))
+            return counts, rates, log_ratios
+
+        results = map_in_order(improve, range(0, len(candidates.rates), size), self.threads)
         counts, rates, log_ratios = map(np.concatenate, zip(*results, strict=True))
         ranking = np.argsort(-log_ratios, kind="stable")
         return _Candidates(counts[ranking], rates[ranking]), float(log_ratios.max())

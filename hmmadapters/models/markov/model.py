@@ -21,7 +21,8 @@ from ...training.examples import checked_weights
 from ...training.learning.families import flat_model
 from ...training.priors import check_amount
 from .checking import checked_tables, spelled
-from .tables import Rows, Tables, estimated
+from .tables import Rows, Tables
+from .training import estimated
 from .walks import Walk
 
 
