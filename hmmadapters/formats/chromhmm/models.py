@@ -78,23 +78,22 @@ def _fields(line: str) -> list[str]:
 
 def _heading(fields: Sequence[str]) -> tuple[int, int, str, float, int]:
     try:
-        n_states, n_marks, letter, log_likelihood, n_iterations = fields
+        # StatePruning writes neither a log-likelihood nor a number of iterations.
+        n_states, n_marks, letter, log_likelihood, n_iterations = [*fields, "nan", "0"] if len(fields) == 3 else fields
         if 0 < int(n_states) < 10**5 and 0 < int(n_marks) < 10**5 and letter.isalpha():
             return int(n_states), int(n_marks), letter, float(log_likelihood), int(n_iterations)
     except ValueError:
         pass
     raise InvalidFile(
-        "this is not a ChromHMM model, whose first line has the numbers of states and marks, a letter, "
-        "the log-likelihood and the number of iterations"
+        "this is not a ChromHMM model, whose first line has the numbers of states and marks, and a letter"
     )
 
 
 def write_model(saved: Saved, path: FilePath) -> None:
     spec, marks = saved.spec, saved.marks
     assert isinstance(spec.emissions, BernoulliEmissions)
-    letter = (
-        spec.state_names[0][0] if spec.state_names[0] in ("E1", "T1", "U1", "F1") else "U"
-    )  # how states are ordered
+    # The letter says how the states are ordered: by emissions, by transitions, by the user, or fixed.
+    letter = spec.state_names[0][0] if spec.state_names[0] in ("E1", "T1", "U1", "F1") else "U"
     score = 0.0 if math.isnan(saved.log_likelihood) else saved.log_likelihood
     rows: list[tuple[object, ...]] = [(spec.n_states, len(marks), letter, score, saved.n_iterations)]
     rows += [("probinit", state, chance) for state, chance in enumerate(spec.start.tolist(), 1)]

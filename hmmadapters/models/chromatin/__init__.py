@@ -2,9 +2,10 @@
 
 from ...formats.chromhmm.binarized import Tracks, read_binarized
 from .enrichment import Enrichment, enrichment
-from .model import ChromatinModel, load, save
-from .pictures import plot
-from .segmentation import Segmentation, segment
+from .files import load, save
+from .model import ChromatinModel
+from .plots import plot
+from .prediction import Segmentation, segment
 from .training import learn
 
 __all__ = [

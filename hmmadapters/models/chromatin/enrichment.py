@@ -1,17 +1,16 @@
 """How much more often each state lies in some intervals than in the genome as a whole."""
 
-import os
-from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ...core.errors import InputError, located
-from ...formats.bed import read_bed
-from ...formats.files import FilePath, display_name
-from .segmentation import Segmentation
+from ...core.errors import InputError
+from ...core.frames import frame_of_columns
+from ...formats.files import FilePath
+from ...formats.intervals import intervals_by_record
+from .prediction import Segmentation
 
 
 class Enrichment(NamedTuple):
@@ -22,6 +21,10 @@ class Enrichment(NamedTuple):
     overlap_share: Floats  # of the segmented bases that the intervals cover, those in the state
     fold: Floats  # the second over the first; NaN for a state that is never used
 
+    def to_frame(self) -> Any:
+        """A pandas data frame, with a row for each state."""
+        return frame_of_columns(dict(zip(("state", *self._fields[1:]), self, strict=True)))
+
 
 def enrichment(
     segmentation: Segmentation, intervals: FilePath | Iterable[tuple[str, int, int]], *, by_bin: bool = False
@@ -31,27 +34,16 @@ def enrichment(
     Args:
         by_bin: count the bins that an interval touches, and not the bases that it covers.
     """
-    if isinstance(intervals, str | os.PathLike):
-        rows = read_bed(intervals)
-        with located(display_name(intervals)):
-            return enrichment(segmentation, rows, by_bin=by_bin)
-    by_chromosome = defaultdict(list)
-    for chromosome, start, end, *_ in intervals:
-        if not 0 <= start <= end < 2**62:
-            raise InputError(f"an interval on {chromosome!r} cannot run from {start} to {end}")
-        by_chromosome[chromosome].append((start, end))
+    by_chromosome = intervals_by_record(intervals, dict.fromkeys(segmentation.paths), subset=True)
     n_states = len(segmentation.state_names)
     everywhere, covered = np.zeros(n_states), np.zeros(n_states)
     for chromosome, path in segmentation.paths.items():
         everywhere += np.bincount(path, minlength=n_states)
-        if chromosome in by_chromosome:
-            bases = _covered(np.array(sorted(by_chromosome[chromosome])), len(path), segmentation.bin_size)
+        if spans := sorted((each.start, each.end) for each in by_chromosome[chromosome]):
+            bases = _covered(np.array(spans), len(path), segmentation.bin_size)
             covered += np.bincount(path, bases > 0 if by_bin else bases, n_states)
     if not covered.any():
-        raise InputError(
-            f"no interval covers any of the segmentation: they are on {list(by_chromosome)[:5]}, "
-            f"and {segmentation.cell!r} has {list(segmentation.paths)[:5]}"
-        )
+        raise InputError(f"no interval covers any of the segmentation of {segmentation.cell!r}")
     genome, overlap = everywhere / everywhere.sum(), covered / covered.sum()
     return Enrichment(segmentation.state_names, genome, overlap, overlap / np.where(genome > 0, genome, np.nan))
 

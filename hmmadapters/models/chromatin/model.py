@@ -15,7 +15,7 @@ from ...api.inference import log_likelihood
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, InvalidSequence
 from ...emissions.tracks import BernoulliEmissions
 from ...formats.chromhmm.binarized import MISSING, Tracks, read_binarized
-from ...formats.chromhmm.models import Saved, read_model, write_model
+from ...formats.chromhmm.models import Saved, write_model
 from ...formats.files import FilePath
 from ...spec.model import ModelSpec
 
@@ -57,16 +57,6 @@ class ChromatinModel:
         write_model(Saved(self.spec, self.marks, self.training_log_likelihood, self.n_iterations), path)
 
 
-def save(model: ChromatinModel, path: FilePath) -> None:
-    """In ChromHMM's format."""
-    model.save(path)
-
-
-def load(path: FilePath) -> ChromatinModel:
-    """A model file of ChromHMM's, or one that `save` wrote."""
-    return ChromatinModel(*read_model(path))
-
-
 def check_names(marks: Sequence[str]) -> None:
     if len(set(marks)) < len(marks) or not all(isinstance(mark, str) and _NAME.fullmatch(mark) for mark in marks):
         raise InputError(f"marks need distinct names, without tabs or line breaks, not {list(marks)}")
@@ -97,6 +87,7 @@ def observations(tracks: Tracks, marks: Sequence[str]) -> NDArray[Any]:
 
 @contextmanager
 def naming(tracks: Sequence[Tracks]) -> Iterator[None]:
+    """Name the chromosome and the bin, if the model finds one of these impossible."""
     try:
         yield
     except ImpossibleSequence as error:

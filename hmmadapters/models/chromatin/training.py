@@ -6,6 +6,7 @@ import numpy as np
 
 from ...api import training
 from ...core.errors import InputError
+from ...core.progress import Progress
 from ...spec.model import ModelSpec
 from .model import ChromatinModel, Data, as_tracks, check_names, naming, observations
 
@@ -19,7 +20,8 @@ def learn(
     seed: Any = 0,
     restarts: int = 10,
     max_iter: int = 200,
-    progress: bool = False,
+    tol: float | None = None,
+    progress: Progress = False,
     threads: int | None = None,
     executor: Any = None,
 ) -> ChromatinModel:
@@ -28,13 +30,14 @@ def learn(
     Args:
         data: binarized files, folders of them, or `Tracks`.
         states: how many, or a model to train further. New states are E1, E2, ..., from the least marked to the most.
+        tol: by default, 1e-8 for each bin.
     """
     tracks = as_tracks(data)
     marks = tuple(states.marks if isinstance(states, ChromatinModel) else tracks[0].marks)
     check_names(marks)
     sequences = [observations(each, marks) for each in tracks]
     options: dict[str, Any] = {"max_iter": max_iter, "progress": progress, "threads": threads, "executor": executor}
-    options["tol"] = _TOLERANCE * sum(map(len, sequences))
+    options["tol"] = _TOLERANCE * sum(map(len, sequences)) if tol is None else tol
     if isinstance(states, ChromatinModel):
         with naming(tracks):
             fit = training.baum_welch(states.spec, sequences, **options)

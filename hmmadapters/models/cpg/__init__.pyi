@@ -1,6 +1,7 @@
-from .builders import default, eight_state, train, two_state
-from .calling import Island
-from .finder import find_islands
+from .calling import Island, Islands
+from .model import default, eight_state, two_state
+from .prediction import find_islands
 from .settings import Rule, Training
+from .training import train
 
-__all__ = ["Island", "Rule", "Training", "default", "eight_state", "find_islands", "train", "two_state"]
+__all__ = ["Island", "Islands", "Rule", "Training", "default", "eight_state", "find_islands", "train", "two_state"]

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.alphabets import DNA
 from ...core.arrays import Integers
-from .composition import cpg_positions, gc_and_observed_expected
-from .dense import dense_parts
-from .posterior import CERTAIN
+from ...core.frames import Rows
+from .posterior import CERTAIN, Track
 from .settings import Rule
-from .track import Track
+
+C, G = DNA.encode("CG").tolist()  # ambiguity letters count towards length, and never as C or G
 
 
 class Island(NamedTuple):
@@ -26,6 +27,12 @@ class Island(NamedTuple):
     @property
     def length(self) -> int:
         return self.end - self.start
+
+
+class Islands(Rows[Island]):
+    """A list of islands."""
+
+    columns = Island._fields
 
 
 def call_islands(track: Track, rule: Rule) -> Iterator[Island]:
@@ -48,3 +55,42 @@ def _parts(bases: Integers, rule: Rule) -> list[tuple[int, int]]:
     if not rule.cpg_spacing:
         return [(0, len(bases))]
     return sorted(dense_parts(cpg_positions(bases), rule.cpg_spacing, rule.min_length))
+
+
+def cpg_positions(codes: Integers) -> Integers:
+    """Where the C of each CpG is."""
+    return np.flatnonzero((codes[:-1] == C) & (codes[1:] == G))
+
+
+def gc_and_observed_expected(codes: Integers) -> tuple[float, float]:
+    """The share of C and G, and CpGs x length / (Cs x Gs)."""
+    text = codes.tobytes()
+    cs, gs, cpgs = text.count(C), text.count(G), text.count(bytes([C, G]))
+    return (cs + gs) / len(text), cpgs * len(text) / (cs * gs) if cpgs else 0.0
+
+
+def dense_parts(cpgs: Integers, spacing: int, min_length: int) -> Iterator[tuple[int, int]]:
+    """The maximal scoring segments (Ruzzo and Tompa 1999) that are long enough, in no particular order.
+
+    `cpgs` holds the position of each CpG's C. A step from one CpG to the next scores `spacing` less its
+    length. A segment runs from a C to just after a G, and outscores every part of itself. That definition
+    has no direction, so the other strand has the same segments.
+    """
+    pending = [cpgs]
+    while pending:
+        cpgs = pending.pop()
+        if len(cpgs) < 2 or cpgs[-1] + 2 - cpgs[0] < min_length:
+            continue
+        totals = spacing * np.arange(len(cpgs)) - cpgs
+        gains = totals - np.minimum.accumulate(totals)
+        if not gains.any():
+            continue
+        # No segment crosses a new minimum, so cutting at all of them at once keeps long regions quick.
+        cuts = np.flatnonzero(gains == 0)
+        stops = np.append(cuts[1:], len(cpgs))
+        roomy = (stops - cuts > 1) & (cpgs[stops - 1] + 2 - cpgs[cuts] >= min_length)
+        for first, stop in zip(cuts[roomy].tolist(), stops[roomy].tolist(), strict=True):
+            last = first + int(gains[first:stop].argmax())
+            if cpgs[last] + 2 - cpgs[first] >= min_length:
+                yield int(cpgs[first]), int(cpgs[last]) + 2
+            pending.append(cpgs[last + 1 : stop])

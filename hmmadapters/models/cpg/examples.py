@@ -1,12 +1,14 @@
 """Cut an annotated genome into examples of islands and of background."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...core.arrays import Integers
 from ...core.errors import InputError
-from .stretches import stretches_of
+from ...formats.bed import Interval, field_text
+from ...formats.intervals import check_end, match_names
+from .contigs import contigs_of
 
 PIECE_LENGTH = 20_000  # long beside a repeat, short enough to sample a genome evenly
 
@@ -18,32 +20,26 @@ class Examples(NamedTuple):
 
 
 def gather_examples(
-    records: Iterable[tuple[str, Integers]], islands: Iterable[tuple[str, int, int]], max_background: int
+    records: Iterable[tuple[str, Integers]], islands: Sequence[Interval], max_background: int
 ) -> Examples:
-    """Islands on records that are not given are passed over, so a whole genome's BED suits one chromosome."""
+    """Islands on records that are not given are left out with a warning, so a whole genome's BED suits one chromosome."""
     by_record = _merged(islands)
     if not by_record:
         raise InputError("there are no islands to learn from")
     inside: list[Integers] = []
-    background, names = _EvenSample(max_background), []
+    background, lengths = _EvenSample(max_background), {}
     for name, codes in records:
-        names.append(name)
-        done = 0
-        for start, end in by_record.get(name, []):
-            if end > len(codes):
-                raise InputError(
-                    f"an island ends at {end:,}, but record {name!r} has {len(codes):,} bases; "
-                    "are they from the same assembly?"
-                )
+        lengths[name], done = len(codes), 0
+        for start, end in by_record.get(name) or by_record.get(field_text(name), []):
+            check_end(end, name, len(codes))
             background.add(codes[done:start])
-            inside += [stretch.codes.copy() for stretch in stretches_of(name, codes[start:end])]
+            inside += [contig.codes.copy() for contig in contigs_of(name, codes[start:end])]
             done = end
         background.add(codes[done:])
         del codes
-    if by_record.keys().isdisjoint(names):
-        raise InputError(
-            f"no island lies on a record: the islands are on {_some(by_record)}, the records are {_some(names)}"
-        )
+    # If much of the genome has no island while some islands have no record, the two files may name one record apart.
+    unannotated = sum(length for name, length in lengths.items() if not {name, field_text(name)} & by_record.keys())
+    match_names([each.record for each in islands], lengths, subset=unannotated < sum(lengths.values()) / 4)
     if not inside or not background.pieces:
         raise InputError(f"there are no known bases {'outside' if inside else 'inside'} the islands")
     return Examples(inside, background.pieces, background.length_seen)
@@ -58,11 +54,11 @@ class _EvenSample:
         self._limit, self._stride, self._n_seen, self._length = limit, 1, 0, 0
 
     def add(self, codes: Integers) -> None:
-        for stretch in stretches_of("", codes):
-            self.length_seen += len(stretch.codes)
-            for start in range(0, len(stretch.codes), PIECE_LENGTH):
+        for contig in contigs_of("", codes):
+            self.length_seen += len(contig.codes)
+            for start in range(0, len(contig.codes), PIECE_LENGTH):
                 if self._n_seen % self._stride == 0:
-                    self._keep(stretch.codes[start : start + PIECE_LENGTH].copy())
+                    self._keep(contig.codes[start : start + PIECE_LENGTH].copy())
                 self._n_seen += 1
 
     def _keep(self, piece: Integers) -> None:
@@ -73,19 +69,12 @@ class _EvenSample:
             self._length = sum(map(len, self.pieces))
 
 
-def _merged(islands: Iterable[tuple[str, int, int]]) -> dict[str, list[tuple[int, int]]]:
+def _merged(islands: Sequence[Interval]) -> dict[str, list[tuple[int, int]]]:
     by_record: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for name, start, end, *_ in sorted(islands, key=lambda island: island[1]):
-        if not 0 <= start <= end:
-            raise InputError(f"an island on {name!r} runs from {start} to {end}")
+    for name, start, end, _ in sorted(islands):
         merged = by_record[name]
         if merged and start <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1])
         else:
             merged.append((start, end))
     return by_record
-
-
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(map(repr, names[:3])) + (", ..." if len(names) > 3 else "")

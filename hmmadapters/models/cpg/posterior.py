@@ -1,9 +1,10 @@
-"""P(island) at each base, averaged over the two strands."""
+"""P(island) at each base."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +15,47 @@ from ...engine.parallel import map_in_order
 from ...inference.inference import visit_posteriors
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
-from .specs import ISLAND
-from .stretches import other_strand
+from ...core.arrays import Integers
+from .model import ISLAND
+from .contigs import Contig, other_strand
 
 # Posteriors are whole numbers out of CERTAIN: two bytes a base, and sums that are exact in any order.
 Levels: TypeAlias = NDArray[np.uint16]
 CERTAIN = 60_000
+BLOCK_LENGTH = 1 << 18  # a chromosome is read a block at a time, so that nothing else grows to its size
+
+
+@dataclass(frozen=True)
+class Track:
+    """P(island) along some contigs. Positions count along `batch`, in which they lie end to end."""
+
+    contigs: list[Contig]
+    batch: Batch
+    levels: Levels
+
+    def runs(self, classify: Callable[[Levels], NDArray[Any]]) -> Iterator[tuple[Integers, Integers, NDArray[Any]]]:
+        """Yield the starts, ends and classes of runs of one class, some at a time. No run spans two contigs."""
+        bounds, start = self.batch.bounds, 0
+        for first in range(0, len(self.levels), BLOCK_LENGTH):
+            classes = classify(self.levels[first : first + BLOCK_LENGTH + 1])
+            is_last = np.append(classes[1:] != classes[:-1], False)[:BLOCK_LENGTH]
+            low, high = bounds.searchsorted([first, first + BLOCK_LENGTH], "right")
+            is_last[bounds[low:high] - first - 1] = True
+            if (lasts := np.flatnonzero(is_last)).size:
+                ends = first + lasts + 1
+                yield np.append(start, ends[:-1]), ends, classes[lasts]
+                start = ends[-1]
+
+    def in_records(self, starts: Integers, ends: Integers) -> tuple[list[str], list[int], list[int]]:
+        """The record of each interval, and its start and end there."""
+        indices = self.batch.bounds.searchsorted(starts, "right") - 1
+        contigs = [self.contigs[index] for index in indices.tolist()]
+        shifts = np.array([contig.start for contig in contigs], np.int64) - self.batch.bounds[indices]
+        return [contig.record for contig in contigs], (starts + shifts).tolist(), (ends + shifts).tolist()
 
 
 def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: Callable[[float], None]) -> Levels:
-    """The posteriors of a batch. `advance` is told of the bases done, from any thread."""
+    """The posteriors of a batch, averaged over the two strands. `advance` is told of the bases done, from any thread."""
     states = [state for state, label in enumerate(spec.labels) if label == ISLAND]
     levels, lock = np.zeros(len(batch.values), np.uint16), threading.Lock()
 

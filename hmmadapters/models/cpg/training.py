@@ -1,37 +1,95 @@
 """Train a model on an annotated genome: an island state counted from the annotation, beside a learned background."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from ...api.conversion import accelerate
+from ...api.training import baum_welch
 from ...core.alphabets import DNA
 from ...core.arrays import Floats, Integers
-from ...core.errors import check_count
+from ...core.errors import InputError, check_count
+from ...core.progress import Progress
+from ...formats.intervals import read_intervals
+from ...formats.records import read_encoded
 from ...spec.model import ModelSpec
-from .background import learn_background
+from ...training.markov import conditionals, count_words
+from .calling import C, G, cpg_positions, dense_parts
+from .contigs import batch_of, both_strands
 from .examples import Examples, gather_examples
-from .markov import markov_chain
-from .settings import Training
-from .specs import GENOME, ISLAND
-from .stretches import both_strands
+from .model import GENOME, ISLAND
+from .settings import Rule, Training
+
+_PRIOR_WEIGHT = 100.0  # of a shorter context, in bases; cross-validation is flat from 30 to 1000
+_DECOY_LENGTH, _DECOY_FLANK = 100, 50
+_DECOY_SPACING = Rule.cpg_spacing
+_ORDINARY_PER_DECOY = 4  # in bases; chosen by cross-validation
+_MIN_ORDINARY = 400_000  # enough for the contexts of order 5, where decoys are rare
+_WINDOW = 200  # states start from windows of this length, and with about this mean stay
 
 # These repeats are islands by any textbook's definition, but annotations mask them, so the background would win them.
 _PURE_REPEATS = ("CG", "CCGG")
 _REPEAT_COPIES_PER_BASE = 0.002
 
 
-def train_spec(
-    records: Iterable[tuple[str, Integers]],
-    islands: Iterable[tuple[str, int, int]],
-    settings: Training,
-    threads: int | None = None,
-) -> ModelSpec:
-    """Nothing is random, and both strands are used."""
+def train(
+    sequences: Any, islands: Any, *, threads: int | None = None, progress: Progress = False, as_spec: bool = False, **settings: Any
+) -> Any:
+    """A model like the default, trained on both strands of your own genome. Nothing is random.
+
+    Args:
+        sequences: as for `find_islands`.
+        islands: the path of a BED file, or (record, start, end) rows. All other sequence counts as background.
+        as_spec: return a ModelSpec, without loading torch.
+        settings: fields of `Training`, such as `order=3`. As in the command, `iterations` is `max_iter`.
+    """
+    if "iterations" in settings:
+        settings["max_iter"] = settings.pop("iterations")
+    chosen = Training(**settings)
     if threads is not None:
         check_count("threads", threads)
-    examples = gather_examples(records, islands, settings.max_background)
-    background = learn_background(examples.background, settings, threads)
-    return _with_island_state(background, examples, settings.order)
+    examples = gather_examples(read_encoded(sequences), read_intervals(islands), chosen.max_background)
+    spec = _with_island_state(_background(examples.background, chosen, threads, progress), examples, chosen.order)
+    return spec if as_spec else accelerate(spec)
+
+
+def _background(pieces: list[Integers], settings: Training, threads: int | None, progress: Progress) -> ModelSpec:
+    """The background states, learned without labels from the sequence outside the islands.
+
+    Maximum likelihood on a fair sample would spend the states on the bulk of the genome, which nobody mistakes for
+    an island. So the sample is enriched in decoys: parts that are dense in CpG and yet not annotated, such as Alus.
+    """
+    n_states = settings.background_states
+    decoys = [decoy for piece in pieces for decoy in _decoys(piece)]
+    wanted = max(_ORDINARY_PER_DECOY * sum(map(len, decoys)), _MIN_ORDINARY)
+    ordinary = both_strands(pieces[:: max(sum(map(len, pieces)) // wanted, 1)])
+    decoys = both_strands(decoys)
+    seeds = [*_by_gc(ordinary, n_states - 1), decoys] if decoys and n_states > 1 else _by_gc(ordinary, n_states)
+    seed = ModelSpec(
+        np.full(n_states, 1 / n_states),
+        np.eye(n_states) * (1 - 1 / _WINDOW) + 1 / (_WINDOW * n_states),
+        [_markov_chain(examples, settings.order) for examples in seeds],
+        alphabet=DNA,
+    )
+    limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
+    return baum_welch(seed, batch_of(ordinary + decoys), pseudocount=1.0, threads=threads, progress=progress, **limits).model
+
+
+def _decoys(piece: Integers) -> list[Integers]:
+    parts = dense_parts(cpg_positions(piece), _DECOY_SPACING, _DECOY_LENGTH)
+    return [piece[max(start - _DECOY_FLANK, 0) : end + _DECOY_FLANK] for start, end in parts]
+
+
+def _by_gc(pieces: list[Integers], n_groups: int) -> list[list[Integers]]:
+    """Windows of the pieces, in equal groups of rising GC content."""
+    codes = np.concatenate(pieces)
+    windows = codes[: len(codes) // _WINDOW * _WINDOW].reshape(-1, _WINDOW)
+    if len(windows) < 2 * n_groups:  # each base is here twice, once for each strand
+        raise InputError(f"training needs at least {_WINDOW * n_groups:,} bases outside the islands")
+    gc = ((windows == C) | (windows == G)).mean(-1)
+    return [
+        list(windows[group]) for group in np.array_split(np.argsort(gc, kind="stable"), n_groups)
+    ]
 
 
 def _with_island_state(background: ModelSpec, examples: Examples, order: int) -> ModelSpec:
@@ -42,7 +100,7 @@ def _with_island_state(background: ModelSpec, examples: Examples, order: int) ->
         [[(1 - enter) * background.transitions, np.full((len(shares), 1), enter)], [leave * shares, 1 - leave]]
     )
     repeats = [DNA.encode(unit * int(_REPEAT_COPIES_PER_BASE * island_length)) for unit in _PURE_REPEATS]
-    island_emissions = markov_chain(both_strands(examples.islands + repeats), order)
+    island_emissions = _markov_chain(both_strands(examples.islands + repeats), order)
     return ModelSpec(
         np.append((1 - island_share) * shares, island_share),
         transitions,
@@ -56,3 +114,8 @@ def _with_island_state(background: ModelSpec, examples: Examples, order: int) ->
 def _long_run_shares(transitions: Floats) -> Floats:
     shares = np.linalg.matrix_power(transitions, 1 << 24).mean(0)
     return shares / shares.sum()
+
+
+def _markov_chain(pieces: list[Integers], order: int) -> Floats:
+    """P(base | the `order` bases before it), with an axis for each."""
+    return conditionals(count_words(pieces, order + 1), _PRIOR_WEIGHT, _PRIOR_WEIGHT).reshape((4,) * (order + 1))

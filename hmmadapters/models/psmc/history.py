@@ -10,16 +10,10 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_count
+from ...core.frames import frame_of_columns
 from ...formats.files import FilePath, writing
-from .coalescent import Parameters
-from .report import psmc_lines
-
-
-class Round(NamedTuple):
-    parameters: Parameters
-    log_likelihood: float  # under those parameters
-    occupancy: Floats  # the expected share of the bins in each interval, given the data
-    surrogate: tuple[float, float]  # what the M step raised to get here: before and after
+from .files import Round, psmc_lines
+from .model import Parameters
 
 
 class Sizes(NamedTuple):
@@ -34,13 +28,21 @@ class Sizes(NamedTuple):
         """The size at any times."""
         return self.sizes[np.maximum(self.times.searchsorted(times, "right") - 1, 0)]
 
+    def to_frame(self) -> Any:
+        """A pandas data frame, with each interval's start, end and size, and any band."""
+        return frame_of_columns(self._columns())
+
     def lines(self) -> Iterator[str]:
-        """A table, between tabs."""
+        """The same table, between tabs."""
+        columns = self._columns()
+        yield "\t".join(columns) + "\n"
+        yield from ("\t".join(f"{value:.6g}" for value in row) + "\n" for row in zip(*columns.values(), strict=True))
+
+    def _columns(self) -> dict[str, Floats]:
         columns = {"start": self.times, "end": np.append(self.times[1:], np.inf), "size": self.sizes}
         if self.lower is not None and self.upper is not None:
             columns |= {"lower": self.lower, "upper": self.upper}
-        yield "\t".join(columns) + "\n"
-        yield from ("\t".join(f"{value:.6g}" for value in row) + "\n" for row in zip(*columns.values(), strict=True))
+        return columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +82,15 @@ class History:
         ]
         return Sizes(own.times, own.sizes, *np.quantile(others, [(1 - level) / 2, (1 + level) / 2], axis=0))
 
+    def to_frame(self) -> Any:
+        """A pandas data frame, with each interval's start, end and size in psmc's units."""
+        return Sizes(self.parameters.times, self.parameters.sizes).to_frame()
+
     def save(self, path: FilePath) -> None:
         """As psmc writes it. Replicates follow the main fit, as in the joined file that psmc_plot.pl reads."""
         with writing(path) as file:
             for each in (self, *self.replicates):
-                file.writelines(psmc_lines(each))
+                file.writelines(psmc_lines(each.pattern, each.rounds, each.n_sequences, each.n_bins, each.n_heterozygous))
 
 
 def check_scale(mutation_rate: float, generation_time: float, bin_size: int) -> None:

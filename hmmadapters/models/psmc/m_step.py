@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...inference.counting import Counts
-from .coalescent import Parameters, factors
+from .model import Parameters, factors
 
 _RATES, _SIZES = np.log([1e-9, 1.0]), np.log([1e-4, 1e4])  # bounds, within which the formulas keep their digits
-_NUDGE = 1e-5
+_STEP = 1e-5  # of the central differences
 _KNEE = 0.1  # a step in log size costs its square up to about this, and its height beyond
 
 
@@ -30,34 +30,36 @@ class Surrogate:
         )
         self.heterozygous = counts.emissions[1]
         events = np.bincount(groups, (older + younger).sum(0))
-        self.stiffness = np.sqrt(np.r_[self.heterozygous.sum(), events.sum(), events] + 1 + smoothing / _KNEE)
+        self.scales = np.sqrt(np.r_[self.heterozygous.sum(), events.sum(), events] + 1 + smoothing / _KNEE)
 
     def __call__(self, logs: Floats) -> Any:
         values = np.exp(logs)
         parts = factors(values[..., :1], values[..., 1:2], self.times, values[..., 2 + self.groups])
         total = sum(part @ uses for part, uses in zip(parts, self.uses, strict=False))
-        return total + np.log(-np.expm1(parts.log_homozygous)) @ self.heterozygous - self.penalty(logs)
-
-    def penalty(self, logs: Floats) -> Any:
-        return self.smoothing * (np.hypot(np.diff(logs[..., 2:]), _KNEE) - _KNEE).sum(-1)
+        return total + np.log(-np.expm1(parts.log_homozygous)) @ self.heterozygous - penalty(logs, self.smoothing)
 
     def maximum(self, logs: Floats) -> Floats:
-        """Uphill from these, in units of each parameter's standard error."""
+        """L-BFGS from these parameters, each scaled by about its standard error."""
         from scipy.optimize import minimize
 
-        nudges, level = _NUDGE * np.eye(len(logs)), self(logs)
-        nudges = np.vstack([np.zeros(len(logs)), nudges, -nudges])
+        steps, level = _STEP * np.eye(len(logs)), self(logs)
+        steps = np.vstack([np.zeros(len(logs)), steps, -steps])
 
         def loss(scaled: Floats) -> tuple[float, Floats]:
-            here, *around = level - self(scaled / self.stiffness + nudges)
+            here, *around = level - self(scaled / self.scales + steps)
             up, down = np.reshape(around, (2, -1))
-            return here, (up - down) / (2 * _NUDGE * self.stiffness)
+            return here, (up - down) / (2 * _STEP * self.scales)
 
-        bounds = _bounds(logs) * self.stiffness[:, None]
+        bounds = _bounds(logs) * self.scales[:, None]
         found = minimize(
-            loss, logs * self.stiffness, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}
+            loss, logs * self.scales, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}
         )
-        return found.x / self.stiffness if found.fun < 0 else logs
+        return found.x / self.scales if found.fun < 0 else logs
+
+
+def penalty(logs: Floats, smoothing: float) -> Any:
+    """A pseudo-Huber loss on the steps in log size."""
+    return smoothing * (np.hypot(np.diff(logs[..., 2:]), _KNEE) - _KNEE).sum(-1)
 
 
 def parameters_of(logs: Floats, times: Floats, groups: Integers) -> Parameters:

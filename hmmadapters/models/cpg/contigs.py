@@ -1,4 +1,4 @@
-"""Cut records at their gaps, and gather the stretches between into batches worth a call to the engine."""
+"""Cut records at their gaps into contigs, and gather those into batches worth a call to the engine."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _GAP = re.compile(bytes(DNA.encode("NN")) + b"+")  # a lone N is an uncertain ba
 _COMPLEMENTS = bytes(NUCLEOTIDE_COMPLEMENTS).ljust(256)
 
 
-class Stretch(NamedTuple):
+class Contig(NamedTuple):
     """Part of a record, with no gap in it."""
 
     record: str
@@ -24,31 +24,31 @@ class Stretch(NamedTuple):
     codes: Integers
 
 
-def stretches_of(record: str, codes: Integers) -> Iterator[Stretch]:
+def contigs_of(record: str, codes: Integers) -> Iterator[Contig]:
     start = 0
     for gap in _GAP.finditer(codes.data):
         if gap.start() > start:
-            yield Stretch(record, start, codes[start : gap.start()])
+            yield Contig(record, start, codes[start : gap.start()])
         start = gap.end()
     if start < len(codes):
-        yield Stretch(record, start, codes[start:])
+        yield Contig(record, start, codes[start:])
 
 
-def in_groups(records: Iterable[tuple[str, Integers]]) -> Iterator[list[Stretch]]:
-    """The stretches in order, short ones together and long ones alone.
+def in_groups(records: Iterable[tuple[str, Integers]]) -> Iterator[list[Contig]]:
+    """The contigs in order, short ones together and long ones alone.
 
     A long record is let go before the next is read, because two chromosomes are twice the memory.
     """
-    group: list[Stretch] = []
+    group: list[Contig] = []
     length = 0
     for name, codes in records:
-        for stretch in stretches_of(name, codes):
-            if group and length + len(stretch.codes) > BATCH_LENGTH:
+        for contig in contigs_of(name, codes):
+            if group and length + len(contig.codes) > BATCH_LENGTH:
                 yield group
                 group, length = [], 0
-            group.append(stretch)
-            length += len(stretch.codes)
-            del stretch
+            group.append(contig)
+            length += len(contig.codes)
+            del contig
         if group and len(codes) > BATCH_LENGTH:
             yield group
             group, length = [], 0

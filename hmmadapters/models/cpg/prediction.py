@@ -6,17 +6,17 @@ from typing import Any
 from ...adapters import to_spec
 from ...core.arrays import Integers
 from ...core.errors import ImpossibleSequence, check_count
-from ...formats.dna_records import records_of
+from ...core.progress import Progress, Report, no_report, reporting
+from ...formats.records import read_encoded
 from ...spec.model import ModelSpec
-from . import specs
-from .calling import Island, call_islands
-from .posterior import island_levels
+from .calling import Island, Islands, call_islands
+from .contigs import Contig, batch_of, in_groups
+from .model import check_model, default_spec
+from .posterior import Track, island_levels
 from .settings import Rule
-from .stretches import Stretch, batch_of, in_groups
-from .track import Track
 
 
-def find_islands(sequence: Any, model: Any = None, *, threads: int | None = None, **rule: Any) -> list[Island]:
+def find_islands(sequence: Any, model: Any = None, *, threads: int | None = None, progress: Progress = False, **rule: Any) -> Islands:
     """The CpG islands of some DNA, in order. Its reverse complement has the same ones.
 
     Args:
@@ -26,8 +26,9 @@ def find_islands(sequence: Any, model: Any = None, *, threads: int | None = None
         threads: the two strands are decoded at once unless this is 1.
         rule: fields of `Rule`, such as `min_length=500`.
     """
-    spec = specs.default() if model is None else to_spec(model)
-    return list(scan(records_of(sequence), spec, Rule(**rule), threads=threads))
+    spec = default_spec() if model is None else to_spec(model)
+    with reporting(progress) as report:
+        return Islands(scan(read_encoded(sequence), spec, Rule(**rule), threads=threads, report=report))
 
 
 def scan(
@@ -37,17 +38,24 @@ def scan(
     *,
     threads: int | None = None,
     on_track: Sequence[Callable[[Track], None]] = (),
-    on_progress: Callable[[str, float], None] = lambda record, bases: None,
+    report: Report = no_report,
 ) -> Iterator[Island]:
-    """Stream the islands of encoded records. `on_progress` hears of each further lot of bases done."""
-    specs.check_model(spec)
+    """Stream the islands of encoded records. Each of `on_track` is given the posteriors as they are made."""
+    check_model(spec)
     if threads is not None:
         check_count("threads", threads)
 
-    def islands_of(group: list[Stretch]) -> list[Island]:
-        batch = batch_of([stretch.codes for stretch in group])
+    done = 0.0
+
+    def advance(bases: float) -> None:
+        nonlocal done
+        done += bases
+        report("Finding islands", int(done), None)
+
+    def islands_of(group: list[Contig]) -> list[Island]:
+        batch = batch_of([contig.codes for contig in group])
         try:
-            levels = island_levels(spec, batch, threads, lambda bases: on_progress(group[0].record, bases))
+            levels = island_levels(spec, batch, threads, advance)
         except ImpossibleSequence as error:
             record = group[error.sequence].record
             raise ImpossibleSequence(

@@ -11,14 +11,19 @@ over interval k. Since G' = 1 - G / size, that is the interval's width less the 
 recombination, with probability 1 - exp(-rho * the state's mean time). Twin: `hmmreference.coalescent`.
 """
 
+import math
+import re
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats, Integers
+from ...core.errors import InputError
 from ...spec.model import ModelSpec
-from .sequences import ALPHABET
 
+ALPHABET = Alphabet("TK")  # a bin without a heterozygous site, and one with
+MAX_INTERVALS = 512
 _LEAST = 1e-40  # no genome is long enough to tell this from 0, and it keeps training on its quickest route
 
 
@@ -72,3 +77,22 @@ def _before(values: Floats) -> Floats:
 
 def _after(values: Floats) -> Floats:
     return np.concatenate([values, np.zeros((*values.shape[:-1], 1))], -1)
+
+
+def groups_of(pattern: str) -> Integers:
+    """Which size each interval has. "4+25*2" means one size for 4 intervals, then 25 sizes for 2 each."""
+    terms = [
+        re.fullmatch(r"(?:([1-9]\d{0,8})\*)?([1-9]\d{0,8})", term) for term in "".join(str(pattern).split()).split("+")
+    ]
+    pairs = [(int(term[1] or 1), int(term[2])) for term in terms if term]
+    if len(pairs) < len(terms):
+        raise InputError(f"the pattern {pattern!r} is not a sum of whole numbers and their products, like '4+25*2+4+6'")
+    if not 2 <= (total := sum(count * width for count, width in pairs)) <= MAX_INTERVALS:
+        raise InputError(f"the pattern {pattern!r} has {total:,} intervals; it needs from 2 to {MAX_INTERVALS}")
+    widths = [width for count, width in pairs for _ in range(count)]
+    return np.repeat(np.arange(len(widths)), widths)
+
+
+def start_times(n_intervals: int, max_time: float) -> Floats:
+    """Li and Durbin's grid, even in log(1 + 10 t). The last interval starts at `max_time`, and has no end."""
+    return np.expm1(np.linspace(0, math.log1p(10 * max_time), n_intervals)) / 10

@@ -1,11 +1,16 @@
-"""The built-in models, as ModelSpecs. States labelled "island" are islands; the rest are labelled "genome"."""
+"""The built-in models. Their states are labelled "island" or "genome".
+
+Each comes as a ModelSpec, and as a pomegranate model. Only the second loads torch.
+"""
 
 import math
 from collections.abc import Callable
 from functools import cache
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
+from ...api.conversion import accelerate
 from ...core.alphabets import DNA, RNA
 from ...core.errors import InvalidModel, located
 from ...formats.model_file import read_model
@@ -35,6 +40,27 @@ _ISLAND_STEPS = (
 
 
 def two_state(
+    *,
+    genome_length: float = GENOME_LENGTH,
+    island_length: float = ISLAND_LENGTH,
+    genome_gc: float = GENOME_GC,
+    island_gc: float = ISLAND_GC,
+) -> Any:
+    """The textbook model: "genome" and "island" differ in GC content alone. Lengths are means, in bases."""
+    return accelerate(two_state_spec(genome_length, island_length, genome_gc, island_gc))
+
+
+def eight_state(*, genome_length: float = GENOME_LENGTH, island_length: float = ISLAND_LENGTH) -> Any:
+    """Durbin et al.'s dinucleotide model: "A-" to "T-" are labelled "genome", and "A+" to "T+" "island"."""
+    return accelerate(eight_state_spec(genome_length, island_length))
+
+
+def default() -> Any:
+    """The model that `find_islands` uses unless given another. It was trained on 22 Mb of human chromosome X."""
+    return accelerate(default_spec())
+
+
+def two_state_spec(
     genome_length: float = GENOME_LENGTH,
     island_length: float = ISLAND_LENGTH,
     genome_gc: float = GENOME_GC,
@@ -46,7 +72,7 @@ def two_state(
     return builder.spec()
 
 
-def eight_state(genome_length: float = GENOME_LENGTH, island_length: float = ISLAND_LENGTH) -> ModelSpec:
+def eight_state_spec(genome_length: float = GENOME_LENGTH, island_length: float = ISLAND_LENGTH) -> ModelSpec:
     builder, switches = ModelBuilder(DNA), _switches(genome_length, island_length)
     for label, other, steps in ((GENOME, ISLAND, _GENOME_STEPS), (ISLAND, GENOME, _ISLAND_STEPS)):
         for base, row in zip(DNA.symbols, steps, strict=True):
@@ -60,11 +86,12 @@ def eight_state(genome_length: float = GENOME_LENGTH, island_length: float = ISL
 
 
 @cache
-def default() -> ModelSpec:
+def default_spec() -> ModelSpec:
     return read_model(DEFAULT_FILE)
 
 
-BUILT_IN: dict[str, Callable[[], ModelSpec]] = {"default": default, "two-state": two_state, "eight-state": eight_state}
+BUILT_IN: dict[str, Callable[[], ModelSpec]] = {
+"default": default_spec, "two-state": two_state_spec, "eight-state": eight_state_spec,}
 
 
 def named(name: str) -> ModelSpec:

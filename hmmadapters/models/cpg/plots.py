@@ -9,14 +9,13 @@ from ...core.arrays import Integers
 from ...display.bins import Bins
 from ...display.text import colour
 from .calling import Island
-from .posterior import CERTAIN
-from .track import BLOCK_LENGTH, Track
+from .posterior import BLOCK_LENGTH, CERTAIN, Track
 
 MAX_RECORDS = 25  # a human genome's chromosomes
 
 
 class Picture:
-    """Holds a thousand bins for each record that it will draw, however long the records are."""
+    """Holds a thousand bins for each record that it will plot, however long the records are."""
 
     def __init__(self) -> None:
         self._lanes: dict[str, tuple[Bins, Bins]] = {}  # the posterior, and the islands
@@ -34,11 +33,11 @@ class Picture:
         return record
 
     def note_track(self, track: Track) -> None:
-        for stretch, levels in zip(track.stretches, track.batch.split(track.levels), strict=True):
-            if stretch.record in self._lanes:
+        for contig, levels in zip(track.contigs, track.batch.split(track.levels), strict=True):
+            if contig.record in self._lanes:
                 for first in range(0, len(levels), BLOCK_LENGTH):
                     block = levels[None, first : first + BLOCK_LENGTH] / np.float32(CERTAIN)
-                    self._lanes[stretch.record][0].add(stretch.start + first, block)
+                    self._lanes[contig.record][0].add(contig.start + first, block)
 
     def note_island(self, island: Island) -> Island:
         if island.record in self._lanes:

@@ -1,0 +1,98 @@
+"""Fit a history by EM, and again on resampled blocks of the genome."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ...core.errors import check_count
+from ...core.progress import Progress, reporting
+from ...inference.counting import Counts
+from ...spec.sequences import Batch
+from ...training.cluster import SpreadExamples
+from ...training.em import EM
+from ...training.examples import Examples
+from ...training.priors import check_amount
+from ...training.squarem import Squarem
+from .bins import heterozygous_odds, in_blocks, read_genome
+from .files import Round
+from .history import History, check_within
+from .m_step import Surrogate, bounded, parameters_of, penalty
+from .model import groups_of, start_times
+
+
+def fit(
+    data: Any,
+    *,
+    pattern: str = "4+25*2+4+6",
+    max_time: float = 15.0,
+    theta_over_rho: float = 5.0,
+    max_iter: int = 25,
+    iterations: int | None = None,
+    tol: float = 1e-4,
+    smoothing: float = 5.0,
+    bootstraps: int = 0,
+    block_length: int = 50_000,
+    seed: int | None = 0,
+    threads: int | None = None,
+    progress: Progress = False,
+    executor: Any = None,
+) -> History:
+    """Infer population size through time from a .psmcfa file, or from sequences of T, K and N.
+
+    Args:
+        pattern, max_time, theta_over_rho: as psmc's -p, -t and -r.
+        max_iter: the number of rounds, as psmc's -N. As in the command, it may be given as `iterations`.
+        tol: once an iteration gains less, the remaining rounds repeat the last, since psmc's scripts take round 20.
+        smoothing: the weight of a penalty on changes in size. With 0 there is none, and EM is plain, as in psmc.
+        bootstraps: how many times to fit again, on blocks of about `block_length` bins drawn with replacement.
+    """
+    groups, n_rounds = groups_of(pattern), max_iter if iterations is None else iterations
+    check_within("max_time", max_time, 0.1, 1000)
+    check_within("theta_over_rho", theta_over_rho, 1e-3, 1e3)
+    check_amount("smoothing", smoothing)
+    for name, count in (("max_iter", n_rounds), ("bootstraps", bootstraps), ("seed", seed or 0)):
+        check_count(name, count, minimum=0)
+    check_count("block_length", block_length)
+    (_, whole), times = read_genome(data), start_times(len(groups), max_time)
+    theta = min(1.0, heterozygous_odds(whole))
+    first = np.r_[math.log(theta), math.log(min(1.0, theta / theta_over_rho)), np.zeros(groups[-1] + 1)]
+
+    def history(stage: str, batch: Batch, weights: Any = None) -> History:
+        spec = parameters_of(first, times, groups).spec()
+        examples = Examples(spec, batch, weights=weights, threads=threads)
+        scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
+        em, rounds, gain = _em(first, scorer, times, groups, smoothing), [], (0.0, 0.0)
+        for number in range(n_rounds + 1):
+            if number and not em.converged:
+                logs, surrogate = em.model, Surrogate(em.statistics, times, groups, smoothing)
+                em.run(2 if smoothing else 1, tol)
+                gain = float(surrogate(logs)), float(surrogate(em.model))
+            called = em.statistics.emissions[:2]
+            occupancy = called.sum(0) / called.sum()
+            rounds.append(Round(parameters_of(em.model, times, groups), em.log_likelihoods[-1], occupancy, gain))
+            report(stage, number, n_rounds)
+        n_homozygous, n_heterozygous = called.sum(1).round().astype(int).tolist()
+        n_sequences = round(examples.weights.sum())
+        return History("".join(pattern.split()), rounds, n_sequences, n_homozygous + n_heterozygous, n_heterozygous)
+
+    blocks, rng = in_blocks(whole, block_length), np.random.default_rng(seed)
+    draws = (rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks))) for _ in range(bootstraps))
+    with reporting(progress) as report:
+        found = history("Fitting", whole)
+        replicates = [history(f"Replicate {number}", blocks, each) for number, each in enumerate(draws, 1)]
+    return replace(found, replicates=replicates)
+
+
+def _em(first: Floats, scorer: Any, times: Floats, groups: Integers, smoothing: float) -> EM[Floats, Counts]:
+    """EM on the logs of theta, rho and the free sizes."""
+    return EM(
+        first,
+        lambda logs: scorer.expected_counts(parameters_of(logs, times, groups).spec()),
+        lambda logs, counts: Surrogate(counts, times, groups, smoothing).maximum(logs),
+        log_prior=lambda logs: -float(penalty(logs, smoothing)),
+        # Without smoothing, only EM's slowness keeps the sizes from fitting noise.
+        squarem=Squarem(np.asarray, lambda _, logs: bounded(logs)) if smoothing else None,
+    )
