@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from hmmadapters import DNA, ModelSpec
+from hmmadapters.models.cpg.model import default_spec, eight_state_spec, two_state_spec
 from hmmadapters.formats.bed import read_bed
-from hmmadapters.formats.fasta import read_fasta
-from hmmadapters.models.cpg import Rule, Training, specs
-from hmmadapters.models.cpg.finder import scan
-from hmmadapters.models.cpg.training import train_spec
+from hmmadapters.formats.records import read_encoded
+from hmmadapters.models.cpg import Rule, Training, train
+from hmmadapters.models.cpg.prediction import scan
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "cpg"
 N_FOLDS, BLOCK_LENGTH = 5, 500_000
@@ -33,8 +33,8 @@ def scores(calls: Intervals, truth: Intervals) -> dict[str, tuple[float, float, 
 
 
 def load(name: str) -> tuple[np.ndarray, Intervals]:
-    (record,) = read_fasta(DATA / f"{name}.fa.gz", DNA)
-    return record.codes, [(start, end) for _, start, end in read_bed(DATA / f"{name}.islands.bed")]
+    ((_, codes),) = read_encoded(DATA / f"{name}.fa.gz")
+    return codes, [(start, end) for _, start, end, _ in read_bed(DATA / f"{name}.islands.bed")]
 
 
 def find(pieces: Iterable[tuple[str, np.ndarray]], spec: ModelSpec, rule: Rule) -> Intervals:
@@ -54,8 +54,9 @@ def cross_validate(codes: np.ndarray, truth: Intervals, settings: Training) -> I
     ]
     calls = []
     for fold in range(N_FOLDS):
-        others = [block for index, block in enumerate(blocks) if index % N_FOLDS != fold]
-        calls += find(blocks[fold::N_FOLDS], train_spec(others, islands, settings), Rule())
+        others = {name: np.ma.masked_greater(bases, 3) for name, bases in blocks if name not in dict(blocks[fold::N_FOLDS])}
+        spec = train(others, [each for each in islands if each[0] in others], as_spec=True, **vars(settings))
+        calls += find(blocks[fold::N_FOLDS], spec, Rule())
     return calls
 
 
@@ -79,10 +80,10 @@ def main() -> None:
             report(f"order {order}, {n_states} + 1 states", calls, truth)
         return
     for label, spec, rule in (
-        ("default", specs.default(), Rule()),
-        ("default, `--threshold 0.5 --cpg-spacing 0`", specs.default(), UNTRIMMED),
-        ("`eight-state`", specs.eight_state(), Rule()),
-        ("`two-state`", specs.two_state(), Rule()),
+        ("default", default_spec(), Rule()),
+        ("default, `--threshold 0.5 --cpg-spacing 0`", default_spec(), UNTRIMMED),
+        ("`eight-state`", eight_state_spec(), Rule()),
+        ("`two-state`", two_state_spec(), Rule()),
         ("no model: the rule alone", ModelSpec([1], [[1]], [[0.25] * 4], alphabet=DNA, labels=["island"]), Rule()),
     ):
         report(label, find([("0", codes)], spec, rule), truth)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import hmmadapters as ha
-from hmmadapters.models.cpg import specs
+from hmmadapters.models.cpg.model import DEFAULT_FILE
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "cpg"
 
@@ -28,7 +28,7 @@ def main() -> None:
         alphabet=ha.DNA,
         check_sums=True,
     )
-    ha.save(short, specs.DEFAULT_FILE)
+    ha.save(short, DEFAULT_FILE)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def is_one(source: Any) -> bool:
     if isinstance(source, list | tuple) and source and isinstance(source[0], int | np.integer):
         return True
     if hasattr(source, "__array__"):
-        return np.ndim(source) == 1 and np.asarray(source).dtype.kind in "iuf"
+        return np.asarray(source).dtype.kind in "iuf"
     return isinstance(source, str | bytes | bytearray | Record) or hasattr(getattr(source, "seq", source), "__bytes__")
 
 
@@ -136,7 +136,7 @@ def _letters(sequence: Any, alphabet: Alphabet | None) -> bytes:
 def _spelled(codes: Any, alphabet: Alphabet) -> bytes:
     """A masked code is an unknown letter."""
     symbols = "".join(alphabet.symbols)
-    if not np.isin(np.ma.filled(codes, 0), range(len(symbols))).all():
+    if codes.shape[1:] not in ((), (1,)) or not np.isin(np.ma.filled(codes, 0), range(len(symbols))).all():
         raise InvalidSequence(f"{alphabet!r} is text, or a flat array of 0 to {len(symbols) - 1} for {symbols}")
     letters = symbols + ("X" if "N" in symbols else "N")
     return np.ma.filled(codes, len(symbols)).astype(np.uint8).tobytes().translate(letters.encode().ljust(256))

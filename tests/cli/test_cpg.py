@@ -7,8 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 import hmmadapters as ha
+from hmmadapters.models.cpg.model import BUILT_IN, eight_state_spec, two_state_spec
 from hmmadapters.cli import app
-from hmmadapters.models.cpg import find_islands, finder, specs
+from hmmadapters.models.cpg import find_islands, prediction
 from tests.models.dna import PLANTED, planted
 
 FASTA = f">a first\n{planted()}\n>b\n{planted(5).lower()}\n"
@@ -40,9 +41,9 @@ def test_the_columns_are_bed6_and_then_the_measures():
     assert rows(run("cpg in.fa").stdout)[0] == ["a", "1000", "1600", "CpG_1", score, ".", "600", *measures]
 
 
-@pytest.mark.parametrize("model", [*specs.BUILT_IN, "saved.json"])
+@pytest.mark.parametrize("model", [*BUILT_IN, "saved.json"])
 def test_every_model_finds_the_planted_islands(model):
-    ha.save(specs.eight_state(), "saved.json")
+    ha.save(eight_state_spec(), "saved.json")
     result = run(f"cpg in.fa --model {model} --threads 1")
     assert (result.exit_code, [row[:3] for row in rows(result.stdout)]) == (0, EXPECTED)
 
@@ -81,7 +82,7 @@ def test_outputs_go_to_files():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_input_is_explained_and_changes_no_file(content, options, message):
-    ha.save(specs.two_state(), "bad.json")
+    ha.save(two_state_spec(), "bad.json")
     Path("bad.json").write_text(Path("bad.json").read_text().replace("0.99999", "0.5"))
     for name, data in (("in.fa", content), ("out.bed", b"old"), ("out.bg", b"old")):
         Path(name).write_bytes(data)
@@ -96,7 +97,7 @@ def test_ctrl_c_is_quiet_and_writes_nothing(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(finder, "island_levels", interrupt)
+    monkeypatch.setattr(prediction, "island_levels", interrupt)
     result = run("cpg in.fa -o out.bed")
     assert (result.exit_code, result.stderr, list(Path().iterdir())) == (130, "", [Path("in.fa")])
 

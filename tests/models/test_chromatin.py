@@ -47,6 +47,7 @@ def test_chromhmms_model_gives_its_likelihood_segments_and_enrichment():
     assert model.log_likelihood(tracks) == pytest.approx(-346_070.77, abs=0.01)
     found = chromatin.segment(model, tracks)["GM12878"]
     theirs = gzip.decompress(data_file("chromatin/GM12878_10_segments.bed.gz").read_bytes())
+    assert len(found.to_frame()) == theirs.count(b"\n")
     assert "".join(found.bed_lines()).encode() == theirs
     starts = chromatin.enrichment(found, data_file("chromatin/hg18_chr11_tss.bed"), by_bin=True)
     assert (round(starts.overlap_share[7], 3), round(starts.fold[7], 1)) == (0.307, 35.9)
@@ -78,6 +79,11 @@ def test_a_model_with_few_digits_is_renormalised_and_keeps_its_zeros():
     model = chromatin.load("m.txt")
     assert model.spec.start.tolist() == [0, 1, 0] and model.marks[1] == "no\u00a0break"
     assert_allclose(model.spec.transitions, 1 / 3, rtol=1e-12)
+
+
+def test_a_pruned_model_has_a_shorter_heading():
+    Path("pruned.txt").write_text("3\t3\tE\n" + Path("truth.txt").read_text().split("\n", 1)[1])
+    assert_array_equal(chromatin.load("pruned.txt").emissions, EMISSIONS)
 
 
 @pytest.mark.parametrize("ends", [(9, 2), (-1, 2), (0, 10**30)])
@@ -116,7 +122,7 @@ def test_files_as_people_save_them(text):
         (CLEAN, "f --states 2 -o f", "is an input"),
         (CLEAN, "f --states 2 --save-model no/m", "no such folder"),
         (CLEAN, "in --states 2", "a BED file each"),
-        ("1\t0\t9\n", "in -o {cell} --model truth.txt --enrich f", "f: no interval covers"),
+        ("1\t0\t9\n", "in -o {cell} --model truth.txt --enrich f", "f: intervals are on '1', but the sequence is named 'chr1'"),
         ("2\t1\tE\t0\t0\nprobinit\t1\t1\n", "in -o {cell} --model f", "no line for probinit 2"),
     ],
 )

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
+from hmmadapters.models.cpg.model import default_spec
 from hmmadapters.models import cpg
-from hmmadapters.models.cpg import specs
 from tests.models.dna import PLANTED, places, planted
 
 
@@ -62,7 +62,7 @@ def test_each_builder_makes_a_pomegranate_model_that_finds_islands(build):
 
 
 def test_changing_a_built_model_leaves_the_default_alone():
-    before = specs.default().emissions.probabilities.copy()
+    before = default_spec().emissions.probabilities.copy()
     for parameter in cpg.default().parameters():
         parameter.data.zero_()
-    np.testing.assert_array_equal(specs.default().emissions.probabilities, before)
+    np.testing.assert_array_equal(default_spec().emissions.probabilities, before)

@@ -10,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hmmadapters as ha
+from hmmadapters.models.cpg.model import BUILT_IN, default_spec, two_state_spec
 from benchmarks import cpg_accuracy
-from hmmadapters.models.cpg import Rule, find_islands, specs, stretches, track
-from hmmadapters.models.cpg.dense import dense_parts
-from hmmadapters.models.cpg.finder import scan
+from hmmadapters.models.cpg import Rule, find_islands, contigs, posterior
+from hmmadapters.models.cpg.calling import dense_parts
+from hmmadapters.models.cpg.prediction import scan
+from hmmadapters.models.cpg.files import bedgraph_lines
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted, random_dna, reverse_complement
 
@@ -25,17 +27,18 @@ MOSAICS = st.lists(PIECES, min_size=1, max_size=10).map("".join)
 
 
 def steps_of(records, spec=None):
-    steps = []
+    lines = []
     encoded = [(name, ha.DNA.encode(dna)) for name, dna in records.items()]
-    islands = list(scan(encoded, spec or specs.default(), Rule(), on_track=[lambda each: steps.extend(each.steps())]))
-    return islands, steps
+    islands = list(scan(encoded, spec or default_spec(), Rule(), on_track=[lambda each: lines.extend(bedgraph_lines(each))]))
+    rows = map(str.split, "".join(lines).splitlines())
+    return islands, [(record, int(start), int(end), float(value)) for record, start, end, value in rows]
 
 
 def test_planted_islands_are_found_and_measured():
     dna = planted()
     islands = find_islands(dna)
     assert places(islands) == PLANTED
-    forward, reverse = (ha.posteriors(specs.default(), each)["island"] for each in (dna, reverse_complement(dna)))
+    forward, reverse = (ha.posteriors(default_spec(), each)["island"] for each in (dna, reverse_complement(dna)))
     for each in islands:
         text = dna[each.start : each.end]
         cs, gs = text.count("C"), text.count("G")
@@ -51,11 +54,11 @@ def test_a_pure_cpg_repeat_is_an_island(unit):
     assert (found.start, found.end) == pytest.approx((1000, 1600), abs=5)
 
 
-@pytest.mark.parametrize("name", specs.BUILT_IN)
+@pytest.mark.parametrize("name", BUILT_IN)
 @settings(max_examples=40)
 @given(dna=MOSAICS)
 def test_the_other_strand_has_the_same_islands(name, dna):
-    spec = specs.BUILT_IN[name]()
+    spec = BUILT_IN[name]()
     forward, reverse = (find_islands(each, spec, min_length=20) for each in (dna, reverse_complement(dna)))
     assert forward == [each._replace(start=len(dna) - each.end, end=len(dna) - each.start) for each in reverse[::-1]]
     assert not any("NN" in dna[each.start : each.end] for each in forward)
@@ -95,8 +98,8 @@ def test_results_do_not_depend_on_batches_blocks_or_threads(monkeypatch):
     expected = tuple([item for result in alone for item in result[part]] for part in (0, 1))
     assert steps_of(records) == expected
     assert find_islands(records, threads=1) == find_islands(records, threads=2) == expected[0]
-    monkeypatch.setattr(stretches, "BATCH_LENGTH", 700)
-    monkeypatch.setattr(track, "BLOCK_LENGTH", 100)
+    monkeypatch.setattr(contigs, "BATCH_LENGTH", 700)
+    monkeypatch.setattr(posterior, "BLOCK_LENGTH", 100)
     assert steps_of(records) == expected
 
 
@@ -105,12 +108,12 @@ def test_steps_are_the_rounded_posteriors_and_skip_gaps():
     _, steps = steps_of({"a": "NNN" + dna + "NN"})
     _, starts, ends, values = zip(*steps, strict=True)
     assert (starts, ends[-1]) == ((3, *ends[:-1]), 3 + len(dna))
-    forward, reverse = (ha.posteriors(specs.default(), each)["island"] for each in (dna, reverse_complement(dna)))
+    forward, reverse = (ha.posteriors(default_spec(), each)["island"] for each in (dna, reverse_complement(dna)))
     assert np.repeat(values, np.subtract(ends, starts)) == pytest.approx((forward + reverse[::-1]) / 2, abs=0.00502)
 
 
 def test_a_long_record_is_let_go_before_the_next_is_read(monkeypatch):
-    monkeypatch.setattr(stretches, "BATCH_LENGTH", 1000)
+    monkeypatch.setattr(contigs, "BATCH_LENGTH", 1000)
     held = []
 
     def records():
@@ -121,7 +124,7 @@ def test_a_long_record_is_let_go_before_the_next_is_read(monkeypatch):
             del codes
             held.append(watch() is not None)
 
-    assert len(list(scan(records(), specs.default(), Rule(), threads=1))) == 4
+    assert len(list(scan(records(), default_spec(), Rule(), threads=1))) == 4
     assert held == [False, False]
 
 
@@ -150,7 +153,7 @@ def test_each_minimum_can_reject(rule):
 
 def test_untrimmed_islands_are_the_runs_above_the_threshold():
     dna = planted()
-    forward, reverse = (ha.posteriors(specs.default(), each)["island"] for each in (dna, reverse_complement(dna)))
+    forward, reverse = (ha.posteriors(default_spec(), each)["island"] for each in (dna, reverse_complement(dna)))
     edges = np.flatnonzero(np.diff(forward + reverse[::-1] > 1)) + 1
     assert np.ravel(places(find_islands(dna, threshold=0.5, cpg_spacing=0))).tolist() == edges.tolist()
 
@@ -165,7 +168,7 @@ def test_untrimmed_islands_are_the_runs_above_the_threshold():
         ({"threads": 0}, "threads"),
         ({"model": ha.ModelSpec([1], [[1]], [[0.25] * 4], alphabet=ha.DNA)}, "no state is named or labelled 'island'"),
         ({"model": ha.ModelSpec([1], [[1]], [[0.5, 0.5]], alphabet="HT")}, "alphabet DNA"),
-        ({"sequence": {"x": "AT", "y": "C", "z": "A"}, "model": specs.two_state(9, 9, 0, 0)}, "'y' is impossible"),
+        ({"sequence": {"x": "AT", "y": "C", "z": "A"}, "model": two_state_spec(9, 9, 0, 0)}, "'y' is impossible"),
     ],
 )
 def test_bad_arguments_are_explained(arguments, message):

@@ -1,16 +1,17 @@
 import numpy as np
 
 from hmmadapters import DNA
-from hmmadapters.models.cpg import finder, picture, specs
+from hmmadapters.models.cpg.model import default_spec
+from hmmadapters.models.cpg import plots, prediction
 from hmmadapters.models.cpg.settings import Rule
 
 
 def test_the_longest_records_are_drawn_with_their_gaps_and_islands(monkeypatch):
-    monkeypatch.setattr(picture, "MAX_RECORDS", 2)
+    monkeypatch.setattr(plots, "MAX_RECORDS", 2)
     texts = {"a": "AT" * 9, "b": "N" * 500 + "AT" * 900 + "CGGC" * 100 + "AT" * 900, "c": "", "d": "AT" * 20, "e": "A"}
-    drawn = picture.Picture()
+    drawn = plots.Picture()
     records = map(drawn.note_record, ((name, DNA.encode(text)) for name, text in texts.items()))
-    [island] = map(drawn.note_island, finder.scan(records, specs.default(), Rule(), on_track=[drawn.note_track]))
+    [island] = map(drawn.note_island, prediction.scan(records, default_spec(), Rule(), on_track=[drawn.note_track]))
     top, bottom = drawn.figure().axes
     assert (top.get_ylabel(), bottom.get_ylabel()) == ("b", "d")
     assert "longest 2 of 5" in top.get_title("left")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
+from hmmadapters.models.cpg.model import default_spec
 from hmmadapters.models import cpg
-from hmmadapters.models.cpg import specs
 from hmmadapters.models.cpg.examples import gather_examples
-from hmmadapters.models.cpg.markov import markov_chain
+from hmmadapters.formats.intervals import read_intervals
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted
 
@@ -35,29 +35,26 @@ def test_a_cpg_rich_repeat_that_is_not_annotated_is_learned_as_background():
 
 def test_overlapping_islands_are_merged_and_other_records_passed_over():
     records = [("a", ha.DNA.encode("AACCGGTTNNAA"))]
-    examples = gather_examples(records, [("a", 3, 6), ("other", 0, 99), ("a", 2, 4)], max_background=100)
+    with pytest.warns(UserWarning, match="1 of 3 intervals are left out"):
+        examples = gather_examples(records, read_intervals([("a", 3, 6), ("other", 0, 99), ("a", 2, 4)]), 100)
     assert list(map(ha.DNA.decode, examples.islands)) == ["CCGG"]
     assert list(map(ha.DNA.decode, examples.background)) == ["AA", "TT", "AA"]
 
 
 def test_the_background_is_sampled_evenly_within_its_limit():
     records = [(str(number), np.full(10, number // 16, np.uint8)) for number in range(64)]
-    examples = gather_examples([*records, ("x", ha.DNA.encode("CG"))], [("x", 0, 2)], max_background=80)
+    examples = gather_examples([*records, ("x", ha.DNA.encode("CG"))], read_intervals([("x", 0, 2)]), max_background=80)
     assert [piece[0] for piece in examples.background] == [0, 0, 1, 1, 2, 2, 3, 3]
     assert examples.background_length == 640
-
-
-def test_words_are_not_counted_across_pieces_or_unknown_bases():
-    chain = markov_chain([ha.DNA.encode(text) for text in ["AC", "GNT"] * 100], order=1)
-    order_zero = np.array([25, 125, 25, 25]) / 200  # AC, 100 times, is the only word
-    assert chain == pytest.approx(np.array([(order_zero + np.eye(4)[1]) / 2, *[order_zero] * 3]))
 
 
 @pytest.mark.parametrize(
     ("genome", "islands", "settings", "message"),
     [
         (GENOME, [], {}, "no islands"),
-        (GENOME, [("0", 1, 9)], {}, "islands are on '0', the records are 'chr0'"),
+        (GENOME, [("0", 1, 9)], {}, "on '0', but the sequence is named 'chr0'"),
+        (GENOME, [*ISLANDS, ("2", 1, 9)], {}, "on '2', but the sequence is named 'chr2'"),
+        (GENOME, [ISLANDS[0], ("NC_000002", 1, 9)], {}, "on 'NC_000002', not among the sequences"),
         (GENOME, [("chr0", 1, 6001)], {}, "same assembly"),
         (GENOME, [("chr0", 9, 1)], {}, "from 9 to 1"),
         (GENOME, ISLANDS, {"order": 20}, "order must be at most"),
@@ -73,7 +70,7 @@ def test_unusable_examples_are_explained(genome, islands, settings, message):
 
 def test_the_shipped_model_is_what_training_gives():
     spec = cpg.train(data_file("cpg/human_train.fa.gz"), data_file("cpg/human_train.islands.bed"), as_spec=True)
-    shipped = specs.default()
+    shipped = default_spec()
     # The file has four decimals, and a row's largest entry takes up the rounding of the other three.
     np.testing.assert_allclose(shipped.emissions.probabilities, spec.emissions.probabilities, rtol=0, atol=3e-4)
     np.testing.assert_allclose(shipped.transitions, spec.transitions, rtol=1e-3)

@@ -14,8 +14,8 @@ import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.inference.counting import Counts
 from hmmadapters.models import psmc
-from hmmadapters.models.psmc.intervals import groups_of, start_times
-from hmmadapters.models.psmc.maximising import Surrogate, parameters_of
+from hmmadapters.models.psmc.model import groups_of, start_times
+from hmmadapters.models.psmc.m_step import Surrogate, parameters_of
 from hmmreference.coalescent import psmc_model
 
 SMALL = {"pattern": "4*3", "max_time": 5, "iterations": 4}
@@ -97,11 +97,24 @@ def test_the_command_writes_what_psmcs_scripts_read():
     assert table.shape == (12, 5) and "years ago" in Path("p.svg").read_text()
 
 
+def test_the_columns_of_rs_lines_are_those_of_psmc():
+    """At a constant size, psmc's formulas reduce to these, with C_pi = 1."""
+    history = psmc.fit(BINS, pattern="4*3", max_time=5, max_iter=0)
+    history.save("out.psmc")
+    rows = np.array([line.split()[2:] for line in Path("out.psmc").read_text().split("\n") if line.startswith("RS")], float)
+    rho, edges = history.parameters.rho, np.append(TRUTH.times, 1e3)
+    c_sigma, prior, pi = 1 / rho + 0.5, -np.diff(np.exp(-edges)), -np.diff((1 + edges) * np.exp(-edges))
+    sigma = (prior / rho + pi / 2) / c_sigma
+    posterior = np.asarray(ha.posteriors(history.parameters.spec(), BINS)).mean(0)
+    expected = np.column_stack([TRUTH.times, np.ones(12), len(BINS) / c_sigma * sigma, sigma, posterior])
+    assert_allclose(rows, expected, rtol=0, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         (">a\nTTACGT\n", "", "f: record 'a': 'A' at position 2"),
-        (">a\nTTNT\n", "", "f: no bin is heterozygous"),
+        (">a\nTTNT\n", "", "no bin is heterozygous"),
         (">a\nTK\n>a\nTK\n", "", "two records are named 'a'"),
         ("TTKT\n", "", "not FASTA"),
         (">a\nTK\n", "-p 4+*2", "not a sum of whole numbers"),

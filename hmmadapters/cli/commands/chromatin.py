@@ -2,15 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import typer
 
 from ..options import Plot, Scheduler, Seed, Threads
-
-if TYPE_CHECKING:
-    from ...models.chromatin import Enrichment
 
 _CELL = "{cell}"
 
@@ -47,8 +44,9 @@ def chromatin(
     from ...formats.files import check_distinct, display_name, writing
     from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
+    from ...models.chromatin.files import enrichment_lines
     from ...plots.saving import check_plot_path, save
-    from ..messages import announcing_compilation
+    from ..messages import watching
 
     if (states is None) == (model is None):
         raise InputError("give either --states, to learn a model, or --model")
@@ -64,11 +62,11 @@ def chromatin(
     check_distinct(inputs, [*beds.values(), save_model, enrichments, plot])
     intervals = {path: read_bed(path) for path in enrich or ()}
     found: Any = states if model is None else domain.load(model)
-    with connected(scheduler) as executor, announcing_compilation():
-        options: dict[str, Any] = {"threads": threads, "executor": executor}
+    with connected(scheduler) as executor, watching() as report:
+        options: dict[str, Any] = {"threads": threads, "progress": report, "executor": executor}
         if model is None or iterations:
-            search = {"seed": seed, "restarts": restarts, "max_iter": 200 if iterations is None else iterations}
-            found = domain.learn(tracks, found, progress=sys.stderr.isatty(), **search, **options)  # type: ignore[arg-type]
+            search: dict[str, Any] = {"seed": seed, "restarts": restarts, "max_iter": 200 if iterations is None else iterations}
+            found = domain.learn(tracks, found, **search, **options)
             score = found.training_log_likelihood
         else:
             score = found.log_likelihood(tracks, threads=threads)
@@ -78,29 +76,19 @@ def chromatin(
         found.save(save_model)
     for cell, segmentation in segmentations.items():
         segmentation.write_bed(beds[cell])
-    table: dict[tuple[str, str], Enrichment] = {}
+    table: dict[tuple[str, str], domain.Enrichment] = {}
     for path, rows in intervals.items():
         with located(display_name(path)):
             table |= {(cell, path): domain.enrichment(each, rows) for cell, each in segmentations.items()}
     if enrichments is not None:
         with writing(enrichments) as file:
-            file.write(_as_text(table))
+            file.writelines(enrichment_lines(table))
     elif table:
-        sys.stderr.write(_as_text(table))
+        sys.stderr.writelines(enrichment_lines(table))
     if plot is not None:
         is_plain = len({Path(path).name for path in intervals}) == len(intervals)
         columns = {f"{cell} {Path(path).name if is_plain else path}": each for (cell, path), each in table.items()}
         save(domain.plot(found, columns), plot)
-
-
-def _as_text(table: "dict[tuple[str, str], Enrichment]") -> str:
-    from ...formats.bed import field_text
-
-    lines = ["cell\tintervals\tstate\tgenome_share\toverlap_share\tfold\n"]
-    for names, found in table.items():
-        for state, *numbers in zip(*found, strict=True):
-            lines.append("\t".join([*map(field_text, (*names, state)), *(f"{each:.6g}" for each in numbers)]) + "\n")
-    return "".join(lines)
 
 
 COMMANDS = [chromatin]

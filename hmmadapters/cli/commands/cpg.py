@@ -1,12 +1,13 @@
-"""`hmmadapters cpg`: CpG islands, as BED."""
+"""`hmmadapters cpg` and `cpg-train`: find CpG islands, and train a model for another genome."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ...models.cpg.settings import Rule
+from ...models.cpg.settings import Rule, Training
 from ..options import Fasta, Output, Plot, Threads
 
 
@@ -29,13 +30,14 @@ def cpg(
     threads: Threads = None,
 ) -> None:
     """Find CpG islands. Writes BED6, then length, GC fraction, CpG observed/expected and mean posterior."""
-    from ...core.alphabets import DNA
-    from ...formats.fasta import read_fasta
     from ...formats.files import check_distinct, writing
-    from ...models.cpg import finder, reports, specs
-    from ...models.cpg.picture import Picture
+    from ...formats.records import read_encoded
+    from ...models.cpg.files import bedgraph_lines, island_lines
+    from ...models.cpg.model import BUILT_IN, named
+    from ...models.cpg.plots import Picture
+    from ...models.cpg.prediction import scan
     from ...plots.saving import check_plot_path, save
-    from ..messages import working
+    from ..messages import watching
 
     rule = Rule(
         threshold=threshold,
@@ -46,19 +48,50 @@ def cpg(
         min_posterior=min_posterior,
     )
     check_plot_path(plot)
-    check_distinct(inputs=[fasta, None if model in specs.BUILT_IN else model], outputs=[output, bedgraph, plot])
-    spec, picture = specs.named(model), Picture()
+    check_distinct(inputs=[fasta, None if model in BUILT_IN else model], outputs=[output, bedgraph, plot])
+    spec, picture = named(model), Picture()
     with ExitStack() as stack:
         bed = stack.enter_context(writing(output))
-        on_track = [] if bedgraph is None else [reports.bedgraph_writer(stack.enter_context(writing(bedgraph)))]
-        advance = stack.enter_context(working("Finding islands", "-" if bedgraph == "-" else output))
-        records: Iterator[tuple[str, Any]] = read_fasta(fasta, DNA)
+        on_track: list[Callable[[Any], None]] = []
+        if bedgraph is not None:
+            graph = stack.enter_context(writing(bedgraph))
+            on_track.append(lambda track: graph.writelines(bedgraph_lines(track)))
+        report = stack.enter_context(watching("-" if bedgraph == "-" else output))
+        records = read_encoded(Path(fasta))
         if plot is not None:
             records, on_track = map(picture.note_record, records), [*on_track, picture.note_track]
-        islands = finder.scan(records, spec, rule, threads=threads, on_track=on_track, on_progress=advance)
-        reports.write_bed(map(picture.note_island, islands), bed)
+        islands = scan(records, spec, rule, threads=threads, on_track=on_track, report=report)
+        bed.writelines(island_lines(map(picture.note_island, islands)))
         if plot is not None:
             save(picture.figure(), plot)
 
 
-COMMANDS = [cpg]
+def cpg_train(
+    fasta: Fasta,
+    bed: Annotated[str, typer.Argument(metavar="BED", help="All the islands of those records.")],
+    output: Output = "-",
+    order: Annotated[int, typer.Option(help="How many bases before it a base depends on.")] = Training.order,
+    background_states: Annotated[int, typer.Option(help="States beside the island's.")] = Training.background_states,
+    iterations: Annotated[int, typer.Option(help="Rounds of Baum-Welch.")] = Training.max_iter,
+    max_background: Annotated[int, typer.Option(help="The most background bases to use.")] = Training.max_background,
+    threads: Threads = None,
+) -> None:
+    """Train a model for `cpg --model` on a genome and its known islands."""
+    from ...core.errors import located
+    from ...formats.bed import read_bed
+    from ...formats.files import check_distinct, display_name
+    from ...formats.model_file import write_model
+    from ...models.cpg.training import train
+    from ..messages import watching
+
+    settings = Training(
+        order=order, background_states=background_states, max_iter=iterations, max_background=max_background
+    )
+    check_distinct(inputs=[fasta, bed], outputs=[output])
+    islands = read_bed(bed)
+    with watching() as report, located(f"training on {display_name(fasta)} and {display_name(bed)}"):
+        spec = train(Path(fasta), islands, threads=threads, progress=report, as_spec=True, **vars(settings))
+    write_model(spec, output)
+
+
+COMMANDS = [cpg, cpg_train]

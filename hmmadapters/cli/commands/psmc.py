@@ -39,7 +39,7 @@ def psmc(
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
     from ...plots.saving import check_plot_path, save
-    from ..messages import working
+    from ..messages import watching
 
     years = 1.0 if generation_time is None else generation_time
     if (mutation_rate is None) != (sizes is None and plot is None):
@@ -48,20 +48,20 @@ def psmc(
         check_scale(mutation_rate, years, bin_size)
     check_plot_path(plot)
     check_distinct(inputs=[psmcfa], outputs=[output, sizes, plot])
-    with connected(scheduler) as executor, working("Fitting", unit="rounds") as advance:
+    with connected(scheduler) as executor, watching() as report:
         history = domain.fit(
             Path(psmcfa),
             pattern=pattern,
             max_time=max_time,
             theta_over_rho=theta_over_rho,
-            iterations=iterations,
+            max_iter=iterations,
             smoothing=smoothing,
             bootstraps=bootstraps,
             block_length=block_length,
             seed=seed,
             threads=threads,
             executor=executor,
-            on_round=lambda number: advance(f"replicate {number}" if number else "the whole genome", 1),
+            progress=report,
         )
     history.save(output)
     print(f"Log-likelihood {history.log_likelihood:,.2f} over {history.n_bins:,} bins", file=sys.stderr)
