@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from hmmadapters import DNA, ModelSpec
-from hmmadapters.models.cpg.model import default_spec, eight_state_spec, two_state_spec
 from hmmadapters.formats.bed import read_bed
 from hmmadapters.formats.records import read_encoded
 from hmmadapters.models.cpg import Rule, Training, train
+from hmmadapters.models.cpg.model import default_spec, eight_state_spec, two_state_spec
 from hmmadapters.models.cpg.prediction import scan
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "cpg"
@@ -54,7 +54,9 @@ def cross_validate(codes: np.ndarray, truth: Intervals, settings: Training) -> I
     ]
     calls = []
     for fold in range(N_FOLDS):
-        others = {name: np.ma.masked_greater(bases, 3) for name, bases in blocks if name not in dict(blocks[fold::N_FOLDS])}
+        others = {
+            name: np.ma.masked_greater(bases, 3) for name, bases in blocks if name not in dict(blocks[fold::N_FOLDS])
+        }
         spec = train(others, [each for each in islands if each[0] in others], as_spec=True, **vars(settings))
         calls += find(blocks[fold::N_FOLDS], spec, Rule())
     return calls

@@ -7,9 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 import hmmadapters as ha
-from hmmadapters.models.cpg.model import BUILT_IN, eight_state_spec, two_state_spec
 from hmmadapters.cli import app
 from hmmadapters.models.cpg import find_islands, prediction
+from hmmadapters.models.cpg.model import BUILT_IN, eight_state_spec, two_state_spec
 from tests.models.dna import PLANTED, planted
 
 FASTA = f">a first\n{planted()}\n>b\n{planted(5).lower()}\n"
@@ -87,7 +87,7 @@ def test_bad_input_is_explained_and_changes_no_file(content, options, message):
     for name, data in (("in.fa", content), ("out.bed", b"old"), ("out.bg", b"old")):
         Path(name).write_bytes(data)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    result = run(f"cpg in.fa -o out.bed {options}" + " --bedgraph out.bg" * ("--bedgraph" not in options))
+    result = run(f"cpg in.fa -o out.bed {options}" + ("" if "--bedgraph" in options else " --bedgraph out.bg"))
     assert result.exit_code == 2
     assert message in result.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
@@ -114,4 +114,4 @@ def test_training_refuses_a_bed_of_other_records():
     Path("model.json").write_text("old")
     result = run("cpg-train in.fa in.bed -o model.json")
     assert (result.exit_code, Path("model.json").read_text()) == (2, "old")
-    assert "in.fa and in.bed: no island lies on a record: the islands are on 'chr1'" in result.stderr
+    assert "in.fa and in.bed: intervals are on 'chr1'" in result.stderr

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import hmmadapters as ha
 from hmmadapters.cli import app
-from hmmadapters.models.cpg import specs
+from hmmadapters.models.cpg.model import BUILT_IN
 
 CASE = {
     "states": ["fair", "loaded"],
@@ -198,7 +198,7 @@ def test_validation_loads_neither_torch_nor_numba(tmp_path):
 
 
 def test_islands_alone_are_a_path_even_if_a_state_shares_their_label(run):
-    spec, dna = specs.default(), "ATTTAGCATA" * 100 + "CGGCGCGCCG" * 50 + "TATGCTAAAT" * 100
+    spec, dna = BUILT_IN["default"](), "ATTTAGCATA" * 100 + "CGGCGCGCCG" * 50 + "TATGCTAAAT" * 100
     ((_, start, end),) = [each for each in ha.viterbi(spec, dna).segments if each.label == "island"]
     for shift, status in (0, 0), (100, 1):
         files = {"a.bed": f"chr1\t{start + shift}\t{end}\tisland\n", "a.fa": f">chr1\n{dna}\n"}
@@ -227,7 +227,7 @@ def test_a_piped_bed_is_read_and_must_be_about_the_record(tmp_path, name, text, 
 
 @pytest.mark.parametrize("show", [str, lambda table: json.dumps(table.tolist(), indent=1)])
 def test_rows_may_be_in_brackets(run, show):
-    table = np.asarray(ha.posteriors(specs.BUILT_IN["two-state"](), "ACG"))
+    table = np.asarray(ha.posteriors(BUILT_IN["two-state"](), "ACG"))
     for claim, status in (table, 0), (table[:, ::-1], 1):
         result = run("validate", "a.txt", "--claim", "posteriors", *ON_ACG, files={"a.txt": show(claim)})
         assert result.exit_code == status

@@ -122,7 +122,11 @@ def test_files_as_people_save_them(text):
         (CLEAN, "f --states 2 -o f", "is an input"),
         (CLEAN, "f --states 2 --save-model no/m", "no such folder"),
         (CLEAN, "in --states 2", "a BED file each"),
-        ("1\t0\t9\n", "in -o {cell} --model truth.txt --enrich f", "f: intervals are on '1', but the sequence is named 'chr1'"),
+        (
+            "1\t0\t9\n",
+            "in -o {cell} --model truth.txt --enrich f",
+            "f: intervals are on '1', but the sequence is named 'chr1'",
+        ),
         ("2\t1\tE\t0\t0\nprobinit\t1\t1\n", "in -o {cell} --model f", "no line for probinit 2"),
     ],
 )

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.cpg.model import default_spec
 from hmmadapters.models import cpg
+from hmmadapters.models.cpg.model import default_spec
 from tests.models.dna import PLANTED, places, planted
 
 

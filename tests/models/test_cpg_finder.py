@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hmmadapters as ha
-from hmmadapters.models.cpg.model import BUILT_IN, default_spec, two_state_spec
 from benchmarks import cpg_accuracy
-from hmmadapters.models.cpg import Rule, find_islands, contigs, posterior
+from hmmadapters.models.cpg import Rule, contigs, find_islands, posterior
 from hmmadapters.models.cpg.calling import dense_parts
-from hmmadapters.models.cpg.prediction import scan
 from hmmadapters.models.cpg.files import bedgraph_lines
+from hmmadapters.models.cpg.model import BUILT_IN, default_spec, two_state_spec
+from hmmadapters.models.cpg.prediction import scan
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted, random_dna, reverse_complement
 
@@ -29,7 +29,9 @@ MOSAICS = st.lists(PIECES, min_size=1, max_size=10).map("".join)
 def steps_of(records, spec=None):
     lines = []
     encoded = [(name, ha.DNA.encode(dna)) for name, dna in records.items()]
-    islands = list(scan(encoded, spec or default_spec(), Rule(), on_track=[lambda each: lines.extend(bedgraph_lines(each))]))
+    islands = list(
+        scan(encoded, spec or default_spec(), Rule(), on_track=[lambda each: lines.extend(bedgraph_lines(each))])
+    )
     rows = map(str.split, "".join(lines).splitlines())
     return islands, [(record, int(start), int(end), float(value)) for record, start, end, value in rows]
 

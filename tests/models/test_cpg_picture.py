@@ -1,8 +1,8 @@
 import numpy as np
 
 from hmmadapters import DNA
-from hmmadapters.models.cpg.model import default_spec
 from hmmadapters.models.cpg import plots, prediction
+from hmmadapters.models.cpg.model import default_spec
 from hmmadapters.models.cpg.settings import Rule
 
 

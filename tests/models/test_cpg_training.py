@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.cpg.model import default_spec
+from hmmadapters.formats.intervals import read_intervals
 from hmmadapters.models import cpg
 from hmmadapters.models.cpg.examples import gather_examples
-from hmmadapters.formats.intervals import read_intervals
+from hmmadapters.models.cpg.model import default_spec
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted
 

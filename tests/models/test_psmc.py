@@ -14,8 +14,8 @@ import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.inference.counting import Counts
 from hmmadapters.models import psmc
-from hmmadapters.models.psmc.model import groups_of, start_times
 from hmmadapters.models.psmc.m_step import Surrogate, parameters_of
+from hmmadapters.models.psmc.model import groups_of, start_times
 from hmmreference.coalescent import psmc_model
 
 SMALL = {"pattern": "4*3", "max_time": 5, "iterations": 4}
@@ -101,7 +101,9 @@ def test_the_columns_of_rs_lines_are_those_of_psmc():
     """At a constant size, psmc's formulas reduce to these, with C_pi = 1."""
     history = psmc.fit(BINS, pattern="4*3", max_time=5, max_iter=0)
     history.save("out.psmc")
-    rows = np.array([line.split()[2:] for line in Path("out.psmc").read_text().split("\n") if line.startswith("RS")], float)
+    rows = np.array(
+        [line.split()[2:] for line in Path("out.psmc").read_text().split("\n") if line.startswith("RS")], float
+    )
     rho, edges = history.parameters.rho, np.append(TRUTH.times, 1e3)
     c_sigma, prior, pi = 1 / rho + 0.5, -np.diff(np.exp(-edges)), -np.diff((1 + edges) * np.exp(-edges))
     sigma = (prior / rho + pi / 2) / c_sigma

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 import hmmreference as reference
-from hmmadapters.models.cpg.specs import BUILT_IN
+from hmmadapters.models.cpg.model import BUILT_IN
 from hmmadapters.validation import DECIDABLE, allowance, validator
 from tests.strategies import long_problems, problems
 from tests.validation import textbook as t

@@ -65,7 +65,11 @@ def chromatin(
     with connected(scheduler) as executor, watching() as report:
         options: dict[str, Any] = {"threads": threads, "progress": report, "executor": executor}
         if model is None or iterations:
-            search: dict[str, Any] = {"seed": seed, "restarts": restarts, "max_iter": 200 if iterations is None else iterations}
+            search: dict[str, Any] = {
+                "seed": seed,
+                "restarts": restarts,
+                "max_iter": 200 if iterations is None else iterations,
+            }
             found = domain.learn(tracks, found, **search, **options)
             score = found.training_log_likelihood
         else:

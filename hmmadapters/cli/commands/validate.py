@@ -82,7 +82,7 @@ def _case_from_options(model: str | None, sequence: str | None, fasta: str | Non
     from ...formats.case_file import Case
     from ...formats.fasta import read_one_record
     from ...formats.model_file import read_model
-    from ...models.cpg.specs import BUILT_IN
+    from ...models.cpg.model import BUILT_IN
 
     if model is None or (sequence is None) == (fasta is None):
         raise InputError("give --model, and the sequence once")

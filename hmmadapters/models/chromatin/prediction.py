@@ -56,7 +56,13 @@ class Segmentation:
 
 
 def segment(
-    model: ChromatinModel, data: Data, *, bin_size: int = BIN_SIZE, threads: int | None = None, progress: Progress = False, executor: Any = None
+    model: ChromatinModel,
+    data: Data,
+    *,
+    bin_size: int = BIN_SIZE,
+    threads: int | None = None,
+    progress: Progress = False,
+    executor: Any = None,
 ) -> dict[str, Segmentation]:
     """A segmentation for each cell type, by posterior decoding."""
     check_count("bin_size", bin_size)

@@ -13,7 +13,7 @@ from .contigs import contigs_of
 PIECE_LENGTH = 20_000  # long beside a repeat, short enough to sample a genome evenly
 
 
-class Examples(NamedTuple):
+class Annotated(NamedTuple):
     islands: list[Integers]
     background: list[Integers]  # an even sample
     background_length: int  # before sampling
@@ -21,8 +21,8 @@ class Examples(NamedTuple):
 
 def gather_examples(
     records: Iterable[tuple[str, Integers]], islands: Sequence[Interval], max_background: int
-) -> Examples:
-    """Islands on records that are not given are left out with a warning, so a whole genome's BED suits one chromosome."""
+) -> Annotated:
+    """Islands on other records are left out with a warning, so a whole genome's BED suits one chromosome."""
     by_record = _merged(islands)
     if not by_record:
         raise InputError("there are no islands to learn from")
@@ -42,7 +42,7 @@ def gather_examples(
     match_names([each.record for each in islands], lengths, subset=unannotated < sum(lengths.values()) / 4)
     if not inside or not background.pieces:
         raise InputError(f"there are no known bases {'outside' if inside else 'inside'} the islands")
-    return Examples(inside, background.pieces, background.length_seen)
+    return Annotated(inside, background.pieces, background.length_seen)
 
 
 class _EvenSample:

@@ -91,7 +91,10 @@ def default_spec() -> ModelSpec:
 
 
 BUILT_IN: dict[str, Callable[[], ModelSpec]] = {
-"default": default_spec, "two-state": two_state_spec, "eight-state": eight_state_spec,}
+    "default": default_spec,
+    "two-state": two_state_spec,
+    "eight-state": eight_state_spec,
+}
 
 
 def named(name: str) -> ModelSpec:

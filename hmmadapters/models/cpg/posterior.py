@@ -9,15 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.arrays import Integers
 from ...core.errors import ImpossibleSequence
 from ...engine import Smoothed
 from ...engine.parallel import map_in_order
 from ...inference.inference import visit_posteriors
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
-from ...core.arrays import Integers
-from .model import ISLAND
 from .contigs import Contig, other_strand
+from .model import ISLAND
 
 # Posteriors are whole numbers out of CERTAIN: two bytes a base, and sums that are exact in any order.
 Levels: TypeAlias = NDArray[np.uint16]
@@ -55,7 +55,7 @@ class Track:
 
 
 def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: Callable[[float], None]) -> Levels:
-    """The posteriors of a batch, averaged over the two strands. `advance` is told of the bases done, from any thread."""
+    """The posteriors of a batch, averaged over the two strands. `advance` hears of bases done, from any thread."""
     states = [state for state, label in enumerate(spec.labels) if label == ISLAND]
     levels, lock = np.zeros(len(batch.values), np.uint16), threading.Lock()
 

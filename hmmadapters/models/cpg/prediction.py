@@ -16,7 +16,9 @@ from .posterior import Track, island_levels
 from .settings import Rule
 
 
-def find_islands(sequence: Any, model: Any = None, *, threads: int | None = None, progress: Progress = False, **rule: Any) -> Islands:
+def find_islands(
+    sequence: Any, model: Any = None, *, threads: int | None = None, progress: Progress = False, **rule: Any
+) -> Islands:
     """The CpG islands of some DNA, in order. Its reverse complement has the same ones.
 
     Args:

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from ...api.conversion import accelerate
-from ...api.training import baum_welch
+from ...training.baum_welch import BaumWelch
+from ...training.examples import Examples
 from ...core.alphabets import DNA
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, check_count
-from ...core.progress import Progress
+from ...core.progress import Progress, reporting
 from ...formats.intervals import read_intervals
 from ...formats.records import read_encoded
 from ...spec.model import ModelSpec
 from ...training.markov import conditionals, count_words
 from .calling import C, G, cpg_positions, dense_parts
 from .contigs import batch_of, both_strands
-from .examples import Examples, gather_examples
+from .examples import Annotated, gather_examples
 from .model import GENOME, ISLAND
 from .settings import Rule, Training
 
@@ -33,7 +34,13 @@ _REPEAT_COPIES_PER_BASE = 0.002
 
 
 def train(
-    sequences: Any, islands: Any, *, threads: int | None = None, progress: Progress = False, as_spec: bool = False, **settings: Any
+    sequences: Any,
+    islands: Any,
+    *,
+    threads: int | None = None,
+    progress: Progress = False,
+    as_spec: bool = False,
+    **settings: Any,
 ) -> Any:
     """A model like the default, trained on both strands of your own genome. Nothing is random.
 
@@ -71,8 +78,9 @@ def _background(pieces: list[Integers], settings: Training, threads: int | None,
         [_markov_chain(examples, settings.order) for examples in seeds],
         alphabet=DNA,
     )
-    limits: dict[str, Any] = {"max_iter": settings.max_iter, "tol": settings.tol}
-    return baum_welch(seed, batch_of(ordinary + decoys), pseudocount=1.0, threads=threads, progress=progress, **limits).model
+    examples = Examples(seed, batch_of(ordinary + decoys), threads=threads)
+    with reporting(progress) as report:
+        return BaumWelch(seed, examples, pseudocount=1.0).fit(settings.max_iter, settings.tol, report).model
 
 
 def _decoys(piece: Integers) -> list[Integers]:
@@ -87,12 +95,10 @@ def _by_gc(pieces: list[Integers], n_groups: int) -> list[list[Integers]]:
     if len(windows) < 2 * n_groups:  # each base is here twice, once for each strand
         raise InputError(f"training needs at least {_WINDOW * n_groups:,} bases outside the islands")
     gc = ((windows == C) | (windows == G)).mean(-1)
-    return [
-        list(windows[group]) for group in np.array_split(np.argsort(gc, kind="stable"), n_groups)
-    ]
+    return [list(windows[group]) for group in np.array_split(np.argsort(gc, kind="stable"), n_groups)]
 
 
-def _with_island_state(background: ModelSpec, examples: Examples, order: int) -> ModelSpec:
+def _with_island_state(background: ModelSpec, examples: Annotated, order: int) -> ModelSpec:
     n_islands, island_length = len(examples.islands), sum(map(len, examples.islands))
     enter, leave = n_islands / (examples.background_length + n_islands), n_islands / island_length
     island_share, shares = enter / (enter + leave), _long_run_shares(background.transitions)

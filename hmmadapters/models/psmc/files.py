@@ -32,7 +32,9 @@ class Round(NamedTuple):
     surrogate: tuple[float, float]  # what the M step raised to get here: before and after
 
 
-def psmc_lines(pattern: str, rounds: Sequence[Round], n_sequences: int, n_bins: int, n_heterozygous: int) -> Iterator[str]:
+def psmc_lines(
+    pattern: str, rounds: Sequence[Round], n_sequences: int, n_bins: int, n_heterozygous: int
+) -> Iterator[str]:
     (theta, rho, times, _), groups = rounds[0].parameters, groups_of(pattern)
     yield _LEGEND
     yield f"MM\tpattern:{pattern}, n:{len(groups) - 1}, n_free_lambdas:{groups[-1] + 1}\n"

@@ -90,7 +90,9 @@ class History:
         """As psmc writes it. Replicates follow the main fit, as in the joined file that psmc_plot.pl reads."""
         with writing(path) as file:
             for each in (self, *self.replicates):
-                file.writelines(psmc_lines(each.pattern, each.rounds, each.n_sequences, each.n_bins, each.n_heterozygous))
+                file.writelines(
+                    psmc_lines(each.pattern, each.rounds, each.n_sequences, each.n_bins, each.n_heterozygous)
+                )
 
 
 def check_scale(mutation_rate: float, generation_time: float, bin_size: int) -> None:

@@ -51,9 +51,7 @@ class Surrogate:
             return here, (up - down) / (2 * _STEP * self.scales)
 
         bounds = _bounds(logs) * self.scales[:, None]
-        found = minimize(
-            loss, logs * self.scales, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}
-        )
+        found = minimize(loss, logs * self.scales, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
         return found.x / self.scales if found.fun < 0 else logs
 
 
