@@ -92,6 +92,13 @@ def test_an_impossible_interval_is_refused(ends):
         chromatin.enrichment(chromatin.Segmentation("x", ("p",), {"c": np.zeros(3, int)}, 5), [("c", *ends)])
 
 
+def test_intervals_past_a_chromosomes_end_are_reported():
+    with pytest.warns(UserWarning, match="1 intervals lie past the end of 'c'"):
+        chromatin.enrichment(
+            chromatin.Segmentation("x", ("p",), {"c": np.zeros(3, int)}, 5), [("c", 0, 1), ("c", 20, 21)]
+        )
+
+
 def test_marks_are_matched_by_name_and_missing_ones_summed_out():
     turned = chromatin.Tracks("x", "y", ("c", "a", "b b"), np.array([[2, 1, 0]]))
     assert TRUTH.log_likelihood(turned) == pytest.approx(np.log(0.5 * 0.01 * 0.99 + 0.25 * (0.05 * 0.95 + 0.9 * 0.2)))
@@ -136,7 +143,7 @@ def test_bad_input_is_explained(text, line, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
-@given(st.lists(st.tuples(st.integers(0, 45), st.integers(0, 20)), max_size=5))
+@given(st.lists(st.tuples(st.integers(0, 44), st.integers(0, 20)), max_size=5))
 def test_enrichment_counts_each_base_once(spans):
     path, covered = np.array([0, 1, 1, 0, 1, 0, 0, 0]), np.zeros(40, bool)
     intervals = [("c", start, start + length) for start, length in [(7, 1), *spans]]

@@ -1,5 +1,6 @@
 """How much more often each state lies in some intervals than in the genome as a whole."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -40,6 +41,9 @@ def enrichment(
     for chromosome, path in segmentation.paths.items():
         everywhere += np.bincount(path, minlength=n_states)
         if spans := sorted((each.start, each.end) for each in by_chromosome[chromosome]):
+            if n_beyond := sum(start >= (len(path) + 1) * segmentation.bin_size for start, _ in spans):
+                problem = f"{n_beyond:,} intervals lie past the end of {chromosome!r}"
+                warnings.warn(f"{problem}, and are left out; are they from the same assembly?", stacklevel=2)
             bases = _covered(np.array(spans), len(path), segmentation.bin_size)
             covered += np.bincount(path, bases > 0 if by_bin else bases, n_states)
     if not covered.any():

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from ...api.conversion import accelerate
-from ...training.baum_welch import BaumWelch
-from ...training.examples import Examples
 from ...core.alphabets import DNA
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, check_count
@@ -14,6 +12,8 @@ from ...core.progress import Progress, reporting
 from ...formats.intervals import read_intervals
 from ...formats.records import read_encoded
 from ...spec.model import ModelSpec
+from ...training.baum_welch import BaumWelch
+from ...training.examples import Examples
 from ...training.markov import conditionals, count_words
 from .calling import C, G, cpg_positions, dense_parts
 from .contigs import batch_of, both_strands
