@@ -47,11 +47,3 @@ def working(description: str, output: str | None = None, unit: str = "Mb") -> It
                 progress.update(task, completed=done, description=f"{description}: {amount}, in {record}")
 
             yield advance
-
-
-@contextmanager
-def watching(output: str | None = None) -> Iterator[Report]:
-    """Announce any compiling, and yield a job's `progress`. A bar shows on a terminal, unless `output` goes there."""
-    shows_bar = sys.stderr.isatty() and not (output == "-" and sys.stdout.isatty())
-    with announcing_compilation(), reporting(shows_bar) as report:
-        yield report

@@ -46,7 +46,7 @@ def chromatin(
     from ...models import chromatin as domain
     from ...models.chromatin.files import enrichment_lines
     from ...plots.saving import check_plot_path, save
-    from ..messages import watching
+    from ..messages import showing_progress
 
     if (states is None) == (model is None):
         raise InputError("give either --states, to learn a model, or --model")
@@ -62,7 +62,7 @@ def chromatin(
     check_distinct(inputs, [*beds.values(), save_model, enrichments, plot])
     intervals = {path: read_bed(path) for path in enrich or ()}
     found: Any = states if model is None else domain.load(model)
-    with connected(scheduler) as executor, watching() as report:
+    with connected(scheduler) as executor, showing_progress() as report:
         options: dict[str, Any] = {"threads": threads, "progress": report, "executor": executor}
         if model is None or iterations:
             search: dict[str, Any] = {

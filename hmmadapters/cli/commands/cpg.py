@@ -37,7 +37,7 @@ def cpg(
     from ...models.cpg.plots import Picture
     from ...models.cpg.prediction import scan
     from ...plots.saving import check_plot_path, save
-    from ..messages import watching
+    from ..messages import showing_progress
 
     rule = Rule(
         threshold=threshold,
@@ -56,7 +56,7 @@ def cpg(
         if bedgraph is not None:
             graph = stack.enter_context(writing(bedgraph))
             on_track.append(lambda track: graph.writelines(bedgraph_lines(track)))
-        report = stack.enter_context(watching("-" if bedgraph == "-" else output))
+        report = stack.enter_context(showing_progress("-" if bedgraph == "-" else output))
         records = read_encoded(Path(fasta))
         if plot is not None:
             records, on_track = map(picture.note_record, records), [*on_track, picture.note_track]
@@ -82,14 +82,14 @@ def cpg_train(
     from ...formats.files import check_distinct, display_name
     from ...formats.model_file import write_model
     from ...models.cpg.training import train
-    from ..messages import watching
+    from ..messages import showing_progress
 
     settings = Training(
         order=order, background_states=background_states, max_iter=iterations, max_background=max_background
     )
     check_distinct(inputs=[fasta, bed], outputs=[output])
     islands = read_bed(bed)
-    with watching() as report, located(f"training on {display_name(fasta)} and {display_name(bed)}"):
+    with showing_progress() as report, located(f"training on {display_name(fasta)} and {display_name(bed)}"):
         spec = train(Path(fasta), islands, threads=threads, progress=report, as_spec=True, **vars(settings))
     write_model(spec, output)
 

@@ -39,7 +39,7 @@ def psmc(
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
     from ...plots.saving import check_plot_path, save
-    from ..messages import watching
+    from ..messages import showing_progress
 
     years = 1.0 if generation_time is None else generation_time
     if (mutation_rate is None) != (sizes is None and plot is None):
@@ -48,7 +48,7 @@ def psmc(
         check_scale(mutation_rate, years, bin_size)
     check_plot_path(plot)
     check_distinct(inputs=[psmcfa], outputs=[output, sizes, plot])
-    with connected(scheduler) as executor, watching() as report:
+    with connected(scheduler) as executor, showing_progress() as report:
         history = domain.fit(
             Path(psmcfa),
             pattern=pattern,

@@ -1,7 +1,7 @@
 """How much more often each state lies in some intervals than in the genome as a whole."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class Enrichment(NamedTuple):
 
 
 def enrichment(
-    segmentation: Segmentation, intervals: FilePath | Iterable[tuple[str, int, int]], *, by_bin: bool = False
+    segmentation: Segmentation, intervals: FilePath | Iterable[Sequence[Any]], *, by_bin: bool = False
 ) -> Enrichment:
     """Against a BED file, or (chromosome, start, end) in bases. A base counts once, however many intervals cover it.
 
