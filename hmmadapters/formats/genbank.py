@@ -21,13 +21,18 @@ def parse_genbank(lines: Iterable[str]) -> list[Any]:
     """Biopython's records. Each `id` is the accession and version or, without one of its own, the LOCUS name."""
     from Bio import BiopythonParserWarning, SeqIO  # slow to import, and FASTA does not need it
 
+    lines = [line for line in lines if line.strip()]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BiopythonParserWarning)  # about the layout of headers, which many tools bend
         warnings.filterwarnings("error", "Premature end of file", BiopythonParserWarning)
         try:
-            entries = list(SeqIO.parse(StringIO("".join(line for line in lines if line.strip())), "genbank"))
+            entries = list(SeqIO.parse(StringIO("".join(lines)), "genbank"))
         except (ValueError, AssertionError, IndexError, BiopythonParserWarning) as error:
             raise InvalidFile(f"this GenBank file is damaged: {error}") from None
+    if (n_ends := sum(line.startswith("//") for line in lines)) > len(entries):  # Biopython skips such a record
+        raise InvalidFile(
+            f"this GenBank file is damaged: {n_ends:,} records end, but {len(entries):,} have a LOCUS line"
+        )
     accessions, names = Counter(entry.id for entry in entries), set()
     for entry in entries:
         if entry.id.lower() in _NO_ACCESSION or accessions[entry.id] > 1:

@@ -84,6 +84,7 @@ def test_genbank():
         GENBANK[:200],
         GENBANK.replace("7..9", "seven"),
         GENBANK * 2,
+        GENBANK.replace("LOCUS  ", "LOCUS\xa0 ") + GENBANK,
         GENBANK.replace("start=2", "start=0"),
     ],
 )
