@@ -1,6 +1,6 @@
 """The long search of our own engine: every task, with and without ends, log emissions and impossible sequences.
 
-Run from the repository root: python -m benchmarks.fuzz_engine [DRAWN CASES FOR EACH]
+Run from the repository root: python -m benchmarks.fuzz_engine [RANDOM CASES FOR EACH]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Search right decoders, each on its own seed. Any finding is a false alarm.
 
-Run from the repository root: python -m benchmarks.fuzz_false_alarms [DRAWN CASES FOR EACH]
+Run from the repository root: python -m benchmarks.fuzz_false_alarms [RANDOM CASES FOR EACH]
 """
 
 import sys

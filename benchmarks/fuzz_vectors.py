@@ -14,9 +14,8 @@ from hmmadapters.formats.files import writing
 from hmmadapters.fuzz.cases import traps
 from hmmadapters.fuzz.cases.models import MODEL_KINDS, random_model
 from hmmadapters.fuzz.cases.sequences import random_sequence
-from hmmadapters.fuzz.expected import expected_answer
-from hmmadapters.fuzz.problem import Problem, normalised
-from hmmadapters.fuzz.protocol import plain
+from hmmadapters.fuzz.problem import Problem, normalised, plain
+from hmmadapters.fuzz.scripts import expected_answer
 
 SHORT = 100  # positions, and states. Larger cases have no posteriors or training, which would be bulky.
 

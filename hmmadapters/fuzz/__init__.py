@@ -1,13 +1,11 @@
 """Search anyone's decoder for wrong answers. Nothing here loads torch unless the target does."""
 
 from . import strategies
-from .checks import check_decoder, find_faults, replay
+from .checks import check_decoder, export_vectors, find_faults, replay
 from .contract import Contract
-from .findings import DecoderFault, Finding, Outcome
-from .junit import junit_xml
+from .findings import DecoderFault, Finding, Outcome, junit_xml
 from .laws import BrokenLaw, check_laws
 from .problem import Problem
-from .vectors import export_vectors
 
 __all__ = [
     "BrokenLaw",

@@ -1,13 +1,15 @@
 """Call a Python function as a target, and turn whatever goes wrong into a failure."""
 
+import inspect
 import signal
+import textwrap
 import threading
 import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -118,3 +120,26 @@ def _time_limit(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
         if pending:
             signal.setitimer(signal.ITIMER_REAL, max(pending - (time.monotonic() - began), 1e-3), interval)
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    source: str  # Python that defines decode(problem)
+    arguments: tuple[str, ...] = ()  # what selects it on the command line, if anything can
+
+
+def subject_of_function(decode: Callable[..., Any]) -> Subject:
+    """A script imports the function if it can, and otherwise quotes it."""
+    module, name = getattr(decode, "__module__", None) or "", getattr(decode, "__qualname__", type(decode).__name__)
+    is_named = inspect.isroutine(decode) and all(part.isidentifier() for part in [name, *module.split(".")])
+    if is_named and module != "__main__":
+        source = f"from {module} import {name}" + ("" if name == "decode" else " as decode")
+        return Subject(f"{module}.{name}", source + "\n", ("--function", f"{module}:{name}"))
+    try:
+        if inspect.isfunction(decode) and decode.__name__.isidentifier():
+            quoted = textwrap.dedent(inspect.getsource(decode))
+            return Subject(name, f"# Add anything that this function needs.\n{quoted}\n\ndecode = {decode.__name__}\n")
+    except OSError:
+        pass
+    return Subject(name, 'def decode(problem):\n    raise NotImplementedError("call your decoder here")\n')

@@ -1,23 +1,23 @@
-"""The entry points: search a function or a program for faults, and replay one that was saved."""
+"""The entry points: search for faults, replay one that was saved, and export test vectors."""
 
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from importlib import resources
 from typing import Any, TypeAlias
 
 from ..core.errors import InputError, InvalidFile, check_count
-from ..formats.files import FilePath, reading
-from . import subjects, targets
-from .calling import Function, Target
+from ..formats.files import FilePath, reading, writing
+from . import targets
+from .calling import Function, Subject, Target, subject_of_function
 from .contract import Contract
-from .explaining import explained
 from .findings import DecoderFault, Outcome
 from .judging import Examiner
 from .problem import Problem
-from .process import Program
-from .search import DRAWN_CASES, search
-from .subjects import Subject
+from .process import Program, subject_of_command
+from .search import RANDOM_CASES, explained, search
 
 # A function, a command as a list of arguments, or the name of a ready target.
 Decoder: TypeAlias = Callable[[Problem], Any] | Sequence[str | os.PathLike[str]] | str
@@ -31,7 +31,7 @@ def find_faults(
     precision: str | None = None,
     seed: int = 0,
     *,
-    cases: int = DRAWN_CASES,
+    cases: int = RANDOM_CASES,
     timeout: float | None = None,
     max_findings: int = 5,
     keep_going: bool = False,
@@ -48,7 +48,7 @@ def find_faults(
         cases: how many problems Hypothesis draws, on top of the fixed schedule.
         timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
         max_findings: stop at this many distinct faults.
-        keep_going: go on to the drawn and the long problems although a fault has been found.
+        keep_going: go on to the random and the long problems although a fault has been found.
         shrink: with False, a finding keeps the problem on which it was first seen.
         save: a folder for each finding's case and script.
         **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
@@ -119,10 +119,20 @@ def _opened(decode: Decoder, contract: Contract, timeout: float | None) -> Itera
         function, subject = targets.load(decode, contract)
         yield Function(function, contract.task), subject, timeout or targets.TIMEOUT
     elif callable(decode):
-        yield Function(decode, contract.task), subjects.of_function(decode), timeout or FUNCTION_TIMEOUT
+        yield Function(decode, contract.task), subject_of_function(decode), timeout or FUNCTION_TIMEOUT
     elif isinstance(decode, Sequence) and decode:
         command = [os.fspath(argument) for argument in decode]
         with closing(Program(command, contract)) as program:
-            yield program, subjects.of_command(command, contract.task, contract.precision), timeout or PROGRAM_TIMEOUT
+            yield program, subject_of_command(command, contract.task, contract.precision), timeout or PROGRAM_TIMEOUT
     else:
         raise InputError(f"a target is a function, a command as a list, or a ready target's name, not {decode!r}")
+
+
+def export_vectors(path: FilePath) -> None:
+    """Write them as JSON lines, in the form that docs/reference/fuzz-protocol.md describes."""
+    with (
+        resources.as_file(resources.files(__package__) / "vectors.jsonl.xz") as frozen,
+        reading(frozen) as source,
+        writing(path) as output,
+    ):
+        shutil.copyfileobj(source, output)

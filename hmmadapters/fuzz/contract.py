@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_count
-from .cases.models import with_ends
 from .problem import Problem, normalised
 
 # Each task's claim, as `validate`, a reply and a case file name it.
@@ -62,7 +62,7 @@ class Contract:
         if problem.emissions is not None:
             problem = replace(problem, emissions=self._lifted(problem.emissions))
         if self.ends:
-            problem = with_ends(problem, rng, zeros=self.zeros)
+            problem = _with_ends(problem, rng, zeros=self.zeros)
         if self.log_emissions:
             problem = replace(problem, emissions=None, observations=None, log_emissions=problem.log_emission_table())
         return problem.rounded(self.precision)
@@ -70,3 +70,13 @@ class Contract:
     def _lifted(self, rows: Floats) -> Floats:
         too_low = (rows < self.tiniest) & ((rows > 0) | (not self.zeros))
         return normalised(np.where(too_low, self.tiniest, rows)) if too_low.any() else rows
+
+
+def _with_ends(problem: Problem, rng: np.random.Generator, *, zeros: bool = True) -> Problem:
+    """Add an end state. Some states may be unable to end, but a possible sequence stays possible."""
+    ends = rng.choice([0.5, 0.1, 0.01] if problem.length < 50 else [0.02, 0.01], problem.n_states)
+    if zeros and rng.random() < 0.5 and (live := np.flatnonzero(problem.final_states())).size:
+        barred: NDArray[np.bool_] = rng.random(problem.n_states) < 0.5
+        barred[rng.choice(live)] = False
+        ends[barred] = 0
+    return replace(problem, ends=ends, transitions=problem.transitions * (1 - ends)[:, None])

@@ -1,21 +1,22 @@
-"""What a search found."""
+"""What a search found: as text, as files to replay, and as JUnit XML."""
 
 import hashlib
 import json
 import re
 import shlex
 import textwrap
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from ..formats.files import FilePath, writing
 from ..validation import Report
+from .calling import Subject
 from .contract import CLAIMS, Contract
-from .problem import Problem, abridged
-from .protocol import plain
+from .problem import Problem, abridged, plain
 from .scripts import printable, script
-from .subjects import Subject
 
 CASE_FORMAT = "hmmadapters-case"
 _LONGEST_PRINTED_SCRIPT = 6000  # characters
@@ -139,3 +140,22 @@ class DecoderFault(AssertionError):
     def __init__(self, outcome: Outcome) -> None:
         super().__init__(outcome)
         self.outcome, self.findings = outcome, outcome.findings
+
+
+def junit_xml(outcomes: Iterable[Outcome]) -> str:
+    """A suite for each outcome. It holds a failed test for each finding, or else one test that passed."""
+    root = ElementTree.Element("testsuites")
+    for outcome in outcomes:
+        name, task, count = printable(outcome.subject.name), outcome.contract.task, len(outcome.findings)
+        totals = {"tests": str(max(count, 1)), "failures": str(count), "errors": "0"}
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=f"{name}: {task}")
+        for index, finding in enumerate(outcome.findings):
+            kind = printable(finding.kind)
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=f"{task}: {kind}")
+            failure = ElementTree.SubElement(case, "failure", type=kind, message=printable(finding.message))
+            failure.text = printable(outcome.describe(index))
+        if outcome.ok:
+            ElementTree.SubElement(suite, "testcase", classname=name, name=task)
+        ElementTree.SubElement(suite, "system-out").text = outcome.summary()
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"

@@ -136,3 +136,13 @@ def normalised(weights: Floats) -> Floats:
     """Each row divided by its sum. An empty row becomes uniform."""
     weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1.0)
     return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def plain(values: Any) -> Any:
+    """Arrays as lists for strict JSON, in which infinities and NaN are strings."""
+    if isinstance(values, Mapping):
+        return {name: plain(each) for name, each in values.items()}
+    array = np.asarray(values)
+    if np.isfinite(array).all():
+        return array.tolist()
+    return np.where(np.isfinite(array), array.astype(object), array.astype(str)).tolist()

@@ -1,7 +1,9 @@
-"""Run a program as a target. Nothing that it does can block us, fill our memory, or outlive us."""
+"""Run a program as a target, over JSON lines. Nothing that it does can block us, fill our memory, or outlive us."""
 
+import json
 import os
 import selectors
+import shlex
 import signal
 import subprocess
 import threading
@@ -10,10 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from . import protocol
-from .calling import Misbehaved, Refused
-from .contract import Contract
-from .problem import Problem
+from .calling import Misbehaved, Refused, Subject, as_claim
+from .contract import CLAIMS, Contract
+from .problem import Problem, plain
 
 _CHUNK = 2**16
 _MESSAGES_KEPT = 1000  # the last bytes of standard error
@@ -42,8 +43,8 @@ class Program:
                 )
             os.set_blocking(self._process.stdin.fileno(), False)
         try:
-            line = self._exchange(protocol.request(problem, self.contract), protocol.longest_reply(problem), seconds)
-            return protocol.read_reply(line, self.contract.task, problem)
+            line = self._exchange(_request(problem, self.contract), _longest_reply(problem), seconds)
+            return _read_reply(line, self.contract.task, problem)
         except Refused:
             raise
         except Misbehaved as failure:
@@ -80,7 +81,7 @@ class Program:
                     if b"\n" in chunk and reply.strip():
                         return _only_line(reply, is_early=bool(unsent))
                     if len(reply) > limit:
-                        raise Misbehaved("garbage", f"It wrote over {limit:,} bytes: {protocol.excerpt(reply)}")
+                        raise Misbehaved("garbage", f"It wrote over {limit:,} bytes: {excerpt(reply)}")
                 elif status is not None and process.stderr not in ready:
                     if status == 0 and reply.strip():
                         return bytes(reply)
@@ -125,7 +126,7 @@ def _only_line(output: bytearray, is_early: bool) -> bytes:
     line, _, rest = output.strip().partition(b"\n")
     if rest or is_early:
         what = "more than one line" if rest else "before it had read the request"
-        raise Misbehaved("garbage", f"It wrote {what}: {protocol.excerpt(output)}")
+        raise Misbehaved("garbage", f"It wrote {what}: {excerpt(output)}")
     return bytes(line)
 
 
@@ -133,3 +134,55 @@ def _exit_failure(status: int) -> Misbehaved:
     if status < 0:
         return Misbehaved("crash", f"It was killed by signal {-status} ({signal.strsignal(-status)}).")
     return (Misbehaved if status else _Finished)("crash", f"It exited with status {status}, and gave no reply.")
+
+
+def _request(problem: Problem, contract: Contract) -> bytes:
+    fields = {"task": contract.task, "precision": contract.precision, **plain(problem.arrays())}
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def _longest_reply(problem: Problem) -> int:
+    """In bytes: room for every number of any task's answer, however it is printed."""
+    return 2**20 + 400 * problem.n_states * (problem.length + problem.n_states + problem.n_symbols)
+
+
+def _read_reply(line: bytes, task: str, problem: Problem) -> Any:
+    try:
+        reply = json.loads(line)
+    except (ValueError, RecursionError):
+        reply = None
+    if not isinstance(reply, dict):
+        raise Misbehaved("garbage", f"The reply is not a JSON object: {excerpt(line)}")
+    if reply.get("error"):
+        raise Refused("error", f"It replied with an error: {reply['error']!r:.500}")
+    if task == "baum_welch":
+        return as_claim(reply.get("trained", reply), task, problem)
+    if CLAIMS[task] not in reply:
+        raise Misbehaved("garbage", f'The reply has no "{CLAIMS[task]}": {excerpt(line)}')
+    return as_claim(reply[CLAIMS[task]], task, problem)
+
+
+def excerpt(output: bytes | bytearray) -> str:
+    return repr(output[:200].decode(errors="replace")) + ("..." if len(output) > 200 else "")
+
+
+_RUN_COMMAND = """\
+import json
+import subprocess
+
+
+def decode(problem):
+    fields = {{name: array.tolist() for name, array in vars(problem).items() if array is not None}}
+    request = json.dumps({{"task": {task!r}, "precision": {precision!r}, **fields}}).replace("-Infinity", '"-inf"')
+    command = {command!r}
+    run = subprocess.run(command, input=request + "\\n", stdout=subprocess.PIPE, text=True, timeout=60, check=True)
+    reply = json.loads(run.stdout)
+    return {answer}
+"""
+
+
+def subject_of_command(command: Sequence[str], task: str, precision: str) -> Subject:
+    parts = '[reply[name] for name in ("start", "transitions", "emissions", "ends") if name in fields]'
+    answer = {"viterbi": 'reply["path"]', "baum_welch": parts}.get(task, f'reply["{task}"]')
+    source = _RUN_COMMAND.format(task=task, precision=precision, command=list(command), answer=answer)
+    return Subject(shlex.join(command), source, ("--", *command))

@@ -1,20 +1,22 @@
-"""Run a target through the schedule and the drawn problems, and shrink each new kind of failure."""
+"""Run a target through the scheduled and the random problems, then shrink and explain each failure."""
 
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
+from .. import validation
 from . import shrinking
-from .cases.drawn import drawn_problems
+from .calling import Subject
 from .cases.schedule import Schedule
-from .explaining import explained
-from .findings import Outcome
+from .findings import Finding, Outcome
 from .judging import Examiner, Failure
 from .problem import Problem
+from .strategies import random_problems
 
-DRAWN_CASES = 200
+RANDOM_CASES = 200
 _HOPELESS = 20  # a target that fails all of its first so many cases is not searched further
 _SHORT = 300  # positions. Once there is a fault to mend, longer cases can wait.
 _PATIENCE = 8.0  # seconds. A target that needs more for a long sequence is spared longer ones.
@@ -34,7 +36,7 @@ def search(
     def problems() -> Iterator[Problem]:
         schedule = Schedule(outcome.contract, outcome.seed)
         yield from (each for each in schedule.short() if keep_going or not shrunk or each.length <= _SHORT)
-        for stage in islice(drawn_problems(outcome.contract, outcome.seed), cases), schedule.long():
+        for stage in islice(random_problems(outcome.contract, outcome.seed), cases), schedule.long():
             while (keep_going or not shrunk) and (problem := next(stage, None)):
                 yield problem
 
@@ -78,3 +80,41 @@ def _shrunk(failure: Failure, examiner: Examiner) -> Failure:
 
     shrinking.shrink(failure.problem, fails, examiner.contract)
     return smallest
+
+
+_MOST_WORK_TO_REPEAT = 500_000
+
+
+def explained(
+    failure: Failure, witnesses: Sequence[Failure], examiner: Examiner, subject: Subject, seed: int
+) -> Finding:
+    """`witnesses` are other failures of the same kind."""
+    problem, message, report = failure.problem, failure.message, None
+    if failure.claim is not None:
+        report = examiner.report(problem, failure.claim, explain=True)
+        first = report.findings[0]
+        others = (examiner.report(each.problem, each.claim, explain=True).findings[0] for each in witnesses)
+        message = str(_confirmed(first, list(others)) if first.cause or first.other_causes else first)
+    is_costly = failure.kind == "hang" or problem.work > _MOST_WORK_TO_REPEAT
+    if not (is_repeatable := is_costly or examiner.is_repeatable(failure)):
+        message += "\nAsked again, it answered differently: it keeps state between calls, or is random."
+    context = (
+        failure.earlier,
+        tuple(each.problem for each in witnesses),
+        is_repeatable,
+        subject,
+        examiner.contract,
+        seed,
+    )
+    return Finding(failure.kind, message, problem, failure.claim, report, *context)
+
+
+def _confirmed(finding: validation.Finding, others: list[validation.Finding]) -> validation.Finding:
+    """On a shrunk case many known errors give the same answer by chance. Keep those that explain the others too."""
+    named = [finding.cause, *finding.other_causes]
+    causes = [cause for cause in named if cause and all(cause in (each.cause, *each.other_causes) for each in others)]
+    if source := next((each for each in (finding, *others) if each.cause in causes), None):
+        return replace(
+            finding, verdict=source.verdict, cause=source.cause, explanation=source.explanation, other_causes=()
+        )
+    return replace(finding, verdict="fault", cause=None, explanation=None, other_causes=tuple(causes))

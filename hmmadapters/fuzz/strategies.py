@@ -5,10 +5,12 @@ ones come from a drawn seed, which keeps them cheap. A size is an integer or a s
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
+from hypothesis import HealthCheck, Verbosity, given, settings
 from hypothesis import strategies as st
 
 from ..core.arrays import Floats, Integers
@@ -28,8 +30,11 @@ SHORT = st.integers(1, 16)
 LONG = st.integers(300, 3000)
 MANY_STATES = st.integers(257, 300)
 
-_MOST_DRAWN_ENTRIES = 25
+_MOST_CHOSEN_ENTRIES = 25
 _GENERATORS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+# The most states, symbols and positions, in rotation. Most draws are small, since those cost least.
+_SIZES = (*[(4, 4, 12)] * 12, *[(6, 6, 48)] * 5, (20, 30, 30), (4, 4, 400))
+_BYTES = 4096
 
 
 @st.composite
@@ -54,7 +59,7 @@ def sequences(
 ) -> Integers:
     """Symbols that the model can emit."""
     kind, size = _kind(draw, kinds, ("uniform", *SEQUENCE_KINDS)), _size(draw, "length", length)
-    if kind != "uniform" or size > _MOST_DRAWN_ENTRIES:
+    if kind != "uniform" or size > _MOST_CHOSEN_ENTRIES:
         return seeded.random_sequence(kind, model, size, draw(_GENERATORS))
     symbols = st.integers(0, model.emissions.shape[1] - 1)
     return seeded.made_possible(model, np.array([draw(symbols) for _ in range(size)]))
@@ -107,7 +112,7 @@ def _size(draw: st.DrawFn, name: str, size: Any) -> int:
 
 
 def _weights(draw: st.DrawFn, kind: str, shape: tuple[int, ...], tiniest: float) -> Floats:
-    if math.prod(shape) > _MOST_DRAWN_ENTRIES:
+    if math.prod(shape) > _MOST_CHOSEN_ENTRIES:
         return random_weights(kind, shape, draw(_GENERATORS), tiniest)
     palettes = {
         "dense": (1.0, 3.0, 4.0, 9.0, 2.0, 7.0, 19.0, 99.0),
@@ -118,3 +123,42 @@ def _weights(draw: st.DrawFn, kind: str, shape: tuple[int, ...], tiniest: float)
     }
     weight = st.sampled_from(palettes.get(kind, (1.0, 3.0, 4.0, 9.0, 0.0, 2.0, 19.0)))
     return np.reshape([draw(weight) for _ in range(math.prod(shape))], shape)
+
+
+def random_problems(contract: Contract, seed: int) -> Iterator[Problem]:
+    """The open-ended part of a search. Hypothesis chooses by seeded bytes, so no profile or database has a say."""
+    rng, made = np.random.default_rng([seed, 1]), []
+
+    @settings(database=None, deadline=None, verbosity=Verbosity.quiet, suppress_health_check=list(HealthCheck))
+    @given(st.data())
+    def draw_one(data: st.DataObject) -> None:
+        made.append(data.draw(strategy))
+
+    strategies = [_strategy(contract, *sizes) for sizes in _SIZES]
+    for turn in count():
+        strategy = strategies[turn % len(strategies)]
+        draw_one.hypothesis.fuzz_one_input(rng.bytes(_BYTES))  # type: ignore[attr-defined]
+        if made and contract.admits(problem := contract.adapt(made.pop(), rng)):
+            yield problem
+
+
+def _strategy(contract: Contract, n_states: int, n_symbols: int, length: int) -> st.SearchStrategy[Problem]:
+    def sizes(least: int, most: int, limit: int | None) -> st.SearchStrategy[int]:
+        most = min(most, limit or most)
+        # The least is trivial, so it gets a smaller share.
+        return st.sampled_from([least, *3 * list(range(least + 1, most + 1))])
+
+    variants = [(False, False), *[(True, False)] * contract.log_emissions, *[(False, True)] * contract.impossible]
+    return st.one_of(
+        [
+            problems(
+                n_states=sizes(1, n_states, contract.max_states),
+                n_symbols=sizes(1, n_symbols, contract.max_symbols),
+                length=sizes(contract.min_length, contract.min_length + length, contract.max_length),
+                precision=contract.precision,
+                gaussian=gaussian,
+                impossible=impossible,
+            )
+            for gaussian, impossible in variants
+        ]
+    )

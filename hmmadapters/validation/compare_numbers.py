@@ -1,15 +1,47 @@
-"""Compare scores, tables and posteriors."""
+"""Compare scores, tables and posteriors with a judge's."""
 
 from collections.abc import Callable
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats
 from .judge import Judge
-from .numbers import Numbers
-from .outcome import Level, Outcome, impossible, misshapen
+from .reading.numbers import Numbers
 from .tolerances import DECIDABLE, FLOAT32, Tolerance
+
+
+class Level(IntEnum):
+    AGREES = 0
+    DRIFTS = 1
+    WRONG = 2
+
+
+class Outcome(NamedTuple):
+    level: Level
+    message: str
+    kind: str = ""
+    position: int | None = None
+    state: str | None = None
+    found: float | str | None = None
+    expected: float | str | None = None
+    error: float = np.inf  # for a single number: its distance from the answer, in nats
+
+
+def misshapen(message: str) -> Outcome:
+    return Outcome(Level.WRONG, f"The claim does not have the right form: {message}.", "shape")
+
+
+def impossible(position: int | None = None) -> Outcome:
+    place = "" if position is None else f" (no path can emit position {position})"
+    return Outcome(
+        Level.WRONG,
+        f"The data are impossible under the model{place}, so no such result exists.",
+        "impossible",
+        position,
+    )
+
 
 _HAND_WORKED_LENGTH = 20  # a longer table was printed by a program, which does not reuse its rounded numbers
 Place = Callable[..., tuple[str, int | None, str | None]]  # from a cell's index: words, position, state
@@ -37,8 +69,8 @@ def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any
             right,
         )
     kind = "nan" if np.isnan(value) else "value" if np.isfinite(value) and np.isfinite(right) else "infinite"
-    tally = f" {wrong.sum():,} of {wrong.size:,} values are wrong." if wrong.size > 1 else ""
-    return Outcome(level, f"{message[0].upper()}{message[1:]}.{tally}", kind, position, state, value, right)
+    how_many = f" {wrong.sum():,} of {wrong.size:,} values are wrong." if wrong.size > 1 else ""
+    return Outcome(level, f"{message[0].upper()}{message[1:]}.{how_many}", kind, position, state, value, right)
 
 
 def _cell(names: tuple[str, ...]) -> Place:

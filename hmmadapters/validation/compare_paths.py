@@ -1,17 +1,19 @@
 """Compare Viterbi paths by their scores, and posterior decodings by their posteriors."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from ..core.arrays import Integers
+from ..core.arrays import Floats, Integers, log
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
-from .detours import BLOCK, detours, first_forbidden
+from .compare_numbers import Level, Outcome, impossible, misshapen
 from .judge import Judge
-from .outcome import Level, Outcome, impossible, misshapen
-from .read_paths import Path
+from .reading.paths import Path
 from .tolerances import Tolerance
 
-_TIE = 1e-13  # relative to the logs summed along a detour
+_TIE = 1e-13  # relative to the logs summed along a deviation
 
 
 def _misfit(claim: Path, judge: Judge) -> Outcome | None:
@@ -40,7 +42,7 @@ def has_best_groups(claim: Path, judge: Judge) -> bool:
 
 
 def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
-    """Each detour from a best path is judged by itself, so that a long sequence cannot hide a short mistake."""
+    """Each deviation from a best path is judged by itself, so that a long sequence cannot hide a short mistake."""
     if isinstance(judge.best, int):
         return impossible(judge.best)
     if misfit := _misfit(claim, judge):
@@ -55,14 +57,14 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
             return Outcome(Level.WRONG, f"No path with these {what} gets past position {within}.", "forbidden", within)
         path = within[0]
     lost, is_tied, is_same = 0.0, True, True
-    for starts, n_steps, losses, sizes in detours(path, best, judge):
+    for starts, n_steps, losses, sizes in deviations(path, best, judge):
         tied = losses <= _TIE * sizes
         if np.isinf(losses).any():
             return _forbidden(path, *first_forbidden(path, int(starts[np.isinf(losses).argmax()]), judge), judge)
         lost, is_tied, is_same = lost + losses.sum(), is_tied and bool(tied.all()), False
-        if (wrong := ~tied & (losses > tolerance.detour(n_steps))).any():
+        if (wrong := ~tied & (losses > tolerance.deviation(n_steps))).any():
             position = int(starts[wrong.argmax()])
-            if groups is not None:  # the detour may begin a little before the labels differ
+            if groups is not None:  # the deviation may begin a little before the labels differ
                 labels = groups[best[position : position + BLOCK]]
                 position += int((claim.indices[position : position + BLOCK] != labels).argmax())
             found, expected = names[path[position]], names[best[position]]
@@ -121,3 +123,59 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
         )
         outcomes.append(Outcome(Level.WRONG, message, "value", position, found, found, expected))
     return min(outcomes, key=lambda outcome: outcome.level)
+
+
+BLOCK = 1 << 18  # positions at a time, so that a chromosome needs little memory, and the first mistake ends the search
+
+
+class Deviations(NamedTuple):
+    """A deviation's steps are those into each of its positions, and the one that leads back."""
+
+    starts: Integers
+    n_steps: Floats
+    losses: Floats  # in nats
+    sizes: Floats  # of the logs that were summed
+
+
+def deviations(path: Integers, best: Integers, judge: Judge) -> Iterator[Deviations]:
+    """In order, some at a time. One that has probability 0 may be given before its end."""
+    carried = np.empty((4, 0))  # the deviation that was still open at the end of the last block
+    for start in range(0, len(path) + 1, BLOCK):
+        stop = min(start + BLOCK, len(path) + 1)
+        differs = np.zeros(stop - start + 1, bool)  # from the position before the block
+        known = slice(max(start - 1, 0), min(stop, len(path)))
+        differs[known.start - start + 1 : known.stop - start + 1] = path[known] != best[known]
+        offsets = np.flatnonzero(differs[:-1] | differs[1:])
+        if not offsets.size:
+            continue
+        steps, firsts = start + offsets, np.flatnonzero(~differs[offsets] | (offsets == 0))
+        claimed, rightful = (np.add(*step_logs(each, steps, judge)) for each in (path, best))
+        sums = np.add.reduceat([np.ones(len(steps)), rightful - claimed, np.abs(rightful) + 1], firsts, axis=1)
+        table = np.vstack([steps[firsts], sums])
+        if carried.size:
+            table[0, 0], table[1:, 0] = carried[0, 0], table[1:, 0] + carried[1:, 0]
+        n_closed = len(firsts) - bool(differs[-1])
+        carried = table[:, n_closed:]
+        table = table if np.isinf(carried[2]).any() else table[:, :n_closed]
+        yield Deviations(table[0].astype(np.int64), *table[1:])
+
+
+def step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Floats]:
+    """The logs of the move into each given position, and of its emission. Position T stands for the end."""
+    spec, inside = judge.spec, steps < len(path)
+    states = path[np.minimum(steps, len(path) - 1)]
+    moves = np.where(steps == 0, spec.start[states], judge.moves(path[steps - 1], states))
+    moves[~inside] = 1.0 if spec.ends is None else spec.ends[path[-1]]
+    emissions = np.zeros(len(steps))
+    emissions[inside] = judge.emitted(steps[inside], states[inside])
+    return log(moves), emissions
+
+
+def first_forbidden(path: Integers, start: int, judge: Judge) -> tuple[int, bool]:
+    """The first step from `start` on that has probability 0, and whether its move is to blame. There must be one."""
+    while True:
+        steps = np.arange(start, min(start + BLOCK, len(path) + 1))
+        moves, emissions = step_logs(path, steps, judge)
+        if (is_forbidden := np.isinf(moves + emissions)).any():
+            return int(steps[at := is_forbidden.argmax()]), bool(np.isinf(moves[at]))
+        start += BLOCK

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..core.arrays import Floats, log
 from ..emissions.gaussians import GaussianMixtureEmissions
-from .compare_numbers import Place, outcome_of
+from .compare_numbers import Level, Outcome, Place, impossible, misshapen, outcome_of
 from .judge import NUMERIC_PARTS, Judge
-from .numbers import Numbers
-from .outcome import Level, Outcome, impossible, misshapen
+from .reading.numbers import Numbers
 from .tolerances import Tolerance
 from .updating import row_totals
 

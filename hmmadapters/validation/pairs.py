@@ -20,7 +20,7 @@ from .tolerances import Precision
 REFERENCE_CELLS = 20_000  # about a second for each recursion; beyond it the engine stands in
 _MISPRINT = "Y extends from X", "A gap in Y extends from Y; some course notes misprint that recurrence."
 
-Slips = Iterator[tuple[str, str, float]]  # a cause, its explanation, and the number that it gives
+KnownErrors = Iterator[tuple[str, str, float]]  # a cause, its explanation, and the number that it gives
 
 
 class _Misprinted(reference.Pair):
@@ -56,11 +56,11 @@ def validate_pair(
     if alignment is not None:
         findings.append(judge.alignment(alignment))
     if log_probability is not None:
-        findings.append(judge.number("log_probability", log_probability, judge.best, judge.best_slips))
+        findings.append(judge.number("log_probability", log_probability, judge.best, judge.best_errors))
     if log_odds is not None:
-        findings.append(judge.number("log_odds", log_odds, judge.best - judge.random, judge.odds_slips))
+        findings.append(judge.number("log_odds", log_odds, judge.best - judge.random, judge.odds_errors))
     if log_likelihood is not None:
-        findings.append(judge.number("log_likelihood", log_likelihood, judge.total, judge.total_slips))
+        findings.append(judge.number("log_likelihood", log_likelihood, judge.total, judge.total_errors))
     if posteriors is not None:
         findings.append(judge.posteriors(posteriors))
     if not findings:
@@ -118,7 +118,7 @@ class _Judge:
         message = f"Its log probability is {own:.10g}, which is {self.best - own:.4g} below the best."
         return Finding("alignment", "fault", message, "value", found=own, expected=self.best)
 
-    def number(self, name: str, claim: Any, expected: float, slips: Callable[[], Slips]) -> Finding:
+    def number(self, name: str, claim: Any, expected: float, errors: Callable[[], KnownErrors]) -> Finding:
         try:
             found = float(claim)
         except (TypeError, ValueError):
@@ -131,7 +131,7 @@ class _Judge:
             if self.agrees(found * math.log(base), expected):
                 cause = f"logs to base {base}"
                 return Finding(name, "convention", message, cause=cause, explanation="Use natural logs.", **wrong)
-        causes = [(cause, explanation) for cause, explanation, value in slips() if self.agrees(found, value)]
+        causes = [(cause, explanation) for cause, explanation, value in errors() if self.agrees(found, value)]
         if len(causes) == 1:
             return Finding(name, "fault", message, cause=causes[0][0], explanation=causes[0][1], **wrong)
         return Finding(name, "fault", message, other_causes=tuple(cause for cause, _ in causes), **wrong)
@@ -139,17 +139,17 @@ class _Judge:
     def _unended(self, value: float) -> tuple[str, str, float]:
         return "no step to the end", "Every alignment ends with probability tau.", value - math.log(self.model.tau)
 
-    def best_slips(self) -> Slips:
+    def best_errors(self) -> KnownErrors:
         yield self._unended(self.best)
         yield "a sum for a maximum", "This is the total over all alignments.", self.total
         if self.pair:
             yield *_MISPRINT, reference.viterbi(_Misprinted(*self.pair))[1]
 
-    def odds_slips(self) -> Slips:
-        yield from ((cause, explanation, value - self.random) for cause, explanation, value in self.best_slips())
+    def odds_errors(self) -> KnownErrors:
+        yield from ((cause, explanation, value - self.random) for cause, explanation, value in self.best_errors())
         yield "no constant", "Add log(tau / eta^2).", self.best - self.random - self.model.to_scores().constant
 
-    def total_slips(self) -> Slips:
+    def total_errors(self) -> KnownErrors:
         yield self._unended(self.total)
         yield "a maximum for a sum", "This is the probability of the best alignment alone.", self.best
         if self.pair:

@@ -19,9 +19,9 @@ class Finding:
     state: str | None = None
     found: float | str | None = None
     expected: float | str | None = None
-    cause: str | None = None  # the slips that together reproduce the claim, if this case tells them from others
+    cause: str | None = None  # the errors that together reproduce the claim, if this case tells them from others
     explanation: str | None = None  # of the cause; or, without one, a hint
-    other_causes: tuple[str, ...] = ()  # slips that reproduce it, where the case cannot establish one
+    other_causes: tuple[str, ...] = ()  # errors that reproduce it, where the case cannot establish one
 
     @property
     def ok(self) -> bool:

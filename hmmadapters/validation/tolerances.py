@@ -11,7 +11,7 @@ from .judge import Judge
 DECIDABLE = 0.05  # nats. While the worst case stays below this, rounding and faults cannot be confused.
 _REMEMBERED_STEPS = 100  # roundings that reach a posterior together; the rest are common to all states, and cancel
 _LARGEST_ODDS_DRIFT = 1.5  # in log odds. A posterior further off than this is useless, whatever the cause.
-_LARGEST_DETOUR_LOSS = 3.0  # nats. Likewise for a stretch of path that is 20 times less likely than the best.
+_LARGEST_DEVIATION_LOSS = 3.0  # nats. Likewise for a stretch of path that is 20 times less likely than the best.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ PRECISIONS = {each.name: each for each in (FLOAT64, FLOAT32)}
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Bounds for one problem, in nats. They rest on the true answers, also when a slip is being tried."""
+    """Bounds for one problem, in nats. They rest on the true answers, also when an error is being tried."""
 
     precision: Precision
     truth: Judge
@@ -72,7 +72,7 @@ class Tolerance:
         one_step = np.expm1(self.odds_drift(extra_magnitude))
         return np.minimum(one_step * self.truth.n_steps**2, np.maximum(one_step, math.expm1(4 * DECIDABLE)))
 
-    def detour(self, lengths: np.ndarray) -> np.ndarray:
+    def deviation(self, lengths: np.ndarray) -> np.ndarray:
         """What a path can lose by leaving the best one for so many positions: two paths, three roundings a step."""
         nats = 6 * self.precision.roundoff * (lengths + 1) * self.magnitude(self.truth.log_probability)
-        return np.minimum(nats, _LARGEST_DETOUR_LOSS)
+        return np.minimum(nats, _LARGEST_DEVIATION_LOSS)

@@ -1,4 +1,4 @@
-"""A claim before a judge. A slip turns one trial into another, which the claim might pass."""
+"""A claim before a judge. An error turns one trial into another, which the claim might pass."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,11 +7,10 @@ import numpy as np
 
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .compare_numbers import compare_posteriors, compare_score, compare_table
+from .compare_numbers import Outcome, compare_posteriors, compare_score, compare_table
 from .compare_paths import compare_path, compare_posterior_path
 from .compare_trained import compare_trained
 from .judge import Judge, judge_for
-from .outcome import Outcome
 from .tolerances import Tolerance
 
 SCORES = ("log_likelihood", "log_probability")
@@ -19,7 +18,7 @@ TABLES = ("forward", "backward", "viterbi_table")
 PATHS = ("path", "posterior_path")
 TASKS = (*SCORES, *TABLES, *PATHS, "posteriors", "trained")
 
-_REFERENCE_SLIPS_UP_TO = 10_000  # positions: a dozen slips are tried, so the engine takes over sooner
+_REFERENCE_ERRORS_UP_TO = 10_000  # positions: a dozen errors are tried, so the engine takes over sooner
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Trial:
     claim: Any
     judge: Judge
     tolerance: Tolerance
-    model: ModelSpec  # as it was given: the judge's may have a slip in it, or be a drawing's best routes
+    model: ModelSpec  # as it was given: the judge's may have an error in it, or be a drawing's best routes
 
     def outcome(self) -> Outcome:
         task, claim, judge, tolerance = self.task, self.claim, self.judge, self.tolerance
@@ -48,7 +47,7 @@ class Trial:
     def on(self, spec: ModelSpec, batch: Batch | None = None, n_steps: int | None = None) -> "Trial":
         """The same claim, about another model or other data."""
         old = self.judge
-        use_engine = old.name == "engine" or old.length > _REFERENCE_SLIPS_UP_TO
+        use_engine = old.name == "engine" or old.length > _REFERENCE_ERRORS_UP_TO
         judge = judge_for(
             spec, old.batch if batch is None else batch, n_steps or old.n_steps, old.pseudocount, use_engine
         )

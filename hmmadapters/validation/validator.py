@@ -16,11 +16,11 @@ from ..emissions.symbols import SymbolEmissions
 from ..formats.tables import Cells, Words
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
-from . import slips
-from .claims import Reader
+from . import known_errors
+from .compare_numbers import Level, Outcome, misshapen
 from .judge import MOST_DENSE_STATES, Judge, judge_for
-from .numbers import Malformed, Numbers
-from .outcome import Level, Outcome, misshapen
+from .reading.claims import Reader
+from .reading.numbers import Malformed, Numbers
 from .report import Finding, Report, Verdict
 from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance
 from .trial import SCORES, Trial
@@ -64,7 +64,7 @@ def validate(
         decimals: the decimal places that the claims were rounded to. Text shows that by itself.
         n_steps: the Baum-Welch steps behind `trained`.
         pseudocount: the one used in those steps.
-        explain: whether to look for a known slip behind a wrong claim, or behind posteriors or parameters that drift.
+        explain: whether to look for a known error behind a wrong claim, or behind posteriors or parameters that drift.
         **claims: any of `path` (Viterbi's) and its `log_probability` or `probability`; `log_likelihood` or
             `likelihood`; the tables `forward`, `backward` and `viterbi_table`, as logs or probabilities;
             `posteriors`; `posterior_path`; and `trained`, for which `sequence` may be several.
@@ -158,13 +158,13 @@ def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explai
     if outcome.level == Level.AGREES:
         return _as_finding(name, "pass", _noting_rounding(trial.claim, outcome), None)
     if outcome.level == Level.DRIFTS:
-        why = slips.hidden_by_drift(trial, outcome) if explain or task in SCORES else None
+        why = known_errors.hidden_by_drift(trial, outcome) if explain or task in SCORES else None
         if why is None:
             return _as_finding(name, "precision loss", outcome, None)
         message = outcome.message.partition(": ")[2]  # without the excuse
         outcome = outcome._replace(kind="value", message=message[0].upper() + message[1:])
     else:
-        why = slips.explain(trial, outcome) if explain else None
+        why = known_errors.explain(trial, outcome) if explain else None
     return _as_finding(name, "convention" if why and why.is_convention else "fault", outcome, why)
 
 
@@ -175,7 +175,7 @@ def _noting_rounding(claim: Any, outcome: Outcome) -> Outcome:
     return outcome._replace(message=f"{outcome.message[:-1]} to the digits given.") if is_rounded else outcome
 
 
-def _as_finding(name: str, verdict: Verdict, outcome: Outcome, why: slips.Explanation | None) -> Finding:
+def _as_finding(name: str, verdict: Verdict, outcome: Outcome, why: known_errors.Explanation | None) -> Finding:
     where = (outcome.kind, outcome.position, outcome.state, outcome.found, outcome.expected)
     cause = (why.cause, why.text, why.other_causes) if why else (None, None, ())
     return Finding(name, verdict, outcome.message, *where, *cause)

@@ -11,8 +11,8 @@ from hypothesis import find, given, settings
 import hmmreference
 from hmmadapters import InputError
 from hmmadapters.fuzz import Contract, strategies
-from hmmadapters.fuzz.cases.drawn import drawn_problems
 from hmmadapters.fuzz.cases.schedule import Schedule
+from hmmadapters.fuzz.strategies import random_problems
 
 
 def assert_valid(problem, precision="float64", possible=True):
@@ -67,24 +67,24 @@ def test_the_schedule_crosses_the_usual_limits():
 def test_every_case_keeps_to_a_narrow_contract():
     contract = Contract(max_states=3, max_symbols=2, min_length=2, max_length=70, zeros=False, tiny=False)
     schedule = Schedule(contract, seed=0)
-    problems = [*schedule.short(), *schedule.long(), *islice(drawn_problems(contract, 0), 60)]
+    problems = [*schedule.short(), *schedule.long(), *islice(random_problems(contract, 0), 60)]
     sizes = np.array([(each.n_states, each.n_symbols, each.length) for each in problems])
     assert (sizes.min(axis=0).tolist(), sizes.max(axis=0).tolist()) == ([1, 1, 2], [3, 2, 70])
     assert min(part.min() for each in problems for part in (each.start, each.transitions, each.emissions)) > 9e-5
 
 
-def test_drawn_problems_depend_on_the_seed_and_not_on_hypothesis_settings(tmp_path):
+def test_random_problems_depend_on_the_seed_and_not_on_hypothesis_settings(tmp_path):
     program = """
 import sys, itertools, hypothesis
 loud = hypothesis.Verbosity.debug
 hypothesis.settings.register_profile("odd", max_examples=1, deadline=1e-3, phases=[], verbosity=loud)
 hypothesis.settings.load_profile("odd")
 from hmmadapters.fuzz import Contract
-from hmmadapters.fuzz.cases.drawn import drawn_problems
-print(list(itertools.islice(drawn_problems(Contract(), 5), 20)))
+from hmmadapters.fuzz.strategies import random_problems
+print(list(itertools.islice(random_problems(Contract(), 5), 20)))
 assert not {"torch", "numba"} & sys.modules.keys()
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True, cwd=tmp_path)
-    same, other = (f"{list(islice(drawn_problems(Contract(), seed), 20))}\n" for seed in (5, 6))
+    same, other = (f"{list(islice(random_problems(Contract(), seed), 20))}\n" for seed in (5, 6))
     assert run.stdout == same != other
     assert not list(tmp_path.iterdir())

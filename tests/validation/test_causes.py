@@ -69,7 +69,7 @@ def test_a_small_error_is_not_float32_without_its_digits():
     assert (finding.verdict, finding.cause) == ("fault", None) and "Hint: " in str(finding)
 
 
-def test_slips_that_fit_alike_are_listed_and_none_is_stated():
+def test_mistakes_that_fit_alike_are_listed_and_none_is_stated():
     finding = ha.validate(MODEL, X, path=t.viterbi_path(start=START * [1, 0, 0])).findings[0]
     assert finding.cause is None and "cannot tell the cause" in str(finding)
     assert finding.other_causes == ("started only from the likeliest initial state", "off by one")

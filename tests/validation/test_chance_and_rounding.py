@@ -1,4 +1,4 @@
-"""Neither a generous reading of the digits, nor a slip that fits by chance, excuses a wrong claim."""
+"""Neither a generous reading of the digits, nor a mistake that fits by chance, excuses a wrong claim."""
 
 import copy
 from decimal import Decimal
@@ -9,7 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import hmmadapters as ha
-from hmmadapters.validation import detours
+from hmmadapters.validation import compare_paths
 from tests.strategies import problems
 from tests.validation import textbook as t
 from tests.validation.test_verdicts import CPG
@@ -126,14 +126,14 @@ class TestFloat32DoesNotExcuse:
 
 
 @given(problems(), st.data(), st.integers(1, 4))
-def test_detours_do_not_depend_on_the_block_size(problem, data, block):
+def test_deviations_do_not_depend_on_the_block_size(problem, data, block):
     spec, x = t.spec_of(problem), problem.observations
     assume(ha.log_likelihood(spec, x) > -np.inf)
     path = data.draw(st.lists(st.integers(0, spec.n_states - 1), min_size=len(x), max_size=len(x)))
     whole = ha.validate(spec, x, path=path, explain=False).findings[0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(detours, "BLOCK", block)
+        patch.setattr(compare_paths, "BLOCK", block)
         in_blocks = ha.validate(spec, x, path=path, explain=False).findings[0]
     assert in_blocks.verdict == whole.verdict
-    # A forbidden step is named before a poor detour only within a block.
+    # A forbidden step is named before a poor deviation only within a block.
     assert in_blocks.position == whole.position or (whole.kind == "forbidden" and in_blocks.position < whole.position)

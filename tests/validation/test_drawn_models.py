@@ -16,8 +16,8 @@ TEXT = "GCTATTAAGCGCGGCCTATCA"
 
 
 def sites(duration=ha.NegativeBinomial(2, 4)):  # noqa: B008
-    builder = ha.ModelBuilder("ACGT").silent("choice", to={"word": 0.5, "run": 0.3, "detour": 0.2})
-    builder.silent("detour", to={"run": 1}).state("gap", [0.25] * 4, start=1, to={"gap": 0.6, "choice": 0.4})
+    builder = ha.ModelBuilder("ACGT").silent("choice", to={"word": 0.5, "run": 0.3, "deviation": 0.2})
+    builder.silent("deviation", to={"run": 1}).state("gap", [0.25] * 4, start=1, to={"gap": 0.6, "choice": 0.4})
     builder.state("word", {"TAT": 0.7, "TAA": 0.3}, to={"gap": 0.5, "choice": 0.5}, label="site")
     return builder.state("run", [0.02, 0.48, 0.48, 0.02], duration=duration, to={"gap": 1}, label="site").spec()
 

@@ -99,7 +99,7 @@ class TestLongFloat32:
         finding = ha.validate(CPG, x, posteriors=posteriors, explain=False).findings[0]
         assert (finding.verdict, finding.position) == ("fault", position)
 
-    def test_a_slip_smaller_than_the_drift_is_still_found(self, x):
+    def test_a_mistake_smaller_than_the_drift_is_still_found(self, x):
         claim = np.float32(ha.log_likelihood(CPG.replace(start=[1, 1]), x))
         finding = ha.validate(CPG, x, log_likelihood=claim).findings[0]
         assert (finding.verdict, finding.cause) == ("fault", "start left out")

@@ -1,4 +1,4 @@
-"""Small programs of the kind that people submit, written apart from the validator's own list of slips."""
+"""Small programs of the kind that people submit, written apart from the validator's own list of mistakes."""
 
 import numpy as np
 

@@ -1,14 +1,12 @@
 """Random models of each kind."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Floats
-from ..problem import Problem, normalised
+from ..problem import normalised
 
 # Whether source i may go to target j, among n states.
 _EDGES: dict[str, Callable[[Any, Any, int], Any]] = {
@@ -68,13 +66,3 @@ def random_weights(kind: str, shape: tuple[int, ...], rng: np.random.Generator, 
 def random_model(kind: str, n_states: int, n_symbols: int, rng: np.random.Generator, tiniest: float) -> Model:
     shapes = (n_states,), (n_states, n_states), (n_states, n_symbols)
     return shaped(kind, *(random_weights(kind, shape, rng, tiniest) for shape in shapes))
-
-
-def with_ends(problem: Problem, rng: np.random.Generator, *, zeros: bool = True) -> Problem:
-    """Add an end state. Some states may be unable to end, but a possible sequence stays possible."""
-    ends = rng.choice([0.5, 0.1, 0.01] if problem.length < 50 else [0.02, 0.01], problem.n_states)
-    if zeros and rng.random() < 0.5 and (live := np.flatnonzero(problem.final_states())).size:
-        barred: NDArray[np.bool_] = rng.random(problem.n_states) < 0.5
-        barred[rng.choice(live)] = False
-        ends[barred] = 0
-    return replace(problem, ends=ends, transitions=problem.transitions * (1 - ends)[:, None])

@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from ...core.errors import InputError
+from ..calling import Subject
 from ..contract import CLAIMS, Contract
-from ..subjects import Subject
 
 TIMEOUT = 300.0  # seconds. Any call may have to compile something.
 

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Integers, index_type
-from ..core.errors import InputError
-from ..formats.bed import Segments
-from ..formats.tables import Cells
-from ..spec.labelling import Labelling
-from ..spec.model import ModelSpec
-from ..spec.results import Segment, StatePath
-from .judge import MOST_DENSE_STATES
-from .names import indices_of, states_or_labels
+from ...core.arrays import Integers, index_type
+from ...core.errors import InputError
+from ...formats.bed import Segments
+from ...formats.tables import Cells
+from ...spec.labelling import Labelling
+from ...spec.model import ModelSpec
+from ...spec.results import Segment, StatePath
+from ..judge import MOST_DENSE_STATES
 from .numbers import Malformed, as_array, parse, read_numbers
 
 _PUNCTUATION = re.compile(r"^ *\[\d+\](?= +\S)|->|[,;\"'\N{RIGHTWARDS ARROW}]", re.MULTILINE)  # R prints "[1] "
@@ -174,3 +173,27 @@ def _rarer_label(spec: ModelSpec) -> str:
     if abs(lead) < 0.01:
         raise InputError(f"name the intervals {first!r} or {second!r}: the model has the two equally often")
     return second if lead > 0 else first
+
+
+def indices_of(words: Sequence[str], names: Sequence[str]) -> list[int] | None:
+    """By name or, where those are distinct, by lower case or by initial. None unless every word is known."""
+    lowered = [word.lower() for word in words]
+    for keys, spellings in (
+        (words, names),
+        (lowered, [name.lower() for name in names]),
+        (lowered, [name[0].lower() if name[0].isalpha() else name for name in names]),
+    ):
+        indices = {spelling: index for index, spelling in enumerate(spellings)}
+        if len(indices) == len(names) and all(key in indices for key in keys):
+            return [indices[key] for key in keys]
+    return None
+
+
+def states_or_labels(words: Sequence[str], spec: ModelSpec) -> tuple[list[int], Integers | None] | None:
+    """Indices of drawn states and None; or indices of labels, and the label of each drawn state."""
+    if (states := indices_of(words, spec.named.names)) is not None:
+        return states, None
+    labelling = Labelling(spec)
+    if (indices := indices_of(words, labelling.names)) is not None:
+        return indices, labelling.of_drawn
+    return None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ...core.arrays import Floats
 
 _ASSUMED_DIGITS = 3  # spreadsheets drop trailing zeros, so 0.5 among longer numbers is read as 0.500
 _MACHINE_DIGITS = 6  # where many have more, a program printed them, and even a spreadsheet shows this many

@@ -1,13 +1,13 @@
 """Find the numbers of a table among its headings, and put them in the model's order."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ..formats.tables import Cells
-from .names import columns_of
+from ...formats.tables import Cells
 from .numbers import Malformed, as_array, parse
 
 _MOST_HEADINGS = 3  # lines on each side, such as an index, a position and a symbol
@@ -102,3 +102,18 @@ def _is_whole(line: np.ndarray) -> bool:
 
 def _quoted(row: Sequence[str] | np.ndarray) -> str:
     return repr(" ".join(row[:8])[:60])
+
+
+def columns_of(headings: Sequence[str], names: Sequence[str]) -> list[int] | None:
+    """Each state's column, if just one is headed by its name, by words with its name in them, or by its initial."""
+    tests = (
+        lambda name, heading: heading == name,
+        lambda name, heading: heading.lower() == name.lower(),
+        lambda name, heading: not name.isdecimal() and name.lower() in re.split(r"[\W_]+", heading.lower()),
+        lambda name, heading: name[0].isalpha() and heading.lower() == name[0].lower(),
+    )
+    for heads in tests:
+        matches = [[column for column, heading in enumerate(headings) if heads(name, heading)] for name in names]
+        if all(len(each) == 1 for each in matches) and len({each[0] for each in matches}) == len(names):
+            return [each[0] for each in matches]
+    return None

@@ -1,4 +1,4 @@
-"""Slips in the model or the algorithm: the claim is the right answer to another question."""
+"""Known errors in the model or the algorithm: the claim is the right answer to another question."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,13 +11,13 @@ from ...spec.sequences import Batch
 from ..judge import MOST_DENSE_STATES
 from ..tolerances import PRECISIONS
 from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
-from .slip import Catalogue
+from .catalogue import Catalogue
 
 COMPUTING = Catalogue()
 INFERENCE = (*SCORES, *TABLES, *PATHS, "posteriors")
 VITERBI = ("path", "log_probability", "viterbi_table")
 SMOOTHING = ("posteriors", "posterior_path")
-MOST_CELLS = 20_000_000  # slips that need whole tables are not tried on more
+MOST_CELLS = 20_000_000  # errors that need whole tables are not tried on more
 
 
 def fits_in_tables(trial: Trial) -> bool:
@@ -188,7 +188,7 @@ def _observation_left_out(trial: Trial) -> Iterator[Trial]:
 
 @COMPUTING.add("off by one", "Each step used the observation of the position before it.", INFERENCE)
 def _observations_lag(trial: Trial) -> Iterator[Trial]:
-    if fits_in_tables(trial) and trial.task != "backward":  # there it is the backward recursion's own slip
+    if fits_in_tables(trial) and trial.task != "backward":  # there it is the backward recursion's own error
         logs = trial.judge.log_emissions
         yield _on_logs(trial, np.vstack([logs[:1], logs[:-1]]))
 

@@ -1,4 +1,4 @@
-"""Each known slip is caught and named, and a convention is told from a fault."""
+"""Each known error is caught and named, and a convention is told from a fault."""
 
 import numpy as np
 import pytest
@@ -59,7 +59,7 @@ CONVENTIONS = [
     [("fault", *each) for each in FAULTS] + [("convention", *each) for each in CONVENTIONS],
     ids=lambda value: value if isinstance(value, str) else next(iter(value)),
 )
-def test_the_slip_is_named(verdict, cause, claims):
+def test_the_mistake_is_named(verdict, cause, claims):
     report = ha.validate(MODEL, X, **claims)
     assert (report.ok, report.verdict, report.findings[0].cause) == (False, verdict, cause)
     assert cause in str(report)

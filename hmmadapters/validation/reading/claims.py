@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..adapters import to_spec
-from ..core.errors import InvalidModel, UnsupportedModel
-from ..emissions.base import GivenLogEmissions
-from ..emissions.symbols import SymbolEmissions
-from ..formats.tables import Cells
-from ..spec.fit import Fit
-from ..spec.model import ModelSpec
-from .judge import NUMERIC_PARTS, parameters_of
+from ...adapters import to_spec
+from ...core.errors import InvalidModel, UnsupportedModel
+from ...emissions.base import GivenLogEmissions
+from ...emissions.symbols import SymbolEmissions
+from ...formats.tables import Cells
+from ...spec.fit import Fit
+from ...spec.model import ModelSpec
+from ..judge import NUMERIC_PARTS, parameters_of
+from ..updating import Parameters
 from .numbers import Malformed, Numbers, read_numbers
-from .read_paths import Path, read_path
-from .read_tables import body_of, named_columns, only_number
-from .updating import Parameters
+from .paths import Path, read_path
+from .tables import body_of, named_columns, only_number
 
 _PARTS = ("start", "transitions", "emissions", "ends")
 

@@ -1,4 +1,4 @@
-"""Slips in how a result is written down: the claim is right once it is read another way."""
+"""Known errors in how a result is written down: the claim is right once it is read another way."""
 
 import math
 from collections.abc import Iterator
@@ -8,20 +8,20 @@ from itertools import permutations
 import numpy as np
 
 from ..compare_paths import groups_of
-from ..numbers import Numbers
+from ..reading.numbers import Numbers
 from ..trial import PATHS, SCORES, TABLES, Trial
-from .slip import Catalogue
+from .catalogue import Catalogue
 
 REPORTING = Catalogue()
 SCALING = Catalogue()  # apart, since a scaled table may be in another base too
-VAGUE = Catalogue()  # patterns that several slips share, named only when none of them fits
+VAGUE = Catalogue()  # patterns that several errors share, named only when none of them fits
 LOGS = (*SCORES, *TABLES)
 GRIDS = (*TABLES, "posteriors")
 _MOST_PERMUTED_STATES = 4
 
 
 def _has_logs(trial: Trial) -> bool:
-    """Multiplying a table of probabilities by a constant would only mimic other slips."""
+    """Multiplying a table of probabilities by a constant would only mimic other errors."""
     values = trial.claim.values
     return bool(trial.claim.are_logs and (trial.task in SCORES or np.any((values < 0) | (values > 1))))
 

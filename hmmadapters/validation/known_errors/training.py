@@ -1,4 +1,4 @@
-"""Slips that come of avoiding zeros: a floor under the probabilities, a pseudocount, a row that had no counts."""
+"""Known errors of training, and those that come of avoiding zeros."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,11 +7,61 @@ from typing import Any
 
 import numpy as np
 
+from ...core.probabilities import normalised
 from ...emissions.symbols import SymbolEmissions
 from ..judge import parameters_of
 from ..trial import TASKS, Trial
 from ..updating import CHAIN_PARTS, from_counts, row_totals
-from .slip import Catalogue
+from .catalogue import Catalogue
+
+TRAINING = Catalogue()
+
+
+@TRAINING.add(
+    "emission counts normalised over states",
+    "Counts must be divided by their state's sum over the symbols, not by their symbol's sum over the states.",
+    ("trained",),
+)
+def _normalised_over_states(trial: Trial) -> Iterator[Trial]:
+    if (trained := trial.judge.trained) and "emissions" in trained:
+        counts = trial.judge.counts["emissions"] + trial.judge.pseudocount
+        for unseen in (np.zeros_like(counts), trained["emissions"]):
+            yield trial.answering(trained={**trained, "emissions": normalised(counts, counts.sum(0), unseen)})
+
+
+@TRAINING.add(
+    "off by one",
+    "Transition counts were divided by all of a state's visits, but no transition leaves the last position.",
+    ("trained",),
+)
+def _last_visit_counted(trial: Trial) -> Iterator[Trial]:
+    if trained := trial.judge.trained:
+        counts = trial.judge.counts
+        visits = (counts["transitions"].sum(1) + counts["ends"])[:, None]
+        yield trial.answering(
+            trained={**trained, "transitions": normalised(counts["transitions"], visits, trained["transitions"])}
+        )
+
+
+@TRAINING.add(
+    "part not trained", "The start, the transitions or the emissions were left as they were.", ("trained",), True
+)
+def _part_frozen(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    if judge.trained and judge.n_steps == 1:
+        for part, values in parameters_of(judge.spec).items():
+            yield trial.answering(trained={**judge.trained, part: values})
+
+
+@TRAINING.add("off by one", "These are the parameters after one step more, or one step less.", ("trained",))
+def _another_step(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    yield trial.on(judge.spec, n_steps=judge.n_steps + 1)
+    if judge.n_steps > 1:
+        yield trial.on(judge.spec, n_steps=judge.n_steps - 1)
+    elif judge.trained:
+        yield trial.answering(trained=parameters_of(judge.spec))
+
 
 SMOOTHING = Catalogue()  # apart, since each has too many forms to be tried in pairs
 _EPSILONS = (2.0**-52, 2.0**-23, *(10.0**-n for n in (20, 16, 15, 12, 10, 9, 8, 7, 6, 5)))

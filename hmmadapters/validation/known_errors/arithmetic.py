@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..outcome import Level, Outcome
+from ..compare_numbers import Level, Outcome
 from ..tolerances import DECIDABLE, FLOAT32, FLOAT64, Tolerance
 from ..trial import PATHS, SCORES, TABLES, Trial
 from .computing import UNDERFLOW, fits_in_tables

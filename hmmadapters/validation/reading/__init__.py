@@ -1,0 +1,1 @@
+"""Read claims from the forms that people have them in: arrays, text, tables and intervals."""
