@@ -24,7 +24,7 @@ Attempt = tuple[tuple[KnownError, ...], Trial]
 
 
 class Explanation(NamedTuple):
-    """Without a `cause`, `other_causes` are known errors that fit but are not established, and `text` is at most a hint."""
+    """Without a `cause`, `other_causes` fit but are not established, and `text` is at most a hint."""
 
     cause: str | None
     text: str | None
