@@ -1,23 +1,47 @@
 """The recursions over plain arrays. Nothing here knows biology, model classes or file formats."""
 
-from .chain import Chain
-from .forward import log_likelihoods, log_table
-from .observations import MatrixObservations, Observations, SymbolObservations
-from .smoother import Smoothed
-from .smoothing import map_smoothed, reduce_smoothed
-from .sweeper import Scores
-from .viterbi import best_paths
+from .chain.backward import Smoothed
+from .chain.blocks import Block, plan_jobs
+from .chain.columns import Column
+from .chain.forward import Scores
+from .chain.likelihood import log_likelihoods, log_table
+from .chain.observations import (
+    ConstrainedObservations,
+    FeatureObservations,
+    MatrixObservations,
+    Observations,
+    SymbolObservations,
+)
+from .chain.smoothing import map_smoothed, reduce_smoothed
+from .chain.tables import EmissionRows, EmissionTable
+from .chain.tabulation import Source
+from .chain.viterbi import best_paths
+from .chain.weights import Chain
+from .simd.elementary import log_factorial
+from .simd.memory import as_kernel_floats
+from .simd.tiles import state_parameter
 
 __all__ = [
+    "Block",
     "Chain",
+    "Column",
+    "ConstrainedObservations",
+    "EmissionRows",
+    "EmissionTable",
+    "FeatureObservations",
     "MatrixObservations",
     "Observations",
     "Scores",
     "Smoothed",
+    "Source",
     "SymbolObservations",
+    "as_kernel_floats",
     "best_paths",
+    "log_factorial",
     "log_likelihoods",
     "log_table",
     "map_smoothed",
+    "plan_jobs",
     "reduce_smoothed",
+    "state_parameter",
 ]

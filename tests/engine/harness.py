@@ -9,34 +9,35 @@ from numpy.testing import assert_allclose
 import hmmreference as reference
 from hmmadapters import engine
 from hmmadapters.core.arrays import bounds_of, log
-from hmmadapters.engine import observations, spans, stretches, viterbi
+from hmmadapters.engine.chain import blocks, observations, viterbi
+from hmmadapters.engine.chain.inter_sequence import lane_chunks
 
 
 @contextmanager
-def small_spans(length, leaping=False):
-    """Make short sequences take the routes of long ones: many spans, re-swept pointers and, if asked, leaps."""
+def small_blocks(length, kmers=False):
+    """Make short sequences take the routes of long ones: many blocks, recomputed pointers and, if asked, k-mer lookup."""
     with (
-        mock.patch.multiple(spans, SPAN_CELLS=1, MIN_SPAN_LENGTH=length),
+        mock.patch.multiple(blocks, BLOCK_CELLS=1, MIN_BLOCK_LENGTH=length),
         mock.patch.object(viterbi, "POINTER_BYTES", 16 * length),
-        mock.patch.object(observations, "MIN_POSITIONS", 0 if leaping else np.inf),
+        mock.patch.object(observations, "MIN_POSITIONS", 0 if kmers else np.inf),
     ):
         yield
 
 
 @contextmanager
-def small_stretches(span_length, run_up):
-    """The same for the kernels that run abreast, and for legs. Yields a list of whether each span passed them."""
-    passed, sweep = [], stretches.Abreast.sweep
+def small_chunks(block_length, burn_in):
+    """The same for the inter-sequence kernels, and for thread chunks. Yields a list of whether each block passed them."""
+    passed, forward = [], lane_chunks.InterSequence.forward
 
     def noted(*arguments, **options):
-        result = sweep(*arguments, **options)
+        result = forward(*arguments, **options)
         passed.append(result is not None)
         return result
 
     with (
-        small_spans(span_length),
-        mock.patch.multiple(stretches, MIN_POSITIONS=0, RUN_UPS=(run_up, run_up)),
-        mock.patch.object(stretches.Abreast, "sweep", noted),
+        small_blocks(block_length),
+        mock.patch.multiple(lane_chunks, MIN_POSITIONS=0, BURN_INS=(burn_in, burn_in)),
+        mock.patch.object(lane_chunks.InterSequence, "forward", noted),
     ):
         yield passed
 
@@ -67,9 +68,9 @@ def smoothed(chain, observed, as_logs=False, threads=None):
 
     def consume(results):
         for each in results:
-            posteriors[each.span.positions] = each.posteriors
+            posteriors[each.block.positions] = each.posteriors
             if not as_logs:
-                counts[each.span.sequences, chain.sources, chain.targets] += each.edge_counts
+                counts[each.block.sequences, chain.sources, chain.targets] += each.edge_counts
 
     count_edges = "no" if as_logs else "by sequence"
     list(engine.map_smoothed(consume, chain, observed, as_logs=as_logs, count_edges=count_edges, threads=threads))
@@ -82,7 +83,7 @@ def reduced(chain, observed, weights, threads=None):
     options = {"out": posteriors, "count_edges": "in total", "weights": weights, "threads": threads}
     parts = list(
         engine.reduce_smoothed(
-            lambda spans: sum(each.edge_counts[0] for each in spans), np.add, chain, observed, **options
+            lambda blocks: sum(each.edge_counts[0] for each in blocks), np.add, chain, observed, **options
         )
     )
     counts[chain.sources, chain.targets] = sum(part for part, _ in parts)
@@ -130,3 +131,6 @@ def assert_agrees(chain, observed, matrices, layout=None, log_tables=False):
 
 def assert_logs_close(found, expected):
     assert_allclose(found, expected, rtol=1e-11, atol=1e-9, equal_nan=False)
+
+
+small_spans = small_blocks  # TEMPORARY

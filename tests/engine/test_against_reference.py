@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 import hmmreference as reference
 from hmmadapters import engine
-from hmmadapters.engine.tiling import Layout
+from hmmadapters.engine.chain.tiling import Layout
 from tests.engine.harness import (
     assert_agrees,
     engine_chain,
     matrix_observations,
-    small_spans,
+    small_blocks,
     smoothed,
     symbol_observations,
 )
@@ -21,7 +21,7 @@ from tests.strategies import chains, long_problems, model_u, problems
 # (the numbers of states, the lanes of a tile if there are several)
 SINGLE_TILES = [((1, 2), None), ((3, 4), None), ((5, 8), None)]
 LAYOUTS = [*SINGLE_TILES, ((1, 21), 4), ((9, 40), 16)]
-SPAN_LENGTHS = st.sampled_from([1, 2, 5, 9, 16, 1000])
+BLOCK_LENGTHS = st.sampled_from([1, 2, 5, 9, 16, 1000])
 
 
 def check_symbols(problem, sequences, lanes, **options):
@@ -45,27 +45,27 @@ def ragged(draw, problem):
 
 
 @pytest.mark.parametrize(("sizes", "lanes"), LAYOUTS)
-@given(data=st.data(), span_length=SPAN_LENGTHS)
-def test_batches_of_symbols(sizes, lanes, data, span_length):
+@given(data=st.data(), block_length=BLOCK_LENGTHS)
+def test_batches_of_symbols(sizes, lanes, data, block_length):
     problem = data.draw(problems(st.integers(*sizes)))
-    with small_spans(span_length):
+    with small_blocks(block_length):
         check_symbols(problem, data.draw(ragged(problem)), lanes, log_tables=sizes[0] == 1)
 
 
 @pytest.mark.parametrize(("sizes", "lanes"), SINGLE_TILES)
-@given(data=st.data(), span_length=st.sampled_from([5, 9, 16, 1000]))
-def test_leaps(sizes, lanes, data, span_length):
+@given(data=st.data(), block_length=st.sampled_from([5, 9, 16, 1000]))
+def test_leaps(sizes, lanes, data, block_length):
     problem = data.draw(problems(st.integers(*sizes), max_length=60))
-    with small_spans(span_length, leaping=True):
+    with small_blocks(block_length, kmers=True):
         check_symbols(problem, data.draw(ragged(problem)), lanes)
 
 
 @pytest.mark.parametrize(("sizes", "lanes"), LAYOUTS)
 @settings(max_examples=settings.default.max_examples // 8)
-@given(data=st.data(), span_length=st.sampled_from([61, 256, 5000]), leaping=st.booleans())
-def test_states_that_fall_far_behind_and_then_win(sizes, lanes, data, span_length, leaping):
+@given(data=st.data(), block_length=st.sampled_from([61, 256, 5000]), kmers=st.booleans())
+def test_states_that_fall_far_behind_and_then_win(sizes, lanes, data, block_length, kmers):
     problem = data.draw(long_problems(st.integers(*sizes)))
-    with small_spans(span_length, leaping):
+    with small_blocks(block_length, kmers):
         check_symbols(problem, [problem.observations], lanes, log_tables=sizes[0] == 1)
 
 
@@ -75,14 +75,14 @@ def test_states_that_fall_far_behind_and_then_win(sizes, lanes, data, span_lengt
     spread=st.sampled_from([1.0, 100.0, 5000.0]),
     offset=st.sampled_from([0.0, -2000.0, 2000.0]),
     seed=st.integers(0, 2**32),
-    span_length=SPAN_LENGTHS,
+    block_length=BLOCK_LENGTHS,
 )
-def test_matrices_of_log_densities(chain, lengths, spread, offset, seed, span_length):
+def test_matrices_of_log_densities(chain, lengths, spread, offset, seed, block_length):
     rng = np.random.default_rng(seed)
     matrices = [rng.normal(offset, spread, (length, chain.n_states)) for length in lengths]
     for matrix in matrices:
         matrix[rng.random(matrix.shape) < 0.05] = -np.inf
-    with small_spans(span_length):
+    with small_blocks(block_length):
         assert_agrees(chain, matrix_observations(matrices), matrices)
 
 
@@ -97,7 +97,7 @@ def test_banded_models_lie_along_diagonals(lanes, spread, offsets, seed):
     chain, layout = reference.Chain(rng.random(n_states), transitions), Layout.tiled(n_states, lanes, True)
     assert layout.count_entries(*np.nonzero(transitions))[1].any()
     matrices = [rng.normal(0, spread, (length, n_states)) for length in (1, 12)]
-    with small_spans(5):
+    with small_blocks(5):
         assert_agrees(chain, matrix_observations(matrices), matrices, layout)
 
 
@@ -108,14 +108,14 @@ def test_ties_along_diagonals_go_to_the_lowest_state():
 
 
 @pytest.mark.parametrize("smallest", [2.0**-19, 2.0**-39, 2.0**-41, 2.0**-149, 2.0**-299])
-@pytest.mark.parametrize("leaping", [False, True])
-def test_probabilities_at_the_edges_of_the_fast_paths(smallest, leaping):
+@pytest.mark.parametrize("kmers", [False, True])
+def test_probabilities_at_the_edges_of_the_fast_paths(smallest, kmers):
     """Forward favours one state and backward the other, so their products are as small as they can be."""
     chain = reference.Chain([0.5, 0.5], np.eye(2))
     emissions = np.array([[1.0, smallest], [smallest, 1.0]])
     for run in range(1, 18):
         sequence = np.repeat([0, 1], run)
-        with small_spans(1000, leaping):
+        with small_blocks(1000, kmers):
             observed = symbol_observations(emissions, [sequence])
             assert_agrees(chain, observed, [reference.symbol_log_emissions(emissions, sequence)])
 
@@ -123,7 +123,7 @@ def test_probabilities_at_the_edges_of_the_fast_paths(smallest, leaping):
 def test_weights_above_one_do_not_overflow():
     chain = reference.Chain([1e200, 1.0], [[1e5, 1.0], [1.0, 1e7]])
     emissions, sequence = np.array([[1.0, 0.01], [0.01, 1.0]]), np.repeat([0, 1, 0], 100)
-    with small_spans(64, leaping=True):
+    with small_blocks(64, kmers=True):
         observed = symbol_observations(emissions, [sequence])
         assert_agrees(chain, observed, [reference.symbol_log_emissions(emissions, sequence)], log_tables=True)
 
@@ -155,11 +155,11 @@ def test_model_u():
 
 
 @pytest.mark.parametrize("n_states", [2, 3, 8, 20])
-@pytest.mark.parametrize("leaping", [False, True])
-def test_ties_go_to_the_lowest_state(n_states, leaping):
+@pytest.mark.parametrize("kmers", [False, True])
+def test_ties_go_to_the_lowest_state(n_states, kmers):
     uniform = np.full((n_states, n_states), 1 / n_states)
     chain = engine_chain(reference.Chain(uniform[0], uniform))
-    with small_spans(16, leaping):
+    with small_blocks(16, kmers):
         path, _ = engine.best_paths(chain, symbol_observations(np.full((n_states, 2), 0.5), [np.arange(50) % 2]))
     assert not path.any()
 
@@ -174,7 +174,7 @@ def test_paths_reach_the_highest_state_of_a_long_chain(n_states, dtype):
     assert path.tolist() == [*range(n_states), n_states - 1, n_states - 1]
 
 
-def test_a_sequence_of_several_real_spans():
+def test_a_sequence_of_several_real_blocks():
     """Nothing is patched here, and nothing drifts."""
     rng = np.random.default_rng(0)
     chain = reference.Chain(np.full(8, 1 / 8), 0.99 * np.eye(8) + 0.01 * rng.dirichlet(np.ones(8), 8))
@@ -187,7 +187,7 @@ def test_threads_do_not_change_a_single_bit():
     rng = np.random.default_rng(1)
     chain = engine_chain(reference.Chain([0.5, 0.5], rng.dirichlet(np.ones(2), 2)))
     sequences = [rng.integers(3, size=length) for length in rng.integers(1, 300, 50)]
-    with small_spans(100):
+    with small_blocks(100):
         observed = symbol_observations(rng.dirichlet(np.ones(3), 2), sequences)
         for one, many in zip(smoothed(chain, observed, threads=1), smoothed(chain, observed, threads=4), strict=True):
             np.testing.assert_array_equal(one, many)

@@ -15,8 +15,7 @@ from tests.engine.harness import assert_logs_close
 @contextmanager
 def chunks_of(length, group_size=3):
     """Make short sequences take the chunked scan, or with no length, never. Yields a mock that records launches."""
-    from hmmadapters.engine.gpu import scan, trellis
-    from hmmadapters.engine.gpu.kernels import launching
+    from hmmadapters.engine.gpu import launching, scan, trellis
 
     with (
         mock.patch.multiple(scan, CHUNK_LENGTH=length or 10**6, GROUP_SIZE=group_size),

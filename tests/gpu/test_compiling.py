@@ -23,6 +23,6 @@ def test_every_variant_compiles_for_an_h100_and_stays_in_registers(device):
     with ThreadPoolExecutor(2) as pool:
         report = "".join(pool.map(compiled, [WIDTHS[::2], WIDTHS[1::2]]))
     rows = re.findall(r"^(\w+) .* spilled=(\d+) shared=(\d+)$", report, re.MULTILINE)
-    assert {name for name, _, _ in rows} == {"sweep", "smooth", "carry", "follow"}
+    assert {name for name, _, _ in rows} == {"forward_kernel", "backward_kernel", "carry", "follow"}
     assert max(int(spilled) for _, spilled, _ in rows) <= MAX_SPILLED_BYTES, report
     assert max(int(shared) for _, _, shared in rows) <= MAX_SHARED_BYTES, report

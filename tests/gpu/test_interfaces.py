@@ -106,7 +106,7 @@ def test_data_on_the_device_stays_there(device, kind):
     with torch.no_grad(), mock.patch.object(torch.Tensor, "numpy", side_effect=AssertionError):
         model._reset_cache()
         logs = torch.zeros(1, 2, 2, device=device)
-        with mock.patch("hmmadapters.engine.gpu.kernels.launching.launch"):  # the interpreter itself uses NumPy
+        with mock.patch("hmmadapters.engine.gpu.launching.launch"):  # the interpreter itself uses NumPy
             assert model.log_probability(X).device == model.log_probability(emissions=logs).device == device
 
 

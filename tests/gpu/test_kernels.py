@@ -66,7 +66,7 @@ def test_model_u(device):
 
 @pytest.mark.parametrize("n_states", [5, 20])
 def test_one_unsafe_sequence_among_several_programs_of_safe_ones(device, n_states):
-    """Each must be counted once, whichever kind of number its program ends in."""
+    """Each must be counted once, whichever semiring its program ends in."""
     rng = np.random.default_rng(0)
     chain = reference.Chain(np.eye(n_states)[0], np.triu(rng.uniform(0.1, 1, (n_states, n_states))) / n_states)
     table = np.vstack([rng.normal(size=(2, n_states)), -900 * np.eye(n_states)[0], 2000 * np.eye(n_states)[0]])

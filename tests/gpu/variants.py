@@ -18,8 +18,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.runtime.jit import mangle_type
 
-from hmmadapters.engine.gpu import MAX_STATES
-from hmmadapters.engine.gpu.kernels import launching
+from hmmadapters.engine.gpu import MAX_STATES, launching
 from hmmadapters.engine.gpu.trellis import Trellis
 
 H100 = GPUTarget("cuda", 90, 32)

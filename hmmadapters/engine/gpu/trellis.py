@@ -12,18 +12,17 @@ import numpy as np
 import torch
 
 from ...core.arrays import Integers
-from . import scan
-from .kernels import launching
-from .kernels.numbers import LOG_FLOOR
-from .kernels.smooth import smooth
-from .kernels.sweep import sweep
+from . import launching, scan
+from .backward import backward_kernel
+from .forward import forward_kernel
+from .semirings import LOG_FLOOR
 
 RESIDENT_CELLS = 1 << 17  # roughly the lanes x states that a large GPU runs at once
 _SUMS = ("scaled", "log")  # the second does only the lanes that the first could not
-_TALLY_CELLS = 1 << 20
+_COPIED_CELLS = 1 << 20
 
 
-class Counts(NamedTuple):
+class TensorCounts(NamedTuple):
     """Weighted expected counts, in the shapes of the trellis's own tensors. An impossible sequence adds none."""
 
     start: torch.Tensor
@@ -62,7 +61,7 @@ class Trellis:
         """The paths, end to end, and their scores. An impossible sequence scores -inf, and its path means nothing."""
         entering, leaving = self._carried_forward("best")
         pointers = self.rows.new_empty((len(self.rows), self.n_states), dtype=torch.int8)
-        self._sweep("best", entering, leaving, self._flags(entering), "pointers", pointers)
+        self._forward("best", entering, leaving, self._flags(entering), "pointers", pointers)
         scores, last_states = (leaving + self.ends).max(1)
         return scan.traced(pointers, self.bounds, last_states.to(torch.int8)), scores
 
@@ -71,16 +70,18 @@ class Trellis:
         posteriors, _, scores = self._smoothed(self.start.new_ones(len(self.bounds) - 1), counting=False)
         return posteriors, scores
 
-    def counts(self, weights: torch.Tensor) -> tuple[Counts, torch.Tensor]:
+    def counts(self, weights: torch.Tensor) -> tuple[TensorCounts, torch.Tensor]:
         """With a weight of either sign for each sequence. Also returns the log-likelihoods."""
         posteriors, matrix, scores = self._smoothed(weights, counting=True)
         bounds = torch.as_tensor(self.bounds, device=self.device)
         start, ends = posteriors[bounds[:-1]].sum(0), posteriors[bounds[1:] - 1].sum(0)
-        return Counts(start, matrix, ends, posteriors if self.is_by_position else self._by_row(posteriors)), scores
+        return TensorCounts(
+            start, matrix, ends, posteriors if self.is_by_position else self._by_row(posteriors)
+        ), scores
 
     def _by_row(self, posteriors: torch.Tensor) -> torch.Tensor:
         """Through many copies of the totals, since additions to one address wait for each other."""
-        n_rows, copies = len(self.table), max(1, min(_TALLY_CELLS // self.table.numel(), len(self.rows) // 64))
+        n_rows, copies = len(self.table), max(1, min(_COPIED_CELLS // self.table.numel(), len(self.rows) // 64))
         slots = torch.arange(len(self.rows), device=self.device) % copies * n_rows + self.rows
         totals = posteriors.new_zeros(copies * n_rows, self.n_states).index_add_(0, slots, posteriors)
         return totals.view(copies, n_rows, -1).sum(0)
@@ -90,21 +91,21 @@ class Trellis:
         lattice, unsafe = self.table.new_empty(len(self.rows), self.n_states), self._flags(entering)
         reverse, counts = self.matrix.T.contiguous(), torch.zeros_like(self.matrix)
         weights = weights[self.pieces.owners]
-        unit = weights.abs().max().clamp(min=torch.finfo(torch.float64).tiny)  # or a tally could overflow
-        for kind in _SUMS:
-            self._sweep(kind, entering, leaving, unsafe, "lattice", lattice)
-            inputs = (self.pieces.bounds, self.pieces.closes, reverse, self._numbers(kind), self.rows, ahead)
+        unit = weights.abs().max().clamp(min=torch.finfo(torch.float64).tiny)  # or a sum could overflow
+        for semiring in _SUMS:
+            self._forward(semiring, entering, leaving, unsafe, "lattice", lattice)
+            inputs = (self.pieces.bounds, self.pieces.closes, reverse, self._numbers(semiring), self.rows, ahead)
             arguments = (*inputs, weights, weights / unit, lattice, counts, unsafe, self.n_states)
-            tiling = launching.tiling(kind, self.n_states)
-            launching.launch(smooth, len(unsafe), *arguments, KIND=kind, COUNTING=counting, **tiling)
+            tiling = launching.tiling(semiring, self.n_states)
+            launching.launch(backward_kernel, len(unsafe), *arguments, SEMIRING=semiring, COUNTING=counting, **tiling)
         return lattice, counts.T * unit, self._total(leaving)
 
-    def _carried_forward(self, kind: str) -> tuple[torch.Tensor, torch.Tensor]:
-        """What enters each piece, and what leaves each sequence. For whole sequences, `_sweep` fills in the latter."""
+    def _carried_forward(self, semiring: str) -> tuple[torch.Tensor, torch.Tensor]:
+        """What enters each piece, and what leaves each sequence. For whole sequences, `_forward` fills in the latter."""
         start = self._for_each_sequence(self.start)
         if self.pieces.are_whole:
             return start, torch.empty_like(start)
-        return scan.carried(kind, self._transfer_matrices(kind), self.pieces.by_sequence, start)
+        return scan.carried(semiring, self._transfer_matrices(semiring), self.pieces.by_sequence, start)
 
     def _carried_backward(self) -> torch.Tensor:
         """The weight of what follows each piece: the same scan, with everything reversed."""
@@ -114,20 +115,20 @@ class Trellis:
         transfers, bounds = self._transfer_matrices("log").flip(0).mT, len(self.pieces) - self.pieces.by_sequence[::-1]
         return scan.carried("log", transfers, bounds, ends)[0].flip(0)
 
-    def _transfer_matrices(self, kind: str) -> torch.Tensor:
-        if kind not in self._transfers:
-            self._transfers[kind] = self._leaving(kind, scan.from_each_state(len(self.pieces), self.matrix))
-        return self._transfers[kind]
+    def _transfer_matrices(self, semiring: str) -> torch.Tensor:
+        if semiring not in self._transfers:
+            self._transfers[semiring] = self._leaving(semiring, scan.from_each_state(len(self.pieces), self.matrix))
+        return self._transfers[semiring]
 
-    def _leaving(self, kind: str, entering: torch.Tensor) -> torch.Tensor:
+    def _leaving(self, semiring: str, entering: torch.Tensor) -> torch.Tensor:
         leaving, unsafe = torch.empty_like(entering), self._flags(entering)
-        for each in _SUMS if kind == "log" else (kind,):
-            self._sweep(each, entering, leaving, unsafe, "nothing", leaving)
+        for each in _SUMS if semiring == "log" else (semiring,):
+            self._forward(each, entering, leaving, unsafe, "nothing", leaving)
         return leaving
 
-    def _sweep(
+    def _forward(
         self,
-        kind: str,
+        semiring: str,
         entering: torch.Tensor,
         leaving: torch.Tensor,
         unsafe: torch.Tensor,
@@ -136,14 +137,22 @@ class Trellis:
     ) -> None:
         if leaving.shape != entering.shape:  # the scan has found what leaves the sequences
             leaving = torch.empty_like(entering)
-        tops = self._scaled[1] if kind == "scaled" else self.table  # unread by the others
-        inputs = (self.pieces.bounds, self.pieces.closes, self.matrix, self._numbers(kind), tops, self.rows, entering)
+        tops = self._scaled[1] if semiring == "scaled" else self.table  # unread by the others
+        inputs = (
+            self.pieces.bounds,
+            self.pieces.closes,
+            self.matrix,
+            self._numbers(semiring),
+            tops,
+            self.rows,
+            entering,
+        )
         arguments = (*inputs, leaving, trace, unsafe, self.n_states, len(unsafe) // len(self.pieces))
-        tiling = launching.tiling(kind, self.n_states)
-        launching.launch(sweep, len(unsafe), *arguments, KIND=kind, TRACE=trace_as, **tiling)
+        tiling = launching.tiling(semiring, self.n_states)
+        launching.launch(forward_kernel, len(unsafe), *arguments, SEMIRING=semiring, TRACE=trace_as, **tiling)
 
-    def _numbers(self, kind: str) -> torch.Tensor:
-        return self._scaled[0] if kind == "scaled" else self.table
+    def _numbers(self, semiring: str) -> torch.Tensor:
+        return self._scaled[0] if semiring == "scaled" else self.table
 
     @cached_property
     def _scaled(self) -> tuple[torch.Tensor, torch.Tensor]:

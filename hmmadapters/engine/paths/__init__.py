@@ -1,1 +1,1 @@
-"""Decoding beyond the one best path. Each module reuses the sweeps, spans and checkpoints of the engine."""
+"""Decoding beyond the one best path, from the forward passes of `chain`. Twins: `hmmreference.paths`."""

@@ -4,6 +4,7 @@ It is Viterbi's recursion with posteriors as the scores, and with transitions th
 from the end of the sequence, since that is the order in which posteriors come.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, index_type
-from .. import viterbi
-from ..chain import Chain
-from ..kernels.numbers import Best
-from ..kernels.paths.columns import reversed_gains
-from ..kernels.sweep import traceback
-from ..observations import EmissionTable, Observations, Window
+from ..chain import viterbi
+from ..chain.backward import Smoother
+from ..chain.blocks import Block, Job, plan_jobs
+from ..chain.columns import Column
+from ..chain.forward import Forward, ForwardPass, Scores
+from ..chain.observations import Observations
+from ..chain.semirings import Best
+from ..chain.tables import EmissionRows, EmissionTable
+from ..chain.viterbi import trace_back
+from ..chain.weights import Chain
+from ..compiling import Kernel, specialised
 from ..parallel import map_in_order
-from ..smoother import Smoother
-from ..spans import Job, Span, plan_jobs
-from ..sweeper import Column, Scores, Sweeper, Swept
 
 
 def most_accurate_paths(
@@ -40,37 +43,62 @@ def most_accurate_paths(
 
     def decode(job: Job) -> Scores:
         smoother = Smoother(chain, observations, None, False, "no", np.ones(len(bounds) - 1))
-        sweeper, totals = Sweeper(permits, bounds), np.empty(group_of.max() + 1)
+        forward_pass, totals = ForwardPass(permits, bounds), np.empty(group_of.max() + 1)
 
-        def point(span: Span, window: Window, posteriors: Floats, before: Column | None) -> tuple[Swept, NDArray[Any]]:
-            gains, pointers = np.empty(posteriors.shape), np.empty((len(span), layout.width), paths.dtype)
-            reversed_gains(groups is not None)(posteriors, group_of, window.table.logs, window.rows, totals, gains)
-            window = Window(EmissionTable(gains), np.arange(len(span), dtype=np.uint32))
-            return sweeper.sweep((Best,), _mirror(span), window, before, trace_as="pointers", trace=pointers), pointers
+        def point(
+            block: Block, emissions: EmissionRows, posteriors: Floats, before: Column | None
+        ) -> tuple[Forward, NDArray[Any]]:
+            gains, pointers = np.empty(posteriors.shape), np.empty((len(block), layout.width), paths.dtype)
+            reversed_gains(groups is not None)(
+                posteriors, group_of, emissions.table.logs, emissions.rows, totals, gains
+            )
+            emissions = EmissionRows(EmissionTable(gains), np.arange(len(block), dtype=np.uint32))
+            forward = forward_pass.run((Best,), _mirror(block), emissions, before, trace_as="pointers", trace=pointers)
+            return forward, pointers
 
-        visited: list[tuple[Span, Column | None, NDArray[Any] | None]] = []
+        visited: list[tuple[Block, Column | None, NDArray[Any] | None]] = []
         column, used = None, 0
-        for span, window, scores, posteriors, *_ in smoother.spans(job):
+        for block, emissions, scores, posteriors, *_ in smoother.blocks(job):
             if scores.log_probabilities.min() == -np.inf:
                 return scores
-            swept, pointers = point(span, window, posteriors, column)
+            forward, pointers = point(block, emissions, posteriors, column)
             used += pointers.nbytes
-            visited.append((span, column, pointers if used <= viterbi.POINTER_BYTES or span.opens else None))
-            column = swept.column
-        expected[span.sequences], states = swept.scores.log_probabilities[::-1], swept.last_states.astype(np.int64)
-        for span, before, kept in reversed(visited):
+            visited.append((block, column, pointers if used <= viterbi.POINTER_BYTES or block.opens else None))
+            column = forward.column
+        expected[block.sequences], states = forward.scores.log_probabilities[::-1], forward.last_states.astype(np.int64)
+        for block, before, kept in reversed(visited):
             if kept is None:
-                window, posteriors = observations.window(span), np.empty((len(span), chain.n_states))
-                smoother.smooth(span, window, posteriors)
-            pointers = point(span, window, posteriors, before)[1] if kept is None else kept
-            pointers = pointers.view(f"<i{layout.lanes}") if layout.single else pointers
-            path = np.empty(len(span), paths.dtype)
-            states[0] = traceback(layout.single)(pointers, _mirror(span).bounds, states, path)
-            paths[span.positions] = path[::-1]
+                emissions, posteriors = observations.emissions(block), np.empty((len(block), chain.n_states))
+                smoother.smooth(block, emissions, posteriors)
+            pointers = point(block, emissions, posteriors, before)[1] if kept is None else kept
+
+            path = np.empty(len(block), paths.dtype)
+            states[0] = trace_back(layout, pointers, _mirror(block).bounds, states, path)
+            paths[block.positions] = path[::-1]
         return scores
 
     return paths, expected, Scores.joined(list(map_in_order(decode, plan_jobs(bounds, layout.width), threads)))
 
 
-def _mirror(span: Span) -> Span:
-    return replace(span, bounds=len(span) - span.bounds[::-1], opens=span.closes, closes=span.opens)
+def _mirror(block: Block) -> Block:
+    return replace(block, bounds=len(block) - block.bounds[::-1], opens=block.closes, closes=block.opens)
+
+
+@specialised
+def reversed_gains(grouped: bool) -> Kernel:
+    """Compile each state's gain, last position first: its group's posterior, or -inf where it cannot emit."""
+
+    def loop(posteriors: Any, groups: Any, log_emissions: Any, rows: Any, totals: Any, gains: Any) -> None:
+        length, n_states = posteriors.shape
+        for t in range(length):
+            if grouped:
+                for group in range(len(totals)):
+                    totals[group] = 0.0
+                for state in range(n_states):
+                    totals[groups[state]] += posteriors[t, state]
+            emitted, written = log_emissions[rows[t]], gains[length - 1 - t]
+            for state in range(n_states):
+                gain = totals[groups[state]] if grouped else posteriors[t, state]
+                written[state] = gain if emitted[state] > -math.inf else -math.inf
+
+    return loop

@@ -1,14 +1,22 @@
-"""The k best tracks of groups of states. It costs k Viterbi passes, however many paths share a track."""
+"""The k best tracks, where a track is a path's groups of states and scores as the best path that has it.
+
+A beam of k endings of tracks goes back through a Viterbi lattice. The lattice gives the best way to complete each,
+so the endings of the k best tracks are always among the k best endings, and nothing is lost. It costs k Viterbi
+passes, however many paths share a track.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Integers, index_type
-from ..chain import Chain
-from ..kernels.numbers import Best
-from ..kernels.paths.distinct import extend_beam, follow_links
-from ..kernels.paths.ranking import LOSS
-from ..observations import Observations
-from .lattices import Lattices, arrivals_of, visit_lattices
+from ..chain.observations import Observations
+from ..chain.semirings import Best
+from ..chain.weights import Chain
+from ..compiling import Kernel, specialised
+from .lattices import Arrivals, Lattices, arrivals_of, visit_lattices
+from .ranking import LOSS, PARENT, STATE, replace_worst
 
 
 def ranked_tracks(
@@ -32,3 +40,58 @@ def ranked_tracks(
 
     visit_lattices(rank, chain, observations, (Best,), threads)
     return [found[sequence] for sequence in sorted(found)]
+
+
+@specialised
+def extend_beam() -> Kernel:
+    def loop(
+        arrivals: Arrivals,
+        lattice: Any,  # row i is position first + i
+        first: int,
+        groups: Any,  # of each state
+        losses: Any,  # (k, states + 1): of the best whole path with this ending and this state, against the best of all
+        extended: Any,  # room for as many
+        least: Any,  # room for each group
+        heap: Any,
+        links: Any,  # (positions, k, 2): an ending's group here, and its row at the next position
+    ) -> None:
+        k, n_states = len(losses), len(groups)
+        for row in range(len(lattice) - 1, -1, -1):
+            for ending in range(k):
+                heap[ending, LOSS], heap[ending, PARENT], heap[ending, STATE] = math.inf, 0, -1
+            for ending in range(k):
+                for state in range(n_states):
+                    extended[ending, state] = math.inf
+                for group in range(len(least)):
+                    least[group] = math.inf
+                for state in range(n_states + 1):
+                    if losses[ending, state] < math.inf:
+                        edges, top = range(arrivals.first[state], arrivals.first[state + 1]), -math.inf
+                        for edge in edges:
+                            top = max(top, lattice[row, arrivals.sources[edge]] + arrivals.logs[edge])
+                        for edge in edges:
+                            source = arrivals.sources[edge]
+                            loss = losses[ending, state] + (top - (lattice[row, source] + arrivals.logs[edge]))
+                            extended[ending, source] = min(extended[ending, source], loss)
+                            least[groups[source]] = min(least[groups[source]], loss)
+                for group in range(len(least)):
+                    if least[group] < heap[0, LOSS]:
+                        replace_worst(heap, least[group], ending, row, group)
+            for ending in range(k):
+                parent, group = int(heap[ending, PARENT]), int(heap[ending, STATE])
+                links[first + row, ending, 0], links[first + row, ending, 1] = group, parent
+                for state in range(n_states):
+                    losses[ending, state] = extended[parent, state] if groups[state] == group else math.inf
+                losses[ending, n_states] = math.inf
+
+    return loop
+
+
+@specialised
+def follow_links() -> Kernel:
+    def loop(links: Any, endings: Any, tracks: Any) -> None:
+        for t in range(len(links)):
+            for rank in range(len(endings)):
+                tracks[rank, t], endings[rank] = links[t, endings[rank], 0], links[t, endings[rank], 1]
+
+    return loop

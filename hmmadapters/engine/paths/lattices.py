@@ -1,19 +1,62 @@
-"""The forward pass of a job, to be read back a span at a time. Only a column a span has to be kept."""
+"""The forward pass of a job, to be read back a block at a time. Only a column a block has to be kept.
 
+Given the sequence and the state j at t + 1, the state at t is i with probability in proportion to
+alpha[t, i] * transition[i, j]. Only ratios within a column matter, so its scale is never needed.
+"""
+
+import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ..chain import Chain
-from ..kernels.numbers import Kind
-from ..kernels.paths.arrivals import Arrivals
-from ..observations import Observations
+from ..chain.blocks import Job, plan_jobs
+from ..chain.columns import Column
+from ..chain.forward import Forward, ForwardPass, Scores
+from ..chain.observations import Observations
+from ..chain.semirings import Semiring
+from ..chain.weights import Chain
+from ..compiling import inlined
 from ..parallel import map_in_order, stop_if_abandoned
-from ..spans import Job, Span, plan_jobs
-from ..sweeper import Column, Scores, Sweeper, Swept
+from ..simd import vector as v
+
+
+class Arrivals(NamedTuple):
+    """The edges into state j are `first[j]` to `first[j + 1]`, in order of source. The last state is the end."""
+
+    first: Any
+    sources: Any
+    logs: Any
+    weights: Any
+    mantissas: Any  # the weights again, as mantissa * 2**exponent
+    exponents: Any
+
+
+@inlined
+def weigh_scaled(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: Any) -> float:
+    """Give each edge into a state its term, and return their sum."""
+    total = 0.0
+    for edge in range(arrivals.first[state], arrivals.first[state + 1]):
+        terms[edge] = term = lattice[row, arrivals.sources[edge]] * arrivals.weights[edge]
+        total += term
+    return total
+
+
+@inlined
+def weigh_wide(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: Any) -> float:
+    """The same for `Wide` numbers, in units of the largest term's power of two."""
+    plane, top, total = lattice.shape[1] >> 1, -math.inf, 0.0
+    for edge in range(arrivals.first[state], arrivals.first[state + 1]):
+        terms[edge] = exponent = lattice[row, plane + arrivals.sources[edge]] + arrivals.exponents[edge]
+        top = max(top, exponent)
+    for edge in range(arrivals.first[state], arrivals.first[state + 1]):
+        power = v.lane(v.power_of_two(v.splat(terms[edge] - top, v.zeros(2))), 0)
+        terms[edge] = term = lattice[row, arrivals.sources[edge]] * arrivals.mantissas[edge] * power
+        total += term
+    return total
+
 
 _ARRIVALS: WeakKeyDictionary[Chain, Arrivals] = WeakKeyDictionary()
 
@@ -33,40 +76,33 @@ def arrivals_of(chain: Chain) -> Arrivals:
     return arrivals
 
 
-def sweep_whole(
-    sweeper: Sweeper, kinds: tuple[Kind, ...], span: Span, observations: Observations, before: Column | None
-) -> tuple[Kind, Swept]:
-    """Sweep a span in the first kind that is safe, keeping its lattice."""
-    window = observations.window(span)
-    attempts = ((kind, sweeper.attempt(kind, span, window, before, keep_lattice=True)) for kind in kinds)
-    return next((kind, swept) for kind, swept in attempts if swept is not None)
-
-
 class Piece(NamedTuple):
     """Row i of `lattice` is alpha at position `first + i` of a sequence, up to a factor for each row."""
 
-    kind: Kind
+    semiring: Semiring
     lattice: Floats
     first: int
 
 
 class Lattices:
-    """One thread's forward pass. The lattices of the `n_kept` spans that were swept last are at hand."""
+    """One thread's forward pass. The lattices of the `n_kept` blocks that were run last are at hand."""
 
-    def __init__(self, chain: Chain, observations: Observations, job: Job, kinds: tuple[Kind, ...], n_kept: int):
-        self.observations, self.job, self.kinds, self.n_kept = observations, job, kinds, n_kept
+    def __init__(
+        self, chain: Chain, observations: Observations, job: Job, semirings: tuple[Semiring, ...], n_kept: int
+    ):
+        self.observations, self.job, self.semirings, self.n_kept = observations, job, semirings, n_kept
         self.sequences = range(job[0].sequences.start, job[0].sequences.stop)
-        self._sweeper = Sweeper(chain, observations.bounds)
+        self._forward_pass = ForwardPass(chain, observations.bounds)
         self._checkpoints: list[Column | None] = [None]
-        self._kept: dict[int, tuple[Kind, Swept]] = {}
-        for span in job[:-1]:
-            swept = self._sweeper.sweep(kinds, span, observations.window(span), self._checkpoints[-1])
-            if swept.column is None:
+        self._kept: dict[int, Forward] = {}
+        for block in job[:-1]:
+            forward = self._forward_pass.run(semirings, block, observations.emissions(block), self._checkpoints[-1])
+            if forward.column is None:
                 break
-            self._checkpoints.append(swept.column)
+            self._checkpoints.append(forward.column)
         else:
-            swept = self._swept(len(job) - 1)[1]
-        self.scores = swept.scores
+            forward = self._forward(len(job) - 1)
+        self.scores = forward.scores
 
     def backwards(self, sequence: int, stop: int | None = None) -> Iterator[Piece]:
         """A sequence's positions before `stop`, last piece first. A piece is valid until the next."""
@@ -76,18 +112,19 @@ class Lattices:
             return
         for index in range((end - 1 - self.job[0].start) // len(self.job[0]), -1, -1):
             stop_if_abandoned()
-            span, (kind, swept) = self.job[index], self._swept(index)
-            low, high = max(begin, span.start), min(end, span.stop)
-            yield Piece(kind, swept.lattice[low - span.start + 1 : high - span.start + 1], low - begin)
+            block, forward = self.job[index], self._forward(index)
+            low, high = max(begin, block.start), min(end, block.stop)
+            yield Piece(forward.semiring, forward.lattice[low - block.start + 1 : high - block.start + 1], low - begin)
 
-    def _swept(self, index: int) -> tuple[Kind, Swept]:
+    def _forward(self, index: int) -> Forward:
         if index not in self._kept:
             if len(self._kept) == self.n_kept:
                 del self._kept[next(iter(self._kept))]
-            span, before = self.job[index], self._checkpoints[index]
-            kind, swept = sweep_whole(self._sweeper, self.kinds, span, self.observations, before)
-            is_reused = self.n_kept > 1 and len(self.job) > 1  # the sweeper writes over its lattice
-            self._kept[index] = kind, swept._replace(lattice=swept.lattice.copy()) if is_reused else swept
+            block, before = self.job[index], self._checkpoints[index]
+            emissions = self.observations.emissions(block)
+            forward = self._forward_pass.run(self.semirings, block, emissions, before, keep_lattice=True)
+            is_reused = self.n_kept > 1 and len(self.job) > 1  # the next pass writes over its lattice
+            self._kept[index] = forward._replace(lattice=forward.lattice.copy()) if is_reused else forward
         return self._kept[index]
 
 
@@ -95,14 +132,14 @@ def visit_lattices(
     visit: Callable[[Lattices], None],
     chain: Chain,
     observations: Observations,
-    kinds: tuple[Kind, ...],
+    semirings: tuple[Semiring, ...],
     threads: int | None,
     n_kept: int = 1,
 ) -> Scores:
     """Show `visit` each job whose sequences are all possible, from any thread."""
 
     def run(job: Job) -> Scores:
-        lattices = Lattices(chain, observations, job, kinds, n_kept)
+        lattices = Lattices(chain, observations, job, semirings, n_kept)
         if lattices.scores.log_probabilities.min() > -np.inf:
             visit(lattices)
         return lattices.scores

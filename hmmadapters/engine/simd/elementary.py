@@ -15,6 +15,7 @@ _LOG_2_REMAINDER = 2.3190468138462996e-17  # log 2 minus its nearest float64
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(15, -1, -1))  # error under 1e-16 on [0, log 2]
 _LEAST_LOG = -980 * LOG_2
 _ATANH_SERIES = tuple(2 / (2 * n + 1) for n in range(11, -1, -1))  # the same on [-0.172, 0.172]
+_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(1024)])
 
 
 def _economised_exp_series() -> tuple[float, ...]:
@@ -72,6 +73,12 @@ def split_log(mantissa: Vector, exponent: Vector) -> Vector:
 def log(values: Vector) -> Vector:
     """For 0 and positive normal numbers."""
     return split_log(values, v.splat(0.0, values))
+
+
+@inlined
+def log_factorial(count: float) -> float:
+    """Of one whole number, which is looked up if it is small."""
+    return _LOG_FACTORIALS[int(count)] if 0 <= count < len(_LOG_FACTORIALS) else math.lgamma(count + 1)
 
 
 @inlined

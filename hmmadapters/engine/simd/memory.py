@@ -4,17 +4,18 @@ import ctypes
 import threading
 import weakref
 from collections import deque
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _CACHE_LINE = 64
-_RECYCLED_SIZES = range(1 << 16, 1 << 21)  # in floats: what one span needs
+_RECYCLED_SIZES = range(1 << 16, 1 << 21)  # in floats: what one block needs
 _MOST_SPARES = 6
 
 
 class _Spares(threading.local):
-    """The system's allocator would hand these back after each span, and new pages cost as much as the kernels."""
+    """The system's allocator would hand these back after each block, and new pages cost as much as the kernels."""
 
     def __init__(self) -> None:
         self.buffers = deque[NDArray[np.float64]](maxlen=_MOST_SPARES)
@@ -39,7 +40,14 @@ def _recycled(size: int) -> NDArray[np.float64]:
             break
         spares.append(buffer)
     else:
-        buffer = np.empty(size + size // 8)  # spans differ a little in length
+        buffer = np.empty(size + size // 8)  # blocks differ a little in length
     lease = np.frombuffer(buffer.data)  # views refer to this array, since its base is not one
     weakref.finalize(lease, spares.append, buffer)
     return lease
+
+
+def as_kernel_floats(values: NDArray[Any]) -> NDArray[Any]:
+    """One type of array, so that each kernel compiles once."""
+    flags = values.flags
+    is_fit = values.dtype == np.float64 and flags.c_contiguous and flags.writeable and flags.aligned
+    return values if is_fit else np.array(values, np.float64, order="C")

@@ -1,0 +1,100 @@
+"""The start, transition and end weights of a model, laid out for the kernels."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, Integers
+from ..simd.vector import REGISTER_LANES
+from .semirings import Best, Scaled, Semiring
+from .tiling import Layout, TiledMatrix
+
+MIXING_FLOOR = 2.0**-50
+
+
+class Weights(NamedTuple):
+    """A chain in one semiring."""
+
+    start: Floats
+    matrix: TiledMatrix
+
+
+class Chain:
+    """Log weights on edges from `sources` to `targets`, no pair twice. Nothing has to sum to one."""
+
+    def __init__(
+        self,
+        log_start: Floats,
+        sources: Integers,
+        targets: Integers,
+        log_weights: Floats,
+        log_ends: Floats,
+        layout: Layout | None = None,
+    ) -> None:
+        self.log_start, self.log_ends = log_start, log_ends
+        self.sources, self.targets, self.log_weights = sources, targets, log_weights
+        self.n_states = len(log_start)
+        self._layout = layout
+        self._retiled: dict[int, Chain] = {}
+        self._weights: dict[tuple[Semiring, bool], Weights | None] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self._layout or Layout.cheapest(self.n_states, self.sources, self.targets)
+
+    @cached_property
+    def reverse(self) -> "Chain":
+        """The same paths, read from the end to the start."""
+        return Chain(self.log_ends, self.targets, self.sources, self.log_weights, self.log_start, self.layout)
+
+    def for_inter_sequence(self, semiring: Semiring) -> "Chain":
+        """The same chain, in tiles of a few states, as the inter-sequence kernels read it."""
+        # Four states' scores and sources together would not fit in AVX2's registers.
+        states = 2 if self.n_states <= 2 or (semiring is Best and REGISTER_LANES < 8) else 4
+        if states not in self._retiled:
+            edges = self.sources, self.targets, self.log_weights
+            self._retiled[states] = Chain(self.log_start, *edges, self.log_ends, Layout.tiled(self.n_states, states))
+        return self._retiled[states]
+
+    @cached_property
+    def suits_inter_sequence(self) -> bool:
+        """Not if vectors of states take fewer products, as those of a long band do."""
+        if not self.layout.has_diagonals or self.n_states < 64:
+            return True
+        intra, inter = (chain._tiled[0] for chain in (self, self.for_inter_sequence(Scaled)))
+        return bool(4 * self.layout.lanes * intra.first_entry[-2] > 3 * inter.weights.shape[1] * inter.first_entry[-2])
+
+    @cached_property
+    def is_mixing(self) -> bool:
+        """Whether every state has a fair edge to every state, so that none can stay far behind.
+
+        A value that underflows is then far below the rounding of every sum that it would have joined.
+        """
+        if len(self.sources) < self.n_states**2 or self.log_weights.min() < np.log(MIXING_FLOOR):
+            return False
+        return bool(max(self.log_weights.max(), self.log_start.max(), self.log_ends.max()) < 1)
+
+    @cached_property
+    def is_left_to_right(self) -> bool:
+        """Whether no state can be come back to once left, as far as their order shows. Such a chain never forgets."""
+        return self.n_states > 1 and bool((self.targets >= self.sources).all())
+
+    def weights(self, semiring: Semiring, may_round: bool = False) -> Weights | None:
+        """The chain in a semiring, or None where that semiring cannot hold it without rounding some to 0."""
+        if (key := (semiring, may_round)) not in self._weights:
+            logs = self._tiled[0]
+            start = self.layout.convert(semiring, self.log_start[None], self.layout.width, may_round)
+            weights = self.layout.convert(semiring, logs.weights, self.layout.lanes, may_round)
+            fits = start is not None and weights is not None
+            self._weights[key] = Weights(start, logs._replace(weights=weights)) if fits else None  # type: ignore[arg-type]
+        return self._weights[key]
+
+    @property
+    def edge_slots(self) -> Integers:
+        """Where each edge lies in the flattened weights."""
+        return self._tiled[1]
+
+    @cached_property
+    def _tiled(self) -> tuple[TiledMatrix, Integers]:
+        return self.layout.lay_out(self.sources, self.targets, self.log_weights, self.log_ends)

@@ -1,1 +1,0 @@
-"""The recursions with a stretch of positions in each lane, so that a step is a product of two matrices."""

@@ -1,1 +1,0 @@
-"""The recursions from one uncommon symbol to the next. engine/gaps/ explains them."""

@@ -1,1 +1,0 @@
-"""Kernels that work on a stored forward pass. Twins: `hmmreference.paths`."""

@@ -1,0 +1,1 @@
+"""Recursions for transitions that vary by position."""
