@@ -168,7 +168,7 @@ def backward(lanes: int) -> Kernel:
         gradient: Any,
         by_row: Any,
     ) -> None:
-        """Add the posteriors to `by_row`, and d log-likelihood / d powers to `gradient`, which is transposed as `back` is.
+        """Add the posteriors to `by_row`, and d log-likelihood / d powers to `gradient`, transposed as `back` is.
 
         Each of `columns` is used up, and the first is left holding the first position's posteriors.
         """

@@ -15,7 +15,7 @@ from hmmadapters.engine.chain.inter_sequence import lane_chunks
 
 @contextmanager
 def small_blocks(length, kmers=False):
-    """Make short sequences take the routes of long ones: many blocks, recomputed pointers and, if asked, k-mer lookup."""
+    """Make short sequences take the routes of long ones: many blocks, recomputed pointers and maybe k-mers."""
     with (
         mock.patch.multiple(blocks, BLOCK_CELLS=1, MIN_BLOCK_LENGTH=length),
         mock.patch.object(viterbi, "POINTER_BYTES", 16 * length),
@@ -26,7 +26,7 @@ def small_blocks(length, kmers=False):
 
 @contextmanager
 def small_chunks(block_length, burn_in):
-    """The same for the inter-sequence kernels, and for thread chunks. Yields a list of whether each block passed them."""
+    """The same for the inter-sequence kernels, and for thread chunks. Yields whether each block passed them."""
     passed, forward = [], lane_chunks.InterSequence.forward
 
     def noted(*arguments, **options):

@@ -39,6 +39,9 @@ class Smoothed(NamedTuple):
     weights: Floats  # of its sequences
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the block: (sequences or 1, edges)
 
+    span = property(lambda self: self.block)  # TEMPORARY
+    window = property(lambda self: self.emissions)  # TEMPORARY
+
 
 class DeadEnd(Exception):
     """No path leads through a chunk from the guess before it to the guess after it."""
@@ -46,7 +49,7 @@ class DeadEnd(Exception):
 
 @dataclass
 class Smoother:
-    """One thread chunk's smoothing. It keeps the columns on both sides of each block, so that any can be smoothed again."""
+    """Smooths one thread chunk. It keeps the columns on both sides of each block, so any can be smoothed again."""
 
     chain: Chain
     observations: Observations

@@ -55,7 +55,7 @@ class EmissionTable:
         return EmissionTable(logs, self._n_kmer_symbols, origins)
 
     def kmers(self, semiring: Semiring, chain: Chain, filling_in: bool) -> KmerProducts:
-        """The products for k-mer lookup, or NO_KMERS. Call it only for a semiring that holds the table and the chain."""
+        """The products for k-mer lookup, or NO_KMERS. The semiring must be able to hold the table and the chain."""
         layout = chain.layout
         # With more lanes, filling in keeps the processor busy even without the lookup.
         if not self._n_kmer_symbols or semiring is Wide or not layout.single or (filling_in and layout.lanes > 4):

@@ -101,7 +101,7 @@ class Trellis:
         return lattice, counts.T * unit, self._total(leaving)
 
     def _carried_forward(self, semiring: str) -> tuple[torch.Tensor, torch.Tensor]:
-        """What enters each piece, and what leaves each sequence. For whole sequences, `_forward` fills in the latter."""
+        """What enters each piece, and what leaves each sequence. For whole sequences, `_forward` finds the latter."""
         start = self._for_each_sequence(self.start)
         if self.pieces.are_whole:
             return start, torch.empty_like(start)

@@ -1,7 +1,8 @@
 """A full matrix for each step, in the `Scaled` semiring. Where this gives up with None, `edge_states` takes over.
 
 A kernel gives up if a number might have underflowed, the sequence is impossible or a matrix is not sound. Matrices
-are checked as they are used, since reading them from memory is most of the cost. Row n * K + i of `steps` leaves state i.
+are checked as they are used, since reading them from memory is most of the cost.
+Row n * K + i of `steps` leaves state i.
 """
 
 import math

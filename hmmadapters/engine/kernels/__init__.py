@@ -1,0 +1,2 @@
+# TEMPORARY
+# ruff: noqa: F401

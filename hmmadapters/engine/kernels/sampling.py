@@ -1,0 +1,3 @@
+# TEMPORARY
+# ruff: noqa: F401
+from ..chain.simulation import ENDED, STUCK, emit, walk

@@ -1,0 +1,5 @@
+# TEMPORARY
+# ruff: noqa: F401
+from . import ConstrainedObservations, EmissionRows, EmissionTable, FeatureObservations
+
+Window = EmissionRows

@@ -1,0 +1,5 @@
+# TEMPORARY
+# ruff: noqa: F401
+from .chain.blocks import Block, plan_jobs
+
+Span = Block
