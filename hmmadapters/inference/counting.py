@@ -11,8 +11,7 @@ from ..core.arrays import Floats
 from ..emissions.base import EvaluatedEmissions
 from ..emissions.moments import Moments
 from ..emissions.symbols import SymbolEmissions
-from ..engine.observations import Window
-from ..engine.spans import Span, plan_jobs
+from ..engine import Block, EmissionRows, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
@@ -27,11 +26,11 @@ class Counts:
     ends: Floats  # how often each state was the last
     emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Moments or a library's Tally
 
-    def add_boundaries(self, span: Span, posteriors: Floats, weights: Floats) -> None:
-        if span.opens:
-            self.start += weights @ posteriors[span.bounds[:-1]]
-        if span.closes:
-            self.ends += weights @ posteriors[span.bounds[1:] - 1]
+    def add_boundaries(self, block: Block, posteriors: Floats, weights: Floats) -> None:
+        if block.opens:
+            self.start += weights @ posteriors[block.bounds[:-1]]
+        if block.closes:
+            self.ends += weights @ posteriors[block.bounds[1:] - 1]
 
 
 class _MomentTally:
@@ -67,20 +66,20 @@ def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None
     return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
 
 
-def _weighted(span: Span, posteriors: Floats, weights: Floats) -> Floats:
-    return posteriors if (weights == 1).all() else posteriors * np.repeat(weights, np.diff(span.bounds))[:, None]
+def _weighted(block: Block, posteriors: Floats, weights: Floats) -> Floats:
+    return posteriors if (weights == 1).all() else posteriors * np.repeat(weights, np.diff(block.bounds))[:, None]
 
 
 def _add_emissions(
-    counts: Counts, batch: Batch, span: Span, window: Window, posteriors: Floats, weights: Floats
+    counts: Counts, batch: Batch, block: Block, emissions: EmissionRows, posteriors: Floats, weights: Floats
 ) -> None:
     if isinstance(counts.emissions, np.ndarray):
-        window.add_by_row(span, posteriors, weights, counts.emissions)
+        emissions.add_by_row(block, posteriors, weights, counts.emissions)
     elif isinstance(counts.emissions, _MomentTally):
         density, values = counts.emissions.numeric
-        counts.emissions.add(density.moments(values[span.positions], _weighted(span, posteriors, weights)))
+        counts.emissions.add(density.moments(values[block.positions], _weighted(block, posteriors, weights)))
     else:
-        counts.emissions.add(batch.values[span.positions], _weighted(span, posteriors, weights))
+        counts.emissions.add(batch.values[block.positions], _weighted(block, posteriors, weights))
 
 
 def _merged(counts: Counts, more: Counts) -> Counts:
@@ -102,12 +101,12 @@ def expected_counts(
     numeric = numeric_inputs(spec, batch)
     total = _no_counts(spec, tally, numeric)
 
-    def count(spans: Iterator[engine.Smoothed]) -> Counts:
+    def count(blocks: Iterator[engine.Smoothed]) -> Counts:
         counts = _no_counts(spec, total.emissions, numeric)
-        for each in spans:
+        for each in blocks:
             counts.edges += each.edge_counts[0]
-            counts.add_boundaries(each.span, each.posteriors, each.weights)
-            _add_emissions(counts, batch, each.span, each.window, each.posteriors, each.weights)
+            counts.add_boundaries(each.block, each.posteriors, each.weights)
+            _add_emissions(counts, batch, each.block, each.emissions, each.posteriors, each.weights)
         return counts
 
     # Another library's tally cannot be shared or undone.
@@ -138,10 +137,10 @@ def given_counts(
     numeric = numeric_inputs(spec, batch)
     counts, observations = _no_counts(spec, tally, numeric), observations_of(spec, batch, numeric)
     for job in plan_jobs(batch.bounds, spec.n_states):
-        for span in job:
-            posteriors, span_weights = posteriors_of(span.positions), weights[span.sequences]
-            counts.add_boundaries(span, posteriors, span_weights)
-            _add_emissions(counts, batch, span, observations.window(span), posteriors, span_weights)
+        for block in job:
+            posteriors, block_weights = posteriors_of(block.positions), weights[block.sequences]
+            counts.add_boundaries(block, posteriors, block_weights)
+            _add_emissions(counts, batch, block, observations.emissions(block), posteriors, block_weights)
     if numeric:
         counts.emissions = handed_over(spec, counts.emissions.moments, tally)
     return counts

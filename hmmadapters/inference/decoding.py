@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, check_count
-from ..engine.paths import accuracy, distinct, ranking, sampling, stretches
+from ..engine.paths import accuracy, distinct, intervals, ranking, sampling
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.sequences import Allowed, Batch
@@ -102,7 +102,7 @@ def segment_posteriors(
     """
     steps = Steps.of(spec, batch)
     in_steps = [rows * np.array([steps.per_position, steps.per_position, 1]) for rows in segments]
-    found, scores = stretches.stretch_posteriors(
+    found, scores = intervals.interval_posteriors(
         steps.chain, steps.observations, in_steps, members.take(steps.drawn_states(), 1), threads
     )
     steps.require_possible(scores)

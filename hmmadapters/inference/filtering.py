@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats
 from ..core.errors import ImpossibleSequence
 from ..emissions.symbols import SymbolEmissions
+from ..engine import Column
 from ..engine.paths.filtering import carry_on
-from ..engine.sweeper import Column
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import chain_of, observations_of

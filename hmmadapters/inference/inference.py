@@ -38,15 +38,15 @@ def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tup
 def visit_posteriors(
     spec: ModelSpec, batch: Batch, visit: Callable[[engine.Smoothed], None], may_repeat: bool = False, **options: Any
 ) -> Floats:
-    """Show `visit` each span's posteriors, from any thread and in any order. Returns the log-likelihoods.
+    """Show `visit` each block's posteriors, from any thread and in any order. Returns the log-likelihoods.
 
-    If it `may_repeat` a span, only the last visit is right; that is quicker on a long sequence.
+    If it `may_repeat` a block, only the last visit is right; that is quicker on a long sequence.
     `options` are those of `engine.map_smoothed`. If the transitions vary, only `threads` applies.
     """
     steps = Steps.of(spec, batch)
 
-    def consume(spans: Iterator[engine.Smoothed]) -> None:
-        for smoothed in spans:
+    def consume(blocks: Iterator[engine.Smoothed]) -> None:
+        for smoothed in blocks:
             visit(steps.smoothed(smoothed))
 
     merge = (lambda *_: None) if may_repeat else None
@@ -76,7 +76,7 @@ def posteriors(
         return out, visit_posteriors(spec, batch, lambda _: None, may_repeat=True, **options)
 
     def store(smoothed: engine.Smoothed) -> None:
-        out[smoothed.span.positions] = spec.named.columns(smoothed.posteriors)
+        out[smoothed.block.positions] = spec.named.columns(smoothed.posteriors)
 
     return out, visit_posteriors(spec, batch, store, may_repeat=True, threads=threads)
 
@@ -86,7 +86,7 @@ def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> 
     out, counts = np.empty((len(batch.values), spec.n_states)), np.zeros((len(batch), len(spec.edges.sources)))
 
     def add(smoothed: engine.Smoothed) -> None:
-        counts[smoothed.span.sequences] += smoothed.edge_counts
+        counts[smoothed.block.sequences] += smoothed.edge_counts
 
     return out, counts, visit_posteriors(spec, batch, add, out=out, as_logs=as_logs, count_edges="by sequence")
 
@@ -97,7 +97,7 @@ def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, 
 
     def choose(smoothed: engine.Smoothed) -> None:
         table = spec.named.columns(smoothed.posteriors) if named else smoothed.posteriors
-        states[smoothed.span.positions] = table.argmax(1)
+        states[smoothed.block.positions] = table.argmax(1)
 
     visit_posteriors(spec, batch, choose, may_repeat=True, threads=threads)
     return states

@@ -13,9 +13,17 @@ from ..core.errors import ImpossibleSequence, InputError
 from ..emissions.base import EvaluatedEmissions
 from ..emissions.densities import Density, Independent, density_of
 from ..emissions.symbols import SymbolEmissions
-from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
-from ..engine.observations import ConstrainedObservations, EmissionTable, FeatureObservations
-from ..engine.spans import Span
+from ..engine import (
+    Block,
+    Chain,
+    ConstrainedObservations,
+    EmissionTable,
+    FeatureObservations,
+    MatrixObservations,
+    Observations,
+    Scores,
+    SymbolObservations,
+)
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 
@@ -78,12 +86,12 @@ def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | N
 
 def table_rows(spec: ModelSpec, batch: Batch) -> NDArray[np.int32]:
     """For symbols without labels, each position's row of the log table."""
-    return observations_of(spec, batch).window(Span.covering(batch.bounds)).rows.astype(np.int32)
+    return observations_of(spec, batch).emissions(Block.covering(batch.bounds)).rows.astype(np.int32)
 
 
 def log_emissions(spec: ModelSpec, batch: Batch) -> Floats:
     """The whole (positions, states) matrix, for callers that need to change it."""
-    table, rows = observations_of(spec, batch).window(Span.covering(batch.bounds))
+    table, rows = observations_of(spec, batch).emissions(Block.covering(batch.bounds))
     return table.logs[rows]
 
 

@@ -117,9 +117,9 @@ def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Gro
     def visit(smoothed: Smoothed) -> None:
         lanes = labelling.lanes(smoothed.posteriors)
         if request.certain:
-            levels[smoothed.span.positions] = (lanes * request.certain + 0.5).T
+            levels[smoothed.block.positions] = (lanes * request.certain + 0.5).T
         if bins:
-            bins.add(smoothed.span.positions.start, lanes)
+            bins.add(smoothed.block.positions.start, lanes)
 
     if request.certain or bins:
         inference.visit_posteriors(spec, batch, visit, threads=request.threads)

@@ -13,7 +13,7 @@ from ..core.probabilities import sums_to_one
 from ..emissions.base import EvaluatedEmissions
 from ..emissions.numeric import NumericEmissions
 from ..emissions.symbols import SymbolEmissions
-from ..engine.kernels.sampling import ENDED, STUCK, emit, walk
+from ..engine.chain.simulation import ENDED, STUCK, emit, walk
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inference import log_table

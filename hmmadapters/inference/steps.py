@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Integers, index_type
-from ..engine import Chain, Observations, Scores, Smoothed
-from ..engine.paths.matrices import MAX_STATES, MatrixSteps
-from ..engine.paths.varying import STEPS, EdgesAndStates, through_edges
-from ..engine.spans import Span
+from ..engine import Block, Chain, Observations, Scores, Smoothed
+from ..engine.varying.edge_states import STEPS, EdgesAndStates, through_edges
+from ..engine.varying.matrices import MAX_STATES, MatrixSteps
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import chain_of, observations_of, require_possible
@@ -56,10 +55,12 @@ class Steps(NamedTuple):
         return steps if self.leads_to is None else steps[..., 1::STEPS].astype(index_type(self.spec.n_states))
 
     def smoothed(self, steps: Smoothed) -> Smoothed:
-        """A span's positions and posteriors, as the model's."""
+        """A block's positions and posteriors, as the model's."""
         if self.leads_to is None:
             return steps
-        start, stop = steps.span.start // STEPS, steps.span.stop // STEPS
-        span = Span(start, stop, steps.span.first_sequence, (steps.span.start + steps.span.bounds) // STEPS - start)
-        rows = slice(1 - steps.span.start % STEPS, None, STEPS)
-        return steps._replace(span=span, posteriors=steps.posteriors[rows, : self.spec.n_states])
+        start, stop = steps.block.start // STEPS, steps.block.stop // STEPS
+        block = Block(
+            start, stop, steps.block.first_sequence, (steps.block.start + steps.block.bounds) // STEPS - start
+        )
+        rows = slice(1 - steps.block.start % STEPS, None, STEPS)
+        return steps._replace(block=block, posteriors=steps.posteriors[rows, : self.spec.n_states])

@@ -69,7 +69,7 @@ def posteriors(
         inference.visit_posteriors(
             spec,
             batch,
-            lambda smoothed: bins.add(smoothed.span.positions.start, labelling.lanes(smoothed.posteriors)),
+            lambda smoothed: bins.add(smoothed.block.positions.start, labelling.lanes(smoothed.posteriors)),
             threads=threads,
         )
         if path is None:

@@ -24,10 +24,10 @@ def label_gradients(spec: ModelSpec, labelled: Batch) -> tuple[Counts, Floats]:
 
     def count(batch: Batch, sign: np.ufunc) -> Floats:
         def visit(each: Smoothed) -> None:
-            by_position = slopes.emissions[each.span.positions]
+            by_position = slopes.emissions[each.block.positions]
             sign(by_position, each.posteriors, out=by_position)
             sign(slopes.edges, each.edge_counts[0], out=slopes.edges)
-            slopes.add_boundaries(each.span, each.posteriors, sign(0, each.weights))
+            slopes.add_boundaries(each.block, each.posteriors, sign(0, each.weights))
 
         return visit_posteriors(spec, batch, visit, count_edges="in total", threads=1)
 

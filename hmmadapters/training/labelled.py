@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InvalidSequence
-from ..engine.spans import Span, plan_jobs
+from ..engine import Block, plan_jobs
 from ..inference.counting import Counts, expected_counts, given_counts
 from ..inference.inputs import observations_of
 from ..spec.labels import constrain
@@ -49,8 +49,8 @@ def counts_along(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats
     return counts
 
 
-def _spans(spec: ModelSpec, batch: Batch) -> list[Span]:
-    return [span for job in plan_jobs(batch.bounds, spec.n_states) for span in job]
+def _blocks(spec: ModelSpec, batch: Batch) -> list[Block]:
+    return [block for job in plan_jobs(batch.bounds, spec.n_states) for block in job]
 
 
 def _refusal(batch: Batch, position: int, what: str) -> InvalidSequence:
@@ -70,11 +70,11 @@ def _check_boundaries(spec: ModelSpec, batch: Batch, paths: Integers) -> None:
 
 def _check_emissions(spec: ModelSpec, batch: Batch, paths: Integers) -> None:
     observations = observations_of(spec, batch)
-    for span in _spans(spec, batch):
-        states, (table, rows) = paths[span.positions], observations.window(span)
+    for block in _blocks(spec, batch):
+        states, (table, rows) = paths[block.positions], observations.emissions(block)
         if (ruled_out := np.flatnonzero(table.logs[rows, states] == -np.inf)).size:
             what = f"has {spec.state_names[states[ruled_out[0]]]!r} emit that value"
-            raise _refusal(batch, span.start + ruled_out[0], what)
+            raise _refusal(batch, block.start + ruled_out[0], what)
 
 
 def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats) -> Floats:
@@ -83,13 +83,13 @@ def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats
     possible = np.flatnonzero(probabilities)
     possible = possible[np.argsort(keys[possible])]
     sorted_keys, counts = np.append(keys[possible], spec.n_states**2), np.zeros(len(keys))
-    for span in _spans(spec, batch):
-        arrivals = span.start + np.delete(np.arange(len(span)), span.bounds[:-1] if span.opens else [])
+    for block in _blocks(spec, batch):
+        arrivals = block.start + np.delete(np.arange(len(block)), block.bounds[:-1] if block.opens else [])
         steps = paths[arrivals - 1].astype(np.int64) * spec.n_states + paths[arrivals]
         found = sorted_keys.searchsorted(steps)
         if (ruled_out := arrivals[sorted_keys[found] != steps]).size:
             source, target = (spec.state_names[state] for state in paths[ruled_out[0] - 1 : ruled_out[0] + 1])
             raise _refusal(batch, ruled_out[0], f"goes from {source!r} to {target!r}")
-        of_arrivals = np.repeat(weights[span.sequences], np.diff(span.bounds))[arrivals - span.start]
+        of_arrivals = np.repeat(weights[block.sequences], np.diff(block.bounds))[arrivals - block.start]
         counts[possible] += np.bincount(found, of_arrivals, minlength=len(possible))
     return counts

@@ -8,7 +8,7 @@ from .. import engine
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence
 from ..emissions.symbols import SymbolEmissions
-from ..engine.spans import Span, plan_jobs
+from ..engine import Block, plan_jobs
 from ..inference import counting, inference, inputs
 from ..spec.model import ModelSpec
 from ..training import baum_welch as training
@@ -29,11 +29,11 @@ class EngineJudge(Judge):
 
     def emitted(self, positions: Integers, states: Integers) -> Floats:
         logs = np.empty(len(positions))
-        for span in plan_jobs(self.batch.bounds, self.spec.n_states)[0]:
-            inside = slice(*positions.searchsorted([span.start, span.stop]))
+        for block in plan_jobs(self.batch.bounds, self.spec.n_states)[0]:
+            inside = slice(*positions.searchsorted([block.start, block.stop]))
             if inside.start < inside.stop:
-                table, rows = self._observations.window(span)
-                logs[inside] = table.logs[rows[positions[inside] - span.start], states[inside]]
+                table, rows = self._observations.emissions(block)
+                logs[inside] = table.logs[rows[positions[inside] - block.start], states[inside]]
         return logs
 
     @cached_property
@@ -46,7 +46,7 @@ class EngineJudge(Judge):
 
     def best_within(self, labels: Integers, label_of_state: Integers) -> tuple[Integers, float] | int:
         def allowed(start: int, stop: int) -> Floats:
-            table, rows = self._observations.window(Span(start, stop, 0, np.array([0, stop - start])))
+            table, rows = self._observations.emissions(Block(start, stop, 0, np.array([0, stop - start])))
             return np.where(labels[start:stop, None] == label_of_state, table.logs[rows], -np.inf)
 
         return self._decode(engine.MatrixObservations(allowed, self.batch.bounds, self.spec.n_states))

@@ -11,7 +11,7 @@ import hmmreference as reference
 from hmmadapters.inference import counting, inference
 from hmmadapters.spec.labels import constrain
 from hmmadapters.spec.sequences import encode
-from tests.engine.harness import small_spans
+from tests.engine.harness import small_blocks
 from tests.inference.oracle import close_to, impossible_at, spec_of
 from tests.strategies import problems
 
@@ -26,14 +26,14 @@ def allowed(labels, sequence="abca"):
 
 @settings(max_examples=60)
 @given(st.data(), problems(order=st.integers(0, 1), max_length=40), st.sampled_from([3, 1000]))
-def test_likelihoods_paths_and_counts_obey_labels(data, problem, span_length):
+def test_likelihoods_paths_and_counts_obey_labels(data, problem, block_length):
     spec, chain, sequence = spec_of(problem), problem.chain, problem.observations
     choices = st.sampled_from([None, None, data.draw(st.sets(st.integers(0, chain.n_states - 1), min_size=1))])
     labels = data.draw(st.lists(choices, min_size=len(sequence), max_size=len(sequence)))
     members = [[each is None or state in each for state in range(chain.n_states)] for each in labels]
     logs = np.where(members, problem.log_emissions, -np.inf)
     batch = constrain(encode(sequence, spec.emissions), spec, labels)
-    with small_spans(span_length):
+    with small_blocks(block_length):
         assert inference.log_likelihoods(spec, batch)[0] == close_to(reference.log_likelihood(chain, logs))
         if (position := impossible_at(chain, logs)) is not None:
             with pytest.raises(ha.ImpossibleSequence, match=rf"position {position}\b"):

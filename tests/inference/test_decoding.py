@@ -14,7 +14,7 @@ from scipy.stats import binom
 import hmmadapters as ha
 import hmmreference as reference
 from hmmreference import drawn, paths
-from tests.engine.harness import small_spans
+from tests.engine.harness import small_blocks
 from tests.graph.drawings import drawn_problems, rows
 from tests.inference.oracle import close_to, impossible_at, spec_of
 from tests.strategies import long_problems, model_u, problems
@@ -83,7 +83,7 @@ def assert_decodes(spec, sequence, logs, k, best_logs=None, **options):
 
 @settings(max_examples=80)
 @given(st.data(), problems(max_length=4, order=st.integers(0, 1)), st.integers(1, 20), SPAN_LENGTHS)
-def test_plain_models_with_labels_and_varying_transitions(data, problem, k, span_length):
+def test_plain_models_with_labels_and_varying_transitions(data, problem, k, block_length):
     chain, length, emitted = problem.chain, len(problem.observations), problem.log_emissions
     spec, options = spec_of(problem, labels="abac"[: chain.n_states]), {}
     if data.draw(st.booleans()):
@@ -97,7 +97,7 @@ def test_plain_models_with_labels_and_varying_transitions(data, problem, k, span
             st.sampled_from([1, 150])
         )
         options["transitions"] = steps = weights / weights.sum(2, keepdims=True) * spec.row_totals[:, None]
-    with small_spans(span_length):
+    with small_blocks(block_length):
         assert_decodes(spec, problem.observations, paths.path_logs(chain, emitted, steps), k, **options)
 
 
@@ -111,8 +111,8 @@ def assert_decodes_as_drawn(spec, graph, sequence, k):
 
 @settings(max_examples=60)
 @given(drawn_problems(), st.integers(1, 20), st.sampled_from([3, 1000]))
-def test_drawn_models(problem, k, span_length):
-    with small_spans(span_length):
+def test_drawn_models(problem, k, block_length):
+    with small_blocks(block_length):
         assert_decodes_as_drawn(*problem, k)
 
 
@@ -130,8 +130,8 @@ def self_following():
 
 @settings(max_examples=15)
 @given(st.lists(st.integers(0, 1), min_size=4, max_size=7), st.integers(2, 70), SPAN_LENGTHS)
-def test_visits_that_make_one_drawn_path_count_once(sequence, k, span_length):
-    with small_spans(span_length):
+def test_visits_that_make_one_drawn_path_count_once(sequence, k, block_length):
+    with small_blocks(block_length):
         assert_decodes_as_drawn(*self_following(), sequence, k)
 
 
@@ -170,8 +170,8 @@ def assert_agrees_at_length(problem):
 
 @settings(max_examples=6)
 @given(long_problems(), st.sampled_from([200, 5000]))
-def test_a_state_that_falls_beyond_underflow_and_then_wins(problem, span_length):
-    with small_spans(span_length):
+def test_a_state_that_falls_beyond_underflow_and_then_wins(problem, block_length):
+    with small_blocks(block_length):
         assert_agrees_at_length(problem)
 
 
@@ -179,7 +179,7 @@ def test_a_state_that_falls_beyond_underflow_and_then_wins(problem, span_length)
 @given(problems(st.sampled_from([2, 4, 11]), max_length=60), st.booleans())
 def test_longer_sequences_and_more_states(problem, leaping):
     if impossible_at(problem.chain, problem.log_emissions) is None:
-        with small_spans(17, leaping and problem.chain.n_states == 2):
+        with small_blocks(17, leaping and problem.chain.n_states == 2):
             assert_agrees_at_length(problem)
 
 
@@ -195,14 +195,14 @@ def test_varying_transitions_beyond_underflow_as_matrices_or_edges():
 
 @settings(max_examples=40)
 @given(problems(st.sampled_from([3, 4, 11]), max_length=900), st.sampled_from([7, 1000]))
-def test_full_matrices_agree_with_edges(problem, span_length):
+def test_full_matrices_agree_with_edges(problem, block_length):
     """The two take different kernels, and edges are checked above. Rescaling needs a long sequence."""
     spec, sequence = spec_of(problem), problem.observations
     weights = spec.transitions * np.random.default_rng(0).uniform(0.2, 1, (len(sequence) - 1, *spec.transitions.shape))
     totals = weights.sum(2, keepdims=True)
     steps = weights / np.where(totals > 0, totals, 1) * spec.row_totals[:, None]
     forms = steps, steps[:, spec.edges.sources, spec.edges.targets]
-    with small_spans(span_length):
+    with small_blocks(block_length):
         found, expected = (ha.log_likelihood(spec, sequence, transitions=each) for each in forms)
         assert found == close_to(expected)
         if expected > -math.inf:
@@ -218,8 +218,8 @@ COIN = ha.ModelSpec([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5], [1, 0]], 
 
 
 @pytest.mark.parametrize("varies", [False, True])
-@pytest.mark.parametrize("span_length", [5, 1000])
-def test_many_sequences_give_each_its_own_result_on_any_threads(span_length, varies):
+@pytest.mark.parametrize("block_length", [5, 1000])
+def test_many_sequences_give_each_its_own_result_on_any_threads(block_length, varies):
     sequences = ["HHTH", "H", "HHHHHHHTHHHHH", "TH", "HHH"]
     steps = [np.random.default_rng(0).dirichlet([1, 1], (len(each) - 1, 2)) if varies else None for each in sequences]
     options = {"transitions": steps} if varies else {}
@@ -229,7 +229,7 @@ def test_many_sequences_give_each_its_own_result_on_any_threads(span_length, var
             return np.hstack([numbers(each) for each in result])
         return np.ravel(result[1:] if isinstance(result, tuple) else getattr(result, "path", result))
 
-    with small_spans(span_length):
+    with small_blocks(block_length):
         for verb in VERBS:
             seed = {"seed": 3, "n": 9} if verb is ha.sample_paths else {}
             many = numbers(verb(COIN, sequences, threads=1, **seed, **options))
@@ -243,7 +243,7 @@ def test_many_sequences_give_each_its_own_result_on_any_threads(span_length, var
 def test_the_first_impossible_position_is_named(verb):
     stuck = [np.empty((0, 2, 2)), np.tile([0.0, 1.0], (7, 2, 1))]
     for options in ({"labels": [None, "????L???"]}, {"transitions": stuck}):
-        with small_spans(3), pytest.raises(ha.ImpossibleSequence, match=r"sequence 1 .* position 4$"):
+        with small_blocks(3), pytest.raises(ha.ImpossibleSequence, match=r"sequence 1 .* position 4$"):
             verb(COIN, ["H", "HHHHTHHH"], **options)
 
 

@@ -14,13 +14,13 @@ from scipy.special import logsumexp
 import hmmadapters as ha
 import hmmreference as reference
 from hmmreference import drawn
-from tests.engine.harness import small_spans
+from tests.engine.harness import small_blocks
 from tests.graph.drawings import drawn_problems
 from tests.inference.oracle import close_to, spec_of
 from tests.strategies import long_problems, problems
 
 
-def assert_filters(data, problem, span_length):
+def assert_filters(data, problem, block_length):
     sequence, stream, emitted = problem.observations, ha.Filter(spec_of(problem)), problem.log_emissions.copy()
     labels = [None] * len(sequence)
     for position in data.draw(st.lists(st.integers(0, len(sequence) - 1), max_size=1)):
@@ -28,7 +28,7 @@ def assert_filters(data, problem, span_length):
     forward = reference.forward(problem.chain, emitted)
     totals, cuts = logsumexp(forward, 1), sorted(data.draw(st.lists(st.integers(1, len(sequence)), max_size=6)))
     for start, stop in pairwise([0, *cuts, len(sequence)]):
-        with small_spans(span_length):
+        with small_blocks(block_length):
             if totals[stop - 1] == -math.inf:
                 with pytest.raises(ha.ImpossibleSequence, match=rf"position {totals.argmin()}$"):
                     stream.update(sequence[start:stop], labels=labels[start:stop])
@@ -41,8 +41,8 @@ def assert_filters(data, problem, span_length):
 
 
 @given(st.data(), problems(order=st.integers(0, 3)), st.sampled_from([3, 1000]))
-def test_parts_of_any_size(data, problem, span_length):
-    assert_filters(data, problem, span_length)
+def test_parts_of_any_size(data, problem, block_length):
+    assert_filters(data, problem, block_length)
 
 
 @settings(max_examples=6)

@@ -14,7 +14,7 @@ from scipy import stats
 import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.emissions import densities
-from hmmadapters.engine import spans
+from hmmadapters.engine.chain import blocks
 from hmmadapters.inference.inputs import log_emissions
 from hmmadapters.spec.sequences import encode
 from tests.inference.families import KINDS, TWINS, example, problems, sticky, with_gaps
@@ -83,12 +83,12 @@ def test_training_never_lowers_the_likelihood(kind, data):
 
 
 @each_kind
-def test_spans_blocks_and_threads_change_nothing(kind, monkeypatch):
+def test_blocks_blocks_and_threads_change_nothing(kind, monkeypatch):
     spec, values = example(kind, length=900, gaps=0.1)
     assert_same(trained(spec, values), twin_step(spec, values)[2], rtol=1e-9, atol=1e-12)
     sequences = np.split(values, [600, 700, 890])
     whole = trained(spec, sequences)
-    monkeypatch.setattr(spans, "SPAN_CELLS", 1)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 1)
     monkeypatch.setattr(densities, "_MIXTURE_CELLS", 500)
     alone, together = (trained(spec, sequences, threads=threads) for threads in (1, 3))
     assert_same(alone, whole.parameters.values(), rtol=1e-10, atol=1e-12)

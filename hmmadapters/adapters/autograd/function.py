@@ -64,17 +64,17 @@ class OnCpu:
     def gradients(self, weights: torch.Tensor) -> Operands:
         start, transitions, ends, table = (np.zeros(each.shape) for each in self.operands)
 
-        def count(spans: Iterator[engine.Smoothed]) -> Counts:
+        def count(blocks: Iterator[engine.Smoothed]) -> Counts:
             counts = Counts(np.zeros_like(start), np.zeros(len(self.used[0])), np.zeros_like(ends))
             counts.emissions = np.zeros_like(table) if self.by_row else None
-            for each in spans:
+            for each in blocks:
                 counts.edges += each.edge_counts[0]
-                counts.add_boundaries(each.span, each.posteriors, each.weights)
+                counts.add_boundaries(each.block, each.posteriors, each.weights)
                 if self.by_row:
-                    each.window.add_by_row(each.span, each.posteriors, each.weights, counts.emissions)
+                    each.emissions.add_by_row(each.block, each.posteriors, each.weights, counts.emissions)
                 else:
-                    by_position = np.repeat(each.weights, np.diff(each.span.bounds))[:, None]
-                    np.multiply(each.posteriors, by_position, out=table[each.span.positions])
+                    by_position = np.repeat(each.weights, np.diff(each.block.bounds))[:, None]
+                    np.multiply(each.posteriors, by_position, out=table[each.block.positions])
             return counts
 
         for counts in engine.map_smoothed(

@@ -44,7 +44,7 @@ class Decoder:
         table = np.empty((len(batch.values), self.by_role.shape[1]))
 
         def store(smoothed: Smoothed) -> None:
-            table[smoothed.span.positions] = smoothed.posteriors @ self.by_role
+            table[smoothed.block.positions] = smoothed.posteriors @ self.by_role
 
         visit_posteriors(self.model.spec, batch, store, threads=1)
         return batch.split(table)
