@@ -1,2 +1,0 @@
-# TEMPORARY
-# ruff: noqa: F401
