@@ -98,7 +98,7 @@ def search(
     from ...formats.files import check_distinct
     from ...inference.cluster.workers import connected
     from ...models import profile as profiles
-    from ...models.profile.tables import writing_tables
+    from ...models.profile.reports import writing_tables
     from ..messages import working
 
     tblout = "-" if tblout is None and domtblout is None else tblout

@@ -1,8 +1,7 @@
 """Pair HMMs: global alignment of two sequences, with probabilities."""
 
 from .alignment import PairAlignment
-from .conversion import from_scores
-from .defaults import dna, protein
+from .defaults import dna, from_scores, protein
 from .files import load, save
 from .model import PairHMM
 from .parameters import Scores

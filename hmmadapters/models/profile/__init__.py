@@ -5,9 +5,9 @@ from .aligning import align
 from .building import build
 from .files import read, write
 from .hits import Domain, Hit
-from .profile import Profile
-from .searching import search
-from .tables import domain_table, target_table
+from .model import Profile
+from .prediction import search
+from .reports import domain_table, target_table
 from .targets import Targets
 from .training import learn, refine
 

@@ -9,8 +9,8 @@ from ...core.errors import ImpossibleSequence, InvalidSequence
 from ...engine.parallel import map_in_order
 from ...engine.profile.posteriors import align_hits
 from ...formats.alignments import Alignment
+from .model import Profile
 from .modes import Mode
-from .profile import Profile
 from .targets import Targets, batches
 
 _CELLS_A_TASK = 1 << 22

@@ -14,8 +14,8 @@ from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from ...formats.alignments import GAPS, Alignment, read_alignment
 from ...formats.files import display_name
 from .background import meanings
-from .estimation import Tally, check_pseudocount, entropy_scale, estimate
-from .profile import Profile, check_size
+from .estimation import CountTables, check_pseudocount, entropy_scale, estimate
+from .model import Profile, check_size
 from .targets import alphabet_of, check_alphabet, records_of
 
 _GAP = 255
@@ -67,13 +67,13 @@ def build(
     check_size(int(is_node.sum()))
     if not is_node.any():
         raise InvalidSequence("no column of the alignment has enough residues to be a node")
-    tally = count(rows, covered, is_node, weights, alphabet)
-    scale = entropy_scale(tally.matches, alphabet) if pseudocount is None else 1.0
+    tables = count(rows, covered, is_node, weights, alphabet)
+    scale = entropy_scale(tables.matches, alphabet) if pseudocount is None else 1.0
     notes = {ours: alignment.notes[tag].replace(";", "") for tag, ours in _NOTES.items() if tag in alignment.notes}
     return Profile(
         "_".join((name or alignment.notes.get("ID") or "profile").split()),
         alphabet,
-        *estimate(tally, alphabet, pseudocount, scale),
+        *estimate(tables, alphabet, pseudocount, scale),
         notes={**notes, "NSEQ": str(len(rows)), "EFFN": f"{len(rows) * scale:f}"},
         node_notes={"MAP": tuple(map(str, np.flatnonzero(is_node) + 1))},
     ).calibrated(seed)
@@ -123,7 +123,7 @@ def sequence_weights(rows: Integers, covered: Any, n_symbols: int) -> Floats:
     return weights / weights.mean() if weights.any() else ones
 
 
-def count(rows: Integers, covered: Any, is_node: Any, weights: Floats, alphabet: Alphabet) -> Tally:
+def count(rows: Integers, covered: Any, is_node: Any, weights: Floats, alphabet: Alphabet) -> CountTables:
     columns = np.flatnonzero(is_node)
     # Padded with the begin and end states, which count as matches.
     codes, known = np.pad(rows[:, columns], ((0, 0), (1, 1))), covered[:, [0, *columns, -1]]
@@ -139,7 +139,7 @@ def count(rows: Integers, covered: Any, is_node: Any, weights: Floats, alphabet:
     transitions = np.column_stack([np.einsum("r,rc->c", weights, uses[link] * known) for link in range(7)])
     by_code = _column_counts(codes[:, 1:-1], weights)[:, : len(meanings(alphabet))]
     by_code[:, len(alphabet)] = 0  # an unknown residue says nothing
-    return Tally(by_code @ meanings(alphabet), transitions)
+    return CountTables(by_code @ meanings(alphabet), transitions)
 
 
 def _fill_deletes(rows: Integers, columns: Integers, codes: Integers, known: Any, inserts: Integers) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...engine.profile.clusters import clusters_of
 from ...engine.profile.nodes import Nodes
-from ...engine.profile.posteriors import Boundaries
+from ...engine.profile.posteriors import Boundaries, hit_boundaries
 from ...engine.profile.tracebacks import MAX_CELLS, sample_paths
 
 _PRESENT = 0.25  # a region has a residue that is at least this likely to lie in a domain,
@@ -70,3 +70,40 @@ def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[l
 def coincide(one: tuple[int, int], other: tuple[int, int]) -> bool:
     (a, b), (c, d) = one, other
     return min(b, d) - max(a, c) >= _OVERLAP * min(b - a, d - c)
+
+
+class Envelopes(NamedTuple):
+    owners: Integers  # the index of each one's span
+    starts: Integers
+    sizes: Integers
+    corrections: Floats  # the log odds of the second null model; NaN where its region had no other domain
+
+
+class Survey(NamedTuple):
+    """By span."""
+
+    totals: Floats
+    corrections: Floats  # of the crowded regions
+    expected_domains: Floats
+    n_regions: Integers
+    n_crowded: Integers
+
+
+def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integers) -> tuple[Envelopes, Survey]:
+    boundaries = hit_boundaries(nodes, codes, spans)
+    regions, corrections = find_regions(boundaries, len(nodes)), np.zeros(len(spans))
+    owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
+    starts, sizes = regions.starts - boundaries.firsts[owners] + spans[owners, 0], regions.ends - regions.starts
+    found = [np.array([owners, starts, sizes, np.full(len(sizes), np.nan)]).T[~regions.is_crowded]]
+    for index in np.flatnonzero(regions.is_crowded):
+        owner, start = owners[index], starts[index]
+        parts, odds = split(nodes, codes[start : start + sizes[index]], int(spans[owner, 2]), excess)
+        logs = np.log(np.maximum(odds, 1e-300))
+        corrections[owner] += logs.sum()
+        found += [np.array([[owner, start + first, last - first, logs[first:last].sum()]]) for first, last in parts]
+    table = np.concatenate(found)
+    table = table[table[:, 1].argsort()].T
+    counts = (np.bincount(each, minlength=len(spans)) for each in (owners, owners[regions.is_crowded]))
+    survey = Survey(boundaries.totals, corrections, np.add.reduceat(boundaries.begins, boundaries.firsts), *counts)
+    owners, starts, sizes = table[:3].astype(np.int64)
+    return Envelopes(owners, starts, sizes, table[3]), survey

@@ -10,7 +10,7 @@ from ...core.errors import InvalidFile, located
 from ...formats.files import FilePath, display_name, writing
 from ...formats.hmmer import HmmerEntry, hmmer_lines, read_hmmer
 from .calibration import Calibration, Tail
-from .profile import GROUPS, Profile, check_names
+from .model import GROUPS, Profile, check_names
 from .windows import longest_hit
 
 _ROUNDING = 1e-3

@@ -10,21 +10,21 @@ from ...engine.profile.forward import spans_of
 from ...engine.profile.ssv import best_diagonals
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import LOOPS, ungapped_entry
-from .profile import Profile
+from .model import Profile
 
-UNGAPPED_P, FORWARD_P = 0.02, 1e-5
+SSV_P, FORWARD_P = 0.02, 1e-5
 _UNIT = BIT / 3
 _NEVER = 1 << 30  # in a tile of DNA no score is enough, since the best diagonal's place matters
 _STARTS_BIASED = 0.001
 
 
-def ungapped_survivors(
+def ssv_survivors(
     profile: Profile, codes: Integers, bounds: Integers, lengths: Integers, runs_on: bool = False
 ) -> tuple[Integers, Floats, Integers]:
-    """Which sequences have ungapped stretches that score well enough, by how many nats, and on which diagonals."""
+    """Which sequences have ungapped segments that score well enough, by how many nats, and on which diagonals."""
     assert profile.calibration is not None
     entry = round(ungapped_entry(len(profile)) / _UNIT) - round(BIT / _UNIT)
-    threshold = profile.calibration.ungapped.gumbel_threshold(UNGAPPED_P) * BIT + LOOPS
+    threshold = profile.calibration.ungapped.gumbel_threshold(SSV_P) * BIT + LOOPS
     # Bounds, with room for rounding, on the scores at which the two tests below turn.
     levels = (np.log((lengths + 3).astype(np.float32)) * (1 / _UNIT)).astype(np.int64)
     enough = levels + (math.ceil(-math.log(3) / _UNIT) + 3 - entry)
@@ -36,7 +36,7 @@ def ungapped_survivors(
     move = np.rint(np.log(3 / (lengths[passed] + 3)) / _UNIT)
     gain = best[passed] + move + entry
     margin = (gain + move) * _UNIT - length_log_probability(lengths[passed]) - threshold
-    # A stretch that pays for its own entry may add up with others, so the best one alone proves nothing.
+    # A segment that pays for its own entry may add up with others, so the best one alone proves nothing.
     margin[gain > 0] = np.inf
     passed, margin = passed[margin >= 0], margin[margin >= 0]
     return passed, margin, origins[passed]
@@ -61,7 +61,7 @@ def forward_survivors(
 
 def survivors(profile: Profile, codes: Integers, bounds: Integers) -> Integers:
     """The indices of the sequences that pass every filter."""
-    passed, margin, _ = ungapped_survivors(profile, codes, bounds, bounds[1:] - bounds[:-1])
+    passed, margin, _ = ssv_survivors(profile, codes, bounds, bounds[1:] - bounds[:-1])
     spans = spans_of(bounds[passed], bounds[passed + 1])
     bias = composition_bias(profile, codes, spans)
     kept = np.flatnonzero(margin >= bias)

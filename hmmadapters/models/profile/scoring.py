@@ -1,4 +1,8 @@
-"""Score the spans that passed the filters: in all, and domain by domain."""
+"""Score the spans that passed the filters: in all, and domain by domain, less what their composition explains.
+
+In a protein, the bias is measured against a second null model, which emits what the states of the domain emit on
+average, in any order (HMMER3's "null2"). In DNA, the background is moved towards the envelope's own composition.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,17 +12,19 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...engine.parallel import stop_if_abandoned
+from ...engine.profile.forward import reweighted_totals
 from ...engine.profile.nodes import Nodes
-from ...engine.profile.posteriors import align_hits
-from . import domains as domain_scores
-from .background import BIT, length_log_probability
+from ...engine.profile.posteriors import Aligned, align_hits
+from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import GLOCAL_BOUND, Tail
-from .domains import Envelopes, Survey
+from .envelopes import Envelopes, Survey, find_envelopes
 from .hits import Domain
-from .profile import Profile
+from .model import Profile
 
 _BIASED_PRIOR = np.log(1 / 256)  # the odds of the second null model to the first
 _RESIDUES_AT_ONCE = 1 << 15  # so that the arrays with a number for each residue stay in the cache
+
+_OWN_COMPOSITION = 0.75  # the envelope's share in the background of DNA
 
 
 class Scored(NamedTuple):
@@ -50,21 +56,21 @@ def _score_group(
     assert profile.calibration is not None
     nodes, tail = profile.nodes(mode), profile.calibration.forward if mode == "local" else GLOCAL_BOUND
     excess = profile.excess_odds if window is None else np.zeros_like(profile.excess_odds)
-    envelopes, survey = domain_scores.find_envelopes(nodes, excess, codes, spans)
+    envelopes, survey = find_envelopes(nodes, excess, codes, spans)
     owners, starts, sizes, corrections = envelopes
     if not len(owners):
         return []
     lengths = spans[owners, 2] if window is None else np.maximum(sizes, window)
     alone = np.column_stack([starts, starts + sizes, lengths])
     aligned = align_hits(nodes, codes, alone, known_single=True)
-    counts, is_alone = domain_scores.code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
-    corrections[is_alone] = domain_scores.second_null(excess, aligned.usage, counts)[is_alone]
+    counts, is_alone = code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
+    corrections[is_alone] = second_null(excess, aligned.usage, counts)[is_alone]
     survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
     if window is None:
         bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
     else:
         bits, biases = _corrected_dna(profile, nodes, codes, alone, counts, aligned.totals)
-    begin, end, first_node, end_node, accuracy = domain_scores.extents(aligned, sizes)
+    begin, end, first_node, end_node, accuracy = extents(aligned, sizes)
     starts = starts - origins[owners]
     columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
     domains = list(map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits)))))
@@ -102,7 +108,37 @@ def _corrected_dna(
     profile: Profile, nodes: Nodes, codes: Integers, spans: Integers, counts: Floats, totals: Floats
 ) -> tuple[Floats, Floats]:
     """The same for a match that is the only one in its window, as nhmmer scores it."""
-    own = np.minimum(domain_scores.against_own_composition(profile, nodes, codes, spans, counts), totals)
+    own = np.minimum(against_own_composition(profile, nodes, codes, spans, counts), totals)
     starts, ends, lengths = spans.T
     rest = -(lengths - (ends - starts)) * np.log1p(2 / lengths) - length_log_probability(lengths)
     return (own + rest) / BIT, np.subtract(totals, own, out=np.zeros(len(own)), where=own > -np.inf) / BIT
+
+
+def code_counts(codes: Integers, envelopes: Envelopes, n_codes: int) -> Floats:
+    """(envelopes, codes)."""
+    sizes = envelopes.sizes
+    places = np.arange(sizes.sum()) + (envelopes.starts - sizes.cumsum() + sizes).repeat(sizes)
+    keys = np.arange(0, len(sizes) * n_codes, n_codes).repeat(sizes) + codes[places]
+    return np.bincount(keys, minlength=len(sizes) * n_codes).reshape(-1, n_codes).astype(float)
+
+
+def second_null(excess: Floats, usage: Floats, counts: Floats) -> Floats:
+    """Its log odds to the background, which the flanks and inserts emit."""
+    excess = usage[:, 0] @ excess[1:, : counts.shape[1]]
+    return (counts * np.log(np.maximum(1 + excess / counts.sum(1, keepdims=True), 1e-300))).sum(1)
+
+
+def against_own_composition(profile: Profile, nodes: Nodes, codes: Integers, spans: Integers, counts: Floats) -> Floats:
+    """The log weight of each span, when the background is more like it."""
+    own = counts @ meanings(profile.alphabet) / counts.sum(1, keepdims=True) / frequencies(profile.alphabet)
+    log_factors = -np.log(_OWN_COMPOSITION * own + 1 - _OWN_COMPOSITION) @ meanings(profile.alphabet).T
+    return reweighted_totals(nodes, log_factors, codes, spans)
+
+
+def extents(aligned: Aligned, sizes: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats]:
+    """Each alignment's start and end within its envelope, its first and end node, and its accuracy."""
+    firsts = sizes.cumsum() - sizes
+    matched = np.append(np.flatnonzero(aligned.paths > 0), len(aligned.paths) - 1)  # a stop, for one with no path
+    first, last = matched[matched.searchsorted(firsts)], matched[matched[:-1].searchsorted(firsts + sizes) - 1]
+    accuracy = np.add.reduceat(aligned.confidence, firsts) / sizes
+    return first - firsts, last + 1 - firsts, aligned.paths[first] - 1, aligned.paths[last], accuracy

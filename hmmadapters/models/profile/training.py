@@ -17,9 +17,9 @@ from ...engine.profile.semirings import SINGLE
 from .aligning import align
 from .background import BIT, length_log_probability, meanings
 from .building import build
-from .estimation import Tally, check_pseudocount, estimate
+from .estimation import CountTables, check_pseudocount, estimate
+from .model import Profile
 from .modes import silent_probability
-from .profile import Profile
 from .targets import Targets, alphabet_of, records_of
 
 _CANDIDATES, _ROUNDS, _STEPS_A_ROUND = 8, 3, 5
@@ -52,12 +52,12 @@ def refine(
     check_pseudocount(pseudocount)
     targets, history = Targets.of(sequences, profile.alphabet).alignable(len(profile)), []
     while True:
-        tally, score = expected_tally(profile, targets, threads)
+        tables, score = expected_tables(profile, targets, threads)
         history.append(score)
         converged = len(history) > 1 and abs(score - history[-2]) < tolerance * len(targets)
         if converged or len(history) > max_iter:
             break
-        matches, transitions = estimate(tally, profile.alphabet, pseudocount)
+        matches, transitions = estimate(tables, profile.alphabet, pseudocount)
         profile = replace(profile, matches=matches, transitions=transitions)
     # Cutoffs, lengths and the consensus were those of the old parameters.
     notes = {tag: profile.notes[tag] for tag in ("ACC", "DESC") if tag in profile.notes}
@@ -65,7 +65,7 @@ def refine(
     return Refined(profile.calibrated(seed), history, converged)
 
 
-def expected_tally(profile: Profile, targets: Targets, threads: int | None = None) -> tuple[Tally, float]:
+def expected_tables(profile: Profile, targets: Targets, threads: int | None = None) -> tuple[CountTables, float]:
     """The expected counts, and the total score in bits."""
     nodes, spans = profile.nodes("glocal"), targets.spans.tolist()
     sums: list[Any] = [0.0] * len(Counts._fields)
@@ -81,7 +81,7 @@ def expected_tally(profile: Profile, targets: Targets, threads: int | None = Non
     # A hit is drawn again if it emits nothing. Counting those unseen draws makes the step an exact one of EM.
     _add_outer_deletes(transitions, counts.entries, counts.exits, len(targets) * silent / (1 - silent))
     null = math.fsum(length_log_probability(np.diff(targets.bounds)))
-    return Tally(counts.odds.T @ meanings(profile.alphabet), transitions), (counts.total - null) / BIT
+    return CountTables(counts.odds.T @ meanings(profile.alphabet), transitions), (counts.total - null) / BIT
 
 
 def _add_outer_deletes(transitions: Floats, entries: Floats, exits: Floats, unseen: float) -> None:
@@ -125,7 +125,7 @@ def _most_typical(targets: Targets) -> Profile:
         counts = meanings(alphabet)[targets.codes[spans[index, 0] : spans[index, 1]]]
         transitions = np.zeros((len(counts) + 1, 7))
         transitions[:, MM] = 1
-        profile = Profile("start", alphabet, *estimate(Tally(counts, transitions), alphabet, None))
+        profile = Profile("start", alphabet, *estimate(CountTables(counts, transitions), alphabet, None))
         others = forward(profile.nodes("local"), SINGLE, targets.codes, np.delete(spans, index, 0))
         candidates.append((np.median(others) if len(others) else 0.0, profile))
     return max(candidates, key=lambda candidate: candidate[0])[1]

@@ -1,6 +1,6 @@
 """Search DNA of any length, on both strands. Each match is a hit of its own (Wheeler and Eddy 2013).
 
-The ungapped filter finds the best diagonal of each short tile. Those that pass grow into windows that can hold a
+The SSV filter finds the best diagonal of each short tile. Those that pass grow into windows that can hold a
 whole match, and the windows go on through the pipeline as proteins do.
 """
 
@@ -18,7 +18,7 @@ from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from . import filters
 from .envelopes import coincide
 from .hits import Domain, Hit
-from .profile import Profile
+from .model import Profile
 from .scoring import score_spans
 from .targets import BATCH, Targets
 
@@ -110,7 +110,7 @@ def _windows(
         records = np.flatnonzero(np.diff(bounds))
         return spans_of(bounds[records], bounds[records + 1], longest), records
     tiles = np.sort(np.append(np.arange(0, len(codes), _TILE), bounds), kind="stable")
-    passed, margin, origins = filters.ungapped_survivors(profile, codes, tiles, np.full(len(tiles) - 1, longest), True)
+    passed, margin, origins = filters.ssv_survivors(profile, codes, tiles, np.full(len(tiles) - 1, longest), True)
     records = bounds.searchsorted(tiles[passed], "right") - 1
     is_new = (np.diff(origins, prepend=-len(profile)) != 0) | (np.diff(records, prepend=-1) != 0)
     margin, origins, records = np.maximum.reduceat(margin, is_new.nonzero()[0]), origins[is_new], records[is_new]

@@ -19,7 +19,7 @@ from hmmadapters.engine.profile.semirings import SINGLE
 from hmmadapters.engine.profile.ssv import best_diagonals
 from hmmadapters.engine.profile.tracebacks import sample_paths
 from hmmadapters.models.profile import Targets, refine
-from hmmadapters.models.profile.training import expected_tally
+from hmmadapters.models.profile.training import expected_tables
 from hmmadapters.validation.profiles import problem_of
 from hmmreference import profiles as reference
 from tests.models.profile.cases import MODES, SEEDS, awkward_profile, cases, family, member, noise
@@ -175,10 +175,10 @@ def test_expected_counts(case):
     silent = profile.transitions[0, 2] * profile.transitions[1:-1, 6].prod()
     for node in range(len(profile)):
         links[node, "DD" if node else "MD"] += silent / (1 - silent)
-    tally, _ = expected_tally(profile, Targets.of(sequence, ha.DNA))
+    tables, _ = expected_tables(profile, Targets.of(sequence, ha.DNA))
     expected = [links[key] for key in product(range(len(profile)), reference.LINKS)]
-    assert tally.matches == pytest.approx(matches, abs=1e-12)
-    assert tally.transitions[:-1].ravel() == pytest.approx(expected, abs=1e-12)
+    assert tables.matches == pytest.approx(matches, abs=1e-12)
+    assert tables.transitions[:-1].ravel() == pytest.approx(expected, abs=1e-12)
 
 
 def test_baum_welch_without_a_prior_never_lowers_the_score():

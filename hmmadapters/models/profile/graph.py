@@ -1,4 +1,4 @@
-"""A profile drawn as an ordinary model, in which every path has the probability that it has in the profile."""
+"""A profile as an ordinary model, in which every path has the probability that it has in the profile."""
 
 from collections import defaultdict
 from itertools import product
@@ -16,19 +16,19 @@ from .modes import check_mode, local_entries, silent_probability
 _LINKS = ("MM", "MI", "MD", "IM", "II", "DM", "DD")
 
 
-def drawing_of(
+def state_graph(
     alphabet: Alphabet, matches: Floats, transitions: Floats, length: int, mode: str, multihit: bool
 ) -> ModelBuilder:
     check_mode(mode)
     check_count("length", length)
-    drawing, size = ModelBuilder(alphabet), len(matches)
+    builder, size = ModelBuilder(alphabet), len(matches)
     edges = (_local_edges if mode == "local" else _glocal_edges)(transitions)
     stay = length / (length + 2 + multihit)
     flanks = [("N", "begin", 1.0, "B"), ("C", "E", 0.5 if multihit else 1.0, "end")]
     for flank, source, share, target in [*flanks, *[("J", "E", 0.5, "B")] * multihit]:
-        drawing.state(flank, frequencies(alphabet), to={flank: stay, target: 1 - stay}, label="flank")
+        builder.state(flank, frequencies(alphabet), to={flank: stay, target: 1 - stay}, label="flank")
         edges += [(source, flank, share * stay), (source, target, share * (1 - stay))]
-    drawing.silent("B").silent("E")
+    builder.silent("B").silent("E")
     edges, reached = [edge for edge in edges if edge[2] > 0], {"begin", "B", "E"}
     targets = defaultdict(set)
     for source, target, _ in edges:
@@ -38,13 +38,13 @@ def drawing_of(
         if (name := f"{kind}{node}") in reached:  # the builder refuses a state that no path reaches
             reached |= targets[name]
             if kind == "D":
-                drawing.silent(name)
+                builder.silent(name)
             else:
-                drawing.state(name, matches[node - 1] if kind == "M" else frequencies(alphabet), label="hit")
+                builder.state(name, matches[node - 1] if kind == "M" else frequencies(alphabet), label="hit")
     for edge in edges:
         if edge[0] in reached:
-            drawing.edge(*edge)
-    return drawing
+            builder.edge(*edge)
+    return builder
 
 
 def _inner_edges(transitions: Floats) -> list[tuple[str, str, float]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.alphabets import PROTEIN, Alphabet
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Integers
 from ...core.errors import ImpossibleSequence, InvalidModel, check_count
 from ...core.probabilities import as_floats, check_totals, check_weights
 from ...engine.profile.forward import total_weight
@@ -18,9 +18,8 @@ from ...engine.profile.tracebacks import best_path
 from ...spec.model import ModelSpec
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import Calibration, calibrate
+from .graph import state_graph
 from .modes import Mode, nodes_of, occupancy
-from .ordinary import drawing_of
-from .states import states_of
 from .targets import check_alphabet, one_sequence
 
 MAX_NODES = 100_000  # as in HMMER
@@ -118,11 +117,11 @@ class Profile:
 
     def spec(self, length: int = 400, mode: Mode = "local", *, multihit: bool = True) -> ModelSpec:
         """As an ordinary model, for the verbs, plots and validator. Its flanks expect a sequence of this length."""
-        return drawing_of(self.alphabet, self.matches, self.transitions, length, mode, multihit).spec()
+        return state_graph(self.alphabet, self.matches, self.transitions, length, mode, multihit).spec()
 
     def model(self, length: int = 400, mode: Mode = "local", *, multihit: bool = True) -> Any:
         """`spec`, as a pomegranate model."""
-        return drawing_of(self.alphabet, self.matches, self.transitions, length, mode, multihit).build()
+        return state_graph(self.alphabet, self.matches, self.transitions, length, mode, multihit).build()
 
     def calibrated(self, seed: int = 0) -> "Profile":
         """With the distributions of its scores on random sequences, which E-values need, measured anew."""
@@ -131,7 +130,7 @@ class Profile:
 
     def plot(self, first: int = 0, last: int | None = None) -> Any:
         """A logo of the nodes `first` to `last`, above their chances of an insert and of a delete."""
-        from ...plots.profile import profile_logo
+        from .plots import profile_logo
 
         matched = occupancy(self.transitions)
         gaps = {"deleted": 1 - matched, "insert follows": matched * self.transitions[1:, MI]}
@@ -157,3 +156,27 @@ def check_names(profiles: Iterable[Profile]) -> None:
 @lru_cache(64)  # with their tables they are several times the size of a profile, and Pfam has 20,000
 def _nodes(profile: Profile, mode: str) -> Nodes:
     return nodes_of(profile.matches, profile.transitions, profile.alphabet, mode)
+
+
+def states_of(path: Integers, opens: Any, n_nodes: int | None) -> list[str]:
+    """`n_nodes` is given if every hit passes all the nodes."""
+    states: list[str] = []
+    last, hits_left, flank = None, int(opens.sum()), "N"
+    for node, is_first in zip([*path.tolist(), 0], [*opens.tolist(), False], strict=True):
+        if last is not None and (is_first or not node):
+            states += [*_deletes(last, (n_nodes or 0) + 1), "E"]
+            last, hits_left = None, hits_left - 1
+            flank = "J" if hits_left else "C"
+        if is_first:
+            states.append("B")
+            last = 0 if n_nodes else node
+        if last is None:
+            states.append(flank)
+        else:
+            states += [*_deletes(last, node), f"M{node}"] if node > 0 else [f"I{-node}"]
+            last = abs(node)
+    return states[:-1]
+
+
+def _deletes(after: int, before: int) -> list[str]:
+    return [f"D{node}" for node in range(after + 1, before)]

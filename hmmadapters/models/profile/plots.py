@@ -9,11 +9,11 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator
 
-from ..core.alphabets import Alphabet
-from ..core.arrays import Floats
-from ..core.errors import InputError
-from ..display.text import colour
-from .canvas import ACCENT, GREY, INK, Figure, literal, new_figure, tidy
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...display.text import colour
+from ...plots.canvas import ACCENT, GREY, INK, Figure, literal, new_figure, tidy
 
 MAX_NODES = 2000
 _NODES_A_ROW = 70

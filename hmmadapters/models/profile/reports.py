@@ -10,7 +10,7 @@ from ...core.alphabets import PROTEIN
 from ...formats.bed import field_text
 from ...formats.files import FilePath, writing
 from .hits import Domain, Hit
-from .profile import Profile
+from .model import Profile
 
 _REPORTED, _INCLUDED = 10.0, 0.01  # HMMER's thresholds on a domain's conditional E-value
 _NAMES = ("target name", "accession", "query name", "accession")

@@ -16,8 +16,8 @@ from ...formats.hmmer import CUTOFFS, cutoff_scores
 from ...inference.cluster.workers import Parcel, Workers
 from . import filters as filtering
 from .hits import Hit
+from .model import Profile, check_names
 from .modes import Mode, check_mode
-from .profile import Profile, check_names
 from .scoring import score_spans
 from .targets import Targets, batches
 from .windows import longest_hit, pieces_of, search_piece, without_repeats
