@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ...core.alphabets import Alphabet
+from ...core.alphabets import Alphabet, likely_alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidSequence, located
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from ...formats.alignments import GAPS, Alignment, read_alignment
 from ...formats.files import display_name
-from .background import meanings
+from .background import frequencies, meanings
 from .estimation import CountTables, check_pseudocount, entropy_scale, estimate
 from .model import Profile, check_size
-from .targets import alphabet_of, check_alphabet, records_of
+from .targets import check_alphabet
+from ...formats.records import read_records
 
 _GAP = 255
 _FRAGMENT = 0.5  # a row with residues in no more of the columns is incomplete, so its ends are not deletions
@@ -28,23 +29,24 @@ def build(
     name: str | None = None,
     *,
     alphabet: Alphabet | None = None,
-    min_residues: float = 0.5,
+    min_residues: float | None = None,
     reference: bool = False,
     pseudocount: float | None = None,
     seed: int = 0,
 ) -> Profile:
-    """A calibrated profile.
+    """A calibrated profile. Nodes whose columns have an "m" in the MM line emit the background.
 
     Args:
         alignment: an `Alignment`, a `pathlib.Path` to one, a mapping from names to rows, or a list of rows.
         alphabet: by default, it is told from the letters.
         min_residues: a column is a node if at least this share of the rows, by weight, has a residue in it.
+            By default it is half, but in A2M and A3M the nodes are the upper-case columns.
         reference: the nodes are instead the columns that the alignment's RF line marks.
         pseudocount: count as the textbook does, with this added to each count, and with no weights or priors.
         seed: for the calibration.
     """
     check_pseudocount(pseudocount)
-    if not 0 <= min_residues <= 1:
+    if min_residues is not None and not 0 <= min_residues <= 1:
         raise InputError(f"the least share of residues must lie between 0 and 1, not {min_residues!r}")
     if isinstance(alignment, os.PathLike):
         read = read_alignment(alignment)
@@ -52,30 +54,37 @@ def build(
             options: Any = {"min_residues": min_residues, "reference": reference, "pseudocount": pseudocount}
             return build(read, name or read.notes.get("ID") or stem(alignment), alphabet=alphabet, seed=seed, **options)
     if not isinstance(alignment, Alignment):
-        alignment = Alignment({name: row.decode() for name, _, row in records_of(alignment)})
-    alphabet = alphabet or alphabet_of("".join(alignment.sequences().values())[:100_000])
+        alignment = Alignment({row.name: row.letters.decode() for row in read_records(alignment)})
+    alphabet = alphabet or likely_alphabet("".join(alignment.sequences().values()))
     check_alphabet(alphabet)
     rows = _encoded(alignment.rows, alphabet)
+    is_masked = np.array([mark == "m" for mark in alignment.column_notes.get("MM", "." * alignment.width)])
+    rows[is_masked & (rows != _GAP)] = len(alphabet)  # the code of an unknown residue
     covered = _covered(rows != _GAP, pseudocount is None)
     weights = np.ones(len(rows)) if pseudocount is not None else sequence_weights(rows, covered, len(alphabet))
-    if reference:
+    if reference or (alignment.has_nodes and min_residues is None):
         if "RF" not in alignment.column_notes:
             raise InputError("the alignment has no #=GC RF line to mark its nodes")
         is_node = np.array([mark not in GAPS for mark in alignment.column_notes["RF"]])
     else:
-        is_node = _well_filled(rows, covered, weights, min_residues)
+        is_node = _well_filled(rows, covered, weights, 0.5 if min_residues is None else min_residues)
     check_size(int(is_node.sum()))
     if not is_node.any():
         raise InvalidSequence("no column of the alignment has enough residues to be a node")
     tables = count(rows, covered, is_node, weights, alphabet)
     scale = entropy_scale(tables.matches, alphabet) if pseudocount is None else 1.0
     notes = {ours: alignment.notes[tag].replace(";", "") for tag, ours in _NOTES.items() if tag in alignment.notes}
+    node_notes = {"MAP": tuple(map(str, np.flatnonzero(is_node) + 1))}
+    matches, transitions = estimate(tables, alphabet, pseudocount, scale)
+    if is_masked.any():
+        matches[is_masked[is_node]] = frequencies(alphabet)
+        node_notes["MM"] = tuple(np.where(is_masked[is_node], "m", "-").tolist())
     return Profile(
         "_".join((name or alignment.notes.get("ID") or "profile").split()),
         alphabet,
-        *estimate(tables, alphabet, pseudocount, scale),
+        matches, transitions,
         notes={**notes, "NSEQ": str(len(rows)), "EFFN": f"{len(rows) * scale:f}"},
-        node_notes={"MAP": tuple(map(str, np.flatnonzero(is_node) + 1))},
+        node_notes=node_notes,
     ).calibrated(seed)
 
 
