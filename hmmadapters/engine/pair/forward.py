@@ -22,7 +22,6 @@ from .stripes import (
     larger,
     load,
     mark,
-    moved,
     new_rows,
     places_of,
     profile_of,
@@ -71,7 +70,7 @@ def _lane_mover(distance: int) -> Any:
     @inlined
     def move(a: Any) -> Any:
         zeros = v.zeros(LANES)
-        return moved(a[0], distance, zeros), moved(a[1], distance, v.splat(-math.inf, zeros))
+        return v.moved(a[0], distance, zeros), v.moved(a[1], distance, v.splat(-math.inf, zeros))
 
     return move
 

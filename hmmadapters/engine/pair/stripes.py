@@ -14,13 +14,13 @@ from numba.extending import intrinsic
 
 from ...core.arrays import Floats, Integers
 from ..compiling import inlined
+from ..simd.lowering import VectorType, call, shuffled, suffix
 from ..simd.memory import aligned
-from ..simd.vector import _VectorType
 
 LANES = 8
 MATCH, X_ALONE, Y_ALONE = range(3)  # what a column of an alignment holds
 
-_VECTOR, _IR_VECTOR = _VectorType(types.float64, LANES), ir.VectorType(ir.DoubleType(), LANES)
+_VECTOR, _IR_VECTOR = VectorType(types.float64, LANES), ir.VectorType(ir.DoubleType(), LANES)
 
 
 @inlined
@@ -35,10 +35,6 @@ def _address(context: Any, builder: Any, kind: Any, table: Any, at: Any) -> Any:
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, at, builder.extract_value(array.shape, 0))
     return builder.gep(builder.bitcast(array.data, _IR_VECTOR.as_pointer()), [at])
-
-
-def _picked(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks))
 
 
 @intrinsic
@@ -63,9 +59,7 @@ def larger(_: Any, left: Any, right: Any) -> Any:
     """For values that are never NaN. LLVM turns a compare and select that is stored back into a slow masked store."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        signature = ir.FunctionType(_IR_VECTOR, [_IR_VECTOR] * 2)
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.maxnum.v{LANES}f64")
-        return builder.call(function, values, fastmath=("nnan", "nsz"))
+        return call(builder, f"llvm.maxnum.{suffix(values[0])}", _IR_VECTOR, *values, fastmath=("nnan", "nsz"))
 
     return _VECTOR(left, right), emit
 
@@ -80,27 +74,15 @@ def transpose(_: Any, source: Any, picks: Any, target: Any, first: Any, stride: 
         for bit in (1, 2, 4):  # exchange this bit of the vector's number with that of the lane's
             low = [LANES + lane - bit if lane & bit else lane for lane in range(LANES)]
             halves = low, [pick + bit for pick in low]
-            vectors = [_picked(builder, vectors[k & ~bit], vectors[k | bit], halves[k & bit > 0]) for k in range(LANES)]
+            vectors = [
+                shuffled(builder, vectors[k & ~bit], vectors[k | bit], halves[k & bit > 0]) for k in range(LANES)
+            ]
         for k, vector in enumerate(vectors):
             at = builder.add(values[3], builder.mul(values[4], values[4].type(k)))
             builder.store(vector, _address(context, builder, target, values[2], at), align=8)
         return context.get_dummy_value()
 
     return types.none(source, types.UniTuple(types.intp, LANES), target, types.intp, types.intp), emit
-
-
-@intrinsic(prefer_literal=True)
-def moved(_: Any, vector: Any, distance: Any, filler: Any) -> Any:
-    """Each value so many lanes higher, or lower if negative; vacated lanes come from the vector `filler`."""
-    if not isinstance(distance, types.IntegerLiteral):
-        return None
-    sources = [lane - distance.literal_value for lane in range(LANES)]
-    picks = [source if 0 <= source < LANES else LANES + lane for lane, source in enumerate(sources)]
-
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return _picked(builder, values[0], values[2], picks)
-
-    return vector(vector, distance, vector), emit
 
 
 @inlined

@@ -19,7 +19,7 @@ from ..compiling import Kernel, inlined, specialised
 from ..parallel import map_in_order
 from ..simd import vector as v
 from ..simd.memory import aligned
-from .stripes import LANES, MATCH, X_ALONE, Y_ALONE, Weights, larger, load, mark, moved, store, transpose
+from .stripes import LANES, MATCH, X_ALONE, Y_ALONE, Weights, larger, load, mark, store, transpose
 
 WHOLE_CELLS = 3 << 19  # a pair of up to so many cells is one tile, which stays in the processor's caches
 TILE_ROWS, TILE_COLUMNS = 256, 512
@@ -55,9 +55,9 @@ def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, 
         after = 0 if before == (n_kept - 1) * width else before + width
         scores, coming = x[i] * width, v.splat(left[i, 0], none)
         peaks = peaks + opening
-        y_gap = larger(moved(peaks, 1, coming), moved(peaks, 2, coming))
-        y_gap = larger(larger(y_gap, coming), moved(y_gap, 2, coming))
-        y_gap = larger(y_gap, moved(y_gap, 4, coming))
+        y_gap = larger(v.moved(peaks, 1, coming), v.moved(peaks, 2, coming))
+        y_gap = larger(larger(y_gap, coming), v.moved(y_gap, 2, coming))
+        y_gap = larger(y_gap, v.moved(y_gap, 4, coming))
         peaks = none
         for k in range(width - 1):
             best, y_gap = _leave(rows, before + k, x_gaps, k, y_gap, opening)
@@ -65,7 +65,7 @@ def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, 
             store(rows, after + k + 1, match)
             peaks = larger(peaks, match)
         best, y_gap = _leave(rows, before + width - 1, x_gaps, width - 1, y_gap, opening)
-        match = moved(best, 1, v.splat(left[i, 1], none)) + load(profile, scores)
+        match = v.moved(best, 1, v.splat(left[i, 1], none)) + load(profile, scores)
         store(rows, after, match)
         peaks, before = larger(peaks, match), after
         if len(right):

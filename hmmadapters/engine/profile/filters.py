@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ..compiling import Kernel, specialised
+from ..simd.vector import splat
 from .forward import advance, clear, read_only
 from .nodes import Nodes, matrix
-from .semirings import SINGLE, first_lane, nothing, spread
+from .semirings import SINGLE, first_lane, nothing
 
 STREAMS = 3
 STREAM = np.dtype(
@@ -43,7 +44,7 @@ def _forward_filter_kernel() -> Kernel:
                     clear(rows, row, tables[0].shape[1], zero)
                     taken += 1
                 n_live += 1
-                entering = spread(stream.waiting * stream.move, zero)
+                entering = splat(stream.waiting * stream.move, zero)
                 leaving = first_lane(
                     advance(zero, tables, codes[stream.at], entering, rows, (row, row, row, row), None)
                 )

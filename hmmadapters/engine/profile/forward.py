@@ -14,9 +14,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ..compiling import Kernel, inlined, specialised
-from ..simd.vector import lane_count, load, store
+from ..simd.vector import lane_count, load, moved, splat, store
 from .nodes import DD, DELETED, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, Tables, matrix
-from .semirings import LOGS, first_lane, holds_logs, joined, nothing, of_log, raised, spread
+from .semirings import LOGS, first_lane, holds_logs, joined, nothing, of_log
 
 WAITING, LEAVING, FINISHED, LOG_SCALE = range(4)  # the columns of `outside`, which has a row between any two codes
 
@@ -40,12 +40,12 @@ def _move(moves: Any, vector: int, which: int, zero: Any) -> Any:
 @inlined
 def _finish_deletes(moves: Any, deletes: Any, row: int, overflow: Any, zero: Any) -> None:
     """Add the runs of deletes that began in a lower lane, given what leaves each lane."""
-    last, carried = len(moves) - 1, raised(overflow, 1)
-    carried = carried + raised(carried, 1) * _move(moves, last, 0, zero)
-    carried = carried + raised(carried, 2) * _move(moves, last, 1, zero)
-    carried = carried + raised(carried, 4) * _move(moves, last, 2, zero)
+    last, carried = len(moves) - 1(overflow, 1)
+    carried = carried + moved(carried, 1, zero) * _move(moves, last, 0, zero)
+    carried = carried + moved(carried, 2, zero) * _move(moves, last, 1, zero)
+    carried = carried + moved(carried, 4, zero) * _move(moves, last, 2, zero)
     if lane_count(zero) > 8:
-        carried = carried + raised(carried, 8) * _move(moves, last, 3, zero)
+        carried = carried + moved(carried, 8, zero) * _move(moves, last, 3, zero)
     for q in range(last):
         at = q * lane_count(zero)
         store(deletes, row, at, load(deletes, row, at, zero) + carried * _move(moves, q, DELETED, zero))
@@ -79,9 +79,9 @@ def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places:
     """
     (odds, moves), (matches, inserts, deletes), (old, new, old_deletes, new_deletes) = tables, rows, places
     lanes, n_vectors = lane_count(zero), len(moves) - 1
-    match = raised(load(matches, old, (n_vectors - 1) * lanes, zero), 1)
-    insert = raised(load(inserts, old, (n_vectors - 1) * lanes, zero), 1)
-    delete = raised(load(deletes, old_deletes, (n_vectors - 1) * lanes, zero), 1)
+    match = moved(load(matches, old, (n_vectors - 1) * lanes, zero), 1, zero)
+    insert = moved(load(inserts, old, (n_vectors - 1) * lanes, zero), 1, zero)
+    delete = moved(load(deletes, old_deletes, (n_vectors - 1) * lanes, zero), 1, zero)
     leaving = deleting = zero
     for q in range(n_vectors):
         at = q * lanes
@@ -126,7 +126,7 @@ def forward_pass(
             zero, tables, code, waiting * move, rows, (i * keeps, new, i * keeps_deletes, new_deletes), gains
         )
         if gains is not None:
-            stay, stay_finished = spread(gains[2][i + 1, WAITING], zero), spread(gains[2][i + 1, FINISHED], zero)
+            stay, stay_finished = splat(gains[2][i + 1, WAITING], zero)(gains[2][i + 1, FINISHED], zero)
         waiting, finished = leaving * again + waiting * stay, finished * stay_finished + leaving
         if not holds_logs(zero) and first_lane(leaving) > ceiling:
             factor, log_scale = of_log(-log_ceiling, zero), log_scale + log_ceiling

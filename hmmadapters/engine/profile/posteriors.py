@@ -20,7 +20,7 @@ from .forward import (
     read_only,
 )
 from .nodes import Nodes, matrix
-from .semirings import BEST, DOUBLE_LANES, LOGS, flipped, nothing, of_log, probabilities, raised, spread
+from .semirings import BEST, DOUBLE_LANES, LOGS, flipped, nothing, of_log, probabilities
 from .tracebacks import (
     column_of,
     full_rows,
@@ -86,7 +86,9 @@ def _write_posteriors(
             v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)
             v.store(usage, 1, at, v.load(usage, 1, at, plain) + insert)
         factor = of_log(ahead[i, LOG_SCALE] + behind[i, LOG_SCALE] + move - total, zero)
-        waiting = v.lane(probabilities(spread(ahead[i, WAITING], zero) * factor * spread(behind[i, FINISHED], zero)), 0)
+        waiting = v.lane(
+            probabilities(v.splat(ahead[i, WAITING], zero) * factor * v.splat(behind[i, FINISHED], zero)), 0
+        )
         ahead[i, WAITING], ahead[i, FINISHED] = waiting, max(1.0 - waiting - v.lane_sum(inside), 0.0)
 
 
@@ -166,7 +168,7 @@ def _align(nodes: Nodes, semiring: int, codes: Integers, spans: Integers) -> Ali
     return Aligned(totals, nodes.in_order(usage), paths, confidence)
 
 
-class Counts(NamedTuple):
+class NodeCounts(NamedTuple):
     """The log weight of a sequence with one hit, and how often it uses each of the weights of `Nodes`."""
 
     total: float
@@ -176,7 +178,7 @@ class Counts(NamedTuple):
     exits: Floats
 
 
-def expected_counts(nodes: Nodes, codes: Integers) -> Counts:
+def expected_counts(nodes: Nodes, codes: Integers) -> NodeCounts:
     n = len(codes)
     spans, rows, outside = np.array([[0, n, n]]), full_rows(nodes, n, 6), np.empty((2, n + 1, 4))
     (total,) = forward(nodes, LOGS, codes, spans, multihit=False, rows=rows[:3], outside=outside[0])
@@ -192,4 +194,4 @@ def expected_counts(nodes: Nodes, codes: Integers) -> Counts:
     entries = np.exp(outside[0, :-1, WAITING, None] + (move - shift) + nodes.entries + behind[0]).sum(0)
     exits = np.exp(ahead[0] + nodes.exits + (outside[1, 1:, WAITING, None] + move)).sum(0)
     matched = np.exp(ahead[0] + behind[0] - np.where(nodes.odds > -np.inf, nodes.odds, 0.0)[codes])
-    return Counts(float(total), (np.arange(len(nodes.odds))[:, None] == codes) @ matched, links, entries, exits)
+    return NodeCounts(float(total), (np.arange(len(nodes.odds))[:, None] == codes) @ matched, links, entries, exits)

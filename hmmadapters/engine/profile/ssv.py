@@ -14,21 +14,9 @@ from numba.extending import intrinsic
 
 from ...core.arrays import Integers
 from ..compiling import Kernel, inlined, specialised
-from ..simd.integers import (
-    _call,
-    _picked,
-    _Typed,
-    any_lane,
-    load,
-    lookup,
-    mask_bits,
-    maximum,
-    saturating_add,
-    splat,
-    store,
-    where,
-    zeros,
-)
+from ..simd.integers import load, lookup, mask_bits, saturating_add, store, zeros
+from ..simd.lowering import Typed, call, shuffled
+from ..simd.vector import any_lane, maximum, splat, where
 from .forward import read_only
 from .nodes import FLOOR, N_CODES, Nodes
 
@@ -38,7 +26,7 @@ BLOCK = 16 * STEP  # diagonals whose codes are copied together
 
 
 @intrinsic
-def _can_permute(_: Any) -> _Typed:
+def _can_permute(_: Any) -> Typed:
     return types.boolean(), lambda context, *_: context.get_constant(types.boolean, _has_vbmi(context))
 
 
@@ -47,13 +35,13 @@ def _has_vbmi(context: Any) -> bool:
 
 
 @intrinsic
-def _permuted(_: Any, table: Any, codes: Any) -> _Typed:
+def _permuted(_: Any, table: Any, codes: Any) -> Typed:
     """`table[code]` in each lane, in one instruction. It means nothing unless `_can_permute`."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        wide = _picked(builder, values[0], values[0], range(LANES))
+        wide = shuffled(builder, values[0], values[0], range(LANES))
         return (
-            _call(builder, "llvm.x86.avx512.permvar.qi.512", wide.type, wide, values[1]) if _has_vbmi(context) else wide
+            call(builder, "llvm.x86.avx512.permvar.qi.512", wide.type, wide, values[1]) if _has_vbmi(context) else wide
         )
 
     return type(table)(table.dtype, codes.lanes)(table, codes), emit

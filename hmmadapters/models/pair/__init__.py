@@ -5,6 +5,19 @@ from .defaults import dna, from_scores, protein
 from .files import load, save
 from .model import PairHMM
 from .parameters import Scores
+from .prediction import PairAlignments, align
 from .training import baum_welch
 
-__all__ = ["PairAlignment", "PairHMM", "Scores", "baum_welch", "dna", "from_scores", "load", "protein", "save"]
+__all__ = [
+    "PairAlignment",
+    "PairAlignments",
+    "PairHMM",
+    "Scores",
+    "align",
+    "baum_welch",
+    "dna",
+    "from_scores",
+    "load",
+    "protein",
+    "save",
+]

@@ -26,6 +26,8 @@ class PairAlignment:
     log_probability: float  # log P(x, y, path), with the step to the end
     confidence: Floats | None = None  # from `max_accuracy`: each column's posterior, or its letter's of being unmatched
     alphabet: Alphabet | None = None  # which says what letters are the same, such as T and U
+    x_name: str = "x"
+    y_name: str = "y"
 
     @property
     def rows(self) -> tuple[str, str]:

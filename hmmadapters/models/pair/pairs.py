@@ -27,7 +27,7 @@ class Pairs:
         refused = (self.lengths.min(axis=1) == 0) | (self.lengths.max(axis=1) > MAX_LENGTH)
         for index in np.flatnonzero(refused | (self.lengths.prod(axis=1) > max_cells)).tolist():
             with self.naming(index):
-                _refuse_size(lengths[2 * index], lengths[2 * index + 1], max_cells)
+                check_size(lengths[2 * index], lengths[2 * index + 1], max_cells)
         try:
             self.codes = alphabet.encode("".join(self.texts)).astype(np.uint8, copy=False)
         except InvalidSequence:  # one by one, the error can name its sequence
@@ -55,10 +55,11 @@ class Pairs:
                 )
 
 
-def _refuse_size(n: int, m: int, max_cells: int) -> None:
+def check_size(n: int, m: int, max_cells: int) -> None:
     if not min(n, m):
         raise InvalidSequence(f"{'y' if n else 'x'} is empty")
     if max(n, m) > MAX_LENGTH:
         raise InvalidSequence(f"a sequence to align has at most {MAX_LENGTH:,} letters, not {max(n, m):,}")
-    hint = f"; Viterbi takes up to {MAX_CELLS:,}" if n * m <= MAX_CELLS else ""
-    raise InvalidSequence(f"{n:,} by {m:,} letters make {n * m:,} cells, and the limit is {max_cells:,}{hint}")
+    if n * m > max_cells:
+        hint = f"; Viterbi takes up to {MAX_CELLS:,}" if n * m <= MAX_CELLS else ""
+        raise InvalidSequence(f"{n:,} by {m:,} letters make {n * m:,} cells, and the limit is {max_cells:,}{hint}")

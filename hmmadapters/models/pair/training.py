@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.errors import InputError, InvalidSequence, check_count
+from ...core.errors import InputError, InvalidSequence
+from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...spec.fit import Fit
+from ...training.em import EM
 from .model import PairHMM
 from .pairs import MAX_KEPT_CELLS, Pairs
 
 PARTS = ("match", "background", "transitions")
 
 
-class Counts(NamedTuple):
+class PairCounts(NamedTuple):
     """Expected, for one pair or summed. The start counts as M."""
 
     log_odds: float
@@ -37,15 +39,15 @@ def baum_welch(
     frozen: Collection[str] = (),
     symmetric: bool = True,
     threads: int | None = None,
+    progress: Progress = False,
 ) -> Fit:
-    """Train a copy of a model on (x, y) pairs, until an iteration gains under `tol` nats.
+    """Train a copy of a model on (x, y) pairs, until an iteration changes the objective by under `tol` nats.
 
     Args:
         pseudocount: added to each count of an emission, or of a step to M or to a gap, that the model allows.
         frozen: any of "match", "background" and "transitions". The last includes `eta`, set from the mean length.
         symmetric: whether `match` is to equal its transpose.
     """
-    check_count("max_iter", max_iter, minimum=0)
     frozen = [frozen] if isinstance(frozen, str) else frozen
     if unknown := set(frozen) - set(PARTS):
         raise InputError(f"frozen may hold {', '.join(PARTS)}, but not {unknown.pop()!r}")
@@ -55,15 +57,15 @@ def baum_welch(
         raise InputError("the model's match probabilities are not symmetric; pass symmetric=False")
     if not len(data := Pairs(pairs, model.alphabet, MAX_KEPT_CELLS)):
         raise InvalidSequence("there are no pairs")
-    allowed, history, objectives = model.match > 0, [], []
-    for iteration in range(max_iter + 1):
-        counts: Any = (0.0,) * len(Counts._fields)
+    allowed = model.match > 0
+
+    def e_step(model: PairHMM) -> tuple[PairCounts, float]:
+        counts: Any = (0.0,) * len(PairCounts._fields)
         for each in map_in_order(partial(expected_counts, model, data), range(len(data)), threads):
-            counts = Counts(*(total + part for total, part in zip(counts, each, strict=True)))
-        history.append(float(counts.log_odds + model._log_random(data).sum()))
-        objectives.append(history[-1] + pseudocount * _log_prior(model, allowed))
-        if (converged := iteration > 0 and objectives[-1] - objectives[-2] < tol) or iteration == max_iter:
-            break
+            counts = PairCounts(*(total + part for total, part in zip(counts, each, strict=True)))
+        return counts, float(counts.log_odds + model._log_random(data).sum())
+
+    def m_step(model: PairHMM, counts: PairCounts) -> PairHMM:
         match = ((counts.match + counts.match.T) / 2 if symmetric else counts.match) + pseudocount * allowed
         background = counts.background + pseudocount
         learned: dict[str, dict[str, Any]] = {
@@ -71,14 +73,17 @@ def baum_welch(
             "background": {"background": background / background.sum()},
             "transitions": {**_rates(counts.transitions, pseudocount), "eta": 1 / (1 + data.lengths.mean())},
         }
-        model = replace(model, **{k: v for part in PARTS if part not in frozen for k, v in learned[part].items()})
+        return replace(model, **{k: v for part in PARTS if part not in frozen for k, v in learned[part].items()})
+
+    with reporting(progress) as report:
+        run = EM(model, e_step, m_step, log_prior=lambda each: pseudocount * _log_prior(each, allowed))
+        history = run.run(max_iter, tol, report).log_likelihoods
     size, n_cells = len(model.alphabet), int((np.triu(allowed) if symmetric else allowed).sum())
     n_free = sum(n for part, n in zip(PARTS, (n_cells - 1, size - 1, 3), strict=True) if part not in frozen)
-    reason: Any = "converged" if converged else "max_iter"
-    return Fit(model, history, reason, objectives, history[-1], len(data.codes), lambda: n_free)
+    return Fit(run.model, history, run.stop_reason, run.objectives, history[-1], len(data.codes), lambda: n_free)
 
 
-def expected_counts(model: PairHMM, pairs: Pairs, index: int) -> Counts:
+def expected_counts(model: PairHMM, pairs: Pairs, index: int) -> PairCounts:
     """Every count follows from the posteriors of the matches and the number of steps that stay among them."""
     forward, (x, y), members = model._forward(pairs, index), pairs[index], model.members
     smoothed, identity = forward.smooth(), np.eye(len(members))
@@ -90,7 +95,7 @@ def expected_counts(model: PairHMM, pairs: Pairs, index: int) -> Counts:
     closes = by_code.sum() - stays
     opens = closes + 1 - ends_matched
     joint = members @ model.match @ members.T
-    return Counts(
+    return PairCounts(
         forward.log_total + model._offset(len(x) + len(y)),
         model.match * (members.T @ np.divide(by_code, joint, out=np.zeros_like(joint), where=joint > 0) @ members),
         model.background * (members.T @ (alone / (members @ model.background))),

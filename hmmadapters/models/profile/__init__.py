@@ -4,10 +4,10 @@ from ...formats.alignments import Alignment, read_alignment, read_alignments
 from .aligning import align
 from .building import build
 from .files import read, write
-from .hits import Domain, Hit
+from .hits import Domain, Hit, Hits, Thresholds
 from .model import Profile
 from .prediction import search
-from .reports import domain_table, target_table
+from .reports import domain_table, report, target_table
 from .targets import Targets
 from .training import learn, refine
 
@@ -15,8 +15,10 @@ __all__ = [
     "Alignment",
     "Domain",
     "Hit",
+    "Hits",
     "Profile",
     "Targets",
+    "Thresholds",
     "align",
     "build",
     "domain_table",
@@ -25,6 +27,7 @@ __all__ = [
     "read_alignment",
     "read_alignments",
     "refine",
+    "report",
     "search",
     "target_table",
     "write",

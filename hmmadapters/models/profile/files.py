@@ -10,7 +10,7 @@ from ...core.errors import InvalidFile, located
 from ...formats.files import FilePath, display_name, writing
 from ...formats.hmmer import HmmerEntry, hmmer_lines, read_hmmer
 from .calibration import Calibration, Tail
-from .model import GROUPS, Profile, check_names
+from .model import GROUPS, Profile
 from .windows import longest_hit
 
 _ROUNDING = 1e-3
@@ -18,13 +18,11 @@ _ROUNDING = 1e-3
 
 def read(path: FilePath) -> list[Profile]:
     """Every profile of a file, compressed or not."""
-    profiles: dict[str, Profile] = {}
+    profiles = []
     for entry in read_hmmer(path):
         with located(f"{display_name(path)}: profile {entry.name!r}"):
-            if entry.name in profiles:
-                raise InvalidFile("another profile has the same name")
-            profiles[entry.name] = _profile(entry)
-    return list(profiles.values())
+            profiles.append(_profile(entry))
+    return profiles
 
 
 def _profile(entry: HmmerEntry) -> Profile:
@@ -46,9 +44,8 @@ def _unrounded(rows: Floats) -> Floats:
 
 def write(profiles: Profile | Iterable[Profile], path: FilePath) -> None:
     """In HMMER's format 3/f. A profile that has no calibration gets one, since HMMER cannot search without."""
-    check_names(listed := [profiles] if isinstance(profiles, Profile) else list(profiles))
     with writing(path) as text:
-        for profile in listed:
+        for profile in [profiles] if isinstance(profiles, Profile) else profiles:
             text.writelines(hmmer_lines(_entry(profile), profile.composition))
 
 

@@ -1,7 +1,6 @@
 """`Profile`: the parameters, and what one sequence scores under them."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -145,12 +144,6 @@ class Profile:
 def check_size(n_nodes: int) -> None:
     if n_nodes > MAX_NODES:
         raise InvalidModel(f"a profile of {n_nodes:,} nodes is past the limit of {MAX_NODES:,}")
-
-
-def check_names(profiles: Iterable[Profile]) -> None:
-    for name, count in Counter(profile.name for profile in profiles).items():
-        if count > 1:
-            raise InvalidModel(f"two profiles are named {name!r}")
 
 
 @lru_cache(64)  # with their tables they are several times the size of a profile, and Pfam has 20,000

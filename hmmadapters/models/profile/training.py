@@ -8,21 +8,24 @@ import numpy as np
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
-from ...core.errors import ImpossibleSequence, check_count
+from ...core.errors import ImpossibleSequence
+from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...engine.profile.forward import forward
 from ...engine.profile.nodes import DD, DM, MD, MM
-from ...engine.profile.posteriors import Counts, expected_counts
+from ...engine.profile.posteriors import NodeCounts, expected_counts
 from ...engine.profile.semirings import SINGLE
+from ...training.em import EM
+from ...training.priors import check_amount
 from .aligning import align
 from .background import BIT, length_log_probability, meanings
 from .building import build
 from .estimation import CountTables, check_pseudocount, estimate
 from .model import Profile
 from .modes import silent_probability
-from .targets import Targets, alphabet_of, records_of
+from .targets import Targets
 
-_CANDIDATES, _ROUNDS, _STEPS_A_ROUND = 8, 3, 5
+_CANDIDATES, _ROUNDS = 8, 3
 
 
 class Refined(NamedTuple):
@@ -36,46 +39,47 @@ def refine(
     sequences: Any,
     *,
     max_iter: int = 20,
-    tolerance: float = 0.01,
+    tol: float = 0.01,
     pseudocount: float | None = None,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress = False,
 ) -> Refined:
     """Baum-Welch on sequences that each hold one glocal hit. The nodes stay as they are.
 
     Args:
-        tolerance: stop when a step changes the mean score of a sequence by fewer bits.
+        tol: stop when a step changes the mean score of a sequence by fewer bits.
         pseudocount: added to each count, in place of the Dirichlet priors. With 0, no step lowers the score.
         seed: for the result's calibration.
     """
-    check_count("max_iter", max_iter)
     check_pseudocount(pseudocount)
-    targets, history = Targets.of(sequences, profile.alphabet).alignable(len(profile)), []
-    while True:
-        tables, score = expected_tables(profile, targets, threads)
-        history.append(score)
-        converged = len(history) > 1 and abs(score - history[-2]) < tolerance * len(targets)
-        if converged or len(history) > max_iter:
-            break
+    check_amount("tol", tol)
+    targets = Targets.of(sequences, profile.alphabet).alignable(len(profile))
+
+    def m_step(profile: Profile, tables: CountTables) -> Profile:
         matches, transitions = estimate(tables, profile.alphabet, pseudocount)
-        profile = replace(profile, matches=matches, transitions=transitions)
+        return replace(profile, matches=matches, transitions=transitions)
+
+    with reporting(progress) as report:
+        run = EM(profile, lambda each: expected_tables(each, targets, threads), m_step)
+        run.run(max_iter, tol * len(targets), report)
     # Cutoffs, lengths and the consensus were those of the old parameters.
     notes = {tag: profile.notes[tag] for tag in ("ACC", "DESC") if tag in profile.notes}
-    profile = replace(profile, notes={**notes, "NSEQ": str(len(targets))}, node_notes={})
-    return Refined(profile.calibrated(seed), history, converged)
+    profile = replace(run.model, notes={**notes, "NSEQ": str(len(targets))}, node_notes={})
+    return Refined(profile.calibrated(seed), run.log_likelihoods, run.converged)
 
 
 def expected_tables(profile: Profile, targets: Targets, threads: int | None = None) -> tuple[CountTables, float]:
     """The expected counts, and the total score in bits."""
     nodes, spans = profile.nodes("glocal"), targets.spans.tolist()
-    sums: list[Any] = [0.0] * len(Counts._fields)
+    sums: list[Any] = [0.0] * len(NodeCounts._fields)
     each = map_in_order(lambda span: expected_counts(nodes, targets.codes[span[0] : span[1]]), spans, threads)
     for index, counts in enumerate(each):
         if counts.total == -np.inf:
             message = f"no path of {profile.name} emits record {targets.names[index]!r}"
             raise ImpossibleSequence(message, sequence=index, position=spans[index][2] - 1)
         sums = [total + part for total, part in zip(sums, counts, strict=True)]
-    counts = Counts(*sums)
+    counts = NodeCounts(*sums)
     silent = silent_probability(profile.transitions)
     transitions = np.pad(counts.links, ((1, 1), (0, 0)))
     # A hit is drawn again if it emits nothing. Counting those unseen draws makes the step an exact one of EM.
@@ -98,22 +102,26 @@ def learn(
     name: str = "profile",
     *,
     alphabet: Alphabet | None = None,
+    max_iter: int = 5,
+    tol: float = 0.01,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress = False,
 ) -> Profile:
     """A profile of unaligned sequences of one family.
 
     It starts from the sequence that is most like the others. A few times over, Baum-Welch refines the profile, the
-    sequences are aligned to it, and that alignment chooses the nodes anew.
+    sequences are aligned to it, and that alignment chooses the nodes anew. `max_iter` and `tol` are those of each `refine`.
     """
-    if not isinstance(sequences, Targets):
-        texts = {name: letters.decode(errors="replace") for name, _, letters in records_of(sequences)}
-        sequences = Targets.of(texts, alphabet or alphabet_of("".join(texts.values())[:100_000]))
+    sequences = Targets.of(sequences, alphabet)
     profile = _most_typical(sequences.alignable(int(np.median(np.diff(sequences.bounds)))))
-    for _ in range(_ROUNDS):
-        profile = refine(profile, sequences, max_iter=_STEPS_A_ROUND, threads=threads).profile
-        rows = align(profile, sequences, mode="glocal", threads=threads)
-        profile = build(rows, name, alphabet=sequences.alphabet, seed=seed)
+    with reporting(progress) as report:
+        for done in range(_ROUNDS):
+            report("Learning", done, _ROUNDS)
+            profile = refine(profile, sequences, max_iter=max_iter, tol=tol, threads=threads).profile
+            rows = align(profile, sequences, mode="glocal", threads=threads)
+            profile = build(rows, name, alphabet=sequences.alphabet, seed=seed)
+        report("Learning", _ROUNDS, _ROUNDS)
     return replace(profile, node_notes={})
 
 

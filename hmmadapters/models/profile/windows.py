@@ -5,6 +5,7 @@ whole match, and the windows go on through the pipeline as proteins do.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -68,12 +69,12 @@ def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:
         whole, first = targets.part(index, index + 1), index + 1
         for start in range(0, len(whole.codes), size):
             offset = max(start - 2 * longest, 0)
-            codes = whole.codes[offset : start + size + 2 * longest]
-            part = Targets(whole.alphabet, whole.names, whole.descriptions, codes, np.array([0, len(codes)]))
+            codes, letters = (each[offset : start + size + 2 * longest] for each in (whole.codes, whole.letters))
+            part = replace(whole, codes=codes, letters=letters, bounds=np.array([0, len(codes)]))
             yield Piece(part, offset, lengths[index:first], range(start - longest // 2, start + size))
 
 
-def search_piece(profile: Profile, longest: int, piece: Piece, mode: str, use_filters: bool) -> list[Hit]:
+def search_piece(profile: Profile, index: int, longest: int, piece: Piece, mode: str, use_filters: bool) -> list[Hit]:
     targets, hits, forward = piece.targets, [], piece.targets.codes.tobytes()
     # The reverse strands follow as further records, last first.
     codes = np.frombuffer(forward + forward[::-1].translate(_COMPLEMENTS), np.uint8)
@@ -86,14 +87,15 @@ def search_piece(profile: Profile, longest: int, piece: Piece, mode: str, use_fi
         for domain in scored.domains:
             placed = _placed(domain, piece.offset, int(bounds[record + 1] - bounds[record]) if strand == "-" else None)
             if placed.start in piece.owned:
-                hits.append(Hit(profile.name, *about, domain.score, domain.bias, domain.p_value, (placed,), 1.0, 1, 0))
+                scores = domain.score, domain.bias, domain.p_value
+                hits.append(Hit(profile.name, *about, *scores, (placed,), 1.0, 1, 0, index, targets.first + record))
     return hits
 
 
 def without_repeats(hits: list[Hit]) -> Iterator[Hit]:
     """Drop the second report of a match that two pieces found."""
     for _, group in groupby(
-        sorted(hits, key=attrgetter("target", "strand", "domains")), attrgetter("target", "strand")
+        sorted(hits, key=attrgetter("target_index", "strand", "domains")), attrgetter("target_index", "strand")
     ):
         last = None
         for hit in group:

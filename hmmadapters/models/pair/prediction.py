@@ -1,0 +1,110 @@
+"""`align`: every pair of some named sequences."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice, product
+from typing import Any, Literal, NamedTuple, get_args
+
+from ...core.alphabets import PROTEIN, is_surely_nucleic, likely_alphabet
+from ...core.errors import InputError, InvalidSequence, located
+from ...core.frames import Rows
+from ...core.progress import Progress, Report, reporting
+from ...engine.parallel import map_in_order
+from ...formats.alignments import GAPS
+from ...formats.records import read_records, record_place
+from .alignment import PairAlignment
+from .defaults import dna, protein
+from .model import PairHMM
+from .pairs import MAX_CELLS, MAX_KEPT_CELLS, check_size
+
+Method = Literal["viterbi", "accurate"]
+
+_PAIRS_AT_ONCE = 2000
+
+
+class PairAlignments(Rows[PairAlignment]):
+    """A list of alignments. `to_frame()` has a row for each."""
+
+    columns = "x_name", "y_name", "identity", "log_odds", "log_probability", "cigar"
+
+
+class _Named(NamedTuple):
+    name: str
+    letters: str
+    place: str  # for errors
+
+
+class AllPairs:
+    """Each sequence with each of `others` or, without those, with each later one. All is checked before any work."""
+
+    def __init__(self, sequences: Any, others: Any, model: PairHMM | None, method: Method) -> None:
+        if method not in get_args(Method):
+            raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
+        self._xs, self._ys, self._method = _read(sequences), None if others is None else _read(others), method
+        if not len(self):
+            raise InvalidSequence(f"{self._xs[0].place} is the only one; give two, or others to align it to")
+        self.model = model or _default_model(self._xs + (self._ys or []))
+        for each in self._xs + (self._ys or []):
+            with located(each.place):
+                self.model.alphabet.encode(each.letters)
+        xs, ys = (sorted(named, key=lambda each: -len(each.letters)) for named in (self._xs, self._ys or self._xs))
+        x, y = xs[0], ys[self._ys is None]
+        with located(f"{x.name!r} with {y.name!r}"):
+            check_size(len(x.letters), len(y.letters), MAX_CELLS if method == "viterbi" else MAX_KEPT_CELLS)
+
+    def __len__(self) -> int:
+        return len(self._xs) * (len(self._xs) - 1) // 2 if self._ys is None else len(self._xs) * len(self._ys)
+
+    def aligned(self, threads: int | None, report: Report) -> Iterator[PairAlignment]:
+        waiting, done = combinations(self._xs, 2) if self._ys is None else product(self._xs, self._ys), 0
+        while batch := list(islice(waiting, _PAIRS_AT_ONCE)):
+            texts = [(x.letters, y.letters) for x, y in batch]
+            if self._method == "viterbi":
+                found = self.model.viterbi_batch(texts, threads=threads)
+            else:
+                found = list(map_in_order(lambda both: self.model.max_accuracy(*both), texts, threads))
+            for (x, y), alignment in zip(batch, found, strict=True):
+                alignment.x_name, alignment.y_name = x.name, y.name
+                yield alignment
+            report("Aligning", done := done + len(batch), len(self))
+
+
+def align(
+    sequences: Any,
+    others: Any = None,
+    model: PairHMM | None = None,
+    *,
+    method: Method = "viterbi",
+    threads: int | None = None,
+    progress: Progress = False,
+) -> PairAlignments:
+    """Align each sequence with each of `others` or, without those, with each later one.
+
+    Args:
+        sequences: a `pathlib.Path` to FASTA, a mapping from names, a list, or one sequence. Gaps are dropped, and so
+            is the `*` that ends a translation.
+        model: by default `protein()` or `dna()`, by the letters.
+    """
+    with reporting(progress) as report:
+        return PairAlignments(AllPairs(sequences, others, model, method).aligned(threads, report))
+
+
+def _read(source: Any) -> list[_Named]:
+    named = []
+    for name, letters, _, _ in read_records(source, unique=False):
+        if not (letters := letters.translate(None, GAPS.encode()).removesuffix(b"*")):
+            raise InvalidSequence(f"{record_place(source, name)} is empty")
+        named.append(_Named(name, letters.decode(errors="replace"), record_place(source, name)))
+    if not named:
+        raise InvalidSequence("there are no sequences")
+    return named
+
+
+def _default_model(named: list[_Named]) -> PairHMM:
+    if (peptide := next((each for each in named if likely_alphabet(each.letters) == PROTEIN), None)) is None:
+        return dna()
+    for each in named:
+        if is_surely_nucleic(each.letters):
+            raise InvalidSequence(
+                f"{each.name!r} looks like DNA and {peptide.name!r} like a protein; if not, choose a model"
+            )
+    return protein()

@@ -1,0 +1,106 @@
+"""Compare every profile with every target: stream the targets past them, on threads or on other machines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.alphabets import PROTEIN
+from ...core.errors import located
+from ...core.progress import Report
+from ...engine.parallel import map_in_order
+from ...engine.profile.forward import spans_of
+from ...inference.cluster.workers import Parcel, Workers
+from .filters import survivors
+from .hits import Hit
+from .model import Profile
+from .scoring import score_spans
+from .targets import Targets, batches
+from .windows import longest_hit, pieces_of, search_piece, without_repeats
+
+_PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and a task is one profile on one part
+
+
+class Compared(NamedTuple):
+    hits: list[list[Hit]]  # of each profile: all that passed the filters
+    n_targets: int
+    n_residues: int
+
+
+@dataclass(frozen=True)
+class _Query:
+    profile: Profile
+    index: int
+    longest: int  # for nucleotides, the length of the longest match
+    mode: str
+    use_filters: bool
+
+    def run(self, part: Any) -> list[Hit]:
+        with located(f"profile {self.profile.name!r}"):
+            if self.longest:
+                return search_piece(self.profile, self.index, self.longest, part, self.mode, self.use_filters)
+            return self._protein_hits(part)
+
+    def _protein_hits(self, part: Targets) -> list[Hit]:
+        bounds, hits = part.bounds, []
+        chosen = survivors(self.profile, part.codes, bounds) if self.use_filters else np.diff(bounds).nonzero()[0]
+        if not len(chosen):
+            return []
+        spans = spans_of(bounds[chosen], bounds[chosen + 1])
+        for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0]):
+            index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
+            about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
+            hits.append(Hit(*about, *scored[1:], self.index, part.first + index))
+        return hits
+
+
+def compare(
+    profiles: list[Profile], targets: Any, mode: str, filters: bool, threads: int | None, executor: Any, report: Report
+) -> Compared:
+    """The profiles share an alphabet."""
+    alphabet = profiles[0].alphabet
+    queries = [
+        _Query(
+            each if each.calibration else each.calibrated(),
+            index,
+            0 if alphabet == PROTEIN else longest_hit(each),
+            mode,
+            filters,
+        )
+        for index, each in enumerate(profiles)
+    ]
+    n_targets = n_residues = n_parts = 0
+
+    def parts() -> Iterator[Any]:
+        nonlocal n_targets, n_residues, n_parts
+        longest = max(query.longest for query in queries)
+        for batch in batches(targets, alphabet):
+            n_targets, n_residues = n_targets + len(batch), n_residues + len(batch.codes)
+            for part in pieces_of(batch, longest) if longest else [batch]:
+                n_parts += 1
+                yield part
+
+    found: list[list[Hit]] = [[] for _ in queries]
+    for index, hits in enumerate(_results(queries, parts(), threads, executor)):
+        found[index % len(queries)] += hits
+        report("Searching", index + 1, n_parts * len(queries))  # the total grows as a file is read
+    if alphabet != PROTEIN:
+        found = [list(without_repeats(hits)) for hits in found]
+    return Compared(found, n_targets, n_residues)
+
+
+def _results(
+    queries: list[_Query], parts: Iterator[Targets], threads: int | None, executor: Any
+) -> Iterator[list[Hit]]:
+    """For each part in turn, the hits of each query."""
+    if executor is not None:
+        yield from chain.from_iterable(Workers(executor).map(partial(_run_all, queries, threads), map(Parcel, parts)))
+    while group := list(islice(parts, min(_PARTS_AT_ONCE, 1 + _TASKS_AT_ONCE // len(queries)))):
+        yield from map_in_order(lambda task: task[1].run(task[0]), list(product(group, queries)), threads)
+
+
+def _run_all(queries: list[_Query], threads: int | None, part: Any) -> list[list[Hit]]:
+    return list(map_in_order(lambda query: query.run(part), queries, threads or 1))
