@@ -49,7 +49,7 @@ def test_two_files_give_each_with_each():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("dna.fa", "it has one record"),
+        ("dna.fa", "dna.fa: record 'a' is the only one"),
         ("dna.fa two.fa", "'a' looks like DNA and 'x' like a protein"),
         ("two.fa --model dna", "two.fa: record 'x': 'E' at position 1"),
         ("two.fa --model dna.fa", "not a pair HMM file"),

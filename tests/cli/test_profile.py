@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from Bio import SearchIO
 from typer.testing import CliRunner
 
 from hmmadapters.cli import app
@@ -38,6 +39,14 @@ def test_search_writes_both_tables():
     assert run("search kin.hmm db.fa --tblout t --domtblout d").stdout == ""
     assert rows(Path("t").read_text()) == [hit]
     assert [(row[9], int(row[17]) - int(row[15])) for row in rows(Path("d").read_text())] == [("1", 20), ("2", 70)]
+
+
+def test_the_report_and_the_table_are_two_outputs():
+    run("search kin.hmm db.fa --tblout t -o /dev/null")
+    run("search kin.hmm db.fa -o report")
+    ((listed,),), ((described,),) = SearchIO.parse("t", "hmmer3-tab"), SearchIO.parse("report", "hmmer3-text")
+    assert (listed.id, listed.bitscore, listed.description) == (described.id, described.bitscore, "{a} protein")
+    assert [hsp.hit_start - hsp.query_start for hsp in described] == [20, 70]
 
 
 def test_learn_align_and_show():

@@ -11,8 +11,8 @@ FASTA = ">a one\nVGA--\nHaGEY\n>b\nV----NVDEV\n>c\nVEA..DVAGH\n"
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(text):
-        (path := tmp_path / "alignment").write_bytes(text.encode())
+    def save(text, name="alignment"):
+        (path := tmp_path / name).write_bytes(text.encode())
         return path
 
     return save
@@ -34,6 +34,27 @@ def test_what_is_written_reads_back(saved):
     assert read_alignment(saved("".join(aligned_fasta_lines(alignment)))).sequences()["b"] == "VNVDEV"
 
 
+@pytest.mark.parametrize("name", ["x.a3m", "x.fa"])
+def test_a3m_is_padded_around_its_inserts(saved, name):
+    text = "#4\t1\n>ss_pred\nCHHC\n>a\nACDE\n>b\nwwA-yDEkk\n>b\nwACyyyD-\n\0"
+    alignment = read_alignment(saved(text, name))
+    assert alignment.rows == {"a": "..AC...DE..", "b": "wwA-y..DEkk", "b_2": ".wACyyyD-.."}
+    assert (alignment.column_notes, alignment.notes) == ({"RF": "..xx...xx.."}, {"ss_pred": "CHHC"})
+
+
+def test_rows_that_fit_both_a2m_and_aligned_fasta_are_read_as_told(saved):
+    text, padded = ">a\nACDww\n>b\nwwACD\n", {"a": "..ACDww", "b": "wwACD.."}
+    assert read_alignment(saved(text, "x.a2m")).rows == read_alignment(saved(text), "a2m").rows == padded
+    assert read_alignment(saved(text, "x.afa")).rows == {"a": "ACDww", "b": "wwACD"}
+    with pytest.raises(InputError, match="'b' has 2 upper-case letters and '-', but 'a' has 3"):
+        read_alignment(saved(">a\nACD\n>b\nAC\n", "x.a3m"))
+
+
+def test_a_latin_1_comment_is_read(tmp_path):
+    (path := tmp_path / "x.sto").write_bytes(STOCKHOLM.replace("ID x", "RA Müller").encode("latin-1"))
+    assert read_alignment(path).rows == ROWS
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -44,7 +65,8 @@ def test_what_is_written_reads_back(saved):
         ("# STOCKHOLM 1.0\na VGA\nb VEA\na VGA\nb VEA\n//\n", "share that name"),
         (STOCKHOLM.replace("//", "") + STOCKHOLM, "starts before the last one has ended"),
         (STOCKHOLM + STOCKHOLM[:20], "truncated"),
-        (FASTA.replace(">c", ">a"), "two records are named 'a'"),
+        (">a\nACDww\n>b\nwwACD\n", "may mark inserts here.* --informat"),
+        ("# a comment\na VGA\n", "not Stockholm"),
         (STOCKHOLM * 2, "2 alignments"),
         ("# STOCKHOLM 1.0\n//\n", "no sequences"),
         ("VGA--HAGEY\n", "not Stockholm"),

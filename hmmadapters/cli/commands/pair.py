@@ -1,17 +1,16 @@
 """`hmmadapters pair`: global alignments by a pair HMM."""
 
 from enum import StrEnum
-from itertools import combinations, islice, product
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ...core.errors import InputError, located
+from ...core.errors import InputError
 from ..options import Output, Plot, Threads
 
 Method = StrEnum("Method", ["viterbi", "accurate"])
 Layout = StrEnum("Layout", ["text", "tsv", "fasta", "stockholm"])
-_PAIRS_AT_ONCE = 2000
 
 
 def pair(
@@ -39,45 +38,25 @@ def pair(
 ) -> None:
     """Align pairs of sequences from end to end. Scores are in nats."""
     from ... import plots
-    from ...engine.parallel import map_in_order
-    from ...formats.files import check_distinct, display_name, writing
-    from ...models.pair import pairs, records
+    from ...formats.files import check_distinct, writing
+    from ...models.pair.files import TABLE_HEADER, alignment_lines
+    from ...models.pair.prediction import AllPairs
     from ...plots.saving import check_plot_path, save
     from ..messages import working
 
     check_plot_path(plot)
     check_distinct(inputs=[fasta, others, None if model in ("protein", "dna") else model], outputs=[output, plot])
-    files = [(path, records.read_sequences(path)) for path in (fasta, others) if path is not None]
-    xs, ys = files[0][1], files[-1][1]
-    if not (n_pairs := len(xs) * (len(xs) - 1) // 2 if others is None else len(xs) * len(ys)):
-        raise InputError(f"{display_name(fasta)}: it has one record; give two, or a second file")
-    if plot is not None and n_pairs > 1:
-        raise InputError(f"--plot draws one pair, and there are {n_pairs:,}")
-    hmm = _chosen_model(model, matrix, gap_open, gap_extend) or records.default_model(xs + ys)
-    for path, named in files:
-        for name, letters in named:
-            with located(f"{display_name(path)}: record {name!r}"):
-                hmm.alphabet.encode(letters)
-    longest = [sorted(named, key=lambda record: -len(record[1])) for _, named in files]
-    (x, letters), (y, other_letters) = longest[0][0], longest[-1][others is None]
-    with located(f"{x!r} with {y!r}"):
-        limit = pairs.MAX_CELLS if method == Method.viterbi and plot is None else pairs.MAX_KEPT_CELLS
-        pairs.Pairs([(letters, other_letters)], hmm.alphabet, limit)
-
-    waiting = combinations(xs, 2) if others is None else product(xs, ys)
-    with writing(output) as file, working("Aligning", output, "pairs") as advance:
-        file.write(records.TABLE_HEADER if layout == Layout.tsv else "")
-        while batch := list(islice(waiting, _PAIRS_AT_ONCE)):
-            texts = [(first[1], second[1]) for first, second in batch]
-            if method == Method.viterbi:
-                found = hmm.viterbi_batch(texts, threads=threads)
-            else:
-                found = list(map_in_order(lambda both: hmm.max_accuracy(*both), texts, threads))
-            for ((x, _), (y, _)), alignment in zip(batch, found, strict=True):
-                file.writelines(records.report_lines(x, y, alignment, layout))
-            advance(x, len(batch))
-        if plot is not None:
-            save(plots.pair_posteriors(hmm.posteriors(*texts[0]), found[0], names=(x, y)), plot)
+    hmm = _chosen_model(model, matrix, gap_open, gap_extend)
+    pairs = AllPairs(Path(fasta), others and Path(others), hmm, method.value)
+    if plot is not None and len(pairs) > 1:
+        raise InputError(f"--plot draws one pair, and there are {len(pairs):,}")
+    with writing(output) as file, working(output) as progress:
+        file.write(TABLE_HEADER if layout == Layout.tsv else "")
+        for found in pairs.aligned(threads, progress):
+            if plot is not None:
+                posteriors = pairs.model.posteriors(found.x, found.y)
+                save(plots.pair_posteriors(posteriors, found, names=(found.x_name, found.y_name)), plot)
+            file.writelines(alignment_lines(found, layout))
 
 
 def _chosen_model(model: str | None, matrix: str | None, gap_open: float | None, gap_extend: float | None) -> Any:

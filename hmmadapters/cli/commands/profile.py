@@ -24,12 +24,20 @@ Seed = Annotated[int, typer.Option(min=0, help="For the calibration of E-values.
 
 @profile.command()
 def build(
-    alignments: Annotated[list[str], typer.Argument(metavar="ALIGNMENT...", help="Stockholm, FASTA or Clustal.")],
+    alignments: Annotated[
+        list[str], typer.Argument(metavar="ALIGNMENT...", help="Stockholm, Clustal, FASTA, A2M or A3M.")
+    ],
     output: Output = "-",
     name: Name = None,
     alphabet: Letters = None,
-    min_residues: Annotated[float, typer.Option(help="The share of rows that makes a column a node.")] = 0.5,
-    reference: Annotated[bool, typer.Option("--reference", help="The RF line marks the nodes.")] = False,
+    informat: Annotated[
+        Literal["afa", "a2m", "a3m"] | None, typer.Option(help="Whether lower case in FASTA marks inserts; in afa, no.")
+    ] = None,
+    min_residues: Annotated[
+        float | None,
+        typer.Option("--min-residues", "--symfrac", show_default="0.5", help="The share of rows that makes a node."),
+    ] = None,
+    reference: Annotated[bool, typer.Option("--reference", "--hand", help="The RF line marks the nodes.")] = False,
     pseudocount: Pseudocount = None,
     seed: Seed = 0,
 ) -> None:
@@ -42,13 +50,13 @@ def build(
     check_distinct(inputs=alignments, outputs=[output])
     options: Any = {"min_residues": min_residues, "reference": reference, "pseudocount": pseudocount, "seed": seed}
     built = []
-    with working("Building", output, "profiles") as advance:
+    with working(output) as progress:
         for path in alignments:
-            for alignment in profiles.read_alignments(path):
+            for alignment in profiles.read_alignments(path, informat):
                 title = name or alignment.notes.get("ID") or stem(path)
                 with located(display_name(path)):
                     built.append(profiles.build(alignment, title, alphabet=_alphabet(alphabet), **options))
-                advance(title, 1)
+                progress("Building", len(built), None)
     profiles.write(built, output)
 
 
@@ -69,8 +77,8 @@ def learn(
     from ..messages import working
 
     check_distinct(inputs=[fasta, start], outputs=[output])
-    options: Any = {"seed": seed, "threads": threads}
-    with working("Learning", output):
+    with working(output) as progress:
+        options: Any = {"seed": seed, "threads": threads, "progress": progress}
         if start is None:
             learnt = profiles.learn(Path(fasta), name or stem(fasta), alphabet=_alphabet(alphabet), **options)
         else:
@@ -82,34 +90,40 @@ def learn(
 def search(
     hmm: Hmm,
     fasta: Sequences,
-    tblout: Annotated[
-        str | None, typer.Option("--tblout", "--output", "-o", metavar="FILE", help="The table of hits.")
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="The report to read; - is standard output.")
     ] = None,
+    tblout: Annotated[str | None, typer.Option(metavar="FILE", help="The table of hits.")] = None,
     domtblout: Annotated[str | None, typer.Option(metavar="FILE", help="The table of domains.")] = None,
     max_e_value: Annotated[float, typer.Option("--max-e-value", "-E", help="Report hits up to this.")] = 10.0,
     cutoff: Annotated[str | None, typer.Option(metavar="GA|TC|NC", help="Report by the profiles' cutoffs.")] = None,
-    trials: Annotated[float | None, typer.Option("--trials", "-Z", help="The search's size, for E-values.")] = None,
+    size: Annotated[float | None, typer.Option("-Z", help="For E-values: proteins, or megabases of DNA.")] = None,
+    trials: Annotated[float | None, typer.Option(help="What P-values are multiplied by.")] = None,
     glocal: Glocal = False,
     filters: Annotated[bool, typer.Option(help="Rule out most targets cheaply.")] = True,
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Search sequences with each profile, and DNA on both strands. Without a table's file, hits are printed."""
-    from ...formats.files import check_distinct
+    """Search sequences with each profile, and DNA on both strands. With no output named, the table is printed."""
+    from ...core.alphabets import PROTEIN
+    from ...formats.files import check_distinct, writing
     from ...inference.cluster.workers import connected
     from ...models import profile as profiles
-    from ...models.profile.reports import writing_tables
     from ..messages import working
 
-    tblout = "-" if tblout is None and domtblout is None else tblout
-    check_distinct(inputs=[hmm, fasta], outputs=[tblout, domtblout])
+    tblout = "-" if output is tblout is domtblout is None else tblout
+    check_distinct(inputs=[hmm, fasta], outputs=[output, tblout, domtblout])
     queries = profiles.read(hmm)
     options: Any = {"max_e_value": max_e_value, "cutoff": cutoff, "n_trials": trials, "filters": filters}
-    with writing_tables(tblout, domtblout) as write:
-        with connected(scheduler) as executor, working("Searching") as advance:
-            options |= {"mode": _mode(glocal), "threads": threads, "executor": executor, "on_progress": advance}
-            hits = profiles.search(queries, Path(fasta), **options)
-        write(hits, queries)
+    if size is not None:
+        options["n_trials" if queries[0].alphabet == PROTEIN else "megabases"] = size
+    with connected(scheduler) as executor, working() as progress:
+        options |= {"mode": _mode(glocal), "threads": threads, "executor": executor, "progress": progress}
+        hits = profiles.search(queries, Path(fasta), **options)
+    for path, lines in ((output, profiles.report), (tblout, profiles.target_table), (domtblout, profiles.domain_table)):
+        if path is not None:
+            with writing(path) as text:
+                text.writelines(lines(hits, queries))
 
 
 @profile.command()
@@ -131,8 +145,9 @@ def align(
 
     check_distinct(inputs=[hmm, fasta], outputs=[output])
     with writing(output) as text:
-        with working("Aligning"):
-            rows = profiles.align(_one(hmm, name), Path(fasta), mode=_mode(glocal), trim=trim, threads=threads)
+        with working() as progress:
+            options: Any = {"mode": _mode(glocal), "trim": trim, "threads": threads, "progress": progress}
+            rows = profiles.align(_one(hmm, name), Path(fasta), **options)
         text.writelines((stockholm_lines if layout == "stockholm" else aligned_fasta_lines)(rows))
 
 

@@ -111,7 +111,8 @@ def learn(
     """A profile of unaligned sequences of one family.
 
     It starts from the sequence that is most like the others. A few times over, Baum-Welch refines the profile, the
-    sequences are aligned to it, and that alignment chooses the nodes anew. `max_iter` and `tol` are those of each `refine`.
+    sequences are aligned to it, and that alignment chooses the nodes anew. `max_iter` and `tol` are those of
+    each round of `refine`.
     """
     sequences = Targets.of(sequences, alphabet)
     profile = _most_typical(sequences.alignable(int(np.median(np.diff(sequences.bounds)))))

@@ -96,6 +96,16 @@ def test_we_estimate_what_hmmbuild_does(name):
     assert profile.transitions == pytest.approx(np.array(hmm.transition_probabilities), abs=0.01)
 
 
+def test_masked_columns_emit_the_background_as_from_hmmbuild(tmp_path):
+    rows = "".join(f"r{seed} {member(family(60), seed)}\n" for seed in range(9))
+    (path := tmp_path / "m.sto").write_text(f"# STOCKHOLM 1.0\n#=GF ID m\n{rows}#=GC MM {'m' * 9:.^60}\n//\n")
+    with pyhmmer.easel.MSAFile(path, digital=True) as file:
+        rows = file.read()
+    hmm = pyhmmer.plan7.Builder(rows.alphabet).build_msa(rows, pyhmmer.plan7.Background(rows.alphabet))[0]
+    assert build(path).matches == pytest.approx(np.array(hmm.match_emissions)[1:], abs=0.005)
+    assert in_hmmer(build(path), tmp_path).model_mask.count("m") == 9
+
+
 @pytest.mark.parametrize(("name", "suffix"), [("fly_chr2R", "faa.gz"), ("globins45", "fa")])
 def test_the_hits_of_hmmsearch_on_real_proteins(name, suffix):
     profiles = [read(data_file(f"profiles/{each}.hmm"))[0] for each in ("Pkinase", "fn3", "RRM_1", "globins4")]

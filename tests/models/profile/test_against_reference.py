@@ -183,7 +183,7 @@ def test_expected_counts(case):
 
 def test_baum_welch_without_a_prior_never_lowers_the_score():
     sequences = [noise(5 + seed % 4, seed, ha.DNA) for seed in range(8)]
-    history = refine(awkward_profile(4, 0), sequences, pseudocount=0, tolerance=0, max_iter=12).scores
+    history = refine(awkward_profile(4, 0), sequences, pseudocount=0, tol=0, max_iter=12).scores
     assert np.diff(history).min() > -1e-9
     assert history[-1] > history[0] + 5
 

@@ -24,6 +24,15 @@ def test_an_insert_beside_a_delete_takes_its_place():
     assert profile.transitions[:, 0] == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    "text", [">a\nACDEFG\n>b\nACDwwEFG\n", ">a\nACDEFGww\n>b\nwwACDEFG\n", ">a\nACD..EFG\n>b\nACDwwEFG"]
+)
+def test_the_nodes_of_a2m_are_its_upper_case_columns(tmp_path, text):
+    (path := tmp_path / "x.a2m").write_text(text)
+    assert build(path).consensus.upper() == "ACDEFG"
+    assert len(build(path, min_residues=0.5)) > 6
+
+
 def test_copies_of_a_row_share_its_weight():
     profile = build(["AAAAAAAA"] * 9 + ["TTTTTTTT"])
     assert profile.matches[:, 0] == pytest.approx(profile.matches[:, 3], abs=0.03)
@@ -104,7 +113,6 @@ def test_files_keep_everything(tmp_path, alphabet):
         (lambda text: text.replace("0.04082", "1.5", 1), "match state 0 sum to"),
         (lambda text: text.replace("HMMER3/f", "HMMER2.0"), "hmmconvert"),
         (lambda text: text.replace("STATS LOCAL MSV", "X"), "STATS"),
-        (lambda text: text * 2, "same name"),
     ],
 )
 def test_a_spoilt_file_is_named_with_its_cause(tmp_path, spoil, cause):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.profile import Profile, Targets, envelopes, search, windows
+from hmmadapters.models.profile import Profile, Targets, align, domain_table, envelopes, read, search, windows, write
 from tests.models.profile.cases import family, member, noise
 
 PROFILE, REPEAT = family(40), family(60, 1, ha.DNA)
@@ -66,9 +66,26 @@ def test_a_cutoff_is_its_first_two_scores_and_for_dna_its_first():
     assert starts(hit) == [0]
 
 
-def test_profiles_of_one_name_are_refused():
-    with pytest.raises(ha.InputError, match="two profiles are named 'family0'"):
-        search([PROFILE, family(9)], TARGETS)
+def test_profiles_and_targets_may_share_a_name(tmp_path):
+    write([PROFILE, replace(family(30, 7), name=PROFILE.name)], tmp_path / "p.hmm")
+    profiles = read(tmp_path / "p.hmm")
+    (path := tmp_path / "t.fa").write_text("".join(f">t\n{member(profiles[index], 1)}\n" for index in (0, 1, 0)))
+    hits = search(profiles, path, max_e_value=1e-3)
+    assert [(hit.profile_index, hit.target_index, hit.n_domain_trials) for hit in hits] == [
+        (0, 0, 2),
+        (0, 2, 2),
+        (1, 1, 1),
+    ]
+    assert [line.split()[5] for line in domain_table(hits, profiles) if line[0] != "#"] == ["40", "40", "30"]
+    assert list(align(PROFILE, path).rows) == ["t", "t_2", "t_3"]
+    path.write_text(f">t\n{REPEAT.consensus}\n" * 2)
+    assert search(REPEAT, path, max_e_value=1e-3).to_frame()["target"].tolist() == ["t", "t"]
+
+
+def test_the_size_of_dna_is_given_in_megabases():
+    text = noise(940, 0, ha.DNA) + REPEAT.consensus
+    counted, given = (search(REPEAT, text, megabases=size)[0].e_value for size in (None, 2))
+    assert given == pytest.approx(2000 * counted, abs=0)
 
 
 def test_e_values_count_chance_hits():
@@ -120,7 +137,7 @@ def test_targets_of_the_wrong_kind_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("targets", "cause"), [("missing.fa", "pathlib.Path"), ([], "no sequences"), ([7], "not a seq")]
+    ("targets", "cause"), [("missing.fa", "pathlib.Path"), ([], "no sequences"), ([7], "must be text")]
 )
 def test_what_is_no_sequence_is_refused(targets, cause):
     with pytest.raises(ha.InvalidSequence, match=cause):
