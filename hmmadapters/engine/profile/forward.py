@@ -40,7 +40,7 @@ def _move(moves: Any, vector: int, which: int, zero: Any) -> Any:
 @inlined
 def _finish_deletes(moves: Any, deletes: Any, row: int, overflow: Any, zero: Any) -> None:
     """Add the runs of deletes that began in a lower lane, given what leaves each lane."""
-    last, carried = len(moves) - 1(overflow, 1)
+    last, carried = len(moves) - 1, moved(overflow, 1, zero)
     carried = carried + moved(carried, 1, zero) * _move(moves, last, 0, zero)
     carried = carried + moved(carried, 2, zero) * _move(moves, last, 1, zero)
     carried = carried + moved(carried, 4, zero) * _move(moves, last, 2, zero)
@@ -126,7 +126,7 @@ def forward_pass(
             zero, tables, code, waiting * move, rows, (i * keeps, new, i * keeps_deletes, new_deletes), gains
         )
         if gains is not None:
-            stay, stay_finished = splat(gains[2][i + 1, WAITING], zero)(gains[2][i + 1, FINISHED], zero)
+            stay, stay_finished = splat(gains[2][i + 1, WAITING], zero), splat(gains[2][i + 1, FINISHED], zero)
         waiting, finished = leaving * again + waiting * stay, finished * stay_finished + leaving
         if not holds_logs(zero) and first_lane(leaving) > ceiling:
             factor, log_scale = of_log(-log_ceiling, zero), log_scale + log_ceiling

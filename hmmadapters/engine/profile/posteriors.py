@@ -72,9 +72,8 @@ def _write_posteriors(
     for i in range(1, n + 1):
         back, inside = n + 1 - i, plain
         factor = of_log(ahead[i, LOG_SCALE] + behind[i - 1, LOG_SCALE] - total, zero)
-        back_insert = raised(
-            v.load(back_inserts, back, width - DOUBLE_LANES, zero), 1
-        )  # mirrored, it is the next node's
+        # Mirrored, an insert state sits with the next node.
+        back_insert = v.moved(v.load(back_inserts, back, width - DOUBLE_LANES, zero), 1, zero)
         for mirror in range(0, width, DOUBLE_LANES):
             at = width - DOUBLE_LANES - mirror
             once = v.load(matches, i, at, zero) * v.load(inverse_odds, codes[i - 1], at, zero)  # both passes emitted it
@@ -86,9 +85,8 @@ def _write_posteriors(
             v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)
             v.store(usage, 1, at, v.load(usage, 1, at, plain) + insert)
         factor = of_log(ahead[i, LOG_SCALE] + behind[i, LOG_SCALE] + move - total, zero)
-        waiting = v.lane(
-            probabilities(v.splat(ahead[i, WAITING], zero) * factor * v.splat(behind[i, FINISHED], zero)), 0
-        )
+        both_ways = v.splat(ahead[i, WAITING], zero) * factor * v.splat(behind[i, FINISHED], zero)
+        waiting = v.lane(probabilities(both_ways), 0)
         ahead[i, WAITING], ahead[i, FINISHED] = waiting, max(1.0 - waiting - v.lane_sum(inside), 0.0)
 
 
