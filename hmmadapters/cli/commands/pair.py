@@ -42,7 +42,7 @@ def pair(
     from ...models.pair.files import TABLE_HEADER, alignment_lines
     from ...models.pair.prediction import AllPairs
     from ...plots.saving import check_plot_path, save
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_plot_path(plot)
     check_distinct(inputs=[fasta, others, None if model in ("protein", "dna") else model], outputs=[output, plot])
@@ -50,7 +50,7 @@ def pair(
     pairs = AllPairs(Path(fasta), others and Path(others), hmm, method.value)
     if plot is not None and len(pairs) > 1:
         raise InputError(f"--plot draws one pair, and there are {len(pairs):,}")
-    with writing(output) as file, working(output) as progress:
+    with writing(output) as file, showing_progress(output) as progress:
         file.write(TABLE_HEADER if layout == Layout.tsv else "")
         for found in pairs.aligned(threads, progress):
             if plot is not None:

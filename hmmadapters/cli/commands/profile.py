@@ -45,12 +45,12 @@ def build(
     from ...formats.files import check_distinct, display_name
     from ...models import profile as profiles
     from ...models.profile.building import stem
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_distinct(inputs=alignments, outputs=[output])
     options: Any = {"min_residues": min_residues, "reference": reference, "pseudocount": pseudocount, "seed": seed}
     built = []
-    with working(output) as progress:
+    with showing_progress(output) as progress:
         for path in alignments:
             for alignment in profiles.read_alignments(path, informat):
                 title = name or alignment.notes.get("ID") or stem(path)
@@ -74,10 +74,10 @@ def learn(
     from ...formats.files import check_distinct
     from ...models import profile as profiles
     from ...models.profile.building import stem
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_distinct(inputs=[fasta, start], outputs=[output])
-    with working(output) as progress:
+    with showing_progress(output) as progress:
         options: Any = {"seed": seed, "threads": threads, "progress": progress}
         if start is None:
             learnt = profiles.learn(Path(fasta), name or stem(fasta), alphabet=_alphabet(alphabet), **options)
@@ -109,7 +109,7 @@ def search(
     from ...formats.files import check_distinct, writing
     from ...inference.cluster.workers import connected
     from ...models import profile as profiles
-    from ..messages import working
+    from ..messages import showing_progress
 
     tblout = "-" if output is tblout is domtblout is None else tblout
     check_distinct(inputs=[hmm, fasta], outputs=[output, tblout, domtblout])
@@ -117,7 +117,7 @@ def search(
     options: Any = {"max_e_value": max_e_value, "cutoff": cutoff, "n_trials": trials, "filters": filters}
     if size is not None:
         options["n_trials" if queries[0].alphabet == PROTEIN else "megabases"] = size
-    with connected(scheduler) as executor, working() as progress:
+    with connected(scheduler) as executor, showing_progress() as progress:
         options |= {"mode": _mode(glocal), "threads": threads, "executor": executor, "progress": progress}
         hits = profiles.search(queries, Path(fasta), **options)
     for path, lines in ((output, profiles.report), (tblout, profiles.target_table), (domtblout, profiles.domain_table)):
@@ -141,11 +141,11 @@ def align(
     from ...formats.alignments import aligned_fasta_lines, stockholm_lines
     from ...formats.files import check_distinct, writing
     from ...models import profile as profiles
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_distinct(inputs=[hmm, fasta], outputs=[output])
     with writing(output) as text:
-        with working() as progress:
+        with showing_progress() as progress:
             options: Any = {"mode": _mode(glocal), "trim": trim, "threads": threads, "progress": progress}
             rows = profiles.align(_one(hmm, name), Path(fasta), **options)
         text.writelines((stockholm_lines if layout == "stockholm" else aligned_fasta_lines)(rows))
