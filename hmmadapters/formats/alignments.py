@@ -104,7 +104,7 @@ def from_a2m(names: Sequence[str], rows: Sequence[str], confidence: Sequence[str
     widths = n_inserted.max(0)
     node_columns = (widths + 1).cumsum()[:-1] - 1
     if len(rows) * (width := int(widths.sum()) + len(node_columns)) > MAX_LETTERS:
-        raise InvalidSequence(f"the alignment would have more than {MAX_LETTERS:,} letters; trim it, or take fewer rows")
+        raise InvalidSequence(f"the alignment would have more than {MAX_LETTERS:,} letters; take fewer rows")
     # Each letter lies one column after the last, unless it is a node's or the first of its row.
     gaps = np.zeros(len(letters), np.int64)
     gaps[nodes[:, 1:]] = (widths - n_inserted)[:, 1:-1]
@@ -135,7 +135,8 @@ def read_alignments(path: FilePath, informat: FastaFormat | None = None) -> Iter
             yield from _stockholm(text)
         elif first.startswith((">", "#")):
             suffixes = (suffix[1:].lower() for suffix in Path(path).suffixes[::-1])
-            yield _fasta(text, first, informat or next((each for each in suffixes if each in get_args(FastaFormat)), None))
+            by_name = next((each for each in suffixes if each in get_args(FastaFormat)), None)
+            yield _fasta(text, first, informat or by_name)
         elif first.upper().startswith(_CLUSTAL_HEADERS) or "multiple sequence alignment" in first.lower():
             yield _clustal(text)
         else:

@@ -77,8 +77,12 @@ def test_validate_exits_with_one_for_a_fault():
     [
         (">a\nVGA\n>b\nVG\n", "build bad -o out", "bad: the alignment is ragged"),
         ("HMMER3/f\nNAME  x\n", "search bad db.fa -o out", "bad: profile 'x' stops inside its header"),
-        (">a\nACGTTGCATGCATTGCA\n", "search kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
-        (">a\nACGUUGCAUGCAUUGCA\n", "align kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
+        (
+            ">a\nACGTTGCATGCATTGCAACGTTGCATGCATTGCA\n",
+            "search kin.hmm bad -o out",
+            "bad: these sequences are DNA or RNA",
+        ),
+        (">a\nACGUUGCAUGCAUUGCAACGUUGCAUGCAUUGCA\n", "align kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
         (">a\nVGA\n>b\nV1A\n", "search kin.hmm bad -o out", "bad: record 'b': '1' at position 1"),
         (">a\nVGA\n", "search kin.hmm bad -o bad", "is an input"),
     ],

@@ -1,16 +1,15 @@
 """`hmmadapters pair`: global alignments by a pair HMM."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ...core.errors import InputError
 from ..options import Output, Plot, Threads
 
-Method = StrEnum("Method", ["viterbi", "accurate"])
-Layout = StrEnum("Layout", ["text", "tsv", "fasta", "stockholm"])
+Method = Literal["viterbi", "accurate"]
+Layout = Literal["text", "tsv", "fasta", "stockholm"]
 
 
 def pair(
@@ -21,8 +20,8 @@ def pair(
     output: Output = "-",
     method: Annotated[
         Method, typer.Option(help="The most probable alignment, or that with most correct matches expected.")
-    ] = Method.viterbi,
-    layout: Annotated[Layout, typer.Option("--format", help="How to write the alignments.")] = Layout.text,
+    ] = "viterbi",
+    layout: Annotated[Layout, typer.Option("--format", help="How to write the alignments.")] = "text",
     model: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", show_default="by the letters", help="protein, dna, or a file.")
     ] = None,
@@ -47,11 +46,11 @@ def pair(
     check_plot_path(plot)
     check_distinct(inputs=[fasta, others, None if model in ("protein", "dna") else model], outputs=[output, plot])
     hmm = _chosen_model(model, matrix, gap_open, gap_extend)
-    pairs = AllPairs(Path(fasta), others and Path(others), hmm, method.value)
+    pairs = AllPairs(Path(fasta), others and Path(others), hmm, method)
     if plot is not None and len(pairs) > 1:
         raise InputError(f"--plot draws one pair, and there are {len(pairs):,}")
     with writing(output) as file, showing_progress(output) as progress:
-        file.write(TABLE_HEADER if layout == Layout.tsv else "")
+        file.write(TABLE_HEADER if layout == "tsv" else "")
         for found in pairs.aligned(threads, progress):
             if plot is not None:
                 posteriors = pairs.model.posteriors(found.x, found.y)

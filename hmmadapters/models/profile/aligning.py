@@ -76,4 +76,5 @@ def a2m_rows(
         text = line.tobytes().decode()
         return [text[start:end] for start, end in pairwise(edges)]
 
-    return spelled((letters | _TO_LOWER_CASE) - is_match * np.uint8(_TO_LOWER_CASE), "-"), spelled(tenths(confidence), ".")
+    cased = (letters | _TO_LOWER_CASE) - is_match * np.uint8(_TO_LOWER_CASE)
+    return spelled(cased, "-"), spelled(tenths(confidence), ".")

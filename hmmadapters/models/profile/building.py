@@ -13,11 +13,11 @@ from ...core.errors import InputError, InvalidSequence, located
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from ...formats.alignments import GAPS, Alignment, read_alignment
 from ...formats.files import display_name
+from ...formats.records import read_records
 from .background import frequencies, meanings
 from .estimation import CountTables, check_pseudocount, entropy_scale, estimate
 from .model import Profile, check_size
 from .targets import check_alphabet
-from ...formats.records import read_records
 
 _GAP = 255
 _FRAGMENT = 0.5  # a row with residues in no more of the columns is incomplete, so its ends are not deletions
@@ -82,7 +82,8 @@ def build(
     return Profile(
         "_".join((name or alignment.notes.get("ID") or "profile").split()),
         alphabet,
-        matches, transitions,
+        matches,
+        transitions,
         notes={**notes, "NSEQ": str(len(rows)), "EFFN": f"{len(rows) * scale:f}"},
         node_notes=node_notes,
     ).calibrated(seed)

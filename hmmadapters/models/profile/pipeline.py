@@ -53,7 +53,7 @@ class _Query:
         for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0]):
             index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
             about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
-            hits.append(Hit(*about, *scored[1:], self.index, part.first + index))
+            hits.append(Hit(*about, *scored[1:], profile_index=self.index, target_index=part.first + index))
         return hits
 
 

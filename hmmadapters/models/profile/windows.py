@@ -69,7 +69,8 @@ def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:
         whole, first = targets.part(index, index + 1), index + 1
         for start in range(0, len(whole.codes), size):
             offset = max(start - 2 * longest, 0)
-            codes, letters = (each[offset : start + size + 2 * longest] for each in (whole.codes, whole.letters))
+            end = start + size + 2 * longest
+            codes, letters = whole.codes[offset:end], whole.letters[offset:end]
             part = replace(whole, codes=codes, letters=letters, bounds=np.array([0, len(codes)]))
             yield Piece(part, offset, lengths[index:first], range(start - longest // 2, start + size))
 

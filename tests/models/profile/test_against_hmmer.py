@@ -104,7 +104,8 @@ def test_masked_columns_emit_the_background_as_from_hmmbuild(tmp_path):
     hmm = pyhmmer.plan7.Builder(rows.alphabet).build_msa(rows, pyhmmer.plan7.Background(rows.alphabet))[0]
     assert build(path).matches == pytest.approx(np.array(hmm.match_emissions)[1:], abs=0.03)
     assert build(path).matches[25:34] == pytest.approx(np.array(hmm.match_emissions)[26:35], abs=1e-6)
-    assert in_hmmer(build(path), tmp_path).model_mask.count("m") == 9
+    assert in_hmmer(build(path), tmp_path).M == 60
+    assert read(tmp_path / "p.hmm")[0].node_notes["MM"].count("m") == 9
 
 
 @pytest.mark.parametrize(("name", "suffix"), [("fly_chr2R", "faa.gz"), ("globins45", "fa")])
