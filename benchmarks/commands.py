@@ -17,7 +17,7 @@ from cpg_command import DATA as CPG_DATA
 from cpg_command import run
 
 import hmmadapters as ha
-from hmmadapters.formats.fasta import read_described
+from hmmadapters.formats.records import read_records
 
 DATA = CPG_DATA.parent.resolve()
 MODEL = ha.ModelSpec(
@@ -27,7 +27,7 @@ MODEL = ha.ModelSpec(
 
 @cache
 def letters(name: str) -> list[bytes]:
-    return [each.replace(b"N", b"") if ".faa" not in name else each for _, _, each in read_described(DATA / name)]
+    return [each.replace(b"N", b"") if ".faa" not in name else each for _, each, _, _ in read_records(DATA / name)]
 
 
 def fasta(sequences: list[bytes]) -> bytes:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from hmmadapters.core.alphabets import PROTEIN
-from hmmadapters.formats.fasta import read_fasta
+from hmmadapters.formats.records import read_encoded
 from hmmadapters.models import pair
 
 LENGTH_TOLERANCE = 0.1  # of a family's median. Fragments would teach that gaps are very long
@@ -21,7 +21,7 @@ PAIRS_A_FAMILY = 150
 HIGHEST_IDENTITY = 0.3  # closer pairs align well under any model
 
 families = defaultdict(list)
-for name, codes in read_fasta(sys.argv[1], PROTEIN):
+for name, codes in read_encoded(Path(sys.argv[1]), PROTEIN):
     if codes.max() < len(PROTEIN):
         families[name.partition("|")[0]].append(PROTEIN.decode(codes))
 

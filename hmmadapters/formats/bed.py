@@ -95,10 +95,6 @@ def is_bed(text: str) -> bool:
     return is_named and all(row.start < row.end for row in rows) and all(a.end <= b.start for a, b in neighbours)
 
 
-def _named_intervals(path: FilePath) -> Iterator[tuple[tuple[str, int, int], str]]:
-    return ((row[:3], row.name) for row in read_bed(path))
-
-
 @lru_cache(1024)
 def field_text(name: str) -> str:
     """A name as one field of a line between tabs. A character that would not stay text there becomes %XX."""
@@ -141,13 +137,3 @@ def _part(column: Any, rows: slice) -> Iterable[Any]:
     if np.isscalar(column):
         return repeat(column)
     return column[rows].tolist() if isinstance(column, np.ndarray) else column[rows]
-
-
-def bed_line(interval: Interval, name: str, score: float, strand: str = ".", extra: Iterable[str] = ()) -> str:
-    """The six standard columns, then any others. A score from 0 to 1 is written on BED's scale of 0 to 1000."""
-    columns = field_text(interval.record), interval.start, interval.end, field_text(name), round(1000 * score), strand
-    return "\t".join([*map(str, columns), *extra]) + "\n"
-
-
-def bedgraph_line(record: str, start: int, end: int, value: float) -> str:
-    return f"{field_text(record)}\t{start}\t{end}\t{value:g}\n"

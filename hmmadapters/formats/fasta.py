@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from itertools import dropwhile
-from operator import itemgetter
 from typing import NamedTuple, TextIO
 
 from ..core.alphabets import Alphabet
-from ..core.arrays import Integers
-from ..core.errors import InputError, InvalidFile, located
-from .files import FilePath, display_name, reading
+from ..core.errors import InvalidFile
+from .files import FilePath, reading
 
 WHITE_SPACE = b" \t\n\r"
 _BLOCK_LENGTH = 1 << 16
@@ -30,41 +28,15 @@ def says_circular(description: str) -> bool:
     return "=" in description and _CIRCULAR.search(description) is not None
 
 
-def read_fasta(path: FilePath, alphabet: Alphabet) -> Iterator[tuple[str, Integers]]:
-    """Yield encoded records. None is kept, so a caller that drops each one holds one chromosome at a time.
-
-    Raises:
-        InputError: naming the file and the record.
-    """
-    for name, letters in _entries(path):
-        try:
-            codes = alphabet.encode(letters)
-        except InputError:  # naming each record beforehand would take longer than encoding a short one
-            with located(f"{display_name(path)}: record {name!r}"):
-                raise
-        del letters
-        yield name, codes
-        del codes
-
-
-def read_described(path: FilePath) -> Iterator[tuple[str, str, bytes]]:
-    """The name, the rest of the header and the letters of each record."""
-    with reading(path) as text:
-        yield from ((each.name, each.description, each.letters) for each in parse_fasta(text))
-
-
 def read_one_record(path: FilePath, name: str | None) -> tuple[str, bytes]:
     """The name and letters of the record with a name or, with None, of the file's only record."""
-    found = None
-    for record, letters in _entries(path):
-        if record == name:
-            return record, letters
-        if name is None and found is not None:
-            raise InvalidFile(f"{display_name(path)}: it has more than one record, such as {record!r}; choose one")
-        found = (record, letters) if name is None else None
-    if found is None:
-        raise InvalidFile(f"{display_name(path)}: it has no record {name!r}")
-    return found
+    with reading(path) as text:
+        records = parse_fasta(text)
+        if (found := next((each for each in records if name in (None, each.name)), None)) is None:
+            raise InvalidFile(f"it has no record {name!r}")
+        if name is None and (other := next(records, None)):
+            raise InvalidFile(f"it has more than one record, such as {other.name!r}; choose one")
+    return found.name, found.letters
 
 
 def can_hold(alphabet: Alphabet) -> bool:
@@ -80,21 +52,11 @@ def fasta_lines(name: str, sequence: str | list[str]) -> Iterator[str]:
         yield space.join(sequence[start : start + width]) + "\n"
 
 
-def _entries(path: FilePath) -> Iterator[tuple[str, bytes]]:
-    with reading(path) as text:
-        yield from entries_of(text, first_line(text))
-
-
 def first_line(text: TextIO) -> str:
     """The first that is not blank."""
     if not (line := next(dropwhile(str.isspace, text), "")):
         raise InvalidFile("the file is empty")
     return line
-
-
-def entries_of(text: TextIO, first: str, keep_spaces: bool = False) -> Iterator[tuple[str, bytes]]:
-    """The name and letters of each record of an open file, whose first line has been read."""
-    return map(itemgetter(0, 1), parse_fasta(text, first, keep_spaces=keep_spaces))
 
 
 def parse_fasta(

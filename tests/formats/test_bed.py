@@ -1,7 +1,7 @@
 import pytest
 
 from hmmadapters import InvalidFile
-from hmmadapters.formats.bed import Interval, bed_line, read_bed
+from hmmadapters.formats.bed import read_bed
 
 
 def test_headings_and_further_columns_are_skipped(tmp_path):
@@ -16,7 +16,3 @@ def test_a_bad_line_is_named(tmp_path, line):
     (path := tmp_path / "in.bed").write_text(f"chr1\t0\t1\n{line}\n")
     with pytest.raises(InvalidFile, match=r"in\.bed: line 2"):
         read_bed(path)
-
-
-def test_a_line_has_the_six_standard_columns_first():
-    assert bed_line(Interval("chr1", 5, 9), "x", 0.9876, extra=["4"]) == "chr1\t5\t9\tx\t988\t.\t4\n"

@@ -17,6 +17,7 @@ from hmmadapters.formats.bed import read_bed
 from hmmadapters.formats.case_file import read_case, read_claim
 from hmmadapters.formats.data_file import DataFile
 from hmmadapters.formats.model_file import read_model
+from hmmadapters.formats.records import read_encoded
 from hmmadapters.formats.three_line import read_three_line
 from hmmadapters.models import motifs, pair
 from hmmadapters.models.genes.annotation import read_annotated
@@ -59,7 +60,7 @@ READERS = {
     "a.gff3": (lambda path: annotated({"c": "ACGT" * 50}, path), GFF3),
     "a.gtf": (lambda path: annotated({"c": "ACGT" * 50}, path), 'c\tx\tCDS\t1\t9\t.\t+\t0\ttranscript_id "t";\n'),
     "a.gbk": (annotated, GENBANK),
-    "a.fa": (lambda path: [(n, bytes(codes)) for n, codes in fasta.read_fasta(path, ha.DNA)], ">é x\nAC\nGT\n>b\nNN\n"),
+    "a.fa": (lambda path: [(n, bytes(codes)) for n, codes in read_encoded(path, ha.DNA)], ">é x\nAC\nGT\n>b\nNN\n"),
     "a.bed": (read_bed, "track name=a\nchr1\t1\t20\tx\nchr2 5 9\n"),
     "a.3line": (read_three_line, ">a x\nMKVL\niiHo\n>b\nMK*\n12\n"),
     "a.sites": (lambda path: motifs.Motif.from_sites(path).consensus, ">a\nacTGAc\n>a\nTCAg\n"),
@@ -154,5 +155,5 @@ def test_fasta_is_read_as_biopython_reads_it_however_it_is_cut(records, block_le
     text = "".join(f">r{at}{rest}\n{letters}\n" for at, (rest, letters) in enumerate(records)) + "A"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fasta, "_BLOCK_LENGTH", block_length)
-        found = list(fasta.entries_of(file := StringIO(text), file.readline()))
+        found = [record[:2] for record in fasta.parse_fasta(StringIO(text))]
     assert found == [(each.id, bytes(each.seq)) for each in SeqIO.parse(StringIO(text), "fasta")]

@@ -4,7 +4,7 @@ import pytest
 
 from hmmadapters import DNA, InputError
 from hmmadapters.formats import fasta
-from hmmadapters.formats.fasta import read_fasta
+from hmmadapters.formats.records import read_encoded, read_records
 
 TEXT = b">one first\nACGT\nNR\n>empty\n>two\nGG\n"
 ZIPPED = gzip.compress(TEXT)
@@ -12,7 +12,7 @@ ZIPPED = gzip.compress(TEXT)
 
 def read(tmp_path, content):
     (path := tmp_path / "in.fa").write_bytes(content)
-    return [(name, codes.tolist()) for name, codes in read_fasta(path, DNA)]
+    return [(name, codes.tolist()) for name, codes in read_encoded(path, DNA)]
 
 
 @pytest.mark.parametrize(
@@ -69,4 +69,4 @@ def test_described_records_do_not_depend_on_where_blocks_end(tmp_path, monkeypat
     monkeypatch.setattr(fasta, "_BLOCK_LENGTH", block)
     (path := tmp_path / "a.fa").write_bytes(b"\n>a  one > two \r\nAC\r\n\r\nG T\r\n>b\n>c\tthree\nA\nC\n>d\nT")
     expected = [("a", "one > two", b"ACGT"), ("b", "", b""), ("c", "three", b"AC"), ("d", "", b"T")]
-    assert list(fasta.read_described(path)) == expected
+    assert [(each.name, each.description, each.letters) for each in read_records(path)] == expected

@@ -67,7 +67,7 @@ def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: C
             posterior = reduce(np.add, (smoothed.posteriors[:, state] for state in states))
             share = (posterior * (CERTAIN / 2) + 0.5).astype(np.uint16)
             with lock:
-                along_strand[smoothed.span.positions] += share
+                along_strand[smoothed.block.positions] += share
                 advance(len(share) / 2)
 
         try:
