@@ -14,7 +14,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -106,6 +106,8 @@ def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
             yield from _describe(item, seen)
     elif isinstance(value, set | frozenset):
         yield repr(sorted(map(repr, value)))
+    elif isinstance(value, partial):  # such as Numba's register_model, whose text holds an address
+        yield from _describe(value.func, seen)
     elif isinstance(value, CodeType):
         yield from _describe_code(value, None, seen)
     elif isinstance(value, BuiltinFunctionType):
