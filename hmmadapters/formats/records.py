@@ -56,7 +56,7 @@ def record_place(source: Any, name: str) -> str:
 
 def is_one(source: Any) -> bool:
     """Whether this is one sequence, and not a file or a collection."""
-    if hasattr(source, "keys"):
+    if isinstance(source, os.PathLike) or hasattr(source, "keys"):
         return False
     if isinstance(source, list | tuple) and source and isinstance(source[0], int | np.integer):
         return True
@@ -117,6 +117,8 @@ def as_record(name: str, item: Any, alphabet: Alphabet | None = None) -> Record:
 
 
 def _letters(sequence: Any, alphabet: Alphabet | None) -> bytes:
+    if isinstance(sequence, os.PathLike):
+        raise InvalidSequence("it is a path; give one file at a time")
     if isinstance(sequence, str):
         if sequence.startswith(">") or (len(sequence) < _LONGEST_PATH and _FILE_NAME.search(sequence)):
             raise InvalidSequence(f"{sequence[:60]!r} is not a bare sequence; for a file, pass a pathlib.Path")

@@ -64,6 +64,7 @@ def test_codes_may_be_masked():
         (np.array([0, 4]), "0 to 3"),
         ({"ACGT"}, "set is not a sequence"),
         (pandas.DataFrame({"a": ["AC"]}), "DataFrame is not a sequence"),
+        ([Path("a")], "one file at a time"),
         (Path("absent.fa"), "absent.fa"),
     ],
 )
