@@ -112,6 +112,8 @@ def test_each_domain_has_the_same_modules(domain):
     modules = ["model", "training", "prediction", "files", "plots"]
     if domain == "psmc":  # its fit is its result
         modules.remove("prediction")
+    if domain == "pair":  # its picture is ha.plots.pair_posteriors
+        modules.remove("plots")
     if domain in ("motifs", "pair"):  # their pictures are part of hmmadapters.plots
         modules.remove("plots")
     assert [name for name in modules if not find_spec(f"hmmadapters.models.{domain}.{name}")] == []
