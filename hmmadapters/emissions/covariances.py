@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel
 from ..core.probabilities import SUM_TOLERANCE, as_floats
-from .numeric import require
+from .arguments import require
 
 # Eigenvalues of a correlation matrix. Below the first, rounding could fail a Cholesky factorisation.
 _SINGULAR, _TOO_FLAT_TO_LEARN = 1e-14, 1e-12

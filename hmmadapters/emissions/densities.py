@@ -1,7 +1,6 @@
-"""Lay a numeric family's parameters out for the kernels, and call them on a span of values."""
+"""Lay the parameters of Gaussians, Poisson counts and Bernoulli tracks out for the kernels, and call them."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,44 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, log, run_bounds
+from ..engine.observations import FeatureObservations, Observations
 from ..engine.numbers import Source, as_kernel_floats
-from .gaussians import GaussianEmissions, GaussianMixtureEmissions
+from .density import Density
 from .kernels import LANES, correlated_logs, mix
 from .moments import Moments
-from .numeric import NumericEmissions
-from .tracks import BernoulliEmissions, PoissonEmissions
 from .weighted_moments import as_columns, moments_of
 
 _MIXTURE_CELLS = 1 << 18  # positions x components x states that are held at once
 _NO_POSTERIORS = np.empty((1, 0))
-
-
-class Density(ABC):
-    """Values are (positions, features), of any dtype, with NaN for what is missing. Threads may share one."""
-
-    @abstractmethod
-    def logs(self, values: NDArray[Any]) -> Floats:
-        """log P(what was seen | state), as (positions, states)."""
-
-    @abstractmethod
-    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
-        """Of values with a weight for each position and state."""
-
-
-def density_of(family: NumericEmissions) -> Density:
-    if isinstance(family, GaussianMixtureEmissions):
-        return _Mixture(family)
-    if isinstance(family, GaussianEmissions):
-        if family.is_full:
-            return _Correlated(family.means, family.covariances)
-        deviations = np.sqrt(2 * family.covariances)
-        rows = [family.means, 1 / deviations, -np.log(deviations * math.sqrt(math.pi))]
-        return Independent(family.name, rows, centres=family.means)
-    if isinstance(family, PoissonEmissions):
-        return Independent(family.name, [family.rates, log(family.rates)])
-    assert isinstance(family, BernoulliEmissions)
-    with np.errstate(divide="ignore"):
-        return Independent(family.name, [np.log1p(-family.probabilities), np.log(family.probabilities)])
 
 
 def _room(length: int, width: int) -> tuple[Floats, Floats]:
@@ -66,15 +36,18 @@ class Independent(Density):
     def logs(self, values: NDArray[Any]) -> Floats:
         return self.source(values).logs()
 
-    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+    def observations(self, values: NDArray[Any], bounds: Integers) -> Observations:
+        return FeatureObservations(lambda start, stop: self.source(values[start:stop]), bounds)
+
+    def statistics(self, values: NDArray[Any], weights: Floats) -> Moments:
         return moments_of(as_kernel_floats(values), as_kernel_floats(weights), self.centres, is_full=False)
 
 
-class _Correlated(Density):
+class Correlated(Density):
     """Positions that miss the same features share a marginal distribution, and are handled together."""
 
     def __init__(self, means: Floats, covariances: Floats) -> None:
-        self.means, self.covariances = means, covariances
+        self.means, self.covariances, self.n_states = means, covariances, len(means)
         factors = np.linalg.cholesky(2 * covariances)
         peaks = -np.log(factors.diagonal(axis1=1, axis2=2) * math.sqrt(math.pi)).sum(1, keepdims=True)
         triangles = np.linalg.inv(factors)[:, np.tri(means.shape[1], dtype=bool)]
@@ -88,11 +61,11 @@ class _Correlated(Density):
             return logs
         logs.fill(0.0)
         for positions, seen in _patterns(missing):
-            marginal = _Correlated(self.means[:, seen], self.covariances[:, seen[:, None], seen])
+            marginal = Correlated(self.means[:, seen], self.covariances[:, seen[:, None], seen])
             logs[positions] = marginal.logs(values[positions[:, None], seen])
         return logs
 
-    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+    def statistics(self, values: NDArray[Any], weights: Floats) -> Moments:
         values = as_kernel_floats(values)
         if not (missing := np.isnan(values)).any():
             return moments_of(values, as_kernel_floats(weights), self.means, is_full=True)
@@ -127,10 +100,10 @@ def _patterns(missing: NDArray[np.bool_]) -> Iterator[tuple[Integers, Integers]]
             yield positions, seen
 
 
-class _Mixture(Density):
-    def __init__(self, family: GaussianMixtureEmissions) -> None:
-        self.components, self.log_weights = density_of(family.components), as_columns(log(family.weights))
-        self.n_states, self.n_rows = family.n_states, family.components.n_states
+class Mixture(Density):
+    def __init__(self, weights: Floats, components: Density) -> None:
+        self.components, self.log_weights = components, as_columns(log(weights))
+        self.n_states, self.n_rows = len(weights), components.n_states
 
     def _blocks(self, length: int) -> list[slice]:
         step = max(_MIXTURE_CELLS // self.n_rows, 1)
@@ -147,12 +120,12 @@ class _Mixture(Density):
             self._mix(values[block], _NO_POSTERIORS, row[0, block.start * self.n_states :].reshape(1, -1))
         return logs
 
-    def moments(self, values: NDArray[Any], weights: Floats) -> Moments:
+    def statistics(self, values: NDArray[Any], weights: Floats) -> Moments:
         total = None
         for block in self._blocks(len(values)):
             row, shares = _room(block.stop - block.start, self.n_rows)
             self._mix(values[block], as_kernel_floats(weights[block]).reshape(1, -1), row)
-            moments = self.components.moments(values[block], shares)
+            moments = self.components.statistics(values[block], shares)
             total = moments if total is None else total.merged(moments)
         assert total is not None
         return total

@@ -1,33 +1,102 @@
 """Gaussian emissions, and mixtures of them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InvalidModel
+from ..core.errors import InputError, InvalidModel, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
-from .covariances import as_covariances, check_covariances, floored, variances_of
+from .arguments import by_feature, require
+from .base import Clusterer, Emissions, Fitter, Parameters
+from .constraints import REAL, Mask
+from .covariances import as_covariances, check_covariances, floored
+from .density import Density
 from .moments import Moments
-from .numeric import LARGEST, NumericEmissions, by_feature, require
+from .priors import weighted_logs
 
 DEFAULT_SHRINKAGE = 1e-6  # the default floor, as a share of the smallest starting variance: units do not matter
+MAX_COMPONENTS, MAX_FULL_FEATURES = 100, 200  # of a model that is learned from scratch
 
 
-class GaussianEmissions(NumericEmissions):
+class _Normals(Emissions):
+    """What a Gaussian and a mixture share."""
+
+    means: Floats
+    covariances: Floats
+    is_full: bool  # whether the covariances are matrices
+    min_variance: Floats
+
+    def _set_up_normals(self, means: Floats, covariances: ArrayLike, min_variance: ArrayLike | None) -> Parameters:
+        self.means, self.covariances = means, as_covariances(covariances, means.shape)
+        self.is_full = self.covariances.ndim > means.ndim
+        if self.is_full:
+            self.constraints = {**self.constraints, "covariances": "positive definite"}
+        floor = self._default_floor() if min_variance is None else as_floats(min_variance, "min_variance")
+        is_valid = floor.shape in ((), means.shape[-1:]) and np.all((floor > 0) & (floor < np.inf))
+        if min_variance is not None and not is_valid:
+            raise InvalidModel(f"min_variance must be a number above 0, or one for each feature, not {floor.tolist()}")
+        self.min_variance = np.broadcast_to(floor, means.shape[-1])
+        return {"means": means, "covariances": self.covariances}
+
+    @property
+    def variances(self) -> Floats:
+        return self.covariances.diagonal(0, -2, -1) if self.is_full else self.covariances
+
+    def _default_floor(self) -> Floats:
+        smallest = self.variances.reshape(-1, self.means.shape[-1]).min(0)
+        return np.maximum(DEFAULT_SHRINKAGE * smallest, np.finfo(float).tiny)
+
+    @property
+    def fewest_positions(self) -> float:
+        return 2.5 + (self.n_features if self.is_full else 1)
+
+    def settings(self) -> dict[str, Any]:
+        is_default = (self.min_variance == self._default_floor()).all()
+        return {} if is_default else {"min_variance": self.min_variance.tolist()}
+
+    @classmethod
+    def _from_keys(cls, parameters: Parameters, keys: list[str], **options: Any) -> Emissions:
+        """The last key is that of the variances, which with "co" before it holds matrices."""
+        is_full = f"co{keys[-1]}" in parameters
+        *others, spread = [*keys[:-1], "co" * is_full + keys[-1]]
+        made = cls(*(parameters[key] for key in (*others, spread)), **options)
+        if made.n_features > 1 and made.is_full != is_full:
+            raise InvalidModel(f"{spread!r} must hold {'matrices' if is_full else 'one number for each feature'}")
+        return made
+
+    def describe(self) -> str:
+        return super().describe() + ", with full covariances" * self.is_full
+
+    def reported(self, key: str) -> tuple[str, Floats]:
+        if key == "covariances" and not self.is_full:
+            return "sd", np.sqrt(self.covariances)
+        return key.removesuffix("s"), self.parameters[key]
+
+    def displayed(self) -> Parameters:
+        others = {key: each for key, each in self.parameters.items() if key != "covariances"}
+        return others | {"standard deviations": np.sqrt(self.variances)}
+
+    def brief(self, state: int) -> list[str]:
+        pairs = zip(self.means[state].flat, np.sqrt(self.variances[state]).flat, strict=True)
+        return [f"{mean:.4g} ± {deviation:.3g}" for mean, deviation in pairs] if self.means[state].size <= 2 else []
+
+
+class GaussianEmissions(_Normals):
     """A normal distribution for each state.
 
     Args:
         means: (states,) or (states, features).
         covariances: variances, shaped as `means`, or full matrices, as (states, features, features).
-        ties: for each state, the first state that shares its emissions.
         min_variance: below which training takes no variance: one number, or one for each feature.
             By default, a millionth of the feature's smallest variance in `covariances`.
+        ties, feature_names: as for `Emissions`.
     """
 
-    name, parameter_names, support = "gaussian", ("means", "covariances"), f"a number within ±{LARGEST:g}"
+    name, constraints = "gaussian", {"means": "real", "covariances": "positive"}
 
     def __init__(
         self,
@@ -36,42 +105,38 @@ class GaussianEmissions(NumericEmissions):
         *,
         ties: Sequence[int] | None = None,
         min_variance: ArrayLike | None = None,
+        feature_names: Sequence[str] | None = None,
     ) -> None:
-        self.means = by_feature(means, "means")
-        self.covariances = as_covariances(covariances, self.means.shape)
-        self.is_full = self.covariances.ndim == 3
-        super().__init__(len(self.means), self.means.shape[1], ties)
-        self.min_variance = self.default_min_variance if min_variance is None else self._checked_floor(min_variance)
-
-    @property
-    def default_min_variance(self) -> Floats:
-        return np.maximum(DEFAULT_SHRINKAGE * variances_of(self.covariances).min(0), np.finfo(float).tiny)
-
-    def _checked_floor(self, min_variance: ArrayLike) -> Floats:
-        floor = as_floats(min_variance, "min_variance")
-        if floor.shape not in ((), (self.n_features,)) or not np.all((floor > 0) & (floor < np.inf)):
-            raise InvalidModel(f"min_variance must be a number above 0, or one for each feature, not {floor.tolist()}")
-        return np.broadcast_to(floor, self.n_features)
+        parameters = self._set_up_normals(by_feature(means, "means"), covariances, min_variance)
+        self._set_up(parameters, self.means.shape[1], ties, feature_names)
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         self.check_rows(list(map(repr, state_names)))
 
     def check_rows(self, owners: Sequence[str]) -> None:
-        require(np.abs(self.means) <= LARGEST, self.means, "mean", owners, self.support)
+        require(REAL.holds(self.means), self.means, "mean", owners, REAL.rule)
         check_covariances(self.covariances, owners)
 
-    def _outside_support(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        return (values > np.float64(LARGEST)) | (values < np.float64(-LARGEST))
+    def arguments(self, covariates: Any) -> dict[str, Any]:
+        """Those of each feature's marginal distribution."""
+        return {"means": self.means[..., None], "covariances": self.variances[..., None]}
 
-    def reestimated(self, tally: Moments, pseudocount: float) -> "GaussianEmissions":
-        _, counts, means, scatter = tally.pooled(self.ties)
-        is_seen = counts > np.finfo(float).tiny  # a denormal weight has too few digits to divide by
-        totals = (counts * is_seen)[..., None] if self.is_full else counts * is_seen
-        covariances = floored(normalised(scatter, totals, self.covariances), self.covariances, self.min_variance)
-        means = np.where(is_seen, means, self.means)
-        return GaussianEmissions(means, covariances, ties=self.ties, min_variance=self.min_variance)
+    def log_density(self, x: Floats, /, means: Floats, covariances: Floats) -> Floats:
+        return (x - means) ** 2 * (-0.5 / covariances) - 0.5 * np.log(2 * np.pi * covariances)
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+    def scores(self, x: Floats, /, means: Floats, covariances: Floats) -> Parameters:
+        slopes = (deviations := x - means) / covariances
+        return {"means": slopes, "covariances": 0.5 * slopes * deviations - 0.5}
+
+    def cdf(self, x: Floats, /, means: Floats, covariances: Floats) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr((x - means) / np.sqrt(covariances))
+
+    def random(self, rng: np.random.Generator, /, means: Floats, covariances: Floats) -> NDArray[Any]:
+        return means + np.sqrt(covariances) * rng.standard_normal(means.shape)
+
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         noise = rng.standard_normal((len(path), self.n_features))
         if not self.is_full:
             return self.means[path] + np.sqrt(self.covariances)[path] * noise
@@ -80,18 +145,64 @@ class GaussianEmissions(NumericEmissions):
             values += factors[path, :, feature] * noise[:, feature, None]
         return values
 
+    def density(self) -> Density:
+        from .densities import Correlated, Independent
 
-class GaussianMixtureEmissions(NumericEmissions):
+        if self.is_full:
+            return Correlated(self.means, self.covariances)
+        deviations = np.sqrt(2 * self.covariances)
+        rows = [self.means, 1 / deviations, -np.log(deviations * np.sqrt(np.pi))]
+        return Independent("gaussian", rows, centres=self.means)
+
+    def reestimated(self, statistics: Moments, pseudocount: Any) -> "GaussianEmissions":
+        _, counts, means, scatter = statistics.pooled(self.ties)
+        is_seen = counts > np.finfo(float).tiny  # a denormal weight has too few digits to divide by
+        totals = (counts * is_seen)[..., None] if self.is_full else counts * is_seen
+        covariances = floored(normalised(scatter, totals, self.covariances), self.covariances, self.min_variance)
+        return self.with_parameters({"means": np.where(is_seen, means, self.means), "covariances": covariances})
+
+    def link_gradients(self, statistics: Moments) -> Parameters:
+        counts, scatter = statistics.counts, statistics.scatter_about(self.means)
+        shifts = counts * (statistics.means - self.means)
+        if not self.is_full:
+            return {"means": shifts / self.covariances, "covariances": (scatter / self.covariances - counts) / 2}
+        precisions, factors = np.linalg.inv(self.covariances), np.linalg.cholesky(self.covariances)
+        in_factors = (precisions @ scatter @ precisions - counts[:, :1, None] * precisions) @ factors
+        in_links = np.where(np.eye(self.n_features, dtype=bool), in_factors * factors, in_factors)
+        return {"means": (precisions @ shifts[..., None])[..., 0], "covariances": in_links}
+
+    @classmethod
+    def flat(cls, values: Floats, n_states: int, is_full: bool = False) -> "GaussianEmissions":
+        values = np.asarray(values, np.float64)
+        means, floor = np.nanmean(values, 0), _variance_floor(values)
+        spread = np.maximum(np.nanvar(values, 0), floor)
+        if is_full:
+            _check_size("the number of features with a full covariance", len(means), MAX_FULL_FEATURES)
+            spread = np.diag(spread)
+        rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in (means, spread)]
+        return cls(*rows, min_variance=floor)
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {"means": "mean", "covariances": "covariance" if self.is_full else "variance"}
+
+    @classmethod
+    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
+        return cls._from_keys(parameters, ["mean", "variance"], ties=ties, **settings)
+
+
+class GaussianMixtureEmissions(_Normals):
     """A mixture of normal distributions for each state. A state that needs fewer gives the rest a weight of 0.
 
     Args:
         weights: (states, components); each row sums to 1.
         means: (states, components) or (states, components, features).
         covariances: variances, shaped as `means`, or (states, components, features, features).
-        ties, min_variance: as for `GaussianEmissions`.
+        ties, min_variance, feature_names: as for `GaussianEmissions`.
     """
 
-    name, parameter_names, support = "gaussian mixture", ("weights", "means", "covariances"), GaussianEmissions.support
+    name, constraints = "gaussian mixture", {"weights": "simplex", "means": "real", "covariances": "positive"}
+    weights: Floats
 
     def __init__(
         self,
@@ -101,26 +212,33 @@ class GaussianMixtureEmissions(NumericEmissions):
         *,
         ties: Sequence[int] | None = None,
         min_variance: ArrayLike | None = None,
+        feature_names: Sequence[str] | None = None,
     ) -> None:
-        self.weights, self.means = as_floats(weights, "weights"), by_feature(means, "means", ("states", "components"))
-        self.covariances = as_covariances(covariances, self.means.shape)
-        n_states, self.n_components, n_features = self.means.shape
-        if self.weights.shape != self.means.shape[:2]:
-            raise InvalidModel(f"weights have shape {self.weights.shape}, but the means need {self.means.shape[:2]}")
-        super().__init__(n_states, n_features, ties)
-        self.components = GaussianEmissions(  # in the order of the rows of `Moments`
+        weights = as_floats(weights, "weights")
+        normals = self._set_up_normals(by_feature(means, "means", ("states", "components")), covariances, min_variance)
+        _, self.n_components, n_features = self.means.shape
+        if weights.shape != self.means.shape[:2]:
+            raise InvalidModel(f"weights have shape {weights.shape}, but the means need {self.means.shape[:2]}")
+        self._set_up({"weights": weights, **normals}, n_features, ties, feature_names)
+
+    @cached_property
+    def components(self) -> GaussianEmissions:
+        """With a row for each component * n_states + state, as the rows of `Moments` go."""
+        return GaussianEmissions(
             np.concatenate(self.means.swapaxes(0, 1)),
             np.concatenate(self.covariances.swapaxes(0, 1)),
-            ties=None
-            if ties is None
-            else np.add.outer(np.arange(self.n_components) * n_states, self.ties).ravel().tolist(),
-            min_variance=min_variance,
+            ties=np.add.outer(np.arange(self.n_components) * self.n_states, self.ties).ravel().tolist(),
+            min_variance=self.min_variance if np.isfinite(self.min_variance).all() else None,
         )
-        self.is_full, self.min_variance = self.components.is_full, self.components.min_variance
 
     def by_state(self, rows: Floats) -> Floats:
         """An array with a row for each of `components`, as (states, components, ...)."""
         return rows.reshape(self.n_components, self.n_states, *rows.shape[1:]).swapaxes(0, 1)
+
+    def _with_components(self, counts: Floats, components: Emissions) -> "GaussianMixtureEmissions":
+        weights = normalised(counts, counts.sum(1, keepdims=True), self.weights)
+        normals = {key: self.by_state(each) for key, each in components.parameters.items()}
+        return self.with_parameters({"weights": weights, **normals})
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         check_weights(self.weights, lambda state, at: f"the weight of component {at} of {state_names[state]!r}")
@@ -130,23 +248,15 @@ class GaussianMixtureEmissions(NumericEmissions):
             [f"component {at} of {name!r}" for at in range(self.n_components) for name in state_names]
         )
 
-    def _outside_support(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        return self.components._outside_support(values)
+    def arguments(self, covariates: Any) -> dict[str, Any]:
+        """Those of each feature's marginal distribution, with the components first."""
+        normals = {"means": self.means, "covariances": self.variances, "weights": self.weights[..., None]}
+        return {key: each.swapaxes(0, 1)[..., None] for key, each in normals.items()}
 
-    def reestimated(self, tally: Moments, pseudocount: float) -> "GaussianMixtureEmissions":
-        components, visits = self.components.reestimated(tally, pseudocount), np.zeros_like(self.weights)
-        np.add.at(visits, list(self.ties), self.by_state(tally.visits))
-        visits = visits[list(self.ties)]
-        counts = visits + pseudocount * (visits.any(1, keepdims=True) & (self.weights > 0))
-        return GaussianMixtureEmissions(
-            normalised(counts, counts.sum(1, keepdims=True), self.weights),
-            self.by_state(components.means),
-            self.by_state(components.covariances),
-            ties=self.ties,
-            min_variance=self.min_variance,
-        )
+    def cdf(self, x: Floats, /, weights: Floats, means: Floats, covariances: Floats) -> Floats:
+        return (weights * self.components.cdf(x, means, covariances)).sum(0)
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         thresholds = self.weights.cumsum(1)
         if not (totals := thresholds[path, -1]).all():
             raise InvalidModel(f"the mixture weights of state {path[totals.argmin()]} are all zero")
@@ -154,3 +264,73 @@ class GaussianMixtureEmissions(NumericEmissions):
         for column in thresholds.T[:-1]:
             rows += self.n_states * (draws >= column[path])
         return self.components.sample(rows, rng)
+
+    def density(self) -> Density:
+        from .densities import Mixture
+
+        return Mixture(self.weights, self.components.density())
+
+    def reestimated(self, statistics: Moments, pseudocount: Any) -> "GaussianMixtureEmissions":
+        visits = np.zeros_like(self.weights)
+        np.add.at(visits, list(self.ties), self.by_state(statistics.visits))
+        visits = visits[list(self.ties)]
+        counts = visits + pseudocount * (visits.any(1, keepdims=True) & (self.weights > 0))
+        return self._with_components(counts, self.components.reestimated(statistics, pseudocount))
+
+    def link_gradients(self, statistics: Moments) -> Parameters:
+        visits, normals = self.by_state(statistics.visits), self.components.link_gradients(statistics)
+        weights = visits - self.weights * visits.sum(1, keepdims=True)
+        return {"weights": weights, **{key: self.by_state(each) for key, each in normals.items()}}
+
+    def is_estimated(self, key: str) -> Mask:
+        return (super().is_estimated(key).T & (self.weights > 0).T).T
+
+    @property
+    def pseudocount_shape(self) -> tuple[int, ...]:
+        return self.weights.shape
+
+    def log_prior(self, pseudocount: Any) -> float:
+        return weighted_logs(pseudocount, self.weights, self.ties)
+
+    @classmethod
+    def flat(cls, values: Floats, n_states: int, is_full: bool = False, n_components: int = 2) -> Emissions:
+        _check_size("n_components", n_components, MAX_COMPONENTS)
+        normals = GaussianEmissions.flat(values, n_components, is_full)
+        parameters = [np.full(n_components, 1 / n_components), normals.means, normals.covariances]
+        rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in parameters]
+        return cls(*rows, min_variance=normals.min_variance)
+
+    def started(self, weights: Floats, fit: Fitter, cluster: Clusterer) -> Emissions:
+        """Each state's positions are clustered again, into its components."""
+        count = self.n_components
+        parts = [np.eye(count)[cluster(count, shares)] * shares[:, None] for shares in weights.T]
+        by_row = np.stack(parts, 2).reshape(len(weights), -1) + 1e-3 * np.tile(weights, count)
+        return self._with_components(self.by_state(by_row.sum(0)), fit(self.components, by_row))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {"weights": "weights", "means": "means", "covariances": "covariances" if self.is_full else "variances"}
+
+    @classmethod
+    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
+        return cls._from_keys(parameters, ["weights", "means", "variances"], ties=ties, **settings)
+
+    def cell_name(self, key: str, index: tuple[int, ...]) -> str:
+        return ", ".join(filter(None, [f"component {index[0]}", super().cell_name(key, index[1:])]))
+
+
+def _check_size(name: str, value: Any, limit: int) -> None:
+    check_count(name, value)
+    if value > limit:
+        raise InputError(f"{name} is {value:,}; the limit is {limit:,}")
+
+
+def _variance_floor(values: Floats) -> Floats:
+    """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
+    floors = []
+    for feature in values.T:
+        seen = feature[~np.isnan(feature)]
+        steps = np.diff(np.unique(seen))
+        rounding = steps.min() ** 2 / 12 if len(steps) else DEFAULT_SHRINKAGE
+        floors.append(max(min(rounding, seen.var() or rounding), DEFAULT_SHRINKAGE * seen.var(), 1e-300))
+    return np.array(floors)

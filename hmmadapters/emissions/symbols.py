@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.alphabets import Alphabet
-from ..core.arrays import Floats, log
+from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidModel, InvalidSequence
 from ..core.limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
-from .base import Emissions, first_of_each
+from .base import Emissions, Parameters
+from .priors import weighted_logs
+
+if TYPE_CHECKING:
+    from ..engine import Observations
+
+# Emissions never change, so what the engine makes of their table serves for as long as they live.
+_PREPARED: WeakKeyDictionary["SymbolEmissions", dict[int, Any]] = WeakKeyDictionary()
 
 
 def check_table_size(n_states: int, n_symbols: int, order: int, alphabet: Alphabet | None) -> int:
@@ -40,8 +48,15 @@ class SymbolEmissions(Emissions):
     `ties[state]` is the first state that shares this one's emissions. Tied states are trained as one.
     """
 
+    name, constraints, support, emits_symbols = "symbols", {"probabilities": "simplex"}, "count", True
+
     def __init__(
-        self, probabilities: ArrayLike, alphabet: Alphabet | None = None, ties: Sequence[int] | None = None
+        self,
+        probabilities: ArrayLike,
+        alphabet: Alphabet | None = None,
+        ties: Sequence[int] | None = None,
+        *,
+        feature_names: Sequence[str] | None = None,
     ) -> None:
         if isinstance(probabilities, np.ndarray) and len(set((given := probabilities.shape)[1:])) == 1:  # before a copy
             check_table_size(given[0], given[-1], len(given) - 2, alphabet)
@@ -56,19 +71,25 @@ class SymbolEmissions(Emissions):
             raise InvalidModel(
                 f"emissions have {self.n_symbols} symbols, but {alphabet!r} has {len(alphabet)}{alphabet.hint}"
             )
-        untied = tuple(range(self.n_states))
-        self.ties = untied if ties is None or tuple(ties) == untied else self._checked_ties(tuple(ties))
+        self._set_up({"probabilities": self.probabilities}, 1, ties, feature_names)
         self._ambiguities = np.empty((0, self.n_symbols)) if alphabet is None else alphabet.ambiguities
         self.n_codes = self.n_symbols + 1 + len(self._ambiguities)
         self.n_rows = check_table_size(self.n_states, self.n_symbols, self.order, alphabet)
 
-    def _checked_ties(self, ties: tuple[int, ...]) -> tuple[int, ...]:
-        in_range = len(ties) == self.n_states and all(0 <= first <= state for state, first in enumerate(ties))
-        if not in_range or any(ties[first] != first for first in ties):
-            raise InvalidModel("ties must give, for each state, the first state that shares its emissions")
-        if not np.array_equal(self.probabilities, self.probabilities[list(ties)], equal_nan=True):
-            raise InvalidModel("tied states must have the same emissions")
-        return ties
+    @property
+    def numeric(self) -> None:
+        return None
+
+    @property
+    def symbols(self) -> list[str]:
+        return list(map(str, range(self.n_symbols)) if self.alphabet is None else self.alphabet.symbols)
+
+    def with_parameters(self, parameters: Parameters, ties: Sequence[int] | None = None) -> Any:
+        probabilities, ties = parameters.get("probabilities", self.probabilities), self.ties if ties is None else ties
+        return SymbolEmissions(probabilities, self.alphabet, ties, feature_names=self.feature_names)
+
+    def with_alphabet(self, alphabet: Alphabet | None) -> "SymbolEmissions":
+        return SymbolEmissions(self.probabilities, alphabet, self.ties, feature_names=self.feature_names)
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         def source(state: int, *context: int) -> str:
@@ -151,18 +172,57 @@ class SymbolEmissions(Emissions):
         visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
         return (pooled + pseudocount * (visited & (self.probabilities > 0))).clip(0)[list(self.ties)]
 
-    def reestimated(self, tally: Floats, pseudocount: float) -> "SymbolEmissions":
-        return self.updated(self.pooled_counts(tally, pseudocount))
+    def reestimated(self, statistics: Floats, pseudocount: Any) -> "SymbolEmissions":
+        return self.updated(self.pooled_counts(statistics, pseudocount))
 
     def updated(self, counts: Floats) -> "SymbolEmissions":
         """From counts shaped as `probabilities`. A context without any keeps its row."""
         probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
-        return SymbolEmissions(probabilities, self.alphabet, self.ties)
+        return self.with_parameters({"probabilities": probabilities})
 
     def taken(self, states: Sequence[int]) -> "SymbolEmissions":
         check_table_size(len(states), self.n_symbols, self.order, self.alphabet)
-        ties = first_of_each(self.ties[state] for state in states)
-        return SymbolEmissions(self.probabilities[list(states)], self.alphabet, ties)
+        return cast(SymbolEmissions, super().taken(states))
+
+    def link_gradients(self, statistics: Floats) -> Parameters:
+        counts = self.counts(statistics)
+        return {"probabilities": counts - self.probabilities * counts.sum(-1, keepdims=True)}
+
+    @property
+    def pseudocount_shape(self) -> tuple[int, ...]:
+        return self.probabilities.shape
+
+    def log_prior(self, pseudocount: Any) -> float:
+        return weighted_logs(pseudocount, self.probabilities, self.ties)
+
+    def observations(self, codes: Integers, bounds: Integers) -> "Observations":
+        """Sequences laid end to end, as the engine reads them."""
+        from ..engine import SymbolObservations  # which loads Numba
+
+        prepared = _PREPARED.setdefault(self, {})
+        return SymbolObservations(self.log_table, codes, bounds, self.n_symbols, self.n_codes, self.order, prepared)
+
+    @cached_property
+    def _sampling_table(self) -> Floats:
+        return np.ascontiguousarray(self.table(self.probabilities).T)
+
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
+        from ..engine.kernels.sampling import emit
+
+        codes, shape = np.empty(len(path), np.int32), (self.n_symbols, self.n_codes, self.order)
+        if (done := emit()(self._sampling_table, *shape, path, rng.random(len(path)), codes)) < len(path):
+            raise InvalidModel(f"the emissions of state {path[done]} are all zero", state=int(path[done]))
+        return codes
+
+    def describe(self) -> str:
+        return self.alphabet.name if self.alphabet and self.alphabet.name else f"{self.n_symbols:,} symbols"
+
+    def reported(self, key: str) -> tuple[str, Floats]:
+        return "emission", self.probabilities
+
+    def cell_name(self, key: str, index: tuple[int, ...]) -> str:
+        *context, symbol = (self.symbols[code] for code in index)
+        return f"{symbol} after {' '.join(context)}" if context else symbol
 
     def _spell(self, codes: Sequence[int]) -> str:
         if self.alphabet is None:

@@ -6,70 +6,149 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.arrays import Integers
+from ..core.arrays import Floats, log
 from ..core.probabilities import normalised
+from .arguments import by_feature, require
+from .base import Emissions, Parameters
+from .density import Density
 from .moments import Moments
-from .numeric import NumericEmissions, by_feature, require
+from .priors import weighted_logs
+from .supports import LARGEST_COUNT
 
-LARGEST_COUNT = 2.0**53  # beyond it, float64 skips whole numbers
 
-
-class PoissonEmissions(NumericEmissions):
+class PoissonEmissions(Emissions):
     """Independent Poisson counts.
 
     Args:
         rates: the mean counts, as (states,) or (states, features). A rate of 0 emits only 0.
-        ties: for each state, the first state that shares its emissions.
+        ties, feature_names: as for `Emissions`.
     """
 
-    name, parameter_names, support = "poisson", ("rates",), "a whole number from 0 to 2**53"
+    name, constraints, support = "poisson", {"rates": "nonnegative"}, "count"
+    rates: Floats
 
-    def __init__(self, rates: ArrayLike, *, ties: Sequence[int] | None = None) -> None:
-        self.rates = by_feature(rates, "rates")
-        super().__init__(len(self.rates), self.rates.shape[1], ties)
+    def __init__(
+        self, rates: ArrayLike, *, ties: Sequence[int] | None = None, feature_names: Sequence[str] | None = None
+    ) -> None:
+        rates = by_feature(rates, "rates")
+        self._set_up({"rates": rates}, rates.shape[1], ties, feature_names)
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         valid = (self.rates >= 0) & (self.rates <= LARGEST_COUNT)
         require(valid, self.rates, "rate", list(map(repr, state_names)), "a number from 0 to 2**53")
 
-    def _outside_support(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        outside = (values < 0) | (values > np.float64(LARGEST_COUNT))
-        return outside | (values > np.floor(values)) if values.dtype.kind == "f" else outside
+    def log_density(self, x: Floats, /, rates: Floats) -> Floats:
+        from scipy.special import gammaln, xlogy
 
-    def reestimated(self, tally: Moments, pseudocount: float) -> "PoissonEmissions":
-        pooled = tally.pooled(self.ties)
-        return PoissonEmissions(np.where(pooled.counts > 0, pooled.means, self.rates), ties=self.ties)
+        return xlogy(x, rates) - rates - gammaln(x + 1)
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
-        return rng.poisson(self.rates[path])
+    def scores(self, x: Floats, /, rates: Floats) -> Parameters:
+        return {"rates": x - rates}
+
+    def cdf(self, x: Floats, /, rates: Floats) -> Floats:
+        from scipy.special import pdtr
+
+        return np.where(x < 0, 0.0, pdtr(x, rates))
+
+    def random(self, rng: np.random.Generator, /, rates: Floats) -> NDArray[Any]:
+        return rng.poisson(rates)
+
+    def density(self) -> Density:
+        from .densities import Independent
+
+        return Independent("poisson", [self.rates, log(self.rates)])
+
+    def reestimated(self, statistics: Moments, pseudocount: Any) -> "PoissonEmissions":
+        pooled = statistics.pooled(self.ties)
+        return self.with_parameters({"rates": np.where(pooled.counts > 0, pooled.means, self.rates)})
+
+    def link_gradients(self, statistics: Moments) -> Parameters:
+        return {"rates": statistics.counts * (statistics.means - self.rates)}
+
+    @classmethod
+    def flat(cls, values: Floats, n_states: int) -> Emissions:
+        return cls(np.ones((n_states, values.shape[1])))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {"rates": "rate"}
+
+    @classmethod
+    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
+        return cls(parameters["rate"], ties=ties, **settings)
+
+    def displayed(self) -> Parameters:
+        return self.parameters
+
+    def brief(self, state: int) -> list[str]:
+        return [line.replace("rates", "rate") for line in super().brief(state)]
 
 
-class BernoulliEmissions(NumericEmissions):
+class BernoulliEmissions(Emissions):
     """Independent tracks of 0 and 1.
 
     Args:
         probabilities: P(1), as (states,) or (states, features).
-        ties: for each state, the first state that shares its emissions.
+        ties, feature_names: as for `Emissions`.
     """
 
-    name, parameter_names, support = "bernoulli", ("probabilities",), "0 or 1"
+    name, constraints, support = "bernoulli", {"probabilities": "probability"}, "binary"
+    probabilities: Floats
 
-    def __init__(self, probabilities: ArrayLike, *, ties: Sequence[int] | None = None) -> None:
-        self.probabilities = by_feature(probabilities, "probabilities")
-        super().__init__(len(self.probabilities), self.probabilities.shape[1], ties)
+    def __init__(
+        self, probabilities: ArrayLike, *, ties: Sequence[int] | None = None, feature_names: Sequence[str] | None = None
+    ) -> None:
+        probabilities = by_feature(probabilities, "probabilities")
+        self._set_up({"probabilities": probabilities}, probabilities.shape[1], ties, feature_names)
 
-    def check(self, state_names: Sequence[str], check_sums: bool) -> None:
-        valid = (self.probabilities >= 0) & (self.probabilities <= 1)
-        require(valid, self.probabilities, "probability", list(map(repr, state_names)), "between 0 and 1")
+    def log_density(self, x: Floats, /, probabilities: Floats) -> Floats:
+        return np.where(x > 0, log(probabilities), np.log1p(-probabilities))
 
-    def _outside_support(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        return (values != 0) & (values != 1) & (values == values)
+    def scores(self, x: Floats, /, probabilities: Floats) -> Parameters:
+        return {"probabilities": x - probabilities}
 
-    def reestimated(self, tally: Moments, pseudocount: float) -> "BernoulliEmissions":
-        old, (_, counts, means, _) = self.probabilities, tally.pooled(self.ties)
+    def cdf(self, x: Floats, /, probabilities: Floats) -> Floats:
+        return np.where(x < 0, 0.0, np.where(x < 1, 1 - probabilities, 1.0))
+
+    def random(self, rng: np.random.Generator, /, probabilities: Floats) -> NDArray[Any]:
+        return (rng.random(probabilities.shape) < probabilities).astype(np.int8)
+
+    def density(self) -> Density:
+        from .densities import Independent
+
+        with np.errstate(divide="ignore"):
+            return Independent("bernoulli", [np.log1p(-self.probabilities), np.log(self.probabilities)])
+
+    def reestimated(self, statistics: Moments, pseudocount: Any) -> "BernoulliEmissions":
+        old, (_, counts, means, _) = self.probabilities, statistics.pooled(self.ties)
         ones = counts * means.clip(0, 1) + pseudocount * (old > 0)
         zeros = counts * (1 - means.clip(0, 1)) + pseudocount * (old < 1)
-        return BernoulliEmissions(normalised(ones, (ones + zeros) * (counts > 0), old), ties=self.ties)
+        return self.with_parameters({"probabilities": normalised(ones, (ones + zeros) * (counts > 0), old)})
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
-        return (rng.random((len(path), self.n_features)) < self.probabilities[path]).astype(np.int8)
+    def link_gradients(self, statistics: Moments) -> Parameters:
+        return {"probabilities": statistics.counts * (statistics.means - self.probabilities)}
+
+    @property
+    def pseudocount_shape(self) -> tuple[int, ...]:
+        return self.probabilities.shape
+
+    def log_prior(self, pseudocount: Any) -> float:
+        return sum(weighted_logs(pseudocount, each, self.ties) for each in (self.probabilities, 1 - self.probabilities))
+
+    @classmethod
+    def flat(cls, values: Floats, n_states: int) -> Emissions:
+        return cls(np.full((n_states, values.shape[1]), 0.5))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return {"probabilities": "probability"}
+
+    @classmethod
+    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
+        return cls(parameters["probability"], ties=ties, **settings)
+
+    def displayed(self) -> Parameters:
+        return self.parameters
+
+    def brief(self, state: int) -> list[str]:
+        return [line.replace("probabilities", "P(1)") for line in super().brief(state)]

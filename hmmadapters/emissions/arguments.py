@@ -1,0 +1,61 @@
+"""Check what the constructors of families are given."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.arrays import Floats
+from ..core.errors import InvalidModel, InvalidSequence
+from ..core.probabilities import as_floats
+
+
+def by_feature(values: ArrayLike, what: str, axes: tuple[str, ...] = ("states",)) -> Floats:
+    """Parameters with a last axis of features, which may be left out if there is one."""
+    array = as_floats(values, what)
+    if array.ndim - len(axes) not in (0, 1) or not array.size:
+        raise InvalidModel(f"{what} have shape {array.shape}, not ({', '.join(axes)}) or ({', '.join(axes)}, features)")
+    return array[..., None] if array.ndim == len(axes) else array
+
+
+def require(valid: NDArray[np.bool_], values: Floats, what: str, owners: Sequence[str], rule: str) -> None:
+    """Refuse the first of some (owners, features) parameters that is not valid."""
+    if not valid.all():
+        row, feature = np.argwhere(~valid)[0]
+        raise InvalidModel(f"the {what} of feature {feature} in {owners[row]} is {values[row, feature]:g}, not {rule}")
+
+
+def checked_ties(ties: Sequence[int] | None, parameters: Mapping[str, Floats]) -> tuple[int, ...]:
+    untied = tuple(range(len(next(iter(parameters.values())))))
+    if ties is None or (given := tuple(ties)) == untied:
+        return untied
+    in_range = len(given) == len(untied) and all(first in range(state + 1) for state, first in enumerate(given))
+    if not in_range or any(given[int(first)] != first for first in given):
+        raise InvalidModel("ties must give, for each state, the first state that shares its emissions")
+    rows = list(map(int, given))
+    if not all(np.array_equal(each, each[rows], equal_nan=True) for each in parameters.values()):
+        raise InvalidModel("tied states must have the same emissions")
+    return tuple(rows)
+
+
+def checked_names(names: Sequence[str] | None, count: int, covariates: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The names of the responses. Those of the covariates may follow them."""
+    if names is None:
+        return None
+    given = (names,) if isinstance(names, str) else tuple(names)
+    given = given[:count] if given[count:] == covariates else given
+    is_text = all(isinstance(name, str) and name for name in given)
+    if len(given) != count or not is_text or len({*given, *covariates}) < count + len(covariates):
+        others = f", and none of the covariates {list(covariates)}" if covariates else ""
+        raise InvalidModel(f"feature_names must be {count} different non-empty strings{others}, not {list(given)}")
+    return given
+
+
+def as_feature_rows(sequence: str | bytes | list[str] | NDArray[Any], n_features: int) -> NDArray[Any]:
+    if not isinstance(sequence, np.ndarray):
+        raise InvalidSequence("this model emits numbers, not text")
+    values = sequence[:, None] if sequence.ndim == 1 else sequence
+    if values.shape[1] != n_features:
+        raise InvalidSequence(f"the model has {n_features} features a position, the sequence {values.shape[1]}")
+    return values

@@ -1,0 +1,173 @@
+"""The defaults that need only a family's log density: evaluation in NumPy, differenced scores, a numerical M step.
+
+Arrays are (states, features, positions) here, so that NumPy's inner loops run along the sequence.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+from ..core.errors import InvalidModel
+from .constraints import REAL
+from .density import Density
+from .free_parameters import FreeParameters, Parametrised
+
+_BLOCK_CELLS = 1 << 16  # states x features x positions at a time, so that temporaries stay in cache
+_STEP = 1e-5  # of a central difference: about the cube root of the rounding error
+_MAX_ITERATIONS, _GRADIENT_TOLERANCE = 100, 1e-5  # of one M step; the gradient is in nats a standard error
+
+
+class Univariate(Parametrised, Protocol):
+    """The part of `Emissions` that is used here."""
+
+    n_states: int
+    n_features: int
+    constraints: Mapping[str, str]
+
+    @property
+    def is_discrete(self) -> bool: ...
+    def log_density(self, x: Floats, /, *args: Any, **parameters: Any) -> Floats: ...
+    def unpacked(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Any]]: ...
+    def position_scores(self, values: NDArray[Any]) -> dict[str, Floats]: ...
+
+
+class WeightedValues(NamedTuple):
+    """The statistics of a family that has no smaller sufficient ones: blocks of values and their weights."""
+
+    blocks: tuple[tuple[NDArray[Any], Floats], ...]  # (positions, features) and (states, positions)
+    visits: Floats
+
+    def merged(self, other: "WeightedValues") -> "WeightedValues":
+        return WeightedValues(self.blocks + other.blocks, self.visits + other.visits)
+
+
+class Elementwise(Density):
+    def __init__(self, family: Univariate) -> None:
+        self.family, self.n_states = family, family.n_states
+
+    def _blocks(self, length: int) -> Iterator[slice]:
+        step = max(_BLOCK_CELLS // (self.n_states * self.family.n_features), 256)
+        return (slice(start, start + step) for start in range(0, length, step))
+
+    def logs(self, values: NDArray[Any]) -> Floats:
+        logs = np.empty((len(values), self.n_states))
+        for block in self._blocks(len(values)):
+            logs[block] = _log_densities(self.family, values[block]).T
+        if not logs.max(initial=0.0) < np.inf:
+            position, state = np.argwhere(~(logs < np.inf))[0]
+            raise InvalidModel(
+                f"the log density of {values[position].tolist()} in state {state} is {logs[position, state]}; "
+                f"check the `log_density` and the `support` of {type(self.family).__name__}"
+            )
+        return logs
+
+    def statistics(self, values: NDArray[Any], weights: Floats) -> WeightedValues:
+        is_seen = ~np.isnan(self.family.unpacked(values[:0] if values.dtype.kind != "f" else values)[0]).all(0)
+        if not is_seen.all():
+            values, weights = values[is_seen], weights[is_seen]
+        by_state = np.array(weights.T, order="C")  # the engine reuses its buffer
+        if self.family.is_discrete and self.family.n_features == 1:  # counts repeat, and each is needed only once
+            distinct, codes = np.unique(values[:, 0], return_inverse=True)
+            values, by_state = distinct[:, None], np.array([np.bincount(codes, row) for row in by_state], np.float64)
+        return WeightedValues(tuple((values[at], by_state[:, at]) for at in self._blocks(len(values))), by_state.sum(1))
+
+
+def _log_densities(family: Univariate, values: NDArray[Any]) -> Floats:
+    """As (states, positions), summed over the features that were seen."""
+    x, arguments = family.unpacked(values)
+    with np.errstate(all="ignore"):
+        logs = np.broadcast_to(family.log_density(x, **arguments), (family.n_states, *x.shape))
+    if (is_missing := np.isnan(x)).any():
+        logs = np.where(is_missing, 0.0, logs)
+    return logs[:, 0] if len(x) == 1 else logs.sum(1)
+
+
+def differenced_scores(family: Univariate, x: Floats, arguments: dict[str, Any]) -> dict[str, Floats]:
+    """Central differences. States and features are independent, so one pair of evaluations serves them all."""
+    scores = {}
+    for key in family.constraints:
+        constraint = family.constraint(key)
+        links, step = constraint.link(arguments[key]), np.array(_STEP)
+        if constraint is REAL:  # which may be in the data's units, however small
+            step = _STEP * np.maximum(np.abs(links), np.ptp(x[~np.isnan(x)]) or 1.0).clip(max=1.0) + 1e-9 * abs(links)
+        up, down = (family.log_density(x, **{**arguments, key: constraint.inverse(links + h)}) for h in (step, -step))
+        scores[key] = (up - down) / (2 * step)
+    return scores
+
+
+def _weighted_scores(family: Any, statistics: WeightedValues) -> Iterator[tuple[str, Floats, Floats]]:
+    """For each block and parameter, the scores and their weights. What is missing or impossible scores 0."""
+    for values, weights in statistics.blocks:
+        with np.errstate(all="ignore"):
+            by_key = family.position_scores(values)
+        is_seen = ~np.isnan(values[:, : family.n_responses].T)
+        for key, scores in by_key.items():
+            scores = np.broadcast_to(scores, (family.n_states, *is_seen.shape))
+            yield key, np.where(np.isfinite(scores) & is_seen, scores, 0.0), weights[:, :, None]
+
+
+def link_gradients(family: Univariate, statistics: WeightedValues) -> dict[str, Floats]:
+    totals = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
+    for key, scores, weights in _weighted_scores(family, statistics):
+        totals[key] += (scores @ weights)[..., 0]
+    return totals
+
+
+def _standard_errors(family: Univariate, free: FreeParameters, statistics: WeightedValues) -> Floats:
+    """Rough ones, from the sums of squared scores (Berndt, Hall, Hall and Hausman 1974). 0 where there are no data."""
+    totals = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
+    for key, scores, weights in _weighted_scores(family, statistics):
+        totals[key] += (scores**2 @ weights)[..., 0]
+    # On a link scale, a step of more than a few units would only overflow.
+    limits = free.pooled({key: np.full(each.shape, family.constraint(key) is not REAL) for key, each in totals.items()})
+    information = free.pooled(totals)
+    return np.where(information > 0, np.maximum(information, np.where(limits > 0, 0.25, 1e-300)) ** -0.5, 0.0)
+
+
+def _expected_log_density(family: Univariate, statistics: WeightedValues) -> float:
+    return sum(
+        float(np.vdot(np.where(weights > 0, _log_densities(family, values), 0.0), weights))
+        for values, weights in statistics.blocks
+    )
+
+
+def maximised(family: Univariate, statistics: WeightedValues) -> Any:
+    """The M step by L-BFGS, from the present parameters and in units of their standard errors. It never loses."""
+    from scipy.optimize import minimize
+
+    free = FreeParameters(family)
+    units, before = _standard_errors(family, free, statistics), _expected_log_density(family, statistics)
+    if not units.any() or not np.isfinite(before):
+        return family
+
+    def loss(steps: Floats) -> tuple[float, Floats]:
+        trial = free.emissions(free.vector + units * steps)
+        if not np.isfinite(gain := _expected_log_density(trial, statistics) - before):
+            return 1.0 + steps @ steps, 2 * steps  # worse than the start, so that the line search turns back
+        return -gain, -units * free.gradient(trial, statistics)
+
+    options = {"maxiter": _MAX_ITERATIONS, "gtol": _GRADIENT_TOLERANCE, "ftol": 1e-11}
+    found = minimize(loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options)
+    return free.emissions(free.vector + units * found.x) if found.fun < 0 else family
+
+
+def searched_parameters(family: Univariate, x: Floats) -> dict[str, float]:
+    """The likeliest of a few guesses, in which each parameter is its default or a moment of the values."""
+    x = x[:: 1 + len(x) // 2000]
+    with np.errstate(all="ignore"):
+        moments = np.array([x.mean(), x.std(), 1 / x.mean(), x.min() - x.std(), x.max() + x.std()])
+        guesses = [
+            [constraint.default, *moments[constraint.holds(moments) & constraint.is_estimated(moments)]]
+            for constraint in map(family.constraint, family.constraints)
+        ]
+        grid = np.array(list(product(*guesses)))
+        arguments = dict(zip(family.constraints, grid.T[:, :, None, None], strict=True))
+        totals = np.sum(family.log_density(x[None], **arguments), (1, 2))
+    if not np.isfinite(totals).any():
+        raise InvalidModel(f"no parameters were found at which {type(family).__name__} can emit these values")
+    best = grid[np.where(np.isfinite(totals), totals, -np.inf).argmax()]
+    return dict(zip(family.constraints, best.tolist(), strict=True))
