@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.edges import Edges
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from .emitting import Grid, brief_emissions, brief_symbols, grids_of, symbol_grid
-from .observations import symbols_of
 from .text import probability_text
 
 MAX_TERMINAL_ARROWS = 3
@@ -73,7 +72,8 @@ def _among(edges: Edges, kept: NDArray[np.bool_]) -> Edges:
 def _as_drawn(spec: ModelSpec) -> Diagram:
     """A drawing numbers the begin and the end as one node, after its states."""
     states, arrows = spec.drawing.states, Edges(*spec.drawing.arrows[:3])
-    notes, grids = _drawn_symbols(spec) if isinstance(spec.emissions, SymbolEmissions) else _drawn_numbers(spec)
+    table = as_symbols(spec.emissions)
+    notes, grids = _drawn_symbols(spec, table.symbols) if table else _drawn_numbers(spec)
     nodes = [
         Node(state.name, state.label, tuple(notes[state.name]), _duration_text(state.duration))
         if state.length
@@ -93,9 +93,8 @@ def _drawn_numbers(spec: ModelSpec) -> tuple[dict[str, list[str]], list[tuple[li
     return dict(zip(spec.part_of, brief_emissions(spec.emissions), strict=True)), grids
 
 
-def _drawn_symbols(spec: ModelSpec) -> tuple[dict[str, list[str]], list[tuple[list[str], Grid]]]:
+def _drawn_symbols(spec: ModelSpec, symbols: list[str]) -> tuple[dict[str, list[str]], list[tuple[list[str], Grid]]]:
     """A grid for each length of word and each order."""
-    assert isinstance(spec.emissions, SymbolEmissions)
     kinds: dict[tuple[int, int], dict[str, Floats]] = {}
     for index, state in enumerate(spec.drawing.states):
         if state.length:
@@ -103,7 +102,7 @@ def _drawn_symbols(spec: ModelSpec) -> tuple[dict[str, list[str]], list[tuple[li
             kinds.setdefault((state.length, state.order), {})[state.name] = table
     notes, grids = dict[str, list[str]](), []
     for (length, order), tables in sorted(kinds.items()):
-        grid = symbol_grid(symbols_of(spec.emissions), np.stack(list(tables.values())), are_words=length > 1)
+        grid = symbol_grid(symbols, np.stack(list(tables.values())), are_words=length > 1)
         notes |= dict(zip(tables, brief_symbols(grid, order), strict=True))
         grids.append((list(tables), grid))
     return notes, grids

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..emissions.constraints import PROBABILITY, PROPORTION, SIMPLEX
+from ..emissions.base import Emissions
+from ..emissions.symbols import as_symbols
 from ..core.arrays import Floats
-from ..emissions.base import Emissions, GivenLogEmissions
-from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ..emissions.symbols import SymbolEmissions
-from .observations import symbols_of
 from .text import counted, printable, probability_text
 
 MAX_CONTEXT_COLUMNS = 64
@@ -24,46 +23,30 @@ class Grid(NamedTuple):
 
 def family_text(family: Emissions, order: int | None = None) -> str:
     """`order` is that of the drawn states, which compiling their words may have raised."""
-    if isinstance(family, SymbolEmissions):
-        listed = f"{counted(family.n_symbols, 'symbol')} ({printable(' '.join(symbols_of(family)[:40]))})"
-        order = family.order if order is None else order
-        return (getattr(family.alphabet, "name", None) or listed) + f", order {order}" * (order > 0)
-    if isinstance(family, GivenLogEmissions):
-        return "none; each sequence is a matrix of log emissions"
-    kind = "another library's distributions" if family.numeric is None else family.numeric.name.capitalize()
-    covariances = ", with full covariances" * getattr(family.numeric, "is_full", False)
-    return f"{kind}, {counted(getattr(family, 'n_features', 1), 'feature')}{covariances}"
+    if not (table := as_symbols(family)):
+        return printable(family.describe(), 400)
+    listed = f"{counted(table.n_symbols, 'symbol')} ({printable(' '.join(table.symbols[:40]))})"
+    order = table.order if order is None else order
+    return (getattr(table.alphabet, "name", None) or listed) + f", order {order}" * (order > 0)
 
 
 def grids_of(family: Emissions) -> list[Grid]:
-    """A grid for each kind of parameter; none for a family that is not built in."""
-    if isinstance(family, SymbolEmissions):
-        return [symbol_grid(symbols_of(family), family.probabilities)]
-    if (numeric := family.numeric) is None:
-        return []
-    parameters = {name: values for name, values in numeric.parameters.items() if name != "covariances"}
-    if isinstance(numeric, GaussianEmissions | GaussianMixtureEmissions):
-        variances = numeric.covariances.diagonal(0, -2, -1) if numeric.is_full else numeric.covariances
-        parameters["standard deviations"] = np.sqrt(variances)
-    axes = ("component", "feature") if isinstance(numeric, GaussianMixtureEmissions) else ("feature",)
-    return [
-        Grid(name, _headings(axes, values), values.reshape(len(values), -1), name in ("weights", "probabilities"))
-        for name, values in parameters.items()
-    ]
+    """A grid for each kind of parameter; none for another library's distributions."""
+    if table := as_symbols(family):
+        return [symbol_grid(table.symbols, table.probabilities)]
+    own, grids = family.numeric or family, []
+    for key, (title, values) in own.displayed().items():
+        headings = [own.cell_name(key, cell) or "value" for cell in np.ndindex(values.shape[1:])]
+        are_probabilities = own.constraint(key) in (PROBABILITY, PROPORTION, SIMPLEX)
+        grids.append(Grid(title, headings, values.reshape(len(values), -1), are_probabilities))
+    return grids
 
 
 def brief_emissions(family: Emissions) -> list[list[str]]:
     """For each state, the lines that fit inside its node; none if there is too much to say."""
-    grids = grids_of(family)
-    if isinstance(family, SymbolEmissions):
-        return brief_symbols(grids[0], family.order)
-    if not grids or any(len(grid.columns) > 2 for grid in grids):
-        return [[] for _ in range(family.n_states)]
-    if len(grids) == 1:
-        word = "P(1)" if grids[0].are_probabilities else "rate"
-        return [[f"{word} {', '.join(f'{value:.3g}' for value in row)}"] for row in grids[0].values]
-    pairs = np.stack([grid.values for grid in grids[-2:]], -1)
-    return [[f"{mean:.4g} ± {deviation:.3g}" for mean, deviation in state] for state in pairs]
+    if family.emits_symbols:
+        return brief_symbols(grids_of(family)[0], family.order)
+    return [list(map(printable, family.brief(state))) for state in range(family.n_states)]
 
 
 def brief_symbols(grid: Grid, order: int) -> list[list[str]]:
@@ -79,13 +62,6 @@ def _likeliest(symbols: list[str], row: Floats) -> list[str]:
     cells = [f"{printable(symbols[each], 7)}: {probability_text(row[each], 2)}" for each in shown] + ["…"] * is_cut
     width = 3 if len(cells) > 4 else 2
     return ["  ".join(cells[first : first + width]) for first in range(0, len(cells), width)]
-
-
-def _headings(axes: tuple[str, ...], values: Floats) -> list[str]:
-    if values.shape[2:] == (1,):
-        values = values[..., 0]
-    cells = np.ndindex(values.shape[1:])
-    return [", ".join(f"{axis} {index}" for axis, index in zip(axes, cell, strict=False)) for cell in cells]
 
 
 def symbol_grid(symbols: list[str], tables: Floats, are_words: bool = False) -> Grid:

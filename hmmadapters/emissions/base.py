@@ -80,6 +80,8 @@ class Emissions:
         if taken := [key for key in cls.constraints if hasattr(Emissions, key) or key in Emissions.__annotations__]:
             raise InvalidModel(f"a parameter of {cls.__name__} cannot be called {taken[0]!r}, which Emissions uses")
         if not cls.__module__.startswith("hmmadapters."):
+            if spelling(cls.name) in BUILT_IN:
+                raise InvalidModel(f"{cls.name!r} is a built-in family, so {cls.__name__} needs another `name`")
             DEFINED[cls.name] = cls
         elif "constraints" in vars(cls):
             BUILT_IN[spelling(cls.name)] = cls
@@ -181,6 +183,11 @@ class Emissions:
         """The family whose priors `reestimated` applies."""
         return self
 
+    @property
+    def has_binary_tracks(self) -> bool:
+        """Whether these are independent tracks of 0 and 1, for which training has faster ways."""
+        return False
+
     def constraint(self, key: str) -> Constraint:
         return CONSTRAINTS[self.constraints[key]]
 
@@ -194,6 +201,12 @@ class Emissions:
     def with_feature_names(self, names: Sequence[str] | None) -> Self:
         twin = self._copy()
         twin.response_names = checked_names(names, self.n_responses, self.covariates)
+        return twin
+
+    def with_fixed(self, keys: Iterable[str]) -> Self:
+        """A copy in which training leaves these parameters alone too."""
+        twin = self._copy()
+        twin.fixed = self.fixed.union(keys)
         return twin
 
     def with_alphabet(self, alphabet: Alphabet | None) -> "Emissions":
@@ -380,9 +393,9 @@ class Emissions:
         """A parameter's name and values as a summary of a fit gives them."""
         return self.keys[key], self.parameters[key]
 
-    def displayed(self) -> Parameters:
-        """The tables of numbers that a display of the model shows, by title."""
-        return dict(map(self.reported, self.parameters))
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        """For each parameter, the title and the numbers that a display of the model shows."""
+        return {key: self.reported(key) for key in self.parameters}
 
     def cell_name(self, key: str, index: tuple[int, ...]) -> str:
         """Which of a state's values of a parameter this is. Empty if it has only one."""
@@ -392,14 +405,14 @@ class Emissions:
 
     def brief(self, state: int) -> list[str]:
         """A few short lines for the state's node in a diagram."""
-        tables = self.displayed()
+        tables = dict(self.displayed().values())
         if len(tables) > 6 or any(each[state].size > 2 for each in tables.values()):
             return []
         return [f"{key} {', '.join(f'{value:.3g}' for value in each[state].flat)}" for key, each in tables.items()]
 
 
 def spelling(name: str) -> str:
-    return name.lower().replace(" ", "_").replace("-", "_")
+    return name.replace(" ", "_").replace("-", "_")
 
 
 def first_of_each(keys: Iterable[Hashable]) -> list[int]:

@@ -51,8 +51,8 @@ class EvaluatedEmissions(Emissions, ABC):
             return self.numeric.describe()
         return f"another library's distributions, {self.n_features:,} feature{'s' * (self.n_features != 1)}"
 
-    def displayed(self) -> Parameters:
-        return self.numeric.displayed() if self.numeric else {}
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        return {}
 
     def brief(self, state: int) -> list[str]:
         return self.numeric.brief(state) if self.numeric else []

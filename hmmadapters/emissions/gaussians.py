@@ -76,9 +76,9 @@ class _Normals(Emissions):
             return "sd", np.sqrt(self.covariances)
         return key.removesuffix("s"), self.parameters[key]
 
-    def displayed(self) -> Parameters:
-        others = {key: each for key, each in self.parameters.items() if key != "covariances"}
-        return others | {"standard deviations": np.sqrt(self.variances)}
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        tables = {key: (key, each) for key, each in self.parameters.items()}
+        return tables | {"covariances": ("standard deviations", np.sqrt(self.variances))}
 
     def brief(self, state: int) -> list[str]:
         pairs = zip(self.means[state].flat, np.sqrt(self.variances[state]).flat, strict=True)

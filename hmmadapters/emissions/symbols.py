@@ -215,7 +215,7 @@ class SymbolEmissions(Emissions):
         return codes
 
     def describe(self) -> str:
-        return self.alphabet.name if self.alphabet and self.alphabet.name else f"{self.n_symbols:,} symbols"
+        return f"{self.n_symbols:,} symbols"
 
     def reported(self, key: str) -> tuple[str, Floats]:
         return "emission", self.probabilities
@@ -228,3 +228,8 @@ class SymbolEmissions(Emissions):
         if self.alphabet is None:
             return "symbol " + ", ".join(map(str, codes))
         return repr(self.alphabet.decode(np.array(codes)))
+
+
+def as_symbols(emissions: Emissions | None) -> SymbolEmissions | None:
+    """The emissions as a table that is looked up by symbol, if they are one."""
+    return emissions if isinstance(emissions, SymbolEmissions) else None

@@ -77,8 +77,8 @@ class PoissonEmissions(Emissions):
     def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
         return cls(parameters["rate"], ties=ties, **settings)
 
-    def displayed(self) -> Parameters:
-        return self.parameters
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        return {key: (key, each) for key, each in self.parameters.items()}
 
     def brief(self, state: int) -> list[str]:
         return [line.replace("rates", "rate") for line in super().brief(state)]
@@ -100,6 +100,10 @@ class BernoulliEmissions(Emissions):
     ) -> None:
         probabilities = by_feature(probabilities, "probabilities")
         self._set_up({"probabilities": probabilities}, probabilities.shape[1], ties, feature_names)
+
+    @property
+    def has_binary_tracks(self) -> bool:
+        return True
 
     def log_density(self, x: Floats, /, probabilities: Floats) -> Floats:
         return np.where(x > 0, log(probabilities), np.log1p(-probabilities))
@@ -147,8 +151,8 @@ class BernoulliEmissions(Emissions):
     def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
         return cls(parameters["probability"], ties=ties, **settings)
 
-    def displayed(self) -> Parameters:
-        return self.parameters
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        return {key: (key, each) for key, each in self.parameters.items()}
 
     def brief(self, state: int) -> list[str]:
         return [line.replace("probabilities", "P(1)") for line in super().brief(state)]

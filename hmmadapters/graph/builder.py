@@ -55,7 +55,7 @@ class ModelBuilder:
         Args:
             emit: a probability for each symbol, with one more axis for each symbol of context; a mapping from
                 symbols, words or contexts; one symbol or word; numeric parameters by name, such as
-                `{"mean": 0, "variance": 1}`; or a pomegranate distribution.
+                `{"mean": 0, "variance": 1}`; `Emissions` of one state; or a pomegranate distribution.
             start, to: its edge from "begin", and its edges to other states or "end".
             label: the group in which segments are reported.
             duration: how many times it emits before it takes an edge, or a state whose duration it shares.

@@ -11,7 +11,7 @@ from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel
 from ..emissions.base import Emissions
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from .checks import check_graph
 from .compiling import BestRoutes, Compiler
@@ -128,14 +128,14 @@ class Drawing:
             emissions.check(self._compiler.names, check_sums=True)
         except InvalidModel:
             return False
-        if not isinstance(emissions, SymbolEmissions):
+        if not emissions.emits_symbols:
             return True
         again = self.tables.compiled(self.tables.read(emissions), emissions.alphabet)
         return np.allclose(again.probabilities, emissions.probabilities, rtol=1e-6, atol=1e-300)
 
     def admits(self, new: Any, old: Any) -> bool:
         """Whether other compiled emissions can take the place of the `old` ones."""
-        shapes = [(getattr(each, "order", None), getattr(each, "n_symbols", None)) for each in (new, old)]
+        shapes = [(each.order, getattr(each, "n_symbols", None)) for each in (new, old)]
         ties = [getattr(each.numeric or each, "ties", ()) for each in (new, old)]
         return shapes[0] == shapes[1] and ties[0] == ties[1] and self.holds(new)
 
@@ -149,9 +149,9 @@ class Drawing:
         drawing = self.with_probabilities(self._tying(spec.frozen).most_likely(counts, self._by_part(pseudocounts)))
         family = spec.emissions
         if tally is not None and "emissions" not in spec.frozen:
-            if isinstance(family, SymbolEmissions):
-                pooled = family.pooled_counts(tally, 0.0)
-                family = family.updated(self.tables.pooled_counts(family, pooled, pseudocounts["emissions"]))
+            if symbols := as_symbols(family):
+                pooled = symbols.pooled_counts(tally, 0.0)
+                family = symbols.updated(self.tables.pooled_counts(symbols, pooled, pseudocounts["emissions"]))
             else:
                 family = family.reestimated(tally, pseudocounts["emissions"])
         return drawing.applied_to(spec, family)
@@ -179,15 +179,15 @@ class Drawing:
     def log_prior(self, spec: ModelSpec, pseudocounts: Mapping[str, float]) -> float:
         """The sum of pseudocount * log(probability), over what `reestimated` changes apart from numeric emissions."""
         total = self._tying(spec.frozen).log_prior(self._by_part(pseudocounts))
-        if isinstance(spec.emissions, SymbolEmissions) and "emissions" not in spec.frozen:
-            total += pseudocounts["emissions"] * self.tables.log_prior(spec.emissions)
+        if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
+            total += pseudocounts["emissions"] * self.tables.log_prior(symbols)
         return total
 
     def n_parameters(self, spec: ModelSpec) -> int:
         """The free ones, apart from those of numeric emissions."""
         total = self._tying(spec.frozen).n_parameters()
-        if isinstance(spec.emissions, SymbolEmissions) and "emissions" not in spec.frozen:
-            total += self.tables.n_parameters(spec.emissions)
+        if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
+            total += self.tables.n_parameters(symbols)
         return total
 
     def _by_part(self, values: Mapping[str, Any]) -> Any:

@@ -2,18 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..emissions.entries import Description, description_of, entries_of, family_with_keys, from_entries
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, located
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..emissions.base import Emissions, first_of_each
-from ..emissions.named_parameters import family_with_keys, numeric_family
 from ..emissions.symbols import SymbolEmissions, check_table_size
 from .sketch import Shared
+
+
+class Parametrised(NamedTuple):
+    """A state of a family of numbers."""
+
+    family: Description
+    entry: Mapping[str, Any]
+    feature_names: tuple[str, ...] | None = None
 
 
 def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet | None, n_others: int = 0) -> Shared:
@@ -23,7 +31,13 @@ def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet 
     """
     if type(emit).__name__ == "Categorical" and emit.d == 1 and emit._initialized:
         emit = emit.probs[0].tolist()
-    if hasattr(emit, "log_probability") or (alphabet is None and isinstance(emit, Mapping) and family_with_keys(emit)):
+    if isinstance(emit, Emissions):
+        if emit.n_states != 1:
+            raise InvalidModel(f"{name!r} is one state, but its {type(emit).__name__} has {emit.n_states}")
+        emit = Parametrised(description_of(emit), entries_of(emit)[0], emit.feature_names)
+    elif alphabet is None and isinstance(emit, Mapping) and (family := family_with_keys(emit)):
+        emit = Parametrised({"name": family}, emit)
+    if isinstance(emit, Parametrised) or hasattr(emit, "log_probability"):
         if alphabet is not None or length not in (None, 1):
             raise InvalidModel(f"{name!r} emits numbers, which go with neither an alphabet nor a length")
         return Shared(emit)
@@ -98,20 +112,23 @@ def _check_table(name: str, table: Floats, length: int, alphabet: Alphabet | Non
 def numeric_emissions(names: Sequence[str], emissions: Sequence[Shared], min_variance: Any) -> Emissions:
     """One family for the states that emit. A mixture of kinds becomes pomegranate's distributions."""
     values, ties = [each.value for each in emissions], first_of_each(emissions)
-    kinds = [family_with_keys(value) if isinstance(value, Mapping) else None for value in values]
-    if kinds[0] is not None and len(set(kinds)) == 1:
-        if min_variance is not None and "gaussian" not in kinds[0]:
-            raise InvalidModel("min_variance goes with a Gaussian family")
-        family = numeric_family(kinds[0], list(map(dict, values)), names, ties, min_variance)
+    kinds = [(each.family, each.feature_names) if isinstance(each, Parametrised) else None for each in values]
+    if kinds[0] is not None and all(kind == kinds[0] for kind in kinds):
+        description, feature_names = kinds[0]
+        if min_variance is not None:
+            if "gaussian" not in description["name"]:
+                raise InvalidModel("min_variance goes with a Gaussian family")
+            description = {**description, "min_variance": min_variance}
+        family = from_entries(description, [each.entry for each in values], names, ties)
         family.check(names, check_sums=True)
-        return family
+        return family.with_feature_names(feature_names)
     from ..adapters.pomegranate.copies import working_copies
     from ..adapters.pomegranate.emissions import emissions_of
     from ..adapters.pomegranate.numeric import new_distributions
 
     def made(state: int) -> Any:
-        floor = min_variance if "gaussian" in str(kinds[state]) else None
-        return new_distributions(numeric_emissions([names[state]], [emissions[state]], floor))[0].double()  # type: ignore[arg-type]
+        floor = min_variance if "gaussian" in values[state].family["name"] else None
+        return new_distributions(numeric_emissions([names[state]], [emissions[state]], floor))[0].double()
 
     own = {first: working_copies([values[first]])[0] if kinds[first] is None else made(first) for first in set(ties)}
     for first, distribution in own.items():

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..emissions.density import Statistics
+from ..emissions.foreign import EvaluatedEmissions
+from ..emissions.symbols import as_symbols
 from .. import engine
 from ..core.arrays import Floats
-from ..emissions.base import EvaluatedEmissions
-from ..emissions.moments import Moments
-from ..emissions.symbols import SymbolEmissions
-from ..engine import Block, EmissionRows, plan_jobs
+from ..engine.observations import Window
+from ..engine.spans import Span, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
@@ -24,7 +25,7 @@ class Counts:
     start: Floats
     edges: Floats  # in the order of `spec.edges`
     ends: Floats  # how often each state was the last
-    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Moments or a library's Tally
+    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a library's Tally
 
     def add_boundaries(self, block: Block, posteriors: Floats, weights: Floats) -> None:
         if block.opens:
@@ -33,34 +34,34 @@ class Counts:
             self.ends += weights @ posteriors[block.bounds[1:] - 1]
 
 
-class _MomentTally:
-    """One thread's moments of a numeric family."""
+class _RunningStatistics:
+    """One thread's sufficient statistics of a family of numbers."""
 
     def __init__(self, numeric: NumericInputs) -> None:
         self.numeric = numeric
-        self.moments: Moments | None = None
+        self.total: Statistics | None = None
 
-    def add(self, moments: Moments) -> None:
-        self.moments = moments if self.moments is None else self.moments.merged(moments)
+    def add(self, more: Statistics) -> None:
+        self.total = more if self.total is None else self.total.merged(more)
 
 
-def handed_over(spec: ModelSpec, moments: Any, tally: Any = None) -> Any:
-    """What the emissions learn from: these moments, or their own library's tally with them added."""
+def handed_over(spec: ModelSpec, statistics: Any, tally: Any = None) -> Any:
+    """What the emissions learn from: these statistics, or their own library's tally with them added."""
     family = spec.emissions
     if not isinstance(family, EvaluatedEmissions):
-        return moments
+        return statistics
     tally = family.new_tally() if tally is None else tally
-    tally.add_moments(family.numeric, moments)
+    tally.add_moments(family.numeric, statistics)
     return tally
 
 
 def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None) -> Counts:
     """Zeros. Emissions that evaluate themselves go on counting into `tally`, or into a new one."""
     family = spec.emissions
-    if isinstance(family, SymbolEmissions):
-        tally = np.zeros((family.n_rows, spec.n_states))
+    if symbols := as_symbols(family):
+        tally = np.zeros((symbols.n_rows, spec.n_states))
     elif numeric:
-        tally = _MomentTally(numeric)
+        tally = _RunningStatistics(numeric)
     elif tally is None and isinstance(family, EvaluatedEmissions):
         tally = family.new_tally()
     return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
@@ -74,10 +75,10 @@ def _add_emissions(
     counts: Counts, batch: Batch, block: Block, emissions: EmissionRows, posteriors: Floats, weights: Floats
 ) -> None:
     if isinstance(counts.emissions, np.ndarray):
-        emissions.add_by_row(block, posteriors, weights, counts.emissions)
-    elif isinstance(counts.emissions, _MomentTally):
+        window.add_by_row(span, posteriors, weights, counts.emissions)
+    elif isinstance(counts.emissions, _RunningStatistics):
         density, values = counts.emissions.numeric
-        counts.emissions.add(density.moments(values[block.positions], _weighted(block, posteriors, weights)))
+        counts.emissions.add(density.statistics(values[span.positions], _weighted(span, posteriors, weights)))
     else:
         counts.emissions.add(batch.values[block.positions], _weighted(block, posteriors, weights))
 
@@ -89,8 +90,8 @@ def _merged(counts: Counts, more: Counts) -> Counts:
     counts.ends += more.ends
     if isinstance(counts.emissions, np.ndarray):
         counts.emissions += more.emissions
-    elif isinstance(counts.emissions, _MomentTally):
-        counts.emissions.add(more.emissions.moments)
+    elif isinstance(counts.emissions, _RunningStatistics):
+        counts.emissions.add(more.emissions.total)
     return counts
 
 
@@ -110,7 +111,7 @@ def expected_counts(
         return counts
 
     # Another library's tally cannot be shared or undone.
-    is_ours = numeric or isinstance(spec.emissions, SymbolEmissions)
+    is_ours = numeric or spec.emissions.emits_symbols
     parts = engine.reduce_smoothed(
         count,
         _merged if is_ours else None,
@@ -126,7 +127,7 @@ def expected_counts(
         by_job.append(part)
     require_possible(scores := engine.Scores.joined(by_job), batch)
     if numeric:
-        total.emissions = handed_over(spec, total.emissions.moments, tally)
+        total.emissions = handed_over(spec, total.emissions.total, tally)
     return total, scores.log_probabilities
 
 
@@ -142,5 +143,5 @@ def given_counts(
             counts.add_boundaries(block, posteriors, block_weights)
             _add_emissions(counts, batch, block, observations.emissions(block), posteriors, block_weights)
     if numeric:
-        counts.emissions = handed_over(spec, counts.emissions.moments, tally)
+        counts.emissions = handed_over(spec, counts.emissions.total, tally)
     return counts

@@ -8,32 +8,22 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from ..emissions.density import Density
+from ..emissions.symbols import as_symbols
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InputError
-from ..emissions.base import EvaluatedEmissions
-from ..emissions.densities import Density, Independent, density_of
-from ..emissions.symbols import SymbolEmissions
-from ..engine import (
-    Block,
-    Chain,
-    ConstrainedObservations,
-    EmissionTable,
-    FeatureObservations,
-    MatrixObservations,
-    Observations,
-    Scores,
-    SymbolObservations,
-)
+from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
+from ..engine.observations import ConstrainedObservations, EmissionTable, FeatureObservations
+from ..engine.spans import Span
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
-_TABLES: WeakKeyDictionary[SymbolEmissions, dict[int, EmissionTable]] = WeakKeyDictionary()
 
 
 class NumericInputs(NamedTuple):
-    """A batch that the kernels for numeric emissions can evaluate."""
+    """A batch that one of our own families of numbers can evaluate."""
 
     density: Density
     values: NDArray[Any]
@@ -49,7 +39,7 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
             values = family.encode(values)
         except InputError:  # such as a variance of 0 or a count of 2.5, which each library treats in its own way
             return None
-    return NumericInputs(density_of(family), values)
+    return NumericInputs(family.density(), values)
 
 
 def chain_of(spec: ModelSpec) -> Chain:
@@ -70,15 +60,10 @@ def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None
 
 def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None) -> Observations:
     family = spec.emissions
-    if isinstance(family, SymbolEmissions):
-        shape, prepared = (family.n_symbols, family.n_codes, family.order), _TABLES.setdefault(family, {})
-        return SymbolObservations(family.log_table, batch.values, batch.bounds, *shape, prepared)
+    if symbols := as_symbols(family):
+        return symbols.observations(batch.values, batch.bounds)
     if numeric := numeric or numeric_inputs(spec, batch):
-        density, values = numeric
-        if isinstance(density, Independent):
-            return FeatureObservations(lambda start, stop: density.source(values[start:stop]), batch.bounds)
-        return MatrixObservations(lambda start, stop: density.logs(values[start:stop]), batch.bounds, spec.n_states)
-    assert isinstance(family, EvaluatedEmissions)
+        return numeric.density.observations(numeric.values, batch.bounds)
     return MatrixObservations(
         lambda start, stop: family.log_probabilities(batch.values[start:stop]), batch.bounds, spec.n_states
     )

@@ -1,13 +1,11 @@
-"""Bernoulli tracks show few distinct patterns, so a long E step can treat each pattern as a symbol."""
+"""Tracks of 0 and 1 show few distinct patterns, so a long E step can treat each pattern as a symbol."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..emissions.densities import density_of
 from ..emissions.symbols import SymbolEmissions
-from ..emissions.tracks import BernoulliEmissions
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .counting import Counts, expected_counts
@@ -27,7 +25,7 @@ class Patterns:
     def of(spec: ModelSpec, batch: Batch) -> "Patterns | None":
         """None where this would not pay."""
         values = batch.values
-        if type(spec.emissions) is not BernoulliEmissions or len(values) < _MIN_POSITIONS:
+        if not spec.emissions.has_binary_tracks or len(values) < _MIN_POSITIONS:
             return None
         if values.shape[1] > _MAX_TRACKS or spec.drawing is not None:
             return None
@@ -43,11 +41,10 @@ class Patterns:
 
     def expected_counts(self, spec: ModelSpec, weights: Floats, threads: int | None) -> tuple[Counts, Floats]:
         """As `counting.expected_counts` gives them for the tracks themselves."""
-        assert isinstance(spec.emissions, BernoulliEmissions)
-        density = density_of(spec.emissions)
+        density = spec.emissions.density()
         table = _LogTable(density.logs(self.rows))
         counts, scores = expected_counts(spec.replace(emissions=table), self.batch, weights, threads=threads)
-        counts.emissions = density.moments(self.rows, counts.emissions[: len(self.rows)])
+        counts.emissions = density.statistics(self.rows, counts.emissions[: len(self.rows)])
         return counts, scores
 
 

@@ -12,7 +12,6 @@ from ..core.errors import InputError, check_count
 from ..display.bins import Bins, binned_path
 from ..display.observations import spelt
 from ..display.text import N_COLOURS, colour
-from ..emissions.symbols import SymbolEmissions
 from ..inference import inference
 from ..inference.backend import Backend
 from ..inference.routes import best_named_paths
@@ -94,7 +93,7 @@ def draw_tracks(
     """`bins` has a lane for each label, and `paths` hold the index of a label for each position."""
     names = Labelling(spec).names
     chosen = _chosen(labels, names)
-    data = None if batch is None or isinstance(spec.emissions, SymbolEmissions) else _binned_values(batch, bins)
+    data = None if batch is None or spec.emissions.emits_symbols else _binned_values(batch, bins)
     has_letters = batch is not None and data is None and bins.end - bins.start <= MAX_LETTERS
     as_map = len(chosen) > N_COLOURS
     heights = [0.3] * has_letters + [1.1] * (0 if data is None else len(data.least))

@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..emissions.priors import weighted_logs
 from ..core.arrays import Floats
 from ..core.errors import InputError
-from ..emissions.base import Emissions
-from ..emissions.gaussians import GaussianMixtureEmissions
-from ..emissions.symbols import SymbolEmissions
-from ..emissions.tracks import BernoulliEmissions
 from ..spec.model import ModelSpec
 
 
@@ -41,14 +38,14 @@ class Pseudocounts(NamedTuple):
         if spec.drawing is not None:
             total = spec.drawing.log_prior(spec, self._asdict())
         else:
-            total = 0.0 if "start" in spec.frozen else _weighted_logs(self.start, spec.start)
+            total = 0.0 if "start" in spec.frozen else weighted_logs(self.start, spec.start)
             if "transitions" not in spec.frozen:
-                total += _weighted_logs(self.transitions, spec.edges.probabilities)
+                total += weighted_logs(self.transitions, spec.edges.probabilities)
                 if spec.ends is not None and "ends" not in spec.frozen:
-                    total += _weighted_logs(self.ends, spec.ends)
-        is_in_drawing = spec.drawing is not None and isinstance(spec.emissions, SymbolEmissions)
-        if "emissions" not in spec.frozen and not is_in_drawing:
-            total += _emission_log_prior(self.emissions, spec.emissions.trained_as)
+                    total += weighted_logs(self.ends, spec.ends)
+        is_in_drawing = spec.drawing is not None and spec.emissions.emits_symbols
+        if "emissions" not in spec.frozen and not is_in_drawing and (family := spec.emissions.trained_as):
+            total += family.log_prior(self.emissions)
         return float(total)
 
 
@@ -57,28 +54,22 @@ def check_amount(name: str, value: Any, hint: str = "") -> None:
         raise InputError(f"{name} must be a finite number of at least 0, not {value!r}{hint}")
 
 
-def chances_of(family: Emissions | None) -> Floats | None:
-    """The probabilities of a family that take pseudocounts, if it has any."""
-    if isinstance(family, SymbolEmissions | BernoulliEmissions):
-        return family.probabilities
-    return family.weights if isinstance(family, GaussianMixtureEmissions) else None
-
-
 def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
-    name, chances = f"pseudocount[{part!r}]", chances_of(family := spec.emissions.trained_as)
+    name, family = f"pseudocount[{part!r}]", spec.emissions.trained_as
+    emission_shape = None if family is None else family.pseudocount_shape
     try:
         array = np.array(value, np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a number, or numbers in rows of equal length") from None
     if not np.all((array >= 0) & (array < np.inf)):
         raise InputError(f"{name} must be finite and at least 0")
-    if part == "emissions" and chances is None and array.any():
+    if part == "emissions" and emission_shape is None and array.any():
         raise InputError(f"{name} needs symbols, Bernoulli tracks or mixture weights, which this model does not have")
     if not array.ndim or not array.any():
         return float(array.max(initial=0.0))
     if spec.drawing is not None:
         raise InputError(f"{name} must be one number for a drawn model, not an array")
-    shape = chances.shape if part == "emissions" and chances is not None else (spec.n_states,)
+    shape = emission_shape if part == "emissions" and emission_shape is not None else (spec.n_states,)
     shape *= 2 if part == "transitions" else 1
     if part == "emissions" and shape[1:] == (1,) and array.shape == shape[:1]:
         array = array[:, None]  # one feature, whose axis may be left out
@@ -89,23 +80,3 @@ def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
     if part == "emissions" and not np.array_equal(array, array[list(family.ties)]):  # type: ignore[union-attr]
         raise InputError(f"{name} differs between states whose emissions are tied")
     return array[spec.edges.sources, spec.edges.targets] if part == "transitions" else array
-
-
-def _is_zero(pseudocounts: Any) -> bool:
-    return isinstance(pseudocounts, float) and not pseudocounts
-
-
-def _weighted_logs(pseudocounts: Any, probabilities: Floats) -> float:
-    """A probability of zero is part of the structure, and has no prior."""
-    if _is_zero(pseudocounts):
-        return 0.0
-    return float((pseudocounts * np.log(np.where(probabilities > 0, probabilities, 1.0))).sum())
-
-
-def _emission_log_prior(pseudocounts: Any, family: Any) -> float:
-    if _is_zero(pseudocounts) or (chances := chances_of(family)) is None:
-        return 0.0
-    rows = sorted(set(family.ties))  # tied states share one prior
-    pseudocounts = pseudocounts if isinstance(pseudocounts, float) else pseudocounts[rows]
-    total = _weighted_logs(pseudocounts, chances[rows])
-    return total + _weighted_logs(pseudocounts, 1 - chances[rows]) if isinstance(family, BernoulliEmissions) else total

@@ -1,6 +1,6 @@
 """The distributions of a pomegranate model, as an emission family."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -9,17 +9,19 @@ import torch
 from numpy.typing import NDArray
 from pomegranate.distributions import Categorical
 
+from ...emissions.foreign import EvaluatedEmissions
+from ...emissions.free_parameters import FreeParameters
+from .family_distribution import FamilyDistribution
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel, InvalidSequence
-from ...emissions.base import Emissions, EvaluatedEmissions, first_of_each
+from ...emissions.base import Emissions, first_of_each
 from ...emissions.moments import Moments
-from ...emissions.numeric import NumericEmissions
 from ...emissions.symbols import SymbolEmissions
 from .copies import distinct, refresh, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
 from .markov_categorical import MarkovCategorical
-from .numeric import add_moments, numeric_family, plain_update, trains_plainly, write_parameters
+from .numeric import add_moments, column_names, numeric_family, plain_update, trains_plainly, write_parameters
 from .tensors import as_array
 
 
@@ -42,11 +44,15 @@ def _ties(distributions: Sequence[Any]) -> list[int]:
     return first_of_each(map(id, distributions))
 
 
+def _learning(distributions: Sequence[Any], states: Iterable[int] | None) -> list[int]:
+    return [at for at in (range(len(distributions)) if states is None else states) if not distributions[at].frozen]
+
+
 class TabulatedDistributions(SymbolEmissions):
     """Categorical distributions of one feature. Training respects their ties, pseudocounts, inertia and freezing."""
 
     def __init__(self, distributions: Sequence[Any], tables: list[Floats], alphabet: Alphabet | None) -> None:
-        super().__init__(tables, alphabet, _ties(distributions))
+        super().__init__(tables, alphabet, _ties(distributions), feature_names=column_names(distributions))
         self._originals = list(distributions)  # copied only when needed, since most calls just read the table
 
     @torch.no_grad()
@@ -57,6 +63,9 @@ class TabulatedDistributions(SymbolEmissions):
             twin.probs.copy_(torch.tensor(self.probabilities[states[0]]))
             refresh(twin)
         return copies
+
+    def n_parameters(self, states: Iterable[int] | None = None) -> int:
+        return super().n_parameters(_learning(self._originals, states))
 
     @staticmethod
     def add_counts(distributions: Sequence[Any], pooled_counts: Floats) -> None:
@@ -82,7 +91,7 @@ class DistributionTally:
         for distribution, states in distinct(self.distributions):
             add_values(distribution, values, weights[:, states].sum(1))
 
-    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+    def add_moments(self, family: Emissions, moments: Moments) -> None:
         add_moments(self.distributions, moments)
 
 
@@ -91,7 +100,7 @@ class EvaluatedDistributions(EvaluatedEmissions):
 
     def __init__(self, distributions: Sequence[Any]) -> None:
         self.distributions, self.n_states = working_copies(distributions), len(distributions)
-        self.n_features = distributions[0].d
+        self.n_features, self.response_names = distributions[0].d, column_names(distributions)
 
     def copies(self) -> list[Any]:
         return working_copies(self.distributions)
@@ -115,10 +124,10 @@ class EvaluatedDistributions(EvaluatedEmissions):
     def new_tally(self) -> Any:
         return DistributionTally(self.copies())
 
-    def reestimated(self, tally: Any, pseudocount: float) -> Emissions:
-        return _updated(tally.distributions, None)
+    def reestimated(self, statistics: Any, pseudocount: float) -> Emissions:
+        return _updated(statistics.distributions, None)
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
             visits = np.bincount(path, minlength=self.n_states).tolist()
@@ -145,19 +154,20 @@ class _DeferredTally:
     def add(self, values: NDArray[Any], weights: Floats) -> None:
         self.in_copies.add(values, weights)
 
-    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+    def add_moments(self, family: Emissions, moments: Moments) -> None:
         self.moments = moments if self.moments is None else self.moments.merged(moments)
 
 
 class NumericDistributions(EvaluatedDistributions):
     """Distributions that equal a built-in family. Their own code is kept for values that the family refuses."""
 
-    def __init__(self, distributions: Sequence[Any], family: NumericEmissions) -> None:
+    def __init__(self, distributions: Sequence[Any], family: Emissions) -> None:
         self.n_states, self.n_features, self._family = family.n_states, family.n_features, family
         self._originals = list(distributions)  # copied only when needed, since most calls just read the family
+        self.response_names, self.covariates = family.response_names, family.covariates
 
     @property
-    def numeric(self) -> NumericEmissions:
+    def numeric(self) -> Emissions:
         return self._family
 
     @property
@@ -174,7 +184,26 @@ class NumericDistributions(EvaluatedDistributions):
         write_parameters(copies, self._family)
         return copies
 
+    def n_parameters(self, states: Iterable[int] | None = None) -> int:
+        return self._family.n_parameters(_learning(self._originals, states))
+
+    def free_parameters(self) -> FreeParameters:
+        return self._family.free_parameters() if self.trained_as else super().free_parameters()
+
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
+        return self._family.sample(path, rng, covariates) if self._is_ours else super().sample(path, rng)
+
+    @property
+    def _is_ours(self) -> bool:
+        """Whether the distributions only wrap the family, and have no code of their own."""
+        return isinstance(self._originals[0], FamilyDistribution)
+
+    def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
+        return self._family.encode_column(name, column)
+
     def encode(self, sequence: Any) -> NDArray[Any]:
+        if self._is_ours:
+            return self._family.encode(sequence)
         values = super().encode(sequence)
         if values.dtype.kind == "f" and (missing := np.isnan(np.ma.getdata(values))).any():
             return np.ma.masked_array(values, missing)
@@ -191,7 +220,20 @@ class NumericDistributions(EvaluatedDistributions):
         return super().reestimated(tally.in_copies, pseudocount)
 
 
+def update_all(distributions: Sequence[Any]) -> None:
+    """Set a model's distributions from their counts. The states of one family may share parameters, so go together."""
+    statistics = getattr(distributions[0], "joint_statistics", None)
+    if statistics is None or (family := numeric_family(distributions, _ties(distributions))) is None:
+        for distribution, _ in distinct(distributions):
+            update(distribution)
+        return
+    if any(each.frozen for each in distributions):
+        family = family.with_fixed(family.shared)
+    family = family.reestimated(statistics, 0.0)
+    for distribution, states in distinct(distributions):
+        distribution.learn(family, states[0])
+
+
 def _updated(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:
-    for distribution, _ in distinct(distributions):
-        update(distribution)
+    update_all(distributions)
     return emissions_of(distributions, alphabet)

@@ -8,12 +8,13 @@ import torch
 from pomegranate.distributions import Bernoulli, Normal, Poisson
 from pomegranate.gmm import GeneralMixtureModel
 
+from ...emissions.base import Emissions
+from .family_distribution import FamilyDistribution, joined
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...emissions.covariances import flatness, variances_of
 from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ...emissions.moments import Moments
-from ...emissions.numeric import NumericEmissions
 from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from .copies import distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
@@ -22,16 +23,24 @@ from .tensors import as_array
 _LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32
 
 
-def numeric_family(distributions: Sequence[Any], ties: list[int]) -> NumericEmissions | None:
+def numeric_family(distributions: Sequence[Any], ties: list[int]) -> Emissions | None:
     """The family that equals these distributions, if there is one."""
     try:
-        return _family(distributions, ties)
+        family = _family(distributions, ties)
+        return family and (family if family.feature_names else family.with_feature_names(column_names(distributions)))
     except InvalidModel:  # their shapes differ
         return None
 
 
-def _family(distributions: Sequence[Any], ties: list[int]) -> NumericEmissions | None:
+def column_names(distributions: Sequence[Any]) -> tuple[str, ...] | None:
+    """The `feature_names` of the emissions that the distributions were made from."""
+    return next(filter(None, (vars(each).get("feature_names") for each in distributions)), None)
+
+
+def _family(distributions: Sequence[Any], ties: list[int]) -> Emissions | None:
     kinds = set(map(type, distributions))
+    if kinds == {FamilyDistribution}:
+        return joined(distributions, ties)
     if kinds == {Poisson}:
         return PoissonEmissions([as_array(each.lambdas) for each in distributions], ties=ties)
     if kinds == {Bernoulli}:
@@ -63,7 +72,7 @@ def _means_and_covariances(normals: Sequence[Any]) -> tuple[Floats, Floats]:
     return np.array(means), np.array(spreads)
 
 
-def new_distributions(family: NumericEmissions) -> list[Any]:
+def new_distributions(family: Emissions) -> list[Any]:
     """In float64, and shared among tied states. They are filled in after, since constructors refuse too much."""
     ones = torch.ones(family.n_features)
 
@@ -72,23 +81,28 @@ def new_distributions(family: NumericEmissions) -> list[Any]:
         made.variance_floor = np.array(family.min_variance)  # type: ignore[attr-defined]
         return made
 
-    def placeholder() -> Any:
+    def placeholder(state: int) -> Any:
+        if type(family) not in (GaussianEmissions, GaussianMixtureEmissions, PoissonEmissions, BernoulliEmissions):
+            return FamilyDistribution(family.taken([state]))
         if isinstance(family, GaussianMixtureEmissions):
             return GeneralMixtureModel([normal(family.is_full) for _ in range(family.n_components)])
         if isinstance(family, GaussianEmissions):
             return normal(family.is_full)
         return Poisson(ones.clone()) if isinstance(family, PoissonEmissions) else Bernoulli(ones / 2)
 
-    own = {first: placeholder().double() for first in set(family.ties)}
+    own = {first: placeholder(first).double() for first in set(family.ties)}
     made = [own[first] for first in family.ties]
     write_parameters(made, family)
     return made
 
 
 @torch.no_grad()
-def write_parameters(distributions: Sequence[Any], family: NumericEmissions) -> None:
+def write_parameters(distributions: Sequence[Any], family: Emissions) -> None:
     for distribution, (state, *_) in distinct(distributions):
-        if isinstance(family, GaussianMixtureEmissions):
+        if isinstance(distribution, FamilyDistribution):
+            for own, values in zip(distribution.values, family.parameters.values(), strict=True):
+                own.copy_(torch.tensor(values[state]))
+        elif isinstance(family, GaussianMixtureEmissions):
             distribution.priors.copy_(torch.tensor(family.weights[state]))
             for each in zip(distribution.distributions, family.means[state], family.covariances[state], strict=True):
                 _write_normal(*each)
@@ -124,6 +138,9 @@ def _write_normal(normal: Any, mean: Floats, covariance: Floats) -> None:
 @torch.no_grad()
 def add_moments(distributions: Sequence[Any], moments: Moments) -> None:
     """Add to the counts that the distributions keep, as their own `summarize` would."""
+    if isinstance(first := distributions[0], FamilyDistribution):
+        first.joint_statistics = moments if first.joint_statistics is None else first.joint_statistics.merged(moments)
+        return
     sums = {"_w_sum": moments.counts, "_xw_sum": moments.counts * moments.means, "_xxw_sum": moments.scatter_about(0.0)}
     for distribution, states in distinct(distributions):
         widen_counts(distribution)
@@ -151,10 +168,12 @@ def trains_plainly(distributions: Sequence[Any]) -> bool:
 
 
 def plain_update(
-    distributions: Sequence[Any], family: NumericEmissions, moments: Moments, pseudocount: float
-) -> NumericEmissions | None:
+    distributions: Sequence[Any], family: Emissions, moments: Moments, pseudocount: float
+) -> Emissions | None:
     """What `distributions.update` would give; None near a collapse, if its rules and the family's differ there."""
     new = family.reestimated(moments, pseudocount)
+    if isinstance(distributions[0], FamilyDistribution):
+        return new
     if isinstance(new, GaussianEmissions | GaussianMixtureEmissions):
         if _floor([part for each in distributions for part in parts(each) if isinstance(part, Normal)]) is not None:
             return new
@@ -163,5 +182,5 @@ def plain_update(
         return None if is_floored or (new.is_full and flatness(normals.covariances).min() < _LEAST_FLATNESS) else new
     (values,), is_visited = new.parameters.values(), moments.pooled(new.ties).visits[:, None] > 0
     if isinstance(new, PoissonEmissions):
-        return PoissonEmissions(np.where(is_visited, values.clip(LEAST_RATE), values), ties=new.ties)
-    return BernoulliEmissions(np.where(is_visited, values.clip(MARGIN, 1 - MARGIN), values), ties=new.ties)
+        return new.with_parameters({"rates": np.where(is_visited, values.clip(LEAST_RATE), values)})
+    return new.with_parameters({"probabilities": np.where(is_visited, values.clip(MARGIN, 1 - MARGIN), values)})

@@ -6,37 +6,49 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ...emissions.base import Emissions
+from ...emissions.entries import description_of, entries_of
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel, UnsupportedModel
-from ...emissions.named_parameters import numeric_entries
-from ...emissions.symbols import SymbolEmissions
 from ...graph.durations import Duration
 from ...graph.states import BEGIN, END
 from ...spec.model import ModelSpec
 from .schema import DURATIONS, FORMAT, spelled_words
 
 _VERSION_1_KEYS = {"name", "label", "start", "end", "transitions", "emissions"}
+_VERSION_1_FAMILIES = ("gaussian", "gaussian mixture", "poisson", "bernoulli")
 
 
 def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The version is the oldest that can hold the model."""
     family = spec.emissions.numeric or spec.emissions
-    if family.numeric is None and not isinstance(family, SymbolEmissions):
+    if family.numeric is None and not family.emits_symbols:
         raise UnsupportedModel(
-            "model files hold emissions of symbols, and Gaussian, Gaussian mixture, Poisson or Bernoulli ones that are "
-            "alike in all states; use pickle or torch.save for this model"
+            "model files hold emissions of one family, and not another library's distributions or a mix of kinds; "
+            "use pickle or torch.save for this model"
         )
     family.check(spec.state_names, check_sums=False)
     is_drawn = spec.drawing is not None and spec.drawing.holds(family)
     header, states = _drawn(spec, family) if is_drawn else _plain(spec, family)
     if family.alphabet is not None:
         header["alphabet"] = family.alphabet.name or family.alphabet.symbols
+    if family.feature_names is not None:
+        header["features"] = family.feature_names
     if spec.frozen:
         header["frozen"] = sorted(spec.frozen)
     states = [{key: value for key, value in state.items() if value is not None} for state in states]
     version = 2 if is_drawn or any(state.keys() - _VERSION_1_KEYS for state in states) else 1
+    if "features" in header or header.get("family") not in (None, *_VERSION_1_FAMILIES):
+        version = 3
     return {"format": FORMAT, "version": version, **header}, states
+
+
+def _numeric(family: Emissions) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """What goes in the header, and each state's emissions."""
+    description = description_of(family)
+    floor = {"min_variance": description.pop("min_variance")} if "min_variance" in description else {}
+    return {"family": description if len(description) > 1 else family.name, **floor}, entries_of(family)
 
 
 def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -47,7 +59,7 @@ def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
             {at: _by_context(family.probabilities[at], family.alphabet) for at in set(family.ties)},
         )
     else:
-        header, emissions = numeric_entries(family)  # type: ignore[assignment]
+        header, emissions = _numeric(family)  # type: ignore[assignment]
     try:
         spec.replace(emissions=family, check_sums=True)
     except InvalidModel:
@@ -77,7 +89,7 @@ def _drawn(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
             for at, table in drawing.tables.read(family).items()
         }
     else:
-        header, by_node = numeric_entries(family)
+        header, by_node = _numeric(family)
         by_name = dict(zip(spec.part_of, by_node, strict=True))
         emissions = {at: by_name.get(state.name) for at, state in enumerate(drawing.states)}
     try:

@@ -5,12 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ...emissions.entries import Description, from_entries
+from ...graph.emissions import Parametrised
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import InvalidModel, located
 from ...core.limits import MAX_ORDER
-from ...emissions.named_parameters import family_with_keys, numeric_family
 from ...emissions.symbols import SymbolEmissions
 from ...graph.builder import ModelBuilder
 from ...graph.states import BEGIN, END
@@ -19,9 +20,19 @@ from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_
 
 
 def as_spec(model: Model) -> ModelSpec:
+    spec = _unnamed(model)
+    return spec if model.features is None else spec.replace(emissions=spec.emissions.with_feature_names(model.features))
+
+
+def _family(model: Model) -> Description:
+    description = dict(model.family) if isinstance(model.family, dict) else {"name": model.family}
+    return description if model.min_variance is None else {**description, "min_variance": model.min_variance}
+
+
+def _unnamed(model: Model) -> ModelSpec:
     if not (states := model.states):
         raise InvalidModel("the model has no states")
-    if model.min_variance is not None and "gaussian" not in (model.family or ""):
+    if model.min_variance is not None and "gaussian" not in str(model.family):
         raise InvalidModel("min_variance goes with a Gaussian family")
     if model.family is not None and model.alphabet is not None:
         raise InvalidModel(f"{model.family} emissions are numbers, and have no alphabet")
@@ -42,7 +53,7 @@ def as_spec(model: Model) -> ModelSpec:
         _edges(states),
         SymbolEmissions(entries, alphabet, ties)  # type: ignore[arg-type]
         if model.family is None
-        else numeric_family(model.family, entries, names, ties, model.min_variance),
+        else from_entries(_family(model), entries, names, ties),
         None if all(state.end is None for state in states) else [state.end or 0.0 for state in states],
         state_names=names,
         labels=[state.label or state.part_of or state.name for state in states],
@@ -55,11 +66,11 @@ def as_spec(model: Model) -> ModelSpec:
 def _drawn(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) -> ModelSpec:
     if not model.normalised or any(state.part_of for state in model.states):
         raise InvalidModel('"normalised" and "part_of" go with plain states of one order only')
-    builder = ModelBuilder(alphabet, min_variance=model.min_variance, drop_tiny_routes=model.drop_tiny_routes)
+    builder = ModelBuilder(alphabet, drop_tiny_routes=model.drop_tiny_routes)
     for state in model.states:
         name, emit, duration = state.name, emitted.get(state.name), state.duration
-        if model.family and emit is not None and family_with_keys(emit) != model.family:
-            raise InvalidModel(f"the emissions of {name!r} are not the parameters of the family {model.family!r}")
+        if model.family and emit is not None:
+            emit = Parametrised(_family(model), emit)
         if not isinstance(duration, str | None):
             with located(f"the duration of {name!r}"):
                 duration = DURATIONS[type(duration)](*msgspec.structs.astuple(duration))

@@ -1,16 +1,17 @@
 """What a model file may hold, and how it spells alphabets and words."""
 
 import itertools
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
 from ...core.alphabets import BUILT_IN, Alphabet
 from ...core.errors import InvalidModel
-from ...emissions.named_parameters import Numbers
 from ...graph.durations import Empirical, Minimum, NegativeBinomial
 
-FORMAT, VERSION = "hmmadapters-model", 2
+FORMAT, VERSION = "hmmadapters-model", 3
+
+Numbers: TypeAlias = float | list[float | list[float | list[float]]]
 
 
 class Header(msgspec.Struct):
@@ -53,7 +54,8 @@ class State(msgspec.Struct, forbid_unknown_fields=True):
 class Model(Header, forbid_unknown_fields=True):
     states: list[State]
     alphabet: str | list[str] | None = None
-    family: str | None = None
+    family: str | dict[str, Any] | None = None  # a name, or an object of "name" and the family's settings
+    features: list[str] | None = None
     min_variance: float | list[float] | None = None
     empty: float | None = None
     drop_tiny_routes: bool = False

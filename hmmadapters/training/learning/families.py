@@ -5,25 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from ...emissions.entries import family_named
+from ...emissions.foreign import GivenLogEmissions
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidSequence, check_count
 from ...emissions.base import Emissions
-from ...emissions.gaussians import DEFAULT_SHRINKAGE, GaussianEmissions, GaussianMixtureEmissions
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
-from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode, plain
 
-FAMILIES = ("symbols", "gaussian", "mixture", "poisson", "bernoulli")
-MAX_STATES, MAX_COMPONENTS, MAX_FULL_FEATURES = 1000, 100, 200
+MAX_STATES = 1000
 _MAX_WHOLE_SYMBOLS = 1 << 16
 
 
 def flat_model(
     sequences: Any,
     n_states: int,
-    family: str | None = None,
+    family: Any = None,
     alphabet: Any = None,
     order: int = 0,
     covariance: str = "diagonal",
@@ -32,8 +31,8 @@ def flat_model(
     """The model, and the sequences as it reads them."""
     _check_size("n_states", n_states, MAX_STATES)
     check_count("order", order, minimum=0)
-    if family not in (None, *FAMILIES):
-        raise InputError(f"family must be one of {list(FAMILIES)}, not {family!r}")
+    if family is not None:
+        _family_class(family)
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
     sequences = plain(sequences)  # which reads a generator once and for all
@@ -60,10 +59,15 @@ def flat_model(
     else:
         values = _numbers(sequences, items)
         family = family or _family_of(values)
-        values = values if family == "bernoulli" else np.asarray(values, np.float64)  # tracks may be a genome long
-        emissions = _flat_numbers(family, values, n_states, covariance, n_components)
+        emissions = _flat_numbers(_family_class(family), values, n_states, covariance, n_components)
     evenly = np.full((n_states, n_states), 1 / n_states)
     return ModelSpec(evenly[0], evenly, emissions), encode(sequences, emissions)
+
+
+def _family_class(family: Any) -> type[Emissions]:
+    if isinstance(family, type) and issubclass(family, Emissions):
+        return family
+    return family_named("gaussian mixture" if family == "mixture" else family)
 
 
 def _check_size(name: str, value: Any, limit: int) -> None:
@@ -125,7 +129,7 @@ def _numbers(sequences: Any, items: list[Any]) -> Floats:
         n_features = np.size(first[0])
     if not n_features:
         raise InvalidSequence("the sequence is empty")
-    reader = GaussianEmissions(np.zeros((1, n_features)), np.ones((1, n_features)))  # which takes any number
+    reader = family_named("gaussian").flat(np.zeros((1, n_features)), 1)  # which takes any number
     return encode(sequences, reader).values
 
 
@@ -140,35 +144,10 @@ def _family_of(values: Floats) -> str:
     )
 
 
-def _flat_numbers(family: str, values: Floats, n_states: int, covariance: str, n_components: int | None) -> Emissions:
-    shape = (n_states, values.shape[1])
+def _flat_numbers(
+    family: type[Emissions], values: Floats, n_states: int, covariance: str, n_components: int | None
+) -> Emissions:
     if (unseen := np.isnan(values).all(0)).any():
         raise InvalidSequence(f"feature {int(unseen.argmax())} is missing at every position")
-    if family == "bernoulli":
-        return BernoulliEmissions(np.full(shape, 0.5))
-    if family == "poisson":
-        return PoissonEmissions(np.ones(shape))
-    means, floor = np.nanmean(values, 0), _variance_floor(values)
-    spread = np.maximum(np.nanvar(values, 0), floor)
-    if covariance == "full":
-        _check_size("the number of features with a full covariance", shape[1], MAX_FULL_FEATURES)
-        spread = np.diag(spread)
-    rows: tuple[int, ...] = (n_states,)
-    if family == "mixture":
-        _check_size("n_components", n_components := 2 if n_components is None else n_components, MAX_COMPONENTS)
-        rows += (n_components,)
-    parameters = [np.broadcast_to(each, (*rows, *each.shape)) for each in (means, spread)]
-    if family == "mixture":
-        return GaussianMixtureEmissions(np.full(rows, 1 / rows[1]), *parameters, min_variance=floor)
-    return GaussianEmissions(*parameters, min_variance=floor)
-
-
-def _variance_floor(values: Floats) -> Floats:
-    """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
-    floors = []
-    for feature in values.T:
-        seen = feature[~np.isnan(feature)]
-        steps = np.diff(np.unique(seen))
-        rounding = steps.min() ** 2 / 12 if len(steps) else DEFAULT_SHRINKAGE
-        floors.append(max(min(rounding, seen.var() or rounding), DEFAULT_SHRINKAGE * seen.var(), 1e-300))
-    return np.array(floors)
+    options = {"is_full": covariance == "full" or None, "n_components": n_components}
+    return family.flat(values, n_states, **{key: value for key, value in options.items() if value is not None})

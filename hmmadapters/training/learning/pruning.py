@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ...emissions.base import Emissions
 from ...core.arrays import Floats
 from ...core.progress import Report
-from ...emissions.tracks import BernoulliEmissions
 from ...spec.model import ModelSpec
 from ..baum_welch import BaumWelch
 from ..examples import Examples
@@ -27,7 +27,7 @@ _NEW_SHARE = 0.002  # of each state's transitions, for a state that is added
 
 
 def grown_and_pruned(
-    n_states: int,
+    flat: ModelSpec,
     examples: Examples,
     added: Pseudocounts,
     n_rounds: int,
@@ -35,7 +35,8 @@ def grown_and_pruned(
     report: Report | None,
 ) -> ModelSpec:
     """The first round starts from clusters of the data, and each other from the best model so far."""
-    best = _pruned(accelerated(_fresh(n_states + _SPARE, examples.batch.values, rng), examples, added), n_states)
+    n_states = flat.n_states
+    best = _pruned(accelerated(_fresh(flat, n_states + _SPARE, examples.batch.values, rng), examples, added), n_states)
     for done in range(1, n_rounds):
         if report:
             report("Adding and merging states", done, n_rounds)
@@ -49,10 +50,18 @@ def accelerated(spec: ModelSpec, examples: Examples, pseudocount: Any, executor:
     return BaumWelch(spec, examples, pseudocount, executor=executor, squarem=Squarem(_roots, _from_roots))
 
 
+def _chances(spec: ModelSpec) -> Floats:
+    """P(1), as (states, tracks)."""
+    return spec.emissions.parameters["probabilities"]
+
+
+def _with_chances(like: ModelSpec, chances: Floats) -> Emissions:
+    return like.emissions.with_parameters({"probabilities": chances}, range(len(chances)))
+
+
 def _roots(spec: ModelSpec) -> Floats:
     """In square roots, chance moves small and large probabilities alike."""
-    family: Any = spec.emissions
-    return np.sqrt(np.hstack([spec.transitions, family.probabilities, 1 - family.probabilities]))
+    return np.sqrt(np.hstack([spec.transitions, _chances(spec), 1 - _chances(spec)]))
 
 
 def _from_roots(like: ModelSpec, roots: Floats) -> ModelSpec:
@@ -60,7 +69,7 @@ def _from_roots(like: ModelSpec, roots: Floats) -> ModelSpec:
     transitions, outcomes = np.hsplit(np.maximum(roots, floor) ** 2, [like.n_states])
     ones, zeros = np.hsplit(outcomes, 2)
     transitions /= transitions.sum(1, keepdims=True)
-    return like.replace(transitions=transitions, emissions=BernoulliEmissions(ones / (ones + zeros)))
+    return like.replace(transitions=transitions, emissions=_with_chances(like, ones / (ones + zeros)))
 
 
 def _pruned(run: BaumWelch, n_states: int) -> BaumWelch:
@@ -86,21 +95,20 @@ def _kinds(count: int, values: Floats, rng: np.random.Generator) -> Floats:
     return 0.8 * means + 0.005
 
 
-def _fresh(n_states: int, values: Floats, rng: np.random.Generator) -> ModelSpec:
+def _fresh(flat: ModelSpec, n_states: int, values: Floats, rng: np.random.Generator) -> ModelSpec:
     """An empty state, and marked ones."""
     kinds, transitions = _kinds(n_states - 1, values, rng), 0.8 * np.eye(n_states) + 0.2 / n_states
     transitions[0] = 0.9 * np.eye(n_states)[0] + 0.1 * transitions[0]
-    emissions = BernoulliEmissions(np.vstack([kinds.mean(0) / 100, kinds]))
+    emissions = _with_chances(flat, np.vstack([kinds.mean(0) / 100, kinds]))
     return ModelSpec(np.full(n_states, 1 / n_states), transitions, emissions)
 
 
 def _grown(run: BaumWelch, rng: np.random.Generator) -> ModelSpec:
     """With spare states: faint and lasting copies of some, and the kinds of position that are least like any."""
     spec, size = run.model, run.model.n_states + _SPARE
-    assert isinstance(spec.emissions, BernoulliEmissions)
     known, marks = (
-        spec.emissions.probabilities,
-        run.statistics.emissions.visits * spec.emissions.probabilities.sum(1) + 1,
+        _chances(spec),
+        run.statistics.emissions.visits * _chances(spec).sum(1) + 1,
     )
     copied = rng.choice(len(known), min(_SPARE // 2, len(known)), replace=False, p=marks / marks.sum())
     kinds = _kinds(2 * size, run.examples.batch.values, rng)
@@ -113,15 +121,14 @@ def _grown(run: BaumWelch, rng: np.random.Generator) -> ModelSpec:
         transitions[copy, state] += 0.02
         transitions[state, copy] += 0.02
     transitions /= transitions.sum(1, keepdims=True)
-    return ModelSpec(np.full(size, 1 / size), transitions, BernoulliEmissions(emissions))
+    return ModelSpec(np.full(size, 1 / size), transitions, _with_chances(spec, emissions))
 
 
 def _mergers(run: BaumWelch) -> list[ModelSpec]:
     """The models with one state fewer that lose the least in their emissions, were the posteriors to stay."""
     spec, counts = run.model, run.statistics
-    assert isinstance(spec.emissions, BernoulliEmissions)
     seen, visits = counts.emissions.counts + 1e-9, counts.emissions.visits + 1e-9
-    ones = seen * spec.emissions.probabilities
+    ones = seen * _chances(spec)
 
     def fit(ones: Floats, seen: Floats) -> Floats:
         return sum(part * np.log(part / seen + 1e-300) for part in (ones, seen - ones)).sum(1)  # type: ignore[union-attr]
@@ -134,6 +141,6 @@ def _mergers(run: BaumWelch) -> list[ModelSpec]:
         joins[left[pair], right[pair]] = 1
         joins = np.delete(joins, right[pair], 0)
         flows = joins @ (visits[:, None] * spec.transitions) @ joins.T
-        emissions = BernoulliEmissions(joins @ ones / (joins @ seen))
+        emissions = _with_chances(spec, joins @ ones / (joins @ seen))
         models.append(ModelSpec(joins @ spec.start, flows / flows.sum(1, keepdims=True), emissions))
     return models

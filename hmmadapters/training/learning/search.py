@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ...emissions.constraints import SIMPLEX
 from ...core.arrays import bounds_of
 from ...core.errors import InputError
 from ...core.progress import Report
-from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ...emissions.symbols import SymbolEmissions
-from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
 from ..baum_welch import BaumWelch
@@ -24,7 +22,6 @@ _FIRST_HEAT, _LAST_HEAT = 8, 60  # steps
 _TOLERANCE = 1e-7  # in nats a position
 _MAX_ROUNDS, _PATIENCE = 20, 2  # of moving states: in all, and in a row without a gain
 _LEAST_GAIN = 0.5  # nats
-_SOFTENING = 1e-6
 
 
 def best_start(
@@ -36,17 +33,17 @@ def best_start(
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number of at least 0, a Generator or None, not {seed!r}") from None
     added, values = Pseudocounts.of(pseudocount, flat), examples.batch.values
-    has_long_tracks = isinstance(flat.emissions, BernoulliEmissions) and len(values) >= _LONG_TRACKS
+    has_long_tracks = flat.emissions.has_binary_tracks and len(values) >= _LONG_TRACKS
     if has_long_tracks and flat.n_states > 1 and not any(map(np.ndim, added)):  # arrays fit only one size of model
         marked = (values[:: len(values) // _LONG_TRACKS] != 0).any(1).mean()  # the rest cost little
         budget = max(_MARKED_POSITIONS / max(marked, 0.05), SAMPLE_POSITIONS, len(values) / 20)
         sample = _sample(flat, examples, rng, int(budget), _TRACK_PIECE)
-        return _softened(grown_and_pruned(flat.n_states, sample, added, (restarts + 2) // 3, rng, report))
-    n_rows = flat.n_states * getattr(flat.emissions, "n_components", 1)
+        return _softened(grown_and_pruned(flat, sample, added, (restarts + 2) // 3, rng, report), flat)
+    n_rows = flat.n_states * flat.emissions.n_components
     sample = _sample(flat, examples, rng, min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows), _PIECE)
     starts = Starts(flat, sample.batch, rng)
-    if flat.n_states == 1 and not isinstance(flat.emissions, GaussianMixtureEmissions):
-        return _softened(starts.fresh(0))
+    if n_rows == 1:
+        return _softened(starts.fresh(0), flat)
     tol = _TOLERANCE * sample.n_positions
     best = _race(
         [BaumWelch(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report
@@ -60,12 +57,12 @@ def best_start(
         best, n_failures = max(best, rival, key=_standing), 0 if is_better else n_failures + 1
         if n_failures == _PATIENCE:
             break
-    return _softened(best.model)
+    return _softened(best.model, flat)
 
 
 def _rearranged(best: BaumWelch, starts: Starts, count: int, n_failures: int) -> list[ModelSpec]:
     """Models that drop a state which is little missed, and split another. EM cannot do that by small steps."""
-    spec, rng = _softened(best.model), starts.rng
+    spec, rng = _softened(best.model, starts.flat), starts.rng
     states = rng.permutation(spec.n_states)[: 2 * count].tolist()
     trials = {state: BaumWelch(_without(spec, state), best.examples, best.added) for state in states}
     for trial in trials.values():
@@ -102,11 +99,9 @@ def _standing(run: BaumWelch, handicap: float = 0.0) -> tuple[bool, float]:
 
 
 def _rests_on_a_few_points(run: BaumWelch) -> bool:
-    """Whether a Gaussian has too few positions to have a spread. Its likelihood is then high, and means nothing."""
-    family = run.model.emissions
-    if not isinstance(family, GaussianEmissions | GaussianMixtureEmissions):
+    """Whether a state has too few positions to have a spread. Its likelihood is then high, and means nothing."""
+    if not (needed := run.model.emissions.fewest_positions):
         return False
-    needed = 2.5 + (family.n_features if family.is_full else 1)
     visits = run.statistics.emissions.visits / run.examples.weights.mean()
     return bool(np.any((visits > 0.5) & (visits < needed)))
 
@@ -127,20 +122,9 @@ def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator, budge
     return Examples(flat, Batch(batch.values[positions], bounds), weights=weights, threads=examples.threads)
 
 
-def _softened(spec: ModelSpec) -> ModelSpec:
-    """Without zeros, since what the sample lacked may occur in the rest of the data."""
-
-    def blended(rows: Any) -> Any:
-        return (1 - _SOFTENING) * rows + _SOFTENING / rows.shape[-1]
-
-    family = spec.emissions
-    if isinstance(family, SymbolEmissions):
-        family = SymbolEmissions(blended(family.probabilities), family.alphabet)
-    elif isinstance(family, BernoulliEmissions):
-        family = BernoulliEmissions(family.probabilities.clip(_SOFTENING, 1 - _SOFTENING))
-    elif isinstance(family, PoissonEmissions):
-        family = PoissonEmissions(family.rates.clip(_SOFTENING))
-    elif isinstance(family, GaussianMixtureEmissions):
-        shapes = family.means, family.covariances
-        family = GaussianMixtureEmissions(blended(family.weights), *shapes, min_variance=family.min_variance)
-    return spec.replace(start=blended(spec.start), transitions=blended(spec.transitions), emissions=family)
+def _softened(spec: ModelSpec, flat: ModelSpec) -> ModelSpec:
+    """With no zeros but the flat model's, since what the sample lacked may occur in the rest of the data."""
+    emissions = flat.emissions.with_parameters(spec.emissions.parameters).softened(like=flat.emissions)
+    return spec.replace(
+        start=SIMPLEX.interior(spec.start), transitions=SIMPLEX.interior(spec.transitions), emissions=emissions
+    )

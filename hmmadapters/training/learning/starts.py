@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...emissions.symbols import as_symbols
 from ...core.arrays import Floats
 from ...emissions.base import Emissions
-from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ...emissions.symbols import SymbolEmissions
-from ...emissions.tracks import PoissonEmissions
 from ...inference.counting import given_counts
 from ...inference.inference import posteriors
 from ...spec.model import ModelSpec
@@ -26,7 +24,7 @@ class Starts:
 
     def __init__(self, flat: ModelSpec, batch: Batch, rng: np.random.Generator) -> None:
         self.flat, self.batch, self.rng = flat, batch, rng
-        self.has_symbols = isinstance(flat.emissions, SymbolEmissions)
+        self.has_symbols = flat.emissions.emits_symbols
         self.points = _points(flat.emissions, batch, rng)
         widths = _SYMBOL_WIDTHS if self.has_symbols else _NUMBER_WIDTHS
         self.widths = [min(width, max(1, len(batch.values) // (4 * flat.n_states))) for width in widths]
@@ -80,44 +78,27 @@ class Starts:
         guess = guess + 1e-9
         steps = guess[:-1].T @ guess[1:] + 1e-9
         transitions = (1 - doubt) * steps / steps.sum(1, keepdims=True) + doubt / n_states
-        guess = guess + doubt * guess.mean(0) * (0.0 if _is_gaussian(family) else 1.0)
-        if isinstance(family, GaussianMixtureEmissions):
-            family = self._mixtures(family, guess)
-            if like is not None:
-                rows = [np.array(each) for each in like.emissions.parameters.values()]  # type: ignore[attr-defined]
-                for kept, new in zip(rows, family.parameters.values(), strict=True):
-                    kept[changed] = new[changed]
-                family = GaussianMixtureEmissions(*rows, min_variance=family.min_variance)
-        else:
-            family = self._fitted(self.flat, guess)
+        if family.is_discrete:  # a density's spread would only be widened
+            guess = guess + doubt * guess.mean(0)
+        family = family.started(guess, self._fitted, lambda k, weights: clusters(self.points, k, self.rng, weights))
+        if like is not None and family.n_components > 1:
+            is_new, kept = np.isin(np.arange(n_states), changed), like.emissions.parameters
+            family = family.with_parameters(
+                {key: np.where(is_new, new.T, kept[key].T).T for key, new in family.parameters.items()}
+            )
         return self.flat.replace(transitions=transitions, emissions=family)
 
-    def _fitted(self, spec: ModelSpec, guess: Floats) -> Emissions:
+    def _fitted(self, family: Emissions, guess: Floats) -> Emissions:
+        size = family.n_states
+        spec = self.flat if family is self.flat.emissions else ModelSpec(np.full(size, 1 / size), np.eye(size), family)
         counts = given_counts(spec, self.batch, lambda positions: guess[positions], np.ones(len(self.batch)))
-        return spec.emissions.reestimated(counts.emissions, 0.1)
-
-    def _mixtures(self, family: GaussianMixtureEmissions, guess: Floats) -> GaussianMixtureEmissions:
-        """Each state's positions, clustered again into its components."""
-        count, n_rows = family.n_components, family.components.n_states
-        parts = [np.eye(count)[clusters(self.points, count, self.rng, shares)] * shares[:, None] for shares in guess.T]
-        by_row = np.stack(parts, 2).reshape(-1, n_rows) + 1e-3 * np.tile(guess, count)
-        components = self._fitted(ModelSpec(np.full(n_rows, 1 / n_rows), np.eye(n_rows), family.components), by_row)
-        assert isinstance(components, GaussianEmissions)
-        weights = family.by_state(by_row.sum(0))
-        shapes = family.by_state(components.means), family.by_state(components.covariances)
-        return GaussianMixtureEmissions(
-            weights / weights.sum(1, keepdims=True), *shapes, min_variance=family.min_variance
-        )
-
-
-def _is_gaussian(family: Emissions) -> bool:
-    return isinstance(family, GaussianEmissions | GaussianMixtureEmissions)
+        return family.reestimated(counts.emissions, 0.1)
 
 
 def _points(family: Emissions, batch: Batch, rng: np.random.Generator) -> Floats:
     """Each position as a few numbers of about unit size, in which distance means something."""
-    if isinstance(family, SymbolEmissions):
-        n_symbols = family.n_symbols
+    if symbols := as_symbols(family):
+        n_symbols = symbols.n_symbols
         codes = batch.values.astype(np.int64)
         words, is_known = np.minimum(codes, n_symbols - 1), codes < n_symbols
         if family.order:  # states may differ only in their pairs
@@ -126,13 +107,9 @@ def _points(family: Emissions, batch: Batch, rng: np.random.Generator) -> Floats
         table = _projection(len(distinct), rng)
         points = table[words]
         return (points - points.mean(0)) * is_known[:, None]
-    values = np.asarray(batch.values, np.float64)
-    if isinstance(family, PoissonEmissions):
-        values = 2 * np.sqrt(values)  # which gives counts of any size a variance of about 1
+    values = family.coordinates(batch.values)
     is_seen = ~np.isnan(values)
     values = np.where(is_seen, values - np.nansum(values, 0) / np.maximum(is_seen.sum(0), 1), 0.0)
-    if _is_gaussian(family):
-        values /= np.where((deviations := values.std(0)) > 0, deviations, 1.0)
     return values if values.shape[1] <= _MAX_DIMENSIONS else values @ _projection(values.shape[1], rng)
 
 

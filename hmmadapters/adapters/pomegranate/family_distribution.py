@@ -1,0 +1,88 @@
+"""One state of any of our families, as a pomegranate distribution."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate._utils import _cast_as_parameter, _update_parameter
+from pomegranate.distributions._distribution import Distribution
+
+from ...core.errors import UnsupportedModel
+from ...emissions.base import Emissions
+from ...spec.sequences import encode
+from .tensors import as_array
+
+
+class FamilyDistribution(Distribution):
+    """For the families that pomegranate lacks. `values` holds the parameters, in the order of the family's.
+
+    Args:
+        family: emissions of one state.
+    """
+
+    def __init__(self, family: Emissions, inertia: float = 0.0, frozen: bool = False) -> None:
+        super().__init__(inertia=inertia, frozen=frozen, check_data=True)
+        self.name, self.d, self._template = family.name, family.n_features, family
+        rows = [_cast_as_parameter(torch.tensor(each[0])) for each in family.parameters.values()]
+        self.values = torch.nn.ParameterList(rows)
+        self._initialized = True
+        self._reset_cache()
+
+    def _reset_cache(self) -> None:
+        self.statistics: Any = None  # of this state alone, from `summarize`
+        self.joint_statistics: Any = None  # of all a model's states, which are trained together
+
+    @property
+    def family(self) -> Emissions:
+        """With the present parameters."""
+        rows = (as_array(each)[None] for each in self.values)
+        return self._template.with_parameters(dict(zip(self._template.parameters, rows, strict=True)))
+
+    def _encoded(self, X: Any) -> Any:
+        return encode(X if isinstance(X, torch.Tensor) else np.asarray(X), self._template).values
+
+    def log_probability(self, X: Any) -> torch.Tensor:
+        if torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in (X, *self.values)):
+            raise UnsupportedModel(
+                f"{self.name} emissions are evaluated outside torch, so autograd cannot reach them: "
+                "give `torch_log_likelihood` log emissions that you compute in torch"
+            )
+        return torch.from_numpy(self.family.log_probabilities(self._encoded(X))[:, 0]).to(self.values[0])
+
+    def sample(self, n: int) -> torch.Tensor:
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        return torch.from_numpy(self.family.sample(np.zeros(n, np.int8), rng))
+
+    def summarize(self, X: Any, sample_weight: Any = None) -> None:
+        values = self._encoded(X)
+        weights = np.ones(len(values)) if sample_weight is None else as_array(torch.as_tensor(sample_weight))
+        more = self.family.density().statistics(values, np.array(weights).reshape(-1, 1))
+        self.statistics = more if self.statistics is None else self.statistics.merged(more)
+
+    def from_summaries(self) -> None:
+        if self.statistics is not None:
+            self.learn(self.family.reestimated(self.statistics, 0.0), 0)
+
+    @torch.no_grad()
+    def learn(self, family: Emissions, state: int) -> None:
+        """Move towards a state's parameters, as far as inertia and freezing allow."""
+        for own, new in () if self.frozen else zip(self.values, family.parameters.values(), strict=True):
+            _update_parameter(own, torch.tensor(new[state]).to(own), self.inertia)
+        self._reset_cache()
+
+
+def joined(distributions: Sequence[FamilyDistribution], ties: Sequence[int]) -> Emissions | None:
+    """The emissions of all these states as one family, if they are alike."""
+    first, *others = families = [each.family for each in distributions]
+
+    def kind(family: Emissions) -> Any:
+        shapes = {key: each.shape for key, each in family.parameters.items()}
+        return type(family), family.settings(), family.feature_names, shapes
+
+    if any(kind(each) != kind(first) for each in others):
+        return None
+    rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in first.parameters}
+    whole = first.with_parameters(rows, ties)
+    # Shared parameters that an edit has made to differ are no longer one.
+    return None if any((rows[key] != rows[key][0]).any() for key in whole.shared) else whole
