@@ -12,6 +12,7 @@ from .api.training import baum_welch, estimate, learn
 from .core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from .core.edges import Edges
 from .core.errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
+from .emissions.base import Emissions
 from .emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from .emissions.tracks import BernoulliEmissions, PoissonEmissions
 from .graph.builder import ModelBuilder
@@ -34,6 +35,7 @@ __all__ = [
     "BernoulliEmissions",
     "DenseHMM",
     "Edges",
+    "Emissions",
     "Empirical",
     "Filter",
     "Fit",

@@ -1,6 +1,7 @@
 """hmmlearn's models. Gaussian, mixture and Poisson emissions run on our kernels, and keep hmmlearn's own M step."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
 from ..core.probabilities import sums_to_one
-from ..emissions.base import Emissions, EvaluatedEmissions
+from ..emissions.base import Emissions
+from ..emissions.foreign import EvaluatedEmissions
 from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ..emissions.moments import Moments
-from ..emissions.numeric import NumericEmissions
 from ..emissions.symbols import SymbolEmissions
 from ..emissions.tracks import PoissonEmissions
 from ..spec.model import ModelSpec
@@ -35,7 +36,7 @@ class HmmlearnEmissions(EvaluatedEmissions):
         self._family = _numeric_family(model)
 
     @property
-    def numeric(self) -> NumericEmissions | None:
+    def numeric(self) -> Emissions | None:
         return self._family
 
     def encode(self, sequence: Any) -> NDArray[Any]:
@@ -57,6 +58,10 @@ class HmmlearnEmissions(EvaluatedEmissions):
         with np.errstate(divide="ignore", invalid="ignore"):
             return model._compute_log_likelihood(values)
 
+    def n_parameters(self, states: Iterable[int] | None = None) -> int:
+        by_letter = self.model._get_n_fit_scalars_per_param()
+        return sum(int(by_letter.get(letter, 0)) for letter in set(self.model.params) - set("st"))
+
     def new_tally(self) -> "_Statistics":
         return _Statistics(self.model)
 
@@ -74,14 +79,14 @@ class HmmlearnEmissions(EvaluatedEmissions):
         model.params = self.model.params
         return HmmlearnEmissions(model)
 
-    def sample(self, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+    def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         if self._family is not None:
             return self._family.sample(path, rng)
         random_state = np.random.RandomState(rng.integers(2**32))
         return np.array([self.model._generate_sample_from_state(state, random_state) for state in path])
 
 
-def _numeric_family(model: Any) -> NumericEmissions | None:
+def _numeric_family(model: Any) -> Emissions | None:
     def is_plain(kind: type) -> bool:
         return isinstance(model, kind) and all(getattr(type(model), name) is getattr(kind, name) for name in _FORMULAS)
 
@@ -114,7 +119,7 @@ class _Statistics:
         self.model._accumulate_sufficient_statistics(self.statistics, values, None, weights, None, None)
         self.visits += weights.sum(0)
 
-    def add_moments(self, family: NumericEmissions, moments: Moments) -> None:
+    def add_moments(self, family: Emissions, moments: Moments) -> None:
         visits, totals = moments.visits, moments.counts * moments.means
         if isinstance(family, GaussianMixtureEmissions):
             by_component, kind = family.by_state(visits), self.model.covariance_type
@@ -177,7 +182,7 @@ def with_parameters(model: Any, spec: ModelSpec) -> Any:
     return result
 
 
-def _numeric_model(family: NumericEmissions | None, spec: ModelSpec) -> Any:
+def _numeric_model(family: Emissions | None, spec: ModelSpec) -> Any:
     if family is not None:
         family.check(spec.state_names, check_sums=True)
     if isinstance(family, GaussianEmissions):

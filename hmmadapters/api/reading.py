@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from ..adapters import to_spec
 from ..core.errors import InputError
 from ..core.probabilities import warn_if_probabilities
-from ..emissions.base import GivenLogEmissions
 from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
@@ -45,7 +44,7 @@ def verb(result: type[Result]) -> Callable[[Callable[Concatenate[Any, Any, Optio
 def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
     batch = constrain(encode(sequences, spec.emissions), spec, labels)
-    if isinstance(spec.emissions, GivenLogEmissions):
+    if spec.emissions.is_by_state:
         warn_if_probabilities(batch.values)
     return (spec, batch) if transitions is None else with_transitions(spec, batch, transitions)
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from ..adapters import pseudocounts_of, with_parameters
-from ..adapters.free_parameters import n_parameters
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
 from ..core.progress import Progress, reporting
-from ..emissions.tracks import BernoulliEmissions
 from ..spec.fit import Fit
 from ..spec.model import ModelSpec
 from ..spec.paths import encode_paths
@@ -60,7 +57,7 @@ def baum_welch(
     examples = Examples(spec, batch, labels, weights, threads, chosen_device(device, executor, model, sequences))
     with reporting(progress) as report:
         fit = training.BaumWelch(spec, examples, pseudocount, method, executor).fit(max_iter, tol, report)
-    return replace(fit, model=_like(model, given, fit.model), count_parameters=partial(n_parameters, spec))
+    return replace(fit, model=_like(model, given, fit.model))
 
 
 def estimate(
@@ -80,7 +77,7 @@ def learn(
     sequences: Any,
     n_states: int,
     *,
-    family: str | None = None,
+    family: Any = None,
     alphabet: Alphabet | Iterable[str] | None = None,
     order: int = 0,
     covariance: str = "diagonal",
@@ -113,7 +110,7 @@ def learn(
     examples = Examples(flat, batch, weights=weights, threads=threads)
     with reporting(progress) as report:
         start = best_start(flat, examples, pseudocount, restarts, seed, report)
-        kind = accelerated if isinstance(start.emissions, BernoulliEmissions) else training.BaumWelch
+        kind = accelerated if start.emissions.has_binary_tracks else training.BaumWelch
         return kind(start, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..emissions.constraints import PROBABILITY, PROPORTION, SIMPLEX
-from ..emissions.base import Emissions
-from ..emissions.symbols import as_symbols
 from ..core.arrays import Floats
+from ..emissions.base import Emissions
+from ..emissions.constraints import PROBABILITY, PROPORTION, SIMPLEX
+from ..emissions.symbols import as_symbols
 from .text import counted, printable, probability_text
 
 MAX_CONTEXT_COLUMNS = 64

@@ -67,6 +67,7 @@ class Emissions:
     response_names: tuple[str, ...] | None = None  # and of those that are emitted
     alphabet: Alphabet | None = None
     emits_symbols = False  # if so, a sequence is a 1-D array of codes
+    is_by_state = False  # whether a sequence is itself a matrix of log emissions, with a column for each state
     order = 0  # how many earlier positions an emission depends on
     n_components = 1  # of a mixture
 
@@ -82,6 +83,11 @@ class Emissions:
         if not cls.__module__.startswith("hmmadapters."):
             if spelling(cls.name) in BUILT_IN:
                 raise InvalidModel(f"{cls.name!r} is a built-in family, so {cls.__name__} needs another `name`")
+            if "log_density" in vars(cls) and (parents := set(cls.__mro__) & set(BUILT_IN.values())):
+                raise InvalidModel(
+                    f"{parents.pop().__name__} has formulas that would ignore the `log_density` of {cls.__name__}; "
+                    "subclass Emissions itself"
+                )
             DEFINED[cls.name] = cls
         elif "constraints" in vars(cls):
             BUILT_IN[spelling(cls.name)] = cls

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, log, run_bounds
-from ..engine.observations import FeatureObservations, Observations
 from ..engine.numbers import Source, as_kernel_floats
+from ..engine.observations import FeatureObservations, Observations
 from .density import Density
 from .kernels import LANES, correlated_logs, mix
 from .moments import Moments

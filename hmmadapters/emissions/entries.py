@@ -12,8 +12,6 @@ from .base import BUILT_IN, DEFINED, Emissions, Parameters, spelling
 Description = dict[str, Any]  # "name", and the family's `settings`
 
 
-
-
 def family_named(name: Any) -> type[Emissions]:
     """A built-in family, or a subclass that has been defined in this process. Nothing is ever imported."""
     if isinstance(name, str):
@@ -30,7 +28,7 @@ def description_of(emissions: Emissions) -> Description:
     found = family_named(emissions.name)
     if found.__qualname__ != type(emissions).__qualname__:  # a notebook may have defined the same class again
         raise UnsupportedModel(
-            f"{type(emissions).__name__} and {found.__name__} are both named {emissions.name!r}: give one another `name`"
+            f"{type(emissions).__name__} and {found.__name__} are both named {emissions.name!r}: rename one"
         )
     return {"name": emissions.name, **emissions.settings()}
 

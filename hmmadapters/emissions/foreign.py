@@ -67,6 +67,8 @@ class EvaluatedEmissions(Emissions, ABC):
 class GivenLogEmissions(EvaluatedEmissions):
     """No emission model: each sequence is itself a (positions, states) matrix of log emissions."""
 
+    is_by_state = True
+
     def __init__(self, n_states: int) -> None:
         self.n_states = self.n_features = n_states
         self.parameters, self.ties = {}, tuple(range(n_states))

@@ -48,7 +48,9 @@ class FreeParameters:
     def _owners(self, key: str) -> Integers:
         """For each element, the flat index of the first one that ties or sharing make equal to it."""
         values, ties = self._template.parameters[key], self._template.ties
-        return np.arange(values.size).reshape(values.shape)[[0] * len(ties) if key in self._template.shared else [*ties]]
+        return np.arange(values.size).reshape(values.shape)[
+            [0] * len(ties) if key in self._template.shared else [*ties]
+        ]
 
     def emissions(self, vector: Floats) -> Any:
         """The emissions with these free parameters."""
@@ -56,7 +58,9 @@ class FreeParameters:
         for key, slots in self._slots.items():
             if (is_free := slots >= 0).any():
                 is_changed = is_free.any(0) if key in template.shared else is_free
-                links = np.where(is_changed, vector[slots.max(0) if key in template.shared else slots], self._links[key])
+                links = np.where(
+                    is_changed, vector[slots.max(0) if key in template.shared else slots], self._links[key]
+                )
                 changed[key] = template.constraint(key).inverse(links)
         return template.with_parameters(changed)
 

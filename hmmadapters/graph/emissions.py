@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emissions.entries import Description, description_of, entries_of, family_with_keys, from_entries
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, located
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..emissions.base import Emissions, first_of_each
+from ..emissions.entries import Description, description_of, entries_of, family_with_keys, from_entries
 from ..emissions.symbols import SymbolEmissions, check_table_size
 from .sketch import Shared
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import engine
+from ..core.arrays import Floats
 from ..emissions.density import Statistics
 from ..emissions.foreign import EvaluatedEmissions
 from ..emissions.symbols import as_symbols
-from .. import engine
-from ..core.arrays import Floats
 from ..engine.observations import Window
 from ..engine.spans import Span, plan_jobs
 from ..spec.model import ModelSpec
@@ -25,7 +25,9 @@ class Counts:
     start: Floats
     edges: Floats  # in the order of `spec.edges`
     ends: Floats  # how often each state was the last
-    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a library's Tally
+    emissions: Any = (
+        None  # for symbols, a total for each row of the table; for numbers, Statistics or a library's Tally
+    )
 
     def add_boundaries(self, block: Block, posteriors: Floats, weights: Floats) -> None:
         if block.opens:

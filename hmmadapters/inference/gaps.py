@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Floats
-from ..emissions.densities import density_of
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import as_symbols
 from ..engine import gaps
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -25,7 +24,7 @@ class Gaps:
     @staticmethod
     def of(spec: ModelSpec, batch: Batch, patterns: Patterns | None) -> "Gaps | None":
         """None where this would not pay."""
-        if patterns is None and not (isinstance(spec.emissions, SymbolEmissions) and spec.emissions.order == 0):
+        if patterns is None and not (spec.emissions.emits_symbols and spec.emissions.order == 0):
             return None
         if batch.allowed is not None or spec.ends is not None or spec.n_states > gaps.MAX_STATES:
             return None
@@ -44,14 +43,13 @@ class Gaps:
 
     def expected_counts(self, spec: ModelSpec, weights: Floats, threads: int | None) -> tuple[Counts, Floats] | None:
         """As `counting.expected_counts` gives them, or None if this model's states do not mix."""
-        family = spec.emissions
-        if isinstance(family, SymbolEmissions):
-            log_table = family.log_table
+        if symbols := as_symbols(spec.emissions):
+            log_table = symbols.log_table
         else:
-            assert self.rows is not None and family.numeric is not None
-            log_table = (density := density_of(family.numeric)).logs(self.rows)
+            assert self.rows is not None
+            log_table = (density := spec.emissions.density()).logs(self.rows)
         if (found := gaps.totals(spec.start, spec.transitions, log_table, self.stops, weights, threads)) is None:
             return None
-        emitted = found.by_row.copy() if self.rows is None else density.moments(self.rows, found.by_row.copy())
+        emitted = found.by_row.copy() if self.rows is None else density.statistics(self.rows, found.by_row.copy())
         edges = found.transitions[spec.edges.sources, spec.edges.targets]
         return Counts(found.start, edges, found.ends, emitted), found.log_likelihoods

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import SymbolEmissions, as_symbols
 from ..engine import gpu
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -82,8 +82,7 @@ class Gpu(Backend):
     def _trellis(self, spec: ModelSpec, batch: Batch) -> Any:
         from ..engine.gpu.trellis import Trellis
 
-        family = spec.emissions
-        if isinstance(family, SymbolEmissions) and batch.allowed is None:
+        if (family := as_symbols(spec.emissions)) and batch.allowed is None:
             table, rows = family.log_table, self._rows(spec, batch, family)
         else:
             table, rows = log_emissions(spec, batch), None

@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..emissions.density import Density
-from ..emissions.symbols import as_symbols
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InputError
-from ..engine import Chain, MatrixObservations, Observations, Scores, SymbolObservations
-from ..engine.observations import ConstrainedObservations, EmissionTable, FeatureObservations
+from ..emissions.density import Density
+from ..emissions.symbols import as_symbols
+from ..engine import Chain, MatrixObservations, Observations, Scores
+from ..engine.observations import ConstrainedObservations
 from ..engine.spans import Span
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch

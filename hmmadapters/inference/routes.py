@@ -5,7 +5,6 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from ..core.arrays import Floats, Integers
-from ..emissions.base import GivenLogEmissions
 from ..graph.compiling import BestRoutes
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -49,7 +48,7 @@ def best_compiled_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> Inte
         return backend.best_paths(spec, batch)[0]
 
     def decode(routes: BestRoutes) -> tuple[list[Integers], None]:
-        is_by_state = isinstance(spec.emissions, GivenLogEmissions)
+        is_by_state = spec.emissions.is_by_state
         routed = Batch(batch.values[:, routes.alike], batch.bounds) if is_by_state else batch
         return [backend.best_paths(routes.spec, routed)[0]], None
 

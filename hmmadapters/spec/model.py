@@ -14,7 +14,8 @@ from ..core.edges import Edges
 from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
-from ..emissions.base import Emissions, GivenLogEmissions
+from ..emissions.base import Emissions
+from ..emissions.foreign import GivenLogEmissions
 from ..emissions.symbols import SymbolEmissions
 from ..transitions.base import Transitions
 from ..transitions.fixed import Fixed
@@ -155,10 +156,10 @@ class ModelSpec:
         kept["part_of"] = None if self.part_of == self.state_names else self.part_of
         labels = None if self.labels == self.state_names else self.labels
         emissions = changes.get("emissions", self.emissions)
-        if "alphabet" in changes and isinstance(emissions, SymbolEmissions):
+        if "alphabet" in changes and isinstance(emissions, Emissions) and emissions.emits_symbols:
             alphabet = changes.pop("alphabet")
             alphabet = None if alphabet is None else Alphabet.of(alphabet)
-            changes["emissions"] = SymbolEmissions(emissions.probabilities, alphabet, emissions.ties)
+            changes["emissions"] = emissions.with_alphabet(alphabet)
         elif emissions is not None and not isinstance(emissions, Emissions):
             changes.setdefault("alphabet", self.alphabet)
         if self.exact_logs is not None and "exact_logs" not in changes:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import UnsupportedModel
-from ..emissions.moments import Moments
-from ..emissions.symbols import SymbolEmissions
 from ..inference.cluster.shards import portable, shard_ranges, with_own_emissions
 from ..inference.cluster.workers import Parcel, Workers
 from ..inference.counting import Counts, handed_over
@@ -23,9 +21,9 @@ class SpreadExamples:
     def __init__(self, spec: ModelSpec, examples: Examples, executor: Any) -> None:
         self._workers = Workers(executor)
         spec, batch = portable(spec, examples.labelled)
-        if not isinstance(spec.emissions, SymbolEmissions) and spec.emissions.numeric is not spec.emissions:
+        if not spec.emissions.emits_symbols and spec.emissions.numeric is not spec.emissions:
             raise UnsupportedModel(
-                "training on an executor needs emissions of symbols, or Gaussian, mixture, Poisson or Bernoulli ones"
+                "training on an executor needs emissions of one family, and not another library's distributions"
             )
         self._parcels = [
             Parcel(examples.part(spec, batch.taken(sequences), sequences))
@@ -52,5 +50,5 @@ def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts
         reduce(np.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
     )
     tallies, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
-    tally = handed_over(spec, reduce(Moments.merged, tallies)) if is_numeric else reduce(np.add, tallies)
+    tally = handed_over(spec, reduce(lambda a, b: a.merged(b), tallies)) if is_numeric else reduce(np.add, tallies)
     return Counts(start, edges, ends, tally), math.fsum(scores)

@@ -1,11 +1,8 @@
 """How many numbers training is free to choose. Zeros, frozen parts and the copies in tied states do not count."""
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.errors import UnsupportedModel
 from ..spec.model import ModelSpec
 
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emissions.priors import weighted_logs
-from ..core.arrays import Floats
 from ..core.errors import InputError
+from ..emissions.priors import weighted_logs
 from ..spec.model import ModelSpec
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
-from ..emissions.base import EvaluatedEmissions
+from ..emissions.foreign import EvaluatedEmissions
 from ..emissions.symbols import SymbolEmissions
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch

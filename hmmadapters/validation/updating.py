@@ -12,9 +12,9 @@ from hmmreference import numeric
 
 from ..core.arrays import Floats
 from ..core.probabilities import normalised
+from ..emissions.base import Emissions
 from ..emissions.covariances import floored
 from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ..emissions.numeric import NumericEmissions
 from ..emissions.tracks import BernoulliEmissions, PoissonEmissions
 
 Parameters = dict[str, Floats]  # by part: start, transitions, emissions, ends, or those of a family of numbers
@@ -28,7 +28,9 @@ _LOG_EMISSIONS: dict[str, Any] = {
 }
 
 
-def numeric_log_emissions(family: NumericEmissions, values: Floats) -> Floats:
+def numeric_log_emissions(family: Emissions, values: Floats) -> Floats:
+    if family.name not in _LOG_EMISSIONS:
+        return family.log_probabilities(values)
     return _LOG_EMISSIONS[family.name](*family.parameters.values(), values)
 
 
@@ -55,7 +57,7 @@ def row_totals(part: str, parts: Parameters, has_ends: bool) -> Floats:
     return totals if part == "ends" else totals[:, None]
 
 
-def updated_family(old: NumericEmissions, values: Floats, posteriors: Floats, pseudocount: float) -> NumericEmissions:
+def updated_family(old: Emissions, values: Floats, posteriors: Floats, pseudocount: float) -> Emissions:
     ties, is_seen = np.array(old.ties), ~np.isnan(values)
     posteriors = posteriors @ (ties[:, None] == ties)  # each state counts what all that are tied to it emit
     if isinstance(old, PoissonEmissions):
@@ -64,7 +66,9 @@ def updated_family(old: NumericEmissions, values: Floats, posteriors: Floats, ps
         shares, totals = numeric.updated_means(old.probabilities, values, posteriors), posteriors.T @ is_seen
         both, old_both = (np.stack([each, 1 - each], -1) for each in (shares, old.probabilities))
         return BernoulliEmissions(_smoothed(both, totals, old_both, pseudocount)[ties, :, 0], ties=old.ties)
-    assert isinstance(old, GaussianEmissions | GaussianMixtureEmissions)
+    if not isinstance(old, GaussianEmissions | GaussianMixtureEmissions):
+        own = posteriors / np.bincount(ties)[ties]
+        return old.reestimated(old.density().statistics(values, own), pseudocount)
     kept: dict[str, Any] = {"ties": old.ties, "min_variance": old.min_variance}
     if isinstance(old, GaussianEmissions):
         means, covariances = numeric.updated_gaussians(old.means, old.covariances, values, posteriors)

@@ -115,10 +115,9 @@ def _distributions(spec: ModelSpec) -> list[Any]:
         family.numeric.check(spec.state_names, check_sums=False)
         made = new_distributions(family.numeric)
     else:
-        raise UnsupportedModel(
-            "only categorical, normal and Poisson emissions, mixtures of normals and Bernoulli tracks "
-            "can become pomegranate distributions"
-        )
+        raise UnsupportedModel(f"these emissions cannot become pomegranate distributions: {family.describe()}")
+    for each in made if family.feature_names else ():
+        each.feature_names = family.feature_names
     return [each.double() for each in made]
 
 

@@ -8,16 +8,16 @@ import torch
 from pomegranate.distributions import Bernoulli, Normal, Poisson
 from pomegranate.gmm import GeneralMixtureModel
 
-from ...emissions.base import Emissions
-from .family_distribution import FamilyDistribution, joined
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel
+from ...emissions.base import Emissions
 from ...emissions.covariances import flatness, variances_of
 from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ...emissions.moments import Moments
 from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from .copies import distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
+from .family_distribution import FamilyDistribution, joined
 from .tensors import as_array
 
 _LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats, log
 from ...core.errors import InputError, InvalidSequence
 from ...core.probabilities import sums_to_one, warn_if_probabilities
-from ...emissions.base import GivenLogEmissions
+from ...emissions.foreign import GivenLogEmissions
 from ...inference.inputs import log_emissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode, plain

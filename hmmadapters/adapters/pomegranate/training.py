@@ -9,7 +9,7 @@ import torch
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.probabilities import normalised, sums_to_one
-from ...emissions.base import GivenLogEmissions
+from ...emissions.foreign import GivenLogEmissions
 from ...inference.backend import Backend
 from ...inference.counting import Counts, given_counts
 from ...inference.inference import posteriors_and_edge_counts
@@ -17,9 +17,8 @@ from ...spec.model import PARTS, ModelSpec
 from ...spec.sequences import Batch, encode
 from ...training.baum_welch import reestimate_chain
 from .blanks import initialize_blanks
-from .copies import distinct
-from .distributions import update, widened
-from .emissions import DistributionTally, TabulatedDistributions
+from .distributions import widened
+from .emissions import DistributionTally, TabulatedDistributions, update_all
 from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
@@ -108,8 +107,7 @@ class TrainingMethods(InferenceMethods):
     @torch.no_grad()
     def from_summaries(self) -> None:
         """Set the parameters from the counts kept, and clear those."""
-        for distribution, _ in distinct(self.distributions):
-            update(distribution)
+        update_all(self.distributions)
         if not self.frozen and self.inertia < 1:
             old = to_spec(self, GivenLogEmissions(self.n_distributions))
             if self.learns_ends and old.ends is None:

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...emissions.base import Emissions
-from ...emissions.entries import description_of, entries_of
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel, UnsupportedModel
+from ...emissions.base import Emissions
+from ...emissions.entries import description_of, entries_of
 from ...graph.durations import Duration
 from ...graph.states import BEGIN, END
 from ...spec.model import ModelSpec

@@ -5,15 +5,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...emissions.entries import Description, from_entries
-from ...graph.emissions import Parametrised
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import InvalidModel, located
 from ...core.limits import MAX_ORDER
+from ...emissions.entries import Description, from_entries
 from ...emissions.symbols import SymbolEmissions
 from ...graph.builder import ModelBuilder
+from ...graph.emissions import Parametrised
 from ...graph.states import BEGIN, END
 from ...spec.model import ModelSpec
 from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_words

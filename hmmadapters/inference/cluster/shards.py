@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers
-from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
 from ..backend import Backend
@@ -31,14 +30,13 @@ def portable(spec: ModelSpec, batch: Batch) -> tuple[ModelSpec, Batch]:
     """The same problem in our own emissions where possible, so that workers need not load torch."""
     if numeric := numeric_inputs(spec, batch):
         batch = replace(batch, values=numeric.values)
-    elif not isinstance(spec.emissions, SymbolEmissions):
+    elif not spec.emissions.emits_symbols:
         return spec, batch
     return with_own_emissions(spec), batch
 
 
 def with_own_emissions(spec: ModelSpec) -> ModelSpec:
-    family: Any = spec.emissions
-    own = family.numeric or SymbolEmissions(family.probabilities, family.alphabet, family.ties)
+    own = spec.emissions.numeric or spec.emissions.with_parameters({})
     return spec.replace(emissions=own, drawing=spec.drawing)
 
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...emissions.entries import family_named
-from ...emissions.foreign import GivenLogEmissions
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidSequence, check_count
 from ...emissions.base import Emissions
+from ...emissions.entries import family_named
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode, plain

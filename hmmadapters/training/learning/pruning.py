@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...emissions.base import Emissions
 from ...core.arrays import Floats
 from ...core.progress import Report
+from ...emissions.base import Emissions
 from ...spec.model import ModelSpec
 from ..baum_welch import BaumWelch
 from ..examples import Examples

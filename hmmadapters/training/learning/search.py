@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...emissions.constraints import SIMPLEX
 from ...core.arrays import bounds_of
 from ...core.errors import InputError
 from ...core.progress import Report
+from ...emissions.constraints import SIMPLEX
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
 from ..baum_welch import BaumWelch

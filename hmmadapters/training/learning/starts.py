@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...emissions.symbols import as_symbols
 from ...core.arrays import Floats
 from ...emissions.base import Emissions
+from ...emissions.symbols import as_symbols
 from ...inference.counting import given_counts
 from ...inference.inference import posteriors
 from ...spec.model import ModelSpec
