@@ -1,0 +1,5 @@
+"""Goes once its importers have moved."""
+
+from .base import Emissions
+
+NumericEmissions = Emissions
