@@ -425,9 +425,3 @@ def first_of_each(keys: Iterable[Hashable]) -> list[int]:
     """For each key, the index at which it first occurs: the form that ties take."""
     firsts: dict[Hashable, int] = {}
     return [firsts.setdefault(key, index) for index, key in enumerate(keys)]
-
-
-def __getattr__(name: str) -> Any:  # goes once its importers have moved to foreign.py
-    if name not in ("EvaluatedEmissions", "GivenLogEmissions"):
-        raise AttributeError(name)
-    return getattr(__import__("hmmadapters.emissions.foreign", fromlist=[name]), name)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, log, run_bounds
-from ..engine.numbers import Source, as_kernel_floats
-from ..engine.observations import FeatureObservations, Observations
+from ..engine import FeatureObservations, Observations, Source, as_kernel_floats
+from ..engine.compiling import Kernel
 from .density import Density
 from .kernels import LANES, correlated_logs, mix
 from .moments import Moments
@@ -26,12 +26,16 @@ def _room(length: int, width: int) -> tuple[Floats, Floats]:
 
 
 class Independent(Density):
-    def __init__(self, name: str, rows: list[Floats], centres: Floats | None = None) -> None:
-        self.name, self.centres, self.n_states = name, centres, len(rows[0])
+    """Independent features, which the engine evaluates as it goes by the inlined functions in `terms.py`."""
+
+    def __init__(
+        self, term: Kernel, rows: list[Floats], shared: Kernel | None = None, centres: Floats | None = None
+    ) -> None:
+        self.term, self.shared, self.centres, self.n_states = term, shared, centres, len(rows[0])
         self.parameters = Source.laid_out(np.stack(rows, 2).reshape(self.n_states, -1))
 
     def source(self, values: NDArray[Any]) -> Source:
-        return Source(as_kernel_floats(values), self.n_states, self.name, self.parameters)
+        return Source(as_kernel_floats(values), self.n_states, self.term, self.parameters, self.shared)
 
     def logs(self, values: NDArray[Any]) -> Floats:
         return self.source(values).logs()

@@ -146,13 +146,14 @@ class GaussianEmissions(_Normals):
         return values
 
     def density(self) -> Density:
+        from . import terms
         from .densities import Correlated, Independent
 
         if self.is_full:
             return Correlated(self.means, self.covariances)
         deviations = np.sqrt(2 * self.covariances)
         rows = [self.means, 1 / deviations, -np.log(deviations * np.sqrt(np.pi))]
-        return Independent("gaussian", rows, centres=self.means)
+        return Independent(terms.gaussian, rows, centres=self.means)
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "GaussianEmissions":
         _, counts, means, scatter = statistics.pooled(self.ties)

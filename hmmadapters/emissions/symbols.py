@@ -207,7 +207,7 @@ class SymbolEmissions(Emissions):
         return np.ascontiguousarray(self.table(self.probabilities).T)
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
-        from ..engine.kernels.sampling import emit
+        from ..engine.chain.simulation import emit
 
         codes, shape = np.empty(len(path), np.int32), (self.n_symbols, self.n_codes, self.order)
         if (done := emit()(self._sampling_table, *shape, path, rng.random(len(path)), codes)) < len(path):

@@ -54,9 +54,10 @@ class PoissonEmissions(Emissions):
         return rng.poisson(rates)
 
     def density(self) -> Density:
+        from . import terms
         from .densities import Independent
 
-        return Independent("poisson", [self.rates, log(self.rates)])
+        return Independent(terms.poisson, [self.rates, log(self.rates)], terms.poisson_shared)
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "PoissonEmissions":
         pooled = statistics.pooled(self.ties)
@@ -118,10 +119,11 @@ class BernoulliEmissions(Emissions):
         return (rng.random(probabilities.shape) < probabilities).astype(np.int8)
 
     def density(self) -> Density:
+        from . import terms
         from .densities import Independent
 
         with np.errstate(divide="ignore"):
-            return Independent("bernoulli", [np.log1p(-self.probabilities), np.log(self.probabilities)])
+            return Independent(terms.bernoulli, [np.log1p(-self.probabilities), np.log(self.probabilities)])
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "BernoulliEmissions":
         old, (_, counts, means, _) = self.probabilities, statistics.pooled(self.ties)

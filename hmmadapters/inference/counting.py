@@ -11,8 +11,7 @@ from ..core.arrays import Floats
 from ..emissions.density import Statistics
 from ..emissions.foreign import EvaluatedEmissions
 from ..emissions.symbols import as_symbols
-from ..engine.observations import Window
-from ..engine.spans import Span, plan_jobs
+from ..engine import Block, EmissionRows, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
@@ -77,10 +76,10 @@ def _add_emissions(
     counts: Counts, batch: Batch, block: Block, emissions: EmissionRows, posteriors: Floats, weights: Floats
 ) -> None:
     if isinstance(counts.emissions, np.ndarray):
-        window.add_by_row(span, posteriors, weights, counts.emissions)
+        emissions.add_by_row(block, posteriors, weights, counts.emissions)
     elif isinstance(counts.emissions, _RunningStatistics):
         density, values = counts.emissions.numeric
-        counts.emissions.add(density.statistics(values[span.positions], _weighted(span, posteriors, weights)))
+        counts.emissions.add(density.statistics(values[block.positions], _weighted(block, posteriors, weights)))
     else:
         counts.emissions.add(batch.values[block.positions], _weighted(block, posteriors, weights))
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.errors import ImpossibleSequence
-from ..emissions.symbols import SymbolEmissions
 from ..engine import Column
 from ..engine.paths.filtering import carry_on
 from ..spec.model import ModelSpec
@@ -41,6 +40,6 @@ def filtered(spec: ModelSpec, stream: Stream, part: Batch) -> tuple[Floats, Stre
             sequence=0,
             position=position,
         )
-    order = spec.emissions.order if isinstance(spec.emissions, SymbolEmissions) else 0
+    order = spec.emissions.order
     context = values[-order:].copy() if order else stream.context
     return out, Stream(stream.n_positions + len(out), float(scores.log_probabilities[0]), column, context)

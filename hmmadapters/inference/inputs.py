@@ -12,9 +12,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InputError
 from ..emissions.density import Density
 from ..emissions.symbols import as_symbols
-from ..engine import Chain, MatrixObservations, Observations, Scores
-from ..engine.observations import ConstrainedObservations
-from ..engine.spans import Span
+from ..engine import Block, Chain, ConstrainedObservations, MatrixObservations, Observations, Scores
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 

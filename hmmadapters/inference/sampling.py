@@ -1,7 +1,6 @@
 """Draw sequences from a model."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +9,7 @@ from ..core.arrays import Floats, Integers, index_type
 from ..core.edges import reachable
 from ..core.errors import InputError, InvalidModel
 from ..core.probabilities import sums_to_one
-from ..emissions.base import EvaluatedEmissions
-from ..emissions.numeric import NumericEmissions
-from ..emissions.symbols import SymbolEmissions
-from ..engine.chain.simulation import ENDED, STUCK, emit, walk
+from ..engine.chain.simulation import ENDED, STUCK, walk
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inference import log_table
@@ -21,7 +17,6 @@ from .inference import log_table
 MAX_CELLS = 10**9  # of one sequence: positions x features or, to end at a given length, positions x states
 _LARGEST_STRIDE = 1 << 20
 _NO_FUTURES = np.empty((0, 0))
-_TABLES: WeakKeyDictionary[SymbolEmissions, Floats] = WeakKeyDictionary()
 
 
 def ends_by_itself(spec: ModelSpec) -> bool:
@@ -36,7 +31,7 @@ class PathSampler:
         if length is None and not ends_by_itself(spec):
             raise InputError("give a length: this model has no end state whose probability completes each row to 1")
         is_free = length is None or (sums_to_one(spec.row_totals) and (spec.ends is None or np.ptp(spec.ends) == 0))
-        longest = MAX_CELLS // max(getattr(spec.emissions, "n_features", 1), 1 if is_free else spec.n_states)
+        longest = MAX_CELLS // max(spec.emissions.n_features, 1 if is_free else spec.n_states)
         if length is not None and length > longest:
             raise InputError(f"the length is {length:,}; for this model the limit is {longest:,}")
         self._futures = _NO_FUTURES
@@ -66,17 +61,12 @@ class PathSampler:
 
 def sample_values(spec: ModelSpec, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
     """What the states of a path emit: symbol codes, or (positions, features) values."""
-    family = spec.emissions
-    if not isinstance(family, SymbolEmissions):
-        assert isinstance(family, EvaluatedEmissions | NumericEmissions)
-        return family.sample(path, rng)
-    if (table := _TABLES.get(family)) is None:
-        _TABLES[family] = table = np.ascontiguousarray(family.table(family.probabilities).T)
-    codes = np.empty(len(path), np.int32)
-    drawn = emit()(table, family.n_symbols, family.n_codes, family.order, path, rng.random(len(path)), codes)
-    if drawn < len(path):
-        raise InvalidModel(f"the emissions of {spec.state_names[path[drawn]]!r} are all zero")
-    return codes
+    try:
+        return spec.emissions.sample(path, rng)
+    except InvalidModel as error:
+        if (state := vars(error).get("state")) is None:
+            raise
+        raise InvalidModel(str(error).replace(f"state {state}", repr(spec.state_names[state]))) from None
 
 
 def graph_of(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floats]:

@@ -10,8 +10,6 @@ import numpy as np
 from ..adapters import to_spec
 from ..core.arrays import Integers
 from ..core.errors import InputError, InvalidFile, InvalidSequence, UnsupportedModel, check_count
-from ..emissions.base import GivenLogEmissions
-from ..emissions.numeric import NumericEmissions
 from ..emissions.symbols import SymbolEmissions
 from ..formats.tables import Cells, Words
 from ..spec.model import ModelSpec
@@ -136,7 +134,7 @@ def _reference_trains(spec: ModelSpec) -> bool:
         return False
     if isinstance(family, SymbolEmissions):
         return len(set(family.ties)) == spec.n_states
-    return isinstance(family, NumericEmissions | GivenLogEmissions)
+    return family.numeric is family or family.is_by_state
 
 
 def _is_float32(claim: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...adapters import to_spec
 from ...core.errors import InvalidModel, UnsupportedModel
-from ...emissions.base import GivenLogEmissions
+from ...emissions.foreign import GivenLogEmissions
 from ...emissions.symbols import SymbolEmissions
 from ...formats.tables import Cells
 from ...spec.fit import Fit

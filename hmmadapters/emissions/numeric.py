@@ -1,5 +1,0 @@
-"""Goes once its importers have moved."""
-
-from .base import Emissions
-
-NumericEmissions = Emissions
