@@ -71,7 +71,7 @@ def test_ties_freezing_and_unnormalised_rows_survive(tmp_path, as_spec):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "up to version 2"),
+        ('"version": 1', '"version": 4', "up to version 3"),
         ("hmmadapters-model", "other", "format 'other'"),
         ('"fair": 0.6', '"fair": 0.5', "out of 'fair'.*sum to 0.9"),
         ('"fair": 0.6', '"fiar": 0.6', "'fiar', which is not a state"),
@@ -108,7 +108,7 @@ def test_what_is_no_model_file(tmp_path, content):
 
 def test_a_refused_save_leaves_the_old_file(tmp_path):
     (path := tmp_path / "model.json").write_text("old")
-    with pytest.raises(ha.UnsupportedModel, match="alike in all states"):
+    with pytest.raises(ha.UnsupportedModel, match="emissions of one family"):
         ha.save(DenseHMM([Poisson([1.0]), Exponential([2.0])]), path)
     with pytest.raises(ha.UnsupportedModel, match="read alike"):
         ha.save(ha.ModelSpec([1], [[1]], np.full((1, 2, 2, 2), 0.5), alphabet=["a", "a a"]), path)

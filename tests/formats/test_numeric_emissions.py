@@ -28,7 +28,7 @@ def test_a_trained_model_survives_exactly(kind, n_features, tmp_path):
     ha.save(spec, tmp_path / "m.json")
     loaded = ha.load(tmp_path / "m.json", as_spec=True)
     assert loaded.emissions.ties == (0, 1, 0) and ha.log_likelihood(loaded, values) == ha.log_likelihood(spec, values)
-    for name in {*spec.emissions.parameter_names, "min_variance"} & vars(spec.emissions).keys():
+    for name in {*spec.emissions.parameters, "min_variance"} & vars(spec.emissions).keys():
         assert_array_equal(getattr(loaded.emissions, name), getattr(spec.emissions, name))
 
 
@@ -48,8 +48,8 @@ def test_one_feature_needs_no_lists(tmp_path):
         ([{"rate": 1}], {"family": "poisson", "min_variance": 1}, "goes with a Gaussian"),
         ([{"rate": 1}, {"rate": [1, 2]}], {"family": "poisson"}, r"shape \(2,\) in 'b'"),
         ([{"rate": [1, [2]]}], {"family": "poisson"}, "'rate' of 'a' must be numbers"),
-        ([{"rate": 1}, [1.0]], {"family": "poisson"}, "'b' need the keys"),
-        ([{"mean": 1, "sd": 1}], {"family": "gaussian"}, r"'a' need the keys \['mean', 'variance'\]"),
+        ([{"rate": 1}, [1.0]], {"family": "poisson"}, "'b' must be the parameters"),
+        ([{"mean": 1, "sd": 1}], {"family": "gaussian"}, "'a': the gaussian emissions need the key 'variance'"),
         ([{"mean": 1, "variance": -1}], {"family": "gaussian"}, "variance of feature 0 in 'a' is -1"),
         ([{"mean": [1, 1], "covariance": [1, 1]}], {"family": "gaussian"}, "must hold matrices"),
     ],
