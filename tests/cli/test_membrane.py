@@ -47,7 +47,7 @@ def test_a_model_trained_on_a_file_predicts():
         f">{name} x\r\n{sequence}*\r\n{labels.replace('H', 'M')}\r\n\r\n" for name, sequence, labels in records
     )
     Path("own.3line").write_text(text, "utf-8-sig")
-    assert "Left out 'bad'" in run("membrane-train own.3line -o own.json --epochs 1 --networks 1").stderr
+    assert "left out 'bad'" in run("membrane-train own.3line -o own.json --epochs 1 --networks 1").stderr
     assert run("membrane in.fa --model own.json").stdout.splitlines()[1].split("\t")[2:4] == ["membrane", "2"]
 
 

@@ -27,7 +27,7 @@ def membrane(
     from ...models.membrane import prediction, results
     from ...models.membrane.proteins import read_proteins
     from ...plots.saving import check_plot_path, save
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_plot_path(plot)
     check_distinct(inputs=[fasta, model], outputs=[output, segments, residues, plot])
@@ -35,9 +35,9 @@ def membrane(
     with ExitStack() as stack:
         table = stack.enter_context(writing(output))
         bed, labels = (None if path is None else stack.enter_context(writing(path)) for path in (segments, residues))
-        advance = stack.enter_context(working("Predicting", "-" if "-" in (segments, residues) else output, "proteins"))
+        report = stack.enter_context(showing_progress("-" if "-" in (segments, residues) else output))
         first = []
-        for index, found in enumerate(prediction.topologies(read_proteins(Path(fasta)), chosen, threads)):
+        for index, found in enumerate(prediction.topologies(read_proteins(Path(fasta)), chosen, threads, report)):
             table.write(results.SUMMARY_HEADER * (index == 0) + results.summary_line(found))
             if bed:
                 bed.writelines(results.segment_lines(found))
@@ -45,7 +45,6 @@ def membrane(
                 labels.writelines(three_lines(LabelledProtein(found.name, found.sequence, found.labels)))
             if index < results.MAX_PLOTTED:
                 first.append(found)
-            advance(found.name, 1)
         if plot is not None:
             from ...models.membrane.plots import figure
 
@@ -66,14 +65,13 @@ def membrane_train(
     from ...formats.files import check_distinct
     from ...models.membrane.files import save
     from ...models.membrane.training import train
-    from ..messages import working
-
-    def report(name: str) -> None:
-        print(f"Left out {name!r}: no path of the model can follow its labels.", file=sys.stderr)
+    from ..messages import showing_progress
 
     check_distinct(inputs=[examples], outputs=[output])
-    with working("Training"):
-        model = train(examples, Training(epochs=epochs, networks=networks, seed=seed), on_skip=report, threads=threads)
+    with showing_progress() as progress:
+        model = train(
+            examples, Training(epochs=epochs, networks=networks, seed=seed), threads=threads, progress=progress
+        )
     save(model, output)
 
 

@@ -67,7 +67,7 @@ def discover(
     from ....formats.motifs import format_for, name_after
     from ....models import motifs
     from ....models.motifs.tables import bed_lines
-    from ...messages import working
+    from ...messages import showing_progress
 
     options.check_files([fasta], background, [output, bed], plot)
     format = format_for(output, format)
@@ -76,8 +76,10 @@ def discover(
         settings["background"] = options.background_of(background, background_order)
     elif background_order is not None:
         settings["background_order"] = background_order
-    with working("Searching"):
-        found = motifs.discover(Path(fasta), width, name=name or name_after(fasta), threads=threads, **settings)
+    with showing_progress() as progress:
+        found = motifs.discover(
+            Path(fasta), width, name=name or name_after(fasta), threads=threads, progress=progress, **settings
+        )
     motif = found.motif
     options.write_discovered([motif], output, format)
     if bed is not None:

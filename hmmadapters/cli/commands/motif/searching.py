@@ -88,16 +88,12 @@ def _texts(fasta: str) -> Iterator[Any]:
 
 def _write(parts: Iterator[Any], motifs: list[Any], limits: Any, output: str, is_table: bool) -> None:
     from ....formats.files import writing
+    from ....models.motifs.prediction.scanning import reported
     from ....models.motifs.tables import bed_lines, tsv_lines
-    from ...messages import working
+    from ...messages import showing_progress
 
-    with writing(output) as file, working("Scanning", output) as advance:
-
-        def noted(found: Any) -> Any:
-            advance(found.hits.records[-1], found.n_bases)
-            return found
-
-        parts = map(noted, parts)
+    with writing(output) as file, showing_progress(output) as report:
+        parts = reported(parts, report)
         file.writelines(tsv_lines(parts, motifs, limits) if is_table else bed_lines(map(attrgetter("hits"), parts)))
 
 
