@@ -12,8 +12,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers, log
 from ...core.probabilities import normalised
 from ...emissions.symbols import SymbolEmissions
-from ...engine import SymbolObservations
-from ...engine.spans import Span, plan_jobs
+from ...engine import Block, SymbolObservations, plan_jobs
 from ...spec.sequences import Batch
 
 
@@ -55,27 +54,27 @@ class Rows:
         ambiguous = symbols[:, :0] if alphabet is None else symbols @ alphabet.ambiguities.T
         return log(np.hstack([symbols, unknown, ambiguous, rows[:, -1:]])).ravel()
 
-    def of(self, batch: Batch) -> Iterator[tuple[Span, Integers]]:
-        """A span at a time. Under an end state each sequence has one more position, for its end."""
+    def of(self, batch: Batch) -> Iterator[tuple[Block, Integers]]:
+        """A block at a time. Under an end state each sequence has one more position, for its end."""
         codes, bounds = batch.values, batch.bounds
         if self.has_ends:
             codes = codes.astype(np.min_scalar_type(self.n_codes))
             codes, bounds = np.insert(codes, bounds[1:], self.n_codes - 1), bounds + np.arange(len(bounds))
         contexts = SymbolObservations(np.zeros((1, 1)), codes, bounds, self.n_symbols, self.n_codes, self.order)
         for job in plan_jobs(bounds, 1):
-            for span in job:
-                rows = contexts.window(span).rows
-                for length in range(self.n_openings if span.opens else 0):
-                    at = (span.bounds[:-1] + length)[np.diff(span.bounds) > length]
+            for block in job:
+                rows = contexts.emissions(block).rows
+                for length in range(self.n_openings if block.opens else 0):
+                    at = (block.bounds[:-1] + length)[np.diff(block.bounds) > length]
                     is_unbroken = rows[at] >= self.firsts[length] * self.n_codes
                     rows[at[is_unbroken]] += np.uint32(self.firsts[-1] * self.n_codes)
-                yield span, rows
+                yield block, rows
 
     def counts(self, batch: Batch, weights: Floats) -> tuple[list[Floats], list[Floats]]:
         """Tables of counts for each length of context: away from the openings, and in them. No ambiguity counts."""
         totals = np.zeros(self.n_rows)
-        for span, rows in self.of(batch):
-            totals += np.bincount(rows, np.repeat(weights[span.sequences], np.diff(span.bounds)), self.n_rows)
+        for block, rows in self.of(batch):
+            totals += np.bincount(rows, np.repeat(weights[block.sequences], np.diff(block.bounds)), self.n_rows)
         plain = totals.reshape(-1, self.n_codes)[:, [*range(self.n_symbols), -1]]
 
         def by_length(rows: Floats, n_lengths: int) -> list[Floats]:

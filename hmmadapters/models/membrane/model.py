@@ -24,10 +24,10 @@ class Network(NamedTuple):
     biases: Singles  # (units,)
     outputs: Singles  # (units, groups)
 
-    def units(self, rows: Singles) -> Singles:
+    def units(self, rows: Any) -> Any:
         return (rows @ self.inputs + self.biases).clip(0)
 
-    def scores(self, rows: Singles, units: Singles) -> Singles:
+    def scores(self, rows: Any, units: Any) -> Any:
         return rows[:, : len(PROTEIN)] @ self.residues + units @ self.outputs
 
 

@@ -45,7 +45,7 @@ class Trainable(torch.nn.Module):
             )
         )
 
-    def weights(self) -> tuple[list[torch.Tensor], Network]:
+    def weights(self) -> tuple[list[torch.Tensor], Any]:
         """The chain's logs and the network, as tensors."""
         start, edges, ends = self.chain
         arrays = self.residues * self.group_scales, self.inputs, self.biases, self.outputs * self.group_scales

@@ -22,9 +22,9 @@ def bed_lines(parts: Iterable[Hits]) -> Iterator[str]:
             shares = np.empty(len(hits))
             for index, chosen in _by_motif(hits):
                 shares[chosen] = hits.motifs[index].log_odds.relative(hits.scores[chosen])
-        *place, strands, scores = _columns(hits)
+        records, starts, ends, names, strands, scores = _columns(hits)
         extra = [("%.3f", scores), ("%.4f", hits.posteriors)]
-        yield from bed.bed_lines(*place, shares, strands, extra)
+        yield from bed.bed_lines(records, starts, ends, names, shares, strands, extra)
 
 
 def tsv_lines(parts: Iterable[HitBlock], motifs: Sequence[Motif], limits: Any) -> Iterator[str]:
@@ -43,8 +43,10 @@ def tsv_lines(parts: Iterable[HitBlock], motifs: Sequence[Motif], limits: Any) -
             sites[chosen] = np.array(DNA.symbols)[words].view(f"U{width}")[:, 0]
             if limits is not None:
                 values[chosen] = distribution(index).p_values(hits.scores[chosen])
-        *place, strands, scores = _columns(hits)
-        yield from bed.bed_lines(*place, None, strands, [("%.3f", scores), ("%.3g", values), ("%s", sites)])
+        records, starts, ends, names, strands, scores = _columns(hits)
+        yield from bed.bed_lines(
+            records, starts, ends, names, None, strands, [("%.3f", scores), ("%.3g", values), ("%s", sites)]
+        )
 
 
 def summary_lines(motif: Motif) -> Iterator[str]:

@@ -43,7 +43,7 @@ class Background:
         return Background.from_counts(markov.count_words(sequences, order + 1), order, both_strands)
 
     @staticmethod
-    def from_counts(counts: Floats, order: int, both_strands: bool) -> "Background":
+    def from_counts(counts: Any, order: int, both_strands: bool) -> "Background":
         """From the counts of the words of order + 1 bases."""
         counts = markov.both_strands(counts) if both_strands else counts
         return Background(chains.conditional(counts.reshape((4,) * (order + 1)) + 1))
