@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers, log
+from ..core.arrays import Floats, Integers
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from .compare_numbers import Level, Outcome, impossible, misshapen
@@ -164,11 +164,11 @@ def step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Fl
     """The logs of the move into each given position, and of its emission. Position T stands for the end."""
     spec, inside = judge.spec, steps < len(path)
     states = path[np.minimum(steps, len(path) - 1)]
-    moves = np.where(steps == 0, spec.start[states], judge.moves(path[steps - 1], states))
-    moves[~inside] = 1.0 if spec.ends is None else spec.ends[path[-1]]
+    moves = np.where(steps == 0, spec.logs.start[states], judge.log_moves(path[steps - 1], states))
+    moves[~inside] = spec.logs.ends[path[-1]]
     emissions = np.zeros(len(steps))
     emissions[inside] = judge.emitted(steps[inside], states[inside])
-    return log(moves), emissions
+    return moves, emissions
 
 
 def first_forbidden(path: Integers, start: int, judge: Judge) -> tuple[int, bool]:

@@ -1,17 +1,21 @@
 """Compare the parameters after Baum-Welch steps."""
 
-from itertools import chain, repeat
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Floats, log
-from ..emissions.gaussians import GaussianMixtureEmissions
+from ..core.errors import InvalidModel
+from ..emissions.constraints import PROBABILITY, SIMPLEX
 from .compare_numbers import Level, Outcome, Place, impossible, misshapen, outcome_of
-from .judge import NUMERIC_PARTS, Judge
+from .judge import Judge
+from .parameters import has_closed_form, keys_of, row_totals
 from .reading.numbers import Numbers
-from .tolerances import Tolerance
-from .updating import row_totals
+from .tolerances import DECIDABLE, Tolerance
+
+_OPTIMISER_LOSS = 1e-3  # nats short of the maximum
+_OPTIMISER_ERROR = 1e-4  # relative
 
 
 def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
@@ -22,9 +26,21 @@ def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Toleranc
             return misshapen(f"it has {part}, which this model does not train")
         if numbers.values.shape != expected[part].shape:
             return misshapen(f"its {part} have shape {numbers.values.shape}, not {expected[part].shape}")
-    outcomes = [_COMPARISONS.get(part, _compare_rows)(part, claim, expected, judge, tolerance) for part in claim]
+    outcomes = [_comparison(part, judge)(part, claim, expected, judge, tolerance) for part in claim]
     worst = max(outcomes, key=lambda outcome: outcome.level)
     return worst._replace(message=f"It agrees in its {', '.join(claim)}.") if worst.level == Level.AGREES else worst
+
+
+def _comparison(part: str, judge: Judge) -> Callable[..., Outcome]:
+    """By the kind of number that the part holds."""
+    family = judge.spec.emissions.numeric
+    if family is None or part not in (keys := keys_of(family)):
+        return _compare_rows
+    if not has_closed_form(family):
+        return _compare_objectives
+    return {SIMPLEX: _compare_rows, PROBABILITY: _compare_probabilities}.get(
+        family.constraint(keys[part]), _compare_moments
+    )
 
 
 def _compare_rows(
@@ -76,7 +92,7 @@ def _compare_moments(
     )
 
 
-def _compare_bernoullis(
+def _compare_probabilities(
     part: str, claim: dict[str, Numbers], trained: dict[str, Floats], judge: Judge, tolerance: Tolerance
 ) -> Outcome:
     values, units, expected = claim[part].values, claim[part].units, trained[part]
@@ -91,6 +107,28 @@ def _compare_bernoullis(
     )
 
 
+def _compare_objectives(
+    part: str, claim: dict[str, Numbers], trained: dict[str, Floats], judge: Judge, tolerance: Tolerance
+) -> Outcome:
+    """Optimisers stop at different points, so parameters are judged by the objective of the M step."""
+    last, values, expected = judge.before_last_step, claim[part].values, trained[part]
+    family, weights = last.spec.emissions.numeric, last.posteriors
+    assert family is not None and weights is not None
+
+    def objective(parts: dict[str, Floats]) -> float:
+        candidate = family.with_parameters({key: parts[name] for name, key in keys_of(family).items()})
+        try:
+            candidate.check(judge.spec.state_names, check_sums=False)
+        except InvalidModel:
+            return -np.inf
+        return float((weights * np.where(weights > 0, candidate.log_probabilities(last.numbers), 0.0)).sum())
+
+    loss = abs(objective(trained) - objective(trained | {name: each.values for name, each in claim.items()}))
+    errors = np.abs(values - expected)
+    agrees = (loss <= _OPTIMISER_LOSS) | (errors <= claim[part].units / 2 + _OPTIMISER_ERROR * np.abs(expected))
+    return outcome_of(agrees, lambda: loss <= DECIDABLE, values, expected, _place(part, judge))
+
+
 def _is_unused(counts: Floats, tolerance: Tolerance) -> Any:
     """Never in a drawn model, where a state with no counts of its own may share another's parameters."""
     return (counts < tolerance.precision.smallest / tolerance.precision.roundoff) & (
@@ -99,20 +137,16 @@ def _is_unused(counts: Floats, tolerance: Tolerance) -> Any:
 
 
 def _place(part: str, judge: Judge) -> Place:
-    names, alphabet = judge.spec.state_names, judge.spec.alphabet
-    axes = ["feature" if part in NUMERIC_PARTS else "symbol"]
-    axes = ["component", *axes] if isinstance(judge.spec.emissions.numeric, GaussianMixtureEmissions) else axes
+    names, alphabet, family = judge.spec.state_names, judge.spec.alphabet, judge.spec.emissions.numeric
 
     def place(state: int, *rest: int) -> tuple[str, None, str]:
         what = f"the {'probability' if part == 'probabilities' else part.removesuffix('s')} of {names[state]!r}"
         if part == "transitions":
             what = f"the transition from {names[state]!r} to {names[rest[0]]!r}"
-        elif rest:
-            kinds = zip(chain(axes, repeat(axes[-1])), rest, strict=False)
-            what += f" for {' '.join(alphabet.symbols[code] if alphabet else f'{kind} {code}' for kind, code in kinds)}"
+        elif part == "emissions":
+            what += " for " + " ".join(alphabet.symbols[code] if alphabet else f"symbol {code}" for code in rest)
+        elif rest and family and (cell := family.cell_name(keys_of(family)[part], rest)):
+            what += f" for {cell}"
         return f"for {what}, ", None, names[state]
 
     return place
-
-
-_COMPARISONS = dict.fromkeys(("means", "variances", "rates"), _compare_moments) | {"probabilities": _compare_bernoullis}

@@ -7,13 +7,13 @@ import numpy as np
 from .. import engine
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import as_symbols
 from ..engine import Block, plan_jobs
 from ..inference import counting, inference, inputs
 from ..spec.model import ModelSpec
 from ..training import baum_welch as training
-from .judge import Judge, parameters_of
-from .updating import Parameters
+from .judge import Judge
+from .parameters import Parameters, parameters_of
 
 
 class EngineJudge(Judge):
@@ -90,6 +90,6 @@ class EngineJudge(Judge):
             "ends": counts.ends,
         }
         parts["visits"] = parts["transitions"].sum(1) + parts["ends"]
-        if isinstance(spec.emissions, SymbolEmissions):
-            parts["emissions"] = spec.emissions.pooled_counts(counts.emissions, 0.0)
+        if symbols := as_symbols(spec.emissions):
+            parts["emissions"] = symbols.pooled_counts(counts.emissions, 0.0)
         return parts

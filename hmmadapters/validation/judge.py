@@ -10,23 +10,12 @@ import numpy as np
 import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
-from ..emissions.foreign import EvaluatedEmissions
-from ..emissions.symbols import SymbolEmissions
+from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .updating import Parameters, from_counts, numeric_log_emissions, summed, updated_family
+from .parameters import Parameters, from_counts, parameters_of, reference_log_emissions, summed, updated_family
 
 MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made
-NUMERIC_PARTS = ("weights", "means", "variances", "rates", "probabilities")
-
-
-def parameters_of(spec: ModelSpec) -> Parameters:
-    parts = {"start": spec.start, "transitions": spec.transitions}
-    if isinstance(spec.emissions, SymbolEmissions):
-        parts["emissions"] = spec.emissions.probabilities
-    elif family := spec.emissions.numeric:
-        parts |= {name.replace("covariances", "variances"): values for name, values in family.parameters.items()}
-    return parts if spec.ends is None else {**parts, "ends": spec.ends}
 
 
 def judge_for(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, use_engine: bool) -> "Judge":
@@ -60,43 +49,44 @@ class Judge:
 
     @cached_property
     def chain(self) -> reference.Chain:
-        return reference.Chain(self.spec.start, self.spec.transitions, self.spec.ends)
+        spec, logs = self.spec, None
+        if spec.exact_logs is not None:
+            logs = spec.logs.start, self.log_moves(*np.indices(spec.transitions.shape)), spec.logs.ends
+        return reference.Chain(spec.start, spec.transitions, spec.ends, logs)
 
     @cached_property
     def sequences(self) -> list[Any]:
         """Each sequence of symbols as the reference reads it: an ambiguity code is a tuple."""
-        family = self.spec.emissions
-        assert isinstance(family, SymbolEmissions)
+        family = as_symbols(self.spec.emissions)
+        assert family is not None
         meanings: list[Any] = [*range(family.n_symbols), tuple(range(family.n_symbols))]
         meanings += [tuple(np.flatnonzero(row)) for row in family.alphabet.ambiguities] if family.alphabet else []
         return [[meanings[code] for code in codes.tolist()] for codes in self.batch.split(self.batch.values)]
 
     @cached_property
-    def _numbers(self) -> Floats:
+    def numbers(self) -> Floats:
         return np.ma.filled(self.batch.values.astype(np.float64), np.nan)
 
     @cached_property
     def log_emissions(self) -> Floats:
-        family = self.spec.emissions
-        if isinstance(family, SymbolEmissions):
-            return np.concatenate([reference.symbol_log_emissions(family.probabilities, x) for x in self.sequences])
-        if numeric := family.numeric:
-            return numeric_log_emissions(numeric, self._numbers)
-        assert isinstance(family, EvaluatedEmissions)
+        if symbols := as_symbols(family := self.spec.emissions):
+            return np.concatenate([reference.symbol_log_emissions(symbols.probabilities, x) for x in self.sequences])
+        if family.numeric and (logs := reference_log_emissions(family.numeric, self.numbers)) is not None:
+            return logs
         return np.asarray(family.log_probabilities(self.batch.values), np.float64)
 
     @cached_property
     def _edges_by_pair(self) -> tuple[Integers, Floats]:
         """In order, and closed by a pair beyond all others."""
-        (sources, targets, probabilities), n_states = self.spec.edges, self.spec.n_states
+        (sources, targets, _), n_states = self.spec.edges, self.spec.n_states
         order = (pairs := sources * n_states + targets).argsort()
-        return np.append(pairs[order], n_states**2), np.append(probabilities[order], 0.0)
+        return np.append(pairs[order], n_states**2), np.append(self.spec.logs.edges[order], -np.inf)
 
-    def moves(self, sources: Integers, targets: Integers) -> Floats:
-        """The probabilities of some transitions."""
-        (pairs, probabilities), wanted = self._edges_by_pair, sources.astype(np.int64) * self.spec.n_states + targets
+    def log_moves(self, sources: Integers, targets: Integers) -> Floats:
+        """The logs of some transitions."""
+        (pairs, logs), wanted = self._edges_by_pair, sources.astype(np.int64) * self.spec.n_states + targets
         places = pairs.searchsorted(wanted)
-        return np.where(pairs[places] == wanted, probabilities[places], 0.0)
+        return np.where(pairs[places] == wanted, logs[places], -np.inf)
 
     def emitted(self, positions: Integers, states: Integers) -> Floats:
         """The log emissions of some states, at positions in rising order."""
@@ -141,7 +131,7 @@ class Judge:
     def posteriors(self) -> Floats | None:
         """None for an impossible sequence."""
         try:
-            return reference.posteriors(self.chain, self.log_emissions)
+            return np.concatenate([reference.posteriors(self.chain, x) for x in self.batch.split(self.log_emissions)])
         except reference.ImpossibleSequence:
             return None
 
@@ -152,19 +142,19 @@ class Judge:
     def _stepped(self) -> ModelSpec:
         """The model after one step."""
         spec, family = self.spec, self.spec.emissions
-        if isinstance(family, SymbolEmissions):
+        if symbols := as_symbols(family):
             chain, table, _ = reference.baum_welch_step(
-                self.chain, family.probabilities, self.sequences, self.pseudocount
+                self.chain, symbols.probabilities, self.sequences, self.pseudocount
             )
             return spec.replace(start=chain.start, transitions=chain.transitions, ends=chain.ends, emissions=table)
         new: dict[str, Any] = from_counts(parameters_of(spec), summed(self._expected), self.pseudocount)
         if numeric := family.numeric:
             posteriors = np.concatenate([each.posteriors for each in self._expected])
-            new["emissions"] = updated_family(numeric, self._numbers, posteriors, self.pseudocount)
+            new["emissions"] = updated_family(numeric, self.numbers, posteriors, self.pseudocount)
         return spec.replace(**new)
 
     @cached_property
-    def _before_last_step(self) -> "Judge":
+    def before_last_step(self) -> "Judge":
         judge = Judge(self.spec, self.batch, 1, self.pseudocount)
         for _ in range(self.n_steps - 1):
             judge = Judge(judge._stepped(), self.batch, 1, self.pseudocount)
@@ -174,16 +164,16 @@ class Judge:
     def trained(self) -> Parameters | None:
         """The parameters after `n_steps` of Baum-Welch; None if a sequence is impossible."""
         try:
-            return parameters_of(self._before_last_step._stepped())
+            return parameters_of(self.before_last_step._stepped())
         except reference.ImpossibleSequence:
             return None
 
     @cached_property
     def counts(self) -> Parameters:
         """The expected counts of the last step, and each state's visits."""
-        last = self._before_last_step
+        last = self.before_last_step
         parts = summed(last._expected)
-        if isinstance(family := last.spec.emissions, SymbolEmissions):
+        if family := as_symbols(last.spec.emissions):
             pairs = zip(last.sequences, last._expected, strict=True)
             emitted = [reference.symbol_counts(family.probabilities, x, each.posteriors) for x, each in pairs]
             parts["emissions"] = np.sum(emitted, 0)
@@ -193,6 +183,6 @@ class Judge:
     def headroom(self) -> float:
         """How far above zero a log probability could climb: densities and unnormalised rows can exceed 1."""
         rows = self.length * max(0.0, float(log(self.spec.row_totals.max())))
-        if isinstance(self.spec.emissions, SymbolEmissions):
-            return rows + self.length * max(0.0, float(log(self.spec.emissions.probabilities.max())))
+        if symbols := as_symbols(self.spec.emissions):
+            return rows + self.length * max(0.0, float(log(symbols.probabilities.max())))
         return rows + float(self.log_emissions.max(1).clip(0).sum())

@@ -10,7 +10,6 @@ import numpy as np
 from ..adapters import to_spec
 from ..core.arrays import Integers
 from ..core.errors import InputError, InvalidFile, InvalidSequence, UnsupportedModel, check_count
-from ..emissions.symbols import SymbolEmissions
 from ..formats.tables import Cells, Words
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
@@ -111,7 +110,7 @@ def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_t
     judge = judge_for(
         spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not _reference_trains(spec))
     )
-    if not isinstance(family, SymbolEmissions) and not judge.log_emissions.max() < np.inf:
+    if not family.emits_symbols and not judge.log_emissions.max() < np.inf:
         position = int((judge.log_emissions < np.inf).all(1).argmin())
         raise InvalidSequence(f"a log emission at position {position} is NaN or +inf")
     return judge
@@ -132,7 +131,7 @@ def _reference_trains(spec: ModelSpec) -> bool:
     family = spec.emissions
     if spec.frozen or spec.drawing is not None:
         return False
-    if isinstance(family, SymbolEmissions):
+    if family.emits_symbols:
         return len(set(family.ties)) == spec.n_states
     return family.numeric is family or family.is_by_state
 

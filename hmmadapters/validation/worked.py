@@ -10,7 +10,6 @@ import numpy as np
 
 from ..adapters import to_spec
 from ..core.errors import InputError, check_count
-from ..emissions.symbols import SymbolEmissions
 from ..spec.sequences import encode
 from .judge import Judge
 
@@ -123,10 +122,8 @@ def _simplest_fraction(value: float) -> Fraction:
 
 
 def _spelt(judge: Judge) -> list[str]:
-    if not isinstance(judge.spec.emissions, SymbolEmissions):
-        return [
-            " ".join(f"{value:.4g}" for value in row) for row in np.ma.filled(judge.batch.values.astype(float), np.nan)
-        ]
+    if not judge.spec.emissions.emits_symbols:
+        return [" ".join(f"{value:.4g}" for value in row) for row in judge.numbers]
     alphabet = judge.spec.alphabet
     return [
         "/".join(alphabet.symbols[code] if alphabet else str(code) for code in np.ravel(each))

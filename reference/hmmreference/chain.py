@@ -19,6 +19,7 @@ class Chain:
     start: Floats
     transitions: Floats
     ends: Floats | None = None
+    logs: tuple[Floats, Floats, Floats] | None = None  # of those three, where probabilities would underflow
 
     def __post_init__(self) -> None:
         n_states = np.size(self.start)
@@ -39,15 +40,17 @@ class Chain:
 
     @property
     def log_start(self) -> Floats:
-        return log(self.start)
+        return log(self.start) if self.logs is None else self.logs[0]
 
     @property
     def log_transitions(self) -> Floats:
-        return log(self.transitions)
+        return log(self.transitions) if self.logs is None else self.logs[1]
 
     @property
     def log_ends(self) -> Floats:
         """Zeros if there is no end factor."""
+        if self.logs is not None:
+            return self.logs[2]
         return np.zeros(self.n_states) if self.ends is None else log(self.ends)
 
 

@@ -1,4 +1,4 @@
-"""The probability of a sequence's labels given the sequence, and its slopes (Krogh 1994)."""
+"""The probability of a sequence's labels given the sequence, and its gradients (Krogh 1994)."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from hmmreference.logspace import Floats
 
 
 class LabelGradients(NamedTuple):
-    """The slopes of log P(labels | sequence) in the log of each weight."""
+    """The gradients of log P(labels | sequence) in the log of each weight."""
 
     start: Floats  # (K,)
     transitions: Floats  # (K, K)
@@ -23,7 +23,7 @@ class LabelGradients(NamedTuple):
 def label_gradients(chain: Chain, log_emissions: ArrayLike, allowed: ArrayLike) -> LabelGradients:
     """`allowed` is (T, K): whether the labels let each position be in each state. Raises ImpossibleSequence.
 
-    log P(labels | sequence) = log P(labels, sequence) - log P(sequence), and the slopes of each are expected counts.
+    log P(labels | sequence) = log P(labels, sequence) - log P(sequence), and the gradients of each are expected counts.
     """
     clamped = expected_counts(chain, np.where(allowed, log_emissions, -np.inf))
     free = expected_counts(chain, log_emissions)

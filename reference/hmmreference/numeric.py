@@ -1,15 +1,26 @@
 """Gaussian, mixture, Poisson and Bernoulli emissions: their log densities and their maximum-likelihood updates.
 
 Values are (T, D) for D features, with NaN for what is missing. Posteriors are (T, K). Covariances are
-(K, D) variances or (K, D, D) matrices. An update has no floor, and keeps whatever it has no data for.
+(K, D) variances or (K, D, D) matrices. An update keeps whatever it has no data for.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmreference.logspace import Floats, log
+
+Parameters = dict[str, Floats]
+
+
+class Prior(NamedTuple):
+    """What an M step adds to maximum likelihood."""
+
+    pseudocount: float = 0.0  # for mixture weights and Bernoulli tracks
+    min_variance: Floats | float = 0.0
 
 
 def gaussian_log_emissions(means: Floats, covariances: Floats, values: ArrayLike) -> Floats:
@@ -87,6 +98,66 @@ def updated_mixtures(
             new_weights[state] = shares.sum(axis=0) / shares.sum()
         new_means[state], new_covariances[state] = updated_gaussians(means[state], covariances[state], values, shares)
     return new_weights, new_means, new_covariances
+
+
+def gaussian_step(old: Parameters, values: Floats, posteriors: Floats, prior: Prior) -> Parameters:
+    means, covariances = updated_gaussians(old["means"], old["covariances"], values, posteriors)
+    floored = [_floored(*pair, prior.min_variance) for pair in zip(covariances, old["covariances"], strict=True)]
+    return {"means": means, "covariances": np.array(floored)}
+
+
+def mixture_step(old: Parameters, values: Floats, posteriors: Floats, prior: Prior) -> Parameters:
+    weights, means, covariances = updated_mixtures(old["weights"], old["means"], old["covariances"], values, posteriors)
+    for place in np.ndindex(weights.shape):
+        covariances[place] = _floored(covariances[place], old["covariances"][place], prior.min_variance)
+    visits = ~np.isnan(values).all(axis=1) @ posteriors
+    weights = _smoothed(weights, visits, old["weights"], prior.pseudocount)
+    return {"weights": weights, "means": means, "covariances": covariances}
+
+
+def poisson_step(old: Parameters, values: Floats, posteriors: Floats, prior: Prior) -> Parameters:
+    return {"rates": updated_means(old["rates"], values, posteriors)}
+
+
+def bernoulli_step(old: Parameters, values: Floats, posteriors: Floats, prior: Prior) -> Parameters:
+    shares = updated_means(old["probabilities"], values, posteriors)
+    both, old_both = (np.stack([each, 1 - each], axis=-1) for each in (shares, old["probabilities"]))
+    return {"probabilities": _smoothed(both, posteriors.T @ ~np.isnan(values), old_both, prior.pseudocount)[..., 0]}
+
+
+# By the name of the family: its log densities, and its M step.
+LOG_EMISSIONS: dict[str, Callable[..., Floats]] = {
+    "gaussian": gaussian_log_emissions,
+    "gaussian mixture": mixture_log_emissions,
+    "poisson": poisson_log_emissions,
+    "bernoulli": bernoulli_log_emissions,
+}
+M_STEPS = {
+    "gaussian": gaussian_step,
+    "gaussian mixture": mixture_step,
+    "poisson": poisson_step,
+    "bernoulli": bernoulli_step,
+}
+
+
+def _smoothed(shares: Floats, totals: Floats, old: Floats, pseudocount: float) -> Floats:
+    """Distributions on the last axis, each estimated from `totals` observations, with the pseudocount added."""
+    counts = shares * totals[..., None] + pseudocount * ((old > 0) & (totals[..., None] > 0))
+    sums = counts.sum(axis=-1, keepdims=True)
+    return np.divide(counts, sums, out=np.array(old), where=sums > 0)
+
+
+def _floored(estimate: Floats, old: Floats, floor: Floats | float) -> Floats:
+    """Raise the variance in each direction to the floor, or to the old least variance if that was lower."""
+    if estimate.ndim == 1:
+        return np.maximum(estimate, np.minimum(floor, old))
+    deviations = np.sqrt(np.broadcast_to(floor, len(old)))
+    if not deviations.all():
+        return estimate
+    units = np.outer(deviations, deviations)
+    variances, axes = np.linalg.eigh(estimate / units)
+    shortfalls = np.maximum(min(1.0, np.linalg.eigvalsh(old / units)[0]) - variances, 0.0)
+    return estimate + axes @ np.diag(shortfalls) @ axes.T * units
 
 
 def _as_matrix(covariance: Floats) -> Floats:

@@ -33,6 +33,7 @@ def test_a_tiny_log_weight_is_possible_and_exact(kind, place, tiny):
     assert ha.viterbi(model, X[0]).log_probability == expected
     assert ha.log_likelihood(ha.to_pomegranate(model), X[0]) == expected
     assert model.viterbi(X).tolist() == model.predict(X).tolist() == X[..., 0].tolist()
+    assert ha.validate(model, X[0], path=X[0, :, 0], log_likelihood=expected.expected).verdict == "pass"
     assert model.fit(X).log_probability(X).item() > -10
 
 

@@ -7,6 +7,7 @@ import hmmadapters as ha
 from hmmadapters.emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from hmmadapters.emissions.tracks import BernoulliEmissions, PoissonEmissions
 from hmmadapters.validation import validator
+from tests.emissions.test_contract import MODEL as OWN
 from tests.validation.textbook import START, TRANSITIONS, rows_normalised
 
 FAMILIES = ["gaussian", "full gaussian", "mixture", "full mixture", "poisson", "bernoulli"]
@@ -81,3 +82,14 @@ def test_emissions_that_cannot_be_compared_are_refused():
     model.startprob_, model.transmat_, model.emissionprob_ = np.ones(1), np.ones((1, 1)), np.array([[0.5, 0.5]])
     with pytest.raises(ha.UnsupportedModel, match="cannot be compared"):
         ha.validate(model, np.array([[2, 0], [1, 1]]), trained=model)
+
+
+def test_a_family_of_one_s_own_is_judged_by_the_objective_of_its_m_step():
+    counts = ha.sample(OWN, 200, seed=0).sequence
+    trained = ha.baum_welch(OWN, counts, max_iter=1).model
+    mean, size = trained.emissions.parameters.values()
+    assert ha.validate(OWN, counts, trained=trained).verdict == "pass"
+    assert ha.validate(OWN, counts, trained={"mean": mean, "size": size * 1.001}).verdict == "pass"
+    for wrong in (size * [[1], [1.5]], size * [[1], [-1]]):
+        finding = ha.validate(OWN, counts, trained={"mean": mean, "size": wrong}, explain=False).findings[0]
+        assert (finding.verdict, finding.state) == ("fault", "high")

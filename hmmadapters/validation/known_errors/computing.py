@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats, log
-from ...emissions.symbols import SymbolEmissions
+from ...emissions.symbols import as_symbols
 from ...spec.sequences import Batch
 from ..judge import MOST_DENSE_STATES
 from ..tolerances import PRECISIONS
@@ -44,8 +44,12 @@ def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
 @COMPUTING.add("transposed emission matrix", "Rows are the states, but they were read as the symbols.", TASKS)
 def _transposed_emissions(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
-    if isinstance(family := spec.emissions, SymbolEmissions) and family.probabilities.shape == (spec.n_states,) * 2:
-        yield trial.on(spec.replace(emissions=SymbolEmissions(family.probabilities.T, family.alphabet)))
+    if (family := as_symbols(spec.emissions)) and family.probabilities.shape == (spec.n_states,) * 2:
+        yield trial.on(
+            spec.replace(
+                emissions=family.with_parameters({"probabilities": family.probabilities.T}, range(spec.n_states))
+            )
+        )
 
 
 @COMPUTING.add("start left out", "The start probabilities were not used: every state starts alike.", TASKS)

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...core.probabilities import normalised
-from ...emissions.symbols import SymbolEmissions
-from ..judge import parameters_of
+from ..parameters import CHAIN_PARTS, from_counts, parameters_of, row_totals
 from ..trial import TASKS, Trial
-from ..updating import CHAIN_PARTS, from_counts, row_totals
 from .catalogue import Catalogue
 
 TRAINING = Catalogue()
@@ -85,8 +83,8 @@ def _floored(trial: Trial) -> Iterator[Trial]:
     for floor, lift in product(_FLOORS, (np.add, np.maximum)):
         if lift(smallest, floor) > smallest * (1 + _UNSEEN):
             new: dict[str, Any] = {part: lift(values, floor) for part, values in old.items()}
-            if isinstance(family, SymbolEmissions):
-                new["emissions"] = SymbolEmissions(new["emissions"], family.alphabet, family.ties)
+            if family.emits_symbols:
+                new["emissions"] = family.with_parameters({"probabilities": new["emissions"]})
             yield trial.on(spec.replace(**new))
 
 

@@ -6,13 +6,10 @@ from typing import Any
 
 from ...adapters import to_spec
 from ...core.errors import InvalidModel, UnsupportedModel
-from ...emissions.foreign import GivenLogEmissions
-from ...emissions.symbols import SymbolEmissions
 from ...formats.tables import Cells
 from ...spec.fit import Fit
 from ...spec.model import ModelSpec
-from ..judge import NUMERIC_PARTS, parameters_of
-from ..updating import Parameters
+from ..parameters import Parameters, parameters_of, part_named
 from .numbers import Malformed, Numbers, read_numbers
 from .paths import Path, read_path
 from .tables import body_of, named_columns, only_number
@@ -92,19 +89,15 @@ class Reader:
             except InvalidModel as error:
                 raise Malformed(str(error)) from None
             claim = self._all_parameters(spec)
-        given = {
-            "variances" if name == "covariances" else name: values
-            for name, values in claim.items()
-            if values is not None
-        }
-        if not given or not given.keys() <= {*_PARTS, *NUMERIC_PARTS}:
-            raise Malformed(f"its parts should be among {_PARTS + NUMERIC_PARTS}, not {tuple(claim)}")
+        given = {part_named(name): values for name, values in claim.items() if values is not None}
+        if not given or not given.keys() <= (known := {*_PARTS, *parameters_of(self.spec)}):
+            raise Malformed(f"its parts should be among {sorted(known)}, not {list(claim)}")
         return {name: self.numbers(values) for name, values in given.items()}
 
     def _all_parameters(self, trained: ModelSpec) -> Parameters:
         """A whole model must not pass on the strength of some of its parts."""
         family = self.spec.emissions
-        if not (isinstance(family, SymbolEmissions | GivenLogEmissions) or family.numeric):
+        if not (family.emits_symbols or family.is_by_state or family.numeric):
             raise UnsupportedModel(
                 "trained emissions of this kind cannot be compared; claim a mapping of start, transitions and ends"
             )

@@ -1,0 +1,81 @@
+"""A model's parameters by name, and their update from expected counts."""
+
+import numpy as np
+
+import hmmreference as reference
+from hmmreference import numeric
+
+from ..core.arrays import Floats
+from ..core.probabilities import normalised
+from ..emissions.base import Emissions
+from ..emissions.symbols import as_symbols
+from ..spec.model import ModelSpec
+
+Parameters = dict[str, Floats]  # by part: start, transitions, ends, and "emissions" or the family's own parameters
+CHAIN_PARTS = ("start", "transitions", "ends")
+
+
+def parameters_of(spec: ModelSpec) -> Parameters:
+    parts = {"start": spec.start, "transitions": spec.transitions}
+    if symbols := as_symbols(spec.emissions):
+        parts["emissions"] = symbols.probabilities
+    elif family := spec.emissions.numeric:
+        parts |= {part: family.parameters[key] for part, key in keys_of(family).items()}
+    return parts if spec.ends is None else {**parts, "ends": spec.ends}
+
+
+def keys_of(family: Emissions) -> dict[str, str]:
+    """The family's name for each part of a claim."""
+    return {part_named(key): key for key in family.parameters}
+
+
+def part_named(key: str) -> str:
+    return "variances" if key == "covariances" else key
+
+
+def _is_plain(family: Emissions) -> bool:
+    return not (family.covariates or family.shared or family.fixed)
+
+
+def reference_log_emissions(family: Emissions, values: Floats) -> Floats | None:
+    """None for a family that the reference does not know, such as a user's own."""
+    twin = numeric.LOG_EMISSIONS.get(family.name)
+    return twin(*family.parameters.values(), values) if twin and not family.covariates else None
+
+
+def has_closed_form(family: Emissions) -> bool:
+    """Whether the reference has the family's M step. Any other is found by an optimiser, and is less exact."""
+    return family.name in numeric.M_STEPS and _is_plain(family)
+
+
+def updated_family(old: Emissions, values: Floats, posteriors: Floats, pseudocount: float) -> Emissions:
+    if not has_closed_form(old):
+        return old.reestimated(old.density().statistics(values, posteriors), pseudocount)
+    ties = np.array(old.ties)
+    pooled = posteriors @ (ties[:, None] == ties)  # each state counts what all that are tied to it emit
+    prior = numeric.Prior(pseudocount, getattr(old, "min_variance", 0.0))
+    new = numeric.M_STEPS[old.name](old.parameters, values, pooled, prior)
+    return old.with_parameters({key: rows[ties] for key, rows in new.items()})
+
+
+def summed(counts: list[reference.Counts]) -> Parameters:
+    """The chain's counts over all sequences, and each state's visits."""
+    parts = {name: np.sum([getattr(each, name) for each in counts], 0) for name in CHAIN_PARTS}
+    return parts | {"visits": np.sum([each.posteriors.sum(0) for each in counts], 0)}
+
+
+def from_counts(old: Parameters, counts: Parameters, pseudocount: float, lifts_zeros: bool = False) -> Parameters:
+    """The chain, and any table of symbols. Zeros and unvisited states get the pseudocount only if `lifts_zeros`."""
+    parts = [part for part in (*CHAIN_PARTS, "emissions") if part in old]
+    is_visited = counts["visits"] > 0
+    takes = {part: ((old[part] > 0).T & (is_visited | (part == "start"))).T | lifts_zeros for part in parts}
+    weights = {part: counts[part] + pseudocount * takes[part] for part in parts}
+    return {part: normalised(weights[part], row_totals(part, weights, "ends" in old), old[part]) for part in parts}
+
+
+def row_totals(part: str, parts: Parameters, has_ends: bool) -> Floats:
+    """For each cell of a part, the sum of the row that it is normalised with."""
+    if part not in ("transitions", "ends"):
+        return parts[part].sum(-1, keepdims=True)
+    totals = parts["transitions"].sum(1) + (parts["ends"] if has_ends else 0.0)
+    return totals if part == "ends" else totals[:, None]
