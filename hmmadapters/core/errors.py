@@ -1,8 +1,9 @@
 """Mistakes in what a user gave us. Any other exception is our own fault."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -50,3 +51,8 @@ def located(place: str) -> Iterator[None]:
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
     if not isinstance(value, Integral) or value < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+
+
+def check_amount(name: str, value: Any, hint: str = "") -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}{hint}")

@@ -1,14 +1,14 @@
 """What `_repr_html_` returns for models and results."""
 
 from itertools import pairwise
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..spec.fit import Fit
-from ..spec.labelling import Labelling
-from ..spec.model import ModelSpec
-from ..spec.results import Parse, Posteriors, Sample, StatePath
+from ..core.arrays import Floats, Integers
 from .bins import Bins, binned_path, visible_shares
+from .diagram import Model
 from .summary import summarise
 from .tables import Table, html_text
 from .text import N_COLOURS, colour, counted
@@ -17,23 +17,28 @@ MAX_ROWS = 16
 _WIDTH = 600  # pixels, and bins
 
 
-def model_html(spec: ModelSpec) -> str:
+class Labels(Protocol):
+    """What is read of a `spec.Labelling`."""
+
+    names: tuple[str, ...]
+    of_drawn: Integers
+
+    def lanes(self, table: NDArray[Any]) -> Floats: ...
+
+
+def model_html(spec: Model) -> str:
     facts, tables = summarise(spec, MAX_ROWS)
     return _panel("Hidden Markov model", facts, "", tables)
 
 
-def path_html(result: StatePath) -> str:
-    labelling, length = Labelling(result.spec), len(result.path)
-    facts, picture = [counted(length, "position")], ""
-    if isinstance(result, Parse):
-        facts.append(f"log probability {result.log_probability:,.4f}")
-    if isinstance(result, Sample) and isinstance(result.sequence, str):
-        facts.append(result.sequence[:60] + "…" * (length > 60))
+def path_html(title: str, labelling: Labels, path: Integers, facts: list[str]) -> str:
+    length = len(path)
+    facts, picture = [counted(length, "position"), *facts], ""
     if length and len(labelling.names) <= N_COLOURS:
-        shares = visible_shares(binned_path(result.path, labelling.of_drawn, 0, length, _WIDTH))
+        shares = visible_shares(binned_path(path, labelling.of_drawn, 0, length, _WIDTH))
         bands = "".join(_band(shares[lane + 1], lane) for lane in reversed(range(len(labelling.names))))
         picture = _svg(bands, shares.shape[1], 20) + " ".join(map(_key, labelling.names, range(N_COLOURS)))
-    track = labelling.of_drawn[result.path]
+    track = labelling.of_drawn[path]
     changes = track[1:] != track[:-1]
     bounds = [0, *(np.flatnonzero(changes)[:MAX_ROWS] + 1).tolist(), length]
     rows = [
@@ -41,36 +46,35 @@ def path_html(result: StatePath) -> str:
         for start, end in list(pairwise(bounds))[:MAX_ROWS]
     ]
     segments = Table("Segments", ["label", "start", "end", "length"], rows, int(changes.sum()) + 1 - len(rows))
-    return _panel(type(result).__name__, facts, picture, [segments])
+    return _panel(title, facts, picture, [segments])
 
 
-def posteriors_html(result: Posteriors) -> str:
-    labelling = Labelling(result.spec)
-    bins = Bins(len(labelling.names), 0, len(result), _WIDTH)
+def posteriors_html(labelling: Labels, probabilities: NDArray[Any], log_likelihood: float) -> str:
+    bins = Bins(len(labelling.names), 0, len(probabilities), _WIDTH)
     for block in bins.blocks():
-        bins.add(block.start, labelling.lanes(result.probabilities[block]))
-    means = bins.mean @ np.diff(bins.edges) / len(result)
+        bins.add(block.start, labelling.lanes(probabilities[block]))
+    means = bins.mean @ np.diff(bins.edges) / len(probabilities)
     picture = ""
     for lane in np.sort(np.argsort(-means, kind="stable")[:N_COLOURS]).tolist():
         bands = _band(bins.greatest[lane], lane, 0.35) + _band(bins.mean[lane], lane)
         picture += _key(f"{labelling.names[lane]}, mean {means[lane]:.3g}", lane)
         picture += _svg(bands, len(bins.edges) - 1, 32)
-    facts = [counted(len(result), "position"), f"log-likelihood {result.log_likelihood:,.4f}"]
+    facts = [counted(len(probabilities), "position"), f"log-likelihood {log_likelihood:,.4f}"]
     facts += [f"the likeliest {N_COLOURS} of {len(means):,} labels"] * (len(means) > N_COLOURS)
     return _panel("Posteriors", facts, picture, [])
 
 
-def fit_html(fit: Fit) -> str:
-    history = np.array(fit.log_likelihoods)
-    outcome = f"{'converged' if fit.converged else 'stopped'} after {counted(fit.n_iterations, 'iteration')}"
+def fit_html(log_likelihoods: list[float], converged: bool, model: object) -> str:
+    history = np.array(log_likelihoods)
+    outcome = f"{'converged' if converged else 'stopped'} after {counted(len(history) - 1, 'iteration')}"
     facts, picture = [outcome, f"log-likelihood from {history[0]:,.2f} to {history[-1]:,.2f}"], ""
     if np.isfinite(history).all() and np.ptp(history):
         depths = 3 + 94 * (history.max() - history) / np.ptp(history)
         points = " ".join(f"{x},{depths[x]:.1f}" for x in range(0, len(depths), 1 + len(depths) // _WIDTH))
         style = f'fill="none" stroke="{colour(0)}" stroke-width="2" vector-effect="non-scaling-stroke"'
         picture = _svg(f'<polyline points="{points}" {style}/>', len(depths) - 1, 60)
-    model = fit.model._repr_html_() if hasattr(fit.model, "_repr_html_") else None
-    return _panel("Fit", facts, picture, []) + (model or "")
+    shown = model._repr_html_() if hasattr(model, "_repr_html_") else None
+    return _panel("Fit", facts, picture, []) + (shown or "")
 
 
 def _panel(title: str, facts: list[str], picture: str, tables: list[Table]) -> str:

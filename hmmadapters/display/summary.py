@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..spec.model import ModelSpec
-from .diagram import Diagram, diagram_of
+from .diagram import Diagram, Model, diagram_of
 from .emitting import Grid, family_text
 from .tables import Table
 from .text import counted, probability_text
@@ -11,14 +10,13 @@ from .text import counted, probability_text
 MAX_MATRIX_STATES = 12
 
 
-def summarise(spec: ModelSpec, limit: int | None) -> tuple[list[str], list[Table]]:
+def summarise(spec: Model, limit: int | None) -> tuple[list[str], list[Table]]:
     """Tables are cut to `limit` rows, and to twice as many columns."""
     diagram = diagram_of(spec)
     n_silent = sum(node.label is None for node in diagram.nodes)
     sizes = [counted(len(diagram.nodes), "state") + f" ({n_silent:,} silent)" * bool(n_silent)]
     sizes += [counted(len(diagram.edges.sources), "transition"), f"{'no' if diagram.ends is None else 'an'} end state"]
-    order = None if spec.drawing is None else max(state.order for state in spec.drawing.states)
-    facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, order)}"]
+    facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, diagram.order)}"]
     if spec.n_states != len(diagram.nodes):
         facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(len(spec.edges.sources), 'transition')}")
     if spec.frozen:
@@ -27,7 +25,7 @@ def summarise(spec: ModelSpec, limit: int | None) -> tuple[list[str], list[Table
     return facts, [_states(diagram, limit), _transitions(diagram, limit), *emissions]
 
 
-def summary_text(spec: ModelSpec, limit: int | None) -> str:
+def summary_text(spec: Model, limit: int | None) -> str:
     facts, tables = summarise(spec, limit)
     return "\n\n".join(["\n".join(facts), *(table.as_text() for table in tables)]) + "\n"
 

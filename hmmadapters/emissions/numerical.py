@@ -147,7 +147,7 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
     def loss(steps: Floats) -> tuple[float, Floats]:
         trial = free.emissions(free.vector + units * steps)
         if not np.isfinite(gain := _expected_log_density(trial, statistics) - before):
-            return 1.0 + steps @ steps, 2 * steps  # worse than the start, so that the line search turns back
+            return 1.0 + float(steps @ steps), 2 * steps  # worse than the start, so that the line search turns back
         return -gain, -units * free.gradient(trial, statistics)
 
     options = {"maxiter": _MAX_ITERATIONS, "gtol": _GRADIENT_TOLERANCE, "ftol": 1e-11}

@@ -8,12 +8,11 @@ from typing import Any, Self
 from ..core.alphabets import Alphabet
 from ..core.errors import InvalidModel, check_count
 from ..spec.model import ModelSpec
-from .assembling import spec_of
+from .assembly import include, mirror, spec_of
+from .draft import Draft, DraftEdge, DraftState, shared_duration
 from .durations import Duration, check_size
 from .emissions import read_emissions
-from .sketch import Sketch, SketchedEdge, SketchedState, shared_duration
-from .states import BEGIN, END
-from .submodels import include, mirror
+from .structure import BEGIN, END
 
 
 class ModelBuilder:
@@ -33,7 +32,7 @@ class ModelBuilder:
         min_variance: Any = None,
         drop_tiny_routes: bool = False,
     ) -> None:
-        self._sketch = Sketch(None if alphabet is None else Alphabet.of(alphabet))
+        self._draft = Draft(None if alphabet is None else Alphabet.of(alphabet))
         self._min_variance, self._namespace = min_variance, object()
         self._drop_tiny_routes, self._n_nodes = drop_tiny_routes, 0
 
@@ -63,7 +62,7 @@ class ModelBuilder:
             like: in place of `emit`, a state whose emissions it shares, in training too.
             mirrored: it emits the reverse complement of those.
         """
-        self._sketch.claim(name)
+        self._draft.claim(name)
         if (emit is None) == (like is None):
             raise InvalidModel(f"{name!r} needs either emissions or `like`; draw a state without any with `silent`")
         if not isinstance(like, str | None):
@@ -72,15 +71,15 @@ class ModelBuilder:
             check_count(f"the length of {name!r}", length)
         emissions: Any = like
         if like is None:
-            emissions = read_emissions(name, emit, length, self._sketch.alphabet, self._n_nodes)
+            emissions = read_emissions(name, emit, length, self._draft.alphabet, self._n_nodes)
             self._n_nodes += emissions.length
-        self._sketch.states[name] = SketchedState(label, emissions, mirrored, shared_duration(duration))
+        self._draft.states[name] = DraftState(label, emissions, mirrored, shared_duration(duration))
         return self._edges(name, start, to)
 
     def silent(self, name: str, *, start: float | None = None, to: Mapping[str, float] | None = None) -> Self:
         """Add a state that emits nothing, and so takes up no position."""
-        self._sketch.claim(name)
-        self._sketch.states[name] = SketchedState(None, None)
+        self._draft.claim(name)
+        self._draft.states[name] = DraftState(None, None)
         return self._edges(name, start, to)
 
     def edge(self, source: str, target: str, probability: float = 1.0, *, tie: Hashable | None = None) -> Self:
@@ -88,7 +87,7 @@ class ModelBuilder:
         if not isinstance(probability, Real):
             raise InvalidModel(f"the edge from {source!r} to {target!r} needs a probability, not {probability!r}")
         shared = object() if tie is None else (self._namespace, tie)
-        self._sketch.edges.append(SketchedEdge(source, target, float(probability), shared))
+        self._draft.edges.append(DraftEdge(source, target, float(probability), shared))
         return self
 
     def add(
@@ -101,18 +100,18 @@ class ModelBuilder:
         label: str | None = None,
         tied: bool = False,
     ) -> Self:
-        """Add a copy of another drawing, as states "name.state". Edges to and from `name` use its begin and end.
+        """Add a copy of another graph, as states "name.state". Edges to and from `name` use its begin and end.
 
         `label` replaces its states' labels. Copies that are all added as `tied` share their parameters.
         """
         if not isinstance(part, ModelBuilder):
             raise InvalidModel(f"the part {name!r} must be a ModelBuilder, not a {type(part).__name__}")
-        include(self._sketch, part._sketch, name, label, tied)
+        include(self._draft, part._draft, name, label, tied)
         return self._edges(name, start, to)
 
     @staticmethod
     def joined(parts: Mapping[str, "ModelBuilder"], *, tied: bool = False) -> "ModelBuilder":
-        """Named drawings, one after another."""
+        """Named graphs, one after another."""
         if not parts:
             raise InvalidModel("there are no parts to join")
         whole = next(iter(parts.values()))._blank()
@@ -125,17 +124,17 @@ class ModelBuilder:
     def repeated(self, times: int = 1, *, again: float = 0.0, tied: bool = True) -> "ModelBuilder":
         """Copies named "1", "2", ... one after another. With probability `again`, the last is then run once more."""
         check_count("times", times)
-        check_size(times * len(self._sketch.states), "this repeat")
+        check_size(times * len(self._draft.states), "this repeat")
         whole = self._blank().edge(BEGIN, "1")
         for copy in range(1, times):
             whole.add(str(copy), self, to={str(copy + 1): 1.0}, tied=tied)
         return whole.add(str(times), self, to={str(times): again, END: 1 - again} if again else {END: 1.0}, tied=tied)
 
     def mirrored(self, emit: Mapping[str, Any] | None = None) -> "ModelBuilder":
-        """The same drawing on the reverse strand. `emit` gives new emissions by state, as order k requires."""
-        result, alphabet = self._blank(), self._sketch.alphabet
+        """The same graph on the reverse strand. `emit` gives new emissions by state, as order k requires."""
+        result, alphabet = self._blank(), self._draft.alphabet
         own = {name: read_emissions(name, each, None, alphabet) for name, each in (emit or {}).items()}
-        result._sketch = mirror(self._sketch, own)
+        result._draft = mirror(self._draft, own)
         return result
 
     def spec(self) -> ModelSpec:
@@ -144,7 +143,7 @@ class ModelBuilder:
         Raises:
             InvalidModel: naming the state and the mistake.
         """
-        return spec_of(self._sketch, self._min_variance, self._drop_tiny_routes)
+        return spec_of(self._draft, self._min_variance, self._drop_tiny_routes)
 
     def build(self) -> Any:
         """The model, as a float64 `DenseHMM` or `SparseHMM`."""
@@ -155,7 +154,7 @@ class ModelBuilder:
 
     def _blank(self) -> "ModelBuilder":
         return ModelBuilder(
-            self._sketch.alphabet, min_variance=self._min_variance, drop_tiny_routes=self._drop_tiny_routes
+            self._draft.alphabet, min_variance=self._min_variance, drop_tiny_routes=self._drop_tiny_routes
         )
 
     def _edges(self, name: str, start: float | None, to: Mapping[str, float] | None) -> Self:

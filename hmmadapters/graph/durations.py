@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InvalidModel, check_count
+from ..core.errors import InvalidModel, check_amount, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
-from ..training.priors import check_amount
 
 MAX_STATES = 1_000_000  # of a compiled model
 _FIRST_REACH = 4096  # beyond this many lengths, only sequences that have such visits pay for them
@@ -42,6 +41,18 @@ def _advance_or_leave(n_stages: int) -> Integers:
 
 
 class Duration(ABC):
+    mean: float
+
+    @abstractmethod
+    def bounds(self) -> tuple[int, int | None]:
+        """The shortest length, and the longest if there is one."""
+
+    def describe(self) -> str:
+        shortest, longest = self.bounds()
+        if self.mean == shortest:
+            return f"lasts {shortest}"
+        return f"lasts {shortest}{'+' if longest is None else f' to {longest}'}, mean {self.mean:,.5g}"
+
     @abstractmethod
     def stages(self) -> Stages: ...
 
@@ -71,6 +82,9 @@ class Minimum(Duration):
         check_size(self.length, "this minimum duration")
         _check_mean(self.mean, self.length)
 
+    def bounds(self) -> tuple[int, None]:
+        return self.length, None
+
     def stages(self) -> Stages:
         probabilities, extra = np.tile([0.0, 1.0], (self.length, 1)), self.mean - self.length
         probabilities[-1] = extra / (extra + 1), 1 / (extra + 1)
@@ -94,6 +108,9 @@ class NegativeBinomial(Duration):
         check_count("a negative binomial's shape", self.shape)
         check_size(self.shape, "this negative binomial duration")
         _check_mean(self.mean, self.shape)
+
+    def bounds(self) -> tuple[int, None]:
+        return self.shape, None
 
     def stages(self) -> Stages:
         pair = (self.mean - self.shape) / self.mean, self.shape / self.mean
@@ -160,8 +177,12 @@ class Empirical(Duration):
         return Empirical(counts / counts.sum())
 
     @property
-    def mean(self) -> float:
+    def mean(self) -> float:  # type: ignore[override]
         return float(np.arange(1, len(self.probabilities) + 1) @ self.probabilities)
+
+    def bounds(self) -> tuple[int, int]:
+        lengths = np.flatnonzero(self.probabilities) + 1
+        return int(lengths[0]), int(lengths[-1])
 
     def stages(self) -> Stages:
         leave = np.array(self.probabilities)

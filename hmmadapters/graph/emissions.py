@@ -13,7 +13,7 @@ from ..core.probabilities import as_floats, check_totals, check_weights
 from ..emissions.base import Emissions, first_of_each
 from ..emissions.entries import Description, description_of, entries_of, family_with_keys, from_entries
 from ..emissions.symbols import SymbolEmissions, check_table_size
-from .sketch import Shared
+from .draft import Shared
 
 
 class Parametrised(NamedTuple):

@@ -1,6 +1,6 @@
-"""The symbol emissions of drawn states, to and from those of their nodes, which all have one order.
+"""The symbol emissions of named states, to and from those of their nodes, which all have one order.
 
-A drawn state's *table* is P(symbol | its own context) or, for a word, P(word) with an axis a symbol. A word's nodes
+A named state's *table* is P(symbol | its own context) or, for a word, P(word) with an axis a symbol. A word's nodes
 emit it by the chain rule: each one's context holds the symbols of the word so far.
 """
 
@@ -12,7 +12,7 @@ from ..core.alphabets import Alphabet
 from ..core.arrays import Floats, Integers, log
 from ..core.probabilities import normalised
 from ..emissions.symbols import SymbolEmissions, check_table_size
-from .states import State
+from .structure import State
 
 
 def reverse_complement(table: Floats) -> Floats:
@@ -43,7 +43,7 @@ class Tables:
         return {index: self.of_state(emissions, index) for index in self._sources}
 
     def pooled_counts(self, emissions: SymbolEmissions, counts: Floats, pseudocount: float = 0.0) -> Floats:
-        """Counts summed over tied nodes, summed further over all that the drawing makes one parameter."""
+        """Counts summed over tied nodes, summed further over all that the graph makes one parameter."""
         totals = {index: np.zeros_like(table) for index, table in self.read(emissions).items()}
         for (source, is_mirrored, offset), node in self._distinct.items():
             if offset == 0:

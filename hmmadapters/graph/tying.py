@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, log
 from ..core.probabilities import normalised
-from .states import Arrows
+from .structure import TiedEdges
 
 Mask = NDArray[np.bool_]
 
@@ -22,12 +22,12 @@ def _totals(groups: Integers, values: NDArray[Any]) -> Floats:
 
 
 class Tying:
-    def __init__(self, arrows: Arrows, is_fixed: Mask) -> None:
-        self.sources, self.probabilities, is_tied = arrows.sources, arrows.probabilities, arrows.ties >= 0
-        n_ties = arrows.ties.max() + 1
-        self.parameters = np.where(is_tied, arrows.ties, n_ties + np.arange(len(is_tied)))
+    def __init__(self, edges: TiedEdges, is_fixed: Mask) -> None:
+        self.sources, self.probabilities, is_tied = edges.sources, edges.probabilities, edges.ties >= 0
+        n_ties = edges.ties.max() + 1
+        self.parameters = np.where(is_tied, edges.ties, n_ties + np.arange(len(is_tied)))
         class_of_node = n_ties + np.arange(self.sources.max() + 1)
-        np.minimum.at(class_of_node, self.sources[is_tied], arrows.ties[is_tied])
+        np.minimum.at(class_of_node, self.sources[is_tied], edges.ties[is_tied])
         self.classes = class_of_node[self.sources]
         # Beside a fixed edge, a class's nodes could have different room for their ties, so those stay too.
         self.is_free = ~is_fixed & ~(is_tied & (_totals(self.classes, is_fixed) > 0)) & (self.probabilities > 0)

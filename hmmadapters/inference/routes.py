@@ -5,14 +5,14 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from ..core.arrays import Floats, Integers
-from ..graph.compiling import BestRoutes
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..spec.state_graph import BestRoutes
 from .backend import Backend
 
 Extra = TypeVar("Extra")
 
-_SHORTEST_REACH: WeakKeyDictionary[ModelSpec, BestRoutes] = WeakKeyDictionary()
+_SHORTEST_REACH: WeakKeyDictionary[ModelSpec, BestRoutes[ModelSpec]] = WeakKeyDictionary()
 
 
 def over_best_routes(
@@ -47,7 +47,7 @@ def best_compiled_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> Inte
     if spec.drawing is None:
         return backend.best_paths(spec, batch)[0]
 
-    def decode(routes: BestRoutes) -> tuple[list[Integers], None]:
+    def decode(routes: BestRoutes[ModelSpec]) -> tuple[list[Integers], None]:
         is_by_state = spec.emissions.is_by_state
         routed = Batch(batch.values[:, routes.alike], batch.bounds) if is_by_state else batch
         return [backend.best_paths(routes.spec, routed)[0]], None
@@ -57,8 +57,8 @@ def best_compiled_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> Inte
 
 
 def _decode_exactly(
-    spec: ModelSpec, decode: Callable[[BestRoutes], tuple[list[Integers], Extra]]
-) -> tuple[BestRoutes, list[Integers], Extra]:
+    spec: ModelSpec, decode: Callable[[BestRoutes[ModelSpec]], tuple[list[Integers], Extra]]
+) -> tuple[BestRoutes[ModelSpec], list[Integers], Extra]:
     """Very long visits of a negative binomial duration are scored by an upper bound.
 
     Best paths without one are therefore truly best. Otherwise the exact range is doubled, and all is done again.

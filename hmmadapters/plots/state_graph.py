@@ -33,9 +33,9 @@ def graph(model: Any, *, min_probability: float = 0.0, ax: Axes | None = None) -
             f"a graph shows up to {MAX_NODES} states and {MAX_ARROWS} transitions, not {len(diagram.nodes):,} and "
             f"{len(diagram.edges.sources):,}; use min_probability, plots.transitions, or plots.dot with Graphviz"
         )
-    sketch = Sketch(diagram)
-    figure, ax = axes_for(ax, *sketch.size)
-    sketch.draw(ax)
+    plot = GraphPlot(diagram)
+    figure, ax = axes_for(ax, *plot.size)
+    plot.draw(ax)
     return figure
 
 
@@ -50,7 +50,7 @@ class _Arrow:
     number_at: complex | None = None
 
 
-class Sketch:
+class GraphPlot:
     """Where everything goes."""
 
     def __init__(self, diagram: Diagram) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ..core.errors import UnsupportedModel
+from ..display.notebook import fit_html
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,4 @@ class Fit:
         return self.n_parameters * math.log(self.n_positions) - 2 * self.log_likelihood
 
     def _repr_html_(self) -> str:
-        from ..display.notebook import fit_html
-
-        return fit_html(self)
+        return fit_html(self.log_likelihoods, self.converged, self.model)

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, index_type, run_bounds
+from ..display.notebook import path_html, posteriors_html
+from .labelling import Labelling
 from .model import ModelSpec
 
 
@@ -62,9 +64,10 @@ class StatePath:
         return list(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
 
     def _repr_html_(self) -> str:
-        from ..display.notebook import path_html
+        return path_html(type(self).__name__, Labelling(self.spec), self.path, self._facts())
 
-        return path_html(self)
+    def _facts(self) -> list[str]:
+        return []
 
 
 @dataclass(eq=False)
@@ -72,6 +75,9 @@ class Parse(StatePath):
     """A path and its score: the most probable one, or one of the next best."""
 
     log_probability: float  # log P(sequence, path), the end included if the model has one
+
+    def _facts(self) -> list[str]:
+        return [f"log probability {self.log_probability:,.4f}"]
 
 
 @dataclass(eq=False)
@@ -86,6 +92,9 @@ class Sample(StatePath):
     """A sequence, and the path that emitted it."""
 
     sequence: Any  # text if the model has an alphabet, otherwise an array
+
+    def _facts(self) -> list[str]:
+        return [self.sequence[:60] + "…" * (len(self.path) > 60)] if isinstance(self.sequence, str) else []
 
 
 @dataclass(eq=False)
@@ -115,6 +124,4 @@ class Posteriors:
         raise KeyError(f"the model has no state or label {key!r}")
 
     def _repr_html_(self) -> str:
-        from ..display.notebook import posteriors_html
-
-        return posteriors_html(self)
+        return posteriors_html(Labelling(self.spec), self.probabilities, self.log_likelihood)

@@ -1,13 +1,11 @@
 """Dirichlet priors, as the pseudocounts that they add: a concentration less one."""
 
-import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, check_amount
 from ..emissions.priors import weighted_logs
 from ..spec.model import ModelSpec
 
@@ -46,11 +44,6 @@ class Pseudocounts(NamedTuple):
         if "emissions" not in spec.frozen and not is_in_drawing and (family := spec.emissions.trained_as):
             total += family.log_prior(self.emissions)
         return float(total)
-
-
-def check_amount(name: str, value: Any, hint: str = "") -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}{hint}")
 
 
 def _checked(part: str, value: Any, spec: ModelSpec) -> Any:

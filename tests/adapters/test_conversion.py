@@ -122,7 +122,7 @@ def test_letters_and_names_are_checked_as_they_are_given():
 def test_refusals():
     with pytest.raises(ha.UnsupportedModel, match="order 1"):
         ha.to_pomegranate(COIN.replace(emissions=np.full((2, 2, 2), 0.5)))
-    with pytest.raises(ha.UnsupportedModel, match="only categorical, normal and Poisson"):
+    with pytest.raises(ha.UnsupportedModel, match="cannot become pomegranate"):
         ha.accelerate(COIN.replace(emissions=None))
     with pytest.raises(ha.InvalidModel, match="fit the model first"):
         ha.viterbi(stock.DenseHMM([Normal(), Normal()]), [0.5])

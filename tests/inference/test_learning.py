@@ -47,7 +47,7 @@ def test_it_recovers_a_simulated_model(name):
     overlaps = np.eye(3)[drawn.path].T @ np.asarray(ha.posteriors(fit.model, drawn.sequence))
     states = linear_sum_assignment(overlaps, maximize=True)[1]
     assert_allclose(fit.model.transitions[np.ix_(states, states)], truth.transitions, rtol=0, atol=0.03)
-    name = getattr(truth.emissions, "parameter_names", ["probabilities"])[0]
+    name = next(iter(truth.emissions.parameters))
     assert_allclose(
         getattr(fit.model.emissions, name)[states],
         getattr(truth.emissions, name),
@@ -109,7 +109,7 @@ def test_the_alphabet_that_is_assumed(texts, expected):
     [
         ([1, 2, 3], {}, "symbols, counts or measurements"),
         ([1.5], {"family": "poisson"}, "whole number"),
-        ([1.5], {"family": "normal"}, "family must be"),
+        ([1.5], {"family": "normal"}, "family is one of"),
         ([1.5], {"family": "gaussian", "order": 1}, "order goes with"),
         ([1.5, np.inf], {}, "position 1"),
         ([np.nan], {"family": "gaussian"}, "missing at every position"),

@@ -13,7 +13,7 @@ import hmmadapters as ha
 from hmmadapters.display.bins import Bins
 from hmmadapters.display.diagram import diagram_of
 from hmmadapters.plots.overview import overview
-from hmmadapters.plots.state_graph import Sketch
+from hmmadapters.plots.state_graph import GraphPlot
 
 NAMES = ["$x^$", "<b>&amp;", '_"\\N']
 ODD = ha.ModelSpec(
@@ -121,12 +121,12 @@ def test_any_graph_has_all_its_arrows_and_no_overlapping_states(n_states, seed):
     rng = np.random.default_rng(seed)
     start, *rows, ends = rng.random((n_states + 2, n_states)) < rng.random()
     spec = ha.ModelSpec(start, rows, np.ones((n_states, 1)), ends, check_sums=False)
-    sketch = Sketch(diagram_of(spec))
-    assert np.array_equal(sketch.links[:n_states, :n_states], rows)
-    assert sum(len(arrow.points) > 10 for arrow in sketch.arrows) == sketch.links.sum()
-    gaps = sketch.centres[:, None] - sketch.centres
-    reach = sketch.radii[:, None] + sketch.radii
-    assert (np.hypot(gaps.real / reach.real, gaps.imag / reach.imag) < 1).sum() == len(sketch.nodes)
+    plot = GraphPlot(diagram_of(spec))
+    assert np.array_equal(plot.links[:n_states, :n_states], rows)
+    assert sum(len(arrow.points) > 10 for arrow in plot.arrows) == plot.links.sum()
+    gaps = plot.centres[:, None] - plot.centres
+    reach = plot.radii[:, None] + plot.radii
+    assert (np.hypot(gaps.real / reach.real, gaps.imag / reach.imag) < 1).sum() == len(plot.nodes)
 
 
 def test_thousands_of_states_are_drawn_as_maps():

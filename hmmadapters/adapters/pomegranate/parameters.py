@@ -17,8 +17,8 @@ from ...core.edges import Edges
 from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
 from ...emissions.base import Emissions
-from ...graph.drawing import Drawing
 from ...spec.model import LogWeights, ModelSpec
+from ...spec.state_graph import SourceGraph
 from .emissions import emissions_of
 from .markov_categorical import MarkovCategorical
 from .tensors import as_array
@@ -176,7 +176,7 @@ def write_chain(model: Any, spec: ModelSpec) -> None:
 class DrawingHolder(torch.nn.Module):
     """Carries the drawn probabilities in `state_dict`: the compiled ones, summed over routes, do not determine them."""
 
-    def __init__(self, drawing: Drawing) -> None:
+    def __init__(self, drawing: SourceGraph[ModelSpec]) -> None:
         super().__init__()
         self.drawing = drawing
 
@@ -189,7 +189,7 @@ class DrawingHolder(torch.nn.Module):
         self.drawing = self.drawing.with_probabilities(probabilities)
 
 
-def held_drawing(model: Any) -> Drawing | None:
+def held_drawing(model: Any) -> SourceGraph[ModelSpec] | None:
     holder = model._modules.get("drawn")
     return None if holder is None else holder.drawing
 

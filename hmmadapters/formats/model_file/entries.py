@@ -12,7 +12,7 @@ from ...core.errors import InvalidModel, UnsupportedModel
 from ...emissions.base import Emissions
 from ...emissions.entries import description_of, entries_of
 from ...graph.durations import Duration
-from ...graph.states import BEGIN, END
+from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
 from .schema import DURATIONS, FORMAT, spelled_words
 

@@ -14,7 +14,7 @@ from ...emissions.entries import Description, from_entries
 from ...emissions.symbols import SymbolEmissions
 from ...graph.builder import ModelBuilder
 from ...graph.emissions import Parametrised
-from ...graph.states import BEGIN, END
+from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
 from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_words
 

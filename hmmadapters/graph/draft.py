@@ -1,4 +1,4 @@
-"""A drawing in the making. Names are not looked up yet, so that states and edges can come in any order."""
+"""A state graph in the making. Names are not looked up yet, so that states and edges can come in any order."""
 
 import difflib
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..core.alphabets import Alphabet
 from ..core.errors import InvalidModel
 from .durations import Duration
-from .states import BEGIN, END
+from .structure import BEGIN, END
 
 
 @dataclass(eq=False)
@@ -19,14 +19,14 @@ class Shared:
     length: int = 1  # of the words, for emissions
 
 
-class SketchedState(NamedTuple):
+class DraftState(NamedTuple):
     label: str | None
     emissions: Shared | str | None  # or the name of a state whose emissions it shares; None if silent
     is_mirrored: bool = False
     duration: Shared | str | None = None
 
 
-class SketchedEdge(NamedTuple):
+class DraftEdge(NamedTuple):
     source: str
     target: str
     probability: float
@@ -34,11 +34,11 @@ class SketchedEdge(NamedTuple):
 
 
 @dataclass
-class Sketch:
+class Draft:
     alphabet: Alphabet | None
-    states: dict[str, SketchedState] = field(default_factory=dict)
-    edges: list[SketchedEdge] = field(default_factory=list)
-    parts: set[str] = field(default_factory=set)  # the names under which other sketches were added
+    states: dict[str, DraftState] = field(default_factory=dict)
+    edges: list[DraftEdge] = field(default_factory=list)
+    parts: set[str] = field(default_factory=set)  # the names under which other drafts were added
 
     def claim(self, name: str) -> None:
         if not isinstance(name, str) or not name:
@@ -48,7 +48,7 @@ class Sketch:
         if name in self.states or name in self.parts:
             raise InvalidModel(f"two states are named {name!r}")
 
-    def resolved(self) -> "Sketch":
+    def resolved(self) -> "Draft":
         """A copy whose edges join states, begin and end, and whose states hold what they share."""
         states = {name: self._followed(name) for name in self.states}
         edges = {}
@@ -64,9 +64,9 @@ class Sketch:
             if (source, target) in edges:
                 raise InvalidModel(f"{place} is given twice")
             edges[source, target] = edge._replace(source=source, target=target)
-        return Sketch(self.alphabet, states, list(edges.values()), set(self.parts))
+        return Draft(self.alphabet, states, list(edges.values()), set(self.parts))
 
-    def _followed(self, name: str) -> SketchedState:
+    def _followed(self, name: str) -> DraftState:
         state = self.states[name]
         for what in ("emissions", "duration"):
             visited = [name]

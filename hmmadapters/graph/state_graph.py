@@ -1,4 +1,4 @@
-"""A drawn graph that knows its compiled model, and how to train through it."""
+"""A state graph that knows its compiled model, and how to train through it."""
 
 import copy
 from collections.abc import Mapping, Sequence, Set
@@ -9,14 +9,16 @@ import numpy as np
 
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
+from ..core.edges import Edges
 from ..core.errors import InvalidModel
+from ..display.diagram import Diagram, Node
+from ..display.emitting import Grid, brief_emissions, brief_symbols, grids_of, symbol_grid
 from ..emissions.base import Emissions
-from ..emissions.symbols import as_symbols
+from ..emissions.symbols import SymbolEmissions, as_symbols
 from ..spec.model import ModelSpec
-from .checks import check_graph
-from .compiling import BestRoutes, Compiler
-from .expansion import all_stages, expand
-from .states import BEGIN, END, Arrows, State
+from ..spec.state_graph import BestRoutes
+from .compiler import Compiler, all_stages, expand
+from .structure import BEGIN, END, State, TiedEdges, check_graph
 from .tables import Tables
 from .tying import Tying
 
@@ -28,37 +30,37 @@ class Edge(NamedTuple):
     tie: int | None
 
 
-class Drawing:
-    """States, and `arrows` between their indices. The index `len(states)` is the begin and the end.
+class StateGraph:
+    """States, and `tied_edges` between their indices. The index `len(states)` is the begin and the end.
 
-    It holds the drawn transitions and durations, and never changes. The compiled model holds the emissions.
+    It holds the transitions and durations, and never changes. The compiled model holds the emissions.
     """
 
-    def __init__(self, states: Sequence[State], arrows: Arrows) -> None:
-        check_graph(states, arrows)
-        self.states, self.arrows = tuple(states), arrows
-        self._expansion = expand(states, arrows, all_stages(states, lambda duration: duration.stages()))
+    def __init__(self, states: Sequence[State], edges: TiedEdges) -> None:
+        check_graph(states, edges)
+        self.states, self.tied_edges = tuple(states), edges
+        self._expansion = expand(states, edges, all_stages(states, lambda duration: duration.stages()))
         self._compiler = Compiler(states, self._expansion)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Drawing":
+    def __deepcopy__(self, memo: dict[int, Any]) -> "StateGraph":
         return self
 
     @property
     def edges(self) -> list[Edge]:
-        """The arrows, by name."""
+        """The edges, by name."""
         names = [state.name for state in self.states]
         as_source, as_target = [*names, BEGIN], [*names, END]
         return [
             Edge(as_source[source], as_target[target], probability, None if tie < 0 else tie)
-            for source, target, probability, tie in zip(*(each.tolist() for each in self.arrows), strict=True)
+            for source, target, probability, tie in zip(*(each.tolist() for each in self.tied_edges), strict=True)
         ]
 
     @property
     def probabilities(self) -> Floats:
-        """Those of the arrows, and then those inside the states."""
-        return self._expansion.arrows.probabilities
+        """Those of the edges, and then those inside the states."""
+        return self._expansion.edges.probabilities
 
-    def named(self, names: Sequence[str], labels: Sequence[str]) -> "Drawing":
+    def named(self, names: Sequence[str], labels: Sequence[str]) -> "StateGraph":
         """With these names and labels for the states that emit."""
         emitting = [index for index, state in enumerate(self.states) if state.length]
         states = list(self.states)
@@ -88,23 +90,23 @@ class Drawing:
             family: Emissions = self.tables.compiled(emissions, alphabet)
         else:
             family = emissions.taken(np.unique(expansion.owners, return_inverse=True)[1].tolist())
-        is_plain = (self.arrows.ties < 0).all() and all(
+        is_plain = (self.tied_edges.ties < 0).all() and all(
             (state.length, state.order, state.is_mirrored, state.duration) == (1, self.states[0].order, False, None)
             for state in self.states
         )
         return self._compiler.spec(values, family, None if is_plain else self)
 
-    def best_routes(self, emissions: Emissions, reach: int) -> BestRoutes:
+    def best_routes(self, emissions: Emissions, reach: int) -> BestRoutes[ModelSpec]:
         """For the emissions of the compiled model. A larger `reach` scores longer visits exactly."""
         compiler, alike = self._compiler, np.arange(emissions.n_states)
         stages = all_stages(self.states, lambda duration: duration.single_route_stages(reach))
         expansion = self._expansion
         if any(each.ends_in_bound for each in stages.values()):
-            expansion = expand(self.states, self.arrows, stages)
+            expansion = expand(self.states, self.tied_edges, stages)
             compiler = Compiler(self.states, expansion)
             alike = self._expansion.owners.searchsorted(expansion.owners) + expansion.offsets
             emissions = emissions.taken(alike.tolist())
-        values = compiler.routes.best(expansion.arrows.probabilities)
+        values = compiler.routes.best(expansion.edges.probabilities)
         return BestRoutes(compiler.spec(values, emissions, None), alike, expansion.is_bound)
 
     def describes(self, spec: ModelSpec, tolerance: float) -> bool:
@@ -123,7 +125,7 @@ class Drawing:
         )
 
     def holds(self, emissions: Any) -> bool:
-        """Whether compiled emissions are still those of drawn states: an optimiser can part what was one parameter."""
+        """Whether compiled emissions are still those of named states: an optimiser can part what was one parameter."""
         try:
             emissions.check(self._compiler.names, check_sums=True)
         except InvalidModel:
@@ -133,47 +135,54 @@ class Drawing:
         again = self.tables.compiled(self.tables.read(emissions), emissions.alphabet)
         return np.allclose(again.probabilities, emissions.probabilities, rtol=1e-6, atol=1e-300)
 
-    def admits(self, new: Any, old: Any) -> bool:
+    def admits(self, new: Emissions, old: Emissions) -> bool:
         """Whether other compiled emissions can take the place of the `old` ones."""
         shapes = [(each.order, getattr(each, "n_symbols", None)) for each in (new, old)]
         ties = [getattr(each.numeric or each, "ties", ()) for each in (new, old)]
         return shapes[0] == shapes[1] and ties[0] == ties[1] and self.holds(new)
 
+    def pooled_symbol_counts(self, emissions: SymbolEmissions, row_totals: Floats, pseudocount: float) -> Floats:
+        """As `SymbolEmissions.pooled_counts`, summed further over all that the graph makes one parameter."""
+        return self.tables.pooled_counts(emissions, emissions.pooled_counts(row_totals, 0.0), pseudocount)
+
     def reestimated(
-        self, spec: ModelSpec, start: Floats, edges: Floats, ends: Floats, tally: Any, pseudocounts: Mapping[str, float]
+        self,
+        spec: ModelSpec,
+        start: Floats,
+        edges: Floats,
+        ends: Floats,
+        statistics: Any,
+        pseudocounts: Mapping[str, float],
     ) -> ModelSpec:
-        """The M step, from the counts of the compiled `spec`. With no `tally`, its emissions are kept."""
-        counts = self._compiler.routes.arrow_counts(
-            self.probabilities, self._compiler.by_pair(spec, start, edges, ends)
-        )
-        drawing = self.with_probabilities(self._tying(spec.frozen).most_likely(counts, self._by_part(pseudocounts)))
+        """The M step, from the counts of the compiled `spec`. With no `statistics`, its emissions are kept."""
+        counts = self._compiler.routes.edge_counts(self.probabilities, self._compiler.by_pair(spec, start, edges, ends))
+        graph = self.with_probabilities(self._tying(spec.frozen).most_likely(counts, self._by_part(pseudocounts)))
         family = spec.emissions
-        if tally is not None and "emissions" not in spec.frozen:
+        if statistics is not None and "emissions" not in spec.frozen:
             if symbols := as_symbols(family):
-                pooled = symbols.pooled_counts(tally, 0.0)
-                family = symbols.updated(self.tables.pooled_counts(symbols, pooled, pseudocounts["emissions"]))
+                family = symbols.updated(self.pooled_symbol_counts(symbols, statistics, pseudocounts["emissions"]))
             else:
-                family = family.reestimated(tally, pseudocounts["emissions"])
-        return drawing.applied_to(spec, family)
+                family = family.reestimated(statistics, pseudocounts["emissions"])
+        return graph.applied_to(spec, family)
 
     def applied_to(self, spec: ModelSpec, emissions: Emissions) -> ModelSpec:
-        """A model compiled from a drawing of this shape, with these probabilities. Its edges keep their order."""
+        """A model compiled from a graph of this shape, with these probabilities. Its edges keep their order."""
         values, slots = np.append(self._compiler.routes.total(self.probabilities), 0.0), self._compiler.slots(spec)
         start, edges, ends = (values[each] for each in slots)
         chain = {"start": start, "transitions": spec.edges._replace(probabilities=edges)}
         return spec.replace(**chain, ends=None if spec.ends is None else ends, emissions=emissions, drawing=self)
 
-    def with_probabilities(self, probabilities: Floats) -> "Drawing":
+    def with_probabilities(self, probabilities: Floats) -> "StateGraph":
         twin, expansion = copy.copy(self), self._expansion
         states = list(self.states)
-        for index, arrows in expansion.stage_arrows.items():
-            duration = states[index].duration.with_stages(probabilities[arrows].reshape(-1, 2))  # type: ignore[union-attr]
+        for index, edges in expansion.stage_edges.items():
+            duration = states[index].duration.with_stages(probabilities[edges].reshape(-1, 2))  # type: ignore[union-attr]
             states[index] = states[index]._replace(duration=duration)
-        twin.states, twin.arrows = (
+        twin.states, twin.tied_edges = (
             tuple(states),
-            self.arrows._replace(probabilities=probabilities[: len(self.arrows.ties)]),
+            self.tied_edges._replace(probabilities=probabilities[: len(self.tied_edges.ties)]),
         )
-        twin._expansion = expansion._replace(arrows=expansion.arrows._replace(probabilities=probabilities))
+        twin._expansion = expansion._replace(edges=expansion.edges._replace(probabilities=probabilities))
         return twin
 
     def log_prior(self, spec: ModelSpec, pseudocounts: Mapping[str, float]) -> float:
@@ -191,11 +200,49 @@ class Drawing:
         return total
 
     def _by_part(self, values: Mapping[str, Any]) -> Any:
-        (sources, targets, _, _), boundary = self._expansion.arrows, len(self._expansion.owners)
+        (sources, targets, _, _), boundary = self._expansion.edges, len(self._expansion.owners)
         return np.select(
             [sources == boundary, targets == boundary], [values["start"], values["ends"]], values["transitions"]
         )
 
     def _tying(self, frozen: Set[str]) -> Tying:
         parts = {part: part in frozen for part in ("start", "transitions")}
-        return Tying(self._expansion.arrows, self._by_part({**parts, "ends": bool(frozen & {"ends", "transitions"})}))
+        return Tying(self._expansion.edges, self._by_part({**parts, "ends": bool(frozen & {"ends", "transitions"})}))
+
+    def diagram(self, emissions: Emissions) -> Diagram:
+        """The named states with these compiled emissions, for pictures and summaries."""
+        symbols, boundary = as_symbols(emissions), len(self.states)
+        notes, grids = self._symbol_grids(symbols) if symbols else self._parameter_grids(emissions)
+        nodes = [
+            Node(state.name, state.label, tuple(notes[state.name]), state.duration.describe() if state.duration else "")
+            if state.length
+            else Node(state.name, None)
+            for state in self.states
+        ]
+        sources, targets, probabilities, _ = self.tied_edges
+        starts, stops = sources == boundary, targets == boundary
+        start = np.bincount(targets, probabilities * starts, boundary + 1).astype(np.float64)[:-1]
+        ends = np.bincount(sources, probabilities * stops, boundary + 1).astype(np.float64)[:-1]
+        inner = Edges(*(each[~starts & ~stops] for each in (sources, targets, probabilities)))
+        order = max(state.order for state in self.states)
+        return Diagram(nodes, start, inner, ends if stops.any() else None, grids, order)
+
+    def _parameter_grids(self, emissions: Emissions) -> tuple[dict[str, list[str]], list[tuple[list[str], Grid]]]:
+        """All the nodes of a state emit alike, so its first stands for it."""
+        owners, firsts = np.unique(self._expansion.owners, return_index=True)
+        names, notes = [self.states[owner].name for owner in owners], brief_emissions(emissions)
+        grids = [(names, grid._replace(values=grid.values[firsts])) for grid in grids_of(emissions)]
+        return {name: notes[first] for name, first in zip(names, firsts, strict=True)}, grids
+
+    def _symbol_grids(self, emissions: SymbolEmissions) -> tuple[dict[str, list[str]], list[tuple[list[str], Grid]]]:
+        """A grid for each length of word and each order."""
+        kinds: dict[tuple[int, int], dict[str, Floats]] = {}
+        for index, state in enumerate(self.states):
+            if state.length:
+                kinds.setdefault((state.length, state.order), {})[state.name] = self.tables.of_state(emissions, index)
+        notes, grids = dict[str, list[str]](), []
+        for (length, order), tables in sorted(kinds.items()):
+            grid = symbol_grid(emissions.symbols, np.stack(list(tables.values())), are_words=length > 1)
+            notes |= dict(zip(tables, brief_symbols(grid, order), strict=True))
+            grids.append((list(tables), grid))
+        return notes, grids

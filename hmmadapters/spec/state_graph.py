@@ -1,0 +1,39 @@
+"""What a compiled model needs of the state graph that it came from. `graph.StateGraph` provides it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from ..core.arrays import Floats, Integers
+from ..display.diagram import Diagram
+from ..emissions.base import Emissions
+from ..emissions.symbols import SymbolEmissions
+
+Spec = TypeVar("Spec")  # always ModelSpec, which holds one of these
+
+
+class BestRoutes(NamedTuple, Generic[Spec]):
+    """A model with one path for each sequence of visits to named states, weighted by its best silent route."""
+
+    spec: Spec
+    alike: Integers  # for each state, one of the compiled model with the same named state and emissions
+    is_bound: Integers  # whether it only gives an upper bound
+
+
+class SourceGraph(Protocol[Spec]):
+    """The methods are described in `graph/state_graph.py`."""
+
+    @property
+    def probabilities(self) -> Floats: ...
+    def with_probabilities(self, probabilities: Floats) -> Self: ...
+    def named(self, names: Sequence[str], labels: Sequence[str]) -> Self: ...
+    def diagram(self, emissions: Emissions) -> Diagram: ...
+    def best_routes(self, emissions: Emissions, reach: int) -> BestRoutes[Spec]: ...
+    def describes(self, spec: Spec, tolerance: float) -> bool: ...
+    def admits(self, new: Emissions, old: Emissions) -> bool: ...
+    def applied_to(self, spec: Spec, emissions: Emissions) -> Spec: ...
+    def pooled_symbol_counts(self, emissions: SymbolEmissions, row_totals: Floats, pseudocount: float) -> Floats: ...
+    def reestimated(
+        self, spec: Spec, start: Floats, edges: Floats, ends: Floats, statistics: Any, pseudocounts: Mapping[str, float]
+    ) -> Spec: ...
+    def log_prior(self, spec: Spec, pseudocounts: Mapping[str, float]) -> float: ...
+    def n_parameters(self, spec: Spec) -> int: ...
