@@ -137,7 +137,7 @@ class StateGraph:
 
     def admits(self, new: Emissions, old: Emissions) -> bool:
         """Whether other compiled emissions can take the place of the `old` ones."""
-        shapes = [(each.order, getattr(each, "n_symbols", None)) for each in (new, old)]
+        shapes = [(each.order, each.is_by_state, getattr(each, "n_symbols", None)) for each in (new, old)]
         ties = [getattr(each.numeric or each, "ties", ()) for each in (new, old)]
         return shapes[0] == shapes[1] and ties[0] == ties[1] and self.holds(new)
 

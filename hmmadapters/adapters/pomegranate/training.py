@@ -97,8 +97,8 @@ class TrainingMethods(InferenceMethods):
     @torch.no_grad()
     def _keep(self, spec: ModelSpec, counts: Counts) -> None:
         if isinstance(family := spec.emissions, TabulatedDistributions):
-            pooled, drawing = family.pooled_counts(counts.emissions, 0.0), spec.drawing
-            family.add_counts(self.distributions, drawing.tables.pooled_counts(family, pooled) if drawing else pooled)
+            pool = spec.drawing.pooled_symbol_counts if spec.drawing else type(family).pooled_counts
+            family.add_counts(self.distributions, pool(family, counts.emissions, 0.0))
         if not self.frozen:
             self._xw_starts_sum.add_(self._result(counts.start))
             self._xw_sum.add_(self._result(edge_values(self, spec, counts.edges)))

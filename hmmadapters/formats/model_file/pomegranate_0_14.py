@@ -11,7 +11,7 @@ from ...core.errors import InvalidModel, UnsupportedModel, located
 from ...core.probabilities import SUM_TOLERANCE
 from ...emissions.symbols import SymbolEmissions, check_table_size
 from ...graph.builder import ModelBuilder
-from ...graph.states import BEGIN, END
+from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
 
 _DISCRETE = "DiscreteDistribution"
