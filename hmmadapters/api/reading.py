@@ -12,6 +12,7 @@ from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
 from ..inference.varying import with_transitions
+from ..spec.containers import named_by
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
@@ -43,7 +44,11 @@ def verb(result: type[Result]) -> Callable[[Callable[Concatenate[Any, Any, Optio
 
 def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
-    batch = constrain(encode(sequences, spec.emissions), spec, labels)
+    if (emissions := named_by(sequences, spec.emissions)) is not spec.emissions:
+        spec = spec.replace(emissions=emissions)
+    if emissions.is_by_state and spec.state_names[0] != "0":  # a frame of log emissions is headed by states
+        emissions = emissions.with_feature_names(spec.state_names)
+    batch = constrain(encode(sequences, emissions), spec, labels)
     if spec.emissions.is_by_state:
         warn_if_probabilities(batch.values)
     return (spec, batch) if transitions is None else with_transitions(spec, batch, transitions)

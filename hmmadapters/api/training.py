@@ -121,4 +121,6 @@ def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:
 
 def _like(model: Any, given: ModelSpec, trained: ModelSpec) -> Any:
     """The trained parameters in a model of the kind given, with only that model's own parts frozen."""
+    if given.emissions.feature_names and not trained.emissions.feature_names:  # another library's M step drops them
+        trained = trained.replace(emissions=trained.emissions.with_feature_names(given.emissions.response_names))
     return with_parameters(model, trained if trained.frozen == given.frozen else trained.replace(frozen=given.frozen))

@@ -17,6 +17,7 @@ from . import numerical
 from .arguments import as_feature_rows, by_feature, checked_names, checked_ties, require
 from .constraints import CONSTRAINTS, Constraint, Mask
 from .density import Density
+from .frames import honouring_labels
 from .free_parameters import FreeParameters
 from .supports import SUPPORTS
 
@@ -65,6 +66,7 @@ class Emissions:
     fixed: frozenset[str] = frozenset()
     covariates: tuple[str, ...] = ()  # the names of the columns that are given, and not emitted
     response_names: tuple[str, ...] | None = None  # and of those that are emitted
+    state_labels: tuple[str, ...] | None = None  # from a data frame's index, until a ModelSpec has ordered the states
     alphabet: Alphabet | None = None
     emits_symbols = False  # if so, a sequence is a 1-D array of codes
     is_by_state = False  # whether a sequence is itself a matrix of log emissions, with a column for each state
@@ -73,6 +75,7 @@ class Emissions:
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
+        cls.__init__ = honouring_labels(cls.__init__)  # type: ignore[method-assign]
         for what, value, known in [("support", cls.support, SUPPORTS)] + [
             (f"constraint on {key!r}", each, CONSTRAINTS) for key, each in cls.constraints.items()
         ]:

@@ -81,8 +81,8 @@ class DataFile:
 
     def _rows(self, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
         emissions, wanted = self.emissions, list(self.columns or ())
-        alphabet, names = emissions and emissions.alphabet, getattr(emissions, "feature_names", None) or ()
-        n_features = emissions and getattr(emissions, "n_features", 1)
+        alphabet, names = emissions and emissions.alphabet, (emissions and emissions.feature_names) or ()
+        n_features = emissions and emissions.n_features
         symbols = _Symbols(alphabet) if alphabet else None
         table = Table(lines, symbols and symbols.has, n_features, wanted or names, self.by)
         if names and table.headings and (not wanted or set(wanted) == set(names)):

@@ -26,7 +26,6 @@ _MEASUREMENT = re.compile(r"\W*\d[\d.,' ]*\D*")  # a number, though it may be sp
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|median)\W*", re.IGNORECASE)
 _HEAD_LINES = 200
 _DIGITS = frozenset("0123456789")
-_has_no_digit = np.frompyfunc(lambda cell: _DIGITS.isdisjoint(str(cell)), 1, 1)
 
 
 class Table:
@@ -121,9 +120,11 @@ class Table:
                 if _SUMMARY.fullmatch(str(cells[row])) and (is_at := cells == cells[row]).sum() == 1:
                     raise self._fault(column, is_at, "which looks like a summary, not a position; delete the row")
             if self._is_time(column):
-                is_lacking = cells != cells if cells.dtype != object else _has_no_digit(cells).astype(bool)
-                if is_lacking.any():
-                    raise self._fault(column, is_lacking, "which is no time; delete the row, or give it one")
+                for cell in cells if cells.dtype == object else ():
+                    if isinstance(cell, str) and _DIGITS.isdisjoint(cell) and cell not in MISSING:
+                        raise self._fault(column, cells == cell, "which is no time; delete the row, or give it one")
+                if str(cells[-1]) in MISSING:
+                    raise InvalidFile(f"the last row, line {self.lines[-1]}, has no time; if it is a total, delete it")
             elif (
                 self.by is None
                 and self.headings
@@ -196,7 +197,7 @@ class Table:
         if not self.headings or not _TIME_HEADING.fullmatch(self._heading(column)):
             return False
         steps = self._steps(column)
-        return bool(re.search(r"\d", str(first))) and not (steps < 0).any()
+        return not (isinstance(first, str) and _DIGITS.isdisjoint(first)) and not (steps < 0).any()
 
     def _restarts(self, column: int) -> bool:
         steps = self._steps(column)

@@ -32,7 +32,7 @@ def read_columns(
         line_numbers.append(numbered)
         for index, (cells, part) in enumerate(zip(columns, parts, strict=True)):
             if index in as_text or (values := numbers.parse(cells)) is None:
-                cells = list(map(str.strip, cells))
+                cells = [cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in cells]
                 values = np.array(list(map(words.setdefault, cells, cells)), object)
             part.append(values)
     if not line_numbers:

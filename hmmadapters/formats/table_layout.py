@@ -34,7 +34,7 @@ def is_blank(line: str) -> bool:
 def is_comment(line: str, separator: str, width: int) -> bool:
     """A line that starts with #, unless it could be a row."""
     if not line.startswith("#") or SPREADSHEET_ERROR.match(line):
-        return False
+        return line.startswith("sep=")  # which tells Excel the separator
     others = line.rstrip("\n").split(None if separator == " " else separator)[1:]
     is_note = line[1:2] in ("", " ", "\n") and not (others and all(map(NUMBER.fullmatch, others)))
     return is_note or len(others) != width - 1
@@ -101,7 +101,7 @@ def layout_of(
         is_apart = any(
             is_blank(head[each]) or not fills_columns(each) for each in range(at, header) if each not in comments
         )
-        is_phrase = len(re.sub(_UNIT, "", lines[at]).split(" ")) >= 3
+        is_phrase = len(re.sub(_UNIT, "", lines[at]).split(" ")) >= 3 or not all(rows[at][1:])
         return (is_apart or is_phrase) and any(re.search("[a-z]{3}|^[a-z]?$", cell) for cell in rows[header])
 
     comments = lines.keys() - rows.keys()

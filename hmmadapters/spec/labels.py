@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, index_type
 from ..core.errors import InvalidSequence, located
+from .containers import plain
 from .model import ModelSpec
 from .results import StatePath
-from .sequences import Allowed, Batch, plain
+from .sequences import Allowed, Batch
 
 UNKNOWN_LETTERS = "?."
 _ANY = 0  # the number of the set that holds every state

@@ -12,10 +12,12 @@ from ..core.alphabets import Alphabet
 from ..core.arrays import Floats, log
 from ..core.edges import Edges
 from ..core.errors import InvalidModel, UnsupportedModel
+from ..core.labelled import in_order, names_in
 from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
 from ..emissions.base import Emissions
 from ..emissions.foreign import GivenLogEmissions
+from ..emissions.frames import in_state_order
 from ..emissions.symbols import SymbolEmissions
 from ..transitions.base import Transitions
 from ..transitions.fixed import Fixed
@@ -39,6 +41,8 @@ class LogWeights(NamedTuple):
 
 class ModelSpec:
     """A hidden Markov model as plain arrays of probabilities. It needs no torch, and does not change once made.
+
+    The labels of pandas objects are honoured: an index names the states, and the emissions' columns the symbols.
 
     Args:
         start: P(first state), for K states.
@@ -78,6 +82,15 @@ class ModelSpec:
     ) -> None:
         if isinstance(start, Sized) and getattr(start, "ndim", None) != 0 and len(start) > MAX_STATES:
             raise InvalidModel(f"there are {len(start):,} states; the limit is {MAX_STATES:,}")
+        if any(hasattr(each, "to_numpy") for each in (start, transitions, emissions, ends, labels, part_of)):
+            found = names_in([start, transitions, ends, emissions], "index") or names_in([transitions], "columns")
+            state_names = found if state_names is None else tuple(state_names)
+            parts = {"start": start, "transitions": transitions, "ends": ends, "labels": labels, "part_of": part_of}
+            start, transitions, ends, labels, part_of = (
+                in_order(parts[key], "index", state_names, key) for key in parts
+            )
+            transitions = in_order(transitions, "columns", state_names, "transitions")
+        state_names = getattr(emissions, "state_labels", None) if state_names is None else state_names
         self.start = as_floats(start, "start")
         if self.start.ndim != 1 or not self.start.size:
             raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
@@ -214,7 +227,7 @@ class ModelSpec:
         family = emissions or GivenLogEmissions(self.n_states)
         if family.n_states != self.n_states:
             raise InvalidModel(f"there are emissions for {family.n_states} states, but the model has {self.n_states}")
-        return family
+        return in_state_order(family, self.state_names)
 
     def _check_values(self, check_sums: bool) -> None:
         names, (sources, targets, probabilities) = self.state_names, self.edges

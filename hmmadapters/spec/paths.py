@@ -8,9 +8,10 @@ import numpy as np
 from ..core.alphabets import Alphabet
 from ..core.arrays import Integers
 from ..core.errors import InvalidSequence, located
+from .containers import plain
 from .model import ModelSpec
 from .results import StatePath
-from .sequences import Batch, plain
+from .sequences import Batch
 
 
 def encode_paths(paths: Any, spec: ModelSpec, batch: Batch) -> Integers:

@@ -1,6 +1,5 @@
 """Turn sequences as users hold them into one checked array."""
 
-import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Integers, bounds_of, index_type
 from ..core.errors import InvalidSequence, located
 from ..emissions.base import Emissions
+from .containers import unpacked
 
 Result = TypeVar("Result")
 
@@ -31,7 +31,7 @@ class Batch:
     values: NDArray[Any]
     bounds: Integers
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
-    allowed: Allowed | None = None  # from partial labels; see `constraints.constrain`
+    allowed: Allowed | None = None  # from partial labels; see `labels.constrain`
     covariates: Any = None  # what the transitions read: a row for each position, or a list with an array a sequence
 
     @staticmethod
@@ -91,9 +91,9 @@ class Batch:
 
 
 def encode(sequences: Any, emissions: Emissions) -> Batch:
-    """Read one sequence or many. Text, a flat list and a 1-D or 2-D array are one; other collections are many."""
+    """Read one sequence or many. Text, a frame, a 1-D or 2-D array and its `tolist()` are one; others are many."""
     has_words = emissions.alphabet is not None and emissions.alphabet.has_words
-    data = plain(sequences if has_words else _spelled(sequences))
+    data = unpacked(sequences, emissions)
     if isinstance(data, np.ndarray) and data.ndim == 3:
         n_sequences, length, n_features = data.shape
         return _encode_many(
@@ -103,59 +103,18 @@ def encode(sequences: Any, emissions: Emissions) -> Batch:
         return Batch.of_one(_encode_one(data, emissions))
     if set(map(type, data)) == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
         return _encode_many(data, joined, list(map(len, data)), emissions)
-    items = [plain(item if has_words else _spelled(item)) for item in data]
+    items = (
+        data if set(map(type, data)) <= {str, bytes} else [_item(at, each, emissions) for at, each in enumerate(data)]
+    )
     return _encode_many(items, None if has_words else _joined(items), list(map(len, items)), emissions)
 
 
-def plain(sequence: Any) -> Any:
-    """Text, a numeric array (masked, if the input is), or a list of anything else."""
-    if isinstance(sequence, str | bytes):
-        return sequence
-    if not isinstance(sequence, np.ndarray):
-        sequence = _from_container(sequence)
-    if isinstance(sequence, np.ndarray):
-        if sequence.dtype.kind in "OUS" and sequence.ndim:
-            return plain(sequence.tolist())
-        if sequence.dtype.kind not in "biuf" or not 1 <= sequence.ndim <= 3:
-            raise InvalidSequence(f"an array of {sequence.dtype} with shape {sequence.shape} is not a sequence")
-        return sequence.view(np.uint8) if sequence.dtype.kind == "b" else sequence
-    return sequence
-
-
-def _spelled(sequence: Any) -> Any:
-    """A 1-D array of single letters as text, since it is one sequence and not many."""
-    if not isinstance(sequence, np.ndarray) or sequence.ndim != 1 or sequence.dtype not in ("S1", "U1"):
-        return sequence
-    return sequence.tobytes() if sequence.dtype.kind == "S" else "".join(sequence.tolist())
-
-
-def _from_container(sequence: Any) -> Any:
-    torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
-    if torch is not None and isinstance(sequence, torch.Tensor):
-        if isinstance(sequence, torch.masked.MaskedTensor):
-            return np.ma.masked_array(_from_container(sequence.get_data()), ~sequence.get_mask().numpy(force=True))
-        return (sequence.float() if sequence.dtype == torch.bfloat16 else sequence).numpy(force=True)
-    sequence = getattr(sequence, "seq", sequence)  # a Biopython record
-    if isinstance(sequence, bytearray) or hasattr(sequence, "__bytes__"):  # a Biopython Seq
-        return bytes(sequence)
-    if hasattr(sequence, "__array__"):
-        return np.asarray(sequence)
-    if not isinstance(sequence, Iterable) or isinstance(sequence, Mapping | Set):
-        raise InvalidSequence(f"this {type(sequence).__name__} is not a sequence: give text, an array, or a list")
-    items = list(sequence)
-    if items and not isinstance(items[0], int | float | np.number | np.bool_) and not _is_scalar_array(items[0]):
-        return items
+def _item(index: int, given: Any, emissions: Emissions) -> Any:
     try:
-        numbers = np.array(items)
-    except ValueError:
-        numbers = np.array(None)
-    if numbers.dtype.kind not in "biuf":
-        raise InvalidSequence("a list that starts with a number must hold only numbers, of at most 64 bits")
-    return numbers
-
-
-def _is_scalar_array(item: Any) -> bool:
-    return getattr(item, "ndim", None) == 0 and not isinstance(item, str | bytes)
+        return unpacked(given, emissions)
+    except InvalidSequence:  # naming each beforehand would take longer than unpacking it
+        with located(f"sequence {index}"):
+            raise
 
 
 def _are_single_words(items: list[Any], emissions: Emissions) -> bool:
@@ -178,6 +137,8 @@ def _encode_one(data: Any, emissions: Emissions) -> NDArray[Any]:
 
 def _joined(items: list[Any]) -> Any:
     """Like sequences as one, which is far quicker to encode than thousands of short ones."""
+    if set(map(type, items)) == {bytes}:
+        return joined if (joined := b"".join(items)).isascii() else None
     if all(isinstance(item, str) for item in items):
         return "".join(items)
     if all(type(item) is np.ndarray and item.shape[1:] == items[0].shape[1:] for item in items):

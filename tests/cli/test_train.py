@@ -93,3 +93,21 @@ def test_mistakes(line, bed, message):
 
 def test_the_model_is_not_written_over():
     assert "is an input" in run("train coin.json in.fa -o coin.json").stderr
+
+
+def test_a_model_keeps_the_names_of_its_columns_and_reads_by_them():
+    rng = np.random.default_rng(0)
+    levels = np.repeat([0, 5, 0, 5], 20) + rng.normal(size=80)
+    rows = np.column_stack([levels, rng.normal(100, 1, 80), range(80)])
+    np.savetxt("first.csv", rows[:, :2], delimiter=",", header="=level,depth", comments="")
+    np.savetxt("later.csv", rows[:, ::-1], delimiter=",", header="count,depth,=level", comments="")
+    np.savetxt("other.csv", rows[:, :2], delimiter=",", header="level,depth", comments="")
+    assert trained("first.csv --states 2").emissions.feature_names == ("=level", "depth")
+    later = run("decode out.json later.csv")
+    assert later.stdout == run("decode out.json first.csv").stdout != ""
+    assert "80 rows from line 2, columns '=level', 'depth'; left out 'count'" in later.stderr
+    assert "no one column '=level'" in run("decode out.json other.csv").stderr
+    assert run("decode out.json other.csv --column level --column depth").stdout == later.stdout
+    run("sample out.json --length 5 -o sampled.tsv")
+    assert Path("sampled.tsv").read_text().startswith("sequence\t%3Dlevel\tdepth\n")
+    assert run("decode out.json sampled.tsv").exit_code == 0

@@ -130,7 +130,7 @@ def test_a_long_table_keeps_every_digit(read):
         ("a,1\na,2\nTotal,3\n", None, "line 3 has 'Total' .* looks like a summary"),
         ("date,v\n2024-01-01,1\n2024-01-02,5\nMean,3\n", None, "line 4 has 'Mean'"),
         ("date,v\n2024-01-01,1\n2024-01-02,5\nSumme,6\n", None, "line 4 has 'Summe'"),
-        ("time,v\n0,1\n1,5\n2,3\n,9\n", None, "line 5 has 'nan' in column 'time'"),
+        ("time,v\n0,1\n1,5\n2,3\n,9\n", None, "line 5, has no time"),
         ("time,gc\n0,40%\n1,41%\n", gaussian(1), "line 2 has '40%' in column 'gc'"),
         ("time,conc\n0,2.5\n1,<0.5\n2,<0.5\n", gaussian(1), "line 3 has '<0.5'"),
         ("time,conc\n0,ND\n1,ND\n", gaussian(1), "line 2 has 'ND'"),

@@ -50,6 +50,8 @@ def with_parameters(model: Any, spec: ModelSpec) -> Any:
     for distribution, states in distinct(trained):
         original = model.distributions[states[0]]
         convert(distribution, precision(original), original.device)
+        if spec.emissions.feature_names:
+            distribution.feature_names = spec.emissions.feature_names
     result = accelerated(model, trained)
     if not result._initialized:
         result._initialize()

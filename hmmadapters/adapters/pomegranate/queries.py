@@ -10,8 +10,9 @@ from ...core.errors import InputError, InvalidSequence
 from ...core.probabilities import sums_to_one, warn_if_probabilities
 from ...emissions.foreign import GivenLogEmissions
 from ...inference.inputs import log_emissions
+from ...spec.containers import plain
 from ...spec.model import ModelSpec
-from ...spec.sequences import Batch, encode, plain
+from ...spec.sequences import Batch, encode
 from .parameters import to_spec
 from .tensors import nested_array
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidSequence
-from ...spec.sequences import plain
+from ...spec.containers import plain
 
 
 def as_array(tensor: torch.Tensor) -> Floats:

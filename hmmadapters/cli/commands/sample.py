@@ -34,8 +34,8 @@ def sample(
 
     check_distinct(inputs=[model], outputs=[output, segments])
     spec = read_model(model)
-    labelling, n_features = Labelling(spec), getattr(spec.emissions, "n_features", 1)
-    features = getattr(spec.emissions, "feature_names", None) or [f"feature_{each}" for each in range(n_features)]
+    labelling, n_features = Labelling(spec), spec.emissions.n_features
+    features = spec.emissions.feature_names or [f"feature_{each}" for each in range(n_features)]
     as_fasta = spec.alphabet is not None and fasta.can_hold(spec.alphabet)
     with ExitStack() as stack:
         file = stack.enter_context(writing(output))

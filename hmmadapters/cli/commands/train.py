@@ -106,7 +106,11 @@ def train(
                 spec, options = _of_labels(sequences, known, shape), {"pseudocount": 0.01, **options}
             method = "viterbi" if viterbi else "baum-welch"
             fit = baum_welch(spec, sequences, labels=known, method=method, frozen=freeze or (), device=gpu, **options)
-    write_model(fit.model, output)
+    trained = fit.model
+    if source.feature_names and not trained.emissions.is_by_state:
+        responses = source.feature_names[: trained.emissions.n_responses]
+        trained = trained.replace(emissions=trained.emissions.with_feature_names(responses))
+    write_model(trained, output)
     print(_summary(fit), file=sys.stderr)
     if plot is not None:
         from ...plots.curves import training

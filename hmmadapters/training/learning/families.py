@@ -11,8 +11,9 @@ from ...core.errors import InputError, InvalidSequence, check_count
 from ...emissions.base import Emissions
 from ...emissions.entries import family_named
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
+from ...spec.containers import is_frame, plain, without_model
 from ...spec.model import ModelSpec
-from ...spec.sequences import Batch, encode, plain
+from ...spec.sequences import Batch, encode
 
 MAX_STATES = 1000
 _MAX_WHOLE_SYMBOLS = 1 << 16
@@ -34,8 +35,10 @@ def flat_model(
         _family_class(family)
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
-    sequences = plain(sequences)  # which reads a generator once and for all
-    items = [plain(item) for item in sequences] if isinstance(sequences, list) else [sequences]
+    is_symbols = family == "symbols" or alphabet is not None or order > 0
+    sequences, names, alphabet = without_model(sequences, alphabet, is_symbols)
+    items = sequences if isinstance(sequences, list) else [sequences]
+    items = [each if is_frame(each) else plain(each) for each in items]  # which reads a generator once and for all
     sequences = items if isinstance(sequences, list) else sequences
     if not items:
         raise InvalidSequence("there are no sequences")
@@ -59,6 +62,7 @@ def flat_model(
         values = _numbers(sequences, items)
         family = family or _family_of(values)
         emissions = _flat_numbers(_family_class(family), values, n_states, covariance, n_components)
+    emissions = emissions.with_feature_names(names)
     evenly = np.full((n_states, n_states), 1 / n_states)
     return ModelSpec(evenly[0], evenly, emissions), encode(sequences, emissions)
 

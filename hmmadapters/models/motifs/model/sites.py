@@ -10,7 +10,7 @@ from ....core.alphabets import DNA, NUCLEOTIDE_COMPLEMENTS
 from ....core.arrays import Integers
 from ....core.errors import InputError, InvalidSequence, located
 from ....formats.motifs.sites import read_sites
-from ....spec.sequences import plain
+from ....spec.containers import plain
 
 _N_CODES = len(DNA) + 1 + len(DNA.ambiguities)
 
