@@ -12,7 +12,7 @@ from .chain.observations import (
     Observations,
     SymbolObservations,
 )
-from .chain.smoothing import map_smoothed, reduce_smoothed
+from .chain.smoothing import map_smoothed, posteriors, reduce_smoothed
 from .chain.tables import EmissionRows, EmissionTable
 from .chain.tabulation import Source
 from .chain.viterbi import best_paths
@@ -20,6 +20,8 @@ from .chain.weights import Chain
 from .simd.elementary import log_factorial
 from .simd.memory import as_kernel_floats
 from .simd.tiles import state_parameter
+from .varying.steps import StepArrays, Steps, StepTable
+from .varying.weights import VaryingChain
 
 __all__ = [
     "Block",
@@ -34,7 +36,11 @@ __all__ = [
     "Scores",
     "Smoothed",
     "Source",
+    "StepArrays",
+    "StepTable",
+    "Steps",
     "SymbolObservations",
+    "VaryingChain",
     "as_kernel_floats",
     "best_paths",
     "log_factorial",
@@ -42,6 +48,7 @@ __all__ = [
     "log_table",
     "map_smoothed",
     "plan_jobs",
+    "posteriors",
     "reduce_smoothed",
     "state_parameter",
 ]

@@ -25,7 +25,7 @@ from .kmers import KMER_LENGTH, NO_KMERS, KmerProducts, kmer_at
 from .observations import Observations
 from .semirings import PLANES, Number, Scaled, Semiring
 from .tables import EmissionRows
-from .tiling import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, rescale, sources_of
+from .tiling import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, offset_of, rescale, sources_of
 from .weights import Chain
 
 
@@ -38,6 +38,7 @@ class Smoothed(NamedTuple):
     posteriors: NDArray[Any]  # (positions, states); valid until the next block unless part of `out`
     weights: Floats  # of its sequences
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the block: (sequences or 1, edges)
+    steps: Any = slice(None)  # if the chain varies, the counts have a row for each of these of its matrices
 
     span = property(lambda self: self.block)  # TEMPORARY
     window = property(lambda self: self.emissions)  # TEMPORARY
@@ -63,6 +64,7 @@ class Smoother:
         self.scores: Scores | None = None  # known once the forward pass has reached the end
         self.last_forward: Column | None = None
         self.after: Column | None = None
+        self.steps: Any = slice(None)  # of the last block's counts
         self.sides: dict[int, tuple[Column | None, Column | None]] = {}
 
     def blocks(self, job: Job, before: Column | None = None, after: Column | None = None) -> Iterator[Smoothed]:
@@ -82,7 +84,7 @@ class Smoother:
             if after and math.isnan(posteriors[-1, 0]):
                 raise DeadEnd
             assert self.scores is not None
-            yield Smoothed(block, emissions, self.scores, posteriors, self._weights(block), counts)
+            yield Smoothed(block, emissions, self.scores, posteriors, self._weights(block), counts, self.steps)
 
     def smooth(self, block: Block, emissions: EmissionRows, posteriors: NDArray[Any]) -> Floats:
         """Fill in the posteriors of a block that `blocks` has reached, and return its counts."""
@@ -127,7 +129,7 @@ class Smoother:
         assert self.scores is not None
         for piece in (self.scores.log_probabilities == -np.inf).nonzero()[0]:
             posteriors[block.bounds[piece] : block.bounds[piece + 1]] = -np.inf if self.as_logs else 0.0
-        return counts[:, :, self.chain.reverse.edge_slots].sum(1) if counts.size else counts[:, 0]
+        return counts[:, :, self.chain.reverse.edge_slots].sum(1) if self.count_edges != "no" else counts[:, 0]
 
     def _attempt(
         self,
@@ -139,13 +141,19 @@ class Smoother:
         weights: Floats,
     ) -> Floats | None:
         """Fill in the posteriors and return copies of the counts, or None if a number could have underflowed."""
-        layout, reverse = self.chain.layout, self.chain.reverse.weights(semiring)
+        layout, reverse = self.chain.layout, self.chain.reverse.weights_in(semiring, block)
         carried = 0.0 if self.after is None else self.after.as_semiring(semiring)
         if reverse is None or carried is None:
             return None
-        counting, copies = self.count_edges != "no", count_copies(layout.lanes, layout.single)
-        n_sets = len(weights) if self.count_edges == "by sequence" else 1
-        counts = aligned(n_sets * copies, len(reverse.matrix.sources) * layout.lanes if counting else 0)
+        counting, varies, n_entries = self.count_edges != "no", self.chain.varies, int(reverse.matrix.first_entry[-2])
+        n_sets, copies = (
+            len(weights) if self.count_edges == "by sequence" else 1,
+            count_copies(layout.lanes, layout.single),
+        )
+        if varies:
+            n_rows = len(reverse.matrix.weights) - len(reverse.matrix.sources)
+            n_sets, copies, self.steps = n_rows // max(n_entries, 1), 1, reverse.origins
+        counts = aligned(n_sets * copies, n_entries * layout.lanes if counting else 0)
         counts.fill(0.0)
         if not self._is_impossible:
             if (forward := self.forward_pass.attempt(semiring, block, emissions, before, keep_lattice=True)) is None:
@@ -157,13 +165,13 @@ class Smoother:
             possible = self.scores.log_probabilities > -np.inf  # type: ignore[union-attr]
             kmers = emissions.table.kmers(semiring, self.chain.reverse, filling_in=True)
             kernel = backward_kernel(
-                semiring, layout.lanes, layout.single, self.as_logs, counting, kmers is not NO_KMERS
+                semiring, layout.lanes, layout.single, varies, self.as_logs, counting, kmers is not NO_KMERS
             )
             inputs = (reverse.matrix, reverse.start, table, kmers, emissions.rows, block.bounds, block.closes, possible)
             if not kernel(*inputs, forward.lattice, ahead, posteriors, counts, weights):
                 return None
             self.after = Column(semiring, ahead[0])
-        return counts.reshape(n_sets, copies, -1)
+        return counts.reshape(n_sets, copies, counts.shape[1])
 
 
 def count_copies(lanes: int, single: bool) -> int:
@@ -173,7 +181,7 @@ def count_copies(lanes: int, single: bool) -> int:
 
 @specialised
 def backward_kernel(
-    semiring: Semiring, lanes: int, single: bool, as_logs: bool, counting: bool, uses_kmers: bool
+    semiring: Semiring, lanes: int, single: bool, varies: bool, as_logs: bool, counting: bool, uses_kmers: bool
 ) -> Kernel:
     """Compile beta[t] = transitions @ ahead[t + 1], where ahead[t] = emissions[t] * beta[t].
 
@@ -181,11 +189,12 @@ def backward_kernel(
     """
     make_zero = semiring.zero
     flow = flow_from_registers if single else flow_from_memory
-    copies = count_copies(lanes, single)
+    copies = 1 if varies else count_copies(lanes, single)
 
     def loop(
-        reverse: TiledMatrix,  # the transposed transitions
         ends: Any,
+        reverse: TiledMatrix,  # the transposed transitions
+        steps: Any,  # if the chain varies, the number of the matrix into each position
         table: Any,
         kmers: KmerProducts,
         rows: Any,
@@ -195,7 +204,7 @@ def backward_kernel(
         lattice: Any,  # alpha[t] in row t + 1
         ahead: Any,  # ahead[t] in row t & 1; row 2 is room for alpha * beta
         posteriors: Any,
-        counts: Any,  # `count_copies` rows for each piece, or for all; laid out as the weights of `reverse`
+        counts: Any,  # `count_copies` rows for each piece or for all, or a row a matrix; as `reverse`
         weights: Any,  # of each piece in the counts
     ) -> bool:
         zero: Number = make_zero(v.zeros(lanes))
@@ -203,11 +212,15 @@ def backward_kernel(
 
         def step(t: int, is_last: bool, column: Number, own: int, weight: float) -> tuple[Number, bool]:
             """Store ahead[t] and the results for t. Returns ahead's last tile, and whether it needs rescaling."""
-            after = (t + 1) & 1
+            after, offset = (t + 1) & 1, offset_of(reverse, steps[t + 1]) if varies else 0
             total = joint = zero
             usable = dangerous = False
             for tile in range(tiles):
-                beta = zero.load(ends, 0, tile * lanes) if is_last else flow(reverse, tile, column, ahead, after, zero)
+                beta = (
+                    zero.load(ends, 0, tile * lanes)
+                    if is_last
+                    else flow(reverse, tile, offset, column, ahead, after, zero)
+                )
                 column = beta.times(zero.load(table, rows[t], tile * lanes))
                 column.store(ahead, t & 1, tile * lanes)
                 tile_usable, tile_dangerous = column.health()
@@ -222,14 +235,14 @@ def backward_kernel(
                 store_clipped(posteriors, t, tile * lanes, posterior.log(0.0) if as_logs else posterior.plain())
                 if counting and not is_last:
                     leaving = share.times(zero.load(lattice, t + 1, tile * lanes))
-                    copy = own * copies + (t & (copies - 1))
+                    copy = steps[t + 1] if varies else own * copies + (t & (copies - 1))
                     is_diagonal = False if single else reverse.is_diagonal[tile]
                     first = 0 if single else reverse.first_entry[tile]
                     for entry in range(first, lanes if single else reverse.first_entry[tile + 1]):
                         target = sources_of(
                             ahead, after, entry if single else reverse.sources[entry], is_diagonal, zero
                         )
-                        used = leaving.times(target.times(zero.load(reverse.weights, entry, 0))).plain()
+                        used = leaving.times(target.times(zero.load(reverse.weights, offset + entry, 0))).plain()
                         so_far = v.load(counts, copy, entry * lanes, used)
                         v.store(counts, copy, entry * lanes, so_far + used * weight)
             return column, dangerous or not usable
@@ -244,9 +257,9 @@ def backward_kernel(
                     kmer_at(kmers, rows, t, -1) if uses_kmers and t != closing and t + 1 - KMER_LENGTH >= begin else -1
                 )
                 if uses_kmers and kmer >= 0:
-                    landing = flow(kmers.products, kmer, column, ahead, 0, zero)
-                    for offset in range(KMER_LENGTH):
-                        column, _ = step(max(t - offset, 0), False, column, own, weight)
+                    landing = flow(kmers.products, kmer, 0, column, ahead, 0, zero)
+                    for inside in range(KMER_LENGTH):
+                        column, _ = step(max(t - inside, 0), False, column, own, weight)
                     column, t = landing, t - KMER_LENGTH
                     column.store(ahead, (t + 1) & 1, 0)
                     usable, dangerous = column.health()

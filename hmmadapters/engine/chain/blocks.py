@@ -1,6 +1,6 @@
 """Cut a batch into blocks. A kernel call handles one, in cache, and Python runs between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ from ...core.arrays import Integers
 
 BLOCK_CELLS = 1 << 19  # positions x states: 4 MB of float64, and long enough to hide Python's share
 MIN_BLOCK_LENGTH = 256
+_MOST_CELLS = 1 << 23  # even if a block then has fewer positions
 _LONG_BLOCK_LENGTH = 1 << 15
 _GRAIN = 16  # a multiple of the number of lane chunks
 
@@ -28,6 +29,10 @@ class Block:
     def covering(bounds: Integers) -> "Block":
         return Block(0, int(bounds[-1]), 0, bounds)
 
+    def mirrored(self) -> "Block":
+        """The same positions, with its pieces as they lie when it is read from the end."""
+        return replace(self, bounds=len(self) - self.bounds[::-1], opens=self.closes, closes=self.opens)
+
     def __len__(self) -> int:
         return self.stop - self.start
 
@@ -45,7 +50,7 @@ Job: TypeAlias = list[Block]  # one block of whole sequences, or all the blocks 
 
 def plan_jobs(bounds: Integers, width: int) -> list[Job]:
     """Independent jobs that cover the batch, in order. They do not depend on the number of threads."""
-    return _plan(bounds, max(BLOCK_CELLS // width, MIN_BLOCK_LENGTH))
+    return _plan(bounds, max(BLOCK_CELLS // width, min(MIN_BLOCK_LENGTH, _MOST_CELLS // width), 1))
 
 
 def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False) -> list[Job]:

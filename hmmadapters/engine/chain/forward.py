@@ -20,7 +20,7 @@ from .inter_sequence.lane_chunks import InterSequence, LaneForward
 from .kmers import KMER_LENGTH, NO_KMERS, KmerProducts, kmer_at
 from .semirings import PLANES, Best, Number, Scaled, Semiring, Wide
 from .tables import EmissionRows
-from .tiling import ALL_ZERO, UNSAFE, TiledMatrix, flow_from_memory, flow_from_registers, rescale
+from .tiling import ALL_ZERO, UNSAFE, TiledMatrix, flow_from_memory, flow_from_registers, offset_of, rescale
 from .weights import Chain
 
 SUMS: tuple[Semiring, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
@@ -110,7 +110,7 @@ class ForwardPass:
         stop_if_abandoned()
         layout = self.chain.layout
         carried = 0.0 if before is None else before.as_semiring(semiring)
-        weights = self.chain.weights(semiring)
+        weights = self.chain.weights_in(semiring, block)
         if carried is None or weights is None or (table := emissions.table.numbers(semiring, layout)) is None:
             return None
         lattice = self._lattice(semiring, len(block) + 1 if keep_lattice else 2)
@@ -120,9 +120,12 @@ class ForwardPass:
         products = NO_KMERS if trace_as.endswith("logs") else emissions.table.kmers(semiring, self.chain, filling_in)
         for kmers in (NO_KMERS,) if products is NO_KMERS else (products, NO_KMERS):
             lookup = "never" if kmers is NO_KMERS else "filling in" if filling_in else "skipping"
-            kernel, lattice[0] = forward_kernel(semiring, layout.lanes, layout.single, trace_as, lookup), carried
-            inputs = weights.matrix, weights.start, *table, kmers, emissions.rows, block.bounds, block.opens, scale
-            if kernel(*inputs, lattice, trace, endings):
+            kernel, lattice[0] = (
+                forward_kernel(semiring, layout.lanes, layout.single, self.chain.varies, trace_as, lookup),
+                carried,
+            )
+            inputs = *weights[:3], *table, kmers, emissions.rows, block.bounds
+            if kernel(*inputs, block.opens, scale, lattice, trace, endings):
                 break
         else:
             return None
@@ -142,7 +145,7 @@ class ForwardPass:
 
 
 @specialised
-def forward_kernel(semiring: Semiring, lanes: int, single: bool, trace_as: str, lookup: str) -> Kernel:
+def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, trace_as: str, lookup: str) -> Kernel:
     """Compile alpha[t] = (alpha[t - 1] @ transitions) * emissions[t] over the pieces of a block.
 
     `trace_as` says what goes into `trace` at each position: "nothing", "pointers" (to the best previous
@@ -158,8 +161,9 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, trace_as: str, 
     uses_kmers, fills_in = lookup != "never", lookup == "filling in"
 
     def loop(
-        matrix: TiledMatrix,
         start: Any,
+        matrix: TiledMatrix,
+        steps: Any,  # if the chain varies, the number of the matrix into each position
         table: Any,  # emissions, a row each
         table_scales: Any,
         kmers: KmerProducts,
@@ -178,12 +182,12 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, trace_as: str, 
 
         def step(t: int, is_first: bool, column: Number, scale: float) -> tuple[Number, bool]:
             """Store alpha[t]. Returns its last tile, and whether it needs rescaling."""
-            usable = dangerous = False
+            offset, usable, dangerous = offset_of(matrix, steps[t]) if varies else 0, False, False
             for tile in range(tiles):
                 if is_first:
                     arriving = zero.load(start, 0, tile * lanes)
                 else:
-                    arriving = flow(matrix, tile, column, lattice, t & ring, zero)
+                    arriving = flow(matrix, tile, offset, column, lattice, t & ring, zero)
                 column = arriving.times(zero.load(table, rows[t], tile * lanes))
                 column.store(lattice, (t + 1) & ring, tile * lanes)
                 tile_usable, tile_dangerous = column.health()
@@ -203,9 +207,9 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, trace_as: str, 
             while 0 <= t < stop:  # the lower bound shows the compiler that no index wraps around
                 kmer = kmer_at(kmers, rows, t, 1) if uses_kmers and t != opening and t + KMER_LENGTH <= stop else -1
                 if uses_kmers and kmer >= 0:
-                    landing = flow(kmers.products, kmer, column, lattice, 0, zero)
-                    for offset in range(KMER_LENGTH if fills_in else 0):
-                        column, _ = step(t + offset, False, column, scale)
+                    landing = flow(kmers.products, kmer, 0, column, lattice, 0, zero)
+                    for inside in range(KMER_LENGTH if fills_in else 0):
+                        column, _ = step(t + inside, False, column, scale)
                     column, scale, t = landing, scale + kmers.scales[kmer], t + KMER_LENGTH
                     column.store(lattice, t & ring, 0)
                     usable, dangerous = column.health()
@@ -220,7 +224,7 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, trace_as: str, 
                     column, scale = zero.load(lattice, t & ring, 0), scale + removed
                     if outcome == ALL_ZERO:
                         break
-            ending = flow(matrix, tiles, column, lattice, t & ring, zero)
+            ending = flow(matrix, tiles, 0, column, lattice, t & ring, zero)
             endings[piece, 0] = v.lane(ending.log(scale), 0) if scale > -math.inf else -math.inf
             endings[piece, 1] = scale
             endings[piece, 2] = t - 1

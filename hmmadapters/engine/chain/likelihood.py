@@ -17,6 +17,8 @@ from .weights import Chain
 
 def log_likelihoods(chain: Chain, observations: Observations, threads: int | None = None) -> Scores:
     """log P(sequence), end weights included, in constant memory."""
+    if (shortcut := chain.shortcut(observations)) and (found := shortcut.log_likelihoods(threads)):
+        return found
 
     def score(chunk: ThreadChunk) -> ChunkResult[None]:
         forward_pass, column = ForwardPass(chain, observations.bounds), chunk.before

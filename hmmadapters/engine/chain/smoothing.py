@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import add
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats
@@ -69,3 +71,15 @@ def reduce_smoothed(
 
     jobs = plan(chain, observations, goes_back=True)
     return (each[:2] for each in run_chunks(run, merge, jobs, Scaled, chain, observations, threads, goes_back=True))
+
+
+def posteriors(
+    chain: Chain, observations: Observations, out: NDArray[Any], as_logs: bool = False, threads: int | None = None
+) -> Scores:
+    """Fill in the (positions, states) matrix `out`."""
+    shortcut = chain.shortcut(observations) if out.dtype == np.float64 and not as_logs else None
+    if shortcut and (scores := shortcut.posteriors(out, threads)):
+        return scores
+    options: dict[str, Any] = {"out": out, "as_logs": as_logs, "threads": threads}
+    parts = reduce_smoothed(lambda blocks: sum(1 for _ in blocks), add, chain, observations, **options)
+    return Scores.joined([scores for _, scores in parts])

@@ -58,7 +58,8 @@ class EmissionTable:
         """The products for k-mer lookup, or NO_KMERS. The semiring must be able to hold the table and the chain."""
         layout = chain.layout
         # With more lanes, filling in keeps the processor busy even without the lookup.
-        if not self._n_kmer_symbols or semiring is Wide or not layout.single or (filling_in and layout.lanes > 4):
+        is_suited = layout.single and not (chain.varies or (filling_in and layout.lanes > 4))
+        if not self._n_kmer_symbols or semiring is Wide or not is_suited:
             return NO_KMERS
         known = self._kmers.setdefault(semiring, WeakKeyDictionary())
         if chain not in known:

@@ -51,7 +51,7 @@ def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]
     bounds, is_light = observations.bounds, observations.has_one_table and not goes_back
     is_short = bounds[-1] < lane_chunks.MIN_POSITIONS  # its chain need not be laid out twice to find out
     if is_short or chain.n_states > _MOST_STATES or not chain.suits_inter_sequence:
-        return plan_jobs(bounds, chain.layout.width)
+        return plan_jobs(bounds, chain.cells)
     return plan_long_jobs(bounds, chain.n_states, is_light)
 
 
@@ -113,7 +113,7 @@ def _split(
 ) -> list[ThreadChunk]:
     step = 1 if goes_back else max(2, len(job) // _MOST_FORWARD_CHUNKS)
     cuts = range(step, len(job) - step + 1, step)
-    if not cuts or chain.is_left_to_right or len(job[-1]) < LANES:
+    if not cuts or chain.varies or chain.is_left_to_right or len(job[-1]) < LANES:
         return [ThreadChunk(job)]
     length = min(2 * burn_in_for(semiring, chain, len(job[0]) // LANES), len(job[-1]))
 

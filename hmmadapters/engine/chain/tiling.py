@@ -127,16 +127,24 @@ def _distinct(keys: Integers, n_possible: int) -> tuple[Any, Any]:
 
 
 @inlined
+def offset_of(matrix: TiledMatrix, number: int) -> int:
+    """Of the entries of a step's own matrix. Those of a varying chain follow the fixed ones, with no end state."""
+    return int(matrix.first_entry[-1]) + int(number) * int(matrix.first_entry[-2])
+
+
+@inlined
 def _two_sources(column: Number, weights: Any, first_entry: int, source: int) -> Number:
     left = column.spread_lane(source).times(column.load(weights, first_entry + source, 0))
     return left.plus(column.spread_lane(source + 1).times(column.load(weights, first_entry + source + 1, 0)))
 
 
 @inlined
-def flow_from_registers(matrix: TiledMatrix, tile: int, column: Number, columns: Any, row: int, zero: Number) -> Number:
+def flow_from_registers(
+    matrix: TiledMatrix, tile: int, offset: int, column: Number, columns: Any, row: int, zero: Number
+) -> Number:
     """One tile of column @ matrix, for a column of 2, 4 or 8 lanes. Summed as a tree, for latency."""
     lanes = v.lane_count(zero[0])
-    weights, first = matrix.weights, tile * lanes
+    weights, first = matrix.weights, offset + tile * lanes
     total = _two_sources(column, weights, first, 0)
     if lanes > 2:
         total = total.plus(_two_sources(column, weights, first, 2))
@@ -151,13 +159,15 @@ def sources_of(columns: Any, row: int, source: int, is_diagonal: bool, zero: Num
 
 
 @inlined
-def flow_from_memory(matrix: TiledMatrix, tile: int, column: Number, columns: Any, row: int, zero: Number) -> Number:
+def flow_from_memory(
+    matrix: TiledMatrix, tile: int, offset: int, column: Number, columns: Any, row: int, zero: Number
+) -> Number:
     """One tile of columns[row] @ matrix."""
     total = zero
     is_diagonal = matrix.is_diagonal[tile]
     for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
         source = sources_of(columns, row, matrix.sources[entry], is_diagonal, zero)
-        total = total.plus(source.times(zero.load(matrix.weights, entry, 0)))
+        total = total.plus(source.times(zero.load(matrix.weights, offset + entry, 0)))
     return total
 
 

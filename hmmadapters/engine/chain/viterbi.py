@@ -38,6 +38,8 @@ class _Decoded(NamedTuple):
 
 def best_paths(chain: Chain, observations: Observations, threads: int | None = None) -> tuple[NDArray[Any], Scores]:
     """The paths, laid end to end as the sequences are, and their scores. An impossible sequence gets -1s."""
+    if (shortcut := chain.shortcut(observations)) and (found := shortcut.best_paths(threads)):
+        return found
     decoder, jobs = _Decoder(chain, observations), plan(chain, observations, goes_back=False)
     if len(jobs) == len(jobs[0]) == 1:
         return decoder.paths, decoder.decode(ForwardPass(chain, observations.bounds), jobs[0][0]).scores

@@ -1,16 +1,19 @@
 """The start, transition and end weights of a model, laid out for the kernels."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers
 from ..simd.vector import REGISTER_LANES
+from .blocks import Block
 from .semirings import Best, Scaled, Semiring
 from .tiling import Layout, TiledMatrix
 
 MIXING_FLOOR = 2.0**-50
+NO_STEPS = np.empty(0, np.uint32)
 
 
 class Weights(NamedTuple):
@@ -18,10 +21,14 @@ class Weights(NamedTuple):
 
     start: Floats
     matrix: TiledMatrix
+    steps: NDArray[np.uint32] = NO_STEPS  # if the chain varies: the matrix into each position
+    origins: Any = slice(None)  # and where those matrices lie among all
 
 
 class Chain:
     """Log weights on edges from `sources` to `targets`, no pair twice. Nothing has to sum to one."""
+
+    varies = False  # whether the weights differ from step to step, as in `varying`
 
     def __init__(
         self,
@@ -48,6 +55,23 @@ class Chain:
         """The same paths, read from the end to the start."""
         return Chain(self.log_ends, self.targets, self.sources, self.log_weights, self.log_start, self.layout)
 
+    @cached_property
+    def mirrored_support(self) -> "Chain":
+        """The reverse, with a weight of one for all that is possible. It runs on mirrored blocks."""
+        start, moves, ends = (
+            np.where(x > -np.inf, 0.0, -np.inf) for x in (self.log_start, self.log_weights, self.log_ends)
+        )
+        return Chain(ends, self.targets, self.sources, moves, start, self.layout)
+
+    @property
+    def cells(self) -> int:
+        """How many numbers a block holds for each position."""
+        return self.layout.width
+
+    def shortcut(self, observations: Any) -> Any:
+        """A quicker way to likelihoods, best paths and posteriors, if there is one."""
+        return None
+
     def for_inter_sequence(self, semiring: Semiring) -> "Chain":
         """The same chain, in tiles of a few states, as the inter-sequence kernels read it."""
         # Four states' scores and sources together would not fit in AVX2's registers.
@@ -62,7 +86,7 @@ class Chain:
         """Not if vectors of states take fewer products, as those of a long band do."""
         if not self.layout.has_diagonals or self.n_states < 64:
             return True
-        intra, inter = (chain._tiled[0] for chain in (self, self.for_inter_sequence(Scaled)))
+        intra, inter = (chain.tiled for chain in (self, self.for_inter_sequence(Scaled)))
         return bool(4 * self.layout.lanes * intra.first_entry[-2] > 3 * inter.weights.shape[1] * inter.first_entry[-2])
 
     @cached_property
@@ -83,12 +107,25 @@ class Chain:
     def weights(self, semiring: Semiring, may_round: bool = False) -> Weights | None:
         """The chain in a semiring, or None where that semiring cannot hold it without rounding some to 0."""
         if (key := (semiring, may_round)) not in self._weights:
-            logs = self._tiled[0]
+            logs = self.tiled
             start = self.layout.convert(semiring, self.log_start[None], self.layout.width, may_round)
             weights = self.layout.convert(semiring, logs.weights, self.layout.lanes, may_round)
             fits = start is not None and weights is not None
             self._weights[key] = Weights(start, logs._replace(weights=weights)) if fits else None  # type: ignore[arg-type]
         return self._weights[key]
+
+    def weights_in(self, semiring: Semiring, block: Block) -> Weights | None:
+        """Those that a block needs."""
+        return self.weights(semiring)
+
+    def log_weights_in(self, block: Block) -> tuple[Floats, Any]:
+        """(matrices, edges) logs, and the number of the matrix into each position, if there is more than one."""
+        return self.log_weights[None], NO_STEPS
+
+    @property
+    def tiled(self) -> TiledMatrix:
+        """Of logs."""
+        return self._tiled[0]
 
     @property
     def edge_slots(self) -> Integers:

@@ -5,7 +5,6 @@ from the end of the sequence, since that is the order in which posteriors come.
 """
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,15 +34,11 @@ def most_accurate_paths(
     """
     bounds, layout = observations.bounds, chain.layout
     paths, expected = np.empty(bounds[-1], index_type(chain.n_states)), np.empty(len(bounds) - 1)
-    first, moves, last = (
-        np.where(logs > -np.inf, 0.0, -np.inf) for logs in (chain.log_start, chain.log_weights, chain.log_ends)
-    )
-    permits = Chain(first, chain.sources, chain.targets, moves, last, layout).reverse
     group_of = np.zeros(1, np.uint32) if groups is None else groups.astype(np.uint32)
 
     def decode(job: Job) -> Scores:
         smoother = Smoother(chain, observations, None, False, "no", np.ones(len(bounds) - 1))
-        forward_pass, totals = ForwardPass(permits, bounds), np.empty(group_of.max() + 1)
+        forward_pass, totals = ForwardPass(chain.mirrored_support, bounds), np.empty(group_of.max() + 1)
 
         def point(
             block: Block, emissions: EmissionRows, posteriors: Floats, before: Column | None
@@ -53,7 +48,9 @@ def most_accurate_paths(
                 posteriors, group_of, emissions.table.logs, emissions.rows, totals, gains
             )
             emissions = EmissionRows(EmissionTable(gains), np.arange(len(block), dtype=np.uint32))
-            forward = forward_pass.run((Best,), _mirror(block), emissions, before, trace_as="pointers", trace=pointers)
+            forward = forward_pass.run(
+                (Best,), block.mirrored(), emissions, before, trace_as="pointers", trace=pointers
+            )
             return forward, pointers
 
         visited: list[tuple[Block, Column | None, NDArray[Any] | None]] = []
@@ -71,17 +68,12 @@ def most_accurate_paths(
                 emissions, posteriors = observations.emissions(block), np.empty((len(block), chain.n_states))
                 smoother.smooth(block, emissions, posteriors)
             pointers = point(block, emissions, posteriors, before)[1] if kept is None else kept
-
             path = np.empty(len(block), paths.dtype)
-            states[0] = trace_back(layout, pointers, _mirror(block).bounds, states, path)
+            states[0] = trace_back(layout, pointers, block.mirrored().bounds, states, path)
             paths[block.positions] = path[::-1]
         return scores
 
-    return paths, expected, Scores.joined(list(map_in_order(decode, plan_jobs(bounds, layout.width), threads)))
-
-
-def _mirror(block: Block) -> Block:
-    return replace(block, bounds=len(block) - block.bounds[::-1], opens=block.closes, closes=block.opens)
+    return paths, expected, Scores.joined(list(map_in_order(decode, plan_jobs(bounds, chain.cells), threads)))
 
 
 @specialised

@@ -15,7 +15,7 @@ from ..chain.observations import Observations
 from ..chain.semirings import Best
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
-from .lattices import Arrivals, Lattices, arrivals_of, visit_lattices
+from .lattices import Arrivals, Lattices, step_after, visit_lattices
 from .ranking import LOSS, PARENT, STATE, replace_worst
 
 
@@ -24,7 +24,7 @@ def ranked_tracks(
 ) -> list[Integers]:
     """For each sequence, up to k tracks as rows, best first. Every sequence must be possible."""
     found: dict[int, Integers] = {}
-    arrivals, n_groups, lengths = arrivals_of(chain), int(groups.max()) + 1, np.diff(observations.bounds)
+    n_groups, lengths = int(groups.max()) + 1, np.diff(observations.bounds)
     group_of = groups.astype(np.int64)
 
     def rank(lattices: Lattices) -> None:
@@ -32,7 +32,7 @@ def ranked_tracks(
             losses, extended = np.full((2, k, chain.n_states + 1), np.inf)
             losses[0, -1], least, heap = 0.0, np.empty(n_groups), np.empty((k, 4))
             links = np.empty((lengths[sequence], k, 2), index_type(max(k, n_groups)))
-            for _, lattice, first in lattices.backwards(sequence):
+            for _, arrivals, lattice, first in lattices.backwards(sequence):
                 extend_beam()(arrivals, lattice, first, group_of, losses, extended, least, heap, links)
             endings = heap[:, LOSS].argsort(kind="stable")[: np.isfinite(heap[:, LOSS]).sum()]
             found[sequence] = np.empty((len(endings), len(links)), index_type(n_groups))
@@ -57,6 +57,7 @@ def extend_beam() -> Kernel:
     ) -> None:
         k, n_states = len(losses), len(groups)
         for row in range(len(lattice) - 1, -1, -1):
+            logs = arrivals.values[step_after(arrivals, row)]
             for ending in range(k):
                 heap[ending, LOSS], heap[ending, PARENT], heap[ending, STATE] = math.inf, 0, -1
             for ending in range(k):
@@ -68,10 +69,10 @@ def extend_beam() -> Kernel:
                     if losses[ending, state] < math.inf:
                         edges, top = range(arrivals.first[state], arrivals.first[state + 1]), -math.inf
                         for edge in edges:
-                            top = max(top, lattice[row, arrivals.sources[edge]] + arrivals.logs[edge])
+                            top = max(top, lattice[row, arrivals.sources[edge]] + logs[edge])
                         for edge in edges:
                             source = arrivals.sources[edge]
-                            loss = losses[ending, state] + (top - (lattice[row, source] + arrivals.logs[edge]))
+                            loss = losses[ending, state] + (top - (lattice[row, source] + logs[edge]))
                             extended[ending, source] = min(extended[ending, source], loss)
                             least[groups[source]] = min(least[groups[source]], loss)
                 for group in range(len(least)):

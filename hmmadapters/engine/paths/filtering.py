@@ -32,7 +32,7 @@ def carry_on(
     stream has become impossible.
     """
     forward_pass = ForwardPass(chain, observations.bounds)
-    for block in plan_jobs(np.array([n_seen, observations.bounds[1]]), chain.layout.width)[0]:
+    for block in plan_jobs(np.array([n_seen, observations.bounds[1]]), chain.cells)[0]:
         block = replace(block, opens=column is None, closes=False)
         forward = forward_pass.run(SUMS, block, observations.emissions(block), column, keep_lattice=True)
         if (column := forward.column) is None:

@@ -17,7 +17,7 @@ from ..chain.semirings import Semiring, Wide
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
 from ..simd import vector as v
-from .lattices import Arrivals, Lattices, arrivals_of, visit_lattices, weigh_scaled, weigh_wide
+from .lattices import Arrivals, Lattices, visit_lattices, weigh_scaled, weigh_wide
 
 # The mass of: all paths; those in the set so far; those of them that were outside it just after the interval;
 # and those that were outside the next interval's set, which has yet to begin.
@@ -38,17 +38,17 @@ def interval_posteriors(
     They are: of being in the set, averaged over the positions; of being in it at them all; and of that, and
     being outside it at the positions on either side.
     """
-    arrivals, results = arrivals_of(chain), [np.zeros((len(each), LANES)) for each in intervals]
+    results = [np.zeros((len(each), LANES)) for each in intervals]
     members, half = np.ascontiguousarray(members), chain.n_states + 1
 
     def weigh(lattices: Lattices) -> None:
-        terms = np.empty(len(arrivals.sources))
+        terms = lattices.terms
         for sequence in lattices.sequences:
             layers = _without_overlaps(intervals[sequence])
             rows, found = [intervals[sequence][each] for each in layers], [results[sequence][each] for each in layers]
             masses, length = np.zeros((len(layers), 2 * half, LANES)), np.diff(observations.bounds[sequence:][:2])[0]
             masses[:, (length & 1) * half + chain.n_states, [ALL, NEXT]] = 1.0
-            for semiring, lattice, first in lattices.backwards(sequence):
+            for semiring, arrivals, lattice, first in lattices.backwards(sequence):
                 for layer, mass, out in zip(rows, masses, found, strict=True):
                     if (current := layer[:, 0].searchsorted(first + len(lattice), "right") - 1) >= 0:
                         keep_to_sets(semiring)(arrivals, lattice, first, layer, current, members, mass, terms, out)

@@ -12,15 +12,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import Floats
-from ..chain.blocks import Job, plan_jobs
+from ..chain.blocks import Block, Job, plan_jobs
 from ..chain.columns import Column
 from ..chain.forward import Forward, ForwardPass, Scores
 from ..chain.observations import Observations
-from ..chain.semirings import Semiring
+from ..chain.semirings import Scaled, Semiring, Wide
 from ..chain.weights import Chain
 from ..compiling import inlined
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
+from ..simd.elementary import LOG_2
 
 
 class Arrivals(NamedTuple):
@@ -28,18 +29,22 @@ class Arrivals(NamedTuple):
 
     first: Any
     sources: Any
-    logs: Any
-    weights: Any
-    mantissas: Any  # the weights again, as mantissa * 2**exponent
-    exponents: Any
+    values: Any  # (matrices, edges), in the lattice's semiring
+    exponents: Any  # the same, if that is `Wide`
+    steps: Any  # if the chain varies, the matrix out of each row of the lattice
+
+
+@inlined
+def step_after(arrivals: Arrivals, row: int) -> int:
+    return int(arrivals.steps[row]) if len(arrivals.steps) else 0
 
 
 @inlined
 def weigh_scaled(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: Any) -> float:
     """Give each edge into a state its term, and return their sum."""
-    total = 0.0
+    total, weights = 0.0, arrivals.values[step_after(arrivals, row)]
     for edge in range(arrivals.first[state], arrivals.first[state + 1]):
-        terms[edge] = term = lattice[row, arrivals.sources[edge]] * arrivals.weights[edge]
+        terms[edge] = term = lattice[row, arrivals.sources[edge]] * weights[edge]
         total += term
     return total
 
@@ -47,39 +52,50 @@ def weigh_scaled(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: 
 @inlined
 def weigh_wide(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: Any) -> float:
     """The same for `Wide` numbers, in units of the largest term's power of two."""
-    plane, top, total = lattice.shape[1] >> 1, -math.inf, 0.0
+    plane, top, total, step = lattice.shape[1] >> 1, -math.inf, 0.0, step_after(arrivals, row)
     for edge in range(arrivals.first[state], arrivals.first[state + 1]):
-        terms[edge] = exponent = lattice[row, plane + arrivals.sources[edge]] + arrivals.exponents[edge]
+        terms[edge] = exponent = lattice[row, plane + arrivals.sources[edge]] + arrivals.exponents[step, edge]
         top = max(top, exponent)
     for edge in range(arrivals.first[state], arrivals.first[state + 1]):
         power = v.lane(v.power_of_two(v.splat(terms[edge] - top, v.zeros(2))), 0)
-        terms[edge] = term = lattice[row, arrivals.sources[edge]] * arrivals.mantissas[edge] * power
+        terms[edge] = term = lattice[row, arrivals.sources[edge]] * arrivals.values[step, edge] * power
         total += term
     return total
 
 
-_ARRIVALS: WeakKeyDictionary[Chain, Arrivals] = WeakKeyDictionary()
+class _ByTarget:
+    """A chain's edges and ends, in the order of `Arrivals`."""
 
-
-def arrivals_of(chain: Chain) -> Arrivals:
-    if (arrivals := _ARRIVALS.get(chain)) is None:
+    def __init__(self, chain: Chain) -> None:
         n_states = chain.n_states
         sources = np.concatenate([chain.sources, np.arange(n_states)])
         targets = np.concatenate([chain.targets, np.full(n_states, n_states)])
-        logs = np.concatenate([chain.log_weights, chain.log_ends])
-        order = np.lexsort((sources, targets))
-        order = order[logs[order] > -np.inf]
-        first, weights = targets[order].searchsorted(np.arange(n_states + 2)), np.exp(logs[order])
-        mantissas, exponents = np.frexp(weights)
-        indices = first.astype(np.uint32), sources[order].astype(np.uint32)
-        _ARRIVALS[chain] = arrivals = Arrivals(*indices, logs[order], weights, mantissas, exponents.astype(np.float64))
-    return arrivals
+        logs, order = np.concatenate([chain.log_weights, chain.log_ends]), np.lexsort((sources, targets))
+        self.order = order[logs[order] > -np.inf]
+        self.first = targets[self.order].searchsorted(np.arange(n_states + 2)).astype(np.uint32)
+        self.sources, self._fixed = sources[self.order].astype(np.uint32), dict[Semiring, Arrivals]()
+
+    def arrivals(self, chain: Chain, semiring: Semiring, block: Block) -> Arrivals:
+        if semiring in self._fixed:
+            return self._fixed[semiring]
+        logs, steps = chain.log_weights_in(block)
+        logs = np.hstack([logs, np.broadcast_to(chain.log_ends, (len(logs), chain.n_states))]).take(self.order, 1)
+        values = exponents = np.exp(logs) if semiring is Scaled else logs
+        if semiring is Wide:
+            exponents = np.floor(logs / LOG_2)
+            values = np.exp((logs - np.where(logs > -np.inf, exponents, 0.0) * LOG_2).clip(max=1.0))
+        arrivals = Arrivals(self.first, self.sources, values, exponents, steps[1:])
+        return arrivals if chain.varies else self._fixed.setdefault(semiring, arrivals)
+
+
+_BY_TARGET: WeakKeyDictionary[Chain, _ByTarget] = WeakKeyDictionary()
 
 
 class Piece(NamedTuple):
     """Row i of `lattice` is alpha at position `first + i` of a sequence, up to a factor for each row."""
 
     semiring: Semiring
+    arrivals: Arrivals
     lattice: Floats
     first: int
 
@@ -93,15 +109,17 @@ class Lattices:
         self.observations, self.job, self.semirings, self.n_kept = observations, job, semirings, n_kept
         self.sequences = range(job[0].sequences.start, job[0].sequences.stop)
         self._forward_pass = ForwardPass(chain, observations.bounds)
+        self._by_target = _BY_TARGET.get(chain) or _BY_TARGET.setdefault(chain, _ByTarget(chain))
+        self.chain, self.terms = chain, np.empty(len(self._by_target.sources))  # room for `weigh_scaled`
         self._checkpoints: list[Column | None] = [None]
-        self._kept: dict[int, Forward] = {}
+        self._kept: dict[int, tuple[Forward, Arrivals]] = {}
         for block in job[:-1]:
             forward = self._forward_pass.run(semirings, block, observations.emissions(block), self._checkpoints[-1])
             if forward.column is None:
                 break
             self._checkpoints.append(forward.column)
         else:
-            forward = self._forward(len(job) - 1)
+            forward = self._forward(len(job) - 1)[0]
         self.scores = forward.scores
 
     def backwards(self, sequence: int, stop: int | None = None) -> Iterator[Piece]:
@@ -112,11 +130,12 @@ class Lattices:
             return
         for index in range((end - 1 - self.job[0].start) // len(self.job[0]), -1, -1):
             stop_if_abandoned()
-            block, forward = self.job[index], self._forward(index)
-            low, high = max(begin, block.start), min(end, block.stop)
-            yield Piece(forward.semiring, forward.lattice[low - block.start + 1 : high - block.start + 1], low - begin)
+            block, (forward, arrivals) = self.job[index], self._forward(index)
+            low, high = max(begin, block.start) - block.start, min(end, block.stop) - block.start
+            arrivals = arrivals._replace(steps=arrivals.steps[low:high]) if self.chain.varies else arrivals
+            yield Piece(forward.semiring, arrivals, forward.lattice[low + 1 : high + 1], block.start + low - begin)
 
-    def _forward(self, index: int) -> Forward:
+    def _forward(self, index: int) -> tuple[Forward, Arrivals]:
         if index not in self._kept:
             if len(self._kept) == self.n_kept:
                 del self._kept[next(iter(self._kept))]
@@ -124,7 +143,8 @@ class Lattices:
             emissions = self.observations.emissions(block)
             forward = self._forward_pass.run(self.semirings, block, emissions, before, keep_lattice=True)
             is_reused = self.n_kept > 1 and len(self.job) > 1  # the next pass writes over its lattice
-            self._kept[index] = forward._replace(lattice=forward.lattice.copy()) if is_reused else forward
+            forward = forward._replace(lattice=forward.lattice.copy()) if is_reused else forward
+            self._kept[index] = forward, self._by_target.arrivals(self.chain, forward.semiring, block)
         return self._kept[index]
 
 
@@ -144,4 +164,4 @@ def visit_lattices(
             visit(lattices)
         return lattices.scores
 
-    return Scores.joined(list(map_in_order(run, plan_jobs(observations.bounds, chain.layout.width), threads)))
+    return Scores.joined(list(map_in_order(run, plan_jobs(observations.bounds, chain.cells), threads)))

@@ -16,7 +16,7 @@ from ..chain.observations import Observations
 from ..chain.semirings import Best
 from ..chain.weights import Chain
 from ..compiling import Kernel, inlined, specialised
-from .lattices import Arrivals, Lattices, arrivals_of, visit_lattices
+from .lattices import Arrivals, Lattices, step_after, visit_lattices
 
 KEPT_BLOCKS = 32  # 128 MB. Detours elsewhere run their block's forward pass again.
 LOSS, PARENT, POSITION, STATE = range(4)
@@ -39,14 +39,14 @@ def ranked_paths(
 
 
 def _rank(chain: Chain, lattices: Lattices, sequence: int, k: int) -> tuple[Integers, Floats]:
-    length, arrivals = int(np.diff(lattices.observations.bounds[sequence : sequence + 2])[0]), arrivals_of(chain)
+    length = int(np.diff(lattices.observations.bounds[sequence : sequence + 2])[0])
     paths, losses = np.empty((k, length), index_type(chain.n_states)), np.zeros(k)
     # A sidetrack that has been taken stays, with a negative state. Nothing found later loses less, so it is never
     # pushed out, and the heap is always the best k.
     heap = best_sidetracks = np.full((k, 4), np.inf)
 
     def walk(rank: int, position: int, state: int) -> None:
-        for _, lattice, first in lattices.backwards(sequence, position):
+        for _, arrivals, lattice, first in lattices.backwards(sequence, position):
             state = follow_best()(arrivals, lattice, first, state, rank, losses[rank], paths, best_sidetracks, heap)
             if state == JOINED:
                 break
@@ -100,15 +100,15 @@ def follow_best() -> Kernel:
     ) -> int:
         for row in range(len(lattice) - 1, -1, -1):
             t, edges = first + row, range(arrivals.first[state], arrivals.first[state + 1])
-            top = second = -math.inf
+            logs, top, second = arrivals.values[step_after(arrivals, row)], -math.inf, -math.inf
             for edge in edges:
-                score = lattice[row, arrivals.sources[edge]] + arrivals.logs[edge]
+                score = lattice[row, arrivals.sources[edge]] + logs[edge]
                 state = arrivals.sources[edge] if score > top else state
                 top, second = max(top, score), max(second, min(top, score))
             if loss + (top - second) < heap[0, LOSS]:
                 for edge in edges:
                     source = arrivals.sources[edge]
-                    worse = loss + (top - (lattice[row, source] + arrivals.logs[edge]))
+                    worse = loss + (top - (lattice[row, source] + logs[edge]))
                     if source != state and worse < heap[0, LOSS]:
                         replace_worst(heap, worse, rank, t, source)
             paths[rank, t] = state

@@ -11,7 +11,7 @@ from ..chain.observations import Observations
 from ..chain.semirings import Semiring, Wide
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
-from .lattices import Arrivals, Lattices, arrivals_of, visit_lattices, weigh_scaled, weigh_wide
+from .lattices import Arrivals, Lattices, visit_lattices, weigh_scaled, weigh_wide
 
 _TOGETHER = 8  # enough paths at a time to keep the processor busy
 
@@ -20,14 +20,14 @@ def sampled_paths(
     chain: Chain, observations: Observations, n: int, rng: np.random.Generator, threads: int | None = None
 ) -> tuple[Integers, Scores]:
     """(n, positions) paths, laid end to end as the sequences are."""
-    bounds, arrivals = observations.bounds, arrivals_of(chain)
+    bounds = observations.bounds
     paths, entropy = np.empty((n, bounds[-1]), index_type(chain.n_states)), rng.integers(1 << 32, size=4).tolist()
 
     def sample(lattices: Lattices) -> None:
-        own_rng, terms = np.random.default_rng([*entropy, lattices.sequences.start]), np.empty(len(arrivals.sources))
+        own_rng, terms = np.random.default_rng([*entropy, lattices.sequences.start]), lattices.terms
         for sequence in lattices.sequences:
             states = np.full(n, chain.n_states, np.uint32)
-            for semiring, lattice, first in lattices.backwards(sequence):
+            for semiring, arrivals, lattice, first in lattices.backwards(sequence):
                 step, first = max(BLOCK_CELLS // len(lattice), _TOGETHER), bounds[sequence] + first
                 for some in (slice(at, min(at + step, n)) for at in range(0, n, step)):
                     uniforms = own_rng.random((len(lattice), some.stop - some.start))

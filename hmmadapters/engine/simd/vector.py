@@ -210,6 +210,26 @@ def load(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Typed:
 
 
 @intrinsic
+def gathered(_: Any, matrix: Any, row: Any, columns: Any, first: Any, like: Any) -> Typed:
+    """matrix[row, columns[first + lane]] in each lane, or the lane of `like` where that column is negative."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def number(array: Any, value: Any, *indices: Any) -> Any:
+            single = builder.load(address(context, builder, array, value, indices, 1), align=1)
+            return builder.extract_element(single, INT32(0))
+
+        picks = builder.load(address(context, builder, columns, values[2], values[3:4], like.lanes), align=1)
+        vector = values[4]
+        for lane in range(like.lanes):
+            column = builder.sext(number(columns, values[2], builder.add(values[3], INT64(lane))), INT64)
+            column = builder.select(builder.icmp_signed("<", column, INT64(0)), INT64(0), column)
+            vector = builder.insert_element(vector, number(matrix, values[0], values[1], column), INT32(lane))
+        return builder.select(builder.icmp_signed("<", picks, picks.type(None)), values[4], vector)
+
+    return like(matrix, types.intp, columns, types.intp, like), emit
+
+
+@intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Typed:
     """Write to a matrix of floats, or of integers of up to 32 bits, converting as needed."""
     if matrix.layout != "C":

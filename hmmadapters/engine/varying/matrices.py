@@ -1,8 +1,8 @@
-"""A full matrix for each step, in the `Scaled` semiring. Where this gives up with None, `edge_states` takes over.
+"""A shortcut for long sequences with a whole matrix for each step, which reads the user's arrays where they lie.
 
-A kernel gives up if a number might have underflowed, the sequence is impossible or a matrix is not sound. Matrices
-are checked as they are used, since reading them from memory is most of the cost.
-Row n * K + i of `steps` leaves state i.
+It works in the `Scaled` semiring alone, and gives up with None if a number might have underflowed, a sequence is
+impossible or a matrix is not sound. Matrices are checked as they are used, since reading them from memory is most of
+the cost. Row n * K + i of a kernel's `steps` leaves state i.
 """
 
 import math
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats, Integers, index_type
 from ...core.probabilities import SUM_TOLERANCE
 from ..chain.blocks import Job, plan_jobs
+from ..chain.forward import Scores
 from ..chain.observations import Observations
 from ..chain.semirings import CEILING, FLOOR, Scaled
 from ..chain.tiling import IN_RANGE, Layout, rescale
@@ -24,9 +25,10 @@ from ..chain.weights import Chain
 from ..compiling import Kernel, inlined, specialised
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
-from ..simd.elementary import load_clipped, store_clipped
+from ..simd.elementary import LOG_2, load_clipped, store_clipped
 
 MAX_STATES = 128  # a block's matrices may have to be copied
+MIN_CELLS = 2048  # in the matrices of the average sequence, since each takes a call
 _NO_TRACE = np.empty((0, 0))
 
 
@@ -54,7 +56,7 @@ class _Piece(NamedTuple):
     rows: NDArray[np.uint32]
 
 
-class MatrixSteps(NamedTuple):
+class DenseSteps(NamedTuple):
     """Only the chain's start and ends count. The rows of every matrix should sum to `totals`."""
 
     chain: Chain
@@ -62,14 +64,20 @@ class MatrixSteps(NamedTuple):
     matrices: Sequence[NDArray[Any]]
     totals: Floats
 
-    def log_likelihoods(self, threads: int | None) -> Floats | None:
+    @staticmethod
+    def of(chain: Chain, observations: Observations, matrices: Sequence[Any], totals: Floats) -> "DenseSteps | None":
+        is_suited = chain.n_states <= MAX_STATES and observations.bounds[-1] * chain.n_states**2 >= MIN_CELLS * len(
+            matrices
+        )
+        return DenseSteps(chain, observations, matrices, totals) if is_suited else None
+
+    def log_likelihoods(self, threads: int | None) -> Scores | None:
         return self._run("nothing", _NO_TRACE, threads)
 
-    def posteriors(self, threads: int | None) -> tuple[Floats, Floats] | None:
-        out = np.empty((self.observations.bounds[-1], self.chain.n_states))
-        return None if (scores := self._run("values", out, threads)) is None else (out, scores)
+    def posteriors(self, out: Floats, threads: int | None) -> Scores | None:
+        return self._run("values", out, threads)
 
-    def best_paths(self, threads: int | None) -> tuple[Integers, Floats] | None:
+    def best_paths(self, threads: int | None) -> tuple[Integers, Scores] | None:
         bounds, n_states = self.observations.bounds, self.chain.n_states
         layout, states = _layout(n_states), np.empty(len(bounds) - 1, np.int64)
         pointers, paths = (np.empty(shape, index_type(n_states)) for shape in ((bounds[-1], layout.width), bounds[-1]))
@@ -78,7 +86,7 @@ class MatrixSteps(NamedTuple):
         trace_back(layout, pointers, bounds, states, paths)
         return paths, scores
 
-    def _run(self, trace_as: str, trace: Any, threads: int | None, last_states: Any = None) -> Floats | None:
+    def _run(self, trace_as: str, trace: Any, threads: int | None, last_states: Any = None) -> Scores | None:
         layout, scores = _layout(self.chain.n_states), np.empty(len(self.matrices))
         sides = layout.convert(Scaled, np.array([self.chain.log_start, self.chain.log_ends]), layout.width)
         if sides is None or self.totals.max() >= CEILING:
@@ -100,9 +108,8 @@ class MatrixSteps(NamedTuple):
                 if closes and last_states is not None:
                     last_states[sequence] = endings.argmax()
                 if closes:
-                    scores[sequence] = np.log(endings.sum() if last_states is None else endings.max()) + scale * np.log(
-                        2
-                    )
+                    total = endings.sum() if last_states is None else endings.max()
+                    scores[sequence] = np.log(total) + scale * LOG_2
             if trace_as != "values":
                 return
             for sequence, positions, first, closes, table, _, rows in self._pieces(job[::-1]):
@@ -116,7 +123,7 @@ class MatrixSteps(NamedTuple):
             list(map_in_order(run, plan_jobs(self.observations.bounds, layout.width * self.chain.n_states), threads))
         except _Unsafe:
             return None
-        return scores
+        return Scores.of_possible(scores)
 
     def _pieces(self, job: Job) -> Iterator[_Piece]:
         for block in job:
