@@ -12,8 +12,8 @@ from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.sequences import Allowed, Batch
 from .inference import best_paths
+from .inputs import engine_inputs, require_possible
 from .routes import over_best_routes
-from .steps import Steps
 
 MAX_RANKED = 10_000
 MAX_SAMPLED = 1_000_000
@@ -26,12 +26,11 @@ def ranked_paths(spec: ModelSpec, batch: Batch, k: int, threads: int | None = No
     _check_paths("k", k, MAX_RANKED, batch)
 
     def rank(routes: ModelSpec) -> tuple[list[Integers], list[Floats]]:
-        steps = Steps.of(routes, batch)
-        found, scores = ranking.ranked_paths(steps.chain, steps.observations, k, threads)
-        steps.require_possible(scores)
-        paths = [steps.path(rows) for rows, _ in found]
+        found, scores = ranking.ranked_paths(*engine_inputs(routes, batch), k, threads)
+        require_possible(scores, batch)
+        paths = [rows for rows, _ in found]
         if not routes.named.is_identity and any(_has_repeats(routes.named.path(rows)) for rows in paths):
-            return _best_route_of_each_drawn_path(steps, k, threads)
+            return _best_route_of_each_drawn_path(routes, batch, k, threads)
         return paths, [logs for _, logs in found]
 
     routes, paths, scores = over_best_routes(spec, rank)
@@ -42,12 +41,13 @@ def _has_repeats(paths: Integers) -> bool:
     return len({path.tobytes() for path in paths}) < len(paths)
 
 
-def _best_route_of_each_drawn_path(steps: Steps, k: int, threads: int | None) -> tuple[list[Integers], list[Floats]]:
+def _best_route_of_each_drawn_path(
+    spec: ModelSpec, batch: Batch, k: int, threads: int | None
+) -> tuple[list[Integers], list[Floats]]:
     """A state with a duration may follow itself, and countless divisions into visits then make one drawn path."""
-    spec, batch = steps.spec, steps.batch
     if k * spec.n_states > MAX_BEAM_CELLS:
         raise InputError(f"k is {k:,}; with this model's durations the limit is {MAX_BEAM_CELLS // spec.n_states:,}")
-    tracks = distinct.ranked_tracks(steps.chain, steps.observations, steps.drawn_states(), k, threads)
+    tracks = distinct.ranked_tracks(*engine_inputs(spec, batch), spec.named.of_state, k, threads)
     members = np.vstack([np.ones(len(spec.named.names), bool), np.eye(len(spec.named.names), dtype=bool)])
     routes, scores = [], []
     for rank in range(max(map(len, tracks))):
@@ -67,10 +67,9 @@ def sampled_paths(
 ) -> Integers:
     """(n, positions) draws from P(path | sequence), laid end to end as the batch is."""
     _check_paths("n", n, MAX_SAMPLED, batch)
-    steps = Steps.of(spec, batch)
-    paths, scores = sampling.sampled_paths(steps.chain, steps.observations, n, rng, threads)
-    steps.require_possible(scores)
-    return spec.named.path(steps.path(paths))
+    paths, scores = sampling.sampled_paths(*engine_inputs(spec, batch), n, rng, threads)
+    require_possible(scores, batch)
+    return spec.named.path(paths)
 
 
 def _check_paths(name: str, count: int, most: int, batch: Batch) -> None:
@@ -83,14 +82,13 @@ def most_accurate_paths(
     spec: ModelSpec, batch: Batch, by_label: bool, threads: int | None = None
 ) -> tuple[Integers, Floats]:
     """The paths, laid end to end, and the share of its positions that each expects to have right."""
-    steps = Steps.of(spec, batch)
-    groups = Labelling(spec).of_drawn[steps.drawn_states()] if by_label else steps.drawn_states()
+    groups = Labelling(spec).of_drawn[spec.named.of_state] if by_label else spec.named.of_state
     are_alone = groups.max() + 1 == len(groups)
     paths, right, scores = accuracy.most_accurate_paths(
-        steps.chain, steps.observations, None if are_alone else groups, threads
+        *engine_inputs(spec, batch), None if are_alone else groups, threads
     )
-    steps.require_possible(scores)
-    return spec.named.path(steps.path(paths)), (right / np.diff(steps.observations.bounds)).clip(max=1.0)
+    require_possible(scores, batch)
+    return spec.named.path(paths), (right / np.diff(batch.bounds)).clip(max=1.0)
 
 
 def segment_posteriors(
@@ -100,10 +98,9 @@ def segment_posteriors(
 
     `members` is (sets, drawn states).
     """
-    steps = Steps.of(spec, batch)
-    in_steps = [rows * np.array([steps.per_position, steps.per_position, 1]) for rows in segments]
+
     found, scores = intervals.interval_posteriors(
-        steps.chain, steps.observations, in_steps, members.take(steps.drawn_states(), 1), threads
+        *engine_inputs(spec, batch), segments, members.take(spec.named.of_state, 1), threads
     )
-    steps.require_possible(scores)
+    require_possible(scores, batch)
     return found

@@ -10,15 +10,11 @@ from .. import engine
 from ..core.arrays import Floats, Integers, index_type
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .inputs import chain_of, observations_of
-from .steps import Steps, matrix_steps
+from .inputs import chain_of, engine_inputs, observations_of, require_possible
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
-    if (quick := matrix_steps(spec, batch)) and (found := quick.log_likelihoods(threads)) is not None:
-        return found
-    steps = Steps.of(spec, batch)
-    return engine.log_likelihoods(steps.chain, steps.observations, threads).log_probabilities
+    return engine.log_likelihoods(*engine_inputs(spec, batch), threads).log_probabilities
 
 
 def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None = None) -> Floats:
@@ -27,12 +23,9 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
-    if (quick := matrix_steps(spec, batch)) and (found := quick.best_paths(threads)):
-        return found
-    steps = Steps.of(spec, batch)
-    paths, scores = engine.best_paths(steps.chain, steps.observations, threads)
-    steps.require_possible(scores)
-    return steps.path(paths), scores.log_probabilities
+    paths, scores = engine.best_paths(*engine_inputs(spec, batch), threads)
+    require_possible(scores, batch)
+    return paths, scores.log_probabilities
 
 
 def visit_posteriors(
@@ -41,18 +34,17 @@ def visit_posteriors(
     """Show `visit` each block's posteriors, from any thread and in any order. Returns the log-likelihoods.
 
     If it `may_repeat` a block, only the last visit is right; that is quicker on a long sequence.
-    `options` are those of `engine.map_smoothed`. If the transitions vary, only `threads` applies.
+    `options` are those of `engine.map_smoothed`.
     """
-    steps = Steps.of(spec, batch)
 
     def consume(blocks: Iterator[engine.Smoothed]) -> None:
         for smoothed in blocks:
-            visit(steps.smoothed(smoothed))
+            visit(smoothed)
 
     merge = (lambda *_: None) if may_repeat else None
-    parts = engine.reduce_smoothed(consume, merge, steps.chain, steps.observations, **options)
+    parts = engine.reduce_smoothed(consume, merge, *engine_inputs(spec, batch), **options)
     scores = engine.Scores.joined([scores for _, scores in parts])
-    steps.require_possible(scores)
+    require_possible(scores, batch)
     return scores.log_probabilities
 
 
@@ -68,12 +60,10 @@ def posteriors(
 
     If they are of the `named` states, the far wider table of the compiled ones is never held whole.
     """
-    if (quick := matrix_steps(spec, batch)) and (found := quick.posteriors(threads)):
-        return found
     out = np.empty((len(batch.values), len(spec.named.names) if named else spec.n_states), dtype)
-    if out.shape[1] == spec.n_states and spec.transition_model.is_fixed:
-        options = {"out": out, "as_logs": as_logs, "threads": threads}
-        return out, visit_posteriors(spec, batch, lambda _: None, may_repeat=True, **options)
+    if out.shape[1] == spec.n_states:
+        require_possible(scores := engine.posteriors(*engine_inputs(spec, batch), out, as_logs, threads), batch)
+        return out, scores.log_probabilities
 
     def store(smoothed: engine.Smoothed) -> None:
         out[smoothed.block.positions] = spec.named.columns(smoothed.posteriors)

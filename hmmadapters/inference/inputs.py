@@ -15,6 +15,7 @@ from ..emissions.symbols import as_symbols
 from ..engine import Block, Chain, ConstrainedObservations, MatrixObservations, Observations, Scores
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from .varying import varying_chain
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
@@ -45,6 +46,12 @@ def chain_of(spec: ModelSpec) -> Chain:
         start, edges, ends = spec.logs
         _CHAINS[spec] = chain = Chain(start, spec.edges.sources, spec.edges.targets, edges, ends)
     return chain
+
+
+def engine_inputs(spec: ModelSpec, batch: Batch) -> tuple[Chain, Observations]:
+    """What each of the engine's recursions takes first."""
+    steps = spec.transition_model.steps(batch.covariates, batch.bounds)
+    return chain_of(spec) if steps is None else varying_chain(spec, batch, steps), observations_of(spec, batch)
 
 
 def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:

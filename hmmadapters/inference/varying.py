@@ -2,28 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers
 from ..core.errors import InvalidModel, UnsupportedModel, located
 from ..core.probabilities import SUM_TOLERANCE, check_weights, sums_to_one
+from ..engine import StepArrays, VaryingChain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from ..transitions.by_position import ByPosition
 
-MAX_EDGES = 1 << 17
 _CHECKED_CELLS = 1 << 18  # at a time, since a broadcast or memory-mapped array need not fit in memory
-
-
-class UsedEdges(NamedTuple):
-    """The edges that are ever above zero, and their columns in a flattened step."""
-
-    sources: Integers
-    targets: Integers
-    columns: Integers
 
 
 def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[ModelSpec, Batch]:
@@ -39,34 +30,32 @@ def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[M
     return spec.replace(transitions=form, drawing=None), replace(batch, covariates=matrices)
 
 
-def checked_edges(spec: ModelSpec, batch: Batch, steps: Sequence[NDArray[Any]]) -> UsedEdges:
-    used: Any = False
-    for index, matrix in enumerate(steps):
-        with located(_place(batch, index)):
-            used = used | _checked_use(matrix, spec)
-    columns = np.flatnonzero(used)
-    if len(columns) > MAX_EDGES:
-        raise InvalidModel(f"the transitions by position use {len(columns):,} edges; the limit is {MAX_EDGES:,}")
-    if steps[0].ndim == 3:
-        return UsedEdges(columns // spec.n_states, columns % spec.n_states, columns)
-    sources, targets, _ = spec.edges
-    columns = columns[np.lexsort((targets[columns], sources[columns]))]  # so that ties go to the lowest state
-    return UsedEdges(sources[columns], targets[columns], columns)
+def varying_chain(spec: ModelSpec, batch: Batch, arrays: Sequence[NDArray[Any]]) -> VaryingChain:
+    """The engine checks each step as it reads it. If a model's rows sum to one, with or without ends, these must."""
+    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
+
+    def refuse() -> None:
+        for index, matrices in enumerate(arrays):
+            with located(_place(batch, index)):
+                _check(matrices, spec, has_sums)
+
+    (start, _, ends), edges = spec.logs, None if arrays[0].ndim == 3 else spec.edges[:2]
+    return VaryingChain(
+        start, ends, StepArrays(arrays, batch.bounds), edges, spec.row_totals if has_sums else None, refuse
+    )
 
 
 def _place(batch: Batch, index: int) -> str:
     return "the transitions" if batch.is_single else f"the transitions of sequence {index}"
 
 
-def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:
-    """Which entries are ever above zero. If a model's rows sum to one, with or without its ends, so must these."""
+def _check(matrix: NDArray[Any], spec: ModelSpec, has_sums: bool) -> None:
     names, n_states, is_dense = spec.state_names, spec.n_states, matrix.ndim == 3
     n_columns = n_states**2 if is_dense else matrix.shape[1]
     sources, targets = divmod(np.arange(n_columns), n_states) if is_dense else spec.edges[:2]
-    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
     order = sources.argsort(kind="stable")
     leaving, firsts = np.unique(sources[order], return_index=True)
-    used, step = np.zeros(n_columns, bool), max(_CHECKED_CELLS // max(n_columns, 1), 1)
+    step = max(_CHECKED_CELLS // max(n_columns, 1), 1)
     for first in range(0, len(matrix) if n_columns else 0, step):
         block = matrix[first : first + step].reshape(-1, n_columns).astype(np.float64, copy=False)
         if not (block.min() >= 0 and block.max() < np.inf):
@@ -76,8 +65,6 @@ def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:
                     f"{names[sources[at]]!r} to {names[targets[at]]!r} after position {first + t}"
                 ),
             )
-        if not used.all():
-            used |= block.any(0)
         if has_sums:
             totals = (
                 np.einsum("tij->ti", block.reshape(-1, n_states, n_states))
@@ -90,4 +77,3 @@ def _checked_use(matrix: NDArray[Any], spec: ModelSpec) -> NDArray[np.bool_]:
                     f"those out of {names[leaving[state]]!r} after position {first + t} sum to {totals[t, state]:.6g}, "
                     f"not {spec.row_totals[leaving[state]]:.6g} as in the model; rows are the source state"
                 )
-    return used

@@ -151,8 +151,7 @@ class Smoother:
             count_copies(layout.lanes, layout.single),
         )
         if varies:
-            n_rows = len(reverse.matrix.weights) - len(reverse.matrix.sources)
-            n_sets, copies, self.steps = n_rows // max(n_entries, 1), 1, reverse.origins
+            n_sets, copies, self.steps = reverse.n_matrices, 1, reverse.origins
         counts = aligned(n_sets * copies, n_entries * layout.lanes if counting else 0)
         counts.fill(0.0)
         if not self._is_impossible:
@@ -167,7 +166,7 @@ class Smoother:
             kernel = backward_kernel(
                 semiring, layout.lanes, layout.single, varies, self.as_logs, counting, kmers is not NO_KMERS
             )
-            inputs = (reverse.matrix, reverse.start, table, kmers, emissions.rows, block.bounds, block.closes, possible)
+            inputs = (*reverse[:3], table, kmers, emissions.rows, block.bounds, block.closes, possible)
             if not kernel(*inputs, forward.lattice, ahead, posteriors, counts, weights):
                 return None
             self.after = Column(semiring, ahead[0])

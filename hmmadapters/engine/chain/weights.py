@@ -22,7 +22,8 @@ class Weights(NamedTuple):
     start: Floats
     matrix: TiledMatrix
     steps: NDArray[np.uint32] = NO_STEPS  # if the chain varies: the matrix into each position
-    origins: Any = slice(None)  # and where those matrices lie among all
+    n_matrices: int = 0
+    origins: Any = slice(None)  # where those matrices lie among all
 
 
 class Chain:

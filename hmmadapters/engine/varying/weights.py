@@ -1,4 +1,4 @@
-"""A chain whose transitions differ from step to step. Twin: `hmmreference.Chain` with a matrix for each step.
+"""A chain whose transitions differ from step to step.
 
 A block's matrices are laid out in tiles, one after another, behind those of a fixed chain with the same edges. The
 kernels of `chain` and `paths` then serve unchanged, but for an offset at each position.
@@ -91,18 +91,21 @@ class VaryingChain(Chain):
         weights = aligned(len(matrix.weights) + len(matrices) * int(matrix.first_entry[-2]), lanes * PLANES[semiring])
         weights[: len(matrix.weights)] = matrix.weights
         values = as_kernel_floats(matrices).reshape(len(matrices), len(self.sources))
+        values = values if len(self.sources) else np.zeros((len(matrices), 1))  # padding reads the first column
         totals = _NO_TOTALS if self.row_totals is None else as_kernel_floats(self.row_totals)
         inputs = matrix, self._columns, values, totals, np.empty(self.layout.width), weights[len(matrix.weights) :]
         if (outcome := lay_out_kernel(semiring, lanes)(*inputs)) == UNSOUND:
             self.refuse()
             _refuse()
-        return Weights(fixed.start, matrix._replace(weights=weights), numbers, origins) if outcome == SOUND else None
+        if outcome == OUT_OF_RANGE:
+            return None
+        return Weights(fixed.start, matrix._replace(weights=weights), numbers, len(matrices), origins)
 
     def log_weights_in(self, block: Block) -> tuple[Floats, Any]:
         matrices, numbers, _ = self.steps.of_block(block)
         if not len(matrices):
             return self.log_weights[None], numbers
-        return log(as_kernel_floats(matrices).reshape(len(matrices), -1)), numbers
+        return log(as_kernel_floats(matrices).reshape(len(matrices), len(self.sources))), numbers
 
     @cached_property
     def _columns(self) -> Integers:
