@@ -81,10 +81,9 @@ class DataFile:
 
     def _rows(self, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
         emissions, wanted = self.emissions, list(self.columns or ())
-        alphabet, names = emissions and emissions.alphabet, (emissions and emissions.feature_names) or ()
-        n_features = emissions and emissions.n_features
-        symbols = _Symbols(alphabet) if alphabet else None
-        table = Table(lines, symbols and symbols.has, n_features, wanted or names, self.by)
+        names, n_features = (emissions.feature_names or (), emissions.n_features) if emissions else ((), None)
+        symbols = _Symbols(emissions.alphabet) if emissions and emissions.alphabet else None
+        table = Table(lines, symbols.has if symbols else None, n_features, wanted or names, self.by)
         if names and table.headings and (not wanted or set(wanted) == set(names)):
             try:
                 features = list(map(table.find, names))
@@ -92,7 +91,7 @@ class DataFile:
                 raise InvalidFile(f"{error}; --column can name others for the model's {list(names)}") from None
         else:
             features = list(map(table.find, wanted)) or table.only_features(n_features)
-        if n_features not in (None, len(features)):
+        if n_features and n_features != len(features):
             raise InvalidFile(f"the model reads {counted(n_features, 'value')} a position, not {len(features)}")
         values = np.stack(list(map(table.cells, features)), 1)
         table.check_unread(features)
@@ -135,7 +134,7 @@ class _Symbols:
         """Letters for a built-in alphabet, which has one for what is missing. The others need codes and a mask."""
         missing = {cell for cell in MISSING if not self.has(cell)}
         stand_in = "X" if self.alphabet.name else self.alphabet.symbols[0]
-        known = [stand_in if cell in missing else self.unescaped.get(cell, cell) for cell in cells]
+        known = [stand_in if cell in missing else self.unescaped.get(cell) or cell for cell in cells]
         if self.alphabet.name:
             return np.array(known, "S1")
         return np.ma.masked_array(self.alphabet.encode(known), [cell in missing for cell in cells])

@@ -89,7 +89,7 @@ def train(
     shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
     spec = read_model(model[0]) if model else None
     reader = spec or _reader(shape.get("alphabet"))
-    source = DataFile(data, reader and reader.emissions, column, by)
+    source = DataFile(data, reader.emissions if reader else None, column, by)
     names, sequences = map(list, zip(*source, strict=True))
     print(source.summary, file=sys.stderr)
     options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
