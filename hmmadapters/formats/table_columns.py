@@ -31,7 +31,8 @@ def read_columns(
     for columns, numbered in _blocks(lines, layout, gaps, is_by_hash):
         line_numbers.append(numbered)
         for index, (cells, part) in enumerate(zip(columns, parts, strict=True)):
-            if index in as_text or (values := numbers.parse(cells)) is None:
+            is_text = index in as_text or (part and part[-1].dtype == object)
+            if is_text or (values := numbers.parse(cells)) is None:
                 cells = [cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in cells]
                 values = np.array(list(map(words.setdefault, cells, cells)), object)
             part.append(values)
