@@ -23,7 +23,7 @@ class Filter:
 
     def __init__(self, model: Any) -> None:
         spec = to_spec(model)
-        self._spec = spec if spec.ends is None else spec.replace(ends=None)
+        self._spec = spec if spec.ends is None else spec.replace(ends=None, drawing=None)
         self._stream = Stream()
         self.probabilities: Floats | None = None  # of each state at the last position seen
 

@@ -36,7 +36,7 @@ class PathSampler:
             raise InputError(f"the length is {length:,}; for this model the limit is {longest:,}")
         self._futures = _NO_FUTURES
         if length is not None and not is_free:
-            silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None)
+            silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None, drawing=None)
             self._futures = log_table(silent, Batch.of_one(np.zeros(length, np.uint8)), backward=True)
         self._must_end = length is None and at_most is None
         if self._must_end:

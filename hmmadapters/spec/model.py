@@ -1,5 +1,6 @@
 """The one description of a model that every adapter produces and every algorithm reads."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
@@ -15,6 +16,7 @@ from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.labelled import in_order, names_in
 from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
+from ..display.notebook import model_html
 from ..emissions.base import Emissions
 from ..emissions.foreign import GivenLogEmissions
 from ..emissions.frames import in_state_order
@@ -22,6 +24,7 @@ from ..emissions.symbols import SymbolEmissions
 from ..transitions.base import Transitions
 from ..transitions.fixed import Fixed
 from .named_states import NamedStates
+from .state_graph import SourceGraph
 
 PARTS = frozenset({"start", "transitions", "ends", "emissions"})
 _LEAST_LOG = np.log(np.finfo(float).tiny)
@@ -55,7 +58,7 @@ class ModelSpec:
         labels: a name for each state's group, in which segments are reported. By default, the state names.
         part_of: for each state, the name of the drawn state that it helps to make, such as a codon. Results are
             reported in those. By default each state stands for itself.
-        drawing: the `graph.Drawing` that these parameters were compiled from, which is what training changes.
+        drawing: the `graph.StateGraph` that these parameters were compiled from, which is what training changes.
         frozen: which of "start", "transitions", "ends" and "emissions" training leaves alone.
         check_sums: with False, any finite weights that are not negative are accepted.
         exact_logs: for a model that holds logs, if some are too small for a float64 probability (below -708).
@@ -75,7 +78,7 @@ class ModelSpec:
         state_names: Sequence[str] | None = None,
         labels: Sequence[str] | None = None,
         part_of: Sequence[str] | None = None,
-        drawing: Any = None,
+        drawing: "SourceGraph[ModelSpec] | None" = None,
         frozen: Iterable[str] = (),
         check_sums: bool = True,
         exact_logs: LogWeights | None = None,
@@ -163,7 +166,7 @@ class ModelSpec:
         """A copy with some constructor arguments changed. Sums are checked only with `check_sums=True`.
 
         A drawing is kept through new names, and new emissions that its states could have. Other parameters are no
-        longer those of a drawing, so the copy has none.
+        longer those of a drawing, so the copy has none; that is warned of unless `drawing=None` is given.
         """
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
         kept["part_of"] = None if self.part_of == self.state_names else self.part_of
@@ -176,14 +179,21 @@ class ModelSpec:
         elif emissions is not None and not isinstance(emissions, Emissions):
             changes.setdefault("alphabet", self.alphabet)
         if self.exact_logs is not None and "exact_logs" not in changes:
-            kept["exact_logs"] = self._exact_logs_for(self.replace(**changes, exact_logs=None))
+            kept["exact_logs"] = self._exact_logs_for(self.replace(**{**changes, "drawing": None}, exact_logs=None))
         arguments = {**kept, "labels": labels, "transitions": self.transition_model, "check_sums": False, **changes}
-        if self.drawing is None or changes.keys() & {"start", "transitions", "ends", "drawing"}:
+        if self.drawing is None or "drawing" in changes:
             return ModelSpec(**arguments)
         copy = ModelSpec(**arguments)
-        is_kept = np.array_equal(copy.named.of_state, self.named.of_state)
+        is_same_chain = not changes.keys() & {"start", "transitions", "ends"}
+        is_kept = is_same_chain and np.array_equal(copy.named.of_state, self.named.of_state)
         if is_kept and (copy.emissions is self.emissions or self.drawing.admits(copy.emissions, self.emissions)):
             return ModelSpec(**{**arguments, "drawing": self.drawing})
+        if changes.get("part_of", ()) is not None:  # which asks for the compiled states
+            warnings.warn(
+                "these changes do not fit the builder's graph, so the copy has only its compiled states: training "
+                "will not keep silent states, durations, words or tied edges. Pass drawing=None if that is meant",
+                stacklevel=2,
+            )
         return copy
 
     def _exact_logs_for(self, copy: "ModelSpec") -> LogWeights | None:
@@ -203,8 +213,6 @@ class ModelSpec:
         return f"<ModelSpec of {n_drawn} states ({names}){parts} and {len(self.edges.sources)} edges>"
 
     def _repr_html_(self) -> str:
-        from ..display.notebook import model_html
-
         return model_html(self)
 
     def _names(self, what: str, names: Iterable[str]) -> tuple[str, ...]:

@@ -40,6 +40,9 @@ def test_new_names_and_emissions_keep_the_drawing(tmp_path):
             assert [segment.label for segment in parse.segments] == list(labels)
     with pytest.raises(ha.InvalidModel, match="two states are named 's'"):
         spec.replace(state_names=["a", "s"])
+    with pytest.warns(UserWarning, match="only its compiled states"):
+        assert spec.replace(start=[0.5, 0.5]).drawing is None
+    assert spec.replace(start=[0.5, 0.5], drawing=None).drawing is None
 
 
 @pytest.mark.parametrize(

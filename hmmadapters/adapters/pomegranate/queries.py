@@ -64,7 +64,7 @@ def with_priors(model: Any, data: Query, priors: Any) -> Query:
     if not values.min() >= 0 or (model.check_data and not sums_to_one(values.sum(1))):
         raise InputError("priors must not be negative, and must sum to 1 at each position")
     matrix = log_emissions(spec, batch) + log(values)
-    return Query(spec.replace(emissions=None), Batch(matrix, batch.bounds))
+    return Query(spec.replace(emissions=None, drawing=None), Batch(matrix, batch.bounds))
 
 
 def as_blocks(data: Any, name: str) -> list[NDArray[Any]]:

@@ -111,7 +111,7 @@ class TrainingMethods(InferenceMethods):
         if not self.frozen and self.inertia < 1:
             old = to_spec(self, GivenLogEmissions(self.n_distributions))
             if self.learns_ends and old.ends is None:
-                old = old.replace(ends=np.ones(old.n_states))
+                old = old.replace(ends=np.ones(old.n_states), drawing=None)
             edge_counts = as_array(self._xw_sum)
             edge_counts = edge_counts[old.edges.sources, old.edges.targets] if edge_counts.ndim == 2 else edge_counts
             counts = Counts(as_array(self._xw_starts_sum), edge_counts, as_array(self._xw_ends_sum))

@@ -61,7 +61,7 @@ def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
     else:
         header, emissions = _numeric(family)  # type: ignore[assignment]
     try:
-        spec.replace(emissions=family, check_sums=True)
+        spec.replace(emissions=family, drawing=None, check_sums=True)
     except InvalidModel:
         header["normalised"] = False
     states = [

@@ -98,7 +98,9 @@ def _with_totals(spec: ModelSpec, totals: dict[str, float], model: _Model) -> Mo
             "between two states, they must sum to 1"
         )
     scale = np.array([totals.get(name, 1.0) for name in spec.part_of])
-    return spec.replace(emissions=SymbolEmissions(family.probabilities * scale[:, None], family.alphabet, family.ties))
+    return spec.replace(
+        emissions=family.with_parameters({"probabilities": family.probabilities * scale[:, None]}), drawing=None
+    )
 
 
 def _needs_its_graph(model: _Model) -> bool:

@@ -27,7 +27,10 @@ class Decoder:
         sources, targets, weights = spec.edges
         assert spec.ends is not None
         self.permits = spec.replace(
-            start=spec.start > 0, transitions=spec.edges._replace(probabilities=np.sign(weights)), ends=spec.ends > 0
+            start=spec.start > 0,
+            transitions=spec.edges._replace(probabilities=np.sign(weights)),
+            ends=spec.ends > 0,
+            drawing=None,
         )
         self.labels = np.array([LABELS.index(label) for label in spec.labels])
         in_helix = self.labels == LABELS.index(HELIX)

@@ -46,7 +46,9 @@ class MembraneModel:
 
     def with_weights(self, chain_logs: Sequence[Floats], network: Sequence[Any]) -> "MembraneModel":
         start, edges, ends = map(np.exp, chain_logs)
-        spec = self.spec.replace(start=start, transitions=self.spec.edges._replace(probabilities=edges), ends=ends)
+        spec = self.spec.replace(
+            start=start, transitions=self.spec.edges._replace(probabilities=edges), ends=ends, drawing=None
+        )
         return MembraneModel(spec, self.groups, Network(*(np.asarray(array, np.float32) for array in network)))
 
     def log_emissions(self, proteins: Sequence[str | Integers]) -> list[Floats]:

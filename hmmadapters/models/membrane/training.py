@@ -100,7 +100,7 @@ def _plain_model(examples: Sequence[Example], threads: int | None) -> MembraneMo
     network = Network(
         logs.astype(np.float32), *(np.zeros(shape, np.float32) for shape in [(N_FEATURES, 0), 0, (0, len(firsts))])
     )
-    return MembraneModel(spec.replace(emissions=None, part_of=None), groups, network)
+    return MembraneModel(spec.replace(emissions=None, part_of=None, drawing=None), groups, network)
 
 
 def _averaged(models: Sequence[MembraneModel]) -> MembraneModel:

@@ -25,7 +25,7 @@ def fits_in_tables(trial: Trial) -> bool:
 
 
 def _on_logs(trial: Trial, log_emissions: Floats) -> Trial:
-    return trial.on(trial.judge.spec.replace(emissions=None), Batch.of_one(log_emissions))
+    return trial.on(trial.judge.spec.replace(emissions=None, drawing=None), Batch.of_one(log_emissions))
 
 
 def _shares(logs: Floats) -> Floats:
@@ -37,7 +37,9 @@ def _shares(logs: Floats) -> Floats:
 def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
     yield trial.on(
-        spec.replace(transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources))
+        spec.replace(
+            transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources), drawing=None
+        )
     )
 
 
@@ -47,7 +49,8 @@ def _transposed_emissions(trial: Trial) -> Iterator[Trial]:
     if (family := as_symbols(spec.emissions)) and family.probabilities.shape == (spec.n_states,) * 2:
         yield trial.on(
             spec.replace(
-                emissions=family.with_parameters({"probabilities": family.probabilities.T}, range(spec.n_states))
+                emissions=family.with_parameters({"probabilities": family.probabilities.T}, range(spec.n_states)),
+                drawing=None,
             )
         )
 
@@ -56,13 +59,13 @@ def _transposed_emissions(trial: Trial) -> Iterator[Trial]:
 def _no_start(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
     for weight in (1.0, 1 / spec.n_states):
-        yield trial.on(spec.replace(start=np.full(spec.n_states, weight)))
+        yield trial.on(spec.replace(start=np.full(spec.n_states, weight), drawing=None))
 
 
 @COMPUTING.add("end left out", "The model's end probabilities were not used.", TASKS)
 def _no_end(trial: Trial) -> Iterator[Trial]:
     if trial.judge.spec.ends is not None:
-        yield trial.on(trial.judge.spec.replace(ends=None))
+        yield trial.on(trial.judge.spec.replace(ends=None, drawing=None))
 
 
 @COMPUTING.add("uniform ends", "Each path was given an end probability of 1/K, as pomegranate does.", TASKS, True)
@@ -70,7 +73,7 @@ def _uniform_ends(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
     # Training then learns ends. A claim without them has rows that sum to less than 1, which is no convention.
     if spec.ends is None and (trial.task != "trained" or "ends" in trial.claim):
-        yield trial.on(spec.replace(ends=np.full(spec.n_states, 1 / spec.n_states)))
+        yield trial.on(spec.replace(ends=np.full(spec.n_states, 1 / spec.n_states), drawing=None))
 
 
 @COMPUTING.add(
@@ -85,7 +88,7 @@ def _start_before_transition(trial: Trial) -> Iterator[Trial]:
     for combine in (np.maximum, np.add) if trial.task in VITERBI else (np.add,):
         start = np.zeros(spec.n_states)
         combine.at(start, targets, spec.start[sources] * probabilities)
-        yield trial.on(spec.replace(start=start))
+        yield trial.on(spec.replace(start=start, drawing=None))
 
 
 @COMPUTING.add(
@@ -131,7 +134,7 @@ def _likeliest_start(trial: Trial) -> Iterator[Trial]:
     spec, states = trial.judge.spec, np.arange(trial.judge.spec.n_states)
     emitted = trial.judge.emitted(np.zeros_like(states), states)
     for first in {int(spec.start.argmax()), int((log(spec.start) + emitted).argmax())}:
-        narrowed = trial.on(spec.replace(start=spec.start * (states == first)))
+        narrowed = trial.on(spec.replace(start=spec.start * (states == first), drawing=None))
         yield narrowed
         if trial.task == "viterbi_table":  # the first column is often written in full, and only then narrowed
             yield narrowed.answering(

@@ -85,7 +85,7 @@ def _floored(trial: Trial) -> Iterator[Trial]:
             new: dict[str, Any] = {part: lift(values, floor) for part, values in old.items()}
             if family.emits_symbols:
                 new["emissions"] = family.with_parameters({"probabilities": new["emissions"]})
-            yield trial.on(spec.replace(**new))
+            yield trial.on(spec.replace(**new, drawing=None))
 
 
 @SMOOTHING.add("pseudocount", "The counts got another pseudocount than the `pseudocount` declared.", ("trained",))
