@@ -63,6 +63,7 @@ def _decode_exactly(
 
     Best paths without one are therefore truly best. Otherwise the exact range is doubled, and all is done again.
     """
+    assert spec.drawing is not None
     if (routes := _SHORTEST_REACH.get(spec)) is None:
         _SHORTEST_REACH[spec] = routes = spec.drawing.best_routes(spec.emissions, 1)
     reach = 1

@@ -22,7 +22,7 @@ def emissions(model: Any) -> Figure:
     """A row for each state: its symbols' probabilities, or its parameters, such as means and standard deviations."""
     diagram = diagram_of(spec := to_spec(model))
     if not diagram.emissions:
-        raise UnsupportedModel(f"these emissions have no table to draw ({family_text(spec.emissions)})")
+        raise UnsupportedModel(f"these emissions have no table to draw ({family_text(spec.emissions, diagram.order)})")
     figure = new_figure(*emissions_size(diagram))
     draw_emissions(figure, diagram)
     return figure

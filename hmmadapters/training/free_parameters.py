@@ -8,7 +8,7 @@ from ..spec.model import ModelSpec
 
 def in_model(spec: ModelSpec) -> int:
     is_drawn = spec.drawing is not None
-    total = int(spec.drawing.n_parameters(spec)) if is_drawn else _in_chain(spec)
+    total = spec.drawing.n_parameters(spec) if spec.drawing else _in_chain(spec)
     if "emissions" in spec.frozen or (is_drawn and spec.emissions.emits_symbols):
         return total
     return total + spec.emissions.n_parameters()

@@ -130,6 +130,7 @@ def _updated_chain(old: ModelSpec, counts: Counts, inertia: float) -> ModelSpec:
     if (drawing := old.drawing) is None:
         return _blend(old, reestimate_chain(old, counts), inertia)
     new = drawing.reestimated(old, counts.start, counts.edges, counts.ends, None, dict.fromkeys(PARTS, 0.0)).drawing
+    assert new is not None
     blended = inertia * drawing.probabilities + (1 - inertia) * new.probabilities
     return drawing.with_probabilities(blended).applied_to(old, old.emissions)
 

@@ -1,4 +1,4 @@
-"""A model as a header and a list of states, in the terms in which it was drawn."""
+"""A model as a header and a list of states, as its author named them."""
 
 import dataclasses
 from typing import Any
@@ -12,6 +12,7 @@ from ...core.errors import InvalidModel, UnsupportedModel
 from ...emissions.base import Emissions
 from ...emissions.entries import description_of, entries_of
 from ...graph.durations import Duration
+from ...graph.state_graph import StateGraph
 from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
 from .schema import DURATIONS, FORMAT, spelled_words
@@ -29,8 +30,8 @@ def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
             "use pickle or torch.save for this model"
         )
     family.check(spec.state_names, check_sums=False)
-    is_drawn = spec.drawing is not None and spec.drawing.holds(family)
-    header, states = _drawn(spec, family) if is_drawn else _plain(spec, family)
+    graph = spec.drawing if isinstance(spec.drawing, StateGraph) and spec.drawing.holds(family) else None
+    header, states = _of_graph(graph, spec, family) if graph else _plain(spec, family)
     if family.alphabet is not None:
         header["alphabet"] = family.alphabet.name or family.alphabet.symbols
     if family.feature_names is not None:
@@ -38,7 +39,7 @@ def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     if spec.frozen:
         header["frozen"] = sorted(spec.frozen)
     states = [{key: value for key, value in state.items() if value is not None} for state in states]
-    version = 2 if is_drawn or any(state.keys() - _VERSION_1_KEYS for state in states) else 1
+    version = 2 if graph or any(state.keys() - _VERSION_1_KEYS for state in states) else 1
     if "features" in header or header.get("family") not in (None, *_VERSION_1_FAMILIES):
         version = 3
     return {"format": FORMAT, "version": version, **header}, states
@@ -81,36 +82,34 @@ def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
     return header, states
 
 
-def _drawn(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    drawing, header = spec.drawing, dict[str, Any]()
+def _of_graph(graph: StateGraph, spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    header = dict[str, Any]()
     if family.numeric is None:
         emissions = {
-            at: (_by_word if drawing.states[at].length > 1 else _by_context)(table, family.alphabet)
-            for at, table in drawing.tables.read(family).items()
+            at: (_by_word if graph.states[at].length > 1 else _by_context)(table, family.alphabet)
+            for at, table in graph.tables.read(family).items()
         }
     else:
         header, by_node = _numeric(family)
         by_name = dict(zip(spec.part_of, by_node, strict=True))
-        emissions = {at: by_name.get(state.name) for at, state in enumerate(drawing.states)}
+        emissions = {at: by_name.get(state.name) for at, state in enumerate(graph.states)}
     try:
-        drawing.check_no_underflow()
+        graph.check_no_underflow()
     except InvalidModel:  # as training may leave it
         header["drop_tiny_routes"] = True
     states: dict[str, dict[str, Any]] = {}
-    for index, state in enumerate(drawing.states):
+    for index, state in enumerate(graph.states):
         label = None if state.label == state.name else state.label
         states[state.name] = entry = {"name": state.name, "label": label, "start": None, "end": None, "transitions": {}}
         if not state.length:
             entry["silent"] = True
             continue
-        entry["emissions"] = (
-            emissions[index] if state.emissions_of == index else drawing.states[state.emissions_of].name
-        )
+        entry["emissions"] = emissions[index] if state.emissions_of == index else graph.states[state.emissions_of].name
         entry["mirrored"] = state.is_mirrored or None
         if state.duration is not None:
             is_own = state.duration_of == index
-            entry["duration"] = _duration(state.duration) if is_own else drawing.states[state.duration_of].name
-    for source, target, probability, tie in drawing.edges:
+            entry["duration"] = _duration(state.duration) if is_own else graph.states[state.duration_of].name
+    for source, target, probability, tie in graph.edges:
         if (source, target) == (BEGIN, END):
             header["empty"] = probability
             if tie is not None:

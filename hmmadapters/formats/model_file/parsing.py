@@ -42,10 +42,10 @@ def _unnamed(model: Model) -> ModelSpec:
     alphabet = named_alphabet(model.alphabet)
     own = [state for state in states if isinstance(state.emissions, list | dict)]
     emitted = {state.name: state.emissions if model.family else _table(state, alphabet) for state in own}
-    is_drawn = any(state.silent or state.mirrored or state.duration or state.ties for state in states)
+    needs_compiling = any(state.silent or state.mirrored or state.duration or state.ties for state in states)
     shapes = {getattr(each, "shape", None) for each in emitted.values()}
-    if is_drawn or model.empty is not None or (not model.family and (len(shapes) > 1 or None in shapes)):
-        return _drawn(model, alphabet, emitted).replace(frozen=model.frozen)
+    if needs_compiling or model.empty is not None or (not model.family and (len(shapes) > 1 or None in shapes)):
+        return _compiled(model, alphabet, emitted).replace(frozen=model.frozen)
     ties, names = _ties(states), [state.name for state in states]
     entries = [emitted[names[first]] for first in ties]
     return ModelSpec(
@@ -63,7 +63,7 @@ def _unnamed(model: Model) -> ModelSpec:
     )
 
 
-def _drawn(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) -> ModelSpec:
+def _compiled(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) -> ModelSpec:
     if not model.normalised or any(state.part_of for state in model.states):
         raise InvalidModel('"normalised" and "part_of" go with plain states of one order only')
     builder = ModelBuilder(alphabet, drop_tiny_routes=model.drop_tiny_routes)
