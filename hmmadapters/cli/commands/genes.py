@@ -46,7 +46,7 @@ def genes(
     from ...models.genes import find_genes, general
     from ...models.genes.files import model_text
     from ...plots.saving import check_plot_path, save
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_plot_path(plot)
     check_distinct([fasta, None if model == "general" else model], [output, proteins, nucleotides, save_model, plot])
@@ -55,11 +55,17 @@ def genes(
             None if path is None else stack.enter_context(writing(path))
             for path in (output, proteins, nucleotides, save_model)
         )
-        with working("Finding genes"):
+        with showing_progress() as report:
             chosen = general() if model == "general" else model
             circles = circular or circular_record or circular
             found = find_genes(
-                Path(fasta), chosen, table=table, circular=circles, prokaryote=prokaryote, threads=threads
+                Path(fasta),
+                chosen,
+                table=table,
+                circular=circles,
+                prokaryote=prokaryote,
+                threads=threads,
+                progress=report,
             )
         typer.echo(f"{len(found):,} genes, by {found.model}", err=True)
         for file, lines in (
@@ -87,11 +93,11 @@ def genes_train(
     """Train a model for `genes --model` on an annotated genome, with introns or without."""
     from ...formats.files import check_distinct
     from ...models.genes import save, train
-    from ..messages import working
+    from ..messages import showing_progress
 
     check_distinct([fasta, annotation], [output])
-    with working("Training"):
-        model = train(Path(fasta), annotation, table=table, threads=threads)
+    with showing_progress() as report:
+        model = train(Path(fasta), annotation, table=table, threads=threads, progress=report)
     save(model, output)
     typer.echo(f"Wrote {model}", err=True)
 
