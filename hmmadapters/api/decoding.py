@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Integers
 from ..core.errors import InvalidSequence, located
-from ..inference import decoding, routes
+from ..inference import decoding
 from ..inference.backend import Backend
 from ..spec.labels import StateSets, check_segment
 from ..spec.results import AccuratePath, Parse, SegmentPosterior, StatePath
@@ -86,9 +86,8 @@ def segment_posteriors(
     """
     spec, batch = read(model, sequence, labels, transitions)
     if segments is None:
-        given = [
-            StatePath(path, spec) for path in batch.split(routes.best_named_paths(spec, batch, Backend(threads))[0])
-        ]
+        paths = spec.named.path(Backend(threads).viterbi(spec, batch)[0])
+        given = [StatePath(path, spec) for path in batch.split(paths)]
     else:
         given = batch.for_each(segments, "segments")
     sets, names, rows = StateSets(spec), [], []

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
-from ..inference.routes import best_named_paths
 from ..spec.results import Parse, Posteriors, StatePath
 from .reading import chosen_backend, read, verb
 
@@ -44,8 +43,8 @@ def viterbi(
     """
     spec, batch = read(model, sequence, labels, transitions)
     backend = chosen_backend(threads, executor, device, model, sequence)
-    paths, scores = best_named_paths(spec, batch, backend)
-    return batch.as_given(list(map(Parse, batch.split(paths), repeat(spec), scores.tolist())))
+    paths, scores = backend.viterbi(spec, batch)
+    return batch.as_given(list(map(Parse, batch.split(spec.named.path(paths)), repeat(spec), scores.tolist())))
 
 
 @verb(Posteriors)

@@ -1,21 +1,22 @@
 """What every verb does first."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from numpy.typing import NDArray
 
 from ..adapters import to_spec
-from ..core.errors import InputError
-from ..core.probabilities import warn_if_probabilities
+from ..core.errors import InputError, UnsupportedModel
+from ..core.probabilities import sums_to_one, warn_if_probabilities
 from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
-from ..inference.varying import with_transitions
 from ..spec.containers import named_by
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
+from ..transitions.by_position import ByPosition
 
 Result = TypeVar("Result", covariant=True)
 Options = ParamSpec("Options")
@@ -52,6 +53,16 @@ def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None
     if spec.emissions.is_by_state:
         warn_if_probabilities(batch.values)
     return (spec, batch) if transitions is None else with_transitions(spec, batch, transitions)
+
+
+def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[ModelSpec, Batch]:
+    """The model and batch for a verb's `transitions=`. They replace any routes through silent states too."""
+    if not spec.named.is_identity:
+        raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
+    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
+    form = ByPosition(spec.transition_model, spec.state_names, has_sums)
+    arrays = form.shaped(batch.for_each(transitions, "transitions"), batch.lengths)
+    return spec.replace(transitions=form, drawing=None), replace(batch, covariates=arrays)
 
 
 def chosen_backend(threads: int | None, executor: Any, device: Any, *inputs: Any) -> Backend:

@@ -9,10 +9,11 @@ from ..core.arrays import Floats, Integers
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from . import counting, inference
+from .routes import best_drawn_paths
 
 
 class Backend:
-    """Each method is the function of its name in `inference.py` or `counting.py`."""
+    """What the verbs ask of a back end. Here the work is that of `inference.py` and `counting.py`."""
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads
@@ -22,6 +23,10 @@ class Backend:
 
     def best_paths(self, spec: ModelSpec, batch: Batch) -> tuple[Integers, Floats]:
         return inference.best_paths(spec, batch, self.threads)
+
+    def viterbi(self, spec: ModelSpec, batch: Batch) -> tuple[Integers, Floats]:
+        """As `best_paths`, but a drawn model takes its best route through silent states, and not the sum of them."""
+        return self.best_paths(spec, batch) if spec.drawing is None else best_drawn_paths(spec, batch, self.best_paths)
 
     def posteriors(
         self, spec: ModelSpec, batch: Batch, dtype: Any = np.float64, named: bool = False

@@ -116,7 +116,7 @@ def expected_counts(
     parts = engine.reduce_smoothed(
         count,
         _merged if is_ours else None,
-        chain_of(spec),
+        chain_of(spec, batch),
         observations_of(spec, batch, numeric),
         count_edges="in total",
         weights=weights,

@@ -31,7 +31,7 @@ def filtered(spec: ModelSpec, stream: Stream, part: Batch) -> tuple[Floats, Stre
         allowed = part.allowed and part.allowed._replace(numbers=np.pad(part.allowed.numbers, (n_context, 0)))
         part = Batch(values, np.array([0, len(values)]), allowed=allowed)
     merge = None if spec.named.is_identity else spec.named.columns
-    column, scores = carry_on(chain_of(spec), observations_of(spec, part), n_context, stream.column, out, merge)
+    column, scores = carry_on(chain_of(spec, part), observations_of(spec, part), n_context, stream.column, out, merge)
     if column is None:
         position = stream.n_positions + int(scores.impossible_at[0]) - n_context
         raise ImpossibleSequence(

@@ -18,7 +18,7 @@ def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -
 
 
 def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None = None) -> Floats:
-    return engine.log_table(chain_of(spec), observations_of(spec, batch), backward, threads)
+    return engine.log_table(chain_of(spec, batch), observations_of(spec, batch), backward, threads)
 
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:

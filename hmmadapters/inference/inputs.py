@@ -15,7 +15,6 @@ from ..emissions.symbols import as_symbols
 from ..engine import Block, Chain, ConstrainedObservations, MatrixObservations, Observations, Scores
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .varying import varying_chain
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
@@ -41,17 +40,17 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
     return NumericInputs(family.density(), values)
 
 
-def chain_of(spec: ModelSpec) -> Chain:
+def chain_of(spec: ModelSpec, batch: Batch) -> Chain:
     if (chain := _CHAINS.get(spec)) is None:
-        start, edges, ends = spec.logs
-        _CHAINS[spec] = chain = Chain(start, spec.edges.sources, spec.edges.targets, edges, ends)
+        chain = spec.transition_model.chain(spec.logs, batch.covariates, batch.bounds)
+        if spec.transition_model.is_fixed:
+            _CHAINS[spec] = chain
     return chain
 
 
 def engine_inputs(spec: ModelSpec, batch: Batch) -> tuple[Chain, Observations]:
     """What each of the engine's recursions takes first."""
-    steps = spec.transition_model.steps(batch.covariates, batch.bounds)
-    return chain_of(spec) if steps is None else varying_chain(spec, batch, steps), observations_of(spec, batch)
+    return chain_of(spec, batch), observations_of(spec, batch)
 
 
 def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:

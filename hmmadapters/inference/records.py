@@ -15,7 +15,7 @@ from ..engine import Smoothed
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from . import decoding, inference, routes
+from . import decoding, inference
 from .choosing import backend_for
 from .cluster.workers import Parcel, Workers
 
@@ -144,7 +144,7 @@ def _paths(spec: ModelSpec, batch: Batch, request: Request, place: int) -> Paths
         case "posterior":
             states = backend.likeliest_states(spec, batch, named=True)
         case _:
-            states = routes.best_named_paths(spec, batch, backend)[0]
+            states = spec.named.path(backend.viterbi(spec, batch)[0])
     return Paths(states, batch.bounds, np.arange(len(batch)), None)
 
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, index_type
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from ..spec.state_graph import BestRoutes
-from .backend import Backend
 
 Extra = TypeVar("Extra")
 
@@ -28,32 +27,20 @@ def over_best_routes(
     return routes.spec, paths, extra
 
 
-def best_named_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> tuple[Integers, Floats]:
-    """The Viterbi paths, laid end to end, in the states as the user named them, and their log probabilities."""
-    if spec.drawing is None:
-        paths, scores = backend.best_paths(spec, batch)
-        return spec.named.path(paths), scores
+def best_drawn_paths(
+    spec: ModelSpec, batch: Batch, best_paths: Callable[[ModelSpec, Batch], tuple[Integers, Floats]]
+) -> tuple[Integers, Floats]:
+    """The Viterbi paths of a model that has a drawing, in its compiled states, and their log probabilities."""
 
-    def decode(routes: ModelSpec) -> tuple[list[Integers], Floats]:
-        paths, scores = backend.best_paths(routes, batch)
+    def decode(routes: BestRoutes[ModelSpec]) -> tuple[list[Integers], Floats]:
+        routed = Batch(batch.values[:, routes.alike], batch.bounds) if spec.emissions.is_by_state else batch
+        paths, scores = best_paths(routes.spec, routed)
         return [paths], scores
 
-    routes, (paths,), scores = over_best_routes(spec, decode)
-    return routes.named.path(paths), scores
-
-
-def best_compiled_paths(spec: ModelSpec, batch: Batch, backend: Backend) -> Integers:
-    """The best drawn paths, laid end to end, in the states of `spec` itself."""
-    if spec.drawing is None:
-        return backend.best_paths(spec, batch)[0]
-
-    def decode(routes: BestRoutes[ModelSpec]) -> tuple[list[Integers], None]:
-        is_by_state = spec.emissions.is_by_state
-        routed = Batch(batch.values[:, routes.alike], batch.bounds) if is_by_state else batch
-        return [backend.best_paths(routes.spec, routed)[0]], None
-
-    routes, (path,), _ = _decode_exactly(spec, decode)
-    return routes.alike[path]
+    routes, (paths,), scores = _decode_exactly(spec, decode)
+    if routes.is_bound.any():  # the stages of a duration were spelled out
+        paths = routes.alike.astype(index_type(spec.n_states))[paths]
+    return paths, scores
 
 
 def _decode_exactly(

@@ -14,7 +14,6 @@ from ..display.emitting import spelt
 from ..display.text import N_COLOURS, colour
 from ..inference import inference
 from ..inference.backend import Backend
-from ..inference.routes import best_named_paths
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.results import Posteriors, StatePath
@@ -72,7 +71,7 @@ def posteriors(
             threads=threads,
         )
         if path is None:
-            paths["Viterbi"] = labelling.of_drawn[best_named_paths(spec, batch, Backend(threads))[0]]
+            paths["Viterbi"] = labelling.of_state[Backend(threads).viterbi(spec, batch)[0]]
     return draw_tracks(spec, bins, batch, paths, labels, title)
 
 

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,25 +21,12 @@ from ..emissions.base import Emissions
 from ..emissions.foreign import GivenLogEmissions
 from ..emissions.frames import in_state_order
 from ..emissions.symbols import SymbolEmissions
-from ..transitions.base import Transitions
+from ..transitions.base import LogWeights, Transitions
 from ..transitions.fixed import Fixed
 from .named_states import NamedStates
 from .state_graph import SourceGraph
 
 PARTS = frozenset({"start", "transitions", "ends", "emissions"})
-_LEAST_LOG = np.log(np.finfo(float).tiny)
-
-
-class LogWeights(NamedTuple):
-    """The logs of a chain's start, of each of its edges and of its ends. No end state is ends of zeros."""
-
-    start: Floats
-    edges: Floats
-    ends: Floats
-
-    def underflow(self) -> bool:
-        """Whether a probability would lose digits of one of them, or all."""
-        return any(((part < _LEAST_LOG) & (part > -np.inf)).any() for part in self)
 
 
 class ModelSpec:

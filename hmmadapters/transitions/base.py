@@ -1,14 +1,30 @@
 """The contract that every form of transitions keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from ..core.arrays import Floats, Integers
 from ..core.edges import Edges
+
+if TYPE_CHECKING:  # the engine loads Numba, so each form imports it only when it runs
+    from ..engine import Chain
+
+_LEAST_LOG = np.log(np.finfo(float).tiny)
+
+
+class LogWeights(NamedTuple):
+    """The logs of a chain's start, of each of its edges and of its ends. No end state is ends of zeros."""
+
+    start: Floats
+    edges: Floats
+    ends: Floats
+
+    def underflow(self) -> bool:
+        """Whether a probability would lose digits of one of them, or all."""
+        return any(((part < _LEAST_LOG) & (part > -np.inf)).any() for part in self)
 
 
 class Transitions(ABC):
@@ -24,9 +40,9 @@ class Transitions(ABC):
         return self.edges.sum_by_source(self.n_states)
 
     @abstractmethod
-    def steps(self, covariates: Any, bounds: Integers) -> Sequence[NDArray[Any]] | None:
-        """For each sequence, the transitions of each step; or None if `edges` hold throughout."""
+    def chain(self, logs: LogWeights, covariates: Any, bounds: Integers) -> "Chain":
+        """What the engine runs, given a model's start and ends, and a batch's covariates and bounds."""
 
     @abstractmethod
     def reestimated(self, counts: Floats, row_totals: Floats) -> "Transitions":
-        """The most likely transitions whose rows have these totals, given the expected counts of what `steps` gave."""
+        """The most likely transitions whose rows have these totals, given the chain's expected counts."""

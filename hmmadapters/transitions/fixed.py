@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Integers
 from ..core.edges import Edges
 from ..core.errors import InvalidModel
 from ..core.probabilities import as_floats, normalised
-from .base import Transitions
+from .base import LogWeights, Transitions
 
 
 class Fixed(Transitions):
@@ -44,8 +44,10 @@ class Fixed(Transitions):
             raise InvalidModel(f"the edge from {source!r} to {target!r} is given twice")
         return Fixed(n_states, Edges(sources, targets, probabilities))
 
-    def steps(self, covariates: Any, bounds: Integers) -> None:
-        return None
+    def chain(self, logs: LogWeights, covariates: Any, bounds: Integers) -> Any:
+        from ..engine import Chain
+
+        return Chain(logs.start, self.edges.sources, self.edges.targets, logs.edges, logs.ends)
 
     def reestimated(self, counts: Floats, row_totals: Floats) -> "Fixed":
         """`counts` are in the order of the edges. A state that was never left keeps its row, if that has any room."""

@@ -52,7 +52,7 @@ class EngineJudge(Judge):
         return self._decode(engine.MatrixObservations(allowed, self.batch.bounds, self.spec.n_states))
 
     def _decode(self, observations: engine.Observations) -> tuple[Integers, float] | int:
-        path, ([score], [impossible_at]) = engine.best_paths(inputs.chain_of(self.spec), observations)
+        path, ([score], [impossible_at]) = engine.best_paths(inputs.chain_of(self.spec, self.batch), observations)
         return (path, float(score)) if score > -np.inf else int(impossible_at)
 
     @cached_property

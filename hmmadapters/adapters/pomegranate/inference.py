@@ -11,7 +11,6 @@ from ...inference import inference
 from ...inference.backend import Backend
 from ...inference.choosing import backend_for
 from ...inference.inputs import log_emissions
-from ...inference.routes import best_compiled_paths
 from ...inference.sampling import PathSampler, check_end_is_certain, ends_by_itself, graph_of, sample_values
 from ...spec.model import ModelSpec
 from ..autograd.function import log_likelihoods
@@ -73,7 +72,7 @@ class InferenceMethods(torch.nn.Module):
         if here and held_drawing(self) is None and (found := here.run(lambda trellis: trellis.best_paths())):
             return self._result(here.by_sequence(found[0]))
         data = self._query(X, emissions, priors)
-        return self._result(data.by_sequence(best_compiled_paths(*data, self._backend()).astype(np.int64)))
+        return self._result(data.by_sequence(self._backend().viterbi(*data)[0].astype(np.int64)))
 
     def forward(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """log P(x[:t + 1], state at t), as (sequences, length, states)."""

@@ -17,8 +17,9 @@ from ...core.edges import Edges
 from ...core.errors import InvalidModel
 from ...core.probabilities import sums_to_one
 from ...emissions.base import Emissions
-from ...spec.model import LogWeights, ModelSpec
+from ...spec.model import ModelSpec
 from ...spec.state_graph import SourceGraph
+from ...transitions.base import LogWeights
 from .emissions import emissions_of
 from .markov_categorical import MarkovCategorical
 from .tensors import as_array
