@@ -131,6 +131,3 @@ def assert_agrees(chain, observed, matrices, layout=None, log_tables=False):
 
 def assert_logs_close(found, expected):
     assert_allclose(found, expected, rtol=1e-11, atol=1e-9, equal_nan=False)
-
-
-small_spans = small_blocks  # TEMPORARY

@@ -1,6 +1,8 @@
 """The disk cache, seen from fresh processes."""
 
+import importlib
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import hmmadapters
+from hmmadapters import engine
+from hmmadapters.engine import cache, compiling
 
 HELPER = """
 from hmmadapters.engine.compiling import inlined
@@ -108,3 +112,20 @@ def test_processes_that_start_together_fill_a_cache_that_later_ones_use(tmp_path
     operators = package / "engine/simd/vector.py"  # kernels use its operators without naming them
     operators.write_text(operators.read_text().replace('flags=["contract"]', "flags=[]"))
     assert verbs().communicate()[0].split()[0] == "compiling"
+
+
+def test_no_kernel_is_keyed_on_an_address():
+    """It would be compiled again in every process."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("hmmadapters.")]
+    for found in pkgutil.walk_packages(engine.__path__, "hmmadapters.engine."):
+        modules += [] if ".gpu." in found.name else [importlib.import_module(found.name)]
+    code = compiling.specialised(print).__wrapped__.__code__
+    members = [
+        getattr(member, "__wrapped__", None)
+        for module in modules
+        for member in vars(module).values()
+        if hasattr(member, "cache_info")
+    ]
+    factories = [member.__wrapped__ for member in members if getattr(member, "__code__", None) is code]
+    assert len(factories) > 20
+    assert not [part for factory in factories for part in cache._describe(factory, {}) if " at 0x" in part]

@@ -40,9 +40,6 @@ class Smoothed(NamedTuple):
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the block: (sequences or 1, edges)
     steps: Any = slice(None)  # if the chain varies, the counts have a row for each of these of its matrices
 
-    span = property(lambda self: self.block)  # TEMPORARY
-    window = property(lambda self: self.emissions)  # TEMPORARY
-
 
 class DeadEnd(Exception):
     """No path leads through a chunk from the guess before it to the guess after it."""

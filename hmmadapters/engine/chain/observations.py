@@ -24,9 +24,6 @@ class Observations(ABC):
     @abstractmethod
     def emissions(self, block: Block) -> EmissionRows: ...
 
-    def window(self, block: Block) -> EmissionRows:  # TEMPORARY
-        return self.emissions(block)
-
 
 class SymbolObservations(Observations):
     """Codes, each below `n_codes`, that look their emissions up in one table.

@@ -113,7 +113,7 @@ class _Decoder:
         return min(most, len(block) * POINTER_BYTES // ((stop - start) * self.chain.layout.width * self.paths.itemsize))
 
 
-def trace_back(layout: Layout, pointers: NDArray[Any], bounds: Integers, last_states: Integers, path: Integers) -> int:
+def trace_back(layout: Layout, pointers: NDArray[Any], bounds: Integers, last_states: Integers, path: Any) -> int:
     """Fill in each piece's path from (positions, layout.width) pointers. Returns the state before the last piece."""
     rows = pointers.view(f"<i{layout.lanes}") if layout.single else pointers
     return traceback_kernel(layout.single)(rows, bounds, last_states, path)

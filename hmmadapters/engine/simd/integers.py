@@ -30,7 +30,6 @@ __all__ = [
     "where",
     "zeros",
 ]
-_call, _picked, _Typed = call, shuffled, Typed  # TEMPORARY
 
 TABLE_SIZE = 16  # the bytes that `lookup` chooses among
 
@@ -125,7 +124,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Typed:
     """
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], like), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], like), align=1)
 
     index = _index_type(array, like)
     return None if index is None else (like(array, index, like), emit)
@@ -134,7 +133,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Typed:
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector), align=1)
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
         return context.get_dummy_value()
 
     index = _index_type(array, vector)

@@ -28,7 +28,6 @@ from .lowering import (
 )
 
 Vector: TypeAlias = Any  # a value of VectorType: it exists only inside kernels
-_VectorType, _larger, _Typed = VectorType, larger, Typed  # TEMPORARY
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 REGISTER_LANES = 8 if "+avx512f" in _FEATURES else 4
@@ -121,7 +120,11 @@ def moved(_: Any, vector: Any, distance: Any, filler: Any) -> Typed:
         return None
     sources = [lane - distance.literal_value for lane in range(vector.lanes)]
     picks = [source if 0 <= source < vector.lanes else vector.lanes + lane for lane, source in enumerate(sources)]
-    return vector(vector, distance, vector), lambda _, builder, __, values: shuffled(builder, *values[::2], picks)
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return shuffled(builder, values[0], values[2], picks)
+
+    return vector(vector, distance, vector), emit
 
 
 @intrinsic

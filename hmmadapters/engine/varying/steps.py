@@ -39,7 +39,7 @@ class StepArrays(Steps):
         else:
             first = block.start - int(self.bounds[block.first_sequence])
             matrices = self.arrays[block.first_sequence][max(first - 1, 0) : first + len(block)]
-        numbers = np.arange(len(block) + 1)
+        numbers: Any = np.arange(len(block) + 1)
         if block.opens:  # no step leads into a first position
             numbers[:-1] -= np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds))
             numbers = np.maximum(numbers - 1, 0)

@@ -1,3 +1,0 @@
-# TEMPORARY
-# ruff: noqa: F401
-from ..chain.simulation import ENDED, STUCK, emit, walk

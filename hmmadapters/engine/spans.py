@@ -1,5 +1,0 @@
-# TEMPORARY
-# ruff: noqa: F401
-from .chain.blocks import Block, plan_jobs
-
-Span = Block

@@ -1,0 +1,105 @@
+"""Transitions that vary by position, against hmmreference."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from hmmadapters import engine
+from hmmadapters.engine.varying import matrices as shortcut
+from hmmreference import varying as reference
+from tests.engine.harness import assert_logs_close, matrix_observations, small_blocks
+from tests.strategies import chains
+
+FEW = settings(max_examples=settings.default.max_examples // 2)
+
+
+def assert_agrees(ours, chain, steps, logs):
+    """Returns the engine's blocks, and the reference's weighted counts for each step of each sequence."""
+    observed, weights = matrix_observations(logs), np.arange(len(logs)) + 0.5
+    posteriors, again = np.empty((2, observed.bounds[-1], chain.n_states))
+    likelihoods, (paths, best) = engine.log_likelihoods(ours, observed), engine.best_paths(ours, observed)
+    assert_logs_close(engine.posteriors(ours, observed, posteriors)[0], likelihoods[0])
+    jobs = engine.map_smoothed(list, ours, observed, out=again, count_edges="in total", weights=weights)
+    blocks, counts = [each for job in jobs for each in job], []
+    for index, problem in enumerate(zip(steps, logs, strict=True)):
+        expected, positions = reference.expected_counts(chain, *problem), slice(*observed.bounds[index : index + 2])
+        assert_logs_close(likelihoods.log_probabilities[index], expected.log_likelihood)
+        assert_logs_close(best.log_probabilities[index], reference.best_log_probability(chain, *problem))
+        if expected.log_likelihood > -np.inf:
+            rescored = reference.path_log_probability(chain, *problem, paths[positions])
+            assert_logs_close(best.log_probabilities[index], rescored)
+        for found in (posteriors, again):
+            assert_allclose(found[positions], expected.posteriors, rtol=1e-8, atol=1e-250)
+        counts.append(weights[index] * expected.transitions)
+    return blocks, np.concatenate(counts)
+
+
+@FEW
+@given(
+    chain=chains(st.sampled_from([1, 2, 3, 4, 11])),
+    lengths=st.lists(st.sampled_from([1, 2, 3, 40]), min_size=1, max_size=4),
+    form=st.sampled_from(["arrays", "edges", "table"]),
+    n_matrices=st.sampled_from([1, 3, 100]),
+    spread=st.sampled_from([1.0, 300.0]),
+    block_length=st.sampled_from([1, 7, 1000]),
+    seed=st.integers(0, 2**32),
+)
+def test_a_matrix_for_each_step(chain, lengths, form, n_matrices, spread, block_length, seed):
+    rng, shape = np.random.default_rng(seed), chain.transitions.shape
+    factors = rng.choice(
+        [0.0, 1e-310, 1e-200, 1.0], (n_matrices, *shape), p=[0.1, *[0.05 * (spread > 1)] * 2, 0.9 - 0.1 * (spread > 1)]
+    )
+    table = factors * rng.random(factors.shape) * (chain.transitions > 0)
+    logs, indices = (
+        [rng.normal(0, spread, (n, chain.n_states)) for n in lengths],
+        [rng.integers(n_matrices, size=n) for n in lengths],
+    )
+    steps, edges = (
+        [table[index[1:]] for index in indices],
+        np.nonzero(chain.transitions if form == "edges" else np.ones(shape)),
+    )
+    if form == "table":
+        given = engine.StepTable(table, np.concatenate(indices))
+    else:
+        given = engine.StepArrays(
+            [each[:, *edges] if form == "edges" else each for each in steps], np.cumsum([0, *lengths])
+        )
+    ours = engine.VaryingChain(chain.log_start, chain.log_ends, given, edges if form == "edges" else None)
+    with small_blocks(block_length):
+        blocks, expected = assert_agrees(ours, chain, steps, logs)
+    if form == "table":
+        expected, by_step = np.zeros(table.shape), expected
+        np.add.at(expected, np.concatenate([index[1:] for index in indices]), by_step)
+    counts = np.zeros((len(expected), len(edges[0])))
+    for each in blocks:
+        counts[each.steps] += each.edge_counts
+    assert_allclose(counts, expected[:, *edges], rtol=1e-8, atol=1e-250)
+
+
+@FEW
+@given(
+    chain=chains(st.sampled_from([2, 3, 11])),
+    lengths=st.lists(st.sampled_from([1, 2, 90]), min_size=1, max_size=3),
+    spread=st.sampled_from([1.0, 5.0, 300.0]),
+    block_length=st.sampled_from([7, 1000]),
+)
+def test_the_shortcut_for_whole_matrices(chain, lengths, spread, block_length):
+    rng, n_states = np.random.default_rng(0), chain.n_states
+    steps = [rng.dirichlet(np.full(n_states, 0.3), (n - 1, n_states)) for n in lengths]
+    given = engine.StepArrays(steps, np.cumsum([0, *lengths]))
+    ours = engine.VaryingChain(chain.log_start, chain.log_ends, given, row_totals=np.ones(n_states))
+    with small_blocks(block_length), mock.patch.object(shortcut, "MIN_CELLS", 0):
+        assert_agrees(ours, chain, steps, [rng.normal(0, spread, (n, n_states)) for n in lengths])
+
+
+@pytest.mark.parametrize("fault", [-0.5, np.nan, np.inf])
+def test_an_unsound_matrix_is_refused(fault):
+    steps = engine.StepTable(np.array([[[0.5, 0.5], [fault, 1.0]]]), np.zeros(3, np.int32))
+    with pytest.raises(ValueError, match="negative or not finite"):
+        engine.log_likelihoods(
+            engine.VaryingChain(np.zeros(2), np.zeros(2), steps), matrix_observations([np.zeros((3, 2))])
+        )
