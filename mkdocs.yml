@@ -64,5 +64,6 @@ nav:
       - reference/conventions.md
       - guides/moving.md
       - reference/limits.md
+      - reference/engine.md
       - benchmarks/core.md
       - architecture.md
