@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from collections import Counter
@@ -13,6 +14,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
+from ..core.threads import SERIAL_ENVIRONMENT
 from . import commands
 from .failures import reporting_failures
 
@@ -88,5 +90,7 @@ def main() -> None:
     for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
+    if sys.argv[1:2] != ["fuzz"]:  # a decoder under test keeps its own threads
+        os.environ.update(SERIAL_ENVIRONMENT)
     atexit.register(gc.freeze)  # Python's last collections would spend a quarter of a second on Numba's objects
     app(prog_name="hmmadapters")

@@ -5,6 +5,7 @@ from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from ..core.errors import check_count
 from ..core.progress import Report, no_report
+from ..core.threads import serial_blas
 from .priors import check_amount
 from .squarem import Squarem
 
@@ -78,9 +79,11 @@ class EM(Generic[Model, Statistics]):
         # A fall is no sign of convergence: normalising unnormalised rows can cause one.
         return len(self.objectives) > 1 and abs(self.objectives[-1] - self.objectives[-2]) < tol
 
+    @serial_blas()
     def _iterate(self) -> None:
         self._accept(self._scored(self._m_step(self.model, self.statistics)))
 
+    @serial_blas()
     def _extrapolate(self, squarem: Squarem[Model], previous: Model, tol: float) -> None:
         following = self._m_step(self.model, self.statistics)
         trial = self._scored(squarem.extrapolated(previous, self.model, following))

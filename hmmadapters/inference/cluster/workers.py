@@ -1,6 +1,5 @@
 """Run work elsewhere, on data that is sent once and sent again only if its worker is lost."""
 
-import os
 import sys
 import time
 from collections import deque
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ...core.errors import InputError
+from ...core.threads import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,7 +45,7 @@ class Workers:
     @property
     def n_slots(self) -> int:
         """About how many tasks run at once."""
-        return max(sum(self._client.nthreads().values()) if self._client else os.cpu_count() or 1, 1)
+        return max(sum(self._client.nthreads().values()) if self._client else usable_cores(), 1)
 
     def map(self, work: Callable[[Item], Result], parcels: Iterable[Parcel[Item]]) -> Iterator[Result]:
         """Yield `work(item)` for each parcel, in order. A stream is read only a little ahead of the results."""
