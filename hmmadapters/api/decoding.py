@@ -10,17 +10,26 @@ from ..core.arrays import Integers
 from ..core.errors import InvalidSequence, located
 from ..inference import decoding
 from ..inference.backend import Backend
+from ..spec.batch_results import AccuratePaths
 from ..spec.labels import StateSets, check_segment
-from ..spec.results import AccuratePath, Parse, SegmentPosterior, StatePath
+from ..spec.results import AccuratePath, Parse, SegmentPosterior, SegmentPosteriors, StatePath
 from .reading import read, verb
 
 
 @verb(list[Parse])
 def best_paths(
-    model: Any, sequence: Any, k: int, *, labels: Any = None, transitions: Any = None, threads: int | None = None
+    model: Any,
+    sequence: Any,
+    k: int,
+    *,
+    by: Any = None,
+    lengths: Any = None,
+    labels: Any = None,
+    transitions: Any = None,
+    threads: int | None = None,
 ) -> list[Parse] | Sequence[list[Parse]]:
     """The k most probable paths as a list of `Parse`, best first; fewer if fewer are possible. k is at most 10,000."""
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     return batch.as_given(
         [
             [Parse(path, spec, score) for path, score in zip(paths, scores.tolist(), strict=True)]
@@ -36,12 +45,14 @@ def sample_paths(
     n: int = 1,
     *,
     seed: int | np.random.Generator | None = None,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
 ) -> list[StatePath] | Sequence[list[StatePath]]:
     """n independent draws from P(path | sequence), as a list of `StatePath`."""
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     paths = decoding.sampled_paths(spec, batch, n, np.random.default_rng(seed), threads)
     return batch.as_given(
         [[StatePath(path, spec) for path in paths[:, start:stop]] for start, stop in pairwise(batch.bounds.tolist())]
@@ -54,6 +65,8 @@ def most_accurate_path(
     sequence: Any,
     *,
     by_label: bool = False,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -62,11 +75,9 @@ def most_accurate_path(
 
     With `by_label`, a position counts as right if its label is, whatever its state.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     paths, shares = decoding.most_accurate_paths(spec, batch, by_label, threads)
-    return batch.as_given(
-        [AccuratePath(path, spec, share) for path, share in zip(batch.split(paths), shares.tolist(), strict=True)]
-    )
+    return batch.as_given(AccuratePaths(spec, batch, paths, shares))
 
 
 @verb(list[SegmentPosterior])
@@ -75,6 +86,8 @@ def segment_posteriors(
     sequence: Any,
     segments: Any = None,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -84,7 +97,7 @@ def segment_posteriors(
     `segments` is a result that has a path, or (label, start, end) triples, which may overlap. By default they
     are those of the Viterbi path.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     if segments is None:
         paths = spec.named.path(Backend(threads).viterbi(spec, batch)[0])
         given = [StatePath(path, spec) for path in batch.split(paths)]
@@ -99,7 +112,7 @@ def segment_posteriors(
     found = decoding.segment_posteriors(spec, batch, rows, sets.members(), threads)
     return batch.as_given(
         [
-            list(map(SegmentPosterior, its_names, *its_rows[:, :2].T.tolist(), *numbers.T.tolist()))
+            SegmentPosteriors(map(SegmentPosterior, its_names, *its_rows[:, :2].T.tolist(), *numbers.T.tolist()))
             for its_names, its_rows, numbers in zip(names, rows, found, strict=True)
         ]
     )

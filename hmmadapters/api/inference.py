@@ -1,9 +1,9 @@
 """Score and decode sequences."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
+from ..spec.batch_results import LogLikelihoods, Parses, PosteriorTables, StatePaths
 from ..spec.results import Parse, Posteriors, StatePath
 from .reading import chosen_backend, read, verb
 
@@ -13,6 +13,8 @@ def log_likelihood(
     model: Any,
     sequence: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -20,9 +22,10 @@ def log_likelihood(
     device: Any = None,
 ) -> float | Sequence[float]:
     """log P(sequence), summed over all paths: a float, or a list for many. An impossible sequence gives -inf."""
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     backend = chosen_backend(threads, executor, device, model, sequence)
-    return batch.as_given(backend.log_likelihoods(spec, batch).tolist())
+    scores = backend.log_likelihoods(spec, batch)
+    return batch.as_given(scores.tolist()) if batch.names is None else LogLikelihoods(scores, batch.names)
 
 
 @verb(Parse)
@@ -30,6 +33,8 @@ def viterbi(
     model: Any,
     sequence: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -41,10 +46,10 @@ def viterbi(
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     backend = chosen_backend(threads, executor, device, model, sequence)
     paths, scores = backend.viterbi(spec, batch)
-    return batch.as_given(list(map(Parse, batch.split(spec.named.path(paths)), repeat(spec), scores.tolist())))
+    return batch.as_given(Parses(spec, batch, paths, scores))
 
 
 @verb(Posteriors)
@@ -52,6 +57,8 @@ def posteriors(
     model: Any,
     sequence: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -63,10 +70,10 @@ def posteriors(
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     backend = chosen_backend(threads, executor, device, model, sequence)
     table, scores = backend.posteriors(spec, batch, named=True)
-    return batch.as_given(list(map(Posteriors, batch.split(table), scores.tolist(), repeat(spec))))
+    return batch.as_given(PosteriorTables(spec, batch, table, scores))
 
 
 @verb(StatePath)
@@ -74,6 +81,8 @@ def posterior_decode(
     model: Any,
     sequence: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
     transitions: Any = None,
     threads: int | None = None,
@@ -85,7 +94,7 @@ def posterior_decode(
     Raises:
         ImpossibleSequence: naming the first position that no path can emit.
     """
-    spec, batch = read(model, sequence, labels, transitions)
+    spec, batch = read(model, sequence, labels, transitions, by, lengths)
     backend = chosen_backend(threads, executor, device, model, sequence)
     paths = backend.likeliest_states(spec, batch, named=True)
-    return batch.as_given([StatePath(path, spec) for path in batch.split(paths)])
+    return batch.as_given(StatePaths(spec, batch, paths))

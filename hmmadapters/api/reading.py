@@ -13,6 +13,7 @@ from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
 from ..spec.containers import named_by
+from ..spec.groups import features_of, grouped
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
@@ -43,9 +44,12 @@ def verb(result: type[Result]) -> Callable[[Callable[Concatenate[Any, Any, Optio
     return lambda function: cast(Verb[Options, Result], function)
 
 
-def read(model: Any, sequences: Any, labels: Any = None, transitions: Any = None) -> tuple[ModelSpec, Batch]:
+def read(
+    model: Any, sequences: Any, labels: Any = None, transitions: Any = None, by: Any = None, lengths: Any = None
+) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
-    if (emissions := named_by(sequences, spec.emissions)) is not spec.emissions:
+    sequences = grouped(sequences, by, lengths, spec.emissions.feature_names)
+    if (emissions := named_by(features_of(sequences), spec.emissions)) is not spec.emissions:
         spec = spec.replace(emissions=emissions)
     if emissions.is_by_state and spec.state_names[0] != "0":  # a frame of log emissions is headed by states
         emissions = emissions.with_feature_names(spec.state_names)

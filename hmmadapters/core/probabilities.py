@@ -20,7 +20,7 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
     if isinstance(shape := getattr(values, "shape", None), tuple):  # a view or a mapped file may be of any size
         check_array_size(math.prod(shape), what)
     try:
-        array = np.array(values, np.float64)
+        array = np.array(values.toarray() if hasattr(values, "toarray") else values, np.float64)  # SciPy's are sparse
     except (TypeError, ValueError, OverflowError):
         raise InvalidModel(f"{what} must be numbers, in rows of equal length") from None
     array.flags.writeable = False

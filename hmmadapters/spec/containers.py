@@ -1,5 +1,6 @@
 """Unpack the containers that users hold sequences in. Neither torch nor pandas is imported for it."""
 
+import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import InvalidSequence
 from ..core.labelled import labels_of, names_in
+from ..core.limits import check_array_size
 from ..emissions.base import Emissions
 
 _LONGEST_WORD = 30
@@ -187,6 +189,9 @@ def _from_container(sequence: Any) -> Any:
         sequence = getattr(sequence, "seq", sequence)  # a Biopython record
     if isinstance(sequence, bytearray) or hasattr(sequence, "__bytes__"):  # a Biopython Seq
         return bytes(sequence)
+    if hasattr(sequence, "toarray"):  # SciPy's sparse matrices
+        check_array_size(math.prod(sequence.shape), "the sequence")
+        return sequence.toarray()
     if hasattr(sequence, "__array__"):
         return np.asarray(sequence)
     if not isinstance(sequence, Iterable) or isinstance(sequence, Mapping | Set):

@@ -5,15 +5,19 @@ The classes are not frozen, since making frozen ones would take longer than deco
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, index_type, run_bounds
+from ..core.frames import Rows, frame_of_columns
 from ..display.notebook import path_html, posteriors_html
 from .labelling import Labelling
 from .model import ModelSpec
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Segment(NamedTuple):
@@ -28,6 +32,10 @@ class Segment(NamedTuple):
         return self.end - self.start
 
 
+class Segments(Rows[Segment]):
+    columns = Segment._fields
+
+
 class SegmentPosterior(NamedTuple):
     """A segment, and three probabilities given the sequence, each no more than the one before."""
 
@@ -39,12 +47,30 @@ class SegmentPosterior(NamedTuple):
     exact: float  # that all have it, and those on either side do not
 
 
+class SegmentPosteriors(Rows[SegmentPosterior]):
+    columns = SegmentPosterior._fields
+
+
+def feature_headings(n_features: int) -> list[str]:
+    """For features that have no names."""
+    return [f"feature_{each}" for each in range(n_features)]
+
+
+def _by_position(columns: list[tuple[str, Any]], row_labels: Any) -> "DataFrame":
+    """A frame of the position and these columns, whose names are users' and so may repeat."""
+    columns = [("position", np.arange(len(columns[0][1]))), *columns]
+    frame = frame_of_columns({str(at): values for at, (_, values) in enumerate(columns)})
+    frame.columns = [name for name, _ in columns]
+    return frame if row_labels is None else frame.set_axis(row_labels)
+
+
 @dataclass(eq=False)
 class StatePath:
     """A state for each position."""
 
     path: Integers  # indices into `spec.named.names`, in the narrowest signed type
     spec: ModelSpec = field(repr=False)
+    row_labels: Any = field(default=None, repr=False, kw_only=True)  # the index of the frame that was decoded
 
     @property
     def states(self) -> list[str]:
@@ -52,7 +78,7 @@ class StatePath:
         return [self.spec.named.names[state] for state in self.path.tolist()]
 
     @cached_property
-    def segments(self) -> list[Segment]:
+    def segments(self) -> Segments:
         labels, label_of_state = np.unique(np.array(self.spec.named.labels, object), return_inverse=True)
         track = (
             self.path
@@ -61,7 +87,20 @@ class StatePath:
         )
         bounds = run_bounds(track)
         names = labels[label_of_state[self.path[bounds[:-1]]]]
-        return list(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
+        return Segments(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each position: its state and, if the model groups states, its label."""
+        return _by_position(self._columns(), self.row_labels)
+
+    def _columns(self) -> list[tuple[str, Any]]:
+        from pandas import Categorical
+
+        named, labelling = self.spec.named, Labelling(self.spec)
+        columns = [("state", Categorical.from_codes(self.path, named.names))]
+        if named.labels != named.names:
+            columns.append(("label", Categorical.from_codes(labelling.of_drawn[self.path], labelling.names)))
+        return columns
 
     def _repr_html_(self) -> str:
         return path_html(type(self).__name__, Labelling(self.spec), self.path, self._facts())
@@ -93,6 +132,14 @@ class Sample(StatePath):
 
     sequence: Any  # text if the model has an alphabet, otherwise an array
 
+    def _columns(self) -> list[tuple[str, Any]]:
+        emissions = self.spec.emissions
+        values = [list(self.sequence)] if emissions.alphabet else np.reshape(self.sequence, (len(self.path), -1)).T
+        return [
+            *zip(emissions.feature_names or feature_headings(len(values)), values, strict=True),
+            *super()._columns(),
+        ]
+
     def _facts(self) -> list[str]:
         return [self.sequence[:60] + "…" * (len(self.path) > 60)] if isinstance(self.sequence, str) else []
 
@@ -104,6 +151,11 @@ class Posteriors:
     probabilities: Floats
     log_likelihood: float
     spec: ModelSpec = field(repr=False)
+    row_labels: Any = field(default=None, repr=False)  # the index of the frame that was decoded
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each position, and a column for each state."""
+        return _by_position(list(zip(self.spec.named.names, self.probabilities.T, strict=True)), self.row_labels)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.probabilities, dtype, copy=copy)

@@ -1,6 +1,6 @@
 """Turn sequences as users hold them into one checked array."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter, countOf
@@ -13,6 +13,7 @@ from ..core.arrays import Integers, bounds_of, index_type
 from ..core.errors import InvalidSequence, located
 from ..emissions.base import Emissions
 from .containers import unpacked
+from .groups import Groups, features_of, grouped
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,8 @@ class Batch:
     is_single: bool = False  # whether the caller gave one sequence rather than a collection
     allowed: Allowed | None = None  # from partial labels; see `labels.constrain`
     covariates: Any = None  # what the transitions read: a row for each position, or a list with an array a sequence
+    names: list[Any] | None = None  # of the sequences, if the caller gave any
+    row_labels: Any = None  # the index of the frame or series that the positions came from
 
     @staticmethod
     def of_one(values: NDArray[Any]) -> "Batch":
@@ -77,6 +80,10 @@ class Batch:
         """An argument that goes with the sequences, as a list with an item for each."""
         if self.is_single:
             return [given]
+        if self.names is not None and (isinstance(given, Mapping) or hasattr(given, "iloc")):
+            if absent := [name for name in self.names if name not in given]:
+                raise InvalidSequence(f"{what} are given by name, but not for the sequence {absent[0]!r}")
+            return [given[name] for name in self.names]
         if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
             raise InvalidSequence(f"with a list of sequences, {what} must be a list too, with an item for each")
         if len(items := list(given)) != len(self):
@@ -86,27 +93,61 @@ class Batch:
     def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
         return [by_position[start:stop] for start, stop in pairwise(self.bounds.tolist())]
 
-    def as_given(self, results: list[Result]) -> Result | list[Result]:
+    def as_given(self, results: Sequence[Result]) -> Any:
         return results[0] if self.is_single else results
 
 
-def encode(sequences: Any, emissions: Emissions) -> Batch:
-    """Read one sequence or many. Text, a frame, a 1-D or 2-D array and its `tolist()` are one; others are many."""
+def encode(sequences: Any, emissions: Emissions, ignore: Collection[str] = ()) -> Batch:
+    """Read one sequence or many. Text, a frame, a 1-D or 2-D array and its `tolist()` are one; others are many.
+
+    `ignore` names columns that are not features, for emissions that do not name their own.
+    """
+    data = grouped(sequences, columns=emissions.feature_names)
+    rows = data.rows if isinstance(data, Groups) else data
+    features = rows if emissions.feature_names else features_of(data, ignore)
+    if not isinstance(data, Groups):
+        batch = _encode(features, emissions)
+        return replace(batch, row_labels=rows.index) if batch.is_single and hasattr(rows, "iloc") else batch
+    try:
+        return as_groups(_encode(features, emissions, is_many=data.bounds is None), data)
+    except InvalidSequence as error:
+        if data.bounds is None or not 0 <= getattr(error, "position", -1) < data.bounds[-1]:
+            raise
+        at = int(data.bounds.searchsorted(error.position, "right")) - 1  # type: ignore[attr-defined]
+        with located(f"sequence {data.names[at] if data.names else at!r}"):
+            _encode(getattr(features, "iloc", features)[data.bounds[at] : data.bounds[at + 1]], emissions)
+        raise
+
+
+def as_groups(batch: Batch, groups: Groups) -> Batch:
+    """The batch of `groups.rows`, with their bounds and names."""
+    if groups.bounds is None:
+        return replace(batch, names=groups.names)
+    if len(batch) > 1 or len(batch.values) != groups.bounds[-1]:
+        found = f"there are {len(batch.values):,}" if len(batch) == 1 else "the values are not laid end to end"
+        raise InvalidSequence(f"the lengths add up to {groups.bounds[-1]:,} positions, but {found}")
+    row_labels = groups.rows.index if hasattr(groups.rows, "iloc") else None
+    return Batch(batch.values, groups.bounds, names=groups.names, row_labels=row_labels)
+
+
+def _encode(sequences: Any, emissions: Emissions, is_many: bool = False) -> Batch:
     has_words = emissions.alphabet is not None and emissions.alphabet.has_words
-    data = unpacked(sequences, emissions)
+    data = sequences if is_many else unpacked(sequences, emissions)
     if isinstance(data, np.ndarray) and data.ndim == 3:
         n_sequences, length, n_features = data.shape
-        return _encode_many(
-            data, data.reshape(-1, n_features) if data.size else None, [length] * n_sequences, emissions
-        )
-    if not isinstance(data, list) or (has_words and _are_single_words(data, emissions)):
+        joined = data.reshape(-1, n_features) if data.size else None
+        return _encode_many(data, joined, np.full(n_sequences, length), emissions)
+    if not isinstance(data, list) or (has_words and not is_many and _are_single_words(data, emissions)):
         return Batch.of_one(_encode_one(data, emissions))
-    if set(map(type, data)) == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
-        return _encode_many(data, joined, list(map(len, data)), emissions)
-    items = (
-        data if set(map(type, data)) <= {str, bytes} else [_item(at, each, emissions) for at, each in enumerate(data)]
-    )
-    return _encode_many(items, None if has_words else _joined(items), list(map(len, items)), emissions)
+    kinds = set(map(type, data))
+    if kinds == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
+        return _encode_many(data, joined, _lengths(data), emissions)
+    items = data if kinds <= {str, bytes} else [_item(at, each, emissions) for at, each in enumerate(data)]
+    return _encode_many(items, None if has_words else _joined(items), _lengths(items), emissions)
+
+
+def _lengths(items: list[Any]) -> Integers:
+    return np.fromiter(map(len, items), np.int64, len(items))
 
 
 def _item(index: int, given: Any, emissions: Emissions) -> Any:
@@ -137,9 +178,9 @@ def _encode_one(data: Any, emissions: Emissions) -> NDArray[Any]:
 
 def _joined(items: list[Any]) -> Any:
     """Like sequences as one, which is far quicker to encode than thousands of short ones."""
-    if set(map(type, items)) == {bytes}:
+    if (kinds := set(map(type, items))) == {bytes}:
         return joined if (joined := b"".join(items)).isascii() else None
-    if all(isinstance(item, str) for item in items):
+    if all(issubclass(kind, str) for kind in kinds):
         return "".join(items)
     if all(type(item) is np.ndarray and item.shape[1:] == items[0].shape[1:] for item in items):
         return np.concatenate(items)
@@ -167,10 +208,10 @@ def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
         return None
 
 
-def _encode_many(items: Any, joined: Any, lengths: list[int], emissions: Emissions) -> Batch:
-    if not lengths:
+def _encode_many(items: Any, joined: Any, lengths: Integers, emissions: Emissions) -> Batch:
+    if not len(lengths):
         raise InvalidSequence("there are no sequences")
-    if joined is not None and min(lengths):
+    if joined is not None and lengths.min():
         try:
             return Batch(_encode_one(joined, emissions), bounds_of(lengths))
         except InvalidSequence:

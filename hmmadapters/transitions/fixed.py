@@ -25,6 +25,11 @@ class Fixed(Transitions):
     def of(given: ArrayLike | Edges, names: Sequence[str]) -> "Fixed":
         """From a user's matrix or edges, between states of these names."""
         n_states = len(names)
+        if hasattr(given, "tocoo") and given.shape == (n_states, n_states):  # type: ignore[union-attr]
+            entries = given.tocsr(copy=True)  # type: ignore[union-attr]
+            entries.sum_duplicates()
+            entries.eliminate_zeros()
+            given = Edges(*(entries := entries.tocoo()).coords, entries.data)
         if not isinstance(given, Edges):
             matrix, shape = as_floats(given, "transitions"), (n_states, n_states)
             if matrix.shape != shape:

@@ -100,7 +100,8 @@ def test_a_users_alphabet_is_literal():
         (np.zeros((1, 1, 1, 1)), "not a sequence"),
         (None, "not a sequence"),
         (3, "not a sequence"),
-        ({"A": 1}, "not a sequence"),
+        ({"A": 1}, "sequence 0: this int is not a sequence"),
+        ({"A"}, "not a sequence"),
     ],
 )
 def test_bad_sequences(sequence, message):

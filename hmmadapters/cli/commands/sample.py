@@ -30,12 +30,13 @@ def sample(
     from ...formats.files import check_distinct, writing
     from ...formats.model_file import read_model
     from ...spec.labelling import Labelling
+    from ...spec.results import feature_headings
     from ..messages import showing_progress
 
     check_distinct(inputs=[model], outputs=[output, segments])
     spec = read_model(model)
     labelling, n_features = Labelling(spec), spec.emissions.n_features
-    features = spec.emissions.feature_names or [f"feature_{each}" for each in range(n_features)]
+    features = spec.emissions.feature_names or feature_headings(n_features)
     as_fasta = spec.alphabet is not None and fasta.can_hold(spec.alphabet)
     with ExitStack() as stack:
         file = stack.enter_context(writing(output))

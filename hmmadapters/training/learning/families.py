@@ -12,8 +12,9 @@ from ...emissions.base import Emissions
 from ...emissions.entries import family_named
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
 from ...spec.containers import is_frame, plain, without_model
+from ...spec.groups import Groups, features_of, grouped
 from ...spec.model import ModelSpec
-from ...spec.sequences import Batch, encode
+from ...spec.sequences import Batch, as_groups, encode
 
 MAX_STATES = 1000
 _MAX_WHOLE_SYMBOLS = 1 << 16
@@ -35,6 +36,9 @@ def flat_model(
         _family_class(family)
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
+    if isinstance(data := grouped(sequences), Groups):
+        flat, batch = flat_model(features_of(data), n_states, family, alphabet, order, covariance, n_components)
+        return flat, as_groups(batch, data)
     is_symbols = family == "symbols" or alphabet is not None or order > 0
     sequences, names, alphabet = without_model(sequences, alphabet, is_symbols)
     items = sequences if isinstance(sequences, list) else [sequences]
