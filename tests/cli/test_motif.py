@@ -45,6 +45,7 @@ def test_scan_writes_a_table_with_p_values():
     assert dict(zip(heading, last, strict=True)) == {
         **{"record": "b", "start": "0", "end": "8", "motif": "box", "strand": "-"},
         **{"score": f"{BITS:.3f}", "p_value": f"{4**-8:.3g}", "site": SITE},
+        **{"q_value": f"{4**-8 * 10 / 2:.3g}", "factor": "box"},  # 5 windows on two strands, and 2 hits
     }
 
 
@@ -56,7 +57,7 @@ def test_a_threshold_out_of_reach_is_reported():
 def test_call_adds_the_posterior():
     odds = 0.0005 * 2**BITS / 0.999**8
     assert float(run("call box.jaspar in.fa").stdout.split()[7]) == pytest.approx(odds / (1 + odds), abs=1e-4)
-    assert run("call box.jaspar in.fa --format tsv").stdout.split()[-1] == SITE
+    assert run("call box.jaspar in.fa --format tsv").stdout.split()[-2:] == [SITE, "box"]
 
 
 def test_build_against_decoys_then_score_and_draw():

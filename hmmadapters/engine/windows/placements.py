@@ -11,25 +11,25 @@ from .placement_kernel import running_totals
 
 
 class Placements:
-    """`log_weights(piece)` is (kinds, starts) for consecutive pieces of the starts. One piece is held at a time."""
+    """`log_weights(block)` is (kinds, starts) for consecutive blocks of the starts. One block is held at a time."""
 
-    def __init__(self, log_weights: Callable[[int], Floats], n_pieces: int, width: int) -> None:
+    def __init__(self, log_weights: Callable[[int], Floats], n_blocks: int, width: int) -> None:
         @lru_cache(1)
-        def with_sums(piece: int) -> tuple[Floats, Floats]:
+        def with_sums(block: int) -> tuple[Floats, Floats]:
             stop_if_abandoned()
-            largest = (by_kind := log_weights(piece)).max(0, initial=-1e300)  # np.logaddexp is several times slower
+            largest = (by_kind := log_weights(block)).max(0, initial=-1e300)  # np.logaddexp is several times slower
             return by_kind, largest + log(np.exp(by_kind - largest).sum(0))
 
         self._weights, self._width, self._ahead = with_sums, width, [np.zeros(width)]
-        for piece in reversed(range(n_pieces)):
-            self._ahead.append(_totals(with_sums(piece)[1][::-1], self._ahead[-1])[-width:].copy())
+        for block in reversed(range(n_blocks)):
+            self._ahead.append(_totals(with_sums(block)[1][::-1], self._ahead[-1])[-width:].copy())
         self.log_total = float(self._ahead.pop()[-1])
 
     def posteriors(self) -> Iterator[Floats]:
-        """For each piece, P(a window of each kind starts at each place)."""
+        """For each block, P(a window of each kind starts at each place)."""
         behind = np.zeros(self._width)
-        for piece, ahead in enumerate(reversed(self._ahead)):
-            by_kind, sums = self._weights(piece)
+        for block, ahead in enumerate(reversed(self._ahead)):
+            by_kind, sums = self._weights(block)
             before, behind = np.split(_totals(sums, behind), [len(sums)])
             after = _totals(sums[::-1], ahead)[: len(sums)][::-1]
             yield np.exp(np.minimum(by_kind + (before + after - self.log_total), 0))

@@ -1,5 +1,6 @@
 """Search a sequence of four symbols for windows that score highly under any of many patterns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ _SLACK = 1e-6  # far above the rounding of a sum of scores, which therefore cann
 class Pattern(NamedTuple):
     """A window scores the sum of `terms[i][symbols i - k to i]`, where k is the lesser of i and the order."""
 
-    terms: Sequence[Floats]
+    terms: Sequence[Floats] | Floats
     threshold: float = np.inf
 
 
@@ -29,32 +30,42 @@ class WindowSearch:
     """
 
     def __init__(self, patterns: Sequence[Pattern], mirror: bool) -> None:
-        records, losses, offsets, n_terms, n_rows = [], [], [], 0, 0
-        for terms, threshold in patterns:
-            width, (places, rows) = len(terms), _filter(terms, threshold)
-            for is_mirrored in range(1 + mirror):
-                records.append((width, terms[-1].size, is_mirrored, n_terms, n_rows, n_rows + len(rows), threshold))
-                if is_mirrored:  # a lone symbol has no neighbour to change places with
-                    places, rows = max(width - 2, 0) - places, rows[:, ::-1, ::-1]
-                    rows = rows.transpose(0, 2, 1) if width > 1 else rows
-                offsets.append(places)
+        table = np.zeros((len(patterns), 1 + mirror), _PATTERN)
+        table["is_mirrored"][:, 1:] = True
+        alike = defaultdict(list)  # patterns of one shape are prepared together
+        for index, (terms, _) in enumerate(patterns):
+            alike[len(terms), terms[-1].size].append(index)
+        losses, offsets, all_terms, n_terms, n_rows = [], [], [], 0, 0
+        for (width, n_words), indices in alike.items():
+            flat = np.array([_flattened(patterns[index].terms) for index in indices])
+            thresholds = np.array([patterns[index].threshold for index in indices])
+            places, rows = _filter(flat, width, n_words, thresholds)
+            table["width"][indices], table["n_words"][indices] = width, n_words
+            table["threshold"][indices] = thresholds.clip(np.finfo(float).min)[:, None]  # -inf is no hit
+            table["first_term"][indices] = n_terms + flat.shape[1] * np.arange(len(flat))[:, None]
+            all_terms.append(flat.ravel())
+            n_terms += flat.size
+            for strand in range(1 + mirror):
+                if strand:  # a lone symbol has no neighbour to change places with
+                    places, rows = max(width - 2, 0) - places, rows[..., ::-1, ::-1]
+                    rows = rows.swapaxes(2, 3) if width > 1 else rows
+                table["first_row"][indices, strand] = firsts = n_rows + len(places) * np.arange(len(rows))
+                table["last_row"][indices, strand] = firsts + len(places)
+                offsets.append(np.tile(places, len(rows)))
                 losses.append(rows.reshape(-1, 16))
-                n_rows += len(rows)
-            n_terms += sum(term.size for term in terms)
-        self._patterns = np.array(records, _PATTERN)
-        self._patterns["threshold"] = np.maximum(self._patterns["threshold"], np.finfo(float).min)  # -inf is no hit
-        all_terms = np.concatenate([term.ravel() for pattern in patterns for term in pattern.terms])
-        self._tables = np.ascontiguousarray(np.concatenate(losses)), np.concatenate(offsets), all_terms
-        self.n_patterns, self.longest = len(records), int(self._patterns["width"].max())
+                n_rows += len(losses[-1])
+        self._patterns = table.ravel()
+        self._tables = np.ascontiguousarray(np.concatenate(losses)), np.concatenate(offsets), np.concatenate(all_terms)
+        self.n_patterns, self.longest = table.size, max(width for width, _ in alike)
 
     def find(self, codes: Integers, first: int, last: int) -> tuple[Integers, Integers, Floats]:
         """The starts, patterns and scores of the hits that start from `first` up to `last`, in that order."""
-        piece = _for_kernels(codes[first : last + self.longest - 1])
+        block = _for_kernels(codes[first : last + self.longest - 1])
         pairs = np.zeros(scan.BLOCK + self.longest + scan.LANES, np.uint8)
-        n_starts, count, room = min(last - first, len(piece)), 1 << 15, 0
+        n_starts, count, room = min(last - first, len(block)), 1 << 15, 0
         while count > room:
             keys, scores = np.empty(room := count, np.int64), np.empty(room)
-            count = scan.find_windows()(piece, n_starts, self._patterns, *self._tables, pairs, keys, scores)
+            count = scan.find_windows()(block, n_starts, self._patterns, *self._tables, pairs, keys, scores)
         in_order = np.argsort(keys[:count], kind="stable")  # it merges the runs that are sorted already
         starts, patterns = np.divmod(keys[in_order], self.n_patterns)
         return starts + first, patterns, scores[in_order]
@@ -73,20 +84,26 @@ def _for_kernels(codes: Integers) -> Integers:
     return view
 
 
-def _filter(terms: Sequence[Floats], threshold: float) -> tuple[Integers, Integers]:
-    """Offsets in the window, and for each a (4, 4) table of what the pair there loses, in bytes rounded down."""
-    width = len(terms)
-    if terms[-1].ndim == 1:  # independent positions go two to a pair
-        rows = np.array(terms)
-        places, bounds = np.arange(0, width - 1, 2), rows[:-1:2, :, None] + rows[1::2, None, :]
+def _flattened(terms: Sequence[Floats] | Floats) -> Floats:
+    return terms.ravel() if isinstance(terms, np.ndarray) else np.concatenate([term.ravel() for term in terms])
+
+
+def _filter(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tuple[Integers, Integers]:
+    """Offsets in the window, and what the pair at each loses, in bytes rounded down, as (patterns, offsets, 4, 4).
+
+    `terms` has a row for each pattern.
+    """
+    if n_words == 4:  # independent positions go two to a pair
+        rows = terms.reshape(-1, width, 4)
+        places, bounds = np.arange(0, width - 1, 2), rows[:, :-1:2, :, None] + rows[:, 1::2, None, :]
         if width % 2:
-            alone = np.zeros((1, 4, 4)) + (rows[-1] if width > 1 else rows[-1, :, None])
-            places, bounds = np.append(places, max(width - 2, 0)), np.concatenate([bounds, alone])
+            alone = np.zeros((4, 4)) + (rows[:, -1:, None, :] if width > 1 else rows[:, -1:, :, None])
+            places, bounds = np.append(places, max(width - 2, 0)), np.concatenate([bounds, alone], 1)
     else:  # a term is at most its best over all but the latest symbol of its context
-        places, bounds = np.arange(width - 1), np.array([term.reshape(-1, 4, 4).max(0) for term in terms[1:]])
-        bounds[0] += terms[0][:, None]
-    best = bounds.max((1, 2), keepdims=True)
-    if not (allowed := best.sum() - threshold + _SLACK) > 0:
-        return places[:1], np.full((1, 4, 4), scan.REJECTED, np.uint8)
-    losses = (best - bounds) * ((scan.REJECTED - 1) / min(allowed, 1e300))
-    return places, np.minimum(losses, scan.REJECTED).astype(np.uint8)
+        first, *rest = np.split(terms, np.cumsum([min(4 ** (i + 1), n_words) for i in range(width - 1)]), 1)
+        places, bounds = np.arange(width - 1), np.stack([each.reshape(len(terms), -1, 4, 4).max(1) for each in rest], 1)
+        bounds[:, 0] += first[:, :, None]
+    best = bounds.max((2, 3), keepdims=True)
+    allowed = best.sum(1, keepdims=True) - thresholds[:, None, None, None] + _SLACK
+    losses = (best - bounds) * ((scan.REJECTED - 1) / allowed.clip(_SLACK / 2, 1e300))
+    return places, np.where(allowed > _SLACK / 2, np.minimum(losses, scan.REJECTED), scan.REJECTED).astype(np.uint8)

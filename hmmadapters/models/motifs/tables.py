@@ -1,52 +1,96 @@
 """Hits and motifs as text."""
 
+import pickle
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...core.alphabets import DNA
 from ...formats import bed
 from .model.motif import Motif
-from .model.p_values import SortedScores, upper_scores
 from .prediction.hits import Hits
-from .prediction.scanning import HitBlock
+from .prediction.scanning import HitBlock, counted
+from .prediction.significance import Significance
+
+_HEADING = "record\tstart\tend\tmotif\tstrand\tscore\t{}\tsite\t{}factor\n"
+_BATCH = 1 << 18  # hits that are handled together, since a library's blocks are small
+_LETTERS = np.frombuffer(b"ACGTTGCA\0", np.uint8)
 
 
-def bed_lines(parts: Iterable[Hits]) -> Iterator[str]:
-    """BED6, then the score in bits and any posterior. BED's own score is the posterior, or else the relative score."""
+def bed_lines(parts: Iterable[Hits], motifs: Sequence[Motif]) -> Iterator[str]:
+    """BED6, then the score in bits, any posterior, and the factor if motifs name theirs.
+
+    BED's own score is the posterior, or else the relative score.
+    """
+    lowest, highest = (
+        np.array([(motif.log_odds.min_score, motif.log_odds.max_score) for motif in motifs]).reshape(-1, 2).T
+    )
+    names, factors = _names(motifs)
+    has_factors = (names != factors).any()
     for hits in parts:
-        shares = hits.posteriors
+        indices, shares = hits.motif_indices, hits.posteriors
         if shares is None:
-            shares = np.empty(len(hits))
-            for index, chosen in _by_motif(hits):
-                shares[chosen] = hits.motifs[index].log_odds.relative(hits.scores[chosen])
-        records, starts, ends, names, strands, scores = _columns(hits)
-        extra = [("%.3f", scores), ("%.4f", hits.posteriors)]
-        yield from bed.bed_lines(records, starts, ends, names, shares, strands, extra)
+            spans = (highest - lowest)[indices]
+            shares = np.divide(hits.scores - lowest[indices], spans, out=np.ones(len(hits)), where=spans > 0)
+        extra = [("%.3f", hits.scores), ("%.4f", hits.posteriors), ("%s", factors[indices] if has_factors else None)]
+        yield from bed.bed_lines(hits.record_names, hits.starts, hits.ends, names[indices], shares, hits.strands, extra)
 
 
-def tsv_lines(parts: Iterable[HitBlock], motifs: Sequence[Motif], limits: Any) -> Iterator[str]:
-    """With a heading. `limits` are the lowest scores of a scan, or None for posterior calls."""
+def call_table(blocks: Iterable[HitBlock], motifs: Sequence[Motif]) -> Iterator[str]:
+    yield _HEADING.format("posterior", "")
+    for hits, sites in _batches(blocks, motifs):
+        yield from _rows(hits, [("%.3g", hits.posteriors), ("%s", sites.astype(str))])
 
-    @cache
-    def distribution(index: int) -> SortedScores:
-        return upper_scores(motifs[index].log_odds.terms, motifs[index].log_odds.background, limits[index])
 
-    yield f"record\tstart\tend\tmotif\tstrand\tscore\t{'posterior' if limits is None else 'p_value'}\tsite\n"
-    for hits, codes, places, _ in parts:
-        values, sites = np.empty(len(hits)) if hits.posteriors is None else hits.posteriors, np.empty(len(hits), object)
-        for index, chosen in _by_motif(hits):
-            words = codes[places[chosen, None] + np.arange(width := motifs[index].width)]
-            words = np.where(hits.is_reverse[chosen, None], 3 - words[:, ::-1], words)
-            sites[chosen] = np.array(DNA.symbols)[words].view(f"U{width}")[:, 0]
-            if limits is not None:
-                values[chosen] = distribution(index).p_values(hits.scores[chosen])
-        records, starts, ends, names, strands, scores = _columns(hits)
-        yield from bed.bed_lines(
-            records, starts, ends, names, None, strands, [("%.3f", scores), ("%.3g", values), ("%s", sites)]
-        )
+def scan_table(blocks: Iterable[HitBlock], motifs: Sequence[Motif], significance: Significance) -> Iterator[str]:
+    """A q-value depends on all the hits, so they wait in a temporary file until the scan is over."""
+    with tempfile.TemporaryFile() as file:
+        n_batches = 0
+        for hits, sites in _batches(counted(blocks, significance), motifs):
+            significance.count_hits(hits.motif_indices, hits.scores)
+            pickle.dump((replace(hits, motifs=()), sites), file)
+            n_batches += 1
+        file.seek(0)
+        yield _HEADING.format("p_value", "q_value\t")
+        for hits, sites in (pickle.load(file) for _ in range(n_batches)):
+            p_values, q_values = significance.values(hits.motif_indices, hits.scores)
+            extra = [("%.3g", p_values), ("%s", sites.astype(str)), ("%.3g", q_values)]
+            yield from _rows(replace(hits, motifs=motifs), extra)
+
+
+def _batches(blocks: Iterable[HitBlock], motifs: Sequence[Motif]) -> Iterator[tuple[Hits, Any]]:
+    """Hits with their sites, as bytes."""
+    parts, sites, size, widths = [], [], 0, np.array([motif.width for motif in motifs], np.int32)
+    for block in blocks:
+        parts.append(block.hits)
+        sites.append(_sites(block, widths))
+        if (size := size + len(block.hits) + len(block.hits.records)) >= _BATCH:
+            yield Hits.joined(parts, motifs), np.concatenate(sites)
+            parts, sites, size = [], [], 0
+    if parts:
+        yield Hits.joined(parts, motifs), np.concatenate(sites)
+
+
+def _sites(block: HitBlock, motif_widths: Any) -> Any:
+    widths, is_reverse = motif_widths[block.hits.motif_indices, None], block.hits.is_reverse[:, None]
+    offsets = np.arange(widths.max(initial=1), dtype=np.int32)
+    codes = block.codes.take(block.places[:, None] + np.where(is_reverse, widths - 1 - offsets, offsets), mode="clip")
+    letters = _LETTERS.take(np.where(offsets < widths, codes + 4 * is_reverse.view(np.uint8), np.uint8(8)))
+    return letters.view(f"S{len(offsets)}")[:, 0]
+
+
+def _rows(hits: Hits, extra: list[tuple[str, Any]]) -> Iterator[str]:
+    names, factors = (each[hits.motif_indices] for each in _names(hits.motifs))
+    extra = [("%.3f", hits.scores), *extra, ("%s", factors)]
+    return bed.bed_lines(hits.record_names, hits.starts, hits.ends, names, None, hits.strands, extra)
+
+
+def _names(motifs: Sequence[Motif]) -> tuple[Any, Any]:
+    """`bed_lines` escapes names, but not further columns."""
+    factors = [motif.factor for motif in motifs]
+    return np.array([motif.name for motif in motifs], object), np.array(list(map(bed.field_text, factors)), object)
 
 
 def summary_lines(motif: Motif) -> Iterator[str]:
@@ -63,15 +107,3 @@ def summary_lines(motif: Motif) -> Iterator[str]:
     for name, bases, at in [*rows, ("total", "", slice(None))]:
         yield f"{name:>8}{bases:28}" + "".join(f"{bits[at].sum():{len(key) + 2}.3f}" for key, bits in measures.items())
         yield "\n"
-
-
-def _by_motif(hits: Hits) -> Iterator[tuple[int, Any]]:
-    in_order = np.argsort(hits.motif_indices, kind="stable")
-    indices, firsts = np.unique(hits.motif_indices[in_order], return_index=True)
-    return zip(indices.tolist(), np.split(in_order, firsts)[1:], strict=True)
-
-
-def _columns(hits: Hits) -> list[Any]:
-    records = np.array(hits.records, object)[hits.record_indices]
-    motifs = np.array([motif.name for motif in hits.motifs], object)[hits.motif_indices]
-    return [records, hits.starts, hits.ends, motifs, hits.strands, hits.scores]

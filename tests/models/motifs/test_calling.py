@@ -31,7 +31,9 @@ def test_the_hmm_gives_the_same_posteriors(order, background_order):
     random = np.random.default_rng(order)
     motif = random_motif(random, 5, order).against(Background(random.dirichlet([3] * 4, (4,) * background_order)))
     spec, text = hmm(motif, rate=0.05, as_spec=True), spelled(random_codes(random, 200))
-    whole_sites = spec.replace(ends=[name in ("background", "plus.5", "minus.1") for name in spec.state_names])
+    whole_sites = spec.replace(
+        ends=[name in ("background", "plus.5", "minus.1") for name in spec.state_names], drawing=None
+    )
     firsts = [spec.state_names.index(name) for name in ("plus.1", "minus.5")]
     expected = np.asarray(ha.posteriors(whole_sites, text))[:-4, firsts]
     calls = call_sites(motif, text, rate=0.05, min_posterior=1e-300)

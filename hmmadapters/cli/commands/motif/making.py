@@ -84,7 +84,7 @@ def discover(
     options.write_discovered([motif], output, format)
     if bed is not None:
         with writing(bed) as file:
-            file.writelines(bed_lines([found.sites]))
+            file.writelines(bed_lines([found.sites], [motif]))
     options.draw_logos([motif], plot)
     outcome = f"{len(found.sites):,} likely sites, log-likelihood ratio {found.log_likelihood_ratio:,.1f}"
     print(f"{motif.consensus}: {outcome}{'' if found.converged else '; EM had not converged'}", file=sys.stderr)

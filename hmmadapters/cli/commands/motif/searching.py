@@ -1,7 +1,8 @@
 """`motif scan` and `call`: each writes hits."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,20 +34,31 @@ def scan(
     format: Format = None,
     threads: Threads = None,
 ) -> None:
-    """Find every window that reaches a threshold. Writes BED6 and the score in bits, or a table with p-values.
+    """Find every window that reaches a threshold. Writes BED, or a table with p-values and q-values.
 
     The background is the motif file's own, or else uniform.
     """
     from ....models.motifs.prediction.scanning import scan_blocks, thresholds
+    from ....models.motifs.prediction.significance import Significance
+    from ....models.motifs.tables import scan_table
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
     limits = thresholds(chosen, min_score, min_relative, p_value)
-    for motif, limit in zip(chosen, limits, strict=True):
-        if limit > (best := motif.log_odds.max_score) + 1e-6:
-            reach = f"its best site scores {best:.2f} bits" + f", p = {motif.p_value(best):.2g}" * (min_score is None)
-            print(f"hmmadapters: {motif.name} cannot reach the threshold: {reach}", file=sys.stderr)
-    _write(scan_blocks(chosen, limits, _texts(fasta), both_strands, threads), chosen, limits, output, is_table)
+    _note_unreachable(
+        [motif for motif, limit in zip(chosen, limits, strict=True) if limit > motif.log_odds.max_score + 1e-6]
+    )
+    blocks = scan_blocks(chosen, limits, _records(fasta), both_strands, threads)
+    table = partial(scan_table, significance=Significance(chosen, limits, both_strands))
+    _write(blocks, chosen, output, table if is_table else None)
+
+
+def _note_unreachable(motifs: list[Any]) -> None:
+    if motifs:
+        others = f" and {len(motifs) - 1:,} other motifs" * (len(motifs) > 1)
+        best = motifs[0].log_odds.max_score
+        reach = f"{'the first' if others else 'it'} scores at most {best:.2f} bits, p = {motifs[0].p_value(best):.2g}"
+        print(f"hmmadapters: {motifs[0].name}{others} cannot reach the threshold: {reach}", file=sys.stderr)
 
 
 def call(
@@ -65,11 +77,12 @@ def call(
 ) -> None:
     """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
     from ....models.motifs.prediction.calling import call_blocks
+    from ....models.motifs.tables import call_table
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
-    found = call_blocks(chosen, _texts(fasta), min_posterior, rate, both_strands, threads)
-    _write(found, chosen, None, output, is_table)
+    found = call_blocks(chosen, _records(fasta), min_posterior, rate, both_strands, threads)
+    _write(found, chosen, output, call_table if is_table else None)
 
 
 def _check(motifs: str, fasta: str, background: str | None, output: str, format: str | None) -> bool:
@@ -80,21 +93,21 @@ def _check(motifs: str, fasta: str, background: str | None, output: str, format:
     return format == "tsv" if format else ".tsv" in Path(output.lower()).suffixes
 
 
-def _texts(fasta: str) -> Iterator[Any]:
+def _records(fasta: str) -> Iterator[Any]:
     from ....models.motifs.prediction.records import joined_records
 
     return joined_records(Path(fasta))
 
 
-def _write(parts: Iterator[Any], motifs: list[Any], limits: Any, output: str, is_table: bool) -> None:
+def _write(parts: Iterator[Any], motifs: list[Any], output: str, table: Callable[..., Iterator[str]] | None) -> None:
     from ....formats.files import writing
     from ....models.motifs.prediction.scanning import reported
-    from ....models.motifs.tables import bed_lines, tsv_lines
+    from ....models.motifs.tables import bed_lines
     from ...messages import showing_progress
 
     with writing(output) as file, showing_progress(output) as report:
         parts = reported(parts, report)
-        file.writelines(tsv_lines(parts, motifs, limits) if is_table else bed_lines(map(attrgetter("hits"), parts)))
+        file.writelines(table(parts, motifs) if table else bed_lines(map(attrgetter("hits"), parts), motifs))
 
 
 COMMANDS = [scan, call]

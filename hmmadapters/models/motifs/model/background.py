@@ -61,7 +61,9 @@ class Background:
         """The long-run frequencies."""
         return Background(self._by_context_length[0])
 
-    def tables_for(self, width: int) -> list[Floats]:
+    def tables_for(self, width: int) -> chains.Tables:
+        if not self.order:
+            return self.probabilities[None].repeat(width, 0)
         return [self._by_context_length[min(position, self.order)] for position in range(width)]
 
     @cached_property

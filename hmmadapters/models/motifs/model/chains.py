@@ -2,9 +2,10 @@
 
 `tables[i][oldest, ..., latest, base]` is P(base at i | the bases before it), with min(i, order) bases of context.
 Since a context's latest bases are its last axes, tables of different orders broadcast against each other.
+Tables of order 0 may be the rows of one matrix, which is far quicker to work on.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from ....core.errors import InvalidModel, check_count, located
 from ....core.probabilities import as_floats, check_weights
 from ....training.markov import count_columns, words_of
 
-Tables: TypeAlias = Sequence[Floats]
+Tables: TypeAlias = Sequence[Floats] | Floats
 
 MAX_WIDTH, MAX_ORDER, MAX_CELLS = 1000, 10, 1 << 24
 _MEMBERS = np.vstack([np.eye(4), np.ones(4), DNA.ambiguities])  # the bases that each code stands for
@@ -31,7 +32,11 @@ def check_size(width: int, order: int) -> None:
         )
 
 
-def as_tables(values: Any, what: str) -> tuple[Floats, ...]:
+def as_tables(values: Any, what: str) -> Tables:
+    if type(values) is np.ndarray and values.shape[1:] == (4,):
+        check_size(len(values), 0)
+        check_weights(matrix := as_floats(values, what), lambda position, _: f"position {position}: one of the {what}")
+        return matrix
     values = by_letter(values)
     if not np.iterable(values):
         raise InvalidModel(f"{what} must be a row of four numbers for each position")
@@ -46,7 +51,7 @@ def as_tables(values: Any, what: str) -> tuple[Floats, ...]:
             raise InvalidModel(f"the {what} at position {position} have shape {table.shape}, not {expected}{hint}")
         with located(f"position {position}"):
             check_weights(table, lambda *_: f"one of the {what}")
-    return tuple(tables)
+    return tuple(tables) if order else as_floats(tables, what)
 
 
 def by_letter(values: Any) -> Any:
@@ -71,8 +76,13 @@ def _base(letter: Any) -> str:
     return str(letter).upper().replace("U", "T")
 
 
+def each(function: Callable[[Floats], Floats], tables: Tables) -> Tables:
+    """A function that works along the last axis, applied to every table."""
+    return function(tables) if isinstance(tables, np.ndarray) else [function(table) for table in tables]
+
+
 def order_of(tables: Tables) -> int:
-    return tables[-1].ndim - 1
+    return int(tables[-1].ndim - 1)
 
 
 def word_indices(sites: Integers, order: int) -> Iterator[Integers]:
@@ -93,7 +103,11 @@ def count_sites(sites: Integers, order: int) -> list[Floats]:
 def conditional(counts: Floats) -> Floats:
     """Each context's share of its counts; uniform for a context that has none."""
     totals = counts.sum(-1, keepdims=True)
-    return np.divide(counts, totals, out=np.full(counts.shape, 0.25), where=totals > 0)
+    return (
+        counts / totals
+        if totals.all()
+        else np.divide(counts, totals, out=np.full(counts.shape, 0.25), where=totals > 0)
+    )
 
 
 def joints(tables: Tables, order: int | None = None) -> Iterator[Floats]:

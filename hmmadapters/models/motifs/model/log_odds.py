@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Floats
 from ....core.errors import InputError, InvalidModel
 from . import chains
 from .p_values import Tail, threshold
@@ -17,12 +16,13 @@ class LogOdds:
     """`terms[i][oldest, ..., base]` is position i's share of the score, in bits. Words are drawn from `background`."""
 
     def __init__(self, terms: chains.Tables, background: chains.Tables) -> None:
-        for position, term in enumerate(terms):
-            if term.max() == np.inf:
-                raise InvalidModel(
-                    f"at position {position} the background rules out a base that the motif allows, so scores would "
-                    "be infinite; give the background a pseudocount"
-                )
+        if (
+            is_infinite := np.equal(np.inf, terms.max(1) if isinstance(terms, np.ndarray) else list(map(np.max, terms)))
+        ).any():
+            raise InvalidModel(
+                f"at position {is_infinite.argmax()} the background rules out a base that the motif allows, so scores "
+                "would be infinite; give the background a pseudocount"
+            )
         self.terms, self.background = terms, background
         self.width, self.order = len(terms), chains.order_of(terms)
         self._thresholds: dict[float, float] = {}  # one takes as long as to scan tens of megabases
@@ -34,9 +34,11 @@ class LogOdds:
     @cached_property
     def min_score(self) -> float:
         """The lowest of any possible site."""
-        return -self._best([np.where(term > -np.inf, -term, term) for term in self.terms])
+        return -self._best(chains.each(lambda term: np.where(term > -np.inf, -term, term), self.terms))
 
     def _best(self, terms: chains.Tables) -> float:
+        if isinstance(terms, np.ndarray):
+            return float(terms.max(1).cumsum()[-1])  # added in the order in which a scan adds
         best = np.zeros(())
         for term in terms:
             best = best[..., None] + term
@@ -48,10 +50,6 @@ class LogOdds:
         check_share("the relative score", relative)
         span = self.max_score - self.min_score
         return self.min_score + relative * span if relative < 0.5 else self.max_score - (1 - relative) * span
-
-    def relative(self, scores: Floats) -> Floats:
-        span = self.max_score - self.min_score
-        return (scores - self.min_score) / span if span else np.ones_like(scores)
 
     def p_value(self, score: float) -> float:
         check_score(score)

@@ -10,7 +10,7 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers, log
 from ....core.errors import InputError, InvalidModel, InvalidSequence, check_count, located
-from ....core.probabilities import as_floats, check_totals
+from ....core.probabilities import as_floats, check_totals, sums_to_one
 from ....formats.motifs.entry import PSEUDOCOUNT
 from ....training.priors import check_amount
 from . import chains
@@ -45,11 +45,12 @@ class Motif:
         self.tables = chains.as_tables(probabilities, "probabilities")
         self.width, self.order = len(self.tables), chains.order_of(self.tables)
         self.counts = None if counts is None else chains.as_tables(counts, "counts")
-        if self.counts and (len(self.counts), chains.order_of(self.counts)) != (self.width, self.order):
+        if self.counts is not None and (len(self.counts), chains.order_of(self.counts)) != (self.width, self.order):
             raise InvalidModel("the counts and the probabilities differ in width or order")
-        for position, table in enumerate(self.tables):
-            with located(f"position {position}"):
-                check_totals(np.atleast_1d(table.sum(-1)), lambda *_: "the probabilities", "; are they counts?")
+        if self.order or not sums_to_one(np.sum(self.tables, 1)):
+            for position, table in enumerate(self.tables):
+                with located(f"position {position}"):
+                    check_totals(np.atleast_1d(table.sum(-1)), lambda *_: "the probabilities", "; are they counts?")
         if not isinstance(name, str) or name.split() != [name] or not name.isprintable():
             raise InvalidModel(f"a motif's name is one word, not {name!r}")
         self.name, self.description = name, " ".join(description.split())
@@ -60,7 +61,7 @@ class Motif:
         """`counts` is shaped as `probabilities`, or is a dict of rows by base. `pseudocount` is added to each."""
         check_amount("the pseudocount", pseudocount)
         tables = chains.as_tables(counts, "counts")
-        return cls([chains.conditional(table + pseudocount) for table in tables], counts=tables, **details)
+        return cls(chains.each(lambda table: chains.conditional(table + pseudocount), tables), counts=tables, **details)
 
     @classmethod
     def from_sites(
@@ -103,6 +104,11 @@ class Motif:
         """As a background."""
         return self.tables[:width]
 
+    @property
+    def factor(self) -> str:
+        """The description, which in a library is the factor's name; or else the name."""
+        return self.description or self.name
+
     def __repr__(self) -> str:
         return f"<Motif {self.name!r} of order {self.order}: {self.consensus}>"
 
@@ -140,8 +146,15 @@ class Motif:
         pairs = zip(chains.joints(self.tables, chains.order_of(terms)), terms, strict=True)
         return np.array([(joint * np.where(joint > 0, term, 0)).sum() for joint, term in pairs])
 
-    def _score_terms(self) -> list[Floats]:
+    def _score_terms(self) -> chains.Tables:
         others = self.background.tables_for(self.width)
+        if (
+            isinstance(self.tables, np.ndarray)
+            and isinstance(others, np.ndarray)
+            and self.tables.all()
+            and others.all()
+        ):
+            return np.log2(self.tables / others)
         reached = chains.joints(self.tables, max(self.order, chains.order_of(others)))
         with np.errstate(divide="ignore", invalid="ignore"):
             return [

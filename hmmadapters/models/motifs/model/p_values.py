@@ -1,19 +1,22 @@
 """The distribution of a score over the words of the background. Twin: `hmmreference.motifs.p_value`.
 
 The two halves of a word are listed apart, and sorted, so that 2 x 4^(w/2) scores stand for all 4^w. A list that
-outgrows its limit has its closest scores merged, and only then is a p-value not exact.
+outgrows its limit has its closest scores merged, and only then is a p-value not exact. Weight matrices, which
+come by the thousand, get their thresholds and lists from a kernel that works in the same way.
 """
 
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....core.errors import UnsupportedModel
+from ....engine.windows.tail_kernel import TIE, find_threshold, list_words
 from . import chains
 
-TIE = 1e-9  # bits: scores this close differ only by the order of their sums
 _HALF_LIMIT, _WHOLE_LIMIT = 4**10, 4**8
+_MATRIX_LIMIT, _ROUGH_MATRIX_LIMIT = 4**7, 4**4  # pooling costs less where there are no contexts to keep apart
 _MAX_WIDE_ORDER = 5
 _QUICK_WIDTH, _ROUGH_LIMIT, _ROUGH_ERROR = 15, 4**6, 0.25
 
@@ -64,6 +67,10 @@ class SortedScores:
     def first_reaching(self, scores: Floats) -> Integers:
         return np.searchsorted(self.scores, scores - TIE)
 
+    def ranks(self, scores: Floats) -> Integers:
+        """For scores that some word has. Pooling may have put even the best entry below such a score."""
+        return np.minimum(self.first_reaching(scores), len(self.scores) - 2)
+
     def p_values(self, scores: Floats) -> Floats:
         return np.minimum(self.tails[self.first_reaching(scores)], 1)
 
@@ -78,17 +85,43 @@ def _is_short(terms: chains.Tables) -> bool:
 
 def upper_scores(terms: chains.Tables, background: chains.Tables, floor: float) -> SortedScores:
     """One list of the words that score at least `floor`: quick to look many hits up in, but merged sooner."""
+    if not chains.order_of(terms):
+        limit = 4 ** len(terms) if _is_short(terms) else _MATRIX_LIMIT
+        words, count = _listed(np.array(terms), np.array(background), 0, len(terms), floor, limit)
+        return SortedScores(_Words(np.zeros(count, np.int64), *words[:, :count]))
     limit = _HALF_LIMIT if _is_short(terms) else _WHOLE_LIMIT * 4 ** min(chains.order_of(terms), 2)
     return SortedScores(_extended(0, terms, background, chains.order_of(terms), limit, floor))
 
 
 def threshold(terms: chains.Tables, background: chains.Tables, p_value: float, max_score: float) -> float:
     """A rough answer first, so that the words far below it need not be listed."""
+    if not chains.order_of(terms):
+        return _matrix_threshold(np.array(terms), np.array(background), p_value)
     if len(terms) > _QUICK_WIDTH:
         floor = min(Tail(terms, background, limit=_ROUGH_LIMIT).threshold(p_value), max_score) - _ROUGH_ERROR
         if (tail := Tail(terms, background, floor)).p_value(floor) > p_value * (1 + TIE):
             return tail.threshold(p_value)
     return Tail(terms, background).threshold(p_value)
+
+
+def _listed(terms: Floats, chances: Floats, first: int, last: int, floor: float, limit: int) -> tuple[Floats, int]:
+    work = np.empty((2, 2, limit + 1))
+    return work[0], list_words()(terms, chances, first, last, float(floor), work)
+
+
+def _matrix_threshold(terms: Floats, chances: Floats, p_value: float) -> float:
+    width, floors = len(terms), [-np.inf]
+    if width > 8:
+        words, count = _listed(terms, chances, 0, width, -np.inf, _ROUGH_MATRIX_LIMIT)
+        rough = words[0, min(words[1, :count].cumsum().searchsorted(p_value), count - 1)]
+        floors = [rough - _ROUGH_ERROR, rough - 10 * _ROUGH_ERROR, -np.inf]
+    limit = 4 ** ((width + 1) // 2) if width <= 20 else _MATRIX_LIMIT
+    for floor in floors:
+        left = _listed(terms, chances, 0, width // 2, floor, limit)
+        right = _listed(terms, chances, width // 2, width, floor, limit)
+        if not isnan(found := find_threshold()(*left, *right, floor, p_value)):
+            break
+    return float(found)
 
 
 class Tail:

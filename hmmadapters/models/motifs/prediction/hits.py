@@ -37,6 +37,8 @@ class Hits:
     is_reverse: NDArray[np.bool_]
     scores: Floats
     posteriors: Floats | None = None
+    p_values: Floats | None = None
+    q_values: Floats | None = None
 
     @staticmethod
     def joined(parts: Iterable["Hits"], motifs: Sequence[Motif]) -> "Hits":
@@ -63,12 +65,20 @@ class Hits:
     def strands(self) -> NDArray[np.str_]:
         return np.where(self.is_reverse, "-", "+")
 
+    @property
+    def record_names(self) -> NDArray[Any]:
+        return np.array(self.records, object)[self.record_indices]
+
+    def of_motifs(self, attribute: str) -> NDArray[Any]:
+        """For each hit, an attribute of its motif."""
+        return np.array([getattr(motif, attribute) for motif in self.motifs], object)[self.motif_indices]
+
     def to_frame(self) -> "DataFrame":
-        """A pandas data frame, with the fields of `Hit` as its columns."""
-        records = np.array(self.records, object)[self.record_indices]
-        motifs = np.array([motif.name for motif in self.motifs], object)[self.motif_indices]
-        columns = records, self.starts, self.ends, motifs, self.strands, self.scores, self.posteriors
-        return frame_of_columns({key: each for key, each in zip(Hit._fields, columns, strict=True) if each is not None})
+        """A pandas data frame: the fields of `Hit`, any p-values and q-values, and the factor's name."""
+        place = self.record_names, self.starts, self.ends, self.of_motifs("name"), self.strands
+        values = *place, self.scores, self.posteriors, self.p_values, self.q_values, self.of_motifs("factor")
+        columns = zip([*Hit._fields, "p_value", "q_value", "factor"], values, strict=True)
+        return frame_of_columns({name: column for name, column in columns if column is not None})
 
     def __len__(self) -> int:
         return len(self.starts)

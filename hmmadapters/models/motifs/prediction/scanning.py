@@ -1,6 +1,7 @@
 """Find every window of some DNA that reaches a threshold, for many motifs and on both strands."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from ..model.motif import Motif, as_motifs
 from ..model.p_values import TIE
 from .hits import Hits
 from .records import JoinedRecords, joined_records
+from .significance import Significance
 
 P_VALUE = 1e-4
 _BLOCK, _BLOCK_WINDOWS = 1 << 20, 1 << 24  # a block's bases, and its windows: all of them could be hits
@@ -40,6 +42,7 @@ def scan(
     p_value: float | None = None,
     background: Any = None,
     both_strands: bool = True,
+    q_values: bool = False,
     threads: int | None = None,
     progress: Progress = False,
 ) -> Hits:
@@ -52,10 +55,24 @@ def scan(
         min_relative: from 0, a motif's lowest score, to 1, its highest.
         p_value: for one window on one strand. Give at most one threshold; the default is a p-value of 1e-4.
         background: in place of each motif's own.
+        q_values: also give each hit's p-value and q-value.
     """
     chosen = as_motifs(motifs, background)
     limits = thresholds(chosen, min_score, min_relative, p_value)
-    return collected(scan_blocks(chosen, limits, joined_records(sequences), both_strands, threads), chosen, progress)
+    blocks = scan_blocks(chosen, limits, joined_records(sequences), both_strands, threads)
+    if not q_values:
+        return collected(blocks, chosen, progress)
+    significance = Significance(chosen, limits, both_strands)
+    hits = collected(counted(blocks, significance), chosen, progress)
+    significance.count_hits(hits.motif_indices, hits.scores)
+    p_values, rates = significance.values(hits.motif_indices, hits.scores)
+    return replace(hits, p_values=p_values, q_values=rates)
+
+
+def counted(blocks: Iterable[HitBlock], significance: Significance) -> Iterator[HitBlock]:
+    for block in blocks:
+        significance.count_windows(block.codes, block.n_bases)
+        yield block
 
 
 def collected(blocks: Iterable[HitBlock], motifs: Sequence[Motif], progress: Progress) -> Hits:
