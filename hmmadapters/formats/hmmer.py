@@ -1,16 +1,15 @@
 """HMMER3's text files of profiles, as its user's guide describes them. Versions b to f are read, and f is written."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from ..core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ..core.arrays import Floats, log
 from ..core.errors import InvalidFile, located
-from .fasta import first_line
-from .files import FilePath, reading
 
 _ALPHABETS = {"amino": PROTEIN, "DNA": DNA, "RNA": RNA}
 _STATISTICS = ("MSV", "VITERBI", "FORWARD")
@@ -36,18 +35,17 @@ class HmmerEntry(NamedTuple):
     node_notes: Mapping[str, tuple[str, ...]]
 
 
-def read_hmmer(path: FilePath) -> Iterator[HmmerEntry]:
-    with reading(path) as text:
-        lines = (line.strip() for line in text if line.strip() and not line.startswith("#"))
-        first: str | None = first_line(text).strip()
-        while first is not None:
-            if not first.startswith("HMMER3/") or first[7:8] not in _NODE_NOTES:
-                hint = "; `hmmconvert` makes one" if first.startswith("HMMER") else ""
-                raise InvalidFile(f"this is not a HMMER3 text profile: it starts with {first[:30]!r}{hint}")
-            header, symbols = _header(lines)
-            with located(f"profile {header.get('NAME', '')!r}"):
-                yield _entry(header, symbols, _NODE_NOTES[first[7]], lines)
-            first = next(lines, None)
+def parse_hmmer(text: TextIO, first: str) -> Iterator[HmmerEntry]:
+    """The profiles of an open file, whose first line has been read."""
+    lines = (line.strip() for line in text if line.strip() and not line.startswith("#"))
+    for line in chain([first.strip()], lines):
+        if not line.startswith("HMMER3/") or line[7:8] not in _NODE_NOTES:
+            hint = "; `hmmconvert` makes one" if line.startswith("HMMER") else ""
+            raise InvalidFile(f"this is not a HMMER3 text profile: it starts with {line[:30]!r}{hint}")
+        header, symbols = _header(lines)
+        with located(f"profile {header.get('NAME', '')!r}"):
+            entry = _entry(header, symbols, _NODE_NOTES[line[7]], text)
+        yield entry
 
 
 def _header(lines: Iterator[str]) -> tuple[dict[str, str], list[str]]:
@@ -62,51 +60,63 @@ def _header(lines: Iterator[str]) -> tuple[dict[str, str], list[str]]:
     raise InvalidFile(f"profile {header.get('NAME', '')!r} stops inside its header, so the file is truncated")
 
 
-def _entry(header: dict[str, str], symbols: list[str], tags: tuple[str, ...], lines: Iterator[str]) -> HmmerEntry:
+def _entry(header: dict[str, str], symbols: list[str], tags: tuple[str, ...], text: TextIO) -> HmmerEntry:
     if missing := [tag for tag in ("NAME", "LENG", "ALPH") if not header.get(tag)]:
         raise InvalidFile(f"the header has no {missing[0]} line")
     alphabet = {name.lower(): each for name, each in _ALPHABETS.items()}.get(header["ALPH"].lower())
     if alphabet is None or tuple(map(str.upper, symbols)) != alphabet.symbols:
         raise InvalidFile(f"the alphabet {header['ALPH']!r}, with {''.join(symbols)}, is not amino, DNA or RNA")
-    rows = _body(lines)[1:]
-    rows = rows[1:] if rows and rows[0][0] == "COMPO" else rows
-    size, n_nodes = len(alphabet), len(rows) // 3
-    if len(rows) % 3 != 2 or header["LENG"] != str(n_nodes) or not n_nodes:
-        raise InvalidFile(f"LENG is {header['LENG']}, but {len(rows)} lines follow, not two and then three a node")
-    for index, row in enumerate(rows):
-        node, expected = (index + 1) // 3, (size, 7, 1 + size + len(tags))[index % 3]
-        if len(row) != expected or (index % 3 == 2 and row[0] != str(node)):
-            raise InvalidFile(f"node {node} is damaged: its line {' '.join(row)[:30]!r} should have {expected} fields")
-    marked = (tag for tag in tags if header.get(tag, "").lower() == "yes")
+    lines = _body(text)[1:]
+    lines = lines[1:] if lines and lines[0].startswith("COMPO") else lines
+    size, n_nodes = len(alphabet), len(lines) // 3
+    if len(lines) % 3 != 2 or header["LENG"] != str(n_nodes) or not n_nodes:
+        raise InvalidFile(f"LENG is {header['LENG']}, but {len(lines)} lines follow, not two and then three a node")
+    try:
+        emissions, *marks = zip(*(line.rsplit(None, len(tags)) for line in lines[2::3]), strict=True)
+        matches, transitions = _costs_in(emissions, 1 + size), _costs_in(lines[1::3], 7)
+        kinds: dict[str, int] = {}  # most insert states are alike
+        kind_of_node = [kinds.setdefault(line, len(kinds)) for line in lines[0::3]]
+        inserts = _costs_in(list(kinds), size)[kind_of_node]
+        if (matches[:, 0] != np.arange(1, n_nodes + 1)).any():
+            raise ValueError("the nodes are out of order")
+    except ValueError as error:
+        raise InvalidFile(_damage(lines, size, len(tags)) or f"a probability is damaged ({error})") from None
     return HmmerEntry(
         header["NAME"],
         alphabet,
-        _probabilities([row[1 : size + 1] for row in rows[2::3]]),
-        _probabilities(rows[0::3]),
-        _probabilities(rows[1::3]),
+        np.exp(-matches[:, 1:]),
+        np.exp(-inserts),
+        np.exp(-transitions),
         _statistics(header),
         {tag: header[tag] for tag in _NOTES if tag in header},
-        {tag: tuple(row[1 + size + tags.index(tag)] for row in rows[2::3]) for tag in marked},
+        {tag: column for tag, column in zip(tags, marks, strict=True) if header.get(tag, "").lower() == "yes"},
     )
 
 
-def _body(lines: Iterator[str]) -> list[list[str]]:
-    rows: list[list[str]] = []
-    for line in lines:
+def _body(text: TextIO) -> list[str]:
+    lines: list[str] = []
+    for line in map(str.strip, text):
         if line == "//":
-            return rows
-        rows.append(line.split())
+            return lines
+        if line and line[0] != "#":
+            lines.append(line)
     raise InvalidFile("it has no // at its end, so the file is truncated")
 
 
-def _probabilities(rows: list[list[str]]) -> Floats:
-    try:
-        costs = np.array([row if "*" not in row else ["inf" if w == "*" else w for w in row] for row in rows], float)
-    except ValueError as error:
-        raise InvalidFile(f"a probability is damaged ({error})") from None
-    if not (costs >= 0).all():
-        raise InvalidFile(f"{costs[~(costs >= 0)][0]} is not minus the log of a probability")
-    return np.exp(-costs)
+def _costs_in(lines: Sequence[str], width: int) -> Floats:
+    """Minus the logs of probabilities, with * for that of 0."""
+    costs = np.loadtxt([line.replace("*", "inf") for line in lines], comments=None, ndmin=2)
+    if costs.shape[1] != width or not (costs >= 0).all():
+        raise ValueError(f"{costs.min()} is not minus the log of a probability")
+    return costs
+
+
+def _damage(lines: list[str], size: int, n_marks: int) -> str | None:
+    for index, line in enumerate(lines):
+        node, expected = (index + 1) // 3, (size, 7, 1 + size + n_marks)[index % 3]
+        if len(fields := line.split()) != expected or (index % 3 == 2 and fields[0] != str(node)):
+            return f"node {node} is damaged: its line {line[:30]!r} should have {expected} fields"
+    return None
 
 
 def _statistics(header: dict[str, str]) -> tuple[tuple[float, float], ...] | None:

@@ -49,6 +49,28 @@ def test_the_report_and_the_table_are_two_outputs():
     assert [hsp.hit_start - hsp.query_start for hsp in described] == [20, 70]
 
 
+@pytest.mark.parametrize(
+    ("line", "layout", "sides"),
+    [
+        ("search kin.hmm db.fa --incT 30 --max", "hmmsearch3", ("kin", "x")),
+        ("search query.fa db.fa -N 2 --cpu 0 --popen 0.03 --hmmout last.hmm", "phmmer3", ("q", "x")),
+        ("scan kin.hmm db.fa --architecture -Z 5", "hmmscan3", ("x", "kin")),
+    ],
+)
+def test_biopython_parses_every_output(line, layout, sides):
+    Path("query.fa").write_text(f">q\n{MEMBERS[6]}\n")
+    run(f"{line} -E 0.01 -o report --tblout t --domtblout d -A hits.sto")
+    layouts = {"t": "hmmer3-tab", "d": f"{layout}-domtab", "report": "hmmer3-text"}
+    (listed,), (domains,), (described,) = (SearchIO.read(*each) for each in layouts.items())
+    assert (listed.query_id, listed.id) == (described.query_id, described.id) == sides
+    assert [(hsp.hit_range, hsp.query_range) for hsp in domains] == [
+        (hsp.hit_range, hsp.query_range) for hsp in described
+    ]
+    shown = [str((hsp.query if sides[0] == "x" else hsp.hit).seq) for hsp in described if hsp.is_included]
+    assert shown == list(read_alignment("hits.sto").sequences().values())
+    assert len(shown) == 2 and shown[0] in MEMBERS[6] and shown[1] in MEMBERS[7]
+
+
 def test_learn_align_and_show():
     run("learn kin.afa -o learnt.hmm")
     run("learn kin.afa --start learnt.hmm -o refined.hmm")
@@ -85,6 +107,9 @@ def test_validate_exits_with_one_for_a_fault():
         (">a\nACGUUGCAUGCAUUGCAACGUUGCAUGCAUUGCA\n", "align kin.hmm bad -o out", "bad: these sequences are DNA or RNA"),
         (">a\nVGA\n>b\nV1A\n", "search kin.hmm bad -o out", "bad: record 'b': '1' at position 1"),
         (">a\nVGA\n", "search kin.hmm bad -o bad", "is an input"),
+        (">a\nVGA\n>b\n", "search bad db.fa -o out", "bad: record 'b' is empty"),
+        (">a\nVGA\n", "search kin.hmm bad --cut_ga -o out", "'kin' has no GA cutoff"),
+        (">a\nVGA\n", "scan kin.hmm bad -N 2 -o out", "--iterations is for"),
     ],
 )
 def test_bad_input_gets_its_cause_and_no_output(text, line, cause):

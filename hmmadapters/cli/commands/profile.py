@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ...core.errors import InputError, located
-from ..options import Output, Plot, Scheduler, Threads
+from .. import profile_search
+from ..options import Output, Plot, Threads
 
 if TYPE_CHECKING:
     from ...models.profile import Profile
@@ -86,44 +87,8 @@ def learn(
     profiles.write(learnt, output)
 
 
-@profile.command()
-def search(
-    hmm: Hmm,
-    fasta: Sequences,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="The report to read; - is standard output.")
-    ] = None,
-    tblout: Annotated[str | None, typer.Option(metavar="FILE", help="The table of hits.")] = None,
-    domtblout: Annotated[str | None, typer.Option(metavar="FILE", help="The table of domains.")] = None,
-    max_e_value: Annotated[float, typer.Option("--max-e-value", "-E", help="Report hits up to this.")] = 10.0,
-    cutoff: Annotated[str | None, typer.Option(metavar="GA|TC|NC", help="Report by the profiles' cutoffs.")] = None,
-    size: Annotated[float | None, typer.Option("-Z", help="For E-values: proteins, or megabases of DNA.")] = None,
-    trials: Annotated[float | None, typer.Option(help="What P-values are multiplied by.")] = None,
-    glocal: Glocal = False,
-    filters: Annotated[bool, typer.Option(help="Rule out most targets cheaply.")] = True,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Search sequences with each profile, and DNA on both strands. With no output named, the table is printed."""
-    from ...core.alphabets import PROTEIN
-    from ...formats.files import check_distinct, writing
-    from ...inference.cluster.workers import connected
-    from ...models import profile as profiles
-    from ..messages import showing_progress
-
-    tblout = "-" if output is tblout is domtblout is None else tblout
-    check_distinct(inputs=[hmm, fasta], outputs=[output, tblout, domtblout])
-    queries = profiles.read(hmm)
-    options: Any = {"max_e_value": max_e_value, "cutoff": cutoff, "n_trials": trials, "filters": filters}
-    if size is not None:
-        options["n_trials" if queries[0].alphabet == PROTEIN else "megabases"] = size
-    with connected(scheduler) as executor, showing_progress() as progress:
-        options |= {"mode": _mode(glocal), "threads": threads, "executor": executor, "progress": progress}
-        hits = profiles.search(queries, Path(fasta), **options)
-    for path, lines in ((output, profiles.report), (tblout, profiles.target_table), (domtblout, profiles.domain_table)):
-        if path is not None:
-            with writing(path) as text:
-                text.writelines(lines(hits, queries))
+profile.command("search", help=profile_search.SEARCH_HELP)(profile_search.search)
+profile.command("scan", help=profile_search.SCAN_HELP)(profile_search.search)
 
 
 @profile.command()

@@ -56,7 +56,7 @@ def from_scores(
         eta: by default the one value that gives back the scores, which is far too large for a random model.
             Any other adds a constant for each letter, and changes neither alignments nor posteriors.
     """
-    alphabet, scores = _read_matrix(matrix, alphabet)
+    alphabet, scores = read_matrix(matrix, alphabet)
     if background is None:
         background = protein().background if alphabet == PROTEIN else np.full(len(alphabet), 1 / len(alphabet))
     background, tau = checked_background(background, alphabet), checked_probability(tau, "tau")
@@ -66,7 +66,7 @@ def from_scores(
     if scale is None:
         if min(gap_open, gap_extend) < 0:
             raise InvalidModel(f"gap costs are subtracted, so give them as positive, not {gap_open} and {gap_extend}")
-        scale = _natural_scale(scores, chance)
+        scale = natural_scale(scores, chance)
     elif not 0 < scale < math.inf:
         raise InvalidModel(f"scale must be positive, not {scale}")
     with np.errstate(over="ignore"):
@@ -96,7 +96,7 @@ def _threshold(is_beyond: Callable[[float], bool], high: float) -> float:
     return low
 
 
-def _natural_scale(scores: Floats, chance: Floats) -> float:
+def natural_scale(scores: Floats, chance: Floats) -> float:
     """The lambda of Karlin and Altschul (1990)."""
     if scores.max() <= 0 or (chance * scores).sum() >= 0:
         raise InvalidModel("these are not log-odds scores, which average under 0 with some above it; give a scale")
@@ -104,7 +104,7 @@ def _natural_scale(scores: Floats, chance: Floats) -> float:
     return _threshold(lambda scale: (chance * np.exp(scale * scores)).sum() > 1, high)
 
 
-def _read_matrix(matrix: Any, alphabet: Any) -> tuple[Alphabet, Floats]:
+def read_matrix(matrix: Any, alphabet: Any) -> tuple[Alphabet, Floats]:
     if isinstance(matrix, str):
         from Bio.Align import substitution_matrices
 

@@ -6,7 +6,8 @@ from .building import build
 from .files import read, write
 from .hits import Domain, Hit, Hits, Thresholds
 from .model import Profile
-from .prediction import search
+from .prediction import scan, search
+from .queries import from_sequences, hit_alignment
 from .reports import domain_table, report, target_table
 from .targets import Targets
 from .training import learn, refine
@@ -22,12 +23,15 @@ __all__ = [
     "align",
     "build",
     "domain_table",
+    "from_sequences",
+    "hit_alignment",
     "learn",
     "read",
     "read_alignment",
     "read_alignments",
     "refine",
     "report",
+    "scan",
     "search",
     "target_table",
     "write",

@@ -1,14 +1,16 @@
 """Profiles to and from HMMER3's text files."""
 
 from collections.abc import Iterable
+from typing import TextIO
 
 import numpy as np
 
 from ...core.alphabets import PROTEIN
 from ...core.arrays import Floats
 from ...core.errors import InvalidFile, located
-from ...formats.files import FilePath, display_name, writing
-from ...formats.hmmer import HmmerEntry, hmmer_lines, read_hmmer
+from ...formats.fasta import Record, first_line, parse_fasta
+from ...formats.files import FilePath, reading, writing
+from ...formats.hmmer import HmmerEntry, hmmer_lines, parse_hmmer
 from .calibration import Calibration, Tail
 from .model import GROUPS, Profile
 from .windows import longest_hit
@@ -18,9 +20,21 @@ _ROUNDING = 1e-3
 
 def read(path: FilePath) -> list[Profile]:
     """Every profile of a file, compressed or not."""
+    with reading(path) as text:
+        return _parsed(text, first_line(text))
+
+
+def read_queries(path: FilePath) -> list[Profile] | list[Record]:
+    """The profiles of a HMMER3 file, or the sequences of a FASTA file."""
+    with reading(path) as text:
+        first = first_line(text)
+        return list(parse_fasta(text, first, unique=False)) if first.lstrip()[0] == ">" else _parsed(text, first)
+
+
+def _parsed(text: TextIO, first: str) -> list[Profile]:
     profiles = []
-    for entry in read_hmmer(path):
-        with located(f"{display_name(path)}: profile {entry.name!r}"):
+    for entry in parse_hmmer(text, first):
+        with located(f"profile {entry.name!r}"):
             profiles.append(_profile(entry))
     return profiles
 

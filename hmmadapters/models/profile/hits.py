@@ -3,10 +3,11 @@
 Scores are bits. Positions and nodes are counted from 0, and ends are exclusive.
 """
 
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from ...core.alphabets import PROTEIN
 from ...core.errors import InputError
@@ -28,6 +29,8 @@ class Domain(NamedTuple):
     bias: float  # what was taken off that score for composition
     accuracy: float  # the mean posterior probability of the alignment's residues, over the envelope
     p_value: float
+    residues: str = ""  # its alignment: matches in upper case, inserts in lower case, and "-" for a deleted node
+    confidence: str = ""  # for each of those, its posterior probability in tenths, as in `align`
     is_included: bool = False  # whether it is significant, and not only worth reporting
 
 
@@ -49,7 +52,9 @@ class Hit(NamedTuple):
     profile_index: int = 0  # these tell apart profiles, and targets, that share a name
     target_index: int = 0
     profile_accession: str = ""
+    profile_description: str = ""
     profile_length: int = 0
+    is_scan: bool = False  # whether the sequence was the query, and the profiles were searched
     n_trials: float = 1.0  # the size of the search
     n_domain_trials: float = 1.0  # for a domain's conditional E-value: the number of hits that its query has
     below_cutoff: tuple[Domain, ...] = ()  # the domains that are too weak to report
@@ -67,9 +72,17 @@ class Hit(NamedTuple):
 
 
 class Hits(Rows[Hit]):
-    """A list of hits. `to_frame()` has a row for each."""
+    """A list of hits. `to_frame()` has a row for each.
+
+    Attributes:
+        profiles: those that `profile_index` counts. After iterations, each is that of its query's last round.
+    """
 
     columns = "profile", "target", "description", "target_length", "strand", "score", "bias", "e_value", "is_included"
+
+    def __init__(self, hits: Iterable[Hit] = (), profiles: Sequence[Profile] = ()) -> None:
+        super().__init__(hits)
+        self.profiles = list(profiles)
 
 
 class _Threshold(NamedTuple):
@@ -82,50 +95,80 @@ class _Threshold(NamedTuple):
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Which hits and domains are reported, and which of those are included as significant. The defaults are HMMER's.
+    """Which hits and domains are reported, and which of those are included as significant, as in HMMER.
+
+    A score, where given, replaces the E-value beside it. A domain is judged by its conditional E-value.
 
     Attributes:
-        max_e_value: hits are reported up to this.
-        cutoff: "GA", "TC" or "NC" replaces every threshold by those scores of each profile, as Pfam sets them.
-        n_trials: what P-values are multiplied by. By default it is the number of proteins; for DNA, the number of
-            the longest matches that fit into both strands.
+        max_e_value: to report a hit, with `min_score`. HMMER's -E and -T.
+        max_domain_e_value: to report a domain, with `min_domain_score`. HMMER's --domE and --domT.
+        include_e_value: to include a hit, with `include_score`. HMMER's --incE and --incT.
+        include_domain_e_value: to include a domain, with `include_domain_score`. HMMER's --incdomE and --incdomT.
+        cutoff: "GA", "TC" or "NC" replaces all of those by the scores of each profile, as Pfam sets them.
+        n_trials: what P-values are multiplied by. By default it is the number of proteins that are searched, or of
+            profiles that are scanned. DNA counts the longest matches that fit into both strands.
+        n_domain_trials: the same for conditional E-values. By default it is the number of the query's hits.
     """
 
     max_e_value: float = 10.0
+    min_score: float | None = None
+    max_domain_e_value: float = 10.0
+    min_domain_score: float | None = None
+    include_e_value: float = 0.01
+    include_score: float | None = None
+    include_domain_e_value: float = 0.01
+    include_domain_score: float | None = None
     cutoff: str | None = None
     n_trials: float | None = None
+    n_domain_trials: float | None = None
 
     def __post_init__(self) -> None:
-        if not self.max_e_value > 0 or not (self.n_trials is None or 0 < self.n_trials < np.inf):
-            raise InputError("the largest E-value and the number of trials must be above 0")
+        sizes = self.n_trials, self.n_domain_trials
+        if not all(each.e_value > 0 for each in self._own) or not all(n is None or 0 < n < math.inf for n in sizes):
+            raise InputError("E-values and numbers of trials must be above 0")
+        scores = [each.score for each in self._own if each.score is not None]
+        if any(map(math.isnan, scores)):
+            raise InputError("a threshold on scores must be a number")
         if self.cutoff is not None and self.cutoff.upper() not in CUTOFFS:
             raise InputError(f"the cutoff must be GA, TC or NC, not {self.cutoff!r}")
+        if self.cutoff is not None and scores:
+            raise InputError("a cutoff sets every threshold, so give no score beside it")
+
+    @cached_property
+    def _own(self) -> list[_Threshold]:
+        return [
+            _Threshold(self.max_e_value, self.min_score),
+            _Threshold(self.max_domain_e_value, self.min_domain_score),
+            _Threshold(self.include_e_value, self.include_score),
+            _Threshold(self.include_domain_e_value, self.include_domain_score),
+        ]
 
     def of(self, profile: Profile) -> list[_Threshold]:
         """To report a hit and a domain, and to include them."""
         if self.cutoff is None:
-            return [_Threshold(each, None) for each in (self.max_e_value, 10.0, 0.01, 0.01)]
+            return self._own
         if (scores := cutoff_scores(profile.notes.get(self.cutoff.upper(), ""))) is None:
             raise InputError(f"profile {profile.name!r} has no {self.cutoff.upper()} cutoff")
-        return [_Threshold(np.inf, score) for score in scores * 2]
+        return [_Threshold(math.inf, score) for score in scores * 2]
 
-    def reported(self, hits: list[Hit], profiles: list[Profile], n_trials: float) -> list[Hit]:
-        """Those of one query's hits that pass, best first."""
-        n_trials = self.n_trials or n_trials
-        limits = {index: self.of(profiles[index]) for index in {hit.profile_index for hit in hits}}
-        hits = [hit for hit in hits if limits[hit.profile_index][0].admits(hit, n_trials)]
-        marked = []
-        for hit in sorted(hits, key=lambda hit: (hit.p_value, -hit.score)):
-            profile, (_, reports, includes_hit, includes) = profiles[hit.profile_index], limits[hit.profile_index]
-            is_included, is_whole = (
-                includes_hit.admits(hit, n_trials),
-                profile.alphabet != PROTEIN,
-            )  # DNA has no domains
-            domains, weak = [], []
+    def reported(
+        self, hits: Iterable[Hit], profiles: Sequence[Profile], trials: Callable[[Hit], float], is_scan: bool = False
+    ) -> list[Hit]:
+        """Those of one query's hits that pass, best first. `trials` gives the default size of the search."""
+        passed = []
+        for hit in hits:
+            limits, n_trials = self.of(profiles[hit.profile_index]), self.n_trials or trials(hit)
+            if limits[0].admits(hit, n_trials):
+                passed.append((hit, n_trials, limits))
+        passed.sort(key=lambda each: (each[0].p_value * each[1], -each[0].score))
+        n_domain_trials, marked = self.n_domain_trials or len(passed), []
+        for hit, n_trials, (_, reports, includes_hit, includes) in passed:
+            profile, is_included = profiles[hit.profile_index], includes_hit.admits(hit, n_trials)
+            is_whole, domains, weak = profile.alphabet != PROTEIN, [], []  # in DNA a hit is one domain
             for domain in hit.domains:
-                if is_whole or reports.admits(domain, len(hits)):
-                    is_sure = is_included and (is_whole or includes.admits(domain, len(hits)))
-                    domains.append(domain._replace(is_included=is_sure))
+                if is_whole or reports.admits(domain, n_domain_trials):
+                    is_sure = is_included and (is_whole or includes.admits(domain, n_domain_trials))
+                    domains.append(domain._replace(is_included=True) if is_sure else domain)
                 else:
                     weak.append(domain)
             marked.append(
@@ -133,9 +176,11 @@ class Thresholds:
                     domains=tuple(domains),
                     below_cutoff=tuple(weak),
                     profile_accession=profile.notes.get("ACC", ""),
+                    profile_description=profile.notes.get("DESC", ""),
                     profile_length=len(profile),
+                    is_scan=is_scan,
                     n_trials=n_trials,
-                    n_domain_trials=len(hits),
+                    n_domain_trials=n_domain_trials,
                     is_included=is_included,
                 )
             )

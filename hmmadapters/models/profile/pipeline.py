@@ -1,6 +1,6 @@
 """Compare every profile with every target: stream the targets past them, on threads or on other machines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, product
@@ -15,8 +15,9 @@ from ...engine.parallel import map_in_order
 from ...engine.profile.forward import spans_of
 from ...inference.cluster.workers import Parcel, Workers
 from .filters import survivors
-from .hits import Hit
+from .hits import Hit, Thresholds
 from .model import Profile
+from .modes import check_mode
 from .scoring import score_spans
 from .targets import Targets, batches
 from .windows import longest_hit, pieces_of, search_piece, without_repeats
@@ -25,7 +26,7 @@ _PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and 
 
 
 class Compared(NamedTuple):
-    hits: list[list[Hit]]  # of each profile: all that passed the filters
+    hits: dict[int, list[Hit]]  # of each profile: all that passed the filters
     n_targets: int
     n_residues: int
 
@@ -37,6 +38,7 @@ class _Query:
     longest: int  # for nucleotides, the length of the longest match
     mode: str
     use_filters: bool
+    lowest: float | None  # the score that a hit needs, if that is known
 
     def run(self, part: Any) -> list[Hit]:
         with located(f"profile {self.profile.name!r}"):
@@ -46,50 +48,53 @@ class _Query:
 
     def _protein_hits(self, part: Targets) -> list[Hit]:
         bounds, hits = part.bounds, []
-        chosen = survivors(self.profile, part.codes, bounds) if self.use_filters else np.diff(bounds).nonzero()[0]
+        chosen = survivors(self.profile, part, self.lowest) if self.use_filters else np.diff(bounds).nonzero()[0]
         if not len(chosen):
             return []
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
-        for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0]):
+        for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0], part.letters):
             index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
             about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
             hits.append(Hit(*about, *scored[1:], profile_index=self.index, target_index=part.first + index))
         return hits
 
 
-def compare(
-    profiles: list[Profile], targets: Any, mode: str, filters: bool, threads: int | None, executor: Any, report: Report
-) -> Compared:
-    """The profiles share an alphabet."""
-    alphabet = profiles[0].alphabet
-    queries = [
-        _Query(
-            each if each.calibration else each.calibrated(),
-            index,
-            0 if alphabet == PROTEIN else longest_hit(each),
-            mode,
-            filters,
-        )
-        for index, each in enumerate(profiles)
-    ]
-    n_targets = n_residues = n_parts = 0
+@dataclass(frozen=True)
+class Pipeline:
+    thresholds: Thresholds
+    mode: str
+    use_filters: bool
+    threads: int | None
+    executor: Any
+    report: Report
 
-    def parts() -> Iterator[Any]:
-        nonlocal n_targets, n_residues, n_parts
-        longest = max(query.longest for query in queries)
-        for batch in batches(targets, alphabet):
-            n_targets, n_residues = n_targets + len(batch), n_residues + len(batch.codes)
-            for part in pieces_of(batch, longest) if longest else [batch]:
-                n_parts += 1
-                yield part
+    def compare(self, profiles: Mapping[int, Profile], targets: Any) -> Compared:
+        """The profiles, by their `profile_index`, share an alphabet."""
+        check_mode(self.mode)
+        queries = [self._query(index, profile) for index, profile in profiles.items()]
+        longest, n_targets, n_residues, n_parts = max(query.longest for query in queries), 0, 0, 0
 
-    found: list[list[Hit]] = [[] for _ in queries]
-    for index, hits in enumerate(_results(queries, parts(), threads, executor)):
-        found[index % len(queries)] += hits
-        report("Searching", index + 1, n_parts * len(queries))  # the total grows as a file is read
-    if alphabet != PROTEIN:
-        found = [list(without_repeats(hits)) for hits in found]
-    return Compared(found, n_targets, n_residues)
+        def parts() -> Iterator[Any]:
+            nonlocal n_targets, n_residues, n_parts
+            for batch in batches(targets, queries[0].profile.alphabet):
+                n_targets, n_residues = n_targets + len(batch), n_residues + len(batch.codes)
+                for part in pieces_of(batch, longest) if longest else [batch]:
+                    n_parts += 1
+                    yield part
+
+        found: dict[int, list[Hit]] = {index: [] for index in profiles}
+        for done, hits in enumerate(_results(queries, parts(), self.threads, self.executor)):
+            found[queries[done % len(queries)].index] += hits
+            self.report("Searching", done + 1, n_parts * len(queries))  # the total grows as a file is read
+        if longest:
+            found = {index: list(without_repeats(hits)) for index, hits in found.items()}
+        return Compared(found, n_targets, n_residues)
+
+    def _query(self, index: int, profile: Profile) -> _Query:
+        lowest = self.thresholds.of(profile)[0].score
+        longest = 0 if profile.alphabet == PROTEIN else longest_hit(profile)
+        profile = profile if profile.calibration else profile.calibrated()
+        return _Query(profile, index, longest, self.mode, self.use_filters, lowest if self.mode == "local" else None)
 
 
 def _results(

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.alphabets import Alphabet
+from ...core.arrays import Floats, Integers, bounds_of
 from ...engine.parallel import stop_if_abandoned
 from ...engine.profile.forward import reweighted_totals
 from ...engine.profile.nodes import Nodes
 from ...engine.profile.posteriors import Aligned, align_hits
+from .aligning import a2m_rows
 from .background import BIT, frequencies, length_log_probability, meanings
 from .calibration import GLOCAL_BOUND, Tail
 from .envelopes import Envelopes, Survey, find_envelopes
@@ -41,17 +43,33 @@ class Scored(NamedTuple):
 
 
 def score_spans(
-    profile: Profile, mode: str, codes: Integers, spans: Integers, origins: Integers, window: int | None = None
+    profile: Profile,
+    mode: str,
+    codes: Integers,
+    spans: Integers,
+    origins: Integers,
+    letters: bytes | None,
+    window: int | None = None,
 ) -> Iterator[Scored]:
-    """Positions count from each span's `origins`. A domain scores as alone in its span or, for DNA, in a `window`."""
+    """Positions count from each span's `origins`. A domain scores as alone in its span or, for DNA, in a `window`.
+
+    Alignments are spelled with the `letters` of the codes, if they are known.
+    """
     groups = (spans[:, 1] - spans[:, 0]).cumsum() // _RESIDUES_AT_ONCE
     for first, last in pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(spans)]):
         stop_if_abandoned()
-        yield from _score_group(profile, mode, codes, spans[first:last], origins[first:last], window, first)
+        yield from _score_group(profile, mode, codes, spans[first:last], origins[first:last], letters, window, first)
 
 
 def _score_group(
-    profile: Profile, mode: str, codes: Integers, spans: Integers, origins: Integers, window: int | None, first: int
+    profile: Profile,
+    mode: str,
+    codes: Integers,
+    spans: Integers,
+    origins: Integers,
+    letters: bytes | None,
+    window: int | None,
+    first: int,
 ) -> list[Scored]:
     assert profile.calibration is not None
     nodes, tail = profile.nodes(mode), profile.calibration.forward if mode == "local" else GLOCAL_BOUND
@@ -63,7 +81,8 @@ def _score_group(
     lengths = spans[owners, 2] if window is None else np.maximum(sizes, window)
     alone = np.column_stack([starts, starts + sizes, lengths])
     aligned = align_hits(nodes, codes, alone, known_single=True)
-    counts, is_alone = code_counts(codes, envelopes, len(nodes.odds)), np.isnan(corrections)
+    places = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)  # of the envelopes' residues
+    counts, is_alone = _code_counts(codes[places], sizes, len(nodes.odds)), np.isnan(corrections)
     corrections[is_alone] = second_null(excess, aligned.usage, counts)[is_alone]
     survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
     if window is None:
@@ -73,12 +92,15 @@ def _score_group(
     begin, end, first_node, end_node, accuracy = extents(aligned, sizes)
     starts = starts - origins[owners]
     columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
-    domains = list(map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits)))))
+    spelled = np.frombuffer(letters, np.uint8)[places] if letters else _letters_of(profile.alphabet)[codes[places]]
+    rows, digits = a2m_rows(spelled, bounds_of(sizes), aligned.paths, aligned.confidence, len(nodes), trim=True)
+    texts = [row.strip("-") for row in rows], [row.strip(".") for row in digits]
+    domains = list(map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits))), *texts))
     bounds = owners.searchsorted(np.arange(len(spans) + 1)).tolist()
     groups = (tuple(each for each in domains[a:b] if each.score > -np.inf) for a, b in pairwise(bounds))
     overall = (column.tolist() for column in _overall(spans[:, 2], envelopes, survey, aligned.totals, tail))
-    rows = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in survey[2:])
-    return [scored for scored in map(Scored, *rows) if scored.domains]
+    fields = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in survey[2:])
+    return [scored for scored in map(Scored, *fields) if scored.domains]
 
 
 def _overall(lengths: Integers, envelopes: Envelopes, survey: Survey, totals: Floats, tail: Tail) -> tuple[Floats, ...]:
@@ -114,12 +136,16 @@ def _corrected_dna(
     return (own + rest) / BIT, np.subtract(totals, own, out=np.zeros(len(own)), where=own > -np.inf) / BIT
 
 
-def code_counts(codes: Integers, envelopes: Envelopes, n_codes: int) -> Floats:
+def _code_counts(codes: Integers, sizes: Integers, n_codes: int) -> Floats:
     """(envelopes, codes)."""
-    sizes = envelopes.sizes
-    places = np.arange(sizes.sum()) + (envelopes.starts - sizes.cumsum() + sizes).repeat(sizes)
-    keys = np.arange(0, len(sizes) * n_codes, n_codes).repeat(sizes) + codes[places]
+    keys = np.arange(0, len(sizes) * n_codes, n_codes).repeat(sizes) + codes
     return np.bincount(keys, minlength=len(sizes) * n_codes).reshape(-1, n_codes).astype(float)
+
+
+def _letters_of(nucleotides: Alphabet) -> Integers:
+    """By code."""
+    letters = ("".join(nucleotides.symbols) + "NRYSWKMBDHV").encode()
+    return np.frombuffer(letters, np.uint8)[nucleotides.encode(letters).argsort()]
 
 
 def second_null(excess: Floats, usage: Floats, counts: Floats) -> Floats:

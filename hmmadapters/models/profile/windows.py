@@ -81,7 +81,7 @@ def search_piece(profile: Profile, index: int, longest: int, piece: Piece, mode:
     codes = np.frombuffer(forward + forward[::-1].translate(_COMPLEMENTS), np.uint8)
     bounds = np.append(targets.bounds, len(codes) - targets.bounds[-2::-1])
     spans, records = _windows(profile, longest, codes, bounds, use_filters)
-    for scored in score_spans(profile, mode, codes, spans, bounds[records], longest):
+    for scored in score_spans(profile, mode, codes, spans, bounds[records], None, longest):
         record = int(records[scored.span])
         strand, record = ("+", record) if record < len(targets) else ("-", 2 * len(targets) - 1 - record)
         about = targets.names[record], targets.descriptions[record], int(piece.lengths[record]), strand

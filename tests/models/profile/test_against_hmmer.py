@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.profile import build, domain_table, read, search, target_table, write
+from hmmadapters.models.profile import build, domain_table, from_sequences, read, scan, search, target_table, write
 from tests.data import data_file
 from tests.models.profile.cases import FOUR_ROWS, family, member, noise
 
@@ -70,6 +70,26 @@ def test_our_tables_are_hmmers(tmp_path, lowest_domain):
     for table, layout in ((target_table, "targets"), (domain_table, "domains")):
         theirs.write(file := io.BytesIO(), format=layout)
         assert_alike(fields(table(ours, [profile])), fields(file.getvalue().decode().splitlines()))
+
+
+def test_a_single_sequence_gets_the_profile_of_phmmer():
+    amino, text = pyhmmer.easel.Alphabet.amino(), noise(60)
+    query = pyhmmer.easel.TextSequence(name="q", sequence=text).digitize(amino)
+    hmm = pyhmmer.plan7.Builder(amino).build(query, pyhmmer.plan7.Background(amino))[0]
+    (profile,) = from_sequences(text)
+    assert profile.matches == pytest.approx(np.array(hmm.match_emissions)[1:], abs=1e-4)
+    assert profile.transitions == pytest.approx(np.array(hmm.transition_probabilities), abs=1e-6)
+
+
+def test_our_scan_tables_are_hmmscans(tmp_path):
+    profiles = [family(40, seed) for seed in (10, 11, 12)]
+    hmms = [in_hmmer(profile, tmp_path) for profile in profiles]
+    text = member(profiles[0]) + noise(30) + member(profiles[2])[5:]
+    query = pyhmmer.easel.TextSequence(name="sequence", sequence=text).digitize(hmms[0].alphabet)
+    (theirs,), ours = pyhmmer.hmmscan([query], hmms, cpus=1), scan(profiles, text)
+    for table, layout in ((target_table, "targets"), (domain_table, "domains")):
+        theirs.write(file := io.BytesIO(), format=layout)
+        assert_alike(fields(table(ours, ours.profiles)), fields(file.getvalue().decode().splitlines()))
 
 
 def test_nhmmer_finds_the_same_place_with_our_file(tmp_path):

@@ -6,7 +6,19 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.models.profile import Profile, Targets, align, domain_table, envelopes, read, search, windows, write
+from hmmadapters.models.profile import (
+    Profile,
+    Targets,
+    align,
+    domain_table,
+    envelopes,
+    hit_alignment,
+    read,
+    scan,
+    search,
+    windows,
+    write,
+)
 from tests.models.profile.cases import family, member, noise
 
 PROFILE, REPEAT = family(40), family(60, 1, ha.DNA)
@@ -142,3 +154,54 @@ def test_targets_of_the_wrong_kind_are_refused():
 def test_what_is_no_sequence_is_refused(targets, cause):
     with pytest.raises(ha.InvalidSequence, match=cause):
         search(PROFILE, targets)
+
+
+def summary(hits):
+    return {hit.target: (hit.is_included, [domain.is_included for domain in hit.domains]) for hit in hits}
+
+
+def test_scores_replace_e_values_in_each_threshold():
+    tandem, one, half = search(PROFILE, TARGETS)
+    low, middle, high = sorted(domain.score for domain in tandem.domains)
+    assert [hit.target for hit in search(PROFILE, TARGETS, min_score=half.score + 0.01)] == ["tandem", "one"]
+    (hit,) = search(PROFILE, TARGETS, min_score=one.score + 1, min_domain_score=middle, include_domain_score=high)
+    assert sorted((domain.score, domain.is_included) for domain in hit.domains) == [(middle, False), (high, True)]
+    assert [domain.score for domain in hit.below_cutoff] == [low]
+    assert summary(search(PROFILE, TARGETS, include_e_value=one.e_value))["half"] == (False, [False])
+    with pytest.raises(ha.InputError, match="give no score beside it"):
+        search(PROFILE, TARGETS, cutoff="GA", min_score=3)
+
+
+def test_the_alignment_of_hits_has_their_residues_at_their_nodes():
+    text = PROFILE.consensus
+    targets = {"t": noise(9) + text[3:12] + "www" + text[12:25] + text[28:] + noise(9, 1), "u": "U" + text[1:]}
+    rows = hit_alignment(search(PROFILE, targets)).rows
+    assert rows["t/10-46"] == f"---{text[3:12]}www{text[12:25]}---{text[28:]}"
+    reverse = hit_alignment(search(REPEAT, {"r": reverse_complement(REPEAT.consensus.upper())}))
+    assert reverse.rows == {"r/60-1": REPEAT.consensus.upper()}
+
+
+def test_iterations_reach_members_that_the_query_alone_misses():
+    vague = replace(PROFILE, matches=0.75 * PROFILE.matches + 0.25 / 20)
+    targets = {str(seed): noise(30, seed) + member(vague, seed) for seed in range(60)} | {"none": noise(300, 99)}
+    found = [
+        {
+            hit.target
+            for hit in search({"q": member(PROFILE, 77)}, iter(targets.values()), iterations=n)
+            if hit.e_value < 1e-3
+        }
+        for n in (1, 9)
+    ]
+    assert 0 < len(found[0]) < 40 < 55 < len(found[1]) and "60" not in found[1]
+
+
+def test_a_scan_turns_the_search_around_and_can_resolve_overlaps():
+    other, part = (
+        family(30, 5),
+        replace(PROFILE, name="part", matches=PROFILE.matches[:30], transitions=PROFILE.transitions[:31], inserts=None),
+    )
+    profiles, text = [part, PROFILE, other], other.consensus + noise(9) + PROFILE.consensus
+    hits = scan(profiles, {"x": text, "y": noise(50)})
+    assert {hit.profile: hit.score for hit in hits} == {hit.profile: hit.score for hit in search(profiles, text)}
+    assert [hit.n_trials for hit in hits] == [3] * 3
+    assert [hit.profile for hit in scan(profiles, text, architecture=True)] == ["family5", "family0"]
