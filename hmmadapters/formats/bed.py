@@ -39,7 +39,12 @@ def read_bed(path: FilePath) -> list[Interval]:
 
 def parse_bed(lines: Iterable[str]) -> Iterator[Interval]:
     """The first four columns of each line. Comments, and track and browser lines, are skipped."""
-    for number, line in enumerate(lines, 1):
+    return (interval for interval, _ in bed_rows(lines))
+
+
+def bed_rows(lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[Interval, list[str]]]:
+    """Each interval, with all its line's fields."""
+    for number, line in enumerate(lines, first_line):
         if not (line := line.strip()) or line.startswith("#"):
             continue
         fields = line.split("\t")  # between tabs, a name may have spaces
@@ -56,7 +61,7 @@ def parse_bed(lines: Iterable[str]) -> Iterator[Interval]:
         start, end = place
         if end < start:
             raise InvalidFile(f"line {number} ends at {end}, before its start at {start}")
-        yield Interval(fields[0].strip(' "'), start, end, fields[3].strip(' "') if len(fields) > 3 else "")
+        yield Interval(fields[0].strip(' "'), start, end, fields[3].strip(' "') if len(fields) > 3 else ""), fields
 
 
 def _place(fields: list[str]) -> tuple[int, int] | None:

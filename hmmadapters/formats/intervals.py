@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
 from numbers import Real
@@ -55,13 +56,13 @@ def check_end(end: int, record: str, length: int | None) -> None:
 
 
 def match_names(named: Collection[str], sequences: Collection[str], *, subset: bool = False) -> dict[str, str]:
-    """The sequence for each record that some intervals name. `named` has an entry for each interval.
+    """The sequence for each record that some intervals name. `named` has an entry for each interval, or their counts.
 
     A name that matches no sequence is refused. With `subset`, as for a genome's BED and one of its chromosomes, it is
     left out with a warning, unless nothing matches or it is another spelling of a sequence's name, as 2 is of chr2.
     """
     known = {field_text(name): name for name in sequences} | {name: name for name in sequences}
-    distinct = dict.fromkeys(named)
+    distinct = Counter(named)
     if others := [name for name in distinct if name not in known]:
         spellings = {_bare(name): name for name in sequences}
         for name in others:
@@ -70,8 +71,10 @@ def match_names(named: Collection[str], sequences: Collection[str], *, subset: b
         problem = f"on {_some(others)}, not among the sequences ({_some(sequences)})"
         if not subset or len(others) == len(distinct):
             raise InputError(f"intervals are {problem}")
-        n_left_out = sum(name not in known for name in named)
-        warnings.warn(f"{n_left_out:,} of {len(named):,} intervals are left out, as they are {problem}", stacklevel=2)
+        n_left_out = sum(distinct[name] for name in others)
+        warnings.warn(
+            f"{n_left_out:,} of {distinct.total():,} intervals are left out, as they are {problem}", stacklevel=2
+        )
     return {name: known[name] for name in distinct if name in known}
 
 

@@ -1,6 +1,7 @@
-"""`hmmadapters chromatin`: chromatin states from binarized marks."""
+"""`hmmadapters chromatin`: chromatin states from binarized marks, reads or peaks."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -10,11 +11,16 @@ import typer
 from ..options import Plot, Scheduler, Seed, Threads
 
 _CELL = "{cell}"
+_for_reads = partial(typer.Option, rich_help_panel="From reads or peaks")
 
 
 def chromatin(
     data: Annotated[
-        list[str], typer.Argument(metavar="BINARIZED...", help="ChromHMM's binarized files, or folders of them.")
+        list[str],
+        typer.Argument(
+            metavar="DATA...",
+            help="ChromHMM's binarized files, or folders of them; with --chrom-sizes, its cell-mark-file table.",
+        ),
     ],
     states: Annotated[int | None, typer.Option(min=1, metavar="N", help="Learn a model of this many states.")] = None,
     model: Annotated[str | None, typer.Option(metavar="FILE", help="Use this model, in ChromHMM's format.")] = None,
@@ -36,26 +42,68 @@ def chromatin(
     seed: Seed = 0,
     threads: Threads = None,
     scheduler: Scheduler = None,
+    chrom_sizes: Annotated[
+        str | None, _for_reads(help="Each chromosome's length. DATA then lists BED or BAM files.", metavar="FILE")
+    ] = None,
+    reads_folder: Annotated[
+        str | None, _for_reads(help="Where those are.", metavar="FOLDER", show_default="beside DATA")
+    ] = None,
+    save_binarized: Annotated[
+        str | None, _for_reads(help="Write the marks as ChromHMM does.", metavar="FOLDER")
+    ] = None,
+    peaks: Annotated[bool | None, _for_reads("--peaks", help="The files hold peaks, not reads.")] = None,
+    center: Annotated[bool | None, _for_reads("--center", help="Count a read at its middle, unshifted.")] = None,
+    paired: Annotated[bool | None, _for_reads("--paired", help="Count a pair in BAM once, at its middle.")] = None,
+    shift: Annotated[int | None, _for_reads(help="Bases to move a read downstream.", show_default="100")] = None,
+    p_value: Annotated[float | None, _for_reads(help="The Poisson tail for a mark.", show_default="0.0001")] = None,
+    fold: Annotated[float | None, _for_reads(help="The least enrichment for a mark.", show_default="0")] = None,
+    min_count: Annotated[int | None, _for_reads(help="The fewest reads for a mark.", show_default="0")] = None,
 ) -> None:
     """Segment chromosomes into chromatin states, learned with --states or given by --model. Writes BED."""
     from ...core.errors import InputError, located
     from ...formats.bed import read_bed
-    from ...formats.chromhmm.binarized import binarized_files
+    from ...formats.chromhmm.binarized import binarized_files, binarized_name
     from ...formats.files import check_distinct, display_name, writing
     from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
+    from ...models.chromatin.binarizing import mark_files
     from ...models.chromatin.files import enrichment_lines
     from ...plots.saving import check_plot_path, save
     from ..messages import showing_progress
 
-    if (states is None) == (model is None):
+    only_binarizes = states is None and model is None and save_binarized is not None
+    if only_binarizes and (output != "-" or save_model or enrich or plot):
+        raise InputError("-o, --save-model, --enrich and --plot need --states or --model")
+    if (states is None) == (model is None) and not only_binarizes:
         raise InputError("give either --states, to learn a model, or --model")
     if enrichments and not enrich:
         raise InputError("--enrichments needs --enrich")
     check_plot_path(plot)
-    inputs = [*(files := binarized_files(data)), model, *(enrich or ())]
+    chosen = {"peaks": peaks, "center": center, "paired": paired, "shift": shift, "p_value": p_value, "fold": fold}
+    settings: dict[str, Any] = {
+        name: value for name, value in (chosen | {"min_count": min_count}).items() if value is not None
+    }
+    inputs = [*(files := binarized_files(data)), model, chrom_sizes, *(enrich or ())]
     check_distinct(inputs, outputs=[])
-    tracks = domain.read_binarized(files)
+    if chrom_sizes is None:
+        if settings or reads_folder or save_binarized:
+            raise InputError("the options for reads or peaks need --chrom-sizes")
+        tracks = domain.read_binarized(files)
+    else:
+        if len(files) > 1:
+            raise InputError("with --chrom-sizes, give one table of cell types, marks and files")
+        sources = mark_files(files[0], reads_folder)
+        inputs += {path for row in sources for path in row[2:]}
+        with showing_progress() as report:
+            tracks = domain.binarize(
+                sources, chrom_sizes, bin_size=bin_size, threads=threads, progress=report, **settings
+            )
+    if save_binarized is not None:
+        Path(save_binarized).mkdir(exist_ok=True)
+        check_distinct(inputs, [Path(save_binarized, binarized_name(each)) for each in tracks])
+        domain.write_binarized(tracks, save_binarized)
+    if only_binarizes:
+        return
     beds = {each.cell: output.replace(_CELL, quote(each.cell, safe=" +")) for each in tracks}
     if len(beds) > 1 and _CELL not in output:
         raise InputError(f"there are {len(beds)} cell types, which need a BED file each: give -o '{_CELL}.bed'")

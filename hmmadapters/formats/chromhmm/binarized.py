@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import InvalidFile
-from ..files import FilePath, display_name, reading
+from ..files import FilePath, display_name, reading, writing
 
 MISSING = 2
 _BLOCK_LENGTH = 1 << 22
@@ -52,6 +53,23 @@ def read_binarized(paths: FilePath | Iterable[FilePath]) -> list[Tracks]:
                 odd = sorted({*new.marks} ^ {*tracks[0].marks})
                 raise InvalidFile(f"its marks differ from those of {sources[tracks[0][:2]]}: only one has {odd[0]!r}")
     return tracks
+
+
+def binarized_name(tracks: Tracks) -> str:
+    """ChromHMM's name for the file."""
+    return quote(f"{tracks.cell}_{tracks.chromosome}_binary.txt", safe=" +")
+
+
+def write_binarized(tracks: Iterable[Tracks], folder: FilePath) -> None:
+    """A file for each cell type and chromosome, as ChromHMM writes them. The folder is made if need be."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for each in tracks:
+        cells = np.full((len(each.values), 2 * len(each.marks)), ord("\t"), np.uint8)
+        cells[:, ::2], cells[:, -1] = np.asarray(each.values) + ord("0"), ord("\n")
+        with writing(Path(folder, binarized_name(each))) as file:
+            file.writelines(
+                [f"{each.cell}\t{each.chromosome}\n", "\t".join(each.marks) + "\n", cells.tobytes().decode()]
+            )
 
 
 def _read(text: TextIO) -> Tracks:

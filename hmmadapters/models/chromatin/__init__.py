@@ -1,6 +1,7 @@
 """Chromatin states from binarized marks, as in ChromHMM. docs/guides/chromatin.md is the guide."""
 
-from ...formats.chromhmm.binarized import Tracks, read_binarized
+from ...formats.chromhmm.binarized import Tracks, read_binarized, write_binarized
+from .binarizing import Binarizing, binarize
 from .enrichment import Enrichment, enrichment
 from .files import load, save
 from .model import ChromatinModel
@@ -9,10 +10,12 @@ from .prediction import Segmentation, segment
 from .training import learn
 
 __all__ = [
+    "Binarizing",
     "ChromatinModel",
     "Enrichment",
     "Segmentation",
     "Tracks",
+    "binarize",
     "enrichment",
     "learn",
     "load",
@@ -20,4 +23,5 @@ __all__ = [
     "read_binarized",
     "save",
     "segment",
+    "write_binarized",
 ]
