@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     state: str | None = None
     found: float | str | None = None
     expected: float | str | None = None
-    error: float = np.inf  # for a single number: its distance from the answer, in nats
+    error: float = np.inf  # the largest: in nats for scores and paths, and otherwise in the claim's own units
 
 
 def misshapen(message: str) -> Outcome:
@@ -58,19 +58,13 @@ def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any
     (words, position, state), value, right = place(*index), float(found[index]), float(expected[index])
     digits = 10 if f"{value:.10g}" != f"{right:.10g}" else 16
     message = f"{words}found {value:.{digits}g}, expected {right:.{digits}g}"
+    largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max())
     if level == Level.DRIFTS:
-        return Outcome(
-            level,
-            f"Off by up to {errors[index]:.2g}, which rounding can explain: {message}.",
-            "",
-            position,
-            state,
-            value,
-            right,
-        )
+        message = f"Off by up to {largest:.2g}, which rounding can explain: {message}."
+        return Outcome(level, message, "", position, state, value, right, largest)
     kind = "nan" if np.isnan(value) else "value" if np.isfinite(value) and np.isfinite(right) else "infinite"
     how_many = f" {wrong.sum():,} of {wrong.size:,} values are wrong." if wrong.size > 1 else ""
-    return Outcome(level, f"{message[0].upper()}{message[1:]}.{how_many}", kind, position, state, value, right)
+    return Outcome(level, f"{message[0].upper()}{message[1:]}.{how_many}", kind, position, state, value, right, largest)
 
 
 def _cell(names: tuple[str, ...]) -> Place:

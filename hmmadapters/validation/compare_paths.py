@@ -13,6 +13,7 @@ from .judge import Judge
 from .reading.paths import Path
 from .tolerances import Tolerance
 
+BLOCK = 1 << 18  # positions at a time, so that a chromosome needs little memory, and the first mistake ends the search
 _TIE = 1e-13  # relative to the logs summed along a deviation
 
 
@@ -73,10 +74,11 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
                 f"log probability is {'' if len(path) < BLOCK else 'at most '}{judge.log_probability - lost:.10g}, "
                 f"and the best is {judge.log_probability:.10g}."
             )
-            return Outcome(Level.WRONG, message, "value", position, found, found, expected)
+            return Outcome(Level.WRONG, message, "value", position, found, found, expected, float(lost))
     if is_tied:
         return Outcome(Level.AGREES, "It is a best path." if is_same else "It is one of several best paths.")
-    return Outcome(Level.DRIFTS, f"It scores {lost:.2g} nats below the best path, which rounding can explain.")
+    message = f"It scores {lost:.2g} nats below the best path, which rounding can explain."
+    return Outcome(Level.DRIFTS, message, error=float(lost))
 
 
 def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcome:
@@ -112,7 +114,9 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
             return Outcome(Level.AGREES, "Each position has its likeliest state.")
         if not (wrong := ~agrees & (chosen * np.exp(tolerance.odds_drift()) < highest)).any():
             outcomes.append(
-                Outcome(Level.DRIFTS, f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up.")
+                Outcome(
+                    Level.DRIFTS, f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up.", error=0.0
+                )
             )
             continue
         position = int(wrong.argmax())
@@ -123,9 +127,6 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
         )
         outcomes.append(Outcome(Level.WRONG, message, "value", position, found, found, expected))
     return min(outcomes, key=lambda outcome: outcome.level)
-
-
-BLOCK = 1 << 18  # positions at a time, so that a chromosome needs little memory, and the first mistake ends the search
 
 
 class Deviations(NamedTuple):
@@ -162,13 +163,10 @@ def deviations(path: Integers, best: Integers, judge: Judge) -> Iterator[Deviati
 
 def step_logs(path: Integers, steps: Integers, judge: Judge) -> tuple[Floats, Floats]:
     """The logs of the move into each given position, and of its emission. Position T stands for the end."""
-    spec, inside = judge.spec, steps < len(path)
-    states = path[np.minimum(steps, len(path) - 1)]
-    moves = np.where(steps == 0, spec.logs.start[states], judge.log_moves(path[steps - 1], states))
-    moves[~inside] = spec.logs.ends[path[-1]]
+    inside, states = steps < len(path), path[np.minimum(steps, len(path) - 1)]
     emissions = np.zeros(len(steps))
     emissions[inside] = judge.emitted(steps[inside], states[inside])
-    return moves, emissions
+    return judge.log_moves(path, steps), emissions
 
 
 def first_forbidden(path: Integers, start: int, judge: Judge) -> tuple[int, bool]:

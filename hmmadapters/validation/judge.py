@@ -1,7 +1,8 @@
 """The right answers for a model and its data, from the reference. Each is worked out when first asked for."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -18,22 +19,15 @@ from .parameters import Parameters, from_counts, parameters_of, reference_log_em
 MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made
 
 
-def judge_for(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, use_engine: bool) -> "Judge":
-    if not use_engine:
-        return Judge(spec, batch, n_steps, pseudocount)
-    from .engine_judge import EngineJudge
-
-    return EngineJudge(spec, batch, n_steps, pseudocount)
-
-
 @dataclass(eq=False)
 class Judge:
-    """Training is judged on the whole batch; everything else needs a batch of one sequence."""
+    """The likelihood, the posteriors and training are of the whole batch; everything else needs a batch of one sequence."""
 
     spec: ModelSpec
     batch: Batch
     n_steps: int = 1
     pseudocount: float = 0.0
+    varying: Sequence[reference.Chain] | None = None  # each sequence's chain, in place of the spec's
 
     name: ClassVar[str] = "reference"
 
@@ -49,10 +43,21 @@ class Judge:
 
     @cached_property
     def chain(self) -> reference.Chain:
+        if self.varying:
+            return self.varying[0]
         spec, logs = self.spec, None
         if spec.exact_logs is not None:
-            logs = spec.logs.start, self.log_moves(*np.indices(spec.transitions.shape)), spec.logs.ends
+            logs = spec.logs.start, self._log_edges(*np.indices(spec.transitions.shape)), spec.logs.ends
         return reference.Chain(spec.start, spec.transitions, spec.ends, logs)
+
+    def by_sequence(self) -> Iterator[tuple[reference.Chain, Floats]]:
+        """Each sequence's chain and log emissions."""
+        return zip(self.varying or [self.chain] * len(self.batch), self.batch.split(self.log_emissions), strict=True)
+
+    def of_sequence(self, index: int) -> Self:
+        return replace(
+            self, batch=self.batch.taken(range(index, index + 1)), varying=self.varying and [self.varying[index]]
+        )
 
     @cached_property
     def sequences(self) -> list[Any]:
@@ -82,11 +87,23 @@ class Judge:
         order = (pairs := sources * n_states + targets).argsort()
         return np.append(pairs[order], n_states**2), np.append(self.spec.logs.edges[order], -np.inf)
 
-    def log_moves(self, sources: Integers, targets: Integers) -> Floats:
-        """The logs of some transitions."""
+    def _log_edges(self, sources: Integers, targets: Integers) -> Floats:
         (pairs, logs), wanted = self._edges_by_pair, sources.astype(np.int64) * self.spec.n_states + targets
         places = pairs.searchsorted(wanted)
         return np.where(pairs[places] == wanted, logs[places], -np.inf)
+
+    def log_moves(self, path: Integers, steps: Integers) -> Floats:
+        """The log weights of a path's moves into some positions. Position T stands for the end."""
+        sources, targets = path[steps - 1], path[np.minimum(steps, len(path) - 1)]
+        if self.varying:
+            start, ends, is_inside = self.chain.log_start, self.chain.log_ends, (steps > 0) & (steps < len(path))
+            moves = np.zeros(len(steps))
+            moves[is_inside] = self.chain.log_steps(len(path))[
+                steps[is_inside] - 1, sources[is_inside], targets[is_inside]
+            ]
+        else:
+            (start, _, ends), moves = self.spec.logs, self._log_edges(sources, targets)
+        return np.select([steps == 0, steps == len(path)], [start[targets], ends[targets]], moves)
 
     def emitted(self, positions: Integers, states: Integers) -> Floats:
         """The log emissions of some states, at positions in rising order."""
@@ -94,7 +111,7 @@ class Judge:
 
     @cached_property
     def log_likelihood(self) -> float:
-        return sum(reference.log_likelihood(self.chain, each) for each in self.batch.split(self.log_emissions))
+        return sum(reference.log_likelihood(*each) for each in self.by_sequence())
 
     @cached_property
     def best(self) -> tuple[Integers, float] | int:
@@ -131,13 +148,13 @@ class Judge:
     def posteriors(self) -> Floats | None:
         """None for an impossible sequence."""
         try:
-            return np.concatenate([reference.posteriors(self.chain, x) for x in self.batch.split(self.log_emissions)])
+            return np.concatenate([reference.posteriors(*each) for each in self.by_sequence()])
         except reference.ImpossibleSequence:
             return None
 
     @cached_property
     def _expected(self) -> list[reference.Counts]:
-        return [reference.expected_counts(self.chain, each) for each in self.batch.split(self.log_emissions)]
+        return [reference.expected_counts(*each) for each in self.by_sequence()]
 
     def _stepped(self) -> ModelSpec:
         """The model after one step."""
@@ -155,7 +172,7 @@ class Judge:
 
     @cached_property
     def before_last_step(self) -> "Judge":
-        judge = Judge(self.spec, self.batch, 1, self.pseudocount)
+        judge = Judge(self.spec, self.batch, 1, self.pseudocount, self.varying)
         for _ in range(self.n_steps - 1):
             judge = Judge(judge._stepped(), self.batch, 1, self.pseudocount)
         return judge
@@ -180,9 +197,17 @@ class Judge:
         return parts
 
     @cached_property
+    def degree(self) -> int:
+        """The most edges into or out of a state."""
+        if self.varying:
+            return self.spec.n_states
+        return max(np.bincount(states, minlength=1).max() for states in self.spec.edges[:2])
+
+    @cached_property
     def headroom(self) -> float:
         """How far above zero a log probability could climb: densities and unnormalised rows can exceed 1."""
-        rows = self.length * max(0.0, float(log(self.spec.row_totals.max())))
+        totals = [each.transitions.sum(-1) for each in self.varying or ()] or [self.spec.row_totals]
+        rows = self.length * float(log(max(each.max(initial=1.0) for each in totals)))
         if symbols := as_symbols(self.spec.emissions):
             return rows + self.length * max(0.0, float(log(symbols.probabilities.max())))
         return rows + float(self.log_emissions.max(1).clip(0).sum())

@@ -1,11 +1,13 @@
 """A model's parameters by name, and their update from expected counts."""
 
+from typing import Any
+
 import numpy as np
 
 import hmmreference as reference
 from hmmreference import numeric
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.probabilities import normalised
 from ..emissions.base import Emissions
 from ..emissions.symbols import as_symbols
@@ -22,6 +24,29 @@ def parameters_of(spec: ModelSpec) -> Parameters:
     elif family := spec.emissions.numeric:
         parts |= {part: family.parameters[key] for part, key in keys_of(family).items()}
     return parts if spec.ends is None else {**parts, "ends": spec.ends}
+
+
+def with_parts(spec: ModelSpec, parts: Parameters) -> ModelSpec:
+    """The inverse of `parameters_of`, for any of the parts."""
+    changes: dict[str, Any] = {part: parts[part] for part in CHAIN_PARTS if part in parts}
+    if "emissions" in parts:
+        changes["emissions"] = spec.emissions.with_parameters({"probabilities": parts["emissions"]})
+    elif (family := spec.emissions.numeric) and parts.keys() & (keys := keys_of(family)).keys():
+        changes["emissions"] = family.with_parameters({key: parts[part] for part, key in keys.items() if part in parts})
+    return spec.replace(**changes)
+
+
+def reordered(part: str, values: Floats, order: Integers) -> Floats:
+    """New state i is old state `order[i]`."""
+    return values[np.ix_(order, order)] if part == "transitions" else values[order]
+
+
+def closest_order(found: Floats, expected: Floats) -> Integers:
+    """For each column of `expected`, the column of `found` that matches it, by the Hungarian method."""
+    from scipy.optimize import linear_sum_assignment
+
+    found, expected = (np.nan_to_num(each).clip(-1e100, 1e100) for each in (found, expected))
+    return linear_sum_assignment(np.array([np.abs(found - column[:, None]).sum(0) for column in expected.T]))[1]
 
 
 def keys_of(family: Emissions) -> dict[str, str]:

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
-Verdict = Literal["pass", "precision loss", "convention", "fault"]  # from best to worst
+Verdict = Literal["pass", "precision loss", "inconclusive", "convention", "fault"]  # from best to worst
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Finding:
     cause: str | None = None  # the errors that together reproduce the claim, if this case tells them from others
     explanation: str | None = None  # of the cause; or, without one, a hint
     other_causes: tuple[str, ...] = ()  # errors that reproduce it, where the case cannot establish one
+    error: float | None = None  # its largest: in nats for scores and paths, and otherwise in the claim's own units
+    sequence: int | None = None  # which, if there are several
 
     @property
     def ok(self) -> bool:
@@ -44,6 +46,7 @@ class Report:
 
     findings: tuple[Finding, ...]
     judge: str  # "reference", or "engine" where that stood in
+    remark: str = ""  # on what was not judged
 
     @property
     def ok(self) -> bool:
@@ -60,11 +63,12 @@ class Report:
     def as_dict(self) -> dict[str, Any]:
         """Ready for strict JSON: infinities and NaN are the strings "inf", "-inf" and "nan"."""
         findings = [{key: _strict(value) for key, value in asdict(each).items()} for each in self.findings]
-        return {"ok": self.ok, "verdict": self.verdict, "judge": self.judge, "findings": findings}
+        remark = {"remark": self.remark} if self.remark else {}
+        return {"ok": self.ok, "verdict": self.verdict, "judge": self.judge, "findings": findings} | remark
 
     def __str__(self) -> str:
         judged = "Judged by the reference." if self.judge == "reference" else "The engine stood in for the reference."
-        return "\n".join([*map(str, self.findings), judged])
+        return "\n".join([*map(str, self.findings), f"{judged} {self.remark}".strip()])
 
     __repr__ = __str__
 

@@ -1,4 +1,4 @@
-"""How far honest arithmetic can stray. docs/guides/validation.md derives each bound."""
+"""How far honest arithmetic can stray. docs/reference/tolerances.md derives each bound."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from .judge import Judge
+from .rounded_model import NO_ERROR, ModelError
 
 DECIDABLE = 0.05  # nats. While the worst case stays below this, rounding and faults cannot be confused.
 _REMEMBERED_STEPS = 100  # roundings that reach a posterior together; the rest are common to all states, and cancel
@@ -40,6 +41,7 @@ class Tolerance:
 
     precision: Precision
     truth: Judge
+    model: ModelError = NO_ERROR
 
     def magnitude(self, log_value: float | np.ndarray) -> float | np.ndarray:
         """The largest log that matters on the way to `log_value`."""
@@ -47,13 +49,11 @@ class Tolerance:
         return size + 2 * self.truth.headroom + math.log(self.truth.spec.n_states) + 1
 
     def passing(self, log_value: float | np.ndarray) -> float | np.ndarray:
-        return self.precision.passing * self.magnitude(log_value)
+        return self.precision.passing * self.magnitude(log_value) + self.model.total
 
     def worst_case(self, log_value: float | np.ndarray, steps: int | np.ndarray) -> float | np.ndarray:
         """Each step rounds once for each edge into a state, and three more times, all in one direction."""
-        spec = self.truth.spec
-        degree = max(np.bincount(states, minlength=1).max() for states in spec.edges[:2])
-        return (degree + 3) * self.precision.roundoff * (steps + 1) * self.magnitude(log_value)
+        return (self.truth.degree + 3) * self.precision.roundoff * (steps + 1) * self.magnitude(log_value)
 
     def drift(self, log_value: float | np.ndarray, steps: int | np.ndarray) -> float | np.ndarray:
         """The worst case while that is small; after that only one rounding a step, lest it hide faults."""
@@ -65,7 +65,7 @@ class Tolerance:
         log_value = abs(self.truth.log_likelihood) + extra_magnitude
         nearby = _REMEMBERED_STEPS * self.precision.roundoff * self.magnitude(log_value)
         cap = np.clip(nearby, 4 * DECIDABLE, _LARGEST_ODDS_DRIFT)
-        return np.minimum(4 * self.worst_case(log_value, self.truth.length), cap)
+        return np.minimum(4 * self.worst_case(log_value, self.truth.length), cap) + 4 * self.model.per_position
 
     def training_drift(self, extra_magnitude: float | np.ndarray = 0.0) -> float | np.ndarray:
         """The relative change in a parameter's odds. It grows with the steps only while it stays small."""
@@ -75,4 +75,4 @@ class Tolerance:
     def deviation(self, lengths: np.ndarray) -> np.ndarray:
         """What a path can lose by leaving the best one for so many positions: two paths, three roundings a step."""
         nats = 6 * self.precision.roundoff * (lengths + 1) * self.magnitude(self.truth.log_probability)
-        return np.minimum(nats, _LARGEST_DEVIATION_LOSS)
+        return np.minimum(nats + 2 * lengths * self.model.per_position, _LARGEST_DEVIATION_LOSS)

@@ -1,16 +1,19 @@
-"""A claim before a judge. An error turns one trial into another, which the claim might pass."""
+"""A claim before a judge. A known error turns one trial into another, which the claim might pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from .choosing import engine_judge
 from .compare_numbers import Outcome, compare_posteriors, compare_score, compare_table
 from .compare_paths import compare_path, compare_posterior_path
 from .compare_trained import compare_trained
-from .judge import Judge, judge_for
+from .judge import Judge
 from .tolerances import Tolerance
 
 SCORES = ("log_likelihood", "log_probability")
@@ -47,11 +50,23 @@ class Trial:
     def on(self, spec: ModelSpec, batch: Batch | None = None, n_steps: int | None = None) -> "Trial":
         """The same claim, about another model or other data."""
         old = self.judge
+        arguments = spec, old.batch if batch is None else batch, n_steps or old.n_steps, old.pseudocount
+        if old.varying:
+            chains = [replace(each, start=spec.start, ends=spec.ends) for each in old.varying]
+            return replace(
+                self, judge=Judge(*arguments, old.varying if _has_same_boundaries(spec, old.spec) else chains)
+            )
         use_engine = old.name == "engine" or old.length > _REFERENCE_ERRORS_UP_TO
-        judge = judge_for(
-            spec, old.batch if batch is None else batch, n_steps or old.n_steps, old.pseudocount, use_engine
-        )
-        return replace(self, judge=judge)
+        return replace(self, judge=(engine_judge if use_engine else Judge)(*arguments))
+
+    def stepping(self, change: Callable[[Floats], Floats]) -> "Trial":
+        """The same claim, if the (T - 1, K, K) transitions of each sequence were changed."""
+        chains = [replace(each, transitions=change(each.transitions)) for each in self.judge.varying or ()]
+        return replace(self, judge=replace(self.judge, varying=chains))
+
+
+def _has_same_boundaries(one: ModelSpec, other: ModelSpec) -> bool:
+    return np.array_equal(one.start, other.start) and np.array_equal(one.logs.ends, other.logs.ends)
 
 
 _COMPARISONS: dict[str, Any] = {

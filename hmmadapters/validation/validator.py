@@ -2,29 +2,31 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
-
-import numpy as np
+from typing import Any, get_args
 
 from ..adapters import to_spec
-from ..core.arrays import Integers
-from ..core.errors import InputError, InvalidFile, InvalidSequence, UnsupportedModel, check_count
+from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_count
 from ..formats.tables import Cells, Words
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
-from . import known_errors
-from .compare_numbers import Level, Outcome, misshapen
-from .judge import MOST_DENSE_STATES, Judge, judge_for
+from .choosing import best_routes_judge, judge_for
+from .compare_numbers import misshapen
+from .fitted import judge_fitted
+from .graph_judge import graph_judge
+from .judge import MOST_DENSE_STATES, Judge
 from .reading.claims import Reader
-from .reading.numbers import Malformed, Numbers
+from .reading.numbers import Malformed
 from .report import Finding, Report, Verdict
+from .rounded_model import NO_ERROR, model_error
 from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance
-from .trial import SCORES, Trial
+from .trial import PATHS, SCORES, Trial
+from .verdicts import as_finding, verdict_on
 
-REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
-_REFERENCE_CELLS = 2 * 10**9  # positions x states x states
 _BEST_PATH_TASKS = ("path", "log_probability")
+_GRAPH_TASKS = (*SCORES, *PATHS, "posteriors")
+_MOST_EXPLAINED = 3  # of several sequences that are wrong
 
 # For each claim: the task that it is judged as, and how it is read.
 CLAIMS: dict[str, tuple[str, Any]] = {
@@ -39,6 +41,7 @@ CLAIMS: dict[str, tuple[str, Any]] = {
     "posteriors": ("posteriors", Reader.posteriors),
     "posterior_path": ("posterior_path", Reader.path),
     "trained": ("trained", Reader.parameters),
+    "fitted": ("fitted", Reader.model),
 }
 
 
@@ -46,49 +49,54 @@ def validate(
     model: Any,
     sequence: Any,
     *,
+    transitions: Any = None,
     precision: Any = None,
     decimals: int | None = None,
+    model_decimals: int | None = None,
     n_steps: int = 1,
     pseudocount: float = 0.0,
     explain: bool = True,
     **claims: Any,
 ) -> Report:
-    """Judge claimed results for a model and a sequence.
+    """Judge claimed results for a model and a sequence, or several sequences.
 
     Args:
+        transitions: a matrix for each step, as the verbs take them.
         precision: "float64" or "float32", the arithmetic behind the claims. By default it is float32 for a
             float32 array or model, and float64 otherwise; and numbers with few digits count as rounded.
         decimals: the decimal places that the claims were rounded to. Text shows that by itself.
+        model_decimals: those that the model's own numbers were rounded to, as in a paper.
         n_steps: the Baum-Welch steps behind `trained`.
         pseudocount: the one used in those steps.
         explain: whether to look for a known error behind a wrong claim, or behind posteriors or parameters that drift.
         **claims: any of `path` (Viterbi's) and its `log_probability` or `probability`; `log_likelihood` or
             `likelihood`; the tables `forward`, `backward` and `viterbi_table`, as logs or probabilities;
-            `posteriors`; `posterior_path`; and `trained`, for which `sequence` may be several.
+            `posteriors`; `posterior_path`; `trained`; and `fitted`, a model said to be a local maximum.
+            For several sequences, a claim is a list with an item for each, their rows one after another,
+            or the total log-likelihood.
 
     A claim that cannot be read is a fault in the report. A bad model, sequence or file raises InputError.
     """
     check_claim_names(claims)
     check_count("n_steps", n_steps)
-    if decimals is not None:
-        check_count("decimals", decimals, minimum=0)
+    for name, places in (("decimals", decimals), ("model_decimals", model_decimals)):
+        if places is not None:
+            check_count(name, places, minimum=0)
     if not 0 <= pseudocount < math.inf:
         raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
-    spec = to_spec(model)
-    if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "viterbi_table"})):
+    spec, batch = _read(model, sequence, transitions)
+    if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "fitted", "viterbi_table"})):
         raise UnsupportedModel(f"`{dense[0]}` is judged for up to {MOST_DENSE_STATES:,} states, not {spec.n_states:,}")
-    batch = encode(sequence, spec.emissions)
-    if len(batch) > 1 and claims.keys() != {"trained"}:
-        raise InvalidSequence(f"there are {len(batch)} sequences, but only `trained` can be about more than one")
-    judge = _judge(spec, batch, n_steps, pseudocount, is_training="trained" in claims)
-    reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
+    if "trained" in claims and not spec.transition_model.is_fixed:
+        raise UnsupportedModel("where transitions vary, a step of training has no one right answer; claim `fitted`")
+    judge = judge_for(spec, batch, n_steps if "trained" in claims else 0, pseudocount)
     guessed = FLOAT32 if _is_float32([model, *claims.values()]) else FLOAT64
     arithmetic = guessed if precision is None else Precision.named(precision)
-    judges = dict.fromkeys(claims, judge)
-    if spec.drawing is not None and (maximised := [name for name in claims if CLAIMS[name][0] in _BEST_PATH_TASKS]):
-        judges |= dict.fromkeys(maximised, _judge_of_best_routes(spec, batch))
-    findings = (_finding(name, claims[name], reader, Tolerance(arithmetic, judges[name]), explain) for name in claims)
-    return Report(tuple(findings), "engine" if any(each.name == "engine" for each in judges.values()) else "reference")
+    reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
+    case = _Case(judge, reader, arithmetic, model_decimals, explain)
+    findings = tuple(case.finding(name, claim) for name, claim in claims.items())
+    remark = "It read the compiled states, so the compiling was not checked." if case.skipped_graph else ""
+    return Report(findings, "engine" if case.used_engine else "reference", remark)
 
 
 def check_claim_names(claims: Mapping[str, Any]) -> None:
@@ -99,41 +107,17 @@ def check_claim_names(claims: Mapping[str, Any]) -> None:
 
 def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
     """The largest error in the log-likelihood, in nats, that honest rounding could make."""
-    spec = to_spec(model)
-    judge = _judge(spec, encode(sequence, spec.emissions), 1, 0.0, is_training=False)
+    judge = judge_for(*_read(model, sequence, None))
     return float(Tolerance(Precision.named(precision), judge).worst_case(judge.log_likelihood, judge.length))
 
 
-def _judge(spec: ModelSpec, batch: Batch, n_steps: int, pseudocount: float, is_training: bool) -> Judge:
-    work, family = len(batch.values) * (n_steps if is_training else 1), spec.emissions
-    is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
-    judge = judge_for(
-        spec, batch, n_steps, pseudocount, use_engine=is_long or (is_training and not _reference_trains(spec))
-    )
-    if not family.emits_symbols and not judge.log_emissions.max() < np.inf:
-        position = int((judge.log_emissions < np.inf).all(1).argmin())
-        raise InvalidSequence(f"a log emission at position {position} is NaN or +inf")
-    return judge
+def _read(model: Any, sequence: Any, transitions: Any) -> tuple[ModelSpec, Batch]:
+    spec = to_spec(model)
+    if transitions is None and spec.transition_model.is_fixed:
+        return spec, encode(sequence, spec.emissions)
+    from ..api.reading import read  # which loads Numba
 
-
-def _judge_of_best_routes(spec: ModelSpec, batch: Batch) -> Judge:
-    """Compiling merges silent routes and splits durations, so the compiled model's best path is not the drawn one."""
-    from ..inference.routes import over_best_routes
-
-    def decode(routes: ModelSpec) -> tuple[list[Integers], Judge]:
-        judge = _judge(routes, batch, 1, 0.0, is_training=False)
-        return ([] if isinstance(judge.best, int) else [judge.best[0]]), judge
-
-    return over_best_routes(spec, decode)[2]
-
-
-def _reference_trains(spec: ModelSpec) -> bool:
-    family = spec.emissions
-    if spec.frozen or spec.drawing is not None:
-        return False
-    if family.emits_symbols:
-        return len(set(family.ties)) == spec.n_states
-    return family.numeric is family or family.is_by_state
+    return read(spec, sequence, transitions=transitions)
 
 
 def _is_float32(claim: Any) -> bool:
@@ -143,36 +127,70 @@ def _is_float32(claim: Any) -> bool:
     return "float32" in str(getattr(claim, "dtype", getattr(claim, "dtypes", "")))
 
 
-def _finding(name: str, claim: Any, reader: Reader, tolerance: Tolerance, explain: bool) -> Finding:
-    task, read = CLAIMS[name]
-    try:
-        trial = Trial(task, read(reader, claim), tolerance.truth, tolerance, reader.spec)
-    except Malformed as error:
-        if isinstance(claim, Cells | Words):
-            raise InvalidFile(f"the file for {name} cannot be read: {error}") from None
-        return _as_finding(name, "fault", misshapen(str(error)), None)
-    outcome = trial.outcome()
-    if outcome.level == Level.AGREES:
-        return _as_finding(name, "pass", _noting_rounding(trial.claim, outcome), None)
-    if outcome.level == Level.DRIFTS:
-        why = known_errors.hidden_by_drift(trial, outcome) if explain or task in SCORES else None
-        if why is None:
-            return _as_finding(name, "precision loss", outcome, None)
-        message = outcome.message.partition(": ")[2]  # without the excuse
-        outcome = outcome._replace(kind="value", message=message[0].upper() + message[1:])
-    else:
-        why = known_errors.explain(trial, outcome) if explain else None
-    return _as_finding(name, "convention" if why and why.is_convention else "fault", outcome, why)
+def _severity(finding: Finding) -> int:
+    return get_args(Verdict).index(finding.verdict)
 
 
-def _noting_rounding(claim: Any, outcome: Outcome) -> Outcome:
-    """Rounding may be only our guess, so a pass says when it has been allowed for."""
-    parts = claim.values() if isinstance(claim, dict) else [claim]
-    is_rounded = any(isinstance(part, Numbers) and part.units.any() for part in parts)
-    return outcome._replace(message=f"{outcome.message[:-1]} to the digits given.") if is_rounded else outcome
+@dataclass
+class _Case:
+    """A model and its data, and how to judge claims about them."""
 
+    judge: Judge
+    reader: Reader
+    precision: Precision
+    model_decimals: int | None
+    explain: bool
+    used_engine: bool = False
+    skipped_graph: bool = False
 
-def _as_finding(name: str, verdict: Verdict, outcome: Outcome, why: known_errors.Explanation | None) -> Finding:
-    where = (outcome.kind, outcome.position, outcome.state, outcome.found, outcome.expected)
-    cause = (why.cause, why.text, why.other_causes) if why else (None, None, ())
-    return Finding(name, verdict, outcome.message, *where, *cause)
+    def finding(self, name: str, claim: Any) -> Finding:
+        (task, read), reader, batch = CLAIMS[name], self.reader, self.judge.batch
+        try:
+            if task == "fitted":
+                decimals = self.model_decimals if reader.decimals is None else reader.decimals
+                self.used_engine |= self.judge.name == "engine"
+                return judge_fitted(read(reader, claim), reader.spec, batch, decimals)
+            if len(batch) == 1 or task == "trained" or (task == "log_likelihood" and reader.is_one_number(claim)):
+                return self._verdict(name, read(reader, claim), self.judge, self.explain)
+            return self._worst_sequence(name, reader.by_sequence(read, claim, batch.lengths))
+        except Malformed as error:
+            if isinstance(claim, Cells | Words):
+                raise InvalidFile(f"the file for {name} cannot be read: {error}") from None
+            return as_finding(name, "fault", misshapen(str(error)))
+
+    def _worst_sequence(self, name: str, claims: list[Any]) -> Finding:
+        def finding(index: int, explain: bool) -> Finding:
+            found = self._verdict(name, claims[index], self.judge.of_sequence(index), explain)
+            return replace(found, message=f"Sequence {index}: {found.message}", sequence=index)
+
+        findings = [finding(index, explain=False) for index in range(len(claims))]
+        if not (wrong := [index for index, each in enumerate(findings) if not each.ok]):
+            worst = max(findings, key=_severity)
+            return Finding(name, "pass", f"All {len(claims):,} sequences agree.") if worst.verdict == "pass" else worst
+        if self.explain:  # the longest tell most about the cause
+            longest = sorted(wrong, key=self.judge.batch.lengths.__getitem__, reverse=True)
+            findings = [finding(index, explain=True) for index in longest[:_MOST_EXPLAINED]]
+        worst = max(findings, key=_severity)
+        return replace(worst, message=f"{worst.message} {len(wrong):,} of {len(claims):,} sequences do not pass.")
+
+    def _verdict(self, name: str, claim: Any, judge: Judge, explain: bool) -> Finding:
+        task, compiled, is_drawn = CLAIMS[name][0], judge, judge.spec.drawing is not None
+        if is_drawn and task in _BEST_PATH_TASKS:
+            judge = best_routes_judge(compiled)
+        self.used_engine |= judge.name == "engine"
+        error = NO_ERROR if self.model_decimals is None else model_error(judge, self.model_decimals)
+        trial = Trial(task, claim, judge, Tolerance(self.precision, judge, error), self.reader.spec)
+        finding = verdict_on(name, trial, explain)
+        if not is_drawn:
+            return finding
+        is_in_graph = task in _GRAPH_TASKS and (
+            task != "posteriors" or claim.values.shape[1:] == (len(compiled.spec.named.names),)
+        )
+        if not is_in_graph or (graph := graph_judge(compiled, best=task in _BEST_PATH_TASKS)) is None:
+            self.skipped_graph = True
+            return finding
+        by_graph = verdict_on(name, replace(trial, judge=graph), explain=False)
+        if by_graph.ok == finding.ok:
+            return finding
+        hint = "The compiled model disagrees with the graph here, which is a fault in hmmadapters. Please report it."
+        return replace(by_graph, explanation=hint)

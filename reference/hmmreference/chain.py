@@ -13,7 +13,8 @@ class Chain:
     """The probabilities of a model's hidden part, copied as float64. Nothing has to sum to 1.
 
     `start` is (K,), and `transitions` is (K, K) with the source state as the row. Each path is also
-    multiplied by `ends[last state]`, unless `ends` is None.
+    multiplied by `ends[last state]`, unless `ends` is None. Transitions that vary are (T - 1, K, K), where
+    `transitions[t]` leads from position t to t + 1.
     """
 
     start: Floats
@@ -25,7 +26,7 @@ class Chain:
         n_states = np.size(self.start)
         if n_states == 0:
             raise ValueError("start is empty, but a chain needs at least one state")
-        shapes = {"start": (n_states,), "transitions": (n_states, n_states)}
+        shapes = {"start": (n_states,), "transitions": (*np.shape(self.transitions)[:-2][:1], n_states, n_states)}
         if self.ends is not None:
             shapes["ends"] = (n_states,)
         for name, shape in shapes.items():
@@ -45,6 +46,13 @@ class Chain:
     @property
     def log_transitions(self) -> Floats:
         return log(self.transitions) if self.logs is None else self.logs[1]
+
+    def log_steps(self, n_positions: int) -> Floats:
+        """(T - 1, K, K): the log transitions of each step, whether or not they vary."""
+        logs = self.log_transitions
+        if logs.ndim == 3 and len(logs) != n_positions - 1:
+            raise ValueError(f"there are transitions for {len(logs)} steps, but {n_positions} positions")
+        return np.broadcast_to(logs, (n_positions - 1, self.n_states, self.n_states))
 
     @property
     def log_ends(self) -> Floats:

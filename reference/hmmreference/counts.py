@@ -40,12 +40,23 @@ def expected_counts(chain: Chain, log_emissions: ArrayLike) -> Counts:
     )
 
 
+def step_posteriors(chain: Chain, log_emissions: ArrayLike) -> Floats:
+    """(T - 1, K, K): P(state i at t, state j at t + 1 | observations). The sequence must be possible."""
+    log_emissions = checked_log_emissions(chain, log_emissions)
+    alpha, beta = shifted_forward(chain, log_emissions).columns, shifted_backward(chain, log_emissions).columns[::-1]
+    return _xi(alpha[:-1], chain.log_steps(len(alpha)), log_emissions[1:] + beta[1:])
+
+
+def _xi(before: Floats, log_steps: Floats, after: Floats) -> Floats:
+    """xi[t, i, j] goes as before[t, i] * transition[t, i, j] * after[t, j]."""
+    logs = before[:, :, None] + log_steps + after[:, None, :]
+    return np.exp(log_normalise(logs.reshape(-1, before.shape[1] ** 2))).reshape(logs.shape)
+
+
 def _transition_counts(chain: Chain, before: Floats, after: Floats) -> Floats:
-    """The sum over t of xi[t], where xi[t, i, j] goes as before[t, i] * transition[i, j] * after[t, j]."""
-    log_transitions = chain.log_transitions
-    counts = np.zeros(log_transitions.size)
-    block = max(1, _CELLS_PER_BLOCK // counts.size)
-    for t in range(0, len(before), block):
-        xi = before[t : t + block, :, None] + log_transitions + after[t : t + block, None, :]
-        counts += np.exp(log_normalise(xi.reshape(-1, counts.size))).sum(axis=0)
-    return counts.reshape(log_transitions.shape)
+    """The sum over t of xi[t]."""
+    log_steps, counts = chain.log_steps(len(before) + 1), np.zeros((chain.n_states, chain.n_states))
+    size = max(1, _CELLS_PER_BLOCK // counts.size)
+    for t in range(0, len(before), size):
+        counts += _xi(before[t : t + size], log_steps[t : t + size], after[t : t + size]).sum(axis=0)
+    return counts

@@ -27,11 +27,11 @@ def viterbi(chain: Chain, log_emissions: ArrayLike) -> BestPath:
     delta = _shifted_viterbi(chain, log_emissions)
     delta.require_possible(chain.log_ends)
 
-    log_transitions = chain.log_transitions
+    log_steps = chain.log_steps(len(log_emissions))
     path = np.empty(len(log_emissions), dtype=np.intp)
     path[-1] = (delta.columns[-1] + chain.log_ends).argmax()
     for t in reversed(range(len(path) - 1)):
-        path[t] = (delta.columns[t] + log_transitions[:, path[t + 1]]).argmax()
+        path[t] = (delta.columns[t] + log_steps[t, :, path[t + 1]]).argmax()
     return BestPath(path, path_log_probability(chain, log_emissions, path))
 
 
@@ -47,7 +47,7 @@ def path_log_probability(chain: Chain, log_emissions: ArrayLike, path: ArrayLike
     return math.fsum(
         [
             chain.log_start[states[0]],
-            *chain.log_transitions[states[:-1], states[1:]].tolist(),
+            *chain.log_steps(len(states))[np.arange(len(states) - 1), states[:-1], states[1:]].tolist(),
             *log_emissions[np.arange(len(states)), states].tolist(),
             chain.log_ends[states[-1]],
         ]
@@ -56,10 +56,9 @@ def path_log_probability(chain: Chain, log_emissions: ArrayLike, path: ArrayLike
 
 def _shifted_viterbi(chain: Chain, log_emissions: Floats) -> ShiftedTable:
     """delta[t, j] = emission[t, j] * max over i of delta[t - 1, i] * transition[i, j]."""
-    log_transitions = chain.log_transitions
     table = ShiftedTable.blank(*log_emissions.shape)
     delta = table.store(0, chain.log_start + log_emissions[0])
-    for t in range(1, len(log_emissions)):
+    for t, log_transitions in enumerate(chain.log_steps(len(log_emissions)), 1):
         arriving = (delta[:, None] + log_transitions).max(axis=0)
         delta = table.store(t, arriving + log_emissions[t])
     return table

@@ -27,6 +27,10 @@ class Minimum(NamedTuple):
     def exactly(self, n: int) -> float:
         return self.at_least(n) / (self.mean - self.length + 1) if n >= self.length else 0.0
 
+    def hazards(self, longest: int) -> list[float]:
+        """P(n | at least n) for n from 1. The last one holds for all longer durations."""
+        return [0.0] * (self.length - 1) + [1 / (self.mean - self.length + 1)]
+
 
 class NegativeBinomial(NamedTuple):
     shape: int
@@ -42,6 +46,15 @@ class NegativeBinomial(NamedTuple):
     def exactly(self, n: int) -> float:
         return self._successes(self.shape - 1, n - 1) * self.shape / self.mean
 
+    def hazards(self, longest: int) -> list[float]:
+        q, hazards = self.shape / self.mean, [0.0] * (self.shape - 1)
+        for n in range(self.shape, max(longest, self.shape) + 1):
+            # `at_least` over its last term, since both would underflow.
+            ratios = [(n - count) / count * q for count in range(self.shape - 1, 0, -1)]
+            terms = np.cumprod([1.0, *((1 - q) / ratio for ratio in ratios)])
+            hazards.append(q / terms.sum())
+        return hazards
+
 
 class Empirical(NamedTuple):
     probabilities: Sequence[float]  # of durations 1, 2, ...
@@ -51,6 +64,10 @@ class Empirical(NamedTuple):
 
     def exactly(self, n: int) -> float:
         return sum(self.probabilities[n - 1 : n])
+
+    def hazards(self, longest: int) -> list[float]:
+        lengths = range(1, len(self.probabilities) + 1)
+        return [self.exactly(n) / self.at_least(n) for n in lengths if self.at_least(n) > 0]
 
 
 class State(NamedTuple):

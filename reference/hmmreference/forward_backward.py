@@ -39,10 +39,9 @@ def posteriors(chain: Chain, log_emissions: ArrayLike) -> Floats:
 
 def shifted_forward(chain: Chain, log_emissions: Floats) -> ShiftedTable:
     """alpha[t, j] = emission[t, j] * sum over i of alpha[t - 1, i] * transition[i, j]."""
-    log_transitions = chain.log_transitions
     table = ShiftedTable.blank(*log_emissions.shape)
     alpha = table.store(0, chain.log_start + log_emissions[0])
-    for t in range(1, len(log_emissions)):
+    for t, log_transitions in enumerate(chain.log_steps(len(log_emissions)), 1):
         arriving = np.logaddexp.reduce(alpha[:, None] + log_transitions, axis=0)
         alpha = table.store(t, arriving + log_emissions[t])
     return table
@@ -53,10 +52,9 @@ def shifted_backward(chain: Chain, log_emissions: Floats) -> ShiftedTable:
 
     The table is in the order of computation, with the last position first.
     """
-    log_transitions = chain.log_transitions
     table = ShiftedTable.blank(*log_emissions.shape)
     beta = table.columns[0] = chain.log_ends  # not shifted, so that it comes back bit for bit
-    for step in range(1, len(log_emissions)):
+    for step, log_transitions in enumerate(chain.log_steps(len(log_emissions))[::-1], 1):
         leaving = log_transitions + (log_emissions[-step] + beta)
         beta = table.store(step, np.logaddexp.reduce(leaving, axis=1))
     return table

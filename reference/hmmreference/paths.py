@@ -66,9 +66,9 @@ def segment_posterior(
 
 def best_logs(chain: Chain, log_emissions: Floats, k: int) -> Floats:
     """The log probabilities of the k best paths, by Viterbi's recursion with a list of k for each state."""
-    log_transitions, lists = chain.log_transitions, np.full((k, chain.n_states), -np.inf)
+    lists = np.full((k, chain.n_states), -np.inf)
     lists[0] = chain.log_start + log_emissions[0]
-    for emissions in log_emissions[1:]:
+    for log_transitions, emissions in zip(chain.log_steps(len(log_emissions)), log_emissions[1:], strict=True):
         arriving = (lists[:, :, None] + log_transitions).reshape(-1, chain.n_states)
         lists = np.sort(arriving, axis=0)[-k:] + emissions
     best = np.sort(lists + chain.log_ends, axis=None)[::-1][:k]

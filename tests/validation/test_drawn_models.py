@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 
 import hmmadapters as ha
+import hmmreference as reference
 from hmmadapters.formats.tables import Cells
-from hmmadapters.validation import validator
-from hmmreference import drawn
+from hmmadapters.validation import choosing
+from hmmreference import drawn, unfolding
 from tests.graph.drawings import drawn_problems
 
 TEXT = "GCTATTAAGCGCGGCCTATCA"
@@ -49,9 +50,9 @@ def test_a_path_passes_only_if_a_best_tour_has_it(problem):
         assert ha.validate(spec, sequence, path=list(path)).ok == math.isclose(scores.get(path, 0), best)
 
 
-@pytest.mark.parametrize("limit", [0, validator.REFERENCE_UP_TO])
+@pytest.mark.parametrize("limit", [0, choosing.REFERENCE_UP_TO])
 def test_each_changed_position_is_a_fault_in_the_drawn_states(limit, monkeypatch):
-    monkeypatch.setattr(validator, "REFERENCE_UP_TO", limit)
+    monkeypatch.setattr(choosing, "REFERENCE_UP_TO", limit)
     model = sites()
     right = results(model, TEXT)
     assert ha.validate(model, TEXT, **right).verdict == "pass"
@@ -118,3 +119,26 @@ def test_a_long_duration_needs_no_matrix_of_all_transitions():
     assert "transitions" not in vars(model)
     with pytest.raises(ha.UnsupportedModel, match="up to 5,000 states"):
         ha.validate(model, TEXT, trained=model)
+
+
+@given(drawn_problems())
+def test_the_unfolded_graph_has_the_sum_and_the_best_of_all_tours(problem):
+    _, graph, sequence = problem
+    tours = [tour.probability for tour in drawn.all_tours(graph, sequence)]
+    with np.errstate(divide="ignore"):
+        words = {k: np.log([s.emits(sequence, t) for t in range(len(sequence))]) for k, s in graph.states.items()}
+    total = reference.log_likelihood(*unfolding.unfold(graph, words)[:2])
+    assert np.exp(total) == pytest.approx(sum(tours), rel=1e-11, abs=0)
+    if tours:
+        best = reference.viterbi(*unfolding.unfold(graph, words, best=True)[:2]).log_probability
+        assert np.exp(best) == pytest.approx(max(tours), rel=1e-11, abs=0)
+
+
+def test_a_fault_in_the_compiler_does_not_pass(monkeypatch):
+    stages = ha.Minimum.stages
+    monkeypatch.setattr(ha.Minimum, "stages", lambda self: stages(ha.Minimum(self.length, self.mean + 1)))
+    builder = ha.ModelBuilder("xy").state("run", [0.9, 0.1], start=1, to={"rest": 1}, duration=ha.Minimum(2, 4))
+    spec, text = builder.state("rest", [0.2, 0.8], to={"rest": 0.5, "run": 0.5}).spec(), "xxxyyxxy"
+    for claim in ({"log_likelihood": ha.log_likelihood(spec, text)}, {"posteriors": ha.posteriors(spec, text)}):
+        report = ha.validate(spec, text, **claim)
+        assert report.verdict == "fault" and "disagrees with the graph" in str(report)

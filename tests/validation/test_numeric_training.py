@@ -6,7 +6,7 @@ import pytest
 import hmmadapters as ha
 from hmmadapters.emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from hmmadapters.emissions.tracks import BernoulliEmissions, PoissonEmissions
-from hmmadapters.validation import validator
+from hmmadapters.validation import choosing
 from tests.emissions.test_contract import MODEL as OWN
 from tests.validation.textbook import START, TRANSITIONS, rows_normalised
 
@@ -49,9 +49,9 @@ def test_the_verb_s_result_passes_before_the_reference(name, ties, n_steps, pseu
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@pytest.mark.parametrize("limit", [0, validator.REFERENCE_UP_TO])
+@pytest.mark.parametrize("limit", [0, choosing.REFERENCE_UP_TO])
 def test_each_wrong_parameter_is_a_fault(name, limit, monkeypatch):
-    monkeypatch.setattr(validator, "REFERENCE_UP_TO", limit)
+    monkeypatch.setattr(choosing, "REFERENCE_UP_TO", limit)
     model = model_of(name)
     sequences = sequences_of(model)
     trained = ha.baum_welch(model, sequences, max_iter=1).model

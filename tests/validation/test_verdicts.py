@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.models.cpg.model import BUILT_IN
-from hmmadapters.validation import DECIDABLE, allowance, validator
+from hmmadapters.validation import DECIDABLE, allowance, choosing
 from tests.strategies import long_problems, problems
 from tests.validation import textbook as t
 from tests.validation.textbook import MODEL, TWO_STATE, X
@@ -217,13 +217,13 @@ def test_both_judges_give_the_same_findings(problem, data):
 
     by_reference = findings()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(validator, "REFERENCE_UP_TO", 0)
+        patch.setattr(choosing, "REFERENCE_UP_TO", 0)
         assert findings() == ("engine", by_reference[1])
 
 
-@pytest.mark.parametrize("limit", [0, validator.REFERENCE_UP_TO])
+@pytest.mark.parametrize("limit", [0, choosing.REFERENCE_UP_TO])
 def test_a_path_of_labels_stands_for_its_best_states(limit, monkeypatch):
-    monkeypatch.setattr(validator, "REFERENCE_UP_TO", limit)
+    monkeypatch.setattr(choosing, "REFERENCE_UP_TO", limit)
     model, sequence = BUILT_IN["eight-state"](), "AT" * 100 + "CG" * 100 + "TA" * 100
     segments = ha.viterbi(model, sequence).segments
     assert [segment.label for segment in segments] == ["genome", "island", "genome"]

@@ -37,7 +37,9 @@ def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
         if outcome.expected == -np.inf and -np.inf < outcome.found < np.log(FLOAT32.smallest):
             return Diagnosis("stand-in for minus infinity", "Probability 0 was given a finite log.")
         if _has_vanished(trial, outcome):
-            if outcome.kind == "nan" and (not fits_in_tables(trial) or np.isinf(trial.judge.forward).any()):
+            if outcome.kind == "nan" and (
+                len(trial.judge.batch) > 1 or not fits_in_tables(trial) or np.isinf(trial.judge.forward).any()
+            ):
                 return _hint("NaN may come of underflow, or of -inf minus -inf where a probability is exactly 0.")
             return Diagnosis("underflow", UNDERFLOW)
     if trial.tolerance.precision is FLOAT64 and _looks_like_float32(trial):

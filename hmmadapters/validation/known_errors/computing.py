@@ -1,14 +1,17 @@
 """Known errors in the model or the algorithm: the claim is the right answer to another question."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Floats, log
+from ...core.errors import InvalidModel
 from ...emissions.symbols import as_symbols
 from ...spec.sequences import Batch
 from ..judge import MOST_DENSE_STATES
+from ..parameters import keys_of, with_parts
 from ..tolerances import PRECISIONS
 from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
 from .catalogue import Catalogue
@@ -25,7 +28,13 @@ def fits_in_tables(trial: Trial) -> bool:
 
 
 def _on_logs(trial: Trial, log_emissions: Floats) -> Trial:
-    return trial.on(trial.judge.spec.replace(emissions=None, drawing=None), Batch.of_one(log_emissions))
+    return trial.on(
+        trial.judge.spec.replace(emissions=None, drawing=None), replace(trial.judge.batch, values=log_emissions)
+    )
+
+
+def _has_one_table(trial: Trial) -> bool:
+    return len(trial.judge.batch) == 1 and fits_in_tables(trial)
 
 
 def _shares(logs: Floats) -> Floats:
@@ -41,6 +50,60 @@ def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
             transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources), drawing=None
         )
     )
+
+
+@COMPUTING.add(
+    "transitions of another step", "Each step used the matrix of the step before it, or after it.", INFERENCE
+)
+def _steps_shifted(trial: Trial) -> Iterator[Trial]:
+    if trial.judge.varying:
+        yield trial.stepping(lambda steps: np.concatenate([steps[:1], steps[:-1]]))
+        yield trial.stepping(lambda steps: np.concatenate([steps[1:], steps[-1:]]))
+        yield trial.stepping(lambda steps: np.roll(steps, 1, axis=0))
+
+
+@COMPUTING.add("transitions do not vary", "The first matrix was used for every step.", INFERENCE)
+def _first_step_kept(trial: Trial) -> Iterator[Trial]:
+    if trial.judge.varying:
+        yield trial.stepping(lambda steps: np.broadcast_to(steps[:1], steps.shape))
+
+
+@COMPUTING.add(
+    "sequences joined", "They were read as one sequence, with a transition between each and the next.", TASKS
+)
+def _joined(trial: Trial) -> Iterator[Trial]:
+    if len(trial.judge.batch) > 1 and not trial.judge.varying:
+        yield trial.on(trial.judge.spec, Batch.of_one(trial.judge.batch.values))
+
+
+@COMPUTING.add(
+    "standard deviation for variance",
+    "One was given where the other was expected. R and SciPy take standard deviations; the model holds variances.",
+    TASKS,
+)
+def _spread_confused(trial: Trial) -> Iterator[Trial]:
+    if (variances := _variances(trial)) is not None:
+        for confused in (variances**2, np.sqrt(variances)):
+            with suppress(InvalidModel):  # a full matrix may have no such reading
+                yield trial.on(with_parts(trial.judge.spec, {"variances": confused}))
+
+
+@COMPUTING.add(
+    "2 pi left out",
+    "Each feature's log density needs its own -log(2 pi) / 2. Paths and posteriors are the same without it.",
+    (*SCORES, *TABLES),
+    convention=True,
+)
+def _no_normal_constant(trial: Trial) -> Iterator[Trial]:
+    if _variances(trial) is not None and fits_in_tables(trial):
+        n_seen = np.isfinite(trial.judge.numbers[:, : trial.judge.spec.emissions.n_responses]).sum(1, keepdims=True)
+        for n_missing in (n_seen, (n_seen - 1).clip(0)):  # it may be there once, and not for each feature
+            yield _on_logs(trial, trial.judge.log_emissions + n_missing * np.log(2 * np.pi) / 2)
+
+
+def _variances(trial: Trial) -> Floats | None:
+    family = trial.judge.spec.emissions.numeric
+    return family.parameters[key] if family and (key := keys_of(family).get("variances")) else None
 
 
 @COMPUTING.add("transposed emission matrix", "Rows are the states, but they were read as the symbols.", TASKS)
@@ -84,6 +147,8 @@ def _uniform_ends(trial: Trial) -> Iterator[Trial]:
 )
 def _start_before_transition(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
+    if trial.judge.varying:
+        return
     sources, targets, probabilities = spec.edges
     for combine in (np.maximum, np.add) if trial.task in VITERBI else (np.add,):
         start = np.zeros(spec.n_states)
@@ -148,7 +213,7 @@ def _likeliest_start(trial: Trial) -> Iterator[Trial]:
     ("log_likelihood", "forward"),
 )
 def _maximum_for_sum(trial: Trial) -> Iterator[Trial]:
-    if trial.task in SCORES or trial.judge.spec.n_states <= MOST_DENSE_STATES:
+    if len(trial.judge.batch) == 1 and (trial.task in SCORES or trial.judge.spec.n_states <= MOST_DENSE_STATES):
         yield replace(trial, task="log_probability" if trial.task in SCORES else "viterbi_table")
 
 
@@ -169,7 +234,7 @@ def _filtering(trial: Trial) -> Iterator[Trial]:
     ("backward", "log_likelihood", *SMOOTHING),
 )
 def _backward_off_by_one(trial: Trial) -> Iterator[Trial]:
-    if not fits_in_tables(trial):
+    if not _has_one_table(trial):
         return
     judge, logs = trial.judge, trial.judge.log_emissions
     with_own_emission = _on_logs(trial, np.vstack([logs[:-1], np.zeros_like(logs[:1])])).judge
@@ -183,19 +248,20 @@ def _backward_off_by_one(trial: Trial) -> Iterator[Trial]:
         yield trial.answering(backward=backward, posteriors=_shares(judge.forward + backward), log_likelihood=total)
 
 
-@COMPUTING.add("off by one", "The first or the last observation was left out.", INFERENCE)
+@COMPUTING.add("off by one", "The first or the last observation was left out.", TASKS)
 def _observation_left_out(trial: Trial) -> Iterator[Trial]:
-    judge = trial.judge
-    if judge.length > 1:
-        yield trial.on(judge.spec, Batch.of_one(judge.batch.values[:-1]))
-        yield trial.on(judge.spec, Batch.of_one(judge.batch.values[1:]))
-    if fits_in_tables(trial):
+    judge, bounds = trial.judge, trial.judge.batch.bounds
+    if judge.length > len(judge.batch) and not judge.varying:
+        for left_out in (bounds[1:] - 1, bounds[:-1]):
+            kept = np.delete(np.arange(judge.length), left_out)
+            yield trial.on(judge.spec, Batch(judge.batch.values[kept], np.unique(kept.searchsorted(bounds))))
+    if _has_one_table(trial) and trial.task != "trained":
         yield _on_logs(trial, np.vstack([np.zeros_like(judge.log_emissions[:1]), judge.log_emissions[1:]]))
 
 
 @COMPUTING.add("off by one", "Each step used the observation of the position before it.", INFERENCE)
 def _observations_lag(trial: Trial) -> Iterator[Trial]:
-    if fits_in_tables(trial) and trial.task != "backward":  # there it is the backward recursion's own error
+    if _has_one_table(trial) and trial.task != "backward":  # there it is the backward recursion's own mistake
         logs = trial.judge.log_emissions
         yield _on_logs(trial, np.vstack([logs[:1], logs[:-1]]))
 
@@ -206,7 +272,7 @@ UNDERFLOW = "A probability fell below the smallest number that the arithmetic ho
 @COMPUTING.add("underflow", UNDERFLOW, INFERENCE)
 def _states_lost(trial: Trial) -> Iterator[Trial]:
     """Scaled arithmetic drops each state that falls too far behind the column's leader."""
-    if not fits_in_tables(trial):
+    if not _has_one_table(trial):
         return
     judge = trial.judge
     behind = judge.forward.max(1, keepdims=True) - judge.forward

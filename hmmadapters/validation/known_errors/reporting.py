@@ -1,19 +1,24 @@
 """Known errors in how a result is written down: the claim is right once it is read another way."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import permutations
+from functools import partial
+from itertools import islice, permutations
+from typing import Any
 
 import numpy as np
 
 from ..compare_paths import groups_of
+from ..judge import MOST_DENSE_STATES
+from ..parameters import closest_order, reordered
 from ..reading.numbers import Numbers
 from ..trial import PATHS, SCORES, TABLES, Trial
 from .catalogue import Catalogue
+from .computing import MOST_CELLS
 
 REPORTING = Catalogue()
-SCALING = Catalogue()  # apart, since a scaled table may be in another base too
+SCALING = Catalogue()  # apart, since these may come on top of another: a scaled table may be in base 2
 VAGUE = Catalogue()  # patterns that several errors share, named only when none of them fits
 LOGS = (*SCORES, *TABLES)
 GRIDS = (*TABLES, "posteriors")
@@ -40,6 +45,20 @@ _in_base(10)
 @REPORTING.add("negative logs", "The values are costs: minus the log probability.", LOGS, True)
 def _negated(trial: Trial) -> Iterator[Trial]:
     yield trial.claiming(trial.claim.times(-1))
+
+
+@REPORTING.add("-2 log L", "This is the deviance: minus twice the log probability.", SCORES, True)
+def _deviance(trial: Trial) -> Iterator[Trial]:
+    if trial.claim.are_logs:
+        yield trial.claiming(trial.claim.times(-0.5))
+
+
+@REPORTING.add("standard deviation for variance", "These are standard deviations, not variances.", ("trained",), True)
+def _deviations(trial: Trial) -> Iterator[Trial]:
+    if spreads := trial.claim.get("variances"):
+        yield trial.claiming(
+            trial.claim | {"variances": Numbers(spreads.values**2, 2 * spreads.values * spreads.units)}
+        )
 
 
 @REPORTING.add("probability in place of log", "This is the probability itself; its log is expected.", SCORES, True)
@@ -129,12 +148,51 @@ def _turned_transitions(trial: Trial) -> Iterator[Trial]:
         yield trial.claiming({**trial.claim, "transitions": trial.claim["transitions"].mapped(np.transpose)})
 
 
-@REPORTING.add("states in another order", "The columns are right, but belong to other states.", GRIDS, True)
+_OTHER_ORDER = "states in another order", "The results are right, but belong to other states, as after a new fit."
+
+
+@REPORTING.add(*_OTHER_ORDER, GRIDS, True)
 def _permuted(trial: Trial) -> Iterator[Trial]:
-    n_states = len(trial.judge.spec.named.names) if trial.task == "posteriors" else trial.judge.spec.n_states
-    if n_states <= _MOST_PERMUTED_STATES and trial.claim.values.shape[1:] == (n_states,):
-        for order in list(permutations(range(n_states)))[1:]:
-            yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))
+    spec, values = trial.judge.spec, trial.claim.values
+    n_states = len(spec.named.names) if trial.task == "posteriors" else spec.n_states
+    if values.shape != (trial.judge.length, n_states) or (expected := getattr(trial.judge, trial.task)) is None:
+        return
+    orders: Iterable[Any] = islice(permutations(range(n_states)), 1, None)
+    if n_states > _MOST_PERMUTED_STATES:
+        expected = spec.named.columns(expected) if trial.task == "posteriors" else expected
+        orders = [closest_order(values, expected)] if values.size * n_states <= MOST_CELLS else []
+    for order in orders:
+        yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))
+
+
+@SCALING.add(*_OTHER_ORDER, PATHS, True)
+def _relabelled(trial: Trial) -> Iterator[Trial]:
+    """Each state of the claim is read as the one that it coincides with most."""
+    claim, judge, n_states = trial.claim, trial.judge, len(trial.judge.spec.named.names)
+    if claim.label_of_state is not None or claim.indices.shape != (judge.length,) or isinstance(judge.best, int):
+        return
+    if 0 <= claim.indices.min() < claim.indices.max() < n_states <= MOST_DENSE_STATES:
+        together = np.zeros((n_states, n_states))
+        np.add.at(together, (claim.indices, judge.spec.named.path(judge.best[0])), 1)
+        order = together.argmax(1)
+        if len(set(order[used := together.any(1)])) == used.sum() and (order != np.arange(n_states))[used].any():
+            yield trial.claiming(claim._replace(indices=order[claim.indices]))
+
+
+@REPORTING.add(*_OTHER_ORDER, ("trained",), True)
+def _permuted_parameters(trial: Trial) -> Iterator[Trial]:
+    trained, claim = trial.judge.trained, trial.claim
+    if not trained or any(part not in trained or claim[part].values.shape != trained[part].shape for part in claim):
+        return
+
+    def by_state(parts: dict[str, Any]) -> np.ndarray:
+        """A column for each state, of the numbers that do not depend on the order of the others."""
+        rows = (parts[part].diagonal() if part == "transitions" else parts[part] for part in claim)
+        return np.vstack([each.reshape(len(each), -1).T for each in rows])
+
+    order = closest_order(by_state({part: each.values for part, each in claim.items()}), by_state(trained))
+    if (order != np.arange(len(order))).any():
+        yield trial.claiming({part: each.mapped(partial(reordered, part, order=order)) for part, each in claim.items()})
 
 
 @SCALING.add("scaled table", "Each position was divided by a factor of its own, as in Rabiner's scaling.", TABLES, True)

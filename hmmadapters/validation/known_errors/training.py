@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
+from hmmreference import symbol_counts
+
 from ...core.probabilities import normalised
-from ..parameters import CHAIN_PARTS, from_counts, parameters_of, row_totals
+from ...emissions.symbols import as_symbols
+from ..parameters import CHAIN_PARTS, from_counts, parameters_of, row_totals, updated_family, with_parts
 from ..trial import TASKS, Trial
 from .catalogue import Catalogue
 
@@ -39,6 +41,22 @@ def _last_visit_counted(trial: Trial) -> Iterator[Trial]:
         yield trial.answering(
             trained={**trained, "transitions": normalised(counts["transitions"], visits, trained["transitions"])}
         )
+
+
+@TRAINING.add("off by one", "The emission counts leave out the last position, as the transitions do.", ("trained",))
+def _last_emission_left_out(trial: Trial) -> Iterator[Trial]:
+    judge = trial.judge
+    if not judge.trained or judge.n_steps > 1 or judge.posteriors is None or judge.spec.drawing is not None:
+        return
+    weights, family = judge.posteriors.copy(), judge.spec.emissions
+    weights[judge.batch.bounds[1:] - 1] = 0
+    if symbols := as_symbols(family):
+        pairs = zip(judge.sequences, judge.batch.split(weights), strict=True)
+        family = symbols.updated(np.sum([symbol_counts(symbols.probabilities, *pair) for pair in pairs], 0))
+    elif family.numeric:
+        family = updated_family(family.numeric, judge.numbers, weights, judge.pseudocount)
+    parts = parameters_of(judge.spec.replace(emissions=family))
+    yield trial.answering(trained=judge.trained | {name: parts[name] for name in parts.keys() - set(CHAIN_PARTS)})
 
 
 @TRAINING.add(
@@ -75,17 +93,14 @@ _MOST_CELLS_FOR_FLOORS = 4000  # positions x states x steps: each floor is a run
     TASKS,
 )
 def _floored(trial: Trial) -> Iterator[Trial]:
-    spec, family = trial.judge.spec, trial.judge.spec.emissions
+    spec = trial.judge.spec
     if max(trial.judge.length, spec.n_states) * spec.n_states * trial.judge.n_steps > _MOST_CELLS_FOR_FLOORS:
         return
     old = {part: values for part, values in parameters_of(spec).items() if part in (*CHAIN_PARTS, "emissions")}
     smallest = min(values.min() for values in old.values())
     for floor, lift in product(_FLOORS, (np.add, np.maximum)):
         if lift(smallest, floor) > smallest * (1 + _UNSEEN):
-            new: dict[str, Any] = {part: lift(values, floor) for part, values in old.items()}
-            if family.emits_symbols:
-                new["emissions"] = family.with_parameters({"probabilities": new["emissions"]})
-            yield trial.on(spec.replace(**new, drawing=None))
+            yield trial.on(with_parts(spec, {part: lift(values, floor) for part, values in old.items()}))
 
 
 @SMOOTHING.add("pseudocount", "The counts got another pseudocount than the `pseudocount` declared.", ("trained",))

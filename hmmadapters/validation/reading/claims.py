@@ -1,15 +1,20 @@
 """Read each kind of claim from the forms that people have it in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from ...adapters import to_spec
+from ...core.arrays import bounds_of
 from ...core.errors import InvalidModel, UnsupportedModel
 from ...formats.tables import Cells
 from ...spec.fit import Fit
 from ...spec.model import ModelSpec
-from ..parameters import Parameters, parameters_of, part_named
+from ..parameters import Parameters, parameters_of, part_named, with_parts
 from .numbers import Malformed, Numbers, read_numbers
 from .paths import Path, read_path
 from .tables import body_of, named_columns, only_number
@@ -32,6 +37,32 @@ class Reader:
         if numbers.values.size != 1:
             raise Malformed(f"it should be one number, not an array of shape {numbers.values.shape}")
         return numbers.mapped(lambda array: array.reshape(()))
+
+    def is_one_number(self, claim: Any) -> bool:
+        try:
+            self.score(claim)
+        except Malformed:
+            return False
+        return True
+
+    def by_sequence(self, read: Callable[["Reader", Any], Any], claim: Any, lengths: list[int]) -> list[Any]:
+        """From an item for each sequence, or from their rows one after another."""
+        if read in (Reader.score, Reader.probability):
+            is_file = isinstance(claim, Cells)
+            scores = self.numbers(body_of(claim, len(lengths), ["score"]) if is_file else claim).mapped(np.ravel)
+            if len(scores.values) != len(lengths):
+                raise Malformed(f"it has {len(scores.values):,} numbers, for {len(lengths):,} sequences")
+            scores = replace(scores, are_logs=read is Reader.score)
+            return [scores.mapped(itemgetter((index, ...))) for index in range(len(lengths))]
+        is_listed = isinstance(claim, Sequence) or getattr(claim, "ndim", 0) == (2 if read is Reader.path else 3)
+        if is_listed and not isinstance(claim, str) and len(claim) == len(lengths) < self.length:
+            return [read(replace(self, length=length), each) for each, length in zip(claim, lengths, strict=True)]
+        whole, parts = read(self, claim), [slice(*pair) for pair in pairwise(bounds_of(lengths))]
+        if len(rows := np.atleast_1d(whole.indices if isinstance(whole, Path) else whole.values)) != self.length:
+            raise Malformed(f"it has {len(rows):,} rows, for {len(lengths):,} sequences of {self.length:,} positions")
+        if isinstance(whole, Path):
+            return [whole._replace(indices=whole.indices[part]) for part in parts]
+        return [whole.mapped(itemgetter(part)) for part in parts]
 
     def probability(self, claim: Any) -> Numbers:
         return replace(self.score(claim), are_logs=False)
@@ -93,6 +124,23 @@ class Reader:
         if not given or not given.keys() <= (known := {*_PARTS, *parameters_of(self.spec)}):
             raise Malformed(f"its parts should be among {sorted(known)}, not {list(claim)}")
         return {name: self.numbers(values) for name, values in given.items()}
+
+    def model(self, claim: Any) -> ModelSpec:
+        """A whole model: any that the verbs take, a Fit, or all its parameters."""
+        try:
+            if isinstance(claim, Mapping | tuple | list | Cells):
+                parts = {name: numbers.values for name, numbers in self.parameters(claim).items()}
+                if missing := parameters_of(self.spec).keys() - parts.keys():
+                    raise Malformed(f"it has no {min(missing)}")
+                shapes = {name: values.shape for name, values in parameters_of(self.spec).items()}
+                spec = with_parts(self.spec, {name: parts[name].reshape(shapes[name]) for name in shapes})
+            else:
+                spec = to_spec(claim.model if isinstance(claim, Fit) else claim)
+        except ValueError as error:
+            raise Malformed(str(error)) from None
+        if (spec.n_states, spec.emissions.n_features) != (self.spec.n_states, self.spec.emissions.n_features):
+            raise Malformed(f"it has {spec.n_states} states of {spec.emissions.n_features} features, unlike the model")
+        return spec
 
     def _all_parameters(self, trained: ModelSpec) -> Parameters:
         """A whole model must not pass on the strength of some of its parts."""
