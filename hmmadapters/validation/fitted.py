@@ -20,6 +20,7 @@ from .rounded_model import model_error
 
 _CONVERGED = 0.01  # nats: a fit that could gain less is at its maximum, for any use
 _MAX_ITER, _TOL = 1000, 1e-7
+_STATIONARY = 1e-6  # nats gained in a step
 _NUDGE, _N_NUDGES = 0.05, 2
 
 
@@ -28,11 +29,12 @@ def judge_fitted(claimed: ModelSpec, model: ModelSpec, batch: Batch, decimals: i
     if (own := judge.log_likelihood) == -np.inf:
         return Finding("fitted", "fault", "The data are impossible under it.", "impossible")
     slack = _CONVERGED + (0.0 if decimals is None else model_error(judge, decimals).total)
-    climbed = _climbed(claimed, batch).log_likelihood
     why = "stopped early", "More steps of EM raise the likelihood. A prior or a penalty would explain that too."
-    if climbed <= own + slack:
-        climbed = max((_climbed(each, batch).log_likelihood for each in _nudged(claimed, model)), default=own)
+    if _climbed(claimed, batch, max_iter=1).log_likelihood < own + _STATIONARY:
         why = "saddle point", "EM stays there, but climbs after a nudge. Are two states alike, or is a zero locked in?"
+    for start in (claimed, *_nudged(claimed, model)):
+        if (climbed := _climbed(start, batch).log_likelihood) > own + slack:
+            break
     if (gain := climbed - own) > slack:
         message = f"It is not a local maximum: its log-likelihood is {own:.10g}, and one nearby has {climbed:.10g}."
         return Finding("fitted", "fault", message, "value", None, None, own, climbed, *why, error=gain)
@@ -42,10 +44,10 @@ def judge_fitted(claimed: ModelSpec, model: ModelSpec, batch: Batch, decimals: i
     return Finding("fitted", "pass", message)
 
 
-def _climbed(spec: ModelSpec, batch: Batch) -> Judge:
+def _climbed(spec: ModelSpec, batch: Batch, max_iter: int = _MAX_ITER) -> Judge:
     from ..training.baum_welch import baum_welch
 
-    return judge_for(baum_welch(spec, batch, _MAX_ITER, _TOL, 0.0, None).model, batch)
+    return judge_for(baum_welch(spec, batch, max_iter, _TOL, 0.0, None).model, batch)
 
 
 def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
@@ -73,7 +75,8 @@ def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
 def _comparison(claimed: Judge, other: Judge, slack: float) -> str:
     """States are matched by their posteriors, which needs no knowledge of their parameters."""
     if abs(lead := other.log_likelihood - claimed.log_likelihood) > slack:
-        return f"Training from the model given finds a {'higher' if lead > 0 else 'lower'} one, {other.log_likelihood:.10g}."
+        side = "higher" if lead > 0 else "lower"
+        return f"Training from the model given finds a {side} one, {other.log_likelihood:.10g}."
     assert claimed.posteriors is not None and other.posteriors is not None
     order = closest_order(claimed.posteriors, other.posteriors)
     if (order == np.arange(len(order))).all():

@@ -21,7 +21,7 @@ MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made
 
 @dataclass(eq=False)
 class Judge:
-    """The likelihood, the posteriors and training are of the whole batch; everything else needs a batch of one sequence."""
+    """The likelihood, posteriors and training are of the whole batch; the rest needs a batch of one sequence."""
 
     spec: ModelSpec
     batch: Batch

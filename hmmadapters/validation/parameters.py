@@ -27,13 +27,13 @@ def parameters_of(spec: ModelSpec) -> Parameters:
 
 
 def with_parts(spec: ModelSpec, parts: Parameters) -> ModelSpec:
-    """The inverse of `parameters_of`, for any of the parts."""
+    """The inverse of `parameters_of`, for any of the parts. A model from the builder keeps only its compiled states."""
     changes: dict[str, Any] = {part: parts[part] for part in CHAIN_PARTS if part in parts}
     if "emissions" in parts:
         changes["emissions"] = spec.emissions.with_parameters({"probabilities": parts["emissions"]})
     elif (family := spec.emissions.numeric) and parts.keys() & (keys := keys_of(family)).keys():
         changes["emissions"] = family.with_parameters({key: parts[part] for part, key in keys.items() if part in parts})
-    return spec.replace(**changes)
+    return spec.replace(**changes, drawing=None)
 
 
 def reordered(part: str, values: Floats, order: Integers) -> Floats:

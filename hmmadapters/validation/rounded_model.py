@@ -88,7 +88,7 @@ def _emission_changes(judge: Judge, family: Emissions, half_unit: float) -> Iter
             for side, moved in enumerate((values + step, values - step)):
                 moved = np.where(family.constraint(key).holds(moved), moved, values)
                 try:
-                    spec = judge.spec.replace(emissions=family.with_parameters({key: moved}))
+                    spec = judge.spec.replace(emissions=family.with_parameters({key: moved}), drawing=None)
                 except InvalidModel:
                     continue
                 with np.errstate(invalid="ignore"):

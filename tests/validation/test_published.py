@@ -110,7 +110,8 @@ def test_a_fit_is_compared_up_to_the_order_of_its_states(fit):
     assert ha.validate(TRUTH, SERIES, fitted=printed(spec, 2), decimals=2).ok
     assert judged(TRUTH, SERIES, fitted=TRUTH) == ("fault", "stopped early")
     values = np.concatenate(SERIES)
-    alike = {"start": CHAIN[0], "transitions": CHAIN[1], "means": [values.mean()] * 2, "variances": [values.var()] * 2}
+    alike = {"means": [values.mean()] * 2, "variances": [values.var()] * 2}
+    alike |= {"start": [0.5, 0.5], "transitions": [[0.9, 0.1], [0.1, 0.9]]}
     assert judged(TRUTH, SERIES, fitted=alike) == ("fault", "saddle point")
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.models.cpg.model import BUILT_IN
-from hmmadapters.validation import DECIDABLE, allowance, choosing
+from hmmadapters.validation import DECIDABLE, allowance, choosing, validator
 from tests.strategies import long_problems, problems
 from tests.validation import textbook as t
 from tests.validation.textbook import MODEL, TWO_STATE, X
@@ -82,9 +82,11 @@ class TestLongFloat32:
     def claims(x):
         return t.plain_log_space(CPG, x, np.float32)
 
-    def test_drift_is_precision_loss(self, x, claims):
+    def test_drift_is_no_fault_and_over_a_nat_of_it_is_inconclusive(self, x, claims):
         assert abs(claims["log_likelihood"] - ha.log_likelihood(CPG, x)) > 1
-        assert ha.validate(CPG, x, **claims).verdict == "precision loss"
+        findings = {each.claim: each for each in ha.validate(CPG, x, **claims).findings}
+        assert findings["log_likelihood"].verdict == "inconclusive"
+        assert findings["path"].ok and findings["posteriors"].ok
 
     def test_one_wrong_state_is_still_found(self, x, claims):
         path = claims["path"].copy()

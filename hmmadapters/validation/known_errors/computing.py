@@ -45,6 +45,9 @@ def _shares(logs: Floats) -> Floats:
 @COMPUTING.add("transposed transition matrix", "Rows are the source state, but they were read as the target.", TASKS)
 def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
+    if trial.judge.varying:
+        yield trial.stepping(lambda steps: steps.mT)
+        return
     yield trial.on(
         spec.replace(
             transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources), drawing=None

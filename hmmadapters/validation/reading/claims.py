@@ -129,6 +129,8 @@ class Reader:
         """A whole model: any that the verbs take, a Fit, or all its parameters."""
         try:
             if isinstance(claim, Mapping | tuple | list | Cells):
+                if self.spec.drawing is not None or not self.spec.transition_model.is_fixed:
+                    raise Malformed("a table of transitions does not describe this kind of model; give the whole of it")
                 parts = {name: numbers.values for name, numbers in self.parameters(claim).items()}
                 if missing := parameters_of(self.spec).keys() - parts.keys():
                     raise Malformed(f"it has no {min(missing)}")
