@@ -49,7 +49,7 @@ def viterbi(
     spec, batch = read(model, sequence, labels, transitions, by, lengths)
     backend = chosen_backend(threads, executor, device, model, sequence)
     paths, scores = backend.viterbi(spec, batch)
-    return batch.as_given(Parses(spec, batch, paths, scores))
+    return batch.as_given(Parses(spec, batch, spec.named.path(paths), scores))
 
 
 @verb(Posteriors)
