@@ -1,6 +1,7 @@
 """The recursions over plain arrays. Nothing here knows biology, model classes or file formats."""
 
 from .chain.backward import Smoothed
+from .chain.bit_tables import BitObservations, BitTable
 from .chain.blocks import Block, plan_jobs
 from .chain.columns import Column
 from .chain.forward import Scores
@@ -20,10 +21,13 @@ from .chain.weights import Chain
 from .simd.elementary import log_factorial
 from .simd.memory import as_kernel_floats
 from .simd.tiles import state_parameter
+from .varying.jumps import StayOrJump
 from .varying.steps import StepArrays, Steps, StepTable
 from .varying.weights import VaryingChain
 
 __all__ = [
+    "BitObservations",
+    "BitTable",
     "Block",
     "Chain",
     "Column",
@@ -36,6 +40,7 @@ __all__ = [
     "Scores",
     "Smoothed",
     "Source",
+    "StayOrJump",
     "StepArrays",
     "StepTable",
     "Steps",

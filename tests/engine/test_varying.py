@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from hmmadapters import engine
 from hmmadapters.engine.varying import matrices as shortcut
+from hmmreference import Chain
 from hmmreference import varying as reference
 from tests.engine.harness import assert_logs_close, matrix_observations, small_blocks
 from tests.strategies import chains
@@ -17,9 +18,9 @@ from tests.strategies import chains
 FEW = settings(max_examples=settings.default.max_examples // 2)
 
 
-def assert_agrees(ours, chain, steps, logs):
+def assert_agrees(ours, chain, steps, logs, observed=None):
     """Returns the engine's blocks, and the reference's weighted counts for each step of each sequence."""
-    observed, weights = matrix_observations(logs), np.arange(len(logs)) + 0.5
+    observed, weights = observed or matrix_observations(logs), np.arange(len(logs)) + 0.5
     posteriors, again = np.empty((2, observed.bounds[-1], chain.n_states))
     likelihoods, (paths, best) = engine.log_likelihoods(ours, observed), engine.best_paths(ours, observed)
     assert_logs_close(engine.posteriors(ours, observed, posteriors)[0], likelihoods[0])
@@ -74,7 +75,7 @@ def test_a_matrix_for_each_step(chain, lengths, form, n_matrices, spread, block_
     if form == "table":
         expected, by_step = np.zeros(table.shape), expected
         np.add.at(expected, np.concatenate([index[1:] for index in indices]), by_step)
-    counts = np.zeros((len(expected), len(edges[0])))
+    counts = np.zeros(ours.counts_shape)
     for each in blocks:
         counts[each.steps] += each.edge_counts
     assert_allclose(counts, expected[:, *edges], rtol=1e-8, atol=1e-250)
@@ -103,3 +104,46 @@ def test_an_unsound_matrix_is_refused(fault):
         engine.log_likelihoods(
             engine.VaryingChain(np.zeros(2), np.zeros(2), steps), matrix_observations([np.zeros((3, 2))])
         )
+
+
+@FEW
+@given(
+    n_states=st.sampled_from([1, 2, 16, 37]),
+    lengths=st.lists(st.sampled_from([1, 2, 3, 60]), min_size=1, max_size=3),
+    rates=st.sampled_from([[0.01, 1.0], [0.0, 0.0, 0.0, 1e-9], [0.0, 1e-200, 0.5, 600.0, np.inf]]),
+    is_uniform=st.booleans(),
+    spread=st.sampled_from([1.0, 300.0]),
+    as_bits=st.booleans(),
+    block_length=st.sampled_from([1, 7, 1000]),
+    seed=st.integers(0, 2**32),
+)
+def test_stay_or_jump(n_states, lengths, rates, is_uniform, spread, as_bits, block_length, seed):
+    rng, bounds = np.random.default_rng(seed), np.cumsum([0, *lengths])
+    start, ends, targets = rng.random((3, n_states)) * (rng.random((3, n_states)) < 0.9)
+    chain, targets = Chain(start, np.eye(n_states), ends), np.full(n_states, 1 / n_states) if is_uniform else targets
+    rates, choices = rng.choice(rates, bounds[-1]), rng.normal(0, spread, (bounds[-1], 2))
+    choices[rng.random(choices.shape) < 0.02] = -np.inf
+    panel = rng.integers(2, size=(bounds[-1], 48))
+    bits, logs = np.packbits(panel, 1, "little").view(np.uint16), np.take_along_axis(choices, panel[:, :n_states], 1)
+    observed = engine.BitObservations(lambda a, b: engine.BitTable(bits[a:b], choices[a:b], n_states), bounds)
+    steps, shares = zip(
+        *(reference.stay_or_jump(each[1:], targets) for each in np.split(rates, bounds[1:-1])), strict=True
+    )
+    ours = engine.StayOrJump(chain.log_start, chain.log_ends, rates, targets)
+    with small_blocks(block_length):
+        blocks, expected = assert_agrees(
+            ours, chain, steps, np.split(logs, bounds[1:-1]), observed if as_bits else None
+        )
+        assert_logs_close(*(engine.log_likelihoods(each, observed)[0] for each in (ours, ours.with_edges())))
+    jumps, counts = expected * np.concatenate(shares), np.zeros(ours.counts_shape)
+    for each in blocks:
+        counts[each.steps] += each.edge_counts
+    by_position = np.insert(jumps.sum((1, 2)), bounds[:-1] - np.arange(len(lengths)), 0.0)
+    assert_allclose(counts[:, 0], [*by_position, *jumps.sum((0, 1))], rtol=1e-8, atol=1e-250)
+
+
+def test_ties_between_a_stay_and_a_jump_go_to_the_lowest_state():
+    chain = engine.StayOrJump(np.zeros(20), np.zeros(20), np.full(3, np.inf), np.ones(20))
+    logs = np.zeros((3, 20))
+    logs[2, 19], logs[:, 0] = 1.0, -1.0
+    assert engine.best_paths(chain, matrix_observations([logs]))[0].tolist() == [1, 1, 19]

@@ -24,9 +24,12 @@ from .forward import SUMS, ForwardPass, Scores
 from .kmers import KMER_LENGTH, NO_KMERS, KmerProducts, kmer_at
 from .observations import Observations
 from .semirings import PLANES, Number, Scaled, Semiring
+from .stepping import Stepping
 from .tables import EmissionRows
-from .tiling import IN_RANGE, TiledMatrix, flow_from_memory, flow_from_registers, offset_of, rescale, sources_of
+from .tiling import IN_RANGE, TiledMatrix, flow_from_registers, rescale
 from .weights import Chain
+
+_NO_COUNTS = np.empty((1, 0))
 
 
 class Smoothed(NamedTuple):
@@ -38,7 +41,7 @@ class Smoothed(NamedTuple):
     posteriors: NDArray[Any]  # (positions, states); valid until the next block unless part of `out`
     weights: Floats  # of its sequences
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the block: (sequences or 1, edges)
-    steps: Any = slice(None)  # if the chain varies, the counts have a row for each of these of its matrices
+    steps: Any = slice(None)  # in total, the counts are these rows of a matrix of `Chain.counts_shape`
 
 
 class DeadEnd(Exception):
@@ -126,7 +129,7 @@ class Smoother:
         assert self.scores is not None
         for piece in (self.scores.log_probabilities == -np.inf).nonzero()[0]:
             posteriors[block.bounds[piece] : block.bounds[piece + 1]] = -np.inf if self.as_logs else 0.0
-        return counts[:, :, self.chain.reverse.edge_slots].sum(1) if self.count_edges != "no" else counts[:, 0]
+        return counts
 
     def _attempt(
         self,
@@ -137,70 +140,70 @@ class Smoother:
         posteriors: NDArray[Any],
         weights: Floats,
     ) -> Floats | None:
-        """Fill in the posteriors and return copies of the counts, or None if a number could have underflowed."""
-        layout, reverse = self.chain.layout, self.chain.reverse.weights_in(semiring, block)
+        """Fill in the posteriors and return the counts, or None if a number could have underflowed."""
+        chain, layout, counting = self.chain, self.chain.layout, self.count_edges != "no"
         carried = 0.0 if self.after is None else self.after.as_semiring(semiring)
-        if reverse is None or carried is None:
+        if carried is None or (reverse := chain.reverse.weights_in(semiring, block)) is None:
             return None
-        counting, varies, n_entries = self.count_edges != "no", self.chain.varies, int(reverse.matrix.first_entry[-2])
-        n_sets, copies = (
-            len(weights) if self.count_edges == "by sequence" else 1,
-            count_copies(layout.lanes, layout.single),
-        )
-        if varies:
-            n_sets, copies, self.steps = reverse.n_matrices, 1, reverse.origins
-        counts = aligned(n_sets * copies, n_entries * layout.lanes if counting else 0)
-        counts.fill(0.0)
+        n_sets, counts = len(weights) if self.count_edges == "by sequence" else 1, _NO_COUNTS
+        if counting:
+            counts = aligned(*chain.room_for_counts(reverse, block, n_sets))
+            counts.fill(0.0)
         if not self._is_impossible:
             if (forward := self.forward_pass.attempt(semiring, block, emissions, before, keep_lattice=True)) is None:
                 return None
             self._note(forward.scores, forward.column)
-            table, _ = emissions.table.numbers(semiring, layout)  # type: ignore[misc]  # the pass has just used it
+            table = emissions.table.readable(semiring, layout)
+            assert self.scores and table
             ahead = aligned(3, layout.width * PLANES[semiring])
             ahead[len(block) & 1] = carried
-            possible = self.scores.log_probabilities > -np.inf  # type: ignore[union-attr]
-            kmers = emissions.table.kmers(semiring, self.chain.reverse, filling_in=True)
+            kmers = emissions.table.kmers(semiring, chain.reverse, filling_in=True)
+            shape = layout.lanes, layout.single, reverse.stepping, table.read
             kernel = backward_kernel(
-                semiring, layout.lanes, layout.single, varies, self.as_logs, counting, kmers is not NO_KMERS
+                semiring, *shape, self.as_logs, counting * layout.count_copies, kmers is not NO_KMERS
             )
-            inputs = (*reverse[:3], table, kmers, emissions.rows, block.bounds, block.closes, possible)
-            if not kernel(*inputs, forward.lattice, ahead, posteriors, counts, weights):
+            inputs = *reverse[:3], table.numbers, kmers, emissions.rows, block.bounds, block.closes
+            if not kernel(*inputs, self.scores.log_probabilities, forward.lattice, ahead, posteriors, counts, weights):
                 return None
             self.after = Column(semiring, ahead[0])
-        return counts.reshape(n_sets, copies, counts.shape[1])
-
-
-def count_copies(lanes: int, single: bool) -> int:
-    """With few states, positions take turns among copies of the counts, so that none waits for another."""
-    return 4 if single and lanes <= 4 else 1
+        if counting:
+            counts, self.steps = chain.read_counts(counts, reverse, block)
+        return counts
 
 
 @specialised
 def backward_kernel(
-    semiring: Semiring, lanes: int, single: bool, varies: bool, as_logs: bool, counting: bool, uses_kmers: bool
+    semiring: Semiring,
+    lanes: int,
+    single: bool,
+    stepping: Stepping,
+    read: Kernel,
+    as_logs: bool,
+    copies: int,
+    uses_kmers: bool,
 ) -> Kernel:
     """Compile beta[t] = transitions @ ahead[t + 1], where ahead[t] = emissions[t] * beta[t].
 
-    Each position is normalised by its own sum of alpha * beta, so no scale needs keeping.
+    Each position is normalised by its own sum of alpha * beta, so no scale needs keeping. With no `copies` of the
+    counts, nothing is counted.
     """
     make_zero = semiring.zero
-    flow = flow_from_registers if single else flow_from_memory
-    copies = 1 if varies else count_copies(lanes, single)
+    begin_step, flow, count, row_of = stepping
 
     def loop(
         ends: Any,
         reverse: TiledMatrix,  # the transposed transitions
-        steps: Any,  # if the chain varies, the number of the matrix into each position
+        steps: Any,  # as `stepping` reads them
         table: Any,
         kmers: KmerProducts,
         rows: Any,
         bounds: Any,
         closes: bool,  # whether pieces end their sequences; if not, `ahead` holds the column after
-        possible: Any,  # pieces that are not are skipped
+        scores: Any,  # a piece that has -inf is skipped
         lattice: Any,  # alpha[t] in row t + 1
         ahead: Any,  # ahead[t] in row t & 1; row 2 is room for alpha * beta
         posteriors: Any,
-        counts: Any,  # `count_copies` rows for each piece or for all, or a row a matrix; as `reverse`
+        counts: Any,  # as `Chain.room_for_counts` has them
         weights: Any,  # of each piece in the counts
     ) -> bool:
         zero: Number = make_zero(v.zeros(lanes))
@@ -208,16 +211,16 @@ def backward_kernel(
 
         def step(t: int, is_last: bool, column: Number, own: int, weight: float) -> tuple[Number, bool]:
             """Store ahead[t] and the results for t. Returns ahead's last tile, and whether it needs rescaling."""
-            after, offset = (t + 1) & 1, offset_of(reverse, steps[t + 1]) if varies else 0
+            after = (t + 1) & 1
+            shared = begin_step(reverse, steps, t + 1, ahead, after, zero)
             total = joint = zero
             usable = dangerous = False
             for tile in range(tiles):
-                beta = (
-                    zero.load(ends, 0, tile * lanes)
-                    if is_last
-                    else flow(reverse, tile, offset, column, ahead, after, zero)
-                )
-                column = beta.times(zero.load(table, rows[t], tile * lanes))
+                if is_last:
+                    beta = zero.load(ends, 0, tile * lanes)
+                else:
+                    beta = flow(reverse, tile, shared, column, ahead, after, zero)
+                column = beta.times(read(table, rows[t], tile * lanes, zero))
                 column.store(ahead, t & 1, tile * lanes)
                 tile_usable, tile_dangerous = column.health()
                 usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
@@ -229,18 +232,10 @@ def backward_kernel(
             for tile in range(tiles):
                 posterior = share.times(joint if single else zero.load(ahead, 2, tile * lanes))
                 store_clipped(posteriors, t, tile * lanes, posterior.log(0.0) if as_logs else posterior.plain())
-                if counting and not is_last:
+                if copies and not is_last:
                     leaving = share.times(zero.load(lattice, t + 1, tile * lanes))
-                    copy = steps[t + 1] if varies else own * copies + (t & (copies - 1))
-                    is_diagonal = False if single else reverse.is_diagonal[tile]
-                    first = 0 if single else reverse.first_entry[tile]
-                    for entry in range(first, lanes if single else reverse.first_entry[tile + 1]):
-                        target = sources_of(
-                            ahead, after, entry if single else reverse.sources[entry], is_diagonal, zero
-                        )
-                        used = leaving.times(target.times(zero.load(reverse.weights, offset + entry, 0))).plain()
-                        so_far = v.load(counts, copy, entry * lanes, used)
-                        v.store(counts, copy, entry * lanes, so_far + used * weight)
+                    row = row_of(steps, t, own * copies + (t & (copies - 1)))
+                    count(reverse, tile, shared, leaving, ahead, after, counts, row, weight)
             return column, dangerous or not usable
 
         for piece in range(len(bounds) - 1):
@@ -248,12 +243,11 @@ def backward_kernel(
             closing = t if closes else -1
             column = zero.load(ahead, (t + 1) & 1, 0)
             own, weight = piece if len(counts) > copies else 0, weights[piece]
-            while t >= begin and possible[piece]:
-                kmer = (
-                    kmer_at(kmers, rows, t, -1) if uses_kmers and t != closing and t + 1 - KMER_LENGTH >= begin else -1
-                )
+            while t >= begin and scores[piece] > -math.inf:
+                fits = uses_kmers and t != closing and t + 1 - KMER_LENGTH >= begin
+                kmer = kmer_at(kmers, rows, t, -1) if fits else -1
                 if uses_kmers and kmer >= 0:
-                    landing = flow(kmers.products, kmer, 0, column, ahead, 0, zero)
+                    landing = flow_from_registers(kmers.products, kmer, 0, column, ahead, 0, zero)
                     for inside in range(KMER_LENGTH):
                         column, _ = step(max(t - inside, 0), False, column, own, weight)
                     column, t = landing, t - KMER_LENGTH

@@ -19,8 +19,9 @@ from .columns import Column
 from .inter_sequence.lane_chunks import InterSequence, LaneForward
 from .kmers import KMER_LENGTH, NO_KMERS, KmerProducts, kmer_at
 from .semirings import PLANES, Best, Number, Scaled, Semiring, Wide
+from .stepping import FIXED, Stepping
 from .tables import EmissionRows
-from .tiling import ALL_ZERO, UNSAFE, TiledMatrix, flow_from_memory, flow_from_registers, offset_of, rescale
+from .tiling import ALL_ZERO, UNSAFE, TiledMatrix, rescale
 from .weights import Chain
 
 SUMS: tuple[Semiring, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
@@ -111,7 +112,7 @@ class ForwardPass:
         layout = self.chain.layout
         carried = 0.0 if before is None else before.as_semiring(semiring)
         weights = self.chain.weights_in(semiring, block)
-        if carried is None or weights is None or (table := emissions.table.numbers(semiring, layout)) is None:
+        if carried is None or weights is None or (table := emissions.table.readable(semiring, layout)) is None:
             return None
         lattice = self._lattice(semiring, len(block) + 1 if keep_lattice else 2)
         endings = np.empty((len(block.bounds) - 1, 4))
@@ -121,10 +122,10 @@ class ForwardPass:
         for kmers in (NO_KMERS,) if products is NO_KMERS else (products, NO_KMERS):
             lookup = "never" if kmers is NO_KMERS else "filling in" if filling_in else "skipping"
             kernel, lattice[0] = (
-                forward_kernel(semiring, layout.lanes, layout.single, self.chain.varies, trace_as, lookup),
+                forward_kernel(semiring, layout.lanes, layout.single, weights.stepping, table.read, trace_as, lookup),
                 carried,
             )
-            inputs = *weights[:3], *table, kmers, emissions.rows, block.bounds
+            inputs = *weights[:3], *table[1:], kmers, emissions.rows, block.bounds
             if kernel(*inputs, block.opens, scale, lattice, trace, endings):
                 break
         else:
@@ -145,7 +146,9 @@ class ForwardPass:
 
 
 @specialised
-def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, trace_as: str, lookup: str) -> Kernel:
+def forward_kernel(
+    semiring: Semiring, lanes: int, single: bool, stepping: Stepping, read: Kernel, trace_as: str, lookup: str
+) -> Kernel:
     """Compile alpha[t] = (alpha[t - 1] @ transitions) * emissions[t] over the pieces of a block.
 
     `trace_as` says what goes into `trace` at each position: "nothing", "pointers" (to the best previous
@@ -154,7 +157,7 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, t
     or, with lookup, if a sequence is impossible: only single steps can tell where.
     """
     make_zero = semiring.zero
-    flow = flow_from_registers if single else flow_from_memory
+    begin, flow, fixed_flow = stepping.begin, stepping.flow, FIXED[single].flow
     finds_paths = semiring is Best
     traces_pointers, traces_logs = trace_as == "pointers", trace_as == "logs"
     traces_arriving_logs = trace_as == "arriving_logs"
@@ -163,7 +166,7 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, t
     def loop(
         start: Any,
         matrix: TiledMatrix,
-        steps: Any,  # if the chain varies, the number of the matrix into each position
+        steps: Any,  # as `stepping` reads them
         table: Any,  # emissions, a row each
         table_scales: Any,
         kmers: KmerProducts,
@@ -182,13 +185,13 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, t
 
         def step(t: int, is_first: bool, column: Number, scale: float) -> tuple[Number, bool]:
             """Store alpha[t]. Returns its last tile, and whether it needs rescaling."""
-            offset, usable, dangerous = offset_of(matrix, steps[t]) if varies else 0, False, False
+            shared, usable, dangerous = begin(matrix, steps, t, lattice, t & ring, zero), False, False
             for tile in range(tiles):
                 if is_first:
                     arriving = zero.load(start, 0, tile * lanes)
                 else:
-                    arriving = flow(matrix, tile, offset, column, lattice, t & ring, zero)
-                column = arriving.times(zero.load(table, rows[t], tile * lanes))
+                    arriving = flow(matrix, tile, shared, column, lattice, t & ring, zero)
+                column = arriving.times(read(table, rows[t], tile * lanes, zero))
                 column.store(lattice, (t + 1) & ring, tile * lanes)
                 tile_usable, tile_dangerous = column.health()
                 usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
@@ -207,7 +210,7 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, t
             while 0 <= t < stop:  # the lower bound shows the compiler that no index wraps around
                 kmer = kmer_at(kmers, rows, t, 1) if uses_kmers and t != opening and t + KMER_LENGTH <= stop else -1
                 if uses_kmers and kmer >= 0:
-                    landing = flow(kmers.products, kmer, 0, column, lattice, 0, zero)
+                    landing = fixed_flow(kmers.products, kmer, 0, column, lattice, 0, zero)
                     for inside in range(KMER_LENGTH if fills_in else 0):
                         column, _ = step(t + inside, False, column, scale)
                     column, scale, t = landing, scale + kmers.scales[kmer], t + KMER_LENGTH
@@ -224,7 +227,7 @@ def forward_kernel(semiring: Semiring, lanes: int, single: bool, varies: bool, t
                     column, scale = zero.load(lattice, t & ring, 0), scale + removed
                     if outcome == ALL_ZERO:
                         break
-            ending = flow(matrix, tiles, 0, column, lattice, t & ring, zero)
+            ending = fixed_flow(matrix, tiles, 0, column, lattice, t & ring, zero)
             endings[piece, 0] = v.lane(ending.log(scale), 0) if scale > -math.inf else -math.inf
             endings[piece, 1] = scale
             endings[piece, 2] = t - 1

@@ -8,16 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats
-from ..compiling import Kernel, specialised
+from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
 from ..simd.elementary import load_clipped
 from ..simd.memory import aligned
 from .blocks import Block
 from .kmers import NO_KMERS, KmerProducts, multiply_out
-from .semirings import Scaled, Semiring, Wide
+from .semirings import Number, Scaled, Semiring, Wide
 from .tabulation import Source
 from .tiling import Layout
 from .weights import Chain
+
+
+class Readable(NamedTuple):
+    """A table as the intra-sequence kernels take it: `read(numbers, row, first state, zero)` gives a tile."""
+
+    read: Kernel
+    numbers: Any
+    scales: Floats
+
+
+@inlined
+def _read(numbers: Any, row: int, at: int, zero: Number) -> Number:
+    return zero.load(numbers, row, at)
 
 
 class EmissionTable:
@@ -30,23 +43,31 @@ class EmissionTable:
 
         A table that was made from another gives, in `origins`, the row of that one under which each row is counted.
         """
-        self._source = logs if isinstance(logs, Source) else Source.of_logs(logs)
+        self._given = logs
         self._n_kmer_symbols, self.origins = n_kmer_symbols, origins
         self._kmers: dict[Semiring, WeakKeyDictionary[Chain, KmerProducts]] = {}
         self._converted: dict[tuple[Semiring, int, bool], tuple[Floats, Floats] | None] = {}
 
     @cached_property
+    def source(self) -> Source:
+        return self._given if isinstance(self._given, Source) else Source.of_logs(self._given)
+
+    @cached_property
     def logs(self) -> Floats:
-        return self._source.logs()
+        return self.source.logs()
 
     def numbers(self, semiring: Semiring, layout: Layout, may_round: bool = False) -> tuple[Floats, Floats] | None:
         """The rows and their scales, or None where that semiring cannot hold them without rounding some to 0."""
         may_round &= semiring is Scaled
         if (key := (semiring, layout.width, may_round)) not in self._converted:
             width = layout.width + 8 * (layout.width % 128 == 0)  # or its rows would compete for the same cache sets
-            numbers, scales, in_range = self._source.numbers(semiring, width, may_round, is_scaled=True)
+            numbers, scales, in_range = self.source.numbers(semiring, width, may_round, is_scaled=True)
             self._converted[key] = (numbers, scales) if in_range else None
         return self._converted[key]
+
+    def readable(self, semiring: Semiring, layout: Layout) -> Readable | None:
+        numbers = self.numbers(semiring, layout)
+        return numbers and Readable(_read, *numbers)
 
     def for_each_set(self, members: NDArray[np.bool_]) -> "EmissionTable":
         """A copy of the rows for each set of states, in which only its members emit. The first set holds all."""

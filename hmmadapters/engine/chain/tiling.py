@@ -72,6 +72,11 @@ class Layout(NamedTuple):
     def width(self) -> int:
         return self.lanes * self.tiles
 
+    @property
+    def count_copies(self) -> int:
+        """With few states, positions take turns among copies of the counts, so that none waits for another."""
+        return 4 if self.single and self.lanes <= 4 else 1
+
     def convert(self, semiring: Semiring, logs: Floats, width: int, may_round: bool = False) -> Floats | None:
         """Rows of logs as rows of `width` numbers, or None where `Scaled` cannot hold them."""
         numbers, _, in_range = Source.of_logs(logs).numbers(semiring, width, may_round)
@@ -124,12 +129,6 @@ def _distinct(keys: Integers, n_possible: int) -> tuple[Any, Any]:
     is_used = np.zeros(n_possible, bool)
     is_used[keys] = True
     return is_used.nonzero()[0], is_used.cumsum()[keys] - 1
-
-
-@inlined
-def offset_of(matrix: TiledMatrix, number: int) -> int:
-    """Of the entries of a step's own matrix. Those of a varying chain follow the fixed ones, with no end state."""
-    return int(matrix.first_entry[-1]) + int(number) * int(matrix.first_entry[-2])
 
 
 @inlined

@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers
 from ..simd.vector import REGISTER_LANES
 from .blocks import Block
 from .semirings import Best, Scaled, Semiring
+from .stepping import FIXED, Stepping
 from .tiling import Layout, TiledMatrix
 
 MIXING_FLOOR = 2.0**-50
@@ -21,9 +21,9 @@ class Weights(NamedTuple):
 
     start: Floats
     matrix: TiledMatrix
-    steps: NDArray[np.uint32] = NO_STEPS  # if the chain varies: the matrix into each position
-    n_matrices: int = 0
-    origins: Any = slice(None)  # where those matrices lie among all
+    steps: Any  # what `stepping` needs of each step, if the chain varies
+    stepping: Stepping
+    origins: Any = slice(None)  # where a block's matrices lie among all
 
 
 class Chain:
@@ -111,17 +111,37 @@ class Chain:
             logs = self.tiled
             start = self.layout.convert(semiring, self.log_start[None], self.layout.width, may_round)
             weights = self.layout.convert(semiring, logs.weights, self.layout.lanes, may_round)
-            fits = start is not None and weights is not None
-            self._weights[key] = Weights(start, logs._replace(weights=weights)) if fits else None  # type: ignore[arg-type]
+            self._weights[key] = None
+            if start is not None and weights is not None:
+                self._weights[key] = Weights(start, logs._replace(weights=weights), NO_STEPS, FIXED[self.layout.single])
         return self._weights[key]
 
     def weights_in(self, semiring: Semiring, block: Block) -> Weights | None:
         """Those that a block needs."""
         return self.weights(semiring)
 
-    def log_weights_in(self, block: Block) -> tuple[Floats, Any]:
-        """(matrices, edges) logs, and the number of the matrix into each position, if there is more than one."""
-        return self.log_weights[None], NO_STEPS
+    def with_edges(self) -> "Chain":
+        """The same chain in a form that lists its edges, as `paths` needs."""
+        return self
+
+    @property
+    def counts_shape(self) -> tuple[int, int]:
+        """Of the totals to which the counts of blocks add up."""
+        return 1, len(self.sources)
+
+    def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
+        """The shape in which the backward kernel, given the `weights` of the reverse, counts a block's steps."""
+        return n_sets * self.layout.count_copies, int(weights.matrix.first_entry[-2]) * self.layout.lanes
+
+    def read_counts(self, counts: Floats, weights: Weights, block: Block) -> tuple[Floats, Any]:
+        """Those counts as rows of edges, and which rows of the totals they are."""
+        copies = self.layout.count_copies
+        by_copy = counts.take(self.reverse.edge_slots, 1).reshape(len(counts) // copies, copies, len(self.sources))
+        return by_copy.sum(1), weights.origins
+
+    def edge_weights_in(self, block: Block, as_logs: bool) -> tuple[Floats, Any]:
+        """(matrices, edges) weights, and the number of the matrix into each position, if there is more than one."""
+        return self.log_weights[None] if as_logs else np.exp(self.log_weights[None]), NO_STEPS
 
     @property
     def tiled(self) -> TiledMatrix:

@@ -78,12 +78,14 @@ class _ByTarget:
     def arrivals(self, chain: Chain, semiring: Semiring, block: Block) -> Arrivals:
         if semiring in self._fixed:
             return self._fixed[semiring]
-        logs, steps = chain.log_weights_in(block)
-        logs = np.hstack([logs, np.broadcast_to(chain.log_ends, (len(logs), chain.n_states))]).take(self.order, 1)
-        values = exponents = np.exp(logs) if semiring is Scaled else logs
+        is_log = semiring is not Scaled
+        values, steps = chain.edge_weights_in(block, is_log)
+        values = values.take(self.order, 1, mode="clip") if values.size else np.empty((len(values), len(self.order)))
+        ends = chain.log_ends[self.sources[self.first[-2] :]]
+        values[:, self.first[-2] :], exponents = ends if is_log else np.exp(ends), values
         if semiring is Wide:
-            exponents = np.floor(logs / LOG_2)
-            values = np.exp((logs - np.where(logs > -np.inf, exponents, 0.0) * LOG_2).clip(max=1.0))
+            exponents = np.floor(values / LOG_2)
+            values = np.exp((values - np.where(values > -np.inf, exponents, 0.0) * LOG_2).clip(max=1.0))
         arrivals = Arrivals(self.first, self.sources, values, exponents, steps[1:])
         return arrivals if chain.varies else self._fixed.setdefault(semiring, arrivals)
 
@@ -157,6 +159,7 @@ def visit_lattices(
     n_kept: int = 1,
 ) -> Scores:
     """Show `visit` each job whose sequences are all possible, from any thread."""
+    chain = chain.with_edges()
 
     def run(job: Job) -> Scores:
         lattices = Lattices(chain, observations, job, semirings, n_kept)

@@ -23,6 +23,8 @@ class BlockSteps(NamedTuple):
 
 
 class Steps(ABC):
+    n_matrices: int  # in the whole batch
+
     @abstractmethod
     def of_block(self, block: Block) -> BlockSteps: ...
 
@@ -31,7 +33,7 @@ class StepArrays(Steps):
     """Row t of a sequence's array leads from its position t to t + 1. Only a block's rows are read at a time."""
 
     def __init__(self, arrays: Sequence[NDArray[Any]], bounds: Integers) -> None:
-        self.arrays, self.bounds = arrays, bounds
+        self.arrays, self.bounds, self.n_matrices = arrays, bounds, int(bounds[-1]) - len(arrays)
 
     def of_block(self, block: Block) -> BlockSteps:
         if len(block.bounds) > 2:
@@ -52,7 +54,7 @@ class StepTable(Steps):
     """The step into position t has the probabilities `matrices[index[t]]`. A first position's index is not used."""
 
     def __init__(self, matrices: NDArray[Any], index: Integers) -> None:
-        self.matrices, self.index = matrices, index
+        self.matrices, self.index, self.n_matrices = matrices, index, len(matrices)
 
     def of_block(self, block: Block) -> BlockSteps:
         numbers = self.index[block.start : block.stop + 1]

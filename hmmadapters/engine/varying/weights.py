@@ -16,6 +16,7 @@ from ...core.probabilities import SUM_TOLERANCE
 from ..chain.blocks import Block
 from ..chain.observations import Observations
 from ..chain.semirings import CEILING, FLOOR, PLANES, Best, Scaled, Semiring, Wide
+from ..chain.stepping import BY_STEP
 from ..chain.tiling import Layout, TiledMatrix
 from ..chain.weights import Chain, Weights
 from ..compiling import Kernel, specialised
@@ -99,13 +100,28 @@ class VaryingChain(Chain):
             _refuse()
         if outcome == OUT_OF_RANGE:
             return None
-        return Weights(fixed.start, matrix._replace(weights=weights), numbers, len(matrices), origins)
+        return Weights(fixed.start, matrix._replace(weights=weights), numbers, BY_STEP[self.layout.single], origins)
 
-    def log_weights_in(self, block: Block) -> tuple[Floats, Any]:
+    @property
+    def counts_shape(self) -> tuple[int, int]:
+        return self.steps.n_matrices, len(self.sources)
+
+    def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
+        origins = weights.origins
+        n_matrices = len(range(self.steps.n_matrices)[origins] if isinstance(origins, slice) else origins)
+        return n_matrices, int(weights.matrix.first_entry[-2]) * self.layout.lanes
+
+    def read_counts(self, counts: Floats, weights: Weights, block: Block) -> tuple[Floats, Any]:
+        return counts.take(self.reverse.edge_slots, 1), weights.origins
+
+    def edge_weights_in(self, block: Block, as_logs: bool) -> tuple[Floats, Any]:
         matrices, numbers, _ = self.steps.of_block(block)
-        if not len(matrices):
-            return self.log_weights[None], numbers
-        return log(as_kernel_floats(matrices).reshape(len(matrices), len(self.sources))), numbers
+        values = (
+            as_kernel_floats(matrices).reshape(len(matrices), len(self.sources))
+            if len(matrices)
+            else np.ones((1, len(self.sources)))
+        )
+        return log(values) if as_logs else values, numbers
 
     @cached_property
     def _columns(self) -> Integers:

@@ -1,0 +1,216 @@
+"""Stay or jump, as in the copying model of Li and Stephens (2003), at a cost linear in the states.
+
+The step into t is stay[t] * I + (1 - stay[t]) * targets, in every row. All jumps pass through one pooled sum, or for
+Viterbi one maximum, so a step is two passes over the column. Twin: `hmmreference.varying`.
+"""
+
+import math
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, log
+from ...core.errors import InputError
+from ..chain.blocks import Block
+from ..chain.semirings import FLOOR, Best, Number, Scaled, Semiring, Wide
+from ..chain.stepping import Stepping
+from ..chain.tiling import Layout, TiledMatrix
+from ..chain.weights import Chain, Weights
+from ..compiling import inlined
+from ..simd import elementary
+from ..simd import vector as v
+from .steps import BlockSteps, Steps
+from .weights import VaryingChain
+
+LANES = 16
+MAX_STATES_BY_EDGES = 2048
+_STAY, _JUMP = range(2)
+_NO_STATES = np.empty(0, np.int64)
+
+
+class Jumps(NamedTuple):
+    """A block's steps, in a semiring."""
+
+    chances: Any  # of a stay and of a jump, a row for the step into each position and one more
+    targets: Any  # one row
+
+
+class StayOrJump(Chain):
+    """`rates[t]` is -log P(no jump) in the step into position t. A jump lands by `targets`, maybe where it began.
+
+    The counts are one column: the expected jumps into each position, and then onto each state.
+    """
+
+    varies = True
+    suits_inter_sequence = is_mixing = False
+
+    def __init__(
+        self, log_start: Floats, log_ends: Floats, rates: Floats, targets: Floats, is_reversed: bool = False
+    ) -> None:
+        super().__init__(log_start, _NO_STATES, _NO_STATES, np.empty(0), log_ends, Layout.tiled(len(log_start), LANES))
+        self.rates, self.landings, self.is_reversed = rates, targets, is_reversed
+        self._log_landings, self._converted = log(targets), dict[Semiring, Floats | None]()
+        self._least_log = self._log_landings.min(where=targets > 0, initial=0.0)
+        self._is_uniform = bool(np.ptp(targets) == 0)
+
+    @cached_property
+    def reverse(self) -> "StayOrJump":
+        return StayOrJump(self.log_ends, self.log_start, self.rates, self.landings, is_reversed=True)
+
+    def with_edges(self) -> VaryingChain:
+        if self.n_states > MAX_STATES_BY_EDGES:
+            raise InputError(
+                f"this takes a whole matrix for each step, so the limit is {MAX_STATES_BY_EDGES:,} states and not "
+                f"{self.n_states:,}; likelihoods, Viterbi and posteriors have no such limit"
+            )
+        return VaryingChain(self.log_start, self.log_ends, _Matrices(self))
+
+    def log_chances(self, block: Block) -> Floats:
+        """Of a stay and of a jump, for each step into a position of the block, and the one out of it."""
+        rates = np.zeros(len(block) + 1)
+        rates[: len(block) + (not block.closes)] = self.rates[block.start : block.stop + (not block.closes)]
+        if block.opens:
+            rates[block.bounds[:-1]] = 0.0
+        if not rates.min() >= 0:
+            raise ValueError("a rate of jumps is negative or NaN")
+        return np.column_stack([-rates, log(-np.expm1(-rates))])
+
+    def weights_in(self, semiring: Semiring, block: Block) -> Weights | None:
+        if semiring not in self._converted:
+            self._converted[semiring] = self.layout.convert(semiring, self._log_landings[None], self.layout.width)
+        fixed, targets, logs = self.weights(semiring), self._converted[semiring], self.log_chances(block)
+        least = logs[:, _JUMP].min(where=logs[:, _JUMP] > -np.inf, initial=0.0) + self._least_log
+        if fixed is None or targets is None or (semiring is Scaled and least < math.log(FLOOR)):
+            return None
+        if is_merged := semiring is Best and self._is_uniform:
+            logs[:, _STAY] = np.logaddexp(logs[:, _STAY], logs[:, _JUMP] + self._log_landings[0])
+        if (chances := self.layout.convert(semiring, logs, 2)) is None:
+            return None
+        return Weights(
+            fixed.start, fixed.matrix, Jumps(chances, targets), _stepping(semiring, self.is_reversed, is_merged)
+        )
+
+    @property
+    def counts_shape(self) -> tuple[int, int]:
+        return len(self.rates) + self.n_states, 1
+
+    def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
+        return len(block) + self.layout.tiles, LANES
+
+    def read_counts(self, counts: Floats, weights: Weights, block: Block) -> tuple[Floats, Any]:
+        n_steps = len(block) - block.closes  # row t is for the step out of t
+        found = np.concatenate([counts[:n_steps].sum(1), counts[len(block) :].ravel()[: self.n_states]])
+        places = np.concatenate([np.arange(n_steps) + block.start + 1, np.arange(self.n_states) + len(self.rates)])
+        return found[:, None], places
+
+
+class _Matrices(Steps):
+    def __init__(self, chain: StayOrJump) -> None:
+        self.chain, self.n_matrices = chain, len(chain.rates)
+
+    def of_block(self, block: Block) -> BlockSteps:
+        stay, jump = np.exp(self.chain.log_chances(block)).T[:, :, None, None]
+        matrices = stay * np.eye(self.chain.n_states) + jump * self.chain.landings
+        return BlockSteps(matrices, np.arange(len(matrices), dtype=np.uint32))
+
+
+@inlined
+def _pooled_scaled(total: Scaled) -> Scaled:
+    return Scaled(v.splat(v.lane_sum(total.value), total.value))
+
+
+@inlined
+def _pooled_wide(total: Wide) -> Wide:
+    top, like = v.lane_max(total.exponent), total.mantissa
+    return Wide(v.splat(v.lane_sum(like * v.power_of_two(total.exponent - top)), like), v.splat(top, like))
+
+
+@inlined
+def _pooled_best(total: Best) -> Best:
+    top = v.lane_max(total.score)
+    lowest = -v.lane_max(v.where(total.score == top, 0.0 - total.source, -math.inf))
+    return Best(v.splat(top, total.score), v.splat(lowest, total.score))
+
+
+@inlined
+def _sum(stayed: Number, jumped: Number) -> Number:
+    return stayed.plus(jumped)
+
+
+@inlined
+def _better(stayed: Best, jumped: Best) -> Best:
+    """A tie goes to the lower source."""
+    is_jump = (jumped.score > stayed.score) | ((jumped.score == stayed.score) & (jumped.source < stayed.source))
+    return Best(v.maximum(stayed.score, jumped.score), v.where(is_jump, jumped.source, stayed.source))
+
+
+@inlined
+def _stay_alone(stay: Number, jump: Number, target: Number) -> Number:
+    return stay
+
+
+@inlined
+def _stay_or_return(stay: Best, jump: Best, target: Best) -> Best:
+    """A path of states does not show whether it stayed or jumped back, so Viterbi needs the sum of both."""
+    back = jump.score + target.score
+    high, low = v.maximum(stay.score, back), v.minimum(stay.score, back)
+    return Best(high + elementary.log(1.0 + elementary.exp(low - high)), stay.source)
+
+
+@inlined
+def _position_row(steps: Jumps, t: int, own: int) -> int:
+    return t
+
+
+@cache
+def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Stepping:
+    """If the chances are merged, a stay's includes that of a jump back."""
+    pooled: Any = {Scaled: _pooled_scaled, Wide: _pooled_wide, Best: _pooled_best}[semiring]
+    either = _better if semiring is Best else _sum
+    staying = _stay_or_return if semiring is Best and not is_merged else _stay_alone
+
+    @inlined
+    def begin(matrix: TiledMatrix, steps: Jumps, t: int, columns: Any, row: int, zero: Number) -> Any:
+        total = zero
+        for at in range(0, (len(matrix.first_entry) - 2) * LANES, LANES):
+            term = zero.load(columns, row, at)
+            total = total.plus(term.times(zero.load(steps.targets, 0, at)) if is_reversed else term)
+        stay, jump = zero.spread_stored(steps.chances, t, _STAY), zero.spread_stored(steps.chances, t, _JUMP)
+        return stay, jump, pooled(total).times(jump), steps.targets
+
+    @inlined
+    def flow(
+        matrix: TiledMatrix, tile: int, shared: Any, column: Number, columns: Any, row: int, zero: Number
+    ) -> Number:
+        stay, jump, jumped, targets = shared
+        target = zero.load(targets, 0, tile * LANES)
+        stayed = zero.load(columns, row, tile * LANES).times(staying(stay, jump, target))
+        return either(stayed, jumped if is_reversed else jumped.times(target))
+
+    @inlined
+    def count(
+        reverse: TiledMatrix,
+        tile: int,
+        shared: Any,
+        leaving: Number,
+        ahead: Any,
+        row: int,
+        counts: Any,
+        own: int,
+        weight: float,
+    ) -> None:
+        """Row `own` gathers the step's jumps. After the last tile, they are shared out among the targets."""
+        _, jump, jumped, targets = shared
+        tiles, like = len(reverse.first_entry) - 2, leaving[0]
+        used = v.load(counts, own, 0, like) + leaving.times(jumped).plain() * weight
+        v.store(counts, own, 0, used)
+        total = v.lane_sum(used) * LANES if tile == tiles - 1 else 0.0
+        if total:
+            share = jump.times(jumped.inverse_sum())  # every lane holds the sum, whence the factor of LANES
+            for each in range(tiles):
+                landed = leaving.load(ahead, row, each * LANES).times(leaving.load(targets, 0, each * LANES))
+                at = len(counts) - tiles + each
+                v.store(counts, at, 0, v.load(counts, at, 0, used) + landed.times(share).plain() * total)
+
+    return Stepping(begin, flow, count, _position_row)
