@@ -1,0 +1,82 @@
+"""Stay or jump with haplotype copying, on one thread, beside the usual NumPy loop for the likelihood.
+
+python benchmarks/haplotype_copying.py [--large]
+
+With --large, the likelihood of 20,000 haplotypes at 100,000 sites, and the peak memory of the process.
+"""
+
+import argparse
+import resource
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+from workloads import best_seconds
+
+import hmmadapters as ha
+from hmmadapters import engine
+
+MISMATCH = 1e-3
+
+
+def problem(n_haplotypes: int, n_sites: int) -> tuple[ha.CopyingEmissions, Any, Any]:
+    """A random panel, a mosaic of its haplotypes, and a rate of jumps for each site, of which a tenth are zero."""
+    rng = np.random.default_rng(0)
+    packed = rng.integers(256, size=(n_sites, n_haplotypes // 8), dtype=np.uint8)
+    family = ha.CopyingEmissions(packed, MISMATCH, n_haplotypes=n_haplotypes)
+    rates = rng.exponential(0.01, n_sites) * (rng.random(n_sites) > 0.1)
+    path = rng.integers(n_haplotypes, size=n_sites)[np.cumsum(rng.random(n_sites) < rates)]
+    return family, family.sample(path, rng), rates
+
+
+def numpy_loop(panel: Any, alleles: Any, rates: Any) -> float:
+    emitted, stays = np.array([[1 - MISMATCH, MISMATCH], [MISMATCH, 1 - MISMATCH]]), np.exp(-rates)
+    alpha, total = np.full(panel.shape[1], 1 / panel.shape[1]), 0.0
+    for row, allele, stay in zip(panel, alleles, stays, strict=True):
+        alpha *= stay
+        alpha += (1 - stay) / len(alpha)
+        alpha *= emitted[allele].take(row)
+        alpha *= 1 / (scale := alpha.sum())
+        total += np.log(scale)
+    return total
+
+
+def inputs(family: ha.CopyingEmissions, sequence: Any, rates: Any) -> tuple[engine.Chain, engine.Observations]:
+    uniform = np.full(family.n_states, 1 / family.n_states)
+    chain = engine.StayOrJump(np.log(uniform), np.zeros(len(uniform)), rates, uniform)
+    return chain, family.density().observations(sequence, np.array([0, len(sequence)]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large", action="store_true")
+    if parser.parse_args().large:
+        large, started = problem(20_000, 100_000), time.process_time()
+        engine.log_likelihoods(*inputs(*large), threads=1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(f"20,000 haplotypes x 100,000 sites: {time.process_time() - started:.2f} s, {peak:.2f} GB")
+        return
+    print("CPU nanoseconds a haplotype and site.\n")
+    print("| Haplotypes x sites | NumPy likelihood | Likelihood | Viterbi | Posteriors |\n|---|---|---|---|---|")
+    for n_haplotypes, n_sites in ((200, 20_000), (2_000, 10_000), (20_000, 1_000)):
+        family, sequence, rates = found = problem(n_haplotypes, n_sites)
+        panel, out = (
+            family.alleles(np.arange(n_sites)[:, None], np.arange(n_haplotypes)),
+            np.empty((n_sites, n_haplotypes)),
+        )
+        calls = [
+            partial(numpy_loop, panel, sequence[:, 0].astype(int), rates),
+            lambda found=found: engine.log_likelihoods(*inputs(*found), threads=1)[0][0],
+            lambda found=found: engine.best_paths(*inputs(*found), threads=1),
+            lambda found=found, out=out: engine.posteriors(*inputs(*found), out, threads=1),
+        ]
+        expected, score, *_ = (call() for call in calls)
+        np.testing.assert_allclose(score, expected, rtol=1e-10)
+        loop, *ours = np.array(best_seconds(calls, time.process_time, 3)) * 1e9 / panel.size
+        cells = f"{loop:.2f} | {ours[0]:.2f} ({loop / ours[0]:.0f}x) | {ours[1]:.2f} | {ours[2]:.2f}"
+        print(f"| {n_haplotypes:,} x {n_sites:,} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()
