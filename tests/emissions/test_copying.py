@@ -37,7 +37,7 @@ def test_a_packed_panel_a_saved_model_and_a_sample_keep_the_alleles(tmp_path):
     spec, everything = model(panel, 0.0), (np.arange(30)[:, None], np.arange(19))
     ha.save(spec, tmp_path / "model.json")
     packed = ha.CopyingEmissions(np.packbits(panel, axis=1), 0.0, n_haplotypes=19)
-    for family in (spec.emissions, packed, ha.as_spec(ha.load(tmp_path / "model.json")).emissions):
+    for family in (spec.emissions, packed, ha.to_spec(ha.load(tmp_path / "model.json")).emissions):
         assert_array_equal(family.alleles(*everything), panel)
     assert_array_equal(packed.taken([18, 2]).alleles(everything[0], [0, 1]), panel[:, [18, 2]])
     sample = ha.sample(spec, 30, seed=0)
