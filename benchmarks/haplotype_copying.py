@@ -14,17 +14,17 @@ from typing import Any
 import numpy as np
 from workloads import best_seconds
 
-import hmmadapters as ha
 from hmmadapters import engine
+from hmmadapters.emissions.copying import CopyingEmissions
 
 MISMATCH = 1e-3
 
 
-def problem(n_haplotypes: int, n_sites: int) -> tuple[ha.CopyingEmissions, Any, Any]:
+def problem(n_haplotypes: int, n_sites: int) -> tuple[CopyingEmissions, Any, Any]:
     """A random panel, a mosaic of its haplotypes, and a rate of jumps for each site, of which a tenth are zero."""
     rng = np.random.default_rng(0)
     packed = rng.integers(256, size=(n_sites, n_haplotypes // 8), dtype=np.uint8)
-    family = ha.CopyingEmissions(packed, MISMATCH, n_haplotypes=n_haplotypes)
+    family = CopyingEmissions(packed, MISMATCH, n_haplotypes=n_haplotypes)
     rates = rng.exponential(0.01, n_sites) * (rng.random(n_sites) > 0.1)
     path = rng.integers(n_haplotypes, size=n_sites)[np.cumsum(rng.random(n_sites) < rates)]
     return family, family.sample(path, rng), rates
@@ -42,7 +42,7 @@ def numpy_loop(panel: Any, alleles: Any, rates: Any) -> float:
     return total
 
 
-def inputs(family: ha.CopyingEmissions, sequence: Any, rates: Any) -> tuple[engine.Chain, engine.Observations]:
+def inputs(family: CopyingEmissions, sequence: Any, rates: Any) -> tuple[engine.Chain, engine.Observations]:
     uniform = np.full(family.n_states, 1 / family.n_states)
     chain = engine.StayOrJump(np.log(uniform), np.zeros(len(uniform)), rates, uniform)
     return chain, family.density().observations(sequence, np.array([0, len(sequence)]))

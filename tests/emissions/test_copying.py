@@ -8,13 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hmmadapters as ha
 import hmmreference as reference
+from hmmadapters.emissions.copying import CopyingEmissions
 from hmmreference.varying import copying_log_emissions
 
 
 def model(panel, mismatch=0.05):
     count = panel.shape[1]
     transitions = 0.9 * np.eye(count) + 0.1 / count
-    return ha.ModelSpec(np.full(count, 1 / count), transitions, ha.CopyingEmissions(panel, mismatch))
+    return ha.ModelSpec(np.full(count, 1 / count), transitions, CopyingEmissions(panel, mismatch))
 
 
 @settings(max_examples=20)
@@ -36,7 +37,7 @@ def test_a_packed_panel_a_saved_model_and_a_sample_keep_the_alleles(tmp_path):
     panel = np.random.default_rng(0).integers(2, size=(30, 19))
     spec, everything = model(panel, 0.0), (np.arange(30)[:, None], np.arange(19))
     ha.save(spec, tmp_path / "model.json")
-    packed = ha.CopyingEmissions(np.packbits(panel, axis=1), 0.0, n_haplotypes=19)
+    packed = CopyingEmissions(np.packbits(panel, axis=1), 0.0, n_haplotypes=19)
     for family in (spec.emissions, packed, ha.to_spec(ha.load(tmp_path / "model.json")).emissions):
         assert_array_equal(family.alleles(*everything), panel)
     assert_array_equal(packed.taken([18, 2]).alleles(everything[0], [0, 1]), panel[:, [18, 2]])
@@ -51,7 +52,7 @@ def test_a_packed_panel_a_saved_model_and_a_sample_keep_the_alleles(tmp_path):
         (lambda: model(np.array([[0, 1], [1, 2]])), "haplotype 1 of the panel has 2 at site 1"),
         (lambda: model(np.ma.masked_equal([[0, 1]], 0)), "has nan at site 0"),
         (lambda: model(np.eye(2), 1.5), "mismatch"),
-        (lambda: ha.CopyingEmissions(np.eye(2), 0.1, n_haplotypes=2), "uint8, with 1 columns"),
+        (lambda: CopyingEmissions(np.eye(2), 0.1, n_haplotypes=2), "uint8, with 1 columns"),
         (lambda: ha.log_likelihood(model(np.eye(2)), np.array([0, 1])), "at_sites"),
         (lambda: ha.log_likelihood(model(np.eye(2)), np.array([[0, 2]])), "sites, 0 to 1"),
         (lambda: ha.log_likelihood(model(np.eye(2)), np.array([[2, 0]])), "is 2"),
