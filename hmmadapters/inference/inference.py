@@ -10,10 +10,13 @@ from .. import engine
 from ..core.arrays import Floats, Integers, index_type
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from . import short
 from .inputs import chain_of, engine_inputs, observations_of, require_possible
 
 
 def log_likelihoods(spec: ModelSpec, batch: Batch, threads: int | None = None) -> Floats:
+    if (scores := short.log_likelihoods(spec, batch)) is not None:
+        return scores
     return engine.log_likelihoods(*engine_inputs(spec, batch), threads).log_probabilities
 
 
@@ -23,6 +26,8 @@ def log_table(spec: ModelSpec, batch: Batch, backward: bool, threads: int | None
 
 def best_paths(spec: ModelSpec, batch: Batch, threads: int | None = None) -> tuple[Integers, Floats]:
     """The Viterbi paths and their log probabilities."""
+    if found := short.best_paths(spec, batch):
+        return found
     paths, scores = engine.best_paths(*engine_inputs(spec, batch), threads)
     require_possible(scores, batch)
     return paths, scores.log_probabilities
@@ -60,6 +65,8 @@ def posteriors(
 
     If they are of the `named` states, the far wider table of the compiled ones is never held whole.
     """
+    if not as_logs and (found := short.posteriors(spec, batch, named)):
+        return found[0].astype(dtype, copy=False), found[1]
     out = np.empty((len(batch.values), len(spec.named.names) if named else spec.n_states), dtype)
     if out.shape[1] == spec.n_states:
         require_possible(scores := engine.posteriors(*engine_inputs(spec, batch), out, as_logs, threads), batch)
@@ -84,6 +91,8 @@ def posteriors_and_edge_counts(spec: ModelSpec, batch: Batch, as_logs: bool) -> 
 def likeliest_states(spec: ModelSpec, batch: Batch, threads: int | None = None, named: bool = False) -> Integers:
     """Each position's most probable state."""
     states = np.empty(len(batch.values), index_type(len(spec.named.names) if named else spec.n_states))
+    if found := short.posteriors(spec, batch, named):
+        return found[0].argmax(1).astype(states.dtype)
 
     def choose(smoothed: engine.Smoothed) -> None:
         table = spec.named.columns(smoothed.posteriors) if named else smoothed.posteriors

@@ -1,7 +1,7 @@
 """Walk and copy pomegranate's modules, which hide some of their parts from torch."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -15,17 +15,20 @@ def distinct(distributions: Sequence[Any]) -> list[tuple[Any, list[int]]]:
     return list(groups.values())
 
 
-def parts(module: Any) -> Iterator[Any]:
+def parts(module: Any) -> list[Any]:
     """`modules()`, and also those kept in a plain list, as IndependentComponents and an unused model keep theirs."""
-    for part in module.modules():
-        yield part
-        if isinstance(hidden := vars(part).get("distributions"), list | tuple):
-            for each in hidden:
-                yield from parts(each)
+    found, seen = [module], {id(module)}
+    for part in found:  # torch's own generators would take longer than decoding a short sequence
+        hidden = part.__dict__.get("distributions")
+        for each in (*part._modules.values(), *(hidden if isinstance(hidden, list | tuple) else ())):
+            if each is not None and id(each) not in seen:
+                seen.add(id(each))
+                found.append(each)
+    return found
 
 
 def parameters_of(module: Any) -> list[torch.Tensor]:
-    return [parameter for part in parts(module) for parameter in part.parameters(recurse=False)]
+    return [each for part in parts(module) for each in part._parameters.values() if each is not None]
 
 
 def is_stock(distribution: Any) -> bool:

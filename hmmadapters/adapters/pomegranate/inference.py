@@ -28,6 +28,10 @@ class InferenceMethods(torch.nn.Module):
     def __getattr__(self, name: str) -> Any:  # pomegranate's attributes are unknown to the type checker
         return super().__getattr__(name)
 
+    @property
+    def device(self) -> torch.device:
+        return self._parameters["_device"].device  # type: ignore[union-attr]
+
     def _query(self, X: Any, emissions: Any, priors: Any) -> Query:
         result = query(self, X, emissions, priors)
         if not self._initialized:
@@ -50,7 +54,8 @@ class InferenceMethods(torch.nn.Module):
         # A reversed axis of length 1 counts as contiguous, but torch refuses its negative stride.
         tensor = values if isinstance(values, torch.Tensor) else torch.from_numpy(values.ravel().reshape(values.shape))
         dtype = torch.promote_types(self.dtype, emissions.dtype) if isinstance(emissions, torch.Tensor) else self.dtype
-        return tensor.to(self.device, dtype if tensor.is_floating_point() else torch.int64)
+        dtype, device = dtype if tensor.is_floating_point() else torch.int64, self.device
+        return tensor if (tensor.dtype, tensor.device) == (dtype, device) else tensor.to(device, dtype)
 
     def _recursions(self, data: Query, X: Any, emissions: Any, priors: Any) -> Recursions | None:
         if not gradients.is_needed(self, X, emissions, priors):

@@ -30,7 +30,7 @@ class _Plugin(TrainingMethods):
     @property
     def dtype(self) -> torch.dtype:
         """float64 if any of the chain is. pomegranate looks only at a placeholder that has the default dtype."""
-        dtypes = [each.dtype for each in self.parameters(recurse=False)]
+        dtypes = [each.dtype for each in self._parameters.values() if each is not None]
         return torch.float64 if torch.float64 in dtypes else dtypes[0]
 
     def _repr_html_(self) -> str | None:

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from pomegranate.distributions import Categorical
+from pomegranate.distributions import Bernoulli, Categorical, Normal, Poisson
 from pomegranate.distributions._distribution import Distribution
+from pomegranate.gmm import GeneralMixtureModel
 from pomegranate.hmm import SparseHMM
 
 from ...core.alphabets import Alphabet
@@ -25,6 +26,7 @@ from .markov_categorical import MarkovCategorical
 from .tensors import as_array
 
 _SETTINGS = ("alphabet", "state_names", "labels", "part_of", "learns_ends")
+_COMMON = (Categorical, MarkovCategorical, Normal, Poisson, Bernoulli)
 _LAST_SPECS: WeakKeyDictionary[Any, tuple[list[Any], ModelSpec]] = WeakKeyDictionary()
 
 
@@ -204,21 +206,28 @@ def with_current_drawing(model: Any, spec: ModelSpec) -> ModelSpec:
 
 
 def fingerprint(model: Any) -> list[Any] | None:
-    """All that a ModelSpec is derived from, for an initialised model of symbols; None for any other.
+    """All that a ModelSpec is derived from, for an initialised model of the common distributions; None for any other.
 
     Parameters change in place, so their contents are compared.
     """
     distributions = model._modules.get("distributions")
-    if not distributions or not {"starts", "edges", "ends"} <= model._parameters.keys():
+    if distributions is None or not {"starts", "edges", "ends"} <= model._parameters.keys():
         return None
-    settings = [vars(model).get(name, getattr(type(model), name, None)) for name in _SETTINGS]
+    settings = [model.__dict__.get(name, getattr(type(model), name, None)) for name in _SETTINGS]
     contents = [each if each is None or each.__hash__ else tuple(each) for each in settings]  # a list can be edited
     contents.append(held_drawing(model))
-    for module in (model, *distributions):
-        if module is not model and type(module) not in (Categorical, MarkovCategorical):
+    modules = [model, *distributions._modules.values()]
+    for module in modules:
+        kind, buffers, attributes = type(module), module._buffers, module.__dict__
+        if kind is GeneralMixtureModel:
+            modules += module.distributions
+        elif module is not model and kind not in _COMMON:
             return None
-        contents += [id(module), module._buffers["frozen"].item(), module._buffers["inertia"].item()]
+        contents += [id(module), buffers["frozen"].item(), buffers["inertia"].item(), attributes.get("feature_names")]
+        if (floor := attributes.get("variance_floor")) is not None:
+            contents.append(id(floor))
         for name, parameter in module._parameters.items():
             if name != "_device" and parameter is not None:
-                contents += [parameter.shape, as_array(parameter).tobytes(), vars(parameter).get("frozen")]
+                values = parameter.tolist() if parameter.numel() <= 64 else as_array(parameter).tobytes()
+                contents += [values, parameter.__dict__.get("frozen")]
     return contents

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, log
@@ -34,7 +35,10 @@ def is_text(X: Any) -> bool:
 def observed(model: Any, X: Any) -> Query:
     """X is (sequences, length, features), or text if the model has an alphabet."""
     spec = to_spec(model)
-    batch = encode(X if is_text(X) else nested_array(X, "X"), spec.emissions)
+    if isinstance(X, torch.Tensor) or not is_text(X):
+        values = nested_array(X, "X")
+        return Query(spec, encode(values[0] if len(values) == 1 else values, spec.emissions))
+    batch = encode(X, spec.emissions)
     if np.ptp(np.diff(batch.bounds)):
         raise InvalidSequence("the sequences of X differ in length, which only fit and the verbs allow")
     return Query(spec, batch)
