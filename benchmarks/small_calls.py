@@ -29,7 +29,8 @@ def microseconds(function, *arguments) -> float:
 
 def peer_microseconds(peer: hmm.BaseHMM, method: str, values: np.ndarray) -> float:
     times = []
-    for peer.implementation in ("log", "scaling"):  # noqa: B020
+    for implementation in ("log", "scaling"):
+        peer.implementation = implementation
         times.append(microseconds(getattr(peer, method), values))
     return min(times)
 
