@@ -74,6 +74,19 @@ def test_slopes_are_the_same_with_a_graph_even_if_a_tensor_is_used_twice():
     torch.testing.assert_close(plain, with_graph)
 
 
+def test_torch_func():
+    logs = random_logs()
+
+    def total(transitions, emissions=logs[2]):
+        return ragged(logs[0], transitions, emissions, logs[3]).sum()
+
+    expected = torch.autograd.grad(total(*logs[1:3]), logs[1:3])
+    torch.testing.assert_close(torch.func.grad(total, (0, 1))(*logs[1:3]), expected)
+    torch.testing.assert_close(torch.func.jacrev(ragged, 1)(*logs).sum(0), expected[0])
+    hessian = torch.autograd.functional.hessian(total, logs[1])
+    torch.testing.assert_close(torch.func.jacrev(torch.func.grad(total))(logs[1]), hessian)
+
+
 def test_logs_too_large_or_small_to_exponentiate():
     start, transitions, emissions, ends = random_logs()
     shifted = ragged(start + 2000, transitions - 3000, emissions + 1000, ends - 900)

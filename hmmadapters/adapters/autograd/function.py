@@ -18,24 +18,54 @@ def log_likelihoods(operands: Operands, structure: Structure) -> torch.Tensor:
     return _LogLikelihood.apply(structure, *operands)
 
 
-class _LogLikelihood(torch.autograd.Function):
+class _EngineFunction(torch.autograd.Function):
+    """In the form that `torch.func` needs. The first argument is the Structure, and the others are tensors."""
+
     @staticmethod
-    def forward(context: Any, structure: Structure, *operands: torch.Tensor) -> torch.Tensor:
-        context.structure = structure
-        context.save_for_backward(*operands)
+    def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        context.structure = inputs[0]
+        context.save_for_backward(*inputs[1:])
+
+    @classmethod
+    def vmap(cls, info: Any, axes: tuple[Any, ...], structure: Structure, *tensors: torch.Tensor) -> tuple[Any, Any]:
+        """One call of the engine for each member of the batch."""
+        results = []
+        for at in range(info.batch_size):
+            members = (
+                each if axis is None else each.select(axis, at) for each, axis in zip(tensors, axes[1:], strict=True)
+            )
+            results.append(cls.apply(structure, *members))
+        if isinstance(results[0], torch.Tensor):
+            return torch.stack(results), 0
+        return tuple(map(torch.stack, zip(*results, strict=True))), 0
+
+
+class _LogLikelihood(_EngineFunction):
+    @staticmethod
+    def forward(structure: Structure, *operands: torch.Tensor) -> torch.Tensor:
         return _engine(Operands(*operands), structure).log_likelihoods()
 
     @staticmethod
     def backward(context: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        operands, structure = Operands(*context.saved_tensors), context.structure
-        if not torch.is_grad_enabled():
-            return None, *_engine(operands, structure).gradients(upstream[0])
-        # For create_graph=True. Views keep the gradients apart where one tensor serves as two operands.
-        operands = Operands(*(each.view_as(each) for each in operands))
-        scores = Recursions(operands, structure).log_likelihoods()
-        wanted = [each for each in operands if each.requires_grad]
-        found = iter(torch.autograd.grad(scores, wanted, upstream, create_graph=True, materialize_grads=True))
-        return None, *(next(found) if each.requires_grad else None for each in operands)
+        return None, *_Gradients.apply(context.structure, *upstream, *context.saved_tensors)
+
+
+class _Gradients(_EngineFunction):
+    """The engine's expected counts. Only their own derivative needs the slow recursion in plain torch."""
+
+    @staticmethod
+    def forward(structure: Structure, weights: torch.Tensor, *operands: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(_engine(Operands(*operands), structure).gradients(weights))
+
+    @staticmethod
+    def backward(context: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        def log_likelihoods(*operands: torch.Tensor) -> torch.Tensor:
+            return Recursions(Operands(*operands), context.structure).log_likelihoods()
+
+        def gradients(weights: torch.Tensor, *operands: torch.Tensor) -> tuple[torch.Tensor, ...]:
+            return torch.func.vjp(log_likelihoods, *operands)[1](weights)
+
+        return None, *torch.func.vjp(gradients, *context.saved_tensors)[1](upstream)
 
 
 class OnCpu:
