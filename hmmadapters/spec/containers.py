@@ -179,12 +179,20 @@ def _words(column: Any) -> list[str]:
     return column.dropna().tolist()
 
 
+def numpy_of(tensor: Any) -> NDArray[Any]:
+    """A tensor's values. They share its memory, except inside `torch.func`, whose tensors have none of their own."""
+    try:
+        return tensor.numpy(force=True)
+    except RuntimeError:
+        return np.array(tensor.tolist())
+
+
 def _from_container(sequence: Any) -> Any:
     torch = sys.modules.get("torch")  # whoever holds a tensor has loaded it
     if torch is not None and isinstance(sequence, torch.Tensor):
         if isinstance(sequence, torch.masked.MaskedTensor):
             return np.ma.masked_array(_from_container(sequence.get_data()), ~sequence.get_mask().numpy(force=True))
-        return (sequence.float() if sequence.dtype == torch.bfloat16 else sequence).numpy(force=True)
+        return numpy_of(sequence.float() if sequence.dtype == torch.bfloat16 else sequence)
     if not hasattr(sequence, "__array__"):
         sequence = getattr(sequence, "seq", sequence)  # a Biopython record
     if isinstance(sequence, bytearray) or hasattr(sequence, "__bytes__"):  # a Biopython Seq

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidSequence
-from ...spec.containers import plain
+from ...spec.containers import numpy_of, plain
 
 
 def as_array(tensor: torch.Tensor) -> Floats:
     """A float64 array, which may share the tensor's memory."""
-    return tensor.double().numpy(force=True)
+    return numpy_of(tensor.double())
 
 
 def as_tensor(values: NDArray[Any], dtype: torch.dtype | None = None) -> torch.Tensor:
