@@ -6,6 +6,7 @@ from .adapters.pomegranate.models import DenseHMM, SparseHMM
 from .api.conversion import accelerate, to_hmmlearn, to_pomegranate
 from .api.decoding import best_paths, most_accurate_path, sample_paths, segment_posteriors
 from .api.filtering import Filter
+from .api.forecasting import Forecast, forecast, stationary
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
 from .api.sampling import sample
 from .api.training import baum_welch, estimate, learn
@@ -21,6 +22,9 @@ from .models.markov import MarkovChain
 from .spec.fit import Fit
 from .spec.model import ModelSpec
 from .spec.results import AccuratePath, Parse, Posteriors, Sample, Segment, SegmentPosterior, StatePath
+from .transitions.base import Transitions
+from .transitions.continuous_time import ContinuousTime
+from .transitions.logit import Logit
 from .validation import trellis, validate
 
 __version__: str
@@ -33,12 +37,14 @@ __all__ = [
     "AccuratePath",
     "Alphabet",
     "BernoulliEmissions",
+    "ContinuousTime",
     "DenseHMM",
     "Edges",
     "Emissions",
     "Empirical",
     "Filter",
     "Fit",
+    "Forecast",
     "GaussianEmissions",
     "GaussianMixtureEmissions",
     "ImpossibleSequence",
@@ -46,6 +52,7 @@ __all__ = [
     "InvalidFile",
     "InvalidModel",
     "InvalidSequence",
+    "Logit",
     "MarkovCategorical",
     "MarkovChain",
     "Minimum",
@@ -60,11 +67,13 @@ __all__ = [
     "SegmentPosterior",
     "SparseHMM",
     "StatePath",
+    "Transitions",
     "UnsupportedModel",
     "accelerate",
     "baum_welch",
     "best_paths",
     "estimate",
+    "forecast",
     "fuzz",
     "learn",
     "load",
@@ -78,6 +87,7 @@ __all__ = [
     "sample_paths",
     "save",
     "segment_posteriors",
+    "stationary",
     "to_hmmlearn",
     "to_pomegranate",
     "to_spec",

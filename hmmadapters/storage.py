@@ -55,11 +55,12 @@ def load(path: FilePath, *, as_spec: bool = False) -> Any:
     """Read any model file. No code is run.
 
     A general HMM comes back as a pomegranate model or, with `as_spec` and without loading torch, as a ModelSpec.
+    One with covariates, continuous time or a stationary start is always a ModelSpec.
     A gene, membrane, pair or chromatin model comes back as its own class, and motifs or profiles as a list.
     """
     if (domain := _domain_of(path)) is None:
         spec = read_model(path)
-        return spec if as_spec else accelerate(spec)
+        return spec if as_spec or spec.start_model or not spec.is_plain else accelerate(spec)
     if as_spec:
         raise InputError(f"{path}: this is a model for `hmmadapters.models.{domain}`, so load it without as_spec")
     return getattr(import_module(f"{__package__}.models.{domain}"), _DOMAINS[domain].load)(path)

@@ -1,6 +1,7 @@
 """Follow a stream as it arrives."""
 
 from collections.abc import Sized
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from ..adapters import to_spec
 from ..core.arrays import Floats
-from ..core.errors import InvalidSequence, located
+from ..core.errors import InvalidSequence, UnsupportedModel, located
 from ..inference.filtering import Stream, filtered
+from ..spec.groups import rows_of
 from ..spec.labels import constrain
 from ..spec.results import Posteriors
-from ..spec.sequences import encode
+from ..spec.sequences import Batch, encode
+from .reading import with_covariates
 
 
 class Filter:
@@ -24,7 +27,8 @@ class Filter:
     def __init__(self, model: Any) -> None:
         spec = to_spec(model)
         self._spec = spec if spec.ends is None else spec.replace(ends=None, drawing=None)
-        self._stream = Stream()
+        self._stream, self._columns = Stream(), spec.chain_columns
+        self._last_row: Any = None  # of covariates, from whose time the next step is measured
         self.probabilities: Floats | None = None  # of each state at the last position seen
 
     @property
@@ -49,13 +53,30 @@ class Filter:
             part = [part]
         if isinstance(part, Sized) and not len(part):
             return Posteriors(np.empty((0, len(spec.named.names))), self.log_likelihood, spec)
+        ignored = () if spec.emissions.feature_names else self._columns
         with located(f"the part that starts at position {self.n_positions}"):
-            if not (batch := encode(part, spec.emissions)).is_single:
+            if not (batch := encode(part, spec.emissions, ignored)).is_single:
                 raise InvalidSequence("a filter takes one sequence: text, or an array of (positions, features)")
-            batch = constrain(batch, spec, labels)
+            batch, table = constrain(batch, spec, labels), rows_of(part)
+            if not spec.is_plain:
+                batch = self._with_covariates(batch, table)
         rows, self._stream = filtered(spec, self._stream, batch)
+        if not spec.is_plain:
+            self._spec, self._last_row = spec.replace(start=spec.start), None if table is None else table[-1:]
         self.probabilities = rows[-1].copy()
         return Posteriors(rows, self.log_likelihood, spec)
+
+    def _with_covariates(self, part: Batch, table: Any) -> Batch:
+        if not self.n_positions:
+            return with_covariates(self._spec, part, table)
+        if self._spec.transition_model.has_length:
+            raise UnsupportedModel("a filter cannot follow transitions whose distances are given by position")
+        import pandas as pd
+
+        # The step into this part begins at the last row of the one before.
+        table = None if table is None else pd.concat([self._last_row, table])
+        longer = Batch.of_one(part.values[np.append(0, np.arange(len(part.values)))])
+        return replace(part, covariates=with_covariates(self._spec, longer, table).covariates[1:])
 
     def __repr__(self) -> str:
         return f"<Filter after {self.n_positions:,} positions, log-likelihood {self.log_likelihood:.6g}>"

@@ -1,32 +1,65 @@
-"""Draw sequences from a model."""
+"""Sample sequences from a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..adapters import to_spec
-from ..core.errors import check_count
-from ..inference import sampling
+from ..core.arrays import Integers
+from ..core.errors import InputError, check_count
+from ..inference import decoding, sampling
 from ..spec.results import Sample
+from .reading import covariate_table, emission_covariates, unobserved
 
-__all__ = ["sample"]
 
-
-def sample(model: Any, length: int | None = None, *, seed: int | np.random.Generator | None = None) -> Sample:
-    """Draw a sequence and its path.
+def sample(
+    model: Any,
+    length: int | None = None,
+    *,
+    seed: int | np.random.Generator | None = None,
+    covariates: Any = None,
+    transitions: Any = None,
+) -> Sample:
+    """Sample a sequence and its path.
 
     A model with an end state runs until it ends or, given a `length`, is conditioned on ending there.
+
+    Args:
+        covariates: a data frame, or columns by name, with the times and covariates that the model reads at each
+            position. It gives the length.
+        transitions: a matrix for each step, in place of the model's. They give the length too.
     """
-    return next(samples(model, length, seed))
+    return next(samples(model, length, seed, covariates, transitions))
 
 
-def samples(model: Any, length: int | None, seed: int | np.random.Generator | None) -> Iterator[Sample]:
+def samples(
+    model: Any,
+    length: int | None,
+    seed: int | np.random.Generator | None,
+    covariates: Any = None,
+    transitions: Any = None,
+) -> Iterator[Sample]:
     """One sample after another, without end."""
-    if length is not None:
-        check_count("length", length)
     spec, rng = to_spec(model), np.random.default_rng(seed)
-    draw_path = sampling.PathSampler(spec, length)
+    table = covariate_table(spec, covariates)
+    lengths = {length, None if table is None else len(table), None if transitions is None else len(transitions) + 1} - {
+        None
+    }
+    if len(lengths) > 1:
+        raise InputError(
+            f"the length, the covariates and the transitions disagree: they need {sorted(lengths)} positions"
+        )  # type: ignore[type-var]
+    if (length := next(iter(lengths), None)) is not None:
+        check_count("length", length)
+    if spec.is_plain and transitions is None:
+        sample_path: Callable[[np.random.Generator], Integers] = sampling.PathSampler(spec, length)
+    elif length is None:
+        raise InputError("give a length")
+    else:
+        blind, batch = unobserved(spec, length, table, transitions)
+        sample_path = lambda rng: decoding.sampled_paths(blind, batch, 1, rng)[0]  # noqa: E731
+    given = emission_covariates(spec, table)
     while True:
-        values = sampling.sample_values(spec, path := draw_path(rng), rng)
+        values = sampling.sample_values(spec, path := sample_path(rng), rng, given)
         yield Sample(spec.named.path(path), spec, values if spec.alphabet is None else spec.alphabet.decode(values))

@@ -1,6 +1,6 @@
 """Learn parameters from sequences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,23 +8,30 @@ from ..adapters import pseudocounts_of, with_parameters
 from ..core.alphabets import Alphabet
 from ..core.errors import check_count
 from ..core.progress import Progress, reporting
+from ..core.threads import serial_blas
 from ..spec.fit import Fit
+from ..spec.groups import Groups, features_of, grouped, rows_of
 from ..spec.model import ModelSpec
 from ..spec.paths import encode_paths
 from ..training import baum_welch as training
 from ..training.examples import Examples
+from ..training.learning.chains import ChainRequest
 from ..training.learning.families import flat_model
 from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount
-from .reading import chosen_device, read
+from ..transitions.by_position import ByPosition
+from .reading import chosen_device, read, with_covariates
 
 
 def baum_welch(
     model: Any,
     sequences: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     labels: Any = None,
+    transitions: Any = None,
     weights: Any = None,
     method: str = "baum-welch",
     max_iter: int = 100,
@@ -41,9 +48,12 @@ def baum_welch(
     Zeros stay zeros, a state that is never visited keeps its parameters, and ends are learned only if there are any.
 
     Args:
+        by, lengths: the column that names a data frame's sequences; or the lengths of sequences laid end to end.
         labels: for each sequence, what is known of its states, or None.
         weights: for each sequence, how many times it counts.
-        method: "viterbi" counts along each sequence's best path, and not over all paths.
+        transitions: for each sequence, a matrix for each step. They are data, and are not trained.
+        method: "viterbi" counts along each sequence's best path, and not over all paths. "direct" maximises the
+            likelihood by its gradient, as is always done for covariates, continuous time and a stationary start.
         tol: training stops when an iteration changes the objective by less.
         pseudocount: a Dirichlet prior. One number is added to each start, transition, end and symbol count whose
             probability is not zero. A dict gives numbers or arrays for "start", "transitions", "ends" and "emissions".
@@ -52,32 +62,45 @@ def baum_welch(
         executor: a Dask `Client` or any `concurrent.futures.Executor`, whose workers share the sequences.
         device: "cuda" or "cpu". By default, where the model or the sequences are.
     """
-    given, batch = read(model, sequences)
+    given, batch = read(model, sequences, None, transitions, by, lengths)
     spec, pseudocount = _freezing(given, frozen), pseudocounts_of(model, given, pseudocount)
     examples = Examples(spec, batch, labels, weights, threads, chosen_device(device, executor, model, sequences))
     with reporting(progress) as report:
-        fit = training.BaumWelch(spec, examples, pseudocount, method, executor).fit(max_iter, tol, report)
+        fit = training.train(spec, examples, pseudocount, method, executor, max_iter, tol, report)
     return replace(fit, model=_like(model, given, fit.model))
 
 
 def estimate(
-    model: Any, sequences: Any, paths: Any, *, weights: Any = None, pseudocount: Any = 0.0, frozen: Iterable[str] = ()
+    model: Any,
+    sequences: Any,
+    paths: Any,
+    *,
+    by: Any = None,
+    weights: Any = None,
+    pseudocount: Any = 0.0,
+    frozen: Iterable[str] = (),
 ) -> Any:
     """A copy of the model with its parameters counted from sequences whose paths are known.
 
     A path is state indices, state names, or a result of `viterbi` or `sample`. The model lends its
     structure: the rules of `baum_welch` apply, and a path that it rules out is refused.
     """
-    given, batch = read(model, sequences)
+    given, batch = read(model, sequences, by=by)
     states, pseudocount = encode_paths(paths, given, batch), pseudocounts_of(model, given, pseudocount)
     return _like(model, given, training.estimate(_freezing(given, frozen), batch, states, pseudocount, weights))
 
 
+@serial_blas()
 def learn(
     sequences: Any,
     n_states: int,
     *,
     family: Any = None,
+    by: Any = None,
+    lengths: Any = None,
+    transitions: str | None = None,
+    time: str | None = None,
+    start: str | None = None,
     alphabet: Alphabet | Iterable[str] | None = None,
     order: int = 0,
     covariance: str = "diagonal",
@@ -98,6 +121,10 @@ def learn(
 
     Args:
         family: "symbols", "gaussian", "mixture", "poisson" or "bernoulli". By default, the one that the data suggest.
+        by, lengths: as for `baum_welch`.
+        transitions: a formula, such as "~ temperature", in which the log odds or the log rates are linear.
+        time: the column that holds each row's time, for a chain in continuous time.
+        start: "stationary", or a formula. With any of these three, the last stage maximises the likelihood itself.
         alphabet, order: of symbols. By default the alphabet is DNA, RNA, PROTEIN, or else the letters that occur.
         covariance: "diagonal" or "full", for Gaussians and mixtures.
         n_components: in each state's mixture; by default 2.
@@ -106,12 +133,37 @@ def learn(
     check_count("restarts", restarts)
     check_count("max_iter", max_iter, minimum=0)
     check_amount("tol", tol)
-    flat, batch = flat_model(sequences, n_states, family, alphabet, order, covariance, n_components)
+    data = grouped(sequences, by, lengths)
+    chain = ChainRequest.of(transitions, time, start, rows_of(data))
+    flat, batch = flat_model(
+        _without_columns(data, () if isinstance(family, Mapping) else chain.columns),
+        n_states,
+        family,
+        alphabet,
+        order,
+        covariance,
+        n_components,
+    )
     examples = Examples(flat, batch, weights=weights, threads=threads)
     with reporting(progress) as report:
-        start = best_start(flat, examples, pseudocount, restarts, seed, report)
-        kind = accelerated if start.emissions.has_binary_tracks else training.BaumWelch
-        return kind(start, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
+        plain = best_start(flat, examples, pseudocount, restarts, seed, report)
+        if chain.is_plain:
+            kind = accelerated if plain.emissions.has_binary_tracks else training.BaumWelch
+            return kind(plain, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
+        spec = chain.applied_to(plain, batch.bounds)
+        examples = Examples(
+            spec,
+            batch if spec.is_plain else with_covariates(spec, batch, rows_of(data)),
+            weights=weights,
+            threads=threads,
+        )
+        return training.train(spec, examples, 0.0, "direct", executor, max_iter, tol, report)
+
+
+def _without_columns(data: Any, columns: tuple[str, ...]) -> Any:
+    if not columns:
+        return data
+    return replace(data, keys=data.keys + columns) if isinstance(data, Groups) else features_of(data, columns)
 
 
 def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:
@@ -121,6 +173,8 @@ def _freezing(spec: ModelSpec, parts: Iterable[str]) -> ModelSpec:
 
 def _like(model: Any, given: ModelSpec, trained: ModelSpec) -> Any:
     """The trained parameters in a model of the kind given, with only that model's own parts frozen."""
+    if isinstance(form := trained.transition_model, ByPosition):
+        trained = trained.replace(transitions=form.own)
     if given.emissions.feature_names and not trained.emissions.feature_names:  # another library's M step drops them
         trained = trained.replace(emissions=trained.emissions.with_feature_names(given.emissions.response_names))
     return with_parameters(model, trained if trained.frozen == given.frozen else trained.replace(frozen=given.frozen))

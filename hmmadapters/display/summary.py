@@ -19,6 +19,10 @@ def summarise(spec: Model, limit: int | None) -> tuple[list[str], list[Table]]:
     facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, diagram.order)}"]
     if spec.n_states != len(diagram.nodes):
         facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(len(spec.edges.sources), 'transition')}")
+    if not spec.transition_model.is_fixed:
+        facts.append(f"transitions: {spec.transition_model.describe()}; those shown are of a typical step")
+    if spec.start_model is not None:
+        facts.append(f"start: {spec.start_model if isinstance(spec.start_model, str) else spec.start_model.describe()}")
     if spec.frozen:
         facts.append(f"frozen: {', '.join(sorted(spec.frozen))}")
     emissions = [_emissions(names, grid, limit) for names, grid in diagram.emissions]

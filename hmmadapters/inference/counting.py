@@ -14,19 +14,21 @@ from ..emissions.symbols import as_symbols
 from ..engine import Block, EmissionRows, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.base import Transitions
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
 
 
 @dataclass
 class Counts:
-    """Weighted counts over a batch."""
+    """Weighted counts over a batch.
 
-    start: Floats
-    edges: Floats  # in the order of `spec.edges`
+    Where the start or the transitions depend on covariates, theirs are a list of (rows of covariates, their counts).
+    """
+
+    start: Any
+    edges: Any  # in the order of `spec.edges`
     ends: Floats  # how often each state was the last
-    emissions: Any = (
-        None  # for symbols, a total for each row of the table; for numbers, Statistics or a library's Tally
-    )
+    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a Tally
 
     def add_boundaries(self, block: Block, posteriors: Floats, weights: Floats) -> None:
         if block.opens:
@@ -65,7 +67,8 @@ def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None
         tally = _RunningStatistics(numeric)
     elif tally is None and isinstance(family, EvaluatedEmissions):
         tally = family.new_tally()
-    return Counts(np.zeros(spec.n_states), np.zeros(len(spec.edges.sources)), np.zeros(spec.n_states), tally)
+    edges = np.zeros(len(spec.edges.sources)) if spec.transition_model.is_fixed else []
+    return Counts(np.zeros(spec.n_states), edges, np.zeros(spec.n_states), tally)
 
 
 def _weighted(block: Block, posteriors: Floats, weights: Floats) -> Floats:
@@ -101,12 +104,17 @@ def expected_counts(
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
     numeric = numeric_inputs(spec, batch)
-    total = _no_counts(spec, tally, numeric)
+    total, form = _no_counts(spec, tally, numeric), spec.transition_model
+    counts_edges = form.is_fixed or len(form.vector) > 0
+    firsts = np.zeros((len(batch), spec.n_states)) if isinstance(spec.start_model, Transitions) else None
 
     def count(blocks: Iterator[engine.Smoothed]) -> Counts:
         counts = _no_counts(spec, total.emissions, numeric)
         for each in blocks:
-            counts.edges += each.edge_counts[0]
+            if counts_edges:
+                counts.edges += each.edge_counts[0] if form.is_fixed else [(each.steps, each.edge_counts.copy())]
+            if firsts is not None and each.block.opens:
+                firsts[each.block.sequences] = each.weights[:, None] * each.posteriors[each.block.bounds[:-1]]
             counts.add_boundaries(each.block, each.posteriors, each.weights)
             _add_emissions(counts, batch, each.block, each.emissions, each.posteriors, each.weights)
         return counts
@@ -118,7 +126,7 @@ def expected_counts(
         _merged if is_ours else None,
         chain_of(spec, batch),
         observations_of(spec, batch, numeric),
-        count_edges="in total",
+        count_edges="in total" if counts_edges else None,
         weights=weights,
         threads=threads if is_ours else 1,
     )
@@ -129,6 +137,8 @@ def expected_counts(
     require_possible(scores := engine.Scores.joined(by_job), batch)
     if numeric:
         total.emissions = handed_over(spec, total.emissions.total, tally)
+    if firsts is not None:
+        total.start = [(batch.covariates.index[batch.bounds[:-1]], firsts)]
     return total, scores.log_probabilities
 
 

@@ -29,7 +29,8 @@ def filtered(spec: ModelSpec, stream: Stream, part: Batch) -> tuple[Floats, Stre
     if n_context:
         values = np.concatenate([stream.context, values], dtype=np.int32, casting="unsafe")
         allowed = part.allowed and part.allowed._replace(numbers=np.pad(part.allowed.numbers, (n_context, 0)))
-        part = Batch(values, np.array([0, len(values)]), allowed=allowed)
+        covariates = part.covariates and part.covariates[np.arange(-n_context, len(part.values)).clip(0)]
+        part = Batch(values, np.array([0, len(values)]), allowed=allowed, covariates=covariates)
     merge = None if spec.named.is_identity else spec.named.columns
     column, scores = carry_on(chain_of(spec, part), observations_of(spec, part), n_context, stream.column, out, merge)
     if column is None:

@@ -8,13 +8,24 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, log
 from ..core.errors import ImpossibleSequence, InputError
 from ..emissions.density import Density
 from ..emissions.symbols import as_symbols
-from ..engine import Block, Chain, ConstrainedObservations, MatrixObservations, Observations, Scores
+from ..engine import (
+    Block,
+    Chain,
+    ConstrainedObservations,
+    EmissionRows,
+    EmissionTable,
+    MatrixObservations,
+    Observations,
+    Scores,
+)
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.base import Transitions
+from ..transitions.log_linear import LogLinear
 
 # Specs never change, so what the engine makes of one serves for as long as it lives. Short calls gain the most.
 _CHAINS: WeakKeyDictionary[ModelSpec, Chain] = WeakKeyDictionary()
@@ -42,7 +53,13 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
 
 def chain_of(spec: ModelSpec, batch: Batch) -> Chain:
     if (chain := _CHAINS.get(spec)) is None:
-        chain = spec.transition_model.chain(spec.logs, batch.covariates, batch.bounds)
+        # A start that depends on covariates differs by sequence, so it goes with the first emissions.
+        logs = (
+            spec.logs._replace(start=np.zeros(spec.n_states))
+            if isinstance(spec.start_model, Transitions)
+            else spec.logs
+        )
+        chain = spec.transition_model.chain(logs, batch.covariates, batch.bounds)
         if spec.transition_model.is_fixed:
             _CHAINS[spec] = chain
     return chain
@@ -56,10 +73,33 @@ def engine_inputs(spec: ModelSpec, batch: Batch) -> tuple[Chain, Observations]:
 def observations_of(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None = None) -> Observations:
     """The emissions of a batch. States that its labels rule out emit nothing."""
     free = _free_observations(spec, batch, numeric)
-    if batch.allowed is None:
-        return free
-    members, numbers = batch.allowed
-    return ConstrainedObservations(free, members.take(spec.named.of_state, 1), numbers)
+    if batch.allowed is not None:
+        members, numbers = batch.allowed
+        free = ConstrainedObservations(free, members.take(spec.named.of_state, 1), numbers)
+    return free if (starts := starts_of(spec, batch)) is None else _WithStarts(free, log(starts))
+
+
+def starts_of(spec: ModelSpec, batch: Batch) -> Floats | None:
+    """Each sequence's own start, if that depends on covariates."""
+    if not isinstance(start := spec.start_model, LogLinear):
+        return None
+    return start.matrices(batch.covariates.start_rows)[batch.covariates.index[batch.bounds[:-1]], 0]
+
+
+class _WithStarts(Observations):
+    """Other observations, with each sequence's first emissions multiplied by its own start."""
+
+    def __init__(self, plain: Observations, log_starts: Floats) -> None:
+        self.plain, self.bounds, self.log_starts = plain, plain.bounds, log_starts
+
+    def emissions(self, block: Block) -> EmissionRows:
+        table, rows = emissions = self.plain.emissions(block)
+        if block.start != self.bounds[block.first_sequence]:
+            return emissions
+        logs = table.logs.take(rows, 0)
+        logs[block.bounds[:-1]] += self.log_starts[block.sequences]
+        origins = rows if table.origins is None else table.origins[rows]
+        return EmissionRows(EmissionTable(logs, origins=origins), np.arange(len(block), dtype=np.uint32))
 
 
 def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None) -> Observations:

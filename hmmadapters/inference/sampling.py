@@ -59,10 +59,12 @@ class PathSampler:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
-def sample_values(spec: ModelSpec, path: Integers, rng: np.random.Generator) -> NDArray[Any]:
+def sample_values(
+    spec: ModelSpec, path: Integers, rng: np.random.Generator, covariates: Floats | None = None
+) -> NDArray[Any]:
     """What the states of a path emit: symbol codes, or (positions, features) values."""
     try:
-        return spec.emissions.sample(path, rng)
+        return spec.emissions.sample(path, rng, covariates)
     except InvalidModel as error:
         if (state := vars(error).get("state")) is None:
             raise

@@ -21,6 +21,17 @@ class Fit:
     log_likelihood: float = math.nan  # of the data under `model`, summed over the paths that the labels allow
     n_positions: float = math.nan  # in all the sequences, weighted
     count_parameters: Callable[[], int] | None = field(default=None, repr=False)
+    summarise: Callable[[float], Any] | None = field(default=None, repr=False)
+
+    def summary(self, level: float = 0.95) -> Any:
+        """A data frame with a row for each parameter, on its natural scale.
+
+        Its columns are `estimate`, `standard_error`, the `lower` and `upper` limits of an interval at this `level`, and
+        a `note` that says why a parameter has no standard error. They come from the observed information.
+        """
+        if self.summarise is None:
+            raise UnsupportedModel("standard errors are for the fits of `baum_welch` and `learn`")
+        return self.summarise(level)
 
     @property
     def converged(self) -> bool:

@@ -15,7 +15,7 @@ from ..core.edges import Edges
 from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.labelled import in_order, names_in
 from ..core.limits import MAX_STATES, check_array_size
-from ..core.probabilities import as_floats, check_totals, check_weights, sums_to_one
+from ..core.probabilities import as_floats, check_totals, check_weights
 from ..display.notebook import model_html
 from ..emissions.base import Emissions
 from ..emissions.foreign import GivenLogEmissions
@@ -26,6 +26,7 @@ from ..transitions.fixed import Fixed
 from .named_states import NamedStates
 from .state_graph import SourceGraph
 
+STATIONARY = "stationary"
 PARTS = frozenset({"start", "transitions", "ends", "emissions"})
 
 
@@ -35,7 +36,7 @@ class ModelSpec:
     The labels of pandas objects are honoured: an index names the states, and the emissions' columns the symbols.
 
     Args:
-        start: P(first state), for K states.
+        start: P(first state), for K states; "stationary"; or a `Logit`.
         transitions: a K x K matrix whose rows are the source states, `Edges`, or another form of `Transitions`.
         emissions: a (K, symbols) matrix, with one more axis for each symbol of context, or an `Emissions`
             family. With None, each sequence is itself a (positions, K) matrix of log emissions.
@@ -56,7 +57,7 @@ class ModelSpec:
 
     def __init__(
         self,
-        start: ArrayLike,
+        start: ArrayLike | Transitions,
         transitions: ArrayLike | Edges | Transitions,
         emissions: ArrayLike | Emissions | None = None,
         ends: ArrayLike | None = None,
@@ -81,7 +82,10 @@ class ModelSpec:
             )
             transitions = in_order(transitions, "columns", state_names, "transitions")
         state_names = getattr(emissions, "state_labels", None) if state_names is None else state_names
-        self.start = as_floats(start, "start")
+        self.start_model = start if isinstance(start, str | Transitions) else None  # if it is more than K numbers
+        self.start = as_floats(
+            start if self.start_model is None else _typical_start(self.start_model, transitions), "start"
+        )
         if self.start.ndim != 1 or not self.start.size:
             raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
         self.n_states = len(self.start)
@@ -97,7 +101,11 @@ class ModelSpec:
         form = transitions if isinstance(transitions, Transitions) else Fixed.of(transitions, self.state_names)
         if form.n_states != self.n_states:
             raise InvalidModel(f"there are transitions for {form.n_states} states, but the model has {self.n_states}")
-        self.transition_model, self.edges = form, form.edges
+        if form.is_start:
+            raise InvalidModel("a Logit of transitions needs a matrix of probabilities, and not one row")
+        if ends is not None and (self.start_model is not None or not form.allows_ends):
+            raise UnsupportedModel("an end state needs a plain start and fixed transitions; use an absorbing state")
+        self.transition_model = form
         self.ends = None if ends is None else self._shaped("ends", ends, (self.n_states,))
         self.emissions = self._emissions(emissions, alphabet)
         self.frozen = frozenset([frozen] if isinstance(frozen, str) else frozen)
@@ -107,7 +115,7 @@ class ModelSpec:
         self.exact_logs = exact_logs
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self) or name == "transitions":
+        if name in vars(self) or name in ("transitions", "edges"):
             raise AttributeError(f"a ModelSpec does not change; use spec.replace({name}=...) for a new one")
         super().__setattr__(name, value)
 
@@ -115,9 +123,25 @@ class ModelSpec:
     def alphabet(self) -> Alphabet | None:
         return self.emissions.alphabet
 
+    @property
+    def edges(self) -> Edges:
+        return self.transition_model.edges
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the chain is nothing but its start, edges and ends, as in other libraries."""
+        return self.transition_model.is_fixed and not isinstance(self.start_model, Transitions)
+
+    @property
+    def chain_columns(self) -> tuple[str, ...]:
+        """The columns of a table that the start and the transitions read."""
+        return tuple(dict.fromkeys(getattr(self.start_model, "columns", ()) + self.transition_model.columns))
+
     @cached_property
-    def transitions(self) -> Floats:
-        """The K x K matrix."""
+    def transitions(self) -> Any:
+        """The K x K matrix or, if there is no one matrix, the form that was given."""
+        if not self.transition_model.is_fixed:
+            return self.transition_model
         check_array_size(self.n_states**2, "unlike `edges`, the matrix of transitions")
         return as_floats(self.edges.as_matrix(self.n_states), "transitions")
 
@@ -127,7 +151,14 @@ class ModelSpec:
         if self.exact_logs is not None:
             return self.exact_logs
         log_ends = np.zeros(self.n_states) if self.ends is None else log(self.ends)
-        return LogWeights(log(self.start), log(self.edges.probabilities), log_ends)
+        return LogWeights(
+            log(self.start), log(self.edges.probabilities if self.transition_model.is_fixed else []), log_ends
+        )
+
+    def require_plain(self, holder: str) -> None:
+        """Refuse to hand the model to something that would ignore its covariates."""
+        if not self.is_plain:
+            raise UnsupportedModel(f"{holder} has one start and one matrix of transitions, but in this model they vary")
 
     def require_probabilities(self, holder: str) -> None:
         """Refuse to hand the model to something that would round a possible step to an impossible one."""
@@ -156,6 +187,7 @@ class ModelSpec:
         longer those of a drawing, so the copy has none; that is warned of unless `drawing=None` is given.
         """
         kept = {name: getattr(self, name) for name in ("start", "emissions", "ends", "state_names", "frozen")}
+        kept["start"] = self.start_model or self.start
         kept["part_of"] = None if self.part_of == self.state_names else self.part_of
         labels = None if self.labels == self.state_names else self.labels
         emissions = changes.get("emissions", self.emissions)
@@ -197,7 +229,8 @@ class ModelSpec:
         n_drawn = len(self.drawn_names)
         names = ", ".join(self.drawn_names[:8]) + (", ..." if n_drawn > 8 else "")
         parts = "" if self.named.is_identity else f" in {self.n_states} parts,"
-        return f"<ModelSpec of {n_drawn} states ({names}){parts} and {len(self.edges.sources)} edges>"
+        form = "" if self.transition_model.is_fixed else "transitions "
+        return f"<ModelSpec of {n_drawn} states ({names}){parts} and {form}{self.transition_model.describe()}>"
 
     def _repr_html_(self) -> str:
         return model_html(self)
@@ -225,17 +258,28 @@ class ModelSpec:
         return in_state_order(family, self.state_names)
 
     def _check_values(self, check_sums: bool) -> None:
-        names, (sources, targets, probabilities) = self.state_names, self.edges
+        names = self.state_names
         check_weights(self.start, lambda state: f"the start probability of {names[state]!r}")
-        check_weights(probabilities, lambda at: f"the transition from {names[sources[at]]!r} to {names[targets[at]]!r}")
         if self.ends is not None:
             check_weights(self.ends, lambda state: f"the end probability of {names[state]!r}")
         if check_sums:
             check_totals(self.start.sum(keepdims=True), lambda _: "the start probabilities")
-            ends, included = (0.0, "") if self.ends is None else (self.ends, ", its end included,")
-            transposed = sums_to_one(np.bincount(targets, probabilities, self.n_states) + ends)
-            hint = "; the columns do, so is the matrix transposed?" if transposed else ""
-            check_totals(
-                self.row_totals + ends, lambda state: f"the transitions out of {names[state]!r}{included}", hint
-            )
+        self.transition_model.check(names, self.ends, check_sums)
         self.emissions.check(names, check_sums)
+
+
+def _typical_start(start: str | Transitions, transitions: Any) -> Floats:
+    if isinstance(start, Transitions):
+        if not start.is_start:
+            raise InvalidModel("a start that depends on covariates is a Logit of one probability for each state")
+        return start.edges.as_matrix(start.n_states)[0]
+    if start != STATIONARY:
+        raise InvalidModel(f"start is a probability for each state, {STATIONARY!r} or a Logit, not {start!r}")
+    if not isinstance(transitions, Transitions):
+        is_edges = isinstance(transitions, Edges)
+        n_states = (
+            int(np.max(transitions[:2])) + 1 if is_edges else len(np.atleast_1d(as_floats(transitions, "transitions")))
+        )
+        transitions = Fixed.of(transitions, list(map(str, range(n_states))))
+        transitions.check(list(map(str, range(n_states))), None, check_sums=False)
+    return transitions.stationary()

@@ -6,22 +6,25 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Integers
-from ..core.errors import InputError
+from ..core.errors import InputError, UnsupportedModel
 from ..core.probabilities import normalised
 from ..core.progress import Report
 from ..inference.counting import Counts
 from ..spec.fit import Fit
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.by_position import ByPosition
 from . import free_parameters
 from .cluster import SpreadExamples
+from .direct import Direct
 from .em import EM
 from .examples import Examples, checked_weights
 from .labelled import is_as_drawn, path_counts
 from .priors import Pseudocounts
 from .squarem import Squarem
+from .uncertainty import summary
 
-METHODS = ("baum-welch", "viterbi")
+METHODS = ("baum-welch", "viterbi", "direct")
 
 
 def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[str, Any]:
@@ -29,7 +32,7 @@ def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[st
     if "start" not in spec.frozen:
         start_counts = (counts.start + added.start * (start > 0)).clip(0)  # hmmlearn's priors may subtract
         start = normalised(start_counts, start_counts.sum(keepdims=True), start)
-    if "transitions" not in spec.frozen:  # fixed transitions leave the ends no freedom either
+    if "transitions" not in spec.frozen and form.is_fixed:  # frozen transitions leave the ends no freedom either
         is_visited = edges.sum_by_source(spec.n_states, counts.edges) + counts.ends > 0
         takes_prior = is_visited[edges.sources] & (edges.probabilities > 0)
         edge_counts = (counts.edges + added.transitions * takes_prior).clip(0)
@@ -65,6 +68,9 @@ def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> Model
 
 def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, weights: Any = None) -> ModelSpec:
     """`paths` holds the index of a drawn state for each position."""
+    if not spec.is_plain or spec.start_model:  # there are no counts to divide, but the likelihood can be maximised
+        examples = Examples(spec, batch, batch.as_given(batch.split(paths)), weights)
+        return train(spec, examples, pseudocount, "direct", None, 1000, 1e-8, None).model
     weights = checked_weights(weights, batch)
     return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount)
 
@@ -81,8 +87,6 @@ class BaumWelch(EM[ModelSpec, Counts]):
         executor: Any = None,
         squarem: Squarem[ModelSpec] | None = None,
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
         self.initial, self.examples, self.added = spec, examples, Pseudocounts.of(pseudocount, spec)
         self._scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
         self._is_viterbi = method == "viterbi"
@@ -109,15 +113,53 @@ class BaumWelch(EM[ModelSpec, Counts]):
 
     def fit(self, max_iter: int, tol: float, report: Report | None = None) -> Fit:
         self.run(max_iter, tol, report, None if self._is_viterbi else self._scorer.log_likelihood)
-        return Fit(
-            self.model,
-            self.log_likelihoods,
-            self.stop_reason,
-            self.objectives,
-            self._scorer.log_likelihood(self.model) if self._is_viterbi else self.log_likelihoods[-1],
-            self.examples.n_positions,
-            partial(free_parameters.in_model, self.initial),
-        )
+        log_likelihood = self._scorer.log_likelihood(self.model) if self._is_viterbi else self.log_likelihoods[-1]
+        return _fit_of(self, self.initial, self.examples, log_likelihood)
+
+
+def train(
+    spec: ModelSpec,
+    examples: Examples,
+    pseudocount: Any,
+    method: str,
+    executor: Any,
+    max_iter: int,
+    tol: float,
+    report: Report | None,
+) -> Fit:
+    """By EM where the chain's M step has a closed form, and otherwise by direct maximisation."""
+    if method not in METHODS:
+        raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
+    if method != "direct" and has_closed_form(spec):
+        if method == "viterbi":
+            spec.require_plain("Viterbi training")
+        return BaumWelch(spec, examples, pseudocount, method, executor).fit(max_iter, tol, report)
+    if method == "viterbi":
+        raise UnsupportedModel("Viterbi training needs a plain start and fixed transitions")
+    scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
+    run = Direct(spec, scorer, examples.batch.covariates, Pseudocounts.of(pseudocount, spec))
+    run.run(max_iter, tol, report)
+    return _fit_of(run, spec, examples, run.log_likelihoods[-1])
+
+
+def has_closed_form(spec: ModelSpec) -> bool:
+    return spec.start_model is None and (
+        spec.transition_model.is_fixed or isinstance(spec.transition_model, ByPosition)
+    )
+
+
+def _fit_of(run: BaumWelch | Direct, initial: ModelSpec, examples: Examples, log_likelihood: float) -> Fit:
+    model = run.model
+    return Fit(
+        model,
+        run.log_likelihoods,
+        run.stop_reason,
+        run.objectives,
+        log_likelihood,
+        examples.n_positions,
+        partial(free_parameters.in_model, initial),
+        partial(summary, initial, model, examples, log_likelihood),
+    )
 
 
 def baum_welch(spec: ModelSpec, batch: Batch, max_iter: int, tol: float, pseudocount: Any, threads: int | None) -> Fit:

@@ -1,6 +1,7 @@
 """The E step on workers. Each holds some of the sequences, and only counts come back."""
 
 import math
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -47,7 +48,7 @@ def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts
     """In a fixed order, so that the sum does not depend on which worker did what."""
     parts, scores = zip(*results, strict=True)
     start, edges, ends = (
-        reduce(np.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
+        reduce(operator.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
     )
     tallies, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
     tally = handed_over(spec, reduce(lambda a, b: a.merged(b), tallies)) if is_numeric else reduce(np.add, tallies)

@@ -40,8 +40,8 @@ class Examples:
             self._numbers = np.flatnonzero(self.weights)
             self.labelled, self.weights = self.labelled.taken(self._numbers), self.weights[self._numbers]
         self.batch = replace(self.labelled, allowed=None)
-        self._patterns = Patterns.of(spec, self.labelled)
-        self._gaps = Gaps.of(spec, self.labelled, self._patterns)
+        self._patterns = Patterns.of(spec, self.labelled) if spec.is_plain else None
+        self._gaps = Gaps.of(spec, self.labelled, self._patterns) if spec.is_plain else None
 
     def part(self, spec: ModelSpec, labelled: Batch, sequences: range) -> "Examples":
         """For a worker, which gets these of the sequences as `labelled`."""

@@ -35,8 +35,8 @@ class Pseudocounts(NamedTuple):
         if spec.drawing is not None:
             total = spec.drawing.log_prior(spec, self._asdict())
         else:
-            total = 0.0 if "start" in spec.frozen else weighted_logs(self.start, spec.start)
-            if "transitions" not in spec.frozen:
+            total = 0.0 if "start" in spec.frozen or spec.start_model else weighted_logs(self.start, spec.start)
+            if "transitions" not in spec.frozen and spec.transition_model.is_fixed:
                 total += weighted_logs(self.transitions, spec.edges.probabilities)
                 if spec.ends is not None and "ends" not in spec.frozen:
                     total += weighted_logs(self.ends, spec.ends)
@@ -57,6 +57,9 @@ def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
         raise InputError(f"{name} must be finite and at least 0")
     if part == "emissions" and emission_shape is None and array.any():
         raise InputError(f"{name} needs symbols, Bernoulli tracks or mixture weights, which this model does not have")
+    is_modelled = {"start": spec.start_model is not None, "transitions": not spec.transition_model.is_fixed}
+    if is_modelled.get(part) and array.any():
+        raise InputError(f"{name} needs plain probabilities, which this model does not have there")
     if not array.ndim or not array.any():
         return float(array.max(initial=0.0))
     if spec.drawing is not None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Integers
+from ..core.edges import Edges
 from ..core.errors import InvalidModel, located
 from ..core.probabilities import SUM_TOLERANCE, check_weights
 from .base import LogWeights, Transitions
@@ -20,8 +21,18 @@ class ByPosition(Transitions):
     The covariates are an array for each sequence, whose row t leads from position t to t + 1.
     """
 
+    allows_ends = True
+
     def __init__(self, own: Transitions, state_names: Sequence[str], has_sums: bool) -> None:
-        self.n_states, self.edges, self._names, self._has_sums = own.n_states, own.edges, state_names, has_sums
+        self.n_states, self.own, self._names, self._has_sums = own.n_states, own, state_names, has_sums
+        self.row_totals = own.row_totals
+
+    def describe(self) -> str:
+        return "given by position"
+
+    @property
+    def edges(self) -> Edges:
+        return self.own.edges
 
     def shaped(self, given: Sequence[Any], lengths: Sequence[int]) -> list[NDArray[Any]]:
         """The user's arrays, with their shapes checked. The engine checks their values as it reads them."""
@@ -37,9 +48,6 @@ class ByPosition(Transitions):
         totals = self.row_totals if self._has_sums else None
         steps = StepArrays(covariates, bounds)
         return VaryingChain(logs.start, logs.ends, steps, edges, totals, lambda: _each_located(self._check, covariates))
-
-    def reestimated(self, counts: Floats, row_totals: Floats) -> "ByPosition":
-        return self
 
     def _shaped(self, given: Any, length: int) -> NDArray[Any]:
         try:

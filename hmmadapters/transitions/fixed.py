@@ -1,7 +1,8 @@
 """One set of transitions for every step."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +10,18 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats, Integers
 from ..core.edges import Edges
 from ..core.errors import InvalidModel
-from ..core.probabilities import as_floats, normalised
-from .base import LogWeights, Transitions
+from ..core.limits import check_array_size
+from ..core.probabilities import as_floats, check_totals, check_weights, normalised, sums_to_one
+from .base import LogWeights, Transitions, stationary_of
+from .simplex import Simplexes
 
 
 class Fixed(Transitions):
-    is_fixed = True
+    is_fixed = allows_ends = True
 
-    def __init__(self, n_states: int, edges: Edges) -> None:
-        self.n_states, self.edges = n_states, edges
+    def __init__(self, n_states: int, edges: Edges, simplexes: Simplexes | None = None) -> None:
+        """`simplexes` keep the layout of `vector` from one step of an optimiser to the next."""
+        self.n_states, self._edges, self._simplexes = n_states, edges, simplexes
         for array in edges:
             array.flags.writeable = False
 
@@ -49,6 +53,32 @@ class Fixed(Transitions):
             raise InvalidModel(f"the edge from {source!r} to {target!r} is given twice")
         return Fixed(n_states, Edges(sources, targets, probabilities))
 
+    def describe(self) -> str:
+        return f"{len(self.edges.sources)} edges"
+
+    @property
+    def edges(self) -> Edges:
+        return self._edges
+
+    @cached_property
+    def row_totals(self) -> Floats:
+        return self.edges.sum_by_source(self.n_states)
+
+    def check(self, state_names: Sequence[str], ends: Floats | None, check_sums: bool) -> None:
+        names, (sources, targets, probabilities) = state_names, self.edges
+        check_weights(probabilities, lambda at: f"the transition from {names[sources[at]]!r} to {names[targets[at]]!r}")
+        if check_sums:
+            ending, included = (0.0, "") if ends is None else (ends, ", its end included,")
+            transposed = sums_to_one(np.bincount(targets, probabilities, self.n_states) + ending)
+            hint = "; the columns do, so is the matrix transposed?" if transposed else ""
+            check_totals(
+                self.row_totals + ending, lambda state: f"the transitions out of {names[state]!r}{included}", hint
+            )
+
+    def stationary(self) -> Floats:
+        check_array_size(self.n_states**2, "for a stationary distribution, the matrix of transitions")
+        return stationary_of(self.edges.as_matrix(self.n_states) - np.diag(self.row_totals))
+
     def chain(self, logs: LogWeights, covariates: Any, bounds: Integers) -> Any:
         from ..engine import Chain
 
@@ -60,3 +90,27 @@ class Fixed(Transitions):
         totals, room = self.edges.sum_by_source(self.n_states, counts)[sources], row_totals[sources]
         probabilities = normalised(counts * room, totals, old * (room > 0))
         return Fixed(self.n_states, self.edges._replace(probabilities=probabilities))
+
+    @cached_property
+    def _rows(self) -> Simplexes:
+        return self._simplexes or Simplexes(self.edges.sources, self.edges.probabilities)
+
+    @property
+    def vector(self) -> Floats:
+        return self._rows.vector(self.edges.probabilities)
+
+    def with_vector(self, vector: Floats, row_totals: Floats | None = None) -> Self:
+        probabilities = self._rows.probabilities(vector) * (
+            1.0 if row_totals is None else row_totals[self.edges.sources]
+        )
+        return type(self)(self.n_states, self.edges._replace(probabilities=probabilities), self._rows)
+
+    def gradient(self, counts: Floats, covariates: Any) -> Floats:
+        return self._rows.gradient(self.edges.probabilities, counts)
+
+    def estimates(self, trained: Any) -> Floats:
+        return trained.edges.probabilities[self._rows.is_estimated]
+
+    def estimate_names(self, state_names: Sequence[str]) -> list[str]:
+        pairs = np.transpose(self.edges[:2])[self._rows.is_estimated]
+        return [f"transition[{state_names[source]} -> {state_names[target]}]" for source, target in pairs]

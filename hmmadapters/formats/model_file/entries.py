@@ -15,6 +15,7 @@ from ...graph.durations import Duration
 from ...graph.state_graph import StateGraph
 from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
+from ...transitions.base import Transitions
 from .schema import DURATIONS, FORMAT, spelled_words
 
 _VERSION_1_KEYS = {"name", "label", "start", "end", "transitions", "emissions"}
@@ -40,7 +41,7 @@ def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         header["frozen"] = sorted(spec.frozen)
     states = [{key: value for key, value in state.items() if value is not None} for state in states]
     version = 2 if graph or any(state.keys() - _VERSION_1_KEYS for state in states) else 1
-    if "features" in header or header.get("family") not in (None, *_VERSION_1_FAMILIES):
+    if header.keys() & {"features", "start", "transitions"} or header.get("family") not in (None, *_VERSION_1_FAMILIES):
         version = 3
     return {"format": FORMAT, "version": version, **header}, states
 
@@ -53,7 +54,7 @@ def _numeric(family: Emissions) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 
 
 def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    names = spec.state_names
+    names, form = spec.state_names, spec.transition_model
     if family.numeric is None:
         header, emissions = (
             dict[str, Any](),
@@ -70,16 +71,25 @@ def _plain(spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str,
             "name": name,
             "part_of": None if spec.part_of[index] == name else spec.part_of[index],
             "label": None if spec.labels[index] == spec.part_of[index] else spec.labels[index],
-            "start": spec.start[index],
+            "start": None if spec.start_model else spec.start[index],
             "end": None if spec.ends is None else spec.ends[index],
-            "transitions": {},
+            "transitions": {} if form.is_fixed else None,
             "emissions": emissions[index] if first == index else names[first],
         }
         for index, (name, first) in enumerate(zip(names, family.ties, strict=True))
     ]
+    if spec.start_model is not None:
+        header["start"] = spec.start_model if isinstance(spec.start_model, str) else _form(spec.start_model)
+    if not form.is_fixed:
+        return {**header, "transitions": _form(form)}, states
     for source, target, probability in zip(*(each.tolist() for each in spec.edges), strict=True):
         states[source]["transitions"][names[target]] = probability
     return header, states
+
+
+def _form(form: Transitions) -> dict[str, Any]:
+    settings = form.settings()
+    return {"form": form.name, **settings}
 
 
 def _of_graph(graph: StateGraph, spec: ModelSpec, family: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
-from ...core.errors import InvalidModel, located
+from ...core.errors import InputError, InvalidModel, located
 from ...core.limits import MAX_ORDER
 from ...emissions.entries import Description, from_entries
 from ...emissions.symbols import SymbolEmissions
@@ -16,6 +16,7 @@ from ...graph.builder import ModelBuilder
 from ...graph.emissions import Parametrised
 from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
+from ...transitions.forms import FORMS
 from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_words
 
 
@@ -39,6 +40,9 @@ def _unnamed(model: Model) -> ModelSpec:
     for state in states:
         if state.silent == (state.emissions is not None):
             raise InvalidModel(f'{state.name!r} needs either "emissions" or "silent": true')
+        for key in ("start", "transitions"):
+            if getattr(model, key) is not None and getattr(state, key) not in (None, {}):
+                raise InvalidModel(f'the model has its own "{key}", so {state.name!r} cannot')
     alphabet = named_alphabet(model.alphabet)
     own = [state for state in states if isinstance(state.emissions, list | dict)]
     emitted = {state.name: state.emissions if model.family else _table(state, alphabet) for state in own}
@@ -49,8 +53,8 @@ def _unnamed(model: Model) -> ModelSpec:
     ties, names = _ties(states), [state.name for state in states]
     entries = [emitted[names[first]] for first in ties]
     return ModelSpec(
-        [state.start or 0.0 for state in states],
-        _edges(states),
+        _form(model.start) if model.start else [state.start or 0.0 for state in states],
+        _edges(states) if model.transitions is None else _form(model.transitions),
         SymbolEmissions(entries, alphabet, ties)  # type: ignore[arg-type]
         if model.family is None
         else from_entries(_family(model), entries, names, ties),
@@ -64,8 +68,8 @@ def _unnamed(model: Model) -> ModelSpec:
 
 
 def _compiled(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) -> ModelSpec:
-    if not model.normalised or any(state.part_of for state in model.states):
-        raise InvalidModel('"normalised" and "part_of" go with plain states of one order only')
+    if not model.normalised or model.start or model.transitions or any(state.part_of for state in model.states):
+        raise InvalidModel('"normalised", "part_of" and a "form" go with plain states of one order only')
     builder = ModelBuilder(alphabet, drop_tiny_routes=model.drop_tiny_routes)
     for state in model.states:
         name, emit, duration = state.name, emitted.get(state.name), state.duration
@@ -92,6 +96,21 @@ def _compiled(model: Model, alphabet: Alphabet | None, emitted: dict[str, Any]) 
     if model.empty is not None:
         builder.edge(BEGIN, END, model.empty)
     return builder.spec()
+
+
+def _form(entry: str | dict[str, Any]) -> Any:
+    """Only a form that is ours, or that the program has already defined, can be named."""
+    if isinstance(entry, str):
+        return entry
+    settings = dict(entry)
+    if not isinstance(name := settings.pop("form", None), str) or name not in FORMS:
+        raise InvalidModel(f'the "form" of transitions is one of {sorted(FORMS)}, not {name!r:.60}')
+    try:
+        return FORMS[name].from_settings(**settings)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InvalidModel(f"the settings of the form {name!r} are damaged or incomplete: {error}") from None
 
 
 def _ties(states: list[State]) -> list[int]:

@@ -1,7 +1,7 @@
 """What a model file may hold, and how it spells alphabets and words."""
 
 import itertools
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 
@@ -56,6 +56,8 @@ class Model(Header, forbid_unknown_fields=True):
     alphabet: str | list[str] | None = None
     family: str | dict[str, Any] | None = None  # a name, or an object of "name" and the family's settings
     features: list[str] | None = None
+    start: Literal["stationary"] | dict[str, Any] | None = None  # an object is a "form" and its settings
+    transitions: dict[str, Any] | None = None
     min_variance: float | list[float] | None = None
     empty: float | None = None
     drop_tiny_routes: bool = False

@@ -1,0 +1,198 @@
+"""exp(Q t) for many times t, and its gradient in Q, by uniformisation with scaling and squaring.
+
+With a rate of at least any state's rate of leaving, R = I + Q / rate is a transition matrix, and exp(Q t) is the sum of
+its powers with Poisson(rate t) weights. No term is negative, so tiny probabilities keep their digits. Unlike an
+eigendecomposition, it needs no distinct eigenvalues. Times that share a Q share the powers of R.
+"""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from ..core.errors import InvalidModel
+from ..engine.compiling import Kernel, inlined, specialised
+
+_LONGEST = 2.0  # of rate x time; a longer time is halved, and its matrix squared
+_NEGLIGIBLE = 1e-17
+_MAX_TERMS = 26  # beyond one for each state: 2**25 / 25! is negligible
+
+
+def exponentials(generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...]) -> Floats:
+    """A matrix for each row, whose last two numbers say whether absorption is exact, and the time.
+
+    Rows `groups[g]` to `groups[g + 1]` have `generators[g]`. Where absorption is exact, the column of an `exact` state
+    is the density of entering it at the end: exp(Q t) times that column of Q.
+    """
+    matrices = np.empty((len(rows), *generators.shape[1:]))
+    _run(False, generators, groups, rows, exact, matrices)
+    return matrices
+
+
+def rate_gradients(
+    generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], counts: Floats
+) -> Floats:
+    """The gradient of sum(counts * log exponentials) in each entry of each generator."""
+    return _run(True, generators, groups, rows, exact, counts)
+
+
+def _run(
+    with_gradient: bool, generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], by_row: Floats
+) -> Floats:
+    n_states = generators.shape[1]
+    longest = -float(generators.min()) * float(rows[:, -1].max())
+    if not longest < math.inf:
+        raise InvalidModel("a rate is too large for a float at these covariates and times")
+    n_squarings, n_terms = math.ceil(math.log2(max(longest, _LONGEST))) + 1, n_states + _MAX_TERMS
+    powers, adjoints, squares, spare = (np.zeros((n, n_states**2)) for n in (n_terms, n_terms, n_squarings, 3))
+    flat, gradients = generators.reshape(len(generators), -1), np.zeros((len(generators), n_states**2))
+    _kernel(n_states, with_gradient)(
+        flat,
+        groups,
+        rows,
+        np.array(exact, np.int64),
+        by_row.reshape(len(rows), -1),
+        gradients,
+        powers,
+        adjoints,
+        squares,
+        spare,
+        np.empty(n_terms),
+    )
+    return gradients.reshape(generators.shape)
+
+
+@specialised
+def _kernel(n_states: int, with_gradient: bool) -> Kernel:
+    """Matrices are flat. `by_row` takes the results or, with a gradient, gives the counts."""
+    size = n_states**2
+
+    @inlined
+    def add_product(left: Floats, right: Floats, out: Floats, flips_left: bool, flips_right: bool) -> None:
+        for i in range(n_states):
+            for k in range(n_states):
+                factor = left[k * n_states + i] if flips_left else left[i * n_states + k]
+                for j in range(n_states):
+                    out[i * n_states + j] += factor * (
+                        right[j * n_states + k] if flips_right else right[k * n_states + j]
+                    )
+
+    @inlined
+    def clear(matrix: Floats) -> None:
+        for cell in range(size):
+            matrix[cell] = 0.0
+
+    @inlined
+    def uniformise(generator: Floats, powers: Floats) -> float:
+        rate = 1e-300
+        for state in range(n_states):
+            rate = max(rate, -generator[state * (n_states + 1)])
+        for cell in range(size):
+            powers[0, cell] = cell % (n_states + 1) == 0
+            powers[1, cell] = powers[0, cell] + generator[cell] / rate
+        return rate
+
+    @inlined
+    def poisson_weights(mean: float, weights: Floats) -> int:
+        """Returns how many count. An entry may first appear in the power n_states - 1, so those are all kept."""
+        weights[0], n_terms, share = math.exp(-mean), 1, 1.0
+        while share > _NEGLIGIBLE:
+            weights[n_terms] = weights[n_terms - 1] * (mean / n_terms)
+            n_terms += 1
+            if n_terms > n_states:
+                share *= mean / (n_terms - n_states)
+        return n_terms
+
+    @inlined
+    def square(matrix: Floats, out: Floats) -> None:
+        """Rows are normalised, or their rounding would double with each squaring."""
+        clear(out)
+        add_product(matrix, matrix, out, False, False)
+        for first in range(0, size, n_states):
+            total = 0.0
+            for j in range(n_states):
+                total += out[first + j]
+            for j in range(n_states):
+                out[first + j] /= total
+
+    @inlined
+    def absorb(matrix: Floats, generator: Floats, exact: Integers, out: Floats) -> None:
+        for state in exact:
+            for i in range(n_states):
+                density = 0.0
+                for k in range(n_states):
+                    density += matrix[i * n_states + k] * generator[k * n_states + state]
+                out[i * n_states + state] = density
+
+    @inlined
+    def absorb_backwards(matrix: Floats, generator: Floats, exact: Integers, adjoint: Floats, gradient: Floats) -> None:
+        for state in exact:
+            for i in range(n_states):
+                weight, adjoint[i * n_states + state] = adjoint[i * n_states + state], 0.0
+                for k in range(n_states):
+                    gradient[k * n_states + state] += weight * matrix[i * n_states + k]
+                    adjoint[i * n_states + k] += weight * generator[k * n_states + state]
+
+    def loop(
+        generators: Floats,
+        groups: Integers,
+        rows: Floats,
+        exact: Integers,
+        by_row: Floats,
+        gradients: Floats,
+        powers: Floats,
+        adjoints: Floats,
+        squares: Floats,
+        spare: Floats,
+        weights: Floats,
+    ) -> None:
+        for group in range(len(generators)):
+            generator, n_powers = generators[group], 2
+            rate = uniformise(generator, powers)
+            for row in range(groups[group], groups[group + 1]):
+                mean, n_squarings, is_exact = rate * rows[row, -1], 0, rows[row, -2] != 0
+                while mean > _LONGEST:
+                    mean, n_squarings = mean / 2, n_squarings + 1
+                n_terms = poisson_weights(mean, weights)
+                while n_powers < n_terms:
+                    clear(powers[n_powers])
+                    add_product(powers[n_powers - 1], powers[1], powers[n_powers], False, False)
+                    n_powers += 1
+                clear(squares[0])
+                for term in range(n_terms):
+                    for cell in range(size):
+                        squares[0, cell] += weights[term] * powers[term, cell]
+                for level in range(n_squarings):
+                    square(squares[level], squares[level + 1])
+                matrix, result = squares[n_squarings], spare[0] if with_gradient else by_row[row]
+                for cell in range(size):
+                    result[cell] = matrix[cell]
+                if is_exact:
+                    absorb(matrix, generator, exact, result)
+                if not with_gradient:
+                    continue
+
+                # Reverse-mode differentiation of the steps above.
+                adjoint, other = spare[1], spare[2]
+                for cell in range(size):
+                    adjoint[cell] = by_row[row, cell] / max(result[cell], 1e-300)
+                if is_exact:
+                    absorb_backwards(matrix, generator, exact, adjoint, gradients[group])
+                for level in range(n_squarings - 1, -1, -1):
+                    clear(other)
+                    add_product(adjoint, squares[level], other, False, True)
+                    add_product(squares[level], adjoint, other, True, False)
+                    adjoint, other = other, adjoint
+                for term in range(1, n_terms):
+                    for cell in range(size):
+                        adjoints[term, cell] += weights[term] * adjoint[cell]
+            if with_gradient:
+                for term in range(n_powers - 1, 1, -1):
+                    add_product(powers[term - 1], adjoints[term], adjoints[1], True, False)
+                    add_product(adjoints[term], powers[1], adjoints[term - 1], False, True)
+                    clear(adjoints[term])
+                for cell in range(size):
+                    gradients[group, cell] += adjoints[1, cell] / rate
+                clear(adjoints[1])
+
+    return loop
