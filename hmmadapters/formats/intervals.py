@@ -9,6 +9,9 @@ from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from ..core.arrays import Integers
 from ..core.errors import InputError, located
 from .bed import Interval, field_text, read_bed
 from .files import display_name
@@ -53,6 +56,16 @@ def check_end(end: int, record: str, length: int | None) -> None:
             f"an interval ends at {end:,}, but record {record!r} has a length of {length:,}; "
             "are they from the same assembly?"
         )
+
+
+def covered_before(spans: Integers, positions: Integers) -> Integers:
+    """How many bases before each position lie in any of some (start, end) rows, which may overlap."""
+    starts, ends = spans[np.argsort(spans[:, 0], kind="stable")].T
+    ends = np.maximum.accumulate(ends)
+    starts = np.maximum(starts, np.concatenate([starts[:1], ends[:-1]]))  # without what an earlier one covers
+    lengths = np.maximum(ends - starts, 0)
+    last = np.maximum(starts.searchsorted(positions, "right") - 1, 0)
+    return (lengths.cumsum() - lengths)[last] + np.clip(positions - starts[last], 0, lengths[last])
 
 
 def match_names(named: Collection[str], sequences: Collection[str], *, subset: bool = False) -> dict[str, str]:

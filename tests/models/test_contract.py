@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
+import numpy as np
 import pandas
 import pytest
 from Bio.Seq import Seq
@@ -19,6 +20,7 @@ from tests.models.dna import planted
 DOMAINS = ["chromatin", "cpg", "genes", "membrane", "motifs", "pair", "profile", "psmc"]
 PROTEIN = "MKDERSTNQK" * 3 + "LLIVALFAGLLVIALFGILVA" + "KRDESNQTPG" * 4
 GENE = "TAAGGAGGTAAAAAATG" + "AAAGCGCTGGAAGATCGTATTGGCGAAACCCTGCAG" * 15 + "TAA"
+COALESCENT = psmc.Parameters(0.1, 0.02, np.arange(3.0), np.ones(3))
 
 
 class Verb(NamedTuple):
@@ -42,6 +44,7 @@ VERBS = {
     "motifs.scan": Verb(lambda data, **options: motifs.scan(a_motif(), data, min_relative=0.9, **options), planted()),
     "motifs.call_sites": Verb(lambda data, **options: motifs.call_sites(a_motif(), data, **options), planted()),
     "profile.search": Verb(lambda data, **options: profile.search(a_profile(), data, **options), PROTEIN),
+    "psmc.decode": Verb(lambda data, **options: psmc.decode(COALESCENT, data, **options), "TTTTKTTNKK" * 30),
     "psmc.fit": Verb(lambda data, **options: psmc.fit(data, pattern="2*2", max_iter=1, **options), "TTTTKTTNKK" * 30),
 }
 TRAINERS = {
@@ -110,8 +113,6 @@ def test_options_are_spelt_alike(function):
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_each_domain_has_the_same_modules(domain):
     modules = ["model", "training", "prediction", "files", "plots"]
-    if domain == "psmc":  # its fit is its result
-        modules.remove("prediction")
     if domain == "pair":  # its picture is ha.plots.pair_posteriors
         modules.remove("plots")
     if domain in ("motifs", "pair"):  # their pictures are part of hmmadapters.plots

@@ -1,7 +1,6 @@
 """`hmmadapters psmc`: population size through time."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,8 +9,17 @@ from ..options import Output, Plot, Scheduler, Seed, Threads
 
 
 def psmc(
-    psmcfa: Annotated[str, typer.Argument(metavar="PSMCFA", help="Bins of T, K and N; - is standard input.")],
+    genome: Annotated[
+        str, typer.Argument(metavar="GENOME", help="A .psmcfa, consensus FASTQ or VCF; - is standard input.")
+    ],
     output: Output = "-",
+    mask: Annotated[str | None, typer.Option(metavar="BED", help="For a VCF: the callable sites.")] = None,
+    sample: Annotated[str | None, typer.Option(metavar="NAME", help="For a VCF with several samples.")] = None,
+    min_quality: Annotated[
+        int | None, typer.Option("--min-quality", "-q", min=0, show_default="20", help="For FASTQ.")
+    ] = None,
+    save_bins: Annotated[str | None, typer.Option(metavar="FILE", help="Also write the bins, as .psmcfa.")] = None,
+    decode: Annotated[bool, typer.Option("--decode", "-d", help="Add the age of each tract, as psmc does.")] = False,
     pattern: Annotated[str, typer.Option("--pattern", "-p", help="Which intervals share a size.")] = "4+25*2+4+6",
     max_time: Annotated[float, typer.Option("--max-time", "-t", help="The last interval's start, in 2N0.")] = 15.0,
     theta_over_rho: Annotated[float, typer.Option("--theta-over-rho", "-r", help="Its value at first.")] = 5.0,
@@ -47,10 +55,13 @@ def psmc(
     if mutation_rate is not None:
         check_scale(mutation_rate, years, bin_size)
     check_plot_path(plot)
-    check_distinct(inputs=[psmcfa], outputs=[output, sizes, plot])
+    check_distinct(inputs=[genome, mask], outputs=[output, save_bins, sizes, plot])
+    bins = domain.read_bins(genome, mask=mask, sample=sample, min_quality=min_quality, bin_size=bin_size)
+    if save_bins is not None:
+        domain.write_psmcfa(bins, save_bins)
     with connected(scheduler) as executor, showing_progress() as report:
         history = domain.fit(
-            Path(psmcfa),
+            bins,
             pattern=pattern,
             max_time=max_time,
             theta_over_rho=theta_over_rho,
@@ -63,7 +74,12 @@ def psmc(
             executor=executor,
             progress=report,
         )
-    history.save(output)
+        tracts = (
+            domain.decode(history.parameters, bins, bin_size=bin_size, threads=threads, progress=report)
+            if decode
+            else ()
+        )
+    history.save(output, tracts, bin_size=bin_size)
     print(f"Log-likelihood {history.log_likelihood:,.2f} over {history.n_bins:,} bins", file=sys.stderr)
     if mutation_rate is None:
         return

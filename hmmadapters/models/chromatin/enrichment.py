@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.frames import frame_of_columns
 from ...formats.files import FilePath
-from ...formats.intervals import intervals_by_record
+from ...formats.intervals import covered_before, intervals_by_record
 from .prediction import Segmentation
 
 
@@ -40,22 +40,13 @@ def enrichment(
     everywhere, covered = np.zeros(n_states), np.zeros(n_states)
     for chromosome, path in segmentation.paths.items():
         everywhere += np.bincount(path, minlength=n_states)
-        if spans := sorted((each.start, each.end) for each in by_chromosome[chromosome]):
+        if spans := [(each.start, each.end) for each in by_chromosome[chromosome]]:
             if n_beyond := sum(start >= (len(path) + 1) * segmentation.bin_size for start, _ in spans):
                 problem = f"{n_beyond:,} intervals lie past the end of {chromosome!r}"
                 warnings.warn(f"{problem}, and are left out; are they from the same assembly?", stacklevel=2)
-            bases = _covered(np.array(spans), len(path), segmentation.bin_size)
+            bases = np.diff(covered_before(np.array(spans), np.arange(len(path) + 1) * segmentation.bin_size))
             covered += np.bincount(path, bases > 0 if by_bin else bases, n_states)
     if not covered.any():
         raise InputError(f"no interval covers any of the segmentation of {segmentation.cell!r}")
     genome, overlap = everywhere / everywhere.sum(), covered / covered.sum()
     return Enrichment(segmentation.state_names, genome, overlap, overlap / np.where(genome > 0, genome, np.nan))
-
-
-def _covered(intervals: Integers, n_bins: int, bin_size: int) -> Integers:
-    """How many bases of each bin lie in any of some intervals, which are sorted by start."""
-    starts, ends = intervals[:, 0], np.maximum.accumulate(intervals[:, 1])
-    starts = np.maximum(starts, np.concatenate([starts[:1], ends[:-1]]))  # without what an earlier one covers
-    lengths, edges = np.maximum(ends - starts, 0), np.arange(n_bins + 1) * bin_size
-    last = np.maximum(starts.searchsorted(edges, "right") - 1, 0)
-    return np.diff((lengths.cumsum() - lengths)[last] + np.clip(edges - starts[last], 0, lengths[last]))

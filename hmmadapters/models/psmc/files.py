@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
+from ...formats.bed import field_text
 from .model import Parameters, factors, groups_of
+from .prediction import Tract
 
+_ENDLESS = 1000.0  # psmc's end for the last interval
 _TINY = 1e-300
 _LEGEND = """\
 CC\tA population history from hmmadapters, in the format of psmc. Each round of EM has:
@@ -39,7 +42,7 @@ def psmc_lines(
     yield _LEGEND
     yield f"MM\tpattern:{pattern}, n:{len(groups) - 1}, n_free_lambdas:{groups[-1] + 1}\n"
     yield f"MM\tn_iterations:{len(rounds) - 1}, skip:1, max_t:{times[-1]:g}, theta/rho:{theta / rho:g}\n"
-    yield "MM\tis_decoding:0\n"
+    yield f"MM\tis_decoding:{is_decoded:d}\n"
     yield f"MM\tn_seqs:{n_sequences}, sum_L:{n_bins}, sum_n:{n_heterozygous}\n"
     for number, each in enumerate(rounds):
         yield f"RD\t{number}\n"
@@ -66,3 +69,16 @@ def _round_lines(done: Round, pattern: str, n_bins: int) -> Iterator[str]:
     free = sizes[np.unique(groups_of(pattern), return_index=True)[1]]
     yield f"PA\t{pattern} {' '.join(f'{value:.9f}' for value in (theta, rho, times[-1], *free))}\n"
     yield "//\n"
+
+
+def decoding_lines(parameters: Parameters, tracts: Sequence[Tract], bin_size: int) -> Iterator[str]:
+    """What psmc's -d adds. Times are multiplied by theta, and bins count from 1 and include the end."""
+    theta, _, times, _ = parameters
+    bounds = np.column_stack(
+        [times, factors(*parameters).mean_times, np.append(times[1:], max(_ENDLESS, 2 * times[-1]))]
+    )
+    for interval, (start, mean, end) in enumerate(theta * bounds):
+        yield f"TC\t{interval}\t{start:.6f}\t{mean:.6f}\t{end:.6f}\n"
+    for record, start, end, interval, time, posterior in tracts:
+        place = f"{field_text(record)}\t{start // bin_size + 1}\t{end // bin_size}"
+        yield f"DC\t{place}\t{interval}\t{theta * time:.6f}\t{posterior:.3f}\n"

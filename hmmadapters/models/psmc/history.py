@@ -12,8 +12,9 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, check_count
 from ...core.frames import frame_of_columns
 from ...formats.files import FilePath, writing
-from .files import Round, psmc_lines
+from .files import Round, decoding_lines, psmc_lines
 from .model import Parameters
+from .prediction import Tract
 
 
 class Sizes(NamedTuple):
@@ -86,13 +87,15 @@ class History:
         """A pandas data frame, with each interval's start, end and size in psmc's units."""
         return Sizes(self.parameters.times, self.parameters.sizes).to_frame()
 
-    def save(self, path: FilePath) -> None:
-        """As psmc writes it. Replicates follow the main fit, as in the joined file that psmc_plot.pl reads."""
+    def save(self, path: FilePath, tracts: Sequence[Tract] = (), *, bin_size: int = 100) -> None:
+        """As psmc writes it, with any tracts from `decode`. Replicates follow, as psmc_plot.pl expects."""
         with writing(path) as file:
             for each in (self, *self.replicates):
-                file.writelines(
-                    psmc_lines(each.pattern, each.rounds, each.n_sequences, each.n_bins, each.n_heterozygous)
-                )
+                is_decoded = each is self and bool(tracts)
+                counts = each.n_sequences, each.n_bins, each.n_heterozygous
+                file.writelines(psmc_lines(each.pattern, each.rounds, *counts, is_decoded))
+                if is_decoded:
+                    file.writelines(decoding_lines(self.parameters, tracts, bin_size))
 
 
 def check_scale(mutation_rate: float, generation_time: float, bin_size: int) -> None:

@@ -23,6 +23,7 @@ from ...core.errors import InputError
 from ...spec.model import ModelSpec
 
 ALPHABET = Alphabet("TK")  # a bin without a heterozygous site, and one with
+HOMOZYGOUS, HETEROZYGOUS, MISSING = range(3)  # as the engine codes two symbols and "unknown"
 MAX_INTERVALS = 512
 _LEAST = 1e-40  # no genome is long enough to tell this from 0, and it keeps training on its quickest route
 

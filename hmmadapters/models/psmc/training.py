@@ -40,9 +40,10 @@ def fit(
     progress: Progress = False,
     executor: Any = None,
 ) -> History:
-    """Infer population size through time from a .psmcfa file, or from sequences of T, K and N.
+    """Infer population size through time from one diploid genome.
 
     Args:
+        data: a .psmcfa or consensus FASTQ file, text of T, K and N, a list or dict of those, or what `read_bins` gave.
         pattern, max_time, theta_over_rho: as psmc's -p, -t and -r.
         max_iter: the number of rounds, as psmc's -N. As in the command, it may be given as `iterations`.
         tol: once an iteration gains less, the remaining rounds repeat the last, since psmc's scripts take round 20.
