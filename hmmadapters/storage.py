@@ -5,13 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from .adapters import to_spec
 from .api.conversion import accelerate
 from .core.errors import InputError
 from .formats.files import FilePath, reading
-from .formats.json_file import MAX_CHARACTERS
 from .formats.model_file import read_model, write_model
 
 
@@ -30,11 +27,8 @@ _DOMAINS = {
     "chromatin": _Format("load", "save", signature=r"^probinit\s"),
     "motifs": _Format("read", "write", "hmmadapters-motifs", r"^MEME version|^P[0O]\s|^A\s*\[|\A<\?xml"),
 }
-_HEAD_LENGTH = 1 << 16
-
-
-class _Labelled(msgspec.Struct):
-    format: str = ""
+_HEAD_LENGTH, _JSON_LENGTH = 1 << 16, 1 << 24  # another program may have moved a JSON file's "format" to its end
+_JSON_FORMAT = re.compile(r'"format"\s*:\s*"(hmmadapters-[\w-]+)"')
 
 
 def save(model: Any, path: FilePath) -> None:
@@ -74,8 +68,5 @@ def _domain_of(path: FilePath) -> str | None:
         if not (head := file.read(_HEAD_LENGTH).lstrip()).startswith("{"):
             signed = ((domain, format.signature) for domain, format in _DOMAINS.items() if format.signature)
             return next((domain for domain, pattern in signed if re.search(pattern, head, re.MULTILINE)), None)
-        try:
-            name = msgspec.json.decode(head + file.read(MAX_CHARACTERS), type=_Labelled).format
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            return None
-    return next((domain for domain, format in _DOMAINS.items() if format.json_name == name), None)
+        named = _JSON_FORMAT.search(head) or _JSON_FORMAT.search(head + file.read(_JSON_LENGTH))
+    return next((domain for domain, format in _DOMAINS.items() if named and format.json_name == named[1]), None)

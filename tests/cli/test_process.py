@@ -60,5 +60,5 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_results():
         while chunk := os.read(screen, 4096):
             shown += chunk
     os.close(screen)
-    assert b"Mb, in chrDemo" in shown
+    assert b"Finding islands" in shown
     assert [line.split("\t")[0] for line in result.stdout.splitlines()] == ["chrDemo"] * 2

@@ -1,6 +1,7 @@
 """Bins from a consensus or a VCF, against a reading of one base at a time; and decoding."""
 
 import warnings
+from io import StringIO
 from itertools import groupby
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_a_consensus_is_binned_as_by_fq2psmcfa(line_end):
         text += f"@{name} about\n{wrapped(''.join(bases))}+\n{wrapped(''.join(qualities))}"
     Path("in.fq").write_text(text, newline=line_end)
     expected = {}
-    for record in SeqIO.parse("in.fq", "fastq"):
+    for record in SeqIO.parse(StringIO(text), "fastq"):
         pairs = zip(record.seq, record.letter_annotations["phred_quality"], strict=True)
         kinds = ("N" if quality < 20 or base in "Nnar" else "K" if base in "RK" else "T" for base, quality in pairs)
         expected[record.id] = by_base("".join(kinds), 100)
@@ -129,7 +130,7 @@ def test_decoding_matches_the_reference_and_is_written_as_by_psmc():
     Path("in.psmcfa").write_text(f">a\n{bins[:500]}NN\n>b\n{bins[500:]}\n")
     parameters = psmc.fit("in.psmcfa", pattern="3*2", max_iter=1).parameters
     spec, expected, start = parameters.spec(), [], 0
-    chain = hmmreference.Chain.from_probabilities(spec.start, spec.transitions)
+    chain = hmmreference.Chain(spec.start, spec.transitions)
     table = hmmreference.posteriors(chain, np.log(spec.emissions.probabilities.T[psmc.ALPHABET.encode(bins[500:])]))
     for interval, rows in groupby(table, np.argmax):
         highest = [row.max() for row in rows]

@@ -36,7 +36,7 @@ class Round(NamedTuple):
 
 
 def psmc_lines(
-    pattern: str, rounds: Sequence[Round], n_sequences: int, n_bins: int, n_heterozygous: int
+    pattern: str, rounds: Sequence[Round], n_sequences: int, n_bins: int, n_heterozygous: int, is_decoded: bool
 ) -> Iterator[str]:
     (theta, rho, times, _), groups = rounds[0].parameters, groups_of(pattern)
     yield _LEGEND
