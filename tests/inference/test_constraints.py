@@ -68,7 +68,7 @@ def test_paths_and_lists_as_labels():
     assert allowed(np.array([1, -1, 2, 0], np.int8)) == ["1", "012", "2", "0"]
     assert allowed(np.ma.masked_equal(np.array([1, 9, 2, 0], np.uint8), 9)) == ["1", "012", "2", "0"]
     assert allowed(ha.viterbi(MODEL, "abca")) == ["0"] * 4
-    assert allowed([None, "C", [], "h2"], ["a", "b", "c", "a"]) == ["012", "2", "012", "1"]
+    assert allowed([None, "C", [], "h2"], [b"a", b"b", b"c", b"a"]) == ["012", "2", "012", "1"]
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ def test_bad_labels_are_explained(labels, message):
 
 def test_many_sequences_need_as_many_labels():
     with pytest.raises(ha.InvalidSequence, match="must be a list too"):
-        allowed("HC", ["a", "b"])
+        allowed("HC", [b"a", b"b"])
     with pytest.raises(ha.InvalidSequence, match="2 sequences, but labels for 1"):
-        allowed(["H"], ["a", "b"])
+        allowed(["H"], [b"a", b"b"])
     with pytest.raises(ha.InvalidSequence, match="labels of sequence 1"):
-        allowed(["H", "X"], ["a", "b"])
+        allowed(["H", "X"], [b"a", b"b"])

@@ -68,7 +68,7 @@ def test_a_filter_survives_errors_and_pickling_and_does_not_grow():
     stream, values = ha.Filter(spec), ha.sample(spec, 3000, seed=0).sequence.ravel()
     stream.update(values[0])
     size = len(pickle.dumps(stream))
-    for bad in ("text", [[1.0], [2.0]]):
+    for bad in ("text", [[1.0], [2.0, 3.0]]):
         with pytest.raises(ha.InvalidSequence, match="starts at position 1"):
             stream.update(bad)
     stream = pickle.loads(pickle.dumps(stream))

@@ -13,6 +13,7 @@ import hmmreference as reference
 from hmmadapters.emissions.symbols import SymbolEmissions
 from hmmadapters.inference import patterns
 from hmmreference.guided import Example, guided_step, n_free_parameters
+from hmmadapters.spec.sequences import encode
 from tests.inference import families
 from tests.inference.oracle import assert_parameters_agree, close_to
 
@@ -54,7 +55,7 @@ def labels_of(example):
 
 def trained(lesson, **options):
     spec, examples, shared = lesson
-    sequences, weights = [each.observations for each in examples], [each.weight for each in examples]
+    sequences, weights = [np.array(each.observations) for each in examples], [each.weight for each in examples]
     return ha.baum_welch(spec, sequences, labels=list(map(labels_of, examples)), weights=weights, **shared, **options)
 
 
@@ -120,7 +121,7 @@ def test_a_weight_is_a_number_of_copies():
 
 def test_a_sequence_without_weight_may_be_impossible_and_the_others_keep_their_numbers():
     heads = COIN.replace(emissions=[[1, 0], [1, 0]])
-    assert ha.baum_welch(heads, ["T", "H"], weights=[0, 1]).log_likelihood == close_to(0)
+    assert ha.baum_welch(heads, ["T", "HH"], weights=[0, 1]).log_likelihood == close_to(0)
     with pytest.raises(ha.ImpossibleSequence, match="sequence 2 ") as caught:
         ha.baum_welch(heads, ["T", "H", "HT"], weights=[0, 1, 1])
     assert caught.value.sequence == 2
@@ -151,7 +152,7 @@ def test_counting_by_pattern_changes_nothing(gaps, monkeypatch):
     options = {"labels": [[(1, 5, 50)], None], "weights": [1, 2], "max_iter": 2}
     plain = ha.baum_welch(spec, [values[:900], values[900:]], **options)
     monkeypatch.setattr(patterns, "_MIN_POSITIONS", 0)
-    assert patterns.Patterns.of(spec, ha.core.sequences.encode(values, spec.emissions))
+    assert patterns.Patterns.of(spec, encode(values, spec.emissions))
     quick = ha.baum_welch(spec, [values[:900], values[900:]], **options)
     assert quick.log_likelihoods == close_to(plain.log_likelihoods)
     assert_allclose(quick.model.emissions.probabilities, plain.model.emissions.probabilities, rtol=1e-10)

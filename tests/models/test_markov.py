@@ -33,6 +33,11 @@ def parameters(draw, sizes=(1, 2, 3), orders=(1, 0, 2, 3), has_ends=(False, True
     return steps[..., :size], rows(size**n_first).reshape([size] * n_first), steps[..., -1] if has_end else None
 
 
+def several(texts):
+    """A list of single letters would be one sequence."""
+    return [text.encode() for text in texts]
+
+
 def observed(text):
     return [LETTERS[letter] for letter in text]
 
@@ -41,7 +46,7 @@ def observed(text):
 def test_scores(given, texts):
     chain = MarkovChain(*given, alphabet=ha.DNA)
     expected = [twin.probability(*given, observed(text)) for text in texts]
-    scores = np.exp(chain.log_likelihood(texts))
+    scores = np.exp(chain.log_likelihood(several(texts)))
     assert_allclose(scores, expected, rtol=1e-10)
 
 
@@ -102,7 +107,7 @@ def test_stationary_distributions_of_periodic_stiff_and_large_chains():
 @given(TEXTS, st.integers(0, 2), st.sampled_from([0, 0.5]))
 def test_fitting_counts_words(texts, order, pseudocount):
     weights = np.arange(1.0, len(texts) + 1)
-    chain = MarkovChain.fit(texts, order, alphabet=ha.DNA, pseudocount=pseudocount, weights=weights)
+    chain = MarkovChain.fit(several(texts), order, alphabet=ha.DNA, pseudocount=pseudocount, weights=weights)
     counts = twin.word_counts(list(map(observed, texts)), order + 1, weights)
     for context in itertools.product(range(4), repeat=order):
         row = np.array([counts[(*context, symbol)] + pseudocount for symbol in range(4)])
@@ -112,8 +117,10 @@ def test_fitting_counts_words(texts, order, pseudocount):
 
 @given(st.lists(st.text("ab", min_size=1, max_size=4), min_size=1, max_size=6))
 def test_a_chain_with_ends_and_a_long_memory_learns_its_data_by_heart(texts):
-    chain = MarkovChain.fit(texts, 5, alphabet="ab", ends=True)
-    assert_allclose(np.exp(chain.log_likelihood(texts)), [texts.count(text) / len(texts) for text in texts], rtol=1e-12)
+    chain = MarkovChain.fit(several(texts), 5, alphabet="ab", ends=True)
+    assert_allclose(
+        np.exp(chain.log_likelihood(several(texts))), [texts.count(text) / len(texts) for text in texts], rtol=1e-12
+    )
 
 
 def test_order_zero_with_ends():
