@@ -12,8 +12,8 @@ import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.emissions.symbols import SymbolEmissions
 from hmmadapters.inference import patterns
-from hmmreference.guided import Example, guided_step, n_free_parameters
 from hmmadapters.spec.sequences import encode
+from hmmreference.guided import Example, guided_step, n_free_parameters
 from tests.inference import families
 from tests.inference.oracle import assert_parameters_agree, close_to
 
