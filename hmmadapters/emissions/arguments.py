@@ -59,3 +59,12 @@ def as_feature_rows(sequence: str | bytes | list[str] | NDArray[Any], n_features
     if values.shape[1] != n_features:
         raise InvalidSequence(f"the model has {n_features} features a position, the sequence {values.shape[1]}")
     return values
+
+
+def by_state_and_feature(values: ArrayLike, what: str, n_states: int, n_features: int) -> Floats:
+    """One number, (states,) or (states, features), as the last of these."""
+    array = by_feature(np.atleast_1d(as_floats(values, what)), what)
+    try:
+        return np.broadcast_to(array, (n_states, n_features))
+    except ValueError:
+        raise InvalidModel(f"{what} have shape {array.shape}, not (states, features) = {n_states, n_features}") from None

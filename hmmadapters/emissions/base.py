@@ -65,6 +65,7 @@ class Emissions:
     shared: frozenset[str] = frozenset()
     fixed: frozenset[str] = frozenset()
     covariates: tuple[str, ...] = ()  # the names of the columns that are given, and not emitted
+    n_derived = 0  # the columns that `extended` adds
     response_names: tuple[str, ...] | None = None  # and of those that are emitted
     state_labels: tuple[str, ...] | None = None  # from a data frame's index, until a ModelSpec has ordered the states
     alphabet: Alphabet | None = None
@@ -74,7 +75,7 @@ class Emissions:
     n_components = 1  # of a mixture
 
     def __init_subclass__(cls) -> None:
-        cls.name = vars(cls).get("name", cls.__name__)
+        is_named, cls.name = "name" in vars(cls), vars(cls).get("name", cls.__name__)
         cls.__init__ = honouring_labels(cls.__init__)  # type: ignore[method-assign]
         for what, value, known in [("support", cls.support, SUPPORTS)] + [
             (f"constraint on {key!r}", each, CONSTRAINTS) for key, each in cls.constraints.items()
@@ -92,7 +93,7 @@ class Emissions:
                     "subclass Emissions itself"
                 )
             DEFINED[cls.name] = cls
-        elif "constraints" in vars(cls):
+        elif is_named:
             BUILT_IN[spelling(cls.name)] = cls
 
     def __init__(
@@ -163,6 +164,11 @@ class Emissions:
         """Optional: P(a value is at most x), for pseudo-residuals."""
         raise UnsupportedModel(f"{type(self).__name__} has no `cdf` method")
 
+    def cdf_bounds(self, x: Floats, /, *args: Any, **parameters: Any) -> tuple[Floats, Floats]:
+        """P(a value is below x), and P(it is at most x). They differ where x itself has mass."""
+        upto = self.cdf(x, **parameters)
+        return self.cdf(x - 1, **parameters) * (x > 0) if self.is_discrete else upto, upto
+
     def scores(self, x: Floats, /, *args: Any, **parameters: Any) -> Parameters:
         """Optional: the derivative of `log_density` in the link of each parameter. By default it is differenced."""
         return numerical.differenced_scores(self, x, parameters)
@@ -196,6 +202,17 @@ class Emissions:
     def has_binary_tracks(self) -> bool:
         """Whether these are independent tracks of 0 and 1, for which training has faster ways."""
         return False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no parameter is shared or fixed, which closed forms assume."""
+        return not self.shared and not self.fixed
+
+    @property
+    def is_elementwise(self) -> bool:
+        """Whether `log_density` is the whole family: independent features, each with one value of each parameter."""
+        shape = (self.n_states, self.n_responses)
+        return self.numeric is self and all(each.shape == shape for each in self.parameters.values())
 
     def constraint(self, key: str) -> Constraint:
         return CONSTRAINTS[self.constraints[key]]
@@ -235,8 +252,11 @@ class Emissions:
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
         """Raise InvalidModel for parameters that make no sense."""
-        for key, values in self.parameters.items():
-            constraint = self.constraint(key)
+        self._check_parameters(self.parameters, state_names)
+
+    def _check_parameters(self, keys: Iterable[str], state_names: Sequence[str]) -> None:
+        for key in keys:
+            constraint, values = self.constraint(key), self.parameters[key]
             require(constraint.holds(values), values, self.keys[key], list(map(repr, state_names)), constraint.rule)
 
     # Sequences
@@ -247,21 +267,26 @@ class Emissions:
         if np.ma.is_masked(values):
             values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
         values = np.asarray(values)
-        self._check_support(values)
+        self.check_values(values)
         return values
 
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         """A table's column of text as numbers, if it holds symbols or the levels of a factor; otherwise None."""
         return None
 
-    def _check_support(self, values: NDArray[Any]) -> None:
+    def check_values(self, values: NDArray[Any]) -> None:
+        """Raise InvalidSequence for (positions, features) values that no parameters could explain."""
         support, responses = SUPPORTS[self.support], values[:, : self.n_responses]
-        self._refuse(support.excludes(responses), values, f"{support.rule}; mark a missing value with NaN or a mask")
-        if self.covariates:
-            is_needed = ~np.isnan(responses).all(1, keepdims=True) & (np.arange(self.n_features) >= self.n_responses)
-            self._refuse(is_needed & ~np.isfinite(values), values, "a finite number, as a covariate must be")
+        self.refuse(support.excludes(responses), values, f"{support.rule}; mark a missing value with NaN or a mask")
+        self._check_covariates(values)
 
-    def _refuse(self, is_wrong: Mask, values: NDArray[Any], rule: str) -> None:
+    def _check_covariates(self, values: NDArray[Any]) -> None:
+        if self.covariates:
+            is_seen = ~np.isnan(values[:, : self.n_responses]).all(1, keepdims=True)
+            is_needed = is_seen & (np.arange(self.n_features) >= self.n_responses)
+            self.refuse(is_needed & ~np.isfinite(values), values, "a finite number, as a covariate must be")
+
+    def refuse(self, is_wrong: Mask, values: NDArray[Any], rule: str) -> None:
         if is_wrong.any():
             position, column = np.argwhere(is_wrong)[0].tolist()
             names = [*(self.response_names or range(self.n_responses)), *self.covariates]
@@ -270,38 +295,58 @@ class Emissions:
                 position=position,
             )
 
+    def extended(self, values: NDArray[Any], bounds: Integers | None = None) -> NDArray[Any]:
+        """Encoded sequences, by default one, as a `density` reads them: with any derived columns, such as lags."""
+        return values
+
     def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
         """What `log_density` takes beside x, as (states, features, positions or 1), given each covariate's column."""
         return {key: each[..., None] for key, each in self.parameters.items()}
 
     def unpacked(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Any]]:
         """The (features, positions) responses in some encoded values, and the `arguments` that go with them."""
+        x, given = self._columns(values)
+        return x, self.arguments(given)
+
+    def _columns(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Floats]]:
         columns = np.ascontiguousarray(values.T, np.float64)
-        given = dict(zip(self.covariates, np.nan_to_num(columns[self.n_responses :]), strict=False))
-        return columns[: self.n_responses], self.arguments(given)
+        others = columns[self.n_responses :]  # which may be missing only where the responses are
+        return columns[: self.n_responses], self._given(np.where(np.isfinite(others), others, 0.0))
+
+    def _given(self, columns: Floats) -> dict[str, Floats]:
+        return dict(zip(self.covariates, columns, strict=True))
 
     def density(self) -> Density:
         """What evaluates these emissions, and gathers their sufficient statistics."""
         return numerical.Elementwise(self)
 
-    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
         """log P(what was seen | state), as (positions, states), for encoded values."""
-        return self.density().logs(values)
+        return self.density().logs(self.extended(values, bounds))
+
+    def cumulative(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
+        """`cdf_bounds` of extended values, as (states, features, positions); NaN for what is missing."""
+        x, arguments = self.unpacked(values)
+        with np.errstate(all="ignore"):
+            below, upto = self.cdf_bounds(x, **arguments)
+        gaps = np.zeros((self.n_states, 1, 1)) * x
+        return below + gaps, upto + gaps
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         """A sequence for a path. A family with covariates needs their (positions, covariates) values."""
-        given = self._sampling_covariates(len(path), covariates)
+        room = self._room_for_sample(len(path), covariates)
         shape, positions = (self.n_states, self.n_responses, len(path)), np.arange(len(path))
-        arguments = self.arguments(dict(zip(self.covariates, given.T, strict=True)))
+        arguments = self.unpacked(self.extended(room))[1]
         along_path = {key: np.broadcast_to(each, shape)[path, :, positions] for key, each in arguments.items()}
         values = np.reshape(self.random(rng, **along_path), (len(path), self.n_responses))
-        return np.hstack([values, given]) if self.covariates else values
+        return np.hstack([values, room[:, self.n_responses :]]) if self.covariates else values
 
-    def _sampling_covariates(self, length: int, covariates: Floats | None) -> Floats:
+    def _room_for_sample(self, length: int, covariates: Floats | None) -> Floats:
+        """A sequence of these covariates, whose responses are all missing."""
         given = np.empty((length, 0)) if covariates is None else np.asarray(covariates, np.float64)
         if given.shape != (length, len(self.covariates)) or not np.isfinite(given).all():
             raise InvalidSequence(f"sampling needs the covariates {list(self.covariates)} at all {length} positions")
-        return given
+        return self.encode(np.hstack([np.full((length, self.n_responses), np.nan), given]))
 
     # Training. `statistics` are those of `density()`, which the E step returns as `counts.emissions`.
 
@@ -320,7 +365,11 @@ class Emissions:
 
     def is_estimated(self, key: str) -> Mask:
         """Which elements of a parameter training may change."""
-        return self.constraint(key).is_estimated(self.parameters[key]) & (key not in self.fixed)
+        return self.has_influence(key) & (key not in self.fixed)
+
+    def has_influence(self, key: str) -> Mask:
+        """Which elements of a parameter are off its boundary and matter to the density, fixed or not."""
+        return self.constraint(key).is_estimated(self.parameters[key])
 
     def free_parameters(self) -> FreeParameters:
         """What training may change, as a vector of unconstrained numbers."""
@@ -364,10 +413,19 @@ class Emissions:
         """A start for EM, from a guess at each position's state."""
         return fit(self, weights)
 
-    @property
-    def fewest_positions(self) -> float:
-        """With fewer, a state's density can collapse onto its points, and the likelihood then means nothing."""
-        return 0.0 if self.is_discrete else 1.5 + len(self.parameters)
+    def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
+        """Whether a state's density has collapsed onto a few points, so that a high likelihood means nothing.
+
+        `statistics` are those of these extended values, and `weight` is what one position counts for in them.
+        """
+        if self.is_discrete:
+            return False
+        if rests_on_few(statistics.visits / weight, 1.5 + len(self.parameters)):
+            return True
+        # Values are rounded to some step, and no state can give one step more than all of its probability.
+        steps = [np.diff(np.unique(each[~np.isnan(each)])).min(initial=np.inf) for each in values.T[: self.n_responses]]
+        log_steps = np.where(np.isnan(values[:, : self.n_responses]), 0.0, np.log(steps)).sum(1, keepdims=True)
+        return bool(np.any(self.density().logs(values) + log_steps > self.n_responses))
 
     def softened(self, like: "Emissions") -> "Emissions":
         """With no parameter on its boundary, except where `like` has it there."""
@@ -387,7 +445,11 @@ class Emissions:
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments that are not parameters, ties or feature names, as JSON values."""
-        return {key: sorted(names) for key, names in (("shared", self.shared), ("fixed", self.fixed)) if names}
+        flags = {"shared": self.shared, "fixed": self.fixed}
+        return {flag: sorted(self.keys[key] for key in keys) for flag, keys in flags.items() if keys}
+
+    def check_storable(self) -> None:
+        """Raise UnsupportedModel if a model file could not bring these emissions back."""
 
     @classmethod
     def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> "Emissions":
@@ -428,3 +490,8 @@ def first_of_each(keys: Iterable[Hashable]) -> list[int]:
     """For each key, the index at which it first occurs: the form that ties take."""
     firsts: dict[Hashable, int] = {}
     return [firsts.setdefault(key, index) for index, key in enumerate(keys)]
+
+
+def rests_on_few(visits: Floats, needed: float) -> bool:
+    """Whether a state that is used at all has fewer positions than are needed to estimate a spread."""
+    return bool(np.any((visits > 0.5) & (visits < needed)))

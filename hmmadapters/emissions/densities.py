@@ -1,7 +1,7 @@
-"""Lay the parameters of Gaussians, Poisson counts and Bernoulli tracks out for the kernels, and call them."""
+"""Lay parameters out for the kernels, and call them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers, log, run_bounds
 from ..engine import FeatureObservations, Observations, Source, as_kernel_floats
 from ..engine.compiling import Kernel
+from . import terms
 from .density import Density
 from .kernels import LANES, correlated_logs, mix
 from .moments import Moments
@@ -26,16 +27,30 @@ def _room(length: int, width: int) -> tuple[Floats, Floats]:
 
 
 class Independent(Density):
-    """Independent features, which the engine evaluates as it goes by the inlined functions in `terms.py`."""
+    """Independent features, which the engine evaluates as it goes by the inlined functions in `terms.py`.
+
+    Args:
+        rows: for each parameter of the term, (states, features).
+        centres: about which second moments are taken. Without any, only the means are of use.
+        transform: gives the features that the term reads, from the values.
+        statistics_of: another density, for a family whose M step needs more than moments.
+    """
 
     def __init__(
-        self, term: Kernel, rows: list[Floats], shared: Kernel | None = None, centres: Floats | None = None
+        self,
+        term: Kernel,
+        rows: list[Floats],
+        shared: Kernel | None = None,
+        centres: Floats | None = None,
+        transform: Callable[[NDArray[Any]], Floats] = np.asarray,
+        statistics_of: Density | None = None,
     ) -> None:
         self.term, self.shared, self.centres, self.n_states = term, shared, centres, len(rows[0])
+        self.transform, self.statistics_of = transform, statistics_of
         self.parameters = Source.laid_out(np.stack(rows, 2).reshape(self.n_states, -1))
 
     def source(self, values: NDArray[Any]) -> Source:
-        return Source(as_kernel_floats(values), self.n_states, self.term, self.parameters, self.shared)
+        return Source(as_kernel_floats(self.transform(values)), self.n_states, self.term, self.parameters, self.shared)
 
     def logs(self, values: NDArray[Any]) -> Floats:
         return self.source(values).logs()
@@ -43,8 +58,24 @@ class Independent(Density):
     def observations(self, values: NDArray[Any], bounds: Integers) -> Observations:
         return FeatureObservations(lambda start, stop: self.source(values[start:stop]), bounds)
 
-    def statistics(self, values: NDArray[Any], weights: Floats) -> Moments:
-        return moments_of(as_kernel_floats(values), as_kernel_floats(weights), self.centres, is_full=False)
+    def statistics(self, values: NDArray[Any], weights: Floats) -> Any:
+        if self.statistics_of:
+            return self.statistics_of.statistics(values, weights)
+        features = as_kernel_floats(self.transform(values))
+        return moments_of(features, as_kernel_floats(weights), self.centres, is_full=False)
+
+
+def linear(
+    sufficient: Callable[[NDArray[Any]], list[Floats]],
+    slopes: list[Floats],
+    constant: Floats,
+    statistics_of: Density | None = None,
+) -> Independent:
+    """An exponential family: each feature's log density is sum(slopes * sufficient(values)) + constant."""
+    rows = [np.hstack(slopes), np.hstack([constant, *[np.zeros_like(constant)] * (len(slopes) - 1)])]
+    return Independent(
+        terms.linear, rows, transform=lambda values: np.hstack(sufficient(values)), statistics_of=statistics_of
+    )
 
 
 class Correlated(Density):
@@ -114,9 +145,9 @@ class Mixture(Density):
         return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
     def _mix(self, values: NDArray[Any], posteriors: Floats, out: Floats) -> None:
-        logs, terms = self.components.logs(values).reshape(1, -1), np.empty_like(self.log_weights)
+        logs, room = self.components.logs(values).reshape(1, -1), np.empty_like(self.log_weights)
         kernel = mix(posteriors is not _NO_POSTERIORS)
-        kernel(logs, self.log_weights, len(values), self.n_states, posteriors, terms, out)
+        kernel(logs, self.log_weights, len(values), self.n_states, posteriors, room, out)
 
     def logs(self, values: NDArray[Any]) -> Floats:
         row, logs = _room(len(values), self.n_states)

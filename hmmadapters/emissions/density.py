@@ -14,10 +14,6 @@ if TYPE_CHECKING:
 class Statistics(Protocol):
     """All that the M step needs to know of some weighted values."""
 
-    @property
-    def visits(self) -> Floats:
-        """For each state, or each component of a mixture, the weight of the positions at which anything was seen."""
-
     def merged(self, other: Self) -> Self: ...
 
 

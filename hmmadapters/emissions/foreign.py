@@ -58,7 +58,7 @@ class EvaluatedEmissions(Emissions, ABC):
         return self.numeric.brief(state) if self.numeric else []
 
     @abstractmethod
-    def log_probabilities(self, values: NDArray[Any]) -> Floats: ...
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats: ...
 
     @abstractmethod
     def new_tally(self) -> Tally: ...
@@ -73,7 +73,7 @@ class GivenLogEmissions(EvaluatedEmissions):
         self.n_states = self.n_features = n_states
         self.parameters, self.ties = {}, tuple(range(n_states))
 
-    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
         return np.ma.filled(values, 0.0)
 
     def taken(self, states: Sequence[int]) -> "GivenLogEmissions":

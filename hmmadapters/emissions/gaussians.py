@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, InvalidModel, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 from .arguments import by_feature, require
-from .base import Clusterer, Emissions, Fitter, Parameters
+from .base import Clusterer, Emissions, Fitter, Parameters, rests_on_few
 from .constraints import REAL, Mask
 from .covariances import as_covariances, check_covariances, floored
 from .density import Density
@@ -50,9 +50,9 @@ class _Normals(Emissions):
         smallest = self.variances.reshape(-1, self.means.shape[-1]).min(0)
         return np.maximum(DEFAULT_SHRINKAGE * smallest, np.finfo(float).tiny)
 
-    @property
-    def fewest_positions(self) -> float:
-        return 2.5 + (self.n_features if self.is_full else 1)
+    def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
+        """`min_variance` already keeps them from being sharper than the data's rounding."""
+        return rests_on_few(statistics.visits / weight, 2.5 + (self.n_features if self.is_full else 1))
 
     def settings(self) -> dict[str, Any]:
         is_default = (self.min_variance == self._default_floor()).all()
@@ -283,8 +283,8 @@ class GaussianMixtureEmissions(_Normals):
         weights = visits - self.weights * visits.sum(1, keepdims=True)
         return {"weights": weights, **{key: self.by_state(each) for key, each in normals.items()}}
 
-    def is_estimated(self, key: str) -> Mask:
-        return (super().is_estimated(key).T & (self.weights > 0).T).T
+    def has_influence(self, key: str) -> Mask:
+        return (super().has_influence(key).T & (self.weights > 0).T).T
 
     @property
     def pseudocount_shape(self) -> tuple[int, ...]:

@@ -5,17 +5,21 @@ Arrays are (states, features, positions) here, so that NumPy's inner loops run a
 
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
 from .constraints import REAL
 from .density import Density
 from .free_parameters import FreeParameters, Parametrised
 
+if TYPE_CHECKING:
+    from ..engine import Observations
+
+_MIN_TABULATED = 64  # positions
 _BLOCK_CELLS = 1 << 16  # states x features x positions at a time, so that temporaries stay in cache
 _STEP = 1e-5  # of a central difference: about the cube root of the rounding error
 _MAX_ITERATIONS, _GRADIENT_TOLERANCE = 100, 1e-5  # of one M step; the gradient is in nats a standard error
@@ -30,6 +34,8 @@ class Univariate(Parametrised, Protocol):
 
     @property
     def is_discrete(self) -> bool: ...
+    @property
+    def n_responses(self) -> int: ...
     def log_density(self, x: Floats, /, *args: Any, **parameters: Any) -> Floats: ...
     def unpacked(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Any]]: ...
     def position_scores(self, values: NDArray[Any]) -> dict[str, Floats]: ...
@@ -53,7 +59,29 @@ class Elementwise(Density):
         step = max(_BLOCK_CELLS // (self.n_states * self.family.n_features), 256)
         return (slice(start, start + step) for start in range(0, length, step))
 
+    def _table(self, values: NDArray[Any]) -> tuple[Floats, Integers] | None:
+        """For one feature of small counts: the logs of each, then a row for what is missing; and each value's row."""
+        if not self.family.is_discrete or values.shape[1] > 1 or len(values) < _MIN_TABULATED:
+            return None
+        least, most = np.fmin.reduce(values[:, 0]), np.fmax.reduce(values[:, 0])
+        if not (least >= 0 and most < min(len(values) / 4, _BLOCK_CELLS)):
+            return None
+        table = _log_densities(self.family, np.append(np.arange(int(most) + 1.0), np.nan)[:, None]).T
+        rows = np.nan_to_num(values[:, 0], nan=len(table) - 1) if values.dtype.kind == "f" else values[:, 0]
+        is_whole = values.dtype.kind != "f" or np.array_equal(rows, np.floor(rows))  # a point mass may be anywhere
+        return (np.array(table, order="C"), rows) if is_whole and table.max() < np.inf else None
+
+    def observations(self, values: NDArray[Any], bounds: Integers) -> "Observations":
+        from ..engine import SymbolObservations
+
+        if (found := self._table(values)) is None:
+            return super().observations(values, bounds)
+        table, rows = found
+        return SymbolObservations(table, rows.astype(np.uint32), bounds, len(table) - 1, len(table))
+
     def logs(self, values: NDArray[Any]) -> Floats:
+        if found := self._table(values):
+            return found[0].take(found[1].astype(np.intp), 0)
         logs = np.empty((len(values), self.n_states))
         for block in self._blocks(len(values)):
             logs[block] = _log_densities(self.family, values[block]).T
@@ -66,11 +94,11 @@ class Elementwise(Density):
         return logs
 
     def statistics(self, values: NDArray[Any], weights: Floats) -> WeightedValues:
-        is_seen = ~np.isnan(self.family.unpacked(values[:0] if values.dtype.kind != "f" else values)[0]).all(0)
+        is_seen = ~np.isnan(values[:, : self.family.n_responses]).all(1)
         if not is_seen.all():
             values, weights = values[is_seen], weights[is_seen]
         by_state = np.array(weights.T, order="C")  # the engine reuses its buffer
-        if self.family.is_discrete and self.family.n_features == 1:  # counts repeat, and each is needed only once
+        if self.family.is_discrete and values.shape[1] == 1:  # counts repeat, and each is needed only once
             distinct, codes = np.unique(values[:, 0], return_inverse=True)
             values, by_state = distinct[:, None], np.array([np.bincount(codes, row) for row in by_state], np.float64)
         return WeightedValues(tuple((values[at], by_state[:, at]) for at in self._blocks(len(values))), by_state.sum(1))
@@ -93,13 +121,13 @@ def differenced_scores(family: Univariate, x: Floats, arguments: dict[str, Any])
         constraint = family.constraint(key)
         links, step = constraint.link(arguments[key]), np.array(_STEP)
         if constraint is REAL:  # which may be in the data's units, however small
-            step = _STEP * np.maximum(np.abs(links), np.ptp(x[~np.isnan(x)]) or 1.0).clip(max=1.0) + 1e-9 * abs(links)
+            step = _STEP * np.maximum(np.abs(links), np.nan_to_num(np.nanstd(x)) or 1.0).clip(max=1.0) + 1e-9 * abs(links)
         up, down = (family.log_density(x, **{**arguments, key: constraint.inverse(links + h)}) for h in (step, -step))
         scores[key] = (up - down) / (2 * step)
     return scores
 
 
-def _weighted_scores(family: Any, statistics: WeightedValues) -> Iterator[tuple[str, Floats, Floats]]:
+def _weighted_scores(family: Univariate, statistics: WeightedValues) -> Iterator[tuple[str, Floats, Floats]]:
     """For each block and parameter, the scores and their weights. What is missing or impossible scores 0."""
     for values, weights in statistics.blocks:
         with np.errstate(all="ignore"):

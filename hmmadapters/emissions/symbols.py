@@ -8,13 +8,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.alphabets import Alphabet
+from ..core.alphabets import BUILT_IN, Alphabet
 from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidModel, InvalidSequence
 from ..core.limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 from .base import Emissions, Parameters
+from .density import Density
 from .priors import weighted_logs
+from .supports import SUPPORTS
 
 if TYPE_CHECKING:
     from ..engine import Observations
@@ -195,6 +197,31 @@ class SymbolEmissions(Emissions):
     def log_prior(self, pseudocount: Any) -> float:
         return weighted_logs(pseudocount, self.probabilities, self.ties)
 
+    def check_values(self, values: NDArray[Any]) -> None:
+        """As a column among others, where NaN marks what is missing."""
+        is_wrong = SUPPORTS["count"].excludes(values) | (values >= self.n_codes)
+        is_wrong |= (values == self.n_symbols) & (self.n_codes == self.n_symbols + 1)  # "unknown" is for DNA's N
+        self.refuse(is_wrong, values, f"a whole number from 0 to {self.n_symbols - 1}")
+
+    def density(self) -> Density:
+        return _Column(self.log_table, self.n_symbols)
+
+    def cumulative(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
+        """Symbols have no order, and so no CDF."""
+        return (np.full((self.n_states, 1, len(values)), np.nan),) * 2
+
+    def coordinates(self, values: NDArray[Any]) -> Floats:
+        return np.where(np.isnan(values), np.nan, 2.0 * (values == np.arange(min(self.n_symbols, 64))))
+
+    def settings(self) -> dict[str, Any]:
+        return {} if self.alphabet is None else {"alphabet": self.alphabet.name or list(self.alphabet.symbols)}
+
+    @classmethod
+    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
+        letters = settings.pop("alphabet", None)
+        alphabet = None if letters is None else BUILT_IN[letters] if isinstance(letters, str) else Alphabet(letters)
+        return cls(parameters["probabilities"], alphabet, ties, **settings)
+
     def observations(self, codes: Integers, bounds: Integers) -> "Observations":
         """Sequences laid end to end, as the engine reads them."""
         from ..engine import SymbolObservations  # which loads Numba
@@ -228,6 +255,23 @@ class SymbolEmissions(Emissions):
         if self.alphabet is None:
             return "symbol " + ", ".join(map(str, codes))
         return repr(self.alphabet.decode(np.array(codes)))
+
+
+class _Column(Density):
+    """Symbols of order 0 as a column of numbers. Its statistics are totals for each row of the table."""
+
+    def __init__(self, log_table: Floats, unknown: int) -> None:
+        self.log_table, self.unknown, self.n_states = log_table, unknown, log_table.shape[1]
+
+    def _codes(self, values: NDArray[Any]) -> Integers:
+        return np.where(np.isnan(values[:, 0]), self.unknown, values[:, 0]).astype(np.intp)
+
+    def logs(self, values: NDArray[Any]) -> Floats:
+        return self.log_table.take(self._codes(values), 0)
+
+    def statistics(self, values: NDArray[Any], weights: Floats) -> Floats:
+        codes = self._codes(values)
+        return np.column_stack([np.bincount(codes, each, len(self.log_table)) for each in weights.T])
 
 
 def as_symbols(emissions: Emissions | None) -> SymbolEmissions | None:

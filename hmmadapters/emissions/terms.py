@@ -5,6 +5,7 @@ from typing import Any
 from ..engine import log_factorial, state_parameter
 from ..engine.compiling import inlined
 from ..engine.simd import vector as v
+from ..engine.simd.elementary import log
 from ..engine.simd.vector import Vector
 
 
@@ -33,3 +34,29 @@ def bernoulli(value: Vector, parameters: Any, feature: int, state: int) -> Vecto
 @inlined
 def poisson_shared(count: float) -> float:
     return -log_factorial(count)
+
+
+@inlined
+def linear(value: Vector, parameters: Any, feature: int, state: int) -> Vector:
+    """Rows: a slope and a constant. The value is a sufficient statistic, and one of 0 ignores an infinite slope."""
+    slope = v.where(v.maximum(value, 0.0 - value) > 0.0, state_parameter(parameters, 2 * feature, state, value), 0.0)
+    return slope * value + state_parameter(parameters, 2 * feature + 1, state, value)
+
+
+@inlined
+def log_normal(value: Vector, parameters: Any, feature: int, state: int) -> Vector:
+    """The value is the log of what was seen, and the rows are those of `gaussian`."""
+    return gaussian(value, parameters, feature, state) - value
+
+
+@inlined
+def student_t(value: Vector, parameters: Any, feature: int, state: int) -> Vector:
+    """Rows: the location, 1 / (scale sqrt(df)), the log of the density at the location, and (df + 1) / 2."""
+    distance = value - state_parameter(parameters, 4 * feature, state, value)
+    distance = distance * state_parameter(parameters, 4 * feature + 1, state, value)
+    square = v.minimum(distance * distance, 1e300)
+    total = square + 1.0
+    # log1p: the second term restores what the sum rounded away, which a large df would magnify.
+    logs = log(total) + v.where(square > 1.0, 0.0, square - (total - 1.0))
+    power = state_parameter(parameters, 4 * feature + 3, state, value)
+    return state_parameter(parameters, 4 * feature + 2, state, value) - power * logs

@@ -110,7 +110,7 @@ class EvaluatedDistributions(EvaluatedEmissions):
         return emissions_of([copies[state] for state in states], None)
 
     @torch.no_grad()
-    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
         logs = np.empty((len(values), self.n_states))
         for distribution, states in distinct(self.distributions):
             try:
@@ -165,6 +165,7 @@ class NumericDistributions(EvaluatedDistributions):
         self.n_states, self.n_features, self._family = family.n_states, family.n_features, family
         self._originals = list(distributions)  # copied only when needed, since most calls just read the family
         self.response_names, self.covariates = family.response_names, family.covariates
+        self.order = family.order
 
     @property
     def numeric(self) -> Emissions:

@@ -95,15 +95,13 @@ def _race(runs: list[BaumWelch], tol: float, stage: str, report: Report | None) 
 
 
 def _standing(run: BaumWelch, handicap: float = 0.0) -> tuple[bool, float]:
-    return not _rests_on_a_few_points(run), run.objectives[-1] + handicap
+    return not _is_degenerate(run), run.objectives[-1] + handicap
 
 
-def _rests_on_a_few_points(run: BaumWelch) -> bool:
-    """Whether a state has too few positions to have a spread. Its likelihood is then high, and means nothing."""
-    if not (needed := run.model.emissions.fewest_positions):
-        return False
-    visits = run.statistics.emissions.visits / run.examples.weights.mean()
-    return bool(np.any((visits > 0.5) & (visits < needed)))
+def _is_degenerate(run: BaumWelch) -> bool:
+    family, batch = run.model.emissions, run.examples.batch
+    values = family.extended(batch.values, batch.bounds)
+    return family.is_degenerate(values, run.statistics.emissions, run.examples.weights.mean())
 
 
 def _sample(flat: ModelSpec, examples: Examples, rng: np.random.Generator, budget: int, piece: int) -> Examples:
