@@ -11,6 +11,15 @@ from ..core.errors import InvalidModel, InvalidSequence
 from ..core.probabilities import as_floats
 
 
+def refuse_duration(given: Any) -> None:
+    """A duration, its class, or a list of them, given where emissions belong."""
+    if hasattr(given[0] if isinstance(given, list | tuple) and given else given, "stages"):
+        raise InvalidModel(
+            "ha.NegativeBinomial, ha.Minimum and ha.Empirical are durations, for the builder's `duration=`, and not "
+            "emissions; for counts, use ha.NegativeBinomialEmissions(mean, size) or family='negative_binomial'"
+        )
+
+
 def by_feature(values: ArrayLike, what: str, axes: tuple[str, ...] = ("states",)) -> Floats:
     """Parameters with a last axis of features, which may be left out if there is one."""
     array = as_floats(values, what)

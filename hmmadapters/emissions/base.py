@@ -371,6 +371,10 @@ class Emissions:
         """Which elements of a parameter are off its boundary and matter to the density, fixed or not."""
         return self.constraint(key).is_estimated(self.parameters[key])
 
+    def floors(self) -> Parameters:
+        """For some parameters, the least values that training may reach."""
+        return {}
+
     def free_parameters(self) -> FreeParameters:
         """What training may change, as a vector of unconstrained numbers."""
         return FreeParameters(self)

@@ -80,6 +80,9 @@ class Composite(Emissions):
         owner = self._owner(key)
         return owner[1].has_influence(owner[2]) if owner else super().has_influence(key)
 
+    def floors(self) -> Parameters:
+        return {prefix + key: each for prefix, part in self.parts.items() for key, each in part.floors().items()}
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         encoded = (part.encode_column(name, column) for part in self.parts.values())
         return next((each for each in encoded if each is not None), None)

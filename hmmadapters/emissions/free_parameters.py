@@ -18,6 +18,7 @@ class Parametrised(Protocol):
 
     def constraint(self, key: str) -> Constraint: ...
     def is_estimated(self, key: str) -> Mask: ...
+    def floors(self) -> dict[str, Floats]: ...
     def with_parameters(self, parameters: dict[str, Floats]) -> Self: ...
     def link_gradients(self, statistics: Any) -> dict[str, Floats]: ...
     def reported(self, key: str) -> tuple[str, Floats]: ...
@@ -32,7 +33,7 @@ class FreeParameters:
     """
 
     def __init__(self, emissions: Parametrised) -> None:
-        self._template = emissions
+        self._template, self._floors = emissions, emissions.floors()
         self._links = {key: emissions.constraint(key).link(each) for key, each in emissions.parameters.items()}
         self._slots: dict[str, Integers] = {}  # for each element, its place in the vector, or -1
         size = 0
@@ -53,7 +54,7 @@ class FreeParameters:
         ]
 
     def emissions(self, vector: Floats) -> Any:
-        """The emissions with these free parameters."""
+        """The emissions with these free parameters, but for any that would be below their floors."""
         template, changed = self._template, {}
         for key, slots in self._slots.items():
             if (is_free := slots >= 0).any():
@@ -62,16 +63,21 @@ class FreeParameters:
                     is_changed, vector[slots.max(0) if key in template.shared else slots], self._links[key]
                 )
                 changed[key] = template.constraint(key).inverse(links)
-        return template.with_parameters(changed)
+        floored = {key: np.maximum(changed[key], self._floors[key]) for key in changed.keys() & self._floors.keys()}
+        return template.with_parameters(changed | floored)
 
     def gradient(self, emissions: Parametrised, statistics: Any) -> Floats:
         """Of sum(weights * log density) in the vector, at emissions that were made from one.
 
         With the statistics of the E step under those emissions, it is the log-likelihood's (Fisher's identity).
         """
-        return self.pooled(emissions.link_gradients(statistics))
+        gradient = self.pooled(emissions.link_gradients(statistics))
+        if not self._floors:
+            return gradient
+        at_floor = {key: each <= self._floors.get(key, -np.inf) for key, each in emissions.parameters.items()}
+        return np.where((self.pooled(at_floor) > 0) & (gradient < 0), 0.0, gradient)
 
-    def pooled(self, by_element: Mapping[str, Floats]) -> Floats:
+    def pooled(self, by_element: Mapping[str, Any]) -> Floats:
         """For each free parameter, the sum of the numbers given for the elements that it stands for."""
         total = np.zeros(len(self.vector))
         for key, slots in self._slots.items():

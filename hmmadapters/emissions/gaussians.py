@@ -54,6 +54,9 @@ class _Normals(Emissions):
         """`min_variance` already keeps them from being sharper than the data's rounding."""
         return rests_on_few(statistics.visits / weight, 2.5 + (self.n_features if self.is_full else 1))
 
+    def floors(self) -> Parameters:
+        return {} if self.is_full else {"covariances": np.minimum(self.min_variance, self.covariances)}
+
     def settings(self) -> dict[str, Any]:
         is_default = (self.min_variance == self._default_floor()).all()
         return {} if is_default else {"min_variance": self.min_variance.tolist()}

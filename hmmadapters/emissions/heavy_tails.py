@@ -52,6 +52,9 @@ class LogNormalEmissions(Emissions):
             terms.log_normal, rows, centres=self.meanlog, transform=lambda values: np.log(values, dtype=np.float64)
         )
 
+    def floors(self) -> Parameters:
+        return {"sdlog": np.minimum(_LEAST_SDLOG, self.sdlog)}
+
     def _of_logs(self) -> GaussianEmissions:
         return GaussianEmissions(self.meanlog, self.sdlog**2, ties=self.ties, min_variance=_LEAST_SDLOG**2)
 

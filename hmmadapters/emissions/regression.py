@@ -178,6 +178,11 @@ class RegressionEmissions(Composite):
     def has_influence(self, key: str) -> Mask:
         return super().has_influence(self._effects[key][0] if key in self._effects else key)
 
+    def floors(self) -> Parameters:
+        """None for a parameter that is regressed, whose own value may lie far from any that the data meet."""
+        regressed = {key for key, _ in (*self._effects.values(), *self._offsets)}
+        return {key: each for key, each in super().floors().items() if key not in regressed}
+
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         """With lags, a position at a time. The values before the first count as 0."""
         if not self._lags:

@@ -13,6 +13,7 @@ from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidModel, InvalidSequence
 from ..core.limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
+from .arguments import refuse_duration
 from .base import Emissions, Parameters
 from .density import Density
 from .priors import weighted_logs
@@ -60,6 +61,7 @@ class SymbolEmissions(Emissions):
         *,
         feature_names: Sequence[str] | None = None,
     ) -> None:
+        refuse_duration(probabilities)
         if isinstance(probabilities, np.ndarray) and len(set((given := probabilities.shape)[1:])) == 1:  # before a copy
             check_table_size(given[0], given[-1], len(given) - 2, alphabet)
         self.probabilities, self.alphabet = as_floats(probabilities, "emissions"), alphabet

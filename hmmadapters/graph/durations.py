@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +105,9 @@ class NegativeBinomial(Duration):
     mean: float
 
     def __post_init__(self) -> None:
-        check_count("a negative binomial's shape", self.shape)
+        hint = "; this is a duration, and counts are emitted by ha.NegativeBinomialEmissions"
+        if not isinstance(self.shape, Integral) or self.shape < 1:
+            raise InvalidModel(f"a negative binomial's shape must be a whole number of at least 1, not {self.shape!r}{hint}")
         check_size(self.shape, "this negative binomial duration")
         _check_mean(self.mean, self.shape)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..emissions.arguments import refuse_duration
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, located
@@ -29,6 +30,7 @@ def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet 
 
     The model has `n_others` compiled states so far, and each will need a table as large as this one.
     """
+    refuse_duration(emit)
     if type(emit).__name__ == "Categorical" and emit.d == 1 and emit._initialized:
         emit = emit.probs[0].tolist()
     if isinstance(emit, Emissions):

@@ -1,15 +1,16 @@
 """Choose a family for some data, and make the flat model of it: one whose states are all alike."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from ...emissions.choosing import MAX_WHOLE_SYMBOLS, Choice, any_numbers, flat_columns, suggested, with_states
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidSequence, check_count
 from ...emissions.base import Emissions
-from ...emissions.entries import family_named
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
 from ...spec.containers import is_frame, plain, without_model
 from ...spec.groups import Groups, features_of, grouped
@@ -17,7 +18,13 @@ from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, as_groups, encode
 
 MAX_STATES = 1000
-_MAX_WHOLE_SYMBOLS = 1 << 16
+_FITTED_POSITIONS = 20_000
+_FAMILIES_WITH = {
+    "alphabet": ["symbols"],
+    "order": ["symbols"],
+    "covariance": ["gaussian", "mixture"],
+    "n_components": ["mixture"],
+}
 
 
 def flat_model(
@@ -32,49 +39,81 @@ def flat_model(
     """The model, and the sequences as it reads them."""
     _check_size("n_states", n_states, MAX_STATES)
     check_count("order", order, minimum=0)
-    if family is not None:
-        _family_class(family)
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
-    if isinstance(data := grouped(sequences), Groups):
+    choice = None if family is None or isinstance(family, Mapping) else Choice(family)
+    columns = list(family) if isinstance(family, Mapping) else choice and choice.covariates
+    if isinstance(data := grouped(sequences, columns=columns), Groups):
         flat, batch = flat_model(features_of(data), n_states, family, alphabet, order, covariance, n_components)
         return flat, as_groups(batch, data)
-    is_symbols = family == "symbols" or alphabet is not None or order > 0
-    sequences, names, alphabet = without_model(sequences, alphabet, is_symbols)
+    options = {"alphabet": alphabet, "order": order or None, "n_components": n_components}
+    options = {key: value for key, value in options.items() if value is not None}
+    options |= {"covariance": covariance} if covariance == "full" else {}
+    if isinstance(family, Mapping) or columns or (choice and choice.instance and choice.instance.feature_names):
+        _refuse_options(options, family)
+        emissions = _flat_of_frame(data, family, choice)
+    else:
+        data, emissions = _flat_of_values(data, n_states, choice, options)
+    batch = encode(data, emissions)
+    if (emissions.covariates or emissions.n_derived) and emissions.n_states == 1:
+        emissions = _fitted(emissions, batch)
+    evenly = np.full((n_states, n_states), 1 / n_states)
+    return ModelSpec(evenly[0], evenly, with_states(emissions, n_states)), batch
+
+
+def _refuse_options(options: dict[str, Any], family: Any) -> None:
+    for name in options:
+        if family not in (families := _FAMILIES_WITH[name]):
+            raise InputError(f"{name} goes with the family {' or '.join(map(repr, families))}, not {family!r:.80}")
+
+
+def _flat_of_frame(frame: Any, family: Any, choice: Choice | None) -> Emissions:
+    """Where the family names columns. With one family, all the others are its features."""
+    if choice and choice.instance:
+        return choice.instance
+    if not is_frame(frame):
+        raise InputError("this family names columns, so the data must be a data frame, or frames with those columns")
+    if choice is None:
+        return flat_columns(family, frame)
+    names = [name for name in frame.columns if name not in choice.covariates]
+    if len(names) != 1:
+        raise InputError(f"say which of the columns {names} are emitted, as in family={{{[*names, 'y'][0]!r}: {family!r}}}")
+    return flat_columns({names[0]: family}, frame)
+
+
+def _flat_of_values(sequences: Any, n_states: int, choice: Choice | None, options: dict[str, Any]) -> tuple[Any, Emissions]:
+    """Where all the columns are features of one family. Also returns the sequences, which can be read again."""
+    is_symbols = choice.family.emits_symbols if choice else "alphabet" in options or "order" in options
+    sequences, names, alphabet = without_model(sequences, options.get("alphabet"), is_symbols)
     items = sequences if isinstance(sequences, list) else [sequences]
     items = [each if is_frame(each) else plain(each) for each in items]  # which reads a generator once and for all
     sequences = items if isinstance(sequences, list) else sequences
     if not items:
         raise InvalidSequence("there are no sequences")
-    if family is None and (alphabet is not None or order or _is_text(items[0])):
-        family = "symbols"
-    if family is None and (n_components is not None or covariance == "full"):
-        family = "gaussian" if n_components is None else "mixture"
-    for name, is_given, families in (
-        ("alphabet", alphabet is not None, ["symbols"]),
-        ("order", order, ["symbols"]),
-        ("covariance", covariance == "full", ["gaussian", "mixture"]),
-        ("n_components", n_components is not None, ["mixture"]),
-    ):
-        if is_given and family not in families:
-            raise InputError(f"{name} goes with the family {' or '.join(map(repr, families))}, not {family!r}")
-    if family == "symbols":
-        emissions: Emissions = _flat_symbols(sequences, items, n_states, alphabet, order)
-        if emissions.alphabet is None:
+    options = options if alphabet is None else options | {"alphabet": alphabet}
+    if choice is None and (options or _is_text(items[0])):
+        is_symbols = is_symbols or "alphabet" in options or _is_text(items[0])
+        choice = Choice("symbols" if is_symbols else "mixture" if "n_components" in options else "gaussian")
+    if choice:
+        _refuse_options(options, choice.family.name.removeprefix("gaussian "))
+    if is_symbols and not (choice and choice.instance):
+        symbols = _flat_symbols(sequences, items, n_states, alphabet, options.get("order", 0))
+        if symbols.alphabet is None:
             sequences = list(map(_masked, items)) if isinstance(sequences, list) else _masked(sequences)
-    else:
-        values = _numbers(sequences, items)
-        family = family or _family_of(values)
-        emissions = _flat_numbers(_family_class(family), values, n_states, covariance, n_components)
-    emissions = emissions.with_feature_names(names)
-    evenly = np.full((n_states, n_states), 1 / n_states)
-    return ModelSpec(evenly[0], evenly, emissions), encode(sequences, emissions)
+        return sequences, symbols.with_feature_names(names)
+    values = np.empty((0, 0)) if choice and choice.instance else _numbers(sequences, items)
+    choice = choice or Choice(suggested(values))
+    choice.options |= {"is_full": True} if "covariance" in options else {}
+    choice.options |= {key: options[key] for key in options.keys() & {"n_components"}}
+    return sequences, choice.flat(values, None, names)
 
 
-def _family_class(family: Any) -> type[Emissions]:
-    if isinstance(family, type) and issubclass(family, Emissions):
-        return family
-    return family_named("gaussian mixture" if family == "mixture" else family)
+def _fitted(emissions: Emissions, batch: Batch) -> Emissions:
+    """One state's regression on a sample of all the data. Starts are then clustered on what it leaves unexplained."""
+    values = emissions.extended(batch.values, batch.bounds)[:: 1 + len(batch.values) // _FITTED_POSITIONS]
+    for _ in range(3):  # an offset can leave the start so far off that one search is not enough
+        emissions = emissions.reestimated(emissions.density().statistics(values, np.ones((len(values), 1))), 0.1)
+    return emissions
 
 
 def _check_size(name: str, value: Any, limit: int) -> None:
@@ -118,8 +157,8 @@ def _flat_symbols(sequences: Any, items: list[Any], n_states: int, alphabet: Any
     alphabet = None if alphabet is None else Alphabet.of(alphabet)
     if alphabet is None:
         largest = np.nanmax(_numbers(sequences, items), initial=0)
-        if largest >= _MAX_WHOLE_SYMBOLS:
-            raise InputError(f"symbol {largest:g} is too large: number the symbols from 0 to {_MAX_WHOLE_SYMBOLS - 1}")
+        if largest >= MAX_WHOLE_SYMBOLS:
+            raise InputError(f"symbol {largest:g} is too large: number the symbols from 0 to {MAX_WHOLE_SYMBOLS - 1}")
     n_symbols = int(largest) + 1 if alphabet is None else len(alphabet)
     if order > 30 or n_states * n_symbols ** (order + 1) > MAX_TABLE_CELLS:
         raise InputError(f"order {order} needs over {MAX_TABLE_CELLS:,} probabilities, which is the limit")
@@ -136,25 +175,4 @@ def _numbers(sequences: Any, items: list[Any]) -> Floats:
         n_features = np.size(first[0])
     if not n_features:
         raise InvalidSequence("the sequence is empty")
-    reader = family_named("gaussian").flat(np.zeros((1, n_features)), 1)  # which takes any number
-    return encode(sequences, reader).values
-
-
-def _family_of(values: Floats) -> str:
-    seen = values[~np.isnan(values)]
-    if np.all((seen == 0) | (seen == 1)):
-        return "bernoulli"
-    if np.any((seen < 0) | (seen != np.floor(seen))):
-        return "gaussian"
-    raise InputError(
-        "whole numbers could be symbols, counts or measurements: give the family 'symbols', 'poisson' or 'gaussian'"
-    )
-
-
-def _flat_numbers(
-    family: type[Emissions], values: Floats, n_states: int, covariance: str, n_components: int | None
-) -> Emissions:
-    if (unseen := np.isnan(values).all(0)).any():
-        raise InvalidSequence(f"feature {int(unseen.argmax())} is missing at every position")
-    options = {"is_full": covariance == "full" or None, "n_components": n_components}
-    return family.flat(values, n_states, **{key: value for key, value in options.items() if value is not None})
+    return encode(sequences, any_numbers(n_features)).values

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core.probabilities import normalised
+from ...inference.inputs import log_emissions
 from ...core.arrays import Floats
 from ...emissions.base import Emissions
 from ...emissions.symbols import as_symbols
@@ -26,6 +28,9 @@ class Starts:
         self.flat, self.batch, self.rng = flat, batch, rng
         self.has_symbols = flat.emissions.emits_symbols
         self.points = _points(flat.emissions, batch, rng)
+        # A family that was given with zeros, such as a state for death, rules some states out at some positions.
+        has_zeros = not all(flat.emissions.has_influence(key).all() for key in flat.emissions.parameters)
+        self._is_possible = log_emissions(flat, batch) > -np.inf if has_zeros and flat.n_states > 1 else None
         widths = _SYMBOL_WIDTHS if self.has_symbols else _NUMBER_WIDTHS
         self.widths = [min(width, max(1, len(batch.values) // (4 * flat.n_states))) for width in widths]
         self._averages = {1: self.points}
@@ -76,10 +81,12 @@ class Starts:
         """States that have not `changed` keep the mixtures that they have in `like`."""
         n_states, family = self.flat.n_states, self.flat.emissions
         guess = guess + 1e-9
+        if self._is_possible is not None:
+            guess = normalised(guess * self._is_possible, (guess * self._is_possible).sum(1, keepdims=True), guess)
         steps = guess[:-1].T @ guess[1:] + 1e-9
         transitions = (1 - doubt) * steps / steps.sum(1, keepdims=True) + doubt / n_states
         if family.is_discrete:  # a density's spread would only be widened
-            guess = guess + doubt * guess.mean(0)
+            guess = guess + doubt * guess.mean(0) * (guess > 0)
         family = family.started(guess, self._fitted, lambda k, weights: clusters(self.points, k, self.rng, weights))
         if like is not None and family.n_components > 1:
             is_new, kept = np.isin(np.arange(n_states), changed), like.emissions.parameters
@@ -107,7 +114,7 @@ def _points(family: Emissions, batch: Batch, rng: np.random.Generator) -> Floats
         table = _projection(len(distinct), rng)
         points = table[words]
         return (points - points.mean(0)) * is_known[:, None]
-    values = family.coordinates(batch.values)
+    values = family.coordinates(family.extended(batch.values, batch.bounds))
     is_seen = ~np.isnan(values)
     values = np.where(is_seen, values - np.nansum(values, 0) / np.maximum(is_seen.sum(0), 1), 0.0)
     return values if values.shape[1] <= _MAX_DIMENSIONS else values @ _projection(values.shape[1], rng)
