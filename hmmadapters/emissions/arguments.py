@@ -76,4 +76,6 @@ def by_state_and_feature(values: ArrayLike, what: str, n_states: int, n_features
     try:
         return np.broadcast_to(array, (n_states, n_features))
     except ValueError:
-        raise InvalidModel(f"{what} have shape {array.shape}, not (states, features) = {n_states, n_features}") from None
+        raise InvalidModel(
+            f"{what} have shape {array.shape}, not (states, features) = {n_states, n_features}"
+        ) from None

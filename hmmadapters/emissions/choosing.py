@@ -124,7 +124,9 @@ class Choice:
                 terms = (inner,) if lag_of(inner) else terms_of(inner) if kind else ()
                 if kind == "offset":
                     if title in offsets or len(terms) != 1:
-                        raise InputError(f"{title!r} may have one offset of one term; add columns with offset(I(a + b))")
+                        raise InputError(
+                            f"{title!r} may have one offset of one term; add columns with offset(I(a + b))"
+                        )
                     offsets[title] = terms[0]
                 else:
                     own |= dict.fromkeys(terms, 0.0)

@@ -35,6 +35,7 @@ def description_of(emissions: Emissions) -> Description:
 
 def entries_of(emissions: Emissions) -> list[dict[str, Any]]:
     """Each state's parameters, as JSON values."""
+    emissions.check_storable()
     keys, arrays = [emissions.keys[key] for key in emissions.parameters], emissions.parameters.values()
     return [dict(zip(keys, state, strict=True)) for state in zip(*(each.tolist() for each in arrays), strict=True)]
 
@@ -66,7 +67,28 @@ def from_entries(
     for state, entry in zip(state_names, entries, strict=True):
         if entry.keys() != set(keys):
             raise InvalidModel(f"the {description['name']} emissions of {state!r} need the keys {keys}, and no others")
-    return from_description(description, {key: _stacked(key, entries, state_names) for key in keys}, ties)
+    return from_description(description, {key: _by_state(key, entries, state_names) for key in keys}, ties)
+
+
+def stacked(families: Sequence[Emissions], ties: Sequence[int]) -> Emissions | None:
+    """Emissions of one state each as one family; None unless they differ only in their parameters and floors."""
+
+    def without_floors(settings: Any) -> Any:
+        if not isinstance(settings, dict):
+            return settings
+        return {key: without_floors(value) for key, value in settings.items() if key != "min_variance"}
+
+    def kind(family: Emissions) -> Any:
+        shapes = {key: each.shape for key, each in family.parameters.items()}
+        return type(family), without_floors(family.settings()), family.feature_names, shapes
+
+    first, *others = map(kind, families)
+    if any(each != first for each in others):
+        return None
+    lowest = min(families, key=lambda family: sum(each.sum() for each in family.floors().values()))
+    rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in lowest.parameters}
+    is_parted = any((rows[key] != rows[key][0]).any() for key in lowest.shared)
+    return None if is_parted else lowest.with_parameters(rows, ties)
 
 
 def family_with_keys(keys: Iterable[Any]) -> str | None:
@@ -75,7 +97,7 @@ def family_with_keys(keys: Iterable[Any]) -> str | None:
     return next((name for key, name in firsts.items() if key in keys), None)
 
 
-def _stacked(key: str, entries: Sequence[Any], state_names: Sequence[str]) -> Any:
+def _by_state(key: str, entries: Sequence[Any], state_names: Sequence[str]) -> Any:
     arrays = [as_floats(entry[key], f"{key!r} of {state!r}") for state, entry in zip(state_names, entries, strict=True)]
     for state, array in zip(state_names, arrays, strict=True):
         if array.shape != arrays[0].shape:

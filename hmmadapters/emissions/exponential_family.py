@@ -1,4 +1,4 @@
-"""Continuous families whose log density is linear in a few statistics of a value, so that one kernel serves them all."""
+"""Continuous families whose log density is linear in a few statistics of a value. One kernel serves them all."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

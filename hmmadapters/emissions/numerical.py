@@ -121,7 +121,9 @@ def differenced_scores(family: Univariate, x: Floats, arguments: dict[str, Any])
         constraint = family.constraint(key)
         links, step = constraint.link(arguments[key]), np.array(_STEP)
         if constraint is REAL:  # which may be in the data's units, however small
-            step = _STEP * np.maximum(np.abs(links), np.nan_to_num(np.nanstd(x)) or 1.0).clip(max=1.0) + 1e-9 * abs(links)
+            step = _STEP * np.maximum(np.abs(links), np.nan_to_num(np.nanstd(x)) or 1.0).clip(max=1.0) + 1e-9 * abs(
+                links
+            )
         up, down = (family.log_density(x, **{**arguments, key: constraint.inverse(links + h)}) for h in (step, -step))
         scores[key] = (up - down) / (2 * step)
     return scores

@@ -31,7 +31,13 @@ class PointMassEmissions(Composite):
     mass: Floats
 
     def __init__(
-        self, family: Emissions, mass: ArrayLike, at: float = 0.0, *, shared: Iterable[str] = (), fixed: Iterable[str] = ()
+        self,
+        family: Emissions,
+        mass: ArrayLike,
+        at: float = 0.0,
+        *,
+        shared: Iterable[str] = (),
+        fixed: Iterable[str] = (),
     ) -> None:
         require_elementwise(family, "a point mass")
         if isinstance(family, Composite):

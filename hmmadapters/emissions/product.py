@@ -41,7 +41,8 @@ class ProductEmissions(Composite):
         self.covariates = tuple(name for name in given if name not in columns)
         self.order = max(part.order for part in parts.values())
         self._columns = [
-            [[*names, *self.covariates].index(each) for each in (name, *part.covariates)] for name, part in parts.items()
+            [[*names, *self.covariates].index(each) for each in (name, *part.covariates)]
+            for name, part in parts.items()
         ]
         self._widths = [len(own) + part.n_derived for own, part in zip(self._columns, parts.values(), strict=True)]
         self.n_derived = sum(self._widths) if any(part.n_derived for part in parts.values()) else 0
@@ -115,7 +116,9 @@ class ProductEmissions(Composite):
 
     def reestimated(self, statistics: Any, pseudocount: Any) -> Emissions:
         pairs = zip(self.parts.values(), statistics.parts, strict=True)
-        return self.with_parameters(self._joined([part.reestimated(own, pseudocount).parameters for part, own in pairs]))
+        return self.with_parameters(
+            self._joined([part.reestimated(own, pseudocount).parameters for part, own in pairs])
+        )
 
     @property
     def pseudocount_shape(self) -> tuple[int, ...] | None:

@@ -34,7 +34,9 @@ class TorchEmissions(Emissions):
         try:
             made = self._made({key: CONSTRAINTS[each].default for key, each in self.constraints.items()})
         except (TypeError, ValueError) as error:
-            raise InvalidModel(f"{distribution.__name__} cannot be made from {list(self.constraints)}: {error}") from None
+            raise InvalidModel(
+                f"{distribution.__name__} cannot be made from {list(self.constraints)}: {error}"
+            ) from None
         self.support = _support_of(distribution, made)
 
     def _made(self, parameters: dict[str, Any]) -> Any:
@@ -73,7 +75,7 @@ class TorchEmissions(Emissions):
         known, whole = _constraints_of(distribution)
         if whole:
             raise InvalidModel(
-                f"{min(whole)!r} of {distribution.__name__} cannot be learned: give it in a TorchEmissions, as the family"
+                f"{min(whole)!r} of {distribution.__name__} cannot be learned: give a TorchEmissions that has it"
             )
         defaults = {key: CONSTRAINTS[each].default for key, each in known.items() if key != "logits"}
         one = cls(distribution, **defaults)

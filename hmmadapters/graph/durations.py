@@ -107,7 +107,9 @@ class NegativeBinomial(Duration):
     def __post_init__(self) -> None:
         hint = "; this is a duration, and counts are emitted by ha.NegativeBinomialEmissions"
         if not isinstance(self.shape, Integral) or self.shape < 1:
-            raise InvalidModel(f"a negative binomial's shape must be a whole number of at least 1, not {self.shape!r}{hint}")
+            raise InvalidModel(
+                f"a negative binomial's shape must be a whole number of at least 1, not {self.shape!r}{hint}"
+            )
         check_size(self.shape, "this negative binomial duration")
         _check_mean(self.mean, self.shape)
 

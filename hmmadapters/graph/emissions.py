@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..emissions.arguments import refuse_duration
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, located
 from ..core.probabilities import as_floats, check_totals, check_weights
+from ..emissions.arguments import refuse_duration
 from ..emissions.base import Emissions, first_of_each
-from ..emissions.entries import Description, description_of, entries_of, family_with_keys, from_entries
+from ..emissions.entries import Description, family_with_keys, from_entries, stacked
 from ..emissions.symbols import SymbolEmissions, check_table_size
 from .draft import Shared
 
@@ -22,7 +22,6 @@ class Parametrised(NamedTuple):
 
     family: Description
     entry: Mapping[str, Any]
-    feature_names: tuple[str, ...] | None = None
 
 
 def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet | None, n_others: int = 0) -> Shared:
@@ -33,13 +32,11 @@ def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet 
     refuse_duration(emit)
     if type(emit).__name__ == "Categorical" and emit.d == 1 and emit._initialized:
         emit = emit.probs[0].tolist()
-    if isinstance(emit, Emissions):
-        if emit.n_states != 1:
-            raise InvalidModel(f"{name!r} is one state, but its {type(emit).__name__} has {emit.n_states}")
-        emit = Parametrised(description_of(emit), entries_of(emit)[0], emit.feature_names)
-    elif alphabet is None and isinstance(emit, Mapping) and (family := family_with_keys(emit)):
+    if isinstance(emit, Emissions) and (emit.n_states != 1 or emit.numeric is not emit):
+        raise InvalidModel(f"{name!r} needs a family of numbers with one state, not {emit!r}")
+    if alphabet is None and isinstance(emit, Mapping) and (family := family_with_keys(emit)):
         emit = Parametrised({"name": family}, emit)
-    if isinstance(emit, Parametrised) or hasattr(emit, "log_probability"):
+    if isinstance(emit, Parametrised | Emissions) or hasattr(emit, "log_probability"):
         if alphabet is not None or length not in (None, 1):
             raise InvalidModel(f"{name!r} emits numbers, which go with neither an alphabet nor a length")
         return Shared(emit)
@@ -114,25 +111,37 @@ def _check_table(name: str, table: Floats, length: int, alphabet: Alphabet | Non
 def numeric_emissions(names: Sequence[str], emissions: Sequence[Shared], min_variance: Any) -> Emissions:
     """One family for the states that emit. A mixture of kinds becomes pomegranate's distributions."""
     values, ties = [each.value for each in emissions], first_of_each(emissions)
-    kinds = [(each.family, each.feature_names) if isinstance(each, Parametrised) else None for each in values]
+    kinds = [each.family if isinstance(each, Parametrised) else None for each in values]
     if kinds[0] is not None and all(kind == kinds[0] for kind in kinds):
-        description, feature_names = kinds[0]
-        if min_variance is not None:
-            if "gaussian" not in description["name"]:
-                raise InvalidModel("min_variance goes with a Gaussian family")
-            description = {**description, "min_variance": min_variance}
-        family = from_entries(description, [each.entry for each in values], names, ties)
+        if min_variance is not None and "gaussian" not in kinds[0]["name"]:
+            raise InvalidModel("min_variance goes with a Gaussian family")
+        floor = {} if min_variance is None else {"min_variance": min_variance}
+        family = from_entries(kinds[0] | floor, [each.entry for each in values], names, ties)
         family.check(names, check_sums=True)
-        return family.with_feature_names(feature_names)
+        return family
+    if all(isinstance(each, Emissions) for each in values):
+        if min_variance is not None:
+            raise InvalidModel("give min_variance to the states' own GaussianEmissions, and not to the builder")
+        if whole := stacked(values, ties):
+            whole.check(names, check_sums=True)
+            return whole
+    if shared := [key for each in values if isinstance(each, Emissions) for key in each.shared]:
+        raise InvalidModel(f"{shared[0]!r} is shared, so all the states need one family and one value of it")
     from ..adapters.pomegranate.copies import working_copies
     from ..adapters.pomegranate.emissions import emissions_of
     from ..adapters.pomegranate.numeric import new_distributions
 
     def made(state: int) -> Any:
-        floor = min_variance if "gaussian" in values[state].family["name"] else None
-        return new_distributions(numeric_emissions([names[state]], [emissions[state]], floor))[0].double()
+        family = values[state]
+        if isinstance(family, Parametrised):
+            floor = min_variance if "gaussian" in family.family["name"] else None
+            family = numeric_emissions([names[state]], [emissions[state]], floor)
+        if not isinstance(family, Emissions):
+            return working_copies([family])[0]
+        family.check([names[state]], check_sums=True)
+        return new_distributions(family)[0].double()
 
-    own = {first: working_copies([values[first]])[0] if kinds[first] is None else made(first) for first in set(ties)}
+    own = {first: made(first) for first in set(ties)}
     for first, distribution in own.items():
         if not distribution._initialized:
             raise InvalidModel(f"the distribution of {names[first]!r} has no parameters yet")

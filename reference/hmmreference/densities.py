@@ -50,7 +50,9 @@ def symbols(x: float, probabilities: Sequence[float]) -> float:
 
 
 def negative_binomial(x: float, mean: float, size: float) -> float:
-    return _log_rising(size, x) - math.lgamma(x + 1) - size * math.log1p(mean / size) + x * math.log(mean / (size + mean))
+    return (
+        _log_rising(size, x) - math.lgamma(x + 1) - size * math.log1p(mean / size) + x * math.log(mean / (size + mean))
+    )
 
 
 def binomial(x: float, probability: float, trials: float) -> float:

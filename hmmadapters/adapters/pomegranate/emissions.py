@@ -37,6 +37,8 @@ def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emi
         raise InvalidModel("an alphabet or a MarkovCategorical needs every state to be categorical, with one shape")
     if (family := numeric_family(distributions, _ties(distributions))) is not None:
         return NumericDistributions(distributions, family)
+    if any(isinstance(each, FamilyDistribution) and each.family.order for each in distributions):
+        raise InvalidModel("emissions with lags must be of one family, with the same terms, in every state")
     return EvaluatedDistributions(distributions)
 
 
@@ -198,6 +200,9 @@ class NumericDistributions(EvaluatedDistributions):
     def _is_ours(self) -> bool:
         """Whether the distributions only wrap the family, and have no code of their own."""
         return isinstance(self._originals[0], FamilyDistribution)
+
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
+        return self._family.log_probabilities(values, bounds) if self._is_ours else super().log_probabilities(values)
 
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         return self._family.encode_column(name, column)

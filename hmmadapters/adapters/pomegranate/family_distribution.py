@@ -1,6 +1,5 @@
 """One state of any of our families, as a pomegranate distribution."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,12 +41,15 @@ class FamilyDistribution(Distribution):
     def _encoded(self, X: Any) -> Any:
         return encode(X if isinstance(X, torch.Tensor) else np.asarray(X), self._template).values
 
-    def log_probability(self, X: Any) -> torch.Tensor:
-        if torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in (X, *self.values)):
+    def refuse_gradients(self, *inputs: Any) -> None:
+        if torch.is_grad_enabled() and any(getattr(each, "requires_grad", False) for each in inputs):
             raise UnsupportedModel(
                 f"{self.name} emissions are evaluated outside torch, so autograd cannot reach them: "
                 "give `torch_log_likelihood` log emissions that you compute in torch"
             )
+
+    def log_probability(self, X: Any) -> torch.Tensor:
+        self.refuse_gradients(X, *self.values)
         return torch.from_numpy(self.family.log_probabilities(self._encoded(X))[:, 0]).to(self.values[0])
 
     def sample(self, n: int) -> torch.Tensor:
@@ -55,7 +57,7 @@ class FamilyDistribution(Distribution):
         return torch.from_numpy(self.family.sample(np.zeros(n, np.int8), rng))
 
     def summarize(self, X: Any, sample_weight: Any = None) -> None:
-        values = self._encoded(X)
+        values = self._template.extended(self._encoded(X))
         weights = np.ones(len(values)) if sample_weight is None else as_array(torch.as_tensor(sample_weight))
         more = self.family.density().statistics(values, np.array(weights).reshape(-1, 1))
         self.statistics = more if self.statistics is None else self.statistics.merged(more)
@@ -70,19 +72,3 @@ class FamilyDistribution(Distribution):
         for own, new in () if self.frozen else zip(self.values, family.parameters.values(), strict=True):
             _update_parameter(own, torch.tensor(new[state]).to(own), self.inertia)
         self._reset_cache()
-
-
-def joined(distributions: Sequence[FamilyDistribution], ties: Sequence[int]) -> Emissions | None:
-    """The emissions of all these states as one family, if they are alike."""
-    first, *others = families = [each.family for each in distributions]
-
-    def kind(family: Emissions) -> Any:
-        shapes = {key: each.shape for key, each in family.parameters.items()}
-        return type(family), family.settings(), family.feature_names, shapes
-
-    if any(kind(each) != kind(first) for each in others):
-        return None
-    rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in first.parameters}
-    whole = first.with_parameters(rows, ties)
-    # Shared parameters that an edit has made to differ are no longer one.
-    return None if any((rows[key] != rows[key][0]).any() for key in whole.shared) else whole

@@ -48,7 +48,6 @@ def as_entries(spec: ModelSpec) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 
 def _numeric(family: Emissions) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """What goes in the header, and each state's emissions."""
-    family.check_storable()
     description = description_of(family)
     floor = {"min_variance": description.pop("min_variance")} if "min_variance" in description else {}
     return {"family": description if len(description) > 1 else family.name, **floor}, entries_of(family)

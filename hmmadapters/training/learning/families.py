@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...emissions.choosing import MAX_WHOLE_SYMBOLS, Choice, any_numbers, flat_columns, suggested, with_states
 from ...core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from ...core.arrays import Floats
 from ...core.errors import InputError, InvalidSequence, check_count
 from ...emissions.base import Emissions
+from ...emissions.choosing import MAX_WHOLE_SYMBOLS, Choice, any_numbers, flat_columns, suggested, with_states
 from ...emissions.symbols import MAX_TABLE_CELLS, SymbolEmissions
 from ...spec.containers import is_frame, plain, without_model
 from ...spec.groups import Groups, features_of, grouped
@@ -77,11 +77,15 @@ def _flat_of_frame(frame: Any, family: Any, choice: Choice | None) -> Emissions:
         return flat_columns(family, frame)
     names = [name for name in frame.columns if name not in choice.covariates]
     if len(names) != 1:
-        raise InputError(f"say which of the columns {names} are emitted, as in family={{{[*names, 'y'][0]!r}: {family!r}}}")
+        raise InputError(
+            f"say which of the columns {names} are emitted, as in family={{{[*names, 'y'][0]!r}: {family!r}}}"
+        )
     return flat_columns({names[0]: family}, frame)
 
 
-def _flat_of_values(sequences: Any, n_states: int, choice: Choice | None, options: dict[str, Any]) -> tuple[Any, Emissions]:
+def _flat_of_values(
+    sequences: Any, n_states: int, choice: Choice | None, options: dict[str, Any]
+) -> tuple[Any, Emissions]:
     """Where all the columns are features of one family. Also returns the sequences, which can be read again."""
     is_symbols = choice.family.emits_symbols if choice else "alphabet" in options or "order" in options
     sequences, names, alphabet = without_model(sequences, options.get("alphabet"), is_symbols)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.probabilities import normalised
-from ...inference.inputs import log_emissions
 from ...core.arrays import Floats
+from ...core.probabilities import normalised
 from ...emissions.base import Emissions
 from ...emissions.symbols import as_symbols
 from ...inference.counting import given_counts
 from ...inference.inference import posteriors
+from ...inference.inputs import log_emissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
 from .clustering import clusters
