@@ -43,6 +43,13 @@ class Formula:
         else:
             self._fit(columns_of(data, self.columns).dropna())
 
+    @classmethod
+    def columns_in(cls, text: str) -> tuple[str, ...]:
+        """The columns that a formula reads, before there is a table to fit it to."""
+        self = cls.__new__(cls)
+        self._parse(text)
+        return self.columns
+
     def design(self, table: Any) -> Floats:
         """The terms of each row of a data frame, as (rows, terms)."""
         if not self.columns or not len(table):

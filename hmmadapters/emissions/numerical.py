@@ -187,7 +187,7 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
 
 def searched_parameters(family: Univariate, x: Floats) -> dict[str, float]:
     """The likeliest of a few guesses, in which each parameter is its default or a moment of the values."""
-    x = x[:: 1 + len(x) // 2000]
+    x = np.asarray(x[:: 1 + len(x) // 2000], np.float64)
     with np.errstate(all="ignore"):
         moments = np.array([x.mean(), x.std(), 1 / x.mean(), x.min() - x.std(), x.max() + x.std()])
         guesses = [

@@ -54,7 +54,7 @@ def model_of(family):
 
 def simulated(family, length, seed=0, missing=0.0):
     """Values with their covariates, and the path."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed + 1)  # not the stream that chose the path
     path = ha.sample(model_of(np.eye(2)), length, seed=seed).path
     given = [rng.integers(0, 30, length) if name == "n" else rng.normal(0, 0.7, length) for name in family.covariates]
     values = np.array(family.sample(path, rng, np.reshape(given, (-1, length)).T), np.float64)

@@ -58,6 +58,10 @@ def _position_table(model: Any, X: Any) -> torch.Tensor:
     if isinstance(spec.emissions, SymbolEmissions):
         return _symbol_table(model, spec.emissions)[_rows(observed(model, X))]
     has_gradient = isinstance(X, torch.Tensor) and X.requires_grad
+    if spec.emissions.order and not has_gradient:  # lags restart with each sequence
+        batch = observed(model, X).batch
+        model.distributions[0].refuse_gradients(*parameters_of(model.distributions))
+        return torch.from_numpy(spec.emissions.log_probabilities(batch.values, batch.bounds))
     values = (X if has_gradient else observed(model, X).batch.values).reshape(-1, model.distributions[0].d)
     return torch.stack([log_probabilities(differentiable_copy(each), values) for each in model.distributions], 1)
 

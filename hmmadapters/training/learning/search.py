@@ -49,7 +49,7 @@ def best_start(
         [BaumWelch(starts.fresh(turn), sample, added) for turn in range(restarts)], tol, "Racing starts", report
     )
     n_failures = 0
-    for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 else 0):
+    for _ in range(_MAX_ROUNDS if restarts > 1 and flat.n_states > 1 and starts.is_possible is None else 0):
         runs = [BaumWelch(spec, sample, added) for spec in _rearranged(best, starts, restarts, n_failures)]
         rival = _race(runs, tol, "Moving states", report)
         best.run(_FIRST_HEAT, tol)

@@ -30,7 +30,7 @@ class Starts:
         self.points = _points(flat.emissions, batch, rng)
         # A family that was given with zeros, such as a state for death, rules some states out at some positions.
         has_zeros = not all(flat.emissions.has_influence(key).all() for key in flat.emissions.parameters)
-        self._is_possible = log_emissions(flat, batch) > -np.inf if has_zeros and flat.n_states > 1 else None
+        self.is_possible = log_emissions(flat, batch) > -np.inf if has_zeros and flat.n_states > 1 else None
         widths = _SYMBOL_WIDTHS if self.has_symbols else _NUMBER_WIDTHS
         self.widths = [min(width, max(1, len(batch.values) // (4 * flat.n_states))) for width in widths]
         self._averages = {1: self.points}
@@ -81,8 +81,8 @@ class Starts:
         """States that have not `changed` keep the mixtures that they have in `like`."""
         n_states, family = self.flat.n_states, self.flat.emissions
         guess = guess + 1e-9
-        if self._is_possible is not None:
-            guess = normalised(guess * self._is_possible, (guess * self._is_possible).sum(1, keepdims=True), guess)
+        if self.is_possible is not None:
+            guess = normalised(guess * self.is_possible, (guess * self.is_possible).sum(1, keepdims=True), guess)
         steps = guess[:-1].T @ guess[1:] + 1e-9
         transitions = (1 - doubt) * steps / steps.sum(1, keepdims=True) + doubt / n_states
         if family.is_discrete:  # a density's spread would only be widened
