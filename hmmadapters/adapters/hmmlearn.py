@@ -50,7 +50,7 @@ class HmmlearnEmissions(EvaluatedEmissions):
             )
         return values
 
-    def log_probabilities(self, values: NDArray[Any]) -> Floats:
+    def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
         model = self.model
         if isinstance(model, hmm.MultinomialHMM):
             model = copy.copy(model)

@@ -74,14 +74,18 @@ class CopyingEmissions(Emissions):
             )
         values = super().encode(sequence)
         is_site = (values >= 0) & (values < self.n_sites) & (values == np.floor(values))
-        self._refuse(~is_site & [False, True], values, f"one of the panel's sites, 0 to {self.n_sites - 1}")
+        self.refuse(~is_site & [False, True], values, f"one of the panel's sites, 0 to {self.n_sites - 1}")
         return values
+
+    @property
+    def is_elementwise(self) -> bool:
+        return False
 
     def density(self) -> Density:
         return _Copying(self)
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
-        sites = np.arange(len(path)) if covariates is None else self._sampling_covariates(len(path), covariates)[:, 0]
+        sites = np.arange(len(path)) if covariates is None else self._room_for_sample(len(path), covariates)[:, 1]
         values = self.encode(self.at_sites(np.zeros(len(path)), sites))
         values[:, 0] = self.alleles(sites.astype(np.int64), path) ^ (rng.random(len(path)) < self.mismatch[0, 0])
         return values

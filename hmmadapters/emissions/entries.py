@@ -70,8 +70,11 @@ def from_entries(
     return from_description(description, {key: _by_state(key, entries, state_names) for key in keys}, ties)
 
 
-def stacked(families: Sequence[Emissions], ties: Sequence[int]) -> Emissions | None:
-    """Emissions of one state each as one family; None unless they differ only in their parameters and floors."""
+def stacked(families: Sequence[Emissions], ties: Sequence[int], like: Emissions | None = None) -> Emissions | None:
+    """Emissions of one state each as one family; None unless they differ only in their parameters and floors.
+
+    `like` is the family that they were all taken from, if that is known.
+    """
 
     def without_floors(settings: Any) -> Any:
         if not isinstance(settings, dict):
@@ -82,13 +85,12 @@ def stacked(families: Sequence[Emissions], ties: Sequence[int]) -> Emissions | N
         shapes = {key: each.shape for key, each in family.parameters.items()}
         return type(family), without_floors(family.settings()), family.feature_names, shapes
 
-    first, *others = map(kind, families)
-    if any(each != first for each in others):
+    if like is None and any(kind(each) != kind(families[0]) for each in families[1:]):
         return None
-    lowest = min(families, key=lambda family: sum(each.sum() for each in family.floors().values()))
-    rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in lowest.parameters}
-    is_parted = any((rows[key] != rows[key][0]).any() for key in lowest.shared)
-    return None if is_parted else lowest.with_parameters(rows, ties)
+    whole = like or min(families, key=lambda family: sum(each.sum() for each in family.floors().values()))
+    rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in whole.parameters}
+    is_parted = any((rows[key] != rows[key][0]).any() for key in whole.shared)
+    return None if is_parted else whole.with_parameters(rows, ties)
 
 
 def family_with_keys(keys: Iterable[Any]) -> str | None:

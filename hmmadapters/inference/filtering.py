@@ -20,14 +20,15 @@ class Stream(NamedTuple):
     n_positions: int = 0
     log_likelihood: float = 0.0
     column: Column | None = None
-    context: NDArray[Any] = np.empty(0, np.int8)  # the last symbols, for order-k emissions
+    context: NDArray[Any] = np.empty(0, np.int8)  # the last values, for emissions that depend on them
 
 
 def filtered(spec: ModelSpec, stream: Stream, part: Batch) -> tuple[Floats, Stream]:
     """P(drawn state | the stream up to and with each position of its next part), and the stream after it."""
     out, n_context, values = np.empty((len(part.values), len(spec.named.names))), len(stream.context), part.values
     if n_context:
-        values = np.concatenate([stream.context, values], dtype=np.int32, casting="unsafe")
+        dtype = np.int32 if spec.emissions.emits_symbols else np.float64
+        values = np.concatenate([stream.context, values], dtype=dtype, casting="unsafe")
         allowed = part.allowed and part.allowed._replace(numbers=np.pad(part.allowed.numbers, (n_context, 0)))
         covariates = part.covariates and part.covariates[np.arange(-n_context, len(part.values)).clip(0)]
         part = Batch(values, np.array([0, len(values)]), allowed=allowed, covariates=covariates)

@@ -48,7 +48,7 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
             values = family.encode(values)
         except InputError:  # such as a variance of 0 or a count of 2.5, which each library treats in its own way
             return None
-    return NumericInputs(family.density(), values)
+    return NumericInputs(family.density(), family.extended(values, batch.bounds))
 
 
 def chain_of(spec: ModelSpec, batch: Batch) -> Chain:

@@ -29,7 +29,7 @@ class _Prepared:
         self.is_foreign = self.family is not spec.emissions
         self.table = symbols.log_table if symbols and not symbols.order else None
         self.density = None
-        if self.family is not None and not self.family.order:
+        if self.family is not None and not self.family.n_derived:
             self.family.check(spec.state_names, check_sums=False)
             self.density = self.family.density()
         self.is_usable = bool(((abs(logs) <= LARGEST_LOG) | (logs == -np.inf)).all())

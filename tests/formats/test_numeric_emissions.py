@@ -43,7 +43,7 @@ def test_one_feature_needs_no_lists(tmp_path):
     ("emissions", "header", "message"),
     [
         ([{"rate": 1}], {}, 'give the model a "family"'),
-        ([{"rate": 1}], {"family": "gamma"}, "the family is one of"),
+        ([{"rate": 1}], {"family": "weibull"}, "the family is one of"),
         ([{"rate": 1}], {"family": "poisson", "alphabet": "DNA"}, "no alphabet"),
         ([{"rate": 1}], {"family": "poisson", "min_variance": 1}, "goes with a Gaussian"),
         ([{"rate": 1}, {"rate": [1, 2]}], {"family": "poisson"}, r"shape \(2,\) in 'b'"),

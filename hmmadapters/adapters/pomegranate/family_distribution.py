@@ -9,6 +9,7 @@ from pomegranate.distributions._distribution import Distribution
 
 from ...core.errors import UnsupportedModel
 from ...emissions.base import Emissions
+from ...emissions.entries import stacked
 from ...spec.sequences import encode
 from .tensors import as_array
 
@@ -17,13 +18,15 @@ class FamilyDistribution(Distribution):
     """For the families that pomegranate lacks. `values` holds the parameters, in the order of the family's.
 
     Args:
-        family: emissions of one state.
+        family: the emissions of a model.
+        state: the one of its states that this is.
     """
 
-    def __init__(self, family: Emissions, inertia: float = 0.0, frozen: bool = False) -> None:
+    def __init__(self, family: Emissions, state: int = 0, inertia: float = 0.0, frozen: bool = False) -> None:
         super().__init__(inertia=inertia, frozen=frozen, check_data=True)
-        self.name, self.d, self._template = family.name, family.n_features, family
-        rows = [_cast_as_parameter(torch.tensor(each[0])) for each in family.parameters.values()]
+        self.name, self.d, self._template = family.name, family.n_features, family.taken([state])
+        self.origin = family, state
+        rows = [_cast_as_parameter(torch.tensor(each[state])) for each in family.parameters.values()]
         self.values = torch.nn.ParameterList(rows)
         self._initialized = True
         self._reset_cache()
@@ -72,3 +75,12 @@ class FamilyDistribution(Distribution):
         for own, new in () if self.frozen else zip(self.values, family.parameters.values(), strict=True):
             _update_parameter(own, torch.tensor(new[state]).to(own), self.inertia)
         self._reset_cache()
+
+
+def as_one_family(distributions: Sequence[FamilyDistribution], ties: Sequence[int]) -> Emissions | None:
+    """The emissions of all these states, if they are alike."""
+    whole, families = distributions[0].origin[0], [each.family for each in distributions]
+    is_as_made = whole.ties == tuple(ties) and all(
+        each.origin == (whole, first) for each, first in zip(distributions, ties, strict=True)
+    )
+    return stacked(families, ties, like=whole if is_as_made else None)

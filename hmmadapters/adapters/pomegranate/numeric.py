@@ -12,13 +12,12 @@ from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...emissions.base import Emissions
 from ...emissions.covariances import flatness, variances_of
-from ...emissions.entries import stacked
 from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ...emissions.moments import Moments
 from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from .copies import distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
-from .family_distribution import FamilyDistribution
+from .family_distribution import FamilyDistribution, as_one_family
 from .tensors import as_array
 
 _LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32
@@ -41,7 +40,7 @@ def column_names(distributions: Sequence[Any]) -> tuple[str, ...] | None:
 def _family(distributions: Sequence[Any], ties: list[int]) -> Emissions | None:
     kinds = set(map(type, distributions))
     if kinds == {FamilyDistribution}:
-        return stacked([each.family for each in distributions], ties)
+        return as_one_family(distributions, ties)
     if kinds == {Poisson}:
         return PoissonEmissions([as_array(each.lambdas) for each in distributions], ties=ties)
     if kinds == {Bernoulli}:
@@ -84,7 +83,7 @@ def new_distributions(family: Emissions) -> list[Any]:
 
     def placeholder(state: int) -> Any:
         if type(family) not in (GaussianEmissions, GaussianMixtureEmissions, PoissonEmissions, BernoulliEmissions):
-            return FamilyDistribution(family.taken([state]))
+            return FamilyDistribution(family, state)
         if isinstance(family, GaussianMixtureEmissions):
             return GeneralMixtureModel([normal(family.is_full) for _ in range(family.n_components)])
         if isinstance(family, GaussianEmissions):
