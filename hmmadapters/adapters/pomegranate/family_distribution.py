@@ -1,5 +1,6 @@
 """One state of any of our families, as a pomegranate distribution."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
