@@ -17,6 +17,7 @@ plugins:
             show_source: false
             show_bases: false
             filters: ["!^_"]
+            inherited_members: true
             show_if_no_docstring: true
             merge_init_into_class: true
             separate_signature: true
@@ -24,6 +25,7 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/casino.md
+      - tutorials/lecture.md
       - tutorials/cholesterol.md
       - tutorials/ion-channel.md
       - tutorials/structure.md
@@ -59,6 +61,8 @@ nav:
       - library-findings.md
   - Reference:
       - reference/api.md
+      - reference/api-models.md
+      - reference/api-checking.md
       - reference/file-formats.md
       - reference/model-files.md
       - reference/conventions.md
