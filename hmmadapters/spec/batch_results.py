@@ -52,7 +52,7 @@ class Results(_Named, Sequence[Item]):
     """Behaves as a list of one result for each sequence. Sequence i has positions `bounds[i]` to `bounds[i + 1]`."""
 
     def __init__(self, spec: ModelSpec, batch: Batch) -> None:
-        self.spec, self.bounds, self.names, self._row_labels = spec, batch.bounds, batch.names, batch.row_labels
+        self.spec, self.bounds, self.names, self.row_labels = spec, batch.bounds, batch.names, batch.row_labels
         self._made: dict[int, Item] = {}  # results compare by identity, so each is made only once
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Results(_Named, Sequence[Item]):
 
     def _item(self, sequence: int, start: int, stop: int) -> Item:
         if (item := self._made.get(sequence)) is None:
-            row_labels = None if self._row_labels is None else self._row_labels[start:stop]
+            row_labels = None if self.row_labels is None else self.row_labels[start:stop]
             item = self._made[sequence] = self._make(slice(start, stop), sequence, row_labels)
         return item
 
@@ -97,7 +97,7 @@ class Results(_Named, Sequence[Item]):
 
     def to_frame(self) -> "DataFrame":
         """The items' frames end to end, after a column of the sequences' names. A frame's rows keep their index."""
-        whole: Any = self._make(slice(None), 0, self._row_labels)
+        whole: Any = self._make(slice(None), 0, self.row_labels)
         frame, lengths = whole.to_frame(), np.diff(self.bounds)
         names = np.arange(len(self)) if self.names is None else frame_of_columns({"name": self.names})["name"].array
         frame.isetitem(0, np.arange(len(frame)) - self.bounds[:-1].repeat(lengths))  # the positions
