@@ -3,14 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import InputError
 from ..spec.containers import is_frame
 from .inference import log_likelihood, posteriors, viterbi
 from .training import learn
-
-from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils.validation import check_is_fitted
 
 
 class HMMEstimator(DensityMixin, BaseEstimator):

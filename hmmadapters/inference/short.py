@@ -46,7 +46,7 @@ _PREPARED: WeakKeyDictionary[ModelSpec, _Prepared] = WeakKeyDictionary()
 
 
 def _inputs(spec: ModelSpec, batch: Batch) -> tuple[tuple[NDArray[Any], ...], Floats] | None:
-    if len(batch.bounds) > 2 or batch.allowed is not None or not spec.transition_model.is_fixed:
+    if len(batch.bounds) > 2 or batch.allowed is not None or not spec.is_plain:
         return None
     if spec.n_states > MAX_CELLS or len(batch.values) * (len(spec.edges.sources) + spec.n_states) > MAX_CELLS:
         return None

@@ -1,6 +1,7 @@
 """The kernels for very short sequences, which the other tests turn off so as to reach the vector kernels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -46,3 +47,9 @@ def test_the_class_follows_each_edit_of_its_parameters():
     assert model.log_probability(values).item() == pytest.approx(ha.log_likelihood(moved, [0.1, 3.5]), rel=1e-12)
     model.distributions[0].means.requires_grad_()
     assert model.log_probability(values).requires_grad
+
+
+def test_a_start_that_depends_on_covariates_is_not_taken_for_a_fixed_one():
+    frame = pd.DataFrame({"x": [0.1, 3.5], "age": [2.0, 2.0]})
+    spec = NORMAL.replace(start=ha.Logit([0.6, 0.4], "~ age", effects={"age": [0, 1]}))
+    assert ha.log_likelihood(spec, frame) == pytest.approx(ha.log_likelihood(spec, [frame] * 2)[0], rel=1e-12)
