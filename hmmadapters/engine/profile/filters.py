@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, specialised
-from ..simd.vector import splat
-from .forward import advance, clear, read_only
-from .nodes import Nodes, matrix
-from .semirings import SINGLE, first_lane, nothing
+from ..compiling import Kernel, inlined, specialised
+from ..simd.vector import lane_count, load, moved, splat, store
+from .forward import carried_deletes, clear, move_of, read_only
+from .nodes import DD, DELETED, ENTRY, EXIT, II, MD, MI, Nodes, matrix
+from .semirings import SINGLE, first_lane, joined, nothing
 
 STREAMS = 3
 STREAM = np.dtype(
@@ -18,6 +18,30 @@ STREAM = np.dtype(
     + [(name, np.float64) for name in ("move", "waiting", "finished", "goal")]
 )
 _CERTAIN = 60.0  # nats: a span that gets this far passes, so float32 needs no rescaling
+
+
+@inlined
+def _advance_folded(zero: Any, tables: Any, code: int, entering: Any, rows: Any, row: int) -> Any:
+    """As `forward.advance`, for `Nodes.folded`, with half the loads and stores.
+
+    It keeps only the sum of each node's three states, and its insert state for the next code. The deletes that
+    cross lanes are added when that sum is read, from the one vector in the last of `rows`.
+    """
+    (odds, moves), (sums, inserts, crossing) = tables, rows
+    lanes, last, carried = lane_count(zero), len(moves) - 2, load(crossing, row, 0, zero)
+    before = moved(load(sums, row, last * lanes, zero) + carried * move_of(moves, last, DELETED, zero), 1, zero)
+    leaving = delete = zero
+    for q in range(last + 1):
+        at = q * lanes
+        match = (before + entering * move_of(moves, q, ENTRY, zero)) * load(odds, code, at, zero)
+        before = load(sums, row, at, zero) + carried * move_of(moves, q, DELETED, zero)
+        insert = load(inserts, row, at, zero)
+        store(sums, row, at, match + insert + delete)
+        store(inserts, row, at, match * move_of(moves, q, MI, zero) + insert * move_of(moves, q, II, zero))
+        delete = delete * move_of(moves, q, DD, zero) + match * move_of(moves, q, MD, zero)
+        leaving = leaving + match * move_of(moves, q, EXIT, zero)
+    store(crossing, row, 0, carried_deletes(moves, delete, zero))
+    return joined(leaving)
 
 
 @specialised
@@ -45,9 +69,7 @@ def _forward_filter_kernel() -> Kernel:
                     taken += 1
                 n_live += 1
                 entering = splat(stream.waiting * stream.move, zero)
-                leaving = first_lane(
-                    advance(zero, tables, codes[stream.at], entering, rows, (row, row, row, row), None)
-                )
+                leaving = first_lane(_advance_folded(zero, tables, codes[stream.at], entering, rows, row))
                 stay = 1.0 - stream.move
                 stream.waiting, stream.finished = stream.waiting * stay + leaving / 2, stream.finished * stay + leaving
                 stream.goal *= stay
@@ -90,7 +112,7 @@ def reach_thresholds(nodes: Nodes, codes: Integers, spans: Integers, thresholds:
     """Whether each span, which must not be empty, has a log weight that high over any number of local hits."""
     passed = np.zeros(len(spans), bool)
     if len(spans):
-        tables, streams = nodes.tables(SINGLE), np.zeros(STREAMS, STREAM)
+        tables, streams = nodes.folded.tables(SINGLE), np.zeros(STREAMS, STREAM)
         rows = tuple(matrix(3 * STREAMS, tables[0].shape[1], SINGLE).reshape(3, STREAMS, -1))
         _forward_filter_kernel()(tables, read_only(codes), spans, thresholds, rows, streams, passed)
     return passed

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ..compiling import Kernel, inlined, specialised
-from ..simd.vector import lane_count, load, moved, splat, store
+from ..simd.vector import lane_count, load, moved, store
 from .nodes import DD, DELETED, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, Tables, matrix
 from .semirings import LOGS, first_lane, holds_logs, joined, nothing, of_log
 
@@ -33,22 +33,20 @@ def flank_logs(expected_length: int, is_multihit: bool) -> tuple[float, float, f
 
 
 @inlined
-def _move(moves: Any, vector: int, which: int, zero: Any) -> Any:
+def move_of(moves: Any, vector: int, which: int, zero: Any) -> Any:
     return load(moves, vector, which * lane_count(zero), zero)
 
 
 @inlined
-def _finish_deletes(moves: Any, deletes: Any, row: int, overflow: Any, zero: Any) -> None:
-    """Add the runs of deletes that began in a lower lane, given what leaves each lane."""
+def carried_deletes(moves: Any, overflow: Any, zero: Any) -> Any:
+    """The runs of deletes that come into each lane, given what leaves each lane by itself."""
     last, carried = len(moves) - 1, moved(overflow, 1, zero)
-    carried = carried + moved(carried, 1, zero) * _move(moves, last, 0, zero)
-    carried = carried + moved(carried, 2, zero) * _move(moves, last, 1, zero)
-    carried = carried + moved(carried, 4, zero) * _move(moves, last, 2, zero)
+    carried = carried + moved(carried, 1, zero) * move_of(moves, last, 0, zero)
+    carried = carried + moved(carried, 2, zero) * move_of(moves, last, 1, zero)
+    carried = carried + moved(carried, 4, zero) * move_of(moves, last, 2, zero)
     if lane_count(zero) > 8:
-        carried = carried + moved(carried, 8, zero) * _move(moves, last, 3, zero)
-    for q in range(last):
-        at = q * lane_count(zero)
-        store(deletes, row, at, load(deletes, row, at, zero) + carried * _move(moves, q, DELETED, zero))
+        carried = carried + moved(carried, 8, zero) * move_of(moves, last, 3, zero)
+    return carried
 
 
 @inlined
@@ -58,7 +56,7 @@ def _multiply(matrix: Any, row: int, width: int, factor: Any) -> None:
 
 
 @inlined
-def _note(outside: Any, row: int, waiting: Any, leaving: Any, finished: Any, log_scale: float) -> None:
+def note(outside: Any, row: int, waiting: Any, leaving: Any, finished: Any, log_scale: float) -> None:
     outside[row, WAITING], outside[row, LEAVING] = first_lane(waiting), first_lane(leaving)
     outside[row, FINISHED], outside[row, LOG_SCALE] = first_lane(finished), log_scale
 
@@ -76,6 +74,7 @@ def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places:
     """Emit a code, and return the weight of the hits that end with it.
 
     `places` are the old and new row of the matches and inserts, then those of the deletes. They may be the same.
+    `gains`, unless None, has a row of weights for the matches and one for the inserts, in place of their emissions.
     """
     (odds, moves), (matches, inserts, deletes), (old, new, old_deletes, new_deletes) = tables, rows, places
     lanes, n_vectors = lane_count(zero), len(moves) - 1
@@ -85,57 +84,58 @@ def advance(zero: Any, tables: Any, code: int, entering: Any, rows: Any, places:
     leaving = deleting = zero
     for q in range(n_vectors):
         at = q * lanes
-        arrived = match * _move(moves, q, MM, zero) + insert * _move(moves, q, IM, zero)
-        arrived = arrived + delete * _move(moves, q, DM, zero) + entering * _move(moves, q, ENTRY, zero)
+        arrived = match * move_of(moves, q, MM, zero) + insert * move_of(moves, q, IM, zero)
+        arrived = arrived + delete * move_of(moves, q, DM, zero) + entering * move_of(moves, q, ENTRY, zero)
         match, insert = load(matches, old, at, zero), load(inserts, old, at, zero)
         delete = load(deletes, old_deletes, at, zero)
-        inserted = match * _move(moves, q, MI, zero) + insert * _move(moves, q, II, zero)
+        inserted = match * move_of(moves, q, MI, zero) + insert * move_of(moves, q, II, zero)
         if gains is None:
             matched = arrived * load(odds, code, at, zero)
         else:
-            matched, inserted = arrived * load(gains[0], new, at, zero), inserted * load(gains[1], new, at, zero)
+            matched, inserted = arrived * load(gains, 0, at, zero), inserted * load(gains, 1, at, zero)
         store(matches, new, at, matched)
         store(inserts, new, at, inserted)
         store(deletes, new_deletes, at, deleting)
-        deleting = deleting * _move(moves, q, DD, zero) + matched * _move(moves, q, MD, zero)
-        leaving = leaving + matched * _move(moves, q, EXIT, zero)
-    _finish_deletes(moves, deletes, new_deletes, deleting, zero)
+        deleting = deleting * move_of(moves, q, DD, zero) + matched * move_of(moves, q, MD, zero)
+        leaving = leaving + matched * move_of(moves, q, EXIT, zero)
+    carried = carried_deletes(moves, deleting, zero)
+    for q in range(n_vectors):
+        own = load(deletes, new_deletes, q * lanes, zero)
+        store(deletes, new_deletes, q * lanes, own + carried * move_of(moves, q, DELETED, zero))
     return joined(leaving)
 
 
 @inlined
-def forward_pass(
-    zero: Any, tables: Any, codes: Any, is_reversed: bool, flanks: Any, rows: Any, outside: Any, gains: Any
-) -> Any:
-    """The log of the total weight. `outside`, and each of `rows`, is kept for every code unless it has one row.
+def rescaled(zero: Any, rows: Any, places: Any, leaving: Any) -> float:
+    """Scale the new rows down if they have grown too large, and return the log of what they were divided by."""
+    log_ceiling = 16.0 if lane_count(zero) > 8 else 64.0
+    if holds_logs(zero) or not first_lane(leaving) > math.exp(log_ceiling):
+        return 0.0
+    factor, width = of_log(-log_ceiling, zero), rows[0].shape[1]
+    _multiply(rows[0], places[1], width, factor)
+    _multiply(rows[1], places[1], width, factor)
+    _multiply(rows[2], places[3], width, factor)
+    return log_ceiling
 
-    `gains`, unless None, replaces all emissions by a weight for each position and state.
-    """
-    matches, inserts, deletes = rows
-    n, lanes, width = len(codes), lane_count(zero), tables[0].shape[1]
-    keeps, keeps_deletes, notes = len(matches) > 1, len(deletes) > 1, len(outside) > 1
+
+@inlined
+def forward_pass(zero: Any, tables: Any, codes: Any, is_reversed: bool, flanks: Any, rows: Any, outside: Any) -> Any:
+    """The log of the total weight. `outside`, and each of `rows`, is kept for every code unless it has one row."""
+    n, keeps, keeps_deletes, notes = len(codes), len(rows[0]) > 1, len(rows[2]) > 1, len(outside) > 1
     stay, move, again = of_log(flanks[0], zero), of_log(flanks[1], zero), of_log(flanks[2], zero)
-    log_ceiling = 16.0 if lanes > 8 else 64.0
-    ceiling, log_scale = math.exp(log_ceiling), 0.0
-    waiting, finished, stay_finished = of_log(0.0, zero), zero, stay
-    clear(rows, 0, width, zero)
-    _note(outside, n * is_reversed * notes, waiting, zero, zero, 0.0)
+    waiting, finished, log_scale = of_log(0.0, zero), zero, 0.0
+    clear(rows, 0, tables[0].shape[1], zero)
+    note(outside, n * is_reversed * notes, waiting, zero, zero, 0.0)
     for i in range(n):
-        code, new, new_deletes = codes[n - 1 - i if is_reversed else i], (i + 1) * keeps, (i + 1) * keeps_deletes
-        leaving = advance(
-            zero, tables, code, waiting * move, rows, (i * keeps, new, i * keeps_deletes, new_deletes), gains
-        )
-        if gains is not None:
-            stay, stay_finished = splat(gains[2][i + 1, WAITING], zero), splat(gains[2][i + 1, FINISHED], zero)
-        waiting, finished = leaving * again + waiting * stay, finished * stay_finished + leaving
-        if not holds_logs(zero) and first_lane(leaving) > ceiling:
-            factor, log_scale = of_log(-log_ceiling, zero), log_scale + log_ceiling
-            _multiply(matches, new, width, factor)
-            _multiply(inserts, new, width, factor)
-            _multiply(deletes, new_deletes, width, factor)
+        places = i * keeps, (i + 1) * keeps, i * keeps_deletes, (i + 1) * keeps_deletes
+        leaving = advance(zero, tables, codes[n - 1 - i if is_reversed else i], waiting * move, rows, places, None)
+        waiting, finished = leaving * again + waiting * stay, finished * stay + leaving
+        shift = rescaled(zero, rows, places, leaving)
+        if shift > 0:
+            factor, log_scale = of_log(-shift, zero), log_scale + shift
             waiting, leaving, finished = waiting * factor, leaving * factor, finished * factor
         if notes:
-            _note(outside, n - 1 - i if is_reversed else i + 1, waiting, leaving, finished, log_scale)
+            note(outside, n - 1 - i if is_reversed else i + 1, waiting, leaving, finished, log_scale)
     total = first_lane(finished * move)
     return (total if holds_logs(zero) else math.log(total)) + log_scale + math.log1p(-math.exp(flanks[2]))
 
@@ -150,7 +150,7 @@ def _forward_kernel(semiring: int) -> Kernel:
         zero, done = nothing(semiring), 0
         for index in range(len(spans)):
             piece, flanks = codes[spans[index, 0] : spans[index, 1]], flank_logs(spans[index, 2], is_multihit)
-            totals[index] = forward_pass(zero, tables, piece, is_reversed, flanks, rows, outside[done:], None)
+            totals[index] = forward_pass(zero, tables, piece, is_reversed, flanks, rows, outside[done:])
             done += (len(piece) + 1) * (len(outside) > 1)
 
     return loop

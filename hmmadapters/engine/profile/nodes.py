@@ -1,5 +1,6 @@
 """A model's weights, and the tables that the kernels read."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -118,6 +119,21 @@ class Nodes:
     def allowed(self) -> Tables:
         """Log 1 for every transition that is possible at all."""
         return self._split(_in_semiring(np.where(self._logs(LOGS, False) > -np.inf, 0.0, -np.inf), BEST))
+
+    @cached_property
+    def folded(self) -> "Nodes":
+        """The same sums, with each state's weight times that of its step into the next match. Those steps are then 1.
+
+        A step is taken to be at least 1e-6, so that it can be divided by.
+        """
+        steps = np.maximum(np.append(self.links[:, [MM, DM]], [[0.0, 0.0]], 0), math.log(1e-6))
+        (from_match, from_delete), links = steps.T, self.links.copy()
+        links[:, MI] += links[:, IM] - from_match[:-1]
+        links[:, MD] += from_delete[1:] - from_match[:-1]
+        links[:, DD] += from_delete[1:] - from_delete[:-1]
+        links[:, [MM, IM, DM]] = 0.0
+        exits = self.exits - from_match
+        return Nodes(self.odds + from_match, links, self.entries, exits, exits, self.is_local)
 
     def in_order(self, striped: Floats) -> Floats:
         """Rows of float64 as the kernels hold them, with a column for each node."""

@@ -14,13 +14,17 @@ from .forward import (
     LOG_SCALE,
     SAFELY_SCALED,
     WAITING,
+    advance,
+    clear,
     flank_logs,
     forward,
     forward_pass,
+    note,
     read_only,
+    rescaled,
 )
 from .nodes import Nodes, matrix
-from .semirings import BEST, DOUBLE_LANES, LOGS, flipped, nothing, of_log, probabilities
+from .semirings import BEST, DOUBLE_LANES, LOGS, first_lane, flipped, holds_logs, nothing, of_log, probabilities
 from .tracebacks import (
     column_of,
     full_rows,
@@ -63,68 +67,94 @@ def hit_boundaries(nodes: Nodes, codes: Integers, spans: Integers) -> Boundaries
 
 @inlined
 def _write_posteriors(
-    zero: Any, inverse_odds: Any, codes: Any, move: float, total: float, rows: Any, outside: Any, usage: Any
-) -> None:
-    """Over the forward rows, and over WAITING and FINISHED. `usage` gets each match and insert state's sum."""
-    matches, inserts, back_matches, back_inserts, _ = rows
-    ahead, behind = outside
-    n, width, plain = len(codes), inverse_odds.shape[1], v.zeros(DOUBLE_LANES)
+    zero: Any, inverse_odds: Any, code: int, factor: Any, ahead: Any, behind: Any, row: int, gains: Any, usage: Any
+) -> float:
+    """Those of one code's match and insert states go to `gains`, and are added to `usage`. Returns their sum."""
+    width, plain = inverse_odds.shape[1], v.zeros(DOUBLE_LANES)
+    inside = plain
+    # Mirrored, an insert state sits with the next node.
+    back_insert = v.moved(v.load(behind[1], row, width - DOUBLE_LANES, zero), 1, zero)
+    for mirror in range(0, width, DOUBLE_LANES):
+        at = width - DOUBLE_LANES - mirror
+        once = v.load(ahead[0], 0, at, zero) * v.load(inverse_odds, code, at, zero)  # both passes emitted it
+        match = probabilities(once * factor * flipped(v.load(behind[0], row, mirror, zero)))
+        insert = probabilities(v.load(ahead[1], 0, at, zero) * factor * flipped(back_insert))
+        back_insert, inside = v.load(behind[1], row, mirror, zero), inside + (match + insert)
+        v.store(gains, 0, at, v.where(match > 0.0, match, -math.inf))  # so that no path goes there
+        v.store(gains, 1, at, v.where(insert > 0.0, insert, -math.inf))
+        v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)
+        v.store(usage, 1, at, v.load(usage, 1, at, plain) + insert)
+    return v.lane_sum(inside)
+
+
+@inlined
+def _most_accurate(
+    zero: Any, weights: Any, codes: Any, flanks: Any, total: float, rows: Any, work: Any, usage: Any
+) -> float:
+    """The forward pass, the posteriors and their Viterbi pass, together a row at a time. Returns the forward total.
+
+    A long alignment waits for memory, so each Viterbi row replaces the backward row that it has just used. They
+    therefore lie last first.
+    """
+    (tables, _, inverse_odds, allowed), (ahead, gains, behind, outside, _) = weights, work
+    n, width, best = len(codes), inverse_odds.shape[1], nothing(BEST)
+    stay, move, waiting, finished, log_scale = (
+        of_log(flanks[0], zero),
+        of_log(flanks[1], zero),
+        of_log(0.0, zero),
+        zero,
+        0.0,
+    )
+    before, after = of_log(0.0, best), best  # the Viterbi pass's flanks
+    clear(ahead, 0, width, zero)
+    clear(rows, n + 1, width, best)
+    note(outside, 0, before, best, best, 0.0)
     for i in range(1, n + 1):
-        back, inside = n + 1 - i, plain
-        factor = of_log(ahead[i, LOG_SCALE] + behind[i - 1, LOG_SCALE] - total, zero)
-        # Mirrored, an insert state sits with the next node.
-        back_insert = v.moved(v.load(back_inserts, back, width - DOUBLE_LANES, zero), 1, zero)
-        for mirror in range(0, width, DOUBLE_LANES):
-            at = width - DOUBLE_LANES - mirror
-            once = v.load(matches, i, at, zero) * v.load(inverse_odds, codes[i - 1], at, zero)  # both passes emitted it
-            match = probabilities(once * factor * flipped(v.load(back_matches, back, mirror, zero)))
-            insert = probabilities(v.load(inserts, i, at, zero) * factor * flipped(back_insert))
-            back_insert, inside = v.load(back_inserts, back, mirror, zero), inside + (match + insert)
-            v.store(matches, i, at, v.where(match > 0.0, match, -math.inf))  # so that no path goes there
-            v.store(inserts, i, at, v.where(insert > 0.0, insert, -math.inf))
-            v.store(usage, 0, at, v.load(usage, 0, at, plain) + match)
-            v.store(usage, 1, at, v.load(usage, 1, at, plain) + insert)
-        factor = of_log(ahead[i, LOG_SCALE] + behind[i, LOG_SCALE] + move - total, zero)
-        both_ways = v.splat(ahead[i, WAITING], zero) * factor * v.splat(behind[i, FINISHED], zero)
-        waiting = v.lane(probabilities(both_ways), 0)
-        ahead[i, WAITING], ahead[i, FINISHED] = waiting, max(1.0 - waiting - v.lane_sum(inside), 0.0)
+        code, row = codes[i - 1], n + 1 - i
+        leaving = advance(zero, tables, code, waiting * move, ahead, (0, 0, 0, 0), None)
+        waiting, finished = waiting * stay, finished * stay + leaving
+        shift = rescaled(zero, ahead, (0, 0, 0, 0), leaving)
+        if shift > 0:
+            factor, log_scale = of_log(-shift, zero), log_scale + shift
+            waiting, finished = waiting * factor, finished * factor
+        factor = of_log(log_scale + behind[i - 1, LOG_SCALE] - total, zero)
+        inside = _write_posteriors(zero, inverse_odds, code, factor, ahead, rows, row, gains, usage)
+        factor = of_log(log_scale + behind[i, LOG_SCALE] + flanks[1] - total, zero)
+        is_before = v.lane(probabilities(waiting * factor * v.splat(behind[i, FINISHED], zero)), 0)
+        leaving = advance(best, allowed, code, before, rows, (row + 1, row, row + 1, row), gains)
+        before = before * v.splat(is_before, best)
+        after = after * v.splat(max(1.0 - is_before - inside, 0.0), best) + leaving
+        note(outside, i, before, leaving, after, 0.0)
+    own = first_lane(finished * move)
+    return (own if holds_logs(zero) else math.log(own)) + log_scale
 
 
 @specialised
 def align_spans(semiring: int) -> Kernel:
     """One hit in each span. A total is NaN where underflow set the two passes apart, or where there is no path."""
 
-    def loop(
-        both_ways: Any, inverse_odds: Any, allowed: Any, codes: Any, spans: Any, rows: Any, scratch: Any, results: Any
-    ) -> None:
-        deletes, outside, seed = scratch
+    def loop(weights: Any, codes: Any, spans: Any, rows: Any, work: Any, results: Any) -> None:
+        (_, mirrored, _, (_, moves)), (ahead, _, behind, outside, seed) = weights, work
         totals, usage, paths, opens, confidence = results
-        zero, best, end = nothing(semiring), nothing(BEST), 0
+        zero, end = nothing(semiring), 0
         for index in range(len(spans)):
             piece, flanks = codes[spans[index, 0] : spans[index, 1]], flank_logs(spans[index, 2], False)
-            start, end, total, other = end, end + len(piece), 0.0, 0.0
-            for way in range(2):
-                kept = rows[2 * way], rows[2 * way + 1], deletes
-                other, total = (
-                    total,
-                    forward_pass(zero, both_ways[way], piece, way == 1, flanks, kept, outside[way], None),
-                )
-            if not abs(total - other) < _AGREEMENT:
+            start, end, last = end, end + len(piece), len(piece) + 1
+            total = forward_pass(zero, mirrored, piece, True, flanks, (rows[0], rows[1], ahead[2]), behind)
+            totals[index] = _most_accurate(zero, weights, piece, flanks, total, rows, work, usage[index])
+            if not abs(total - totals[index]) < _AGREEMENT:
                 totals[index] = math.nan
                 continue
-            totals[index] = total
-            _write_posteriors(zero, inverse_odds, piece, flanks[1], total, rows, outside, usage[index])
-            kept, gains = (rows[2], rows[3], rows[4]), (rows[0], rows[1], outside[0])
-            forward_pass(best, allowed, piece, False, _FREE_FLANKS, kept, outside[1], gains)
-            trace(BEST, allowed[1], kept, outside[1], _FREE_FLANKS, paths[start:end], opens[start:end], seed)
-            flank = WAITING
-            for i in range(len(piece)):
+            scores = rows[0][last:0:-1], rows[1][last:0:-1], rows[2][last:0:-1]
+            trace(BEST, moves, scores, outside, _FREE_FLANKS, paths[start:end], opens[start:end], seed)
+            flank, previous = WAITING, 0.0
+            for i in range(len(piece)):  # each step of the path has added its posterior to the score
                 node = paths[start + i]
                 if node:
-                    column, flank = column_of(allowed[1], abs(node) - 1), FINISHED
-                    confidence[start + i] = rows[int(node < 0)][i + 1, column]
+                    flank, score = FINISHED, scores[int(node < 0)][i + 1, column_of(moves, abs(node) - 1)]
                 else:
-                    confidence[start + i] = outside[0][i + 1, flank]
+                    score = outside[i + 1, flank]
+                confidence[start + i], previous = score - previous, score
 
     return loop
 
@@ -153,16 +183,15 @@ def align_hits(nodes: Nodes, codes: Integers, spans: Integers, *, known_single: 
 
 def _align(nodes: Nodes, semiring: int, codes: Integers, spans: Integers) -> Aligned:
     lengths = spans[:, 1] - spans[:, 0]
-    rows, size = full_rows(nodes, int(lengths.max()), 5), lengths.sum()
+    rows, size = full_rows(nodes, int(lengths.max()), 3), lengths.sum()
     height, width = rows[0].shape
     totals, usage = np.empty(len(spans)), np.zeros((len(spans), 2, width))
-    paths, confidence = np.zeros(size, np.int32), np.zeros(size)
-    both_ways = nodes.tables(semiring), nodes.tables(semiring, mirrored=True)
-    scratch = matrix(1, width, semiring), (np.empty((height, 4)), np.empty((height, 4))), random_state()
+    paths, confidence, few = np.zeros(size, np.int32), np.zeros(size), matrix(5, width, semiring)
+    weights = nodes.tables(semiring), nodes.tables(semiring, mirrored=True), nodes.inverse_odds(semiring), nodes.allowed
+    work = (few[:1], few[1:2], few[2:3]), few[3:], np.empty((height, 4)), np.empty((height, 4)), random_state()
     results = totals, usage, paths, np.empty(size, bool), confidence
-    align_spans(semiring)(
-        both_ways, nodes.inverse_odds(semiring), nodes.allowed, read_only(codes), spans, rows, scratch, results
-    )
+    align_spans(semiring)(weights, read_only(codes), spans, rows, work, results)
+    usage[np.isnan(totals)] = 0.0
     return Aligned(totals, nodes.in_order(usage), paths, confidence)
 
 
@@ -183,8 +212,8 @@ def expected_counts(nodes: Nodes, codes: Integers) -> NodeCounts:
     forward(nodes, LOGS, codes, spans, multihit=False, backward=True, rows=rows[3:], outside=outside[1])
     shift = total if total > -np.inf else 0.0
     # Both include the code of their own row. Behind, an insert or a delete sits with the node after it.
-    ahead = [nodes.in_order(each[1:]) - shift for each in rows[:3]]
-    behind = [nodes.in_order(each[:0:-1, ::-1]) for each in rows[3:]]
+    ahead = [nodes.in_order(each[1 : n + 1]) - shift for each in rows[:3]]
+    behind = [nodes.in_order(each[n:0:-1, ::-1]) for each in rows[3:]]
     links = np.empty_like(nodes.links)
     for link, (source, target) in enumerate(_SOURCES_AND_TARGETS):
         links[:, link] = np.exp(ahead[source][:-1, :-1] + behind[target][1:, 1:] + nodes.links[:, link]).sum(0)

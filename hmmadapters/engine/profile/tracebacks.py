@@ -12,7 +12,7 @@ from ...core.arrays import Floats, Integers
 from ...core.errors import InvalidSequence
 from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
-from .forward import FINISHED, LEAVING, WAITING, flank_logs, forward, read_only
+from .forward import FINISHED, LEAVING, WAITING, flank_logs, forward
 from .nodes import DD, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, matrix
 from .semirings import BEST, DOUBLE_LANES, LOGS, SCALED
 
@@ -26,6 +26,11 @@ MAX_CELLS = 1 << 27
 @inlined
 def column_of(moves: Any, node: int) -> int:
     return node % (len(moves) - 1) * DOUBLE_LANES + node // (len(moves) - 1)
+
+
+@inlined
+def _cell(rows: Any, i: int, column: int) -> float:
+    return rows[np.uint64(i), np.uint64(column)]  # unsigned, Numba does not test for an index from the end
 
 
 @inlined
@@ -65,7 +70,7 @@ def _choose(semiring: int, a: float, b: float, c: float, d: float, seed: Any) ->
 def _last_column(semiring: int, moves: Any, matches: Any, i: int, total: float, seed: Any) -> int:
     mark, chosen = 0.0 if semiring == BEST else _evenly(seed) * (total if semiring == SCALED else 1.0), 0
     for column in range((len(moves) - 1) * DOUBLE_LANES):
-        weight = _step(semiring, matches[i, column], moves, column, EXIT)
+        weight = _step(semiring, _cell(matches, i, column), moves, column, EXIT)
         if semiring == BEST:
             if weight == total:
                 return column
@@ -81,7 +86,7 @@ def _last_column(semiring: int, moves: Any, matches: Any, i: int, total: float, 
 def _trace_hit(semiring: int, moves: Any, rows: Any, outside: Any, move: float, i: int, path: Any, seed: Any) -> int:
     """Follow back the hit that ends after i codes, and return how many precede it."""
     matches, inserts, deletes = rows
-    here, state = _last_column(semiring, moves, matches, i, outside[i, LEAVING], seed), _MATCH
+    here, state = _last_column(semiring, moves, matches, i, outside[np.uint64(i), LEAVING], seed), _MATCH
     node, never = (
         here % DOUBLE_LANES * (len(moves) - 1) + here // DOUBLE_LANES,
         0.0 if semiring == SCALED else -math.inf,
@@ -90,26 +95,31 @@ def _trace_hit(semiring: int, moves: Any, rows: Any, outside: Any, move: float, 
         before = here - DOUBLE_LANES if here >= DOUBLE_LANES else max(here - 1, 0) + (len(moves) - 2) * DOUBLE_LANES
         if state == _MATCH:
             i -= 1
-            path[i] = node + 1
-            entering = outside[i, WAITING] * move if semiring == SCALED else outside[i, WAITING] + move
-            a, b = (
-                _step(semiring, matches[i, before], moves, here, MM),
-                _step(semiring, inserts[i, before], moves, here, IM),
+            path[np.uint64(i)] = node + 1
+            entering = (
+                outside[np.uint64(i), WAITING] * move if semiring == SCALED else outside[np.uint64(i), WAITING] + move
             )
-            c, d = _step(semiring, deletes[i, before], moves, here, DM), _step(semiring, entering, moves, here, ENTRY)
+            a, b = (
+                _step(semiring, _cell(matches, i, before), moves, here, MM),
+                _step(semiring, _cell(inserts, i, before), moves, here, IM),
+            )
+            c, d = (
+                _step(semiring, _cell(deletes, i, before), moves, here, DM),
+                _step(semiring, entering, moves, here, ENTRY),
+            )
             state, node, here = _choose(semiring, a, b, c, d, seed), node - 1, before
         elif state == _INSERT:
             i -= 1
-            path[i] = -node - 1
+            path[np.uint64(i)] = -node - 1
             a, b = (
-                _step(semiring, matches[i, here], moves, here, MI),
-                _step(semiring, inserts[i, here], moves, here, II),
+                _step(semiring, _cell(matches, i, here), moves, here, MI),
+                _step(semiring, _cell(inserts, i, here), moves, here, II),
             )
             state = _choose(semiring, a, b, never, never, seed)
         else:
             a, c = (
-                _step(semiring, matches[i, before], moves, before, MD),
-                _step(semiring, deletes[i, before], moves, before, DD),
+                _step(semiring, _cell(matches, i, before), moves, before, MD),
+                _step(semiring, _cell(deletes, i, before), moves, before, DD),
             )
             state, node, here = _choose(semiring, a, never, c, never, seed), node - 1, before
     return i
@@ -124,11 +134,11 @@ def trace(semiring: int, moves: Any, rows: Any, outside: Any, flanks: Any, path:
         mark, rest = 0.0 if semiring == BEST else _evenly(seed), 1.0
         while i > 0:
             if semiring == SCALED:
-                share = outside[i, LEAVING] * step / outside[i, flank]
+                share = outside[np.uint64(i), LEAVING] * step / outside[np.uint64(i), flank]
             elif semiring == LOGS:
-                share = math.exp(outside[i, LEAVING] + step - outside[i, flank])
+                share = math.exp(outside[np.uint64(i), LEAVING] + step - outside[np.uint64(i), flank])
             else:
-                share = 1.0 if outside[i, LEAVING] + step >= outside[i, flank] else 0.0
+                share = 1.0 if outside[np.uint64(i), LEAVING] + step >= outside[np.uint64(i), flank] else 0.0
             if mark < share * rest or share >= 1:
                 break
             i, mark, rest = i - 1, mark - share * rest, rest - share * rest
@@ -149,36 +159,37 @@ def trace_best_path() -> Kernel:
 def sample_hits(semiring: int) -> Kernel:
     """Draw paths. Returns the number of their hits, and writes those that fit: sample, start, end, first and last node.
 
-    `excess[node, code]` is averaged over the states of each hit, and added to `sums` and `by_sample` for each of
-    its codes but the first. Short domains get HMMER's scores only without the first.
+    `excess[node, code]` is averaged over the states of each hit. That row holds for each of its codes but the first,
+    since short domains get HMMER's scores only so. It is added to `changes` where it starts, and taken off at its end.
     """
 
-    def loop(moves: Any, rows: Any, outside: Any, length: int, codes: Any, excess: Any, work: Any, out: Any) -> int:
-        (path, opens, mean, seed), (hits, sums, by_sample), count = work, out, 0
-        for sample in range(len(by_sample)):
+    def loop(moves: Any, rows: Any, outside: Any, length: int, n_samples: int, excess: Any, work: Any, out: Any) -> int:
+        (path, opens, seed), (hits, changes), count = work, out, 0
+        flanks = flank_logs(length, True)
+        for sample in range(n_samples):
             for i in range(len(path)):
                 path[i], opens[i] = 0, False
             seed[_SAMPLE], seed[_DRAW] = seed[_SAMPLE] + 1, 0
-            trace(semiring, moves, rows, outside, flank_logs(length, True), path, opens, seed)
-            end = 0
-            for start in range(len(path) - 1, -1, -1):
-                end = end or (start + 1) * (path[start] != 0)
-                if not opens[start]:
+            trace(semiring, moves, rows, outside, flanks, path, opens, seed)
+            end = len(path)
+            while end > 0:
+                if not path[end - 1]:
+                    end -= 1
                     continue
-                a = b = c = v.zeros(8)
-                for i in range(start, end):
-                    node = abs(path[i])
+                start, a, b, c = end, v.zeros(8), v.zeros(8), v.zeros(8)
+                while start == end or not opens[start]:
+                    start -= 1
+                    node = abs(path[start])
                     a, b = a + v.load(excess, node, 0, a), b + v.load(excess, node, 8, a)
                     c = c + v.load(excess, node, 16, a)
                 for at, part in ((0, a), (8, b), (16, c)):
-                    v.store(mean, 0, at, part / (end - start))
-                for i in range(start + 1, end):
-                    sums[i] += mean[0, codes[i]]
-                    by_sample[sample] += mean[0, codes[i]]
+                    mean = part / (end - start)
+                    v.store(changes, start + 1, at, v.load(changes, start + 1, at, a) + mean)
+                    v.store(changes, end, at, v.load(changes, end, at, a) - mean)
                 if count < len(hits):
                     hits[count, 0], hits[count, 1], hits[count, 2] = sample, start, end
                     hits[count, 3], hits[count, 4] = path[start] - 1, path[end - 1]
-                count, end = count + 1, 0
+                count, end = count + 1, start
         return count
 
     return loop
@@ -193,7 +204,7 @@ def check_cells(length: int, n_nodes: int) -> None:
 
 def full_rows(nodes: Nodes, length: int, count: int) -> tuple[Any, ...]:
     check_cells(length, len(nodes))
-    height, width = max(length, 1) + 1, -(-len(nodes) // 8) * 8
+    height, width = length + 2, -(-len(nodes) // 8) * 8
     return tuple(matrix(count * height, width, SCALED).reshape(count, height, width))
 
 
@@ -208,18 +219,17 @@ def best_path(nodes: Nodes, codes: Integers, multihit: bool) -> tuple[float, Int
     return float(total), path, opens
 
 
-def random_state(seed: int = 0) -> Any:
-    return np.array([seed + 1, seed, 0], np.uint64)
+def random_state() -> Any:
+    return np.array([1, 0, 0], np.uint64)
 
 
 class Samples(NamedTuple):
     hits: Integers  # each with its sample, start, end, first node and end node
     excess: Floats  # for each code, the mean over samples of its excess in the hit that holds it
-    variance: float  # among samples, of the sum of that over codes
 
 
-def sample_paths(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats, first: int = 0) -> Samples:
-    """Random paths, numbered from `first`, with flanks that expect `length` codes.
+def sample_paths(nodes: Nodes, codes: Integers, length: int, n_samples: int, excess: Floats) -> Samples:
+    """Random paths, from a fixed seed, with flanks that expect `length` codes.
 
     `excess[node, code]` has 24 columns, and nodes from 1. A hit's is the mean over its states.
     """
@@ -227,10 +237,8 @@ def sample_paths(nodes: Nodes, codes: Integers, length: int, n_samples: int, exc
     rows, outside, count = full_rows(nodes, n, 3), np.empty((n + 1, 4)), (4 + 2 * n // len(nodes)) * n_samples
     forward(nodes, semiring, codes, np.array([[0, n, length]]), rows=rows, outside=outside)
     while True:
-        hits, sums, by_sample = out = np.empty((count, 5), np.int64), np.zeros(n), np.zeros(n_samples)
-        work = np.empty(n, np.int32), np.empty(n, bool), np.empty((1, 24)), random_state(first)
-        count = sample_hits(semiring)(
-            nodes.tables(semiring)[1], rows, outside, length, read_only(codes), excess, work, out
-        )
+        hits, changes = out = np.empty((count, 5), np.int64), np.zeros((n + 1, 24))
+        work = np.empty(n, np.int32), np.empty(n, bool), random_state()
+        count = sample_hits(semiring)(nodes.tables(semiring)[1], rows, outside, length, n_samples, excess, work, out)
         if count <= len(hits):
-            return Samples(hits[:count], sums / n_samples, float(by_sample.var()))
+            return Samples(hits[:count], changes.cumsum(0)[np.arange(n), codes] / n_samples)

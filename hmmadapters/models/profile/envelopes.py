@@ -18,8 +18,7 @@ from ...engine.profile.tracebacks import MAX_CELLS, sample_paths
 _PRESENT = 0.25  # a region has a residue that is at least this likely to lie in a domain,
 _ABSENT = 0.10  # and ends where one is less likely than this to continue
 _SEVERAL = 0.20  # the expected number of domains that end before some place in it, and that begin after
-_SAMPLES, _MOST_SAMPLES = 200, 600
-_BIAS_ERROR = 0.2  # nats. Where the bias is noisier than this, more paths are drawn for it.
+_SAMPLES = 200
 _OVERLAP, _DRIFT = 0.8, 4  # like hits share this much of the shorter, and have an end within so many diagonals
 _RARE_END = 0.02  # an envelope reaches to the outermost ends that this share of its hits has
 _CELLS, _DOMAINS = 1 << 22, 8  # a tandem array is cut into regions of about so many cells, or domains if more
@@ -54,10 +53,7 @@ def _cuts(continuing: Floats, start: int, end: int, longest: int) -> Iterator[in
 
 def split(nodes: Nodes, codes: Integers, length: int, excess: Floats) -> tuple[list[tuple[int, int]], Floats]:
     """The envelopes of a crowded region, which may overlap, and each residue's odds under the second null model."""
-    hits, mean_excess, variance = sample_paths(nodes, codes, length, _SAMPLES, excess)
-    if (needed := min(int(variance / _BIAS_ERROR**2), _MOST_SAMPLES)) > 1.5 * _SAMPLES:
-        more = sample_paths(nodes, codes, length, needed - _SAMPLES, excess, first=_SAMPLES).excess
-        mean_excess = more + (mean_excess - more) * (_SAMPLES / needed)
+    hits, mean_excess = sample_paths(nodes, codes, length, _SAMPLES, excess)
     clusters = clusters_of(hits, _OVERLAP, _DRIFT, _RARE_END)
     likely = sorted(clusters[clusters[:, 0] >= _PRESENT * _SAMPLES].tolist(), reverse=True)
     envelopes: list[tuple[int, int]] = []

@@ -17,7 +17,6 @@ SSV_P, FORWARD_P = 0.02, 1e-5
 _UNIT = BIT / 3
 _NEVER = 1 << 30  # in a tile of DNA no score is enough, since the best diagonal's place matters
 _STARTS_BIASED = 0.001
-_SLACK = 2.0  # bits: the sum of a hit's domains, each scored alone, can be a little more than its Forward score
 
 
 def ssv_survivors(
@@ -50,25 +49,20 @@ def composition_bias(profile: Profile, codes: Integers, spans: Integers) -> Floa
     return two_state_odds(odds, _STARTS_BIASED, len(profile) / 8, codes, spans)
 
 
-def forward_survivors(
-    profile: Profile, codes: Integers, spans: Integers, bias: Floats, p_value: float, lowest: float | None = None
-) -> Integers:
-    """`lowest` is the score that a hit needs. The corrections for bias can only take from the Forward score."""
+def forward_survivors(profile: Profile, codes: Integers, spans: Integers, bias: Floats, p_value: float) -> Integers:
     assert profile.calibration is not None
     threshold = bias + profile.calibration.forward.exponential_threshold(p_value) * BIT
-    if lowest is not None:
-        threshold = np.maximum(threshold, (lowest - _SLACK) * BIT)
     starts, ends, lengths = spans.T
     unseen_loops = (lengths - (ends - starts)) * np.log1p(3 / lengths)
     thresholds = length_log_probability(lengths) + unseen_loops + threshold
     return np.flatnonzero(reach_thresholds(profile.nodes("local"), codes, spans, thresholds))
 
 
-def survivors(profile: Profile, targets: Targets, lowest: float | None) -> Integers:
+def survivors(profile: Profile, targets: Targets) -> Integers:
     """The indices of the sequences that pass every filter."""
     codes, bounds = targets.codes, targets.bounds
     passed, margin, _ = ssv_survivors(profile, codes, bounds, bounds[1:] - bounds[:-1])
     spans = spans_of(bounds[passed], bounds[passed + 1])
     bias = composition_bias(profile, codes, spans)
     kept = np.flatnonzero(margin >= bias)
-    return passed[kept[forward_survivors(profile, codes, spans[kept], bias[kept], FORWARD_P, lowest)]]
+    return passed[kept[forward_survivors(profile, codes, spans[kept], bias[kept], FORWARD_P)]]

@@ -38,7 +38,6 @@ class _Query:
     longest: int  # for nucleotides, the length of the longest match
     mode: str
     use_filters: bool
-    lowest: float | None  # the score that a hit needs, if that is known
 
     def run(self, part: Any) -> list[Hit]:
         with located(f"profile {self.profile.name!r}"):
@@ -48,7 +47,7 @@ class _Query:
 
     def _protein_hits(self, part: Targets) -> list[Hit]:
         bounds, hits = part.bounds, []
-        chosen = survivors(self.profile, part, self.lowest) if self.use_filters else np.diff(bounds).nonzero()[0]
+        chosen = survivors(self.profile, part) if self.use_filters else np.diff(bounds).nonzero()[0]
         if not len(chosen):
             return []
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
@@ -91,10 +90,10 @@ class Pipeline:
         return Compared(found, n_targets, n_residues)
 
     def _query(self, index: int, profile: Profile) -> _Query:
-        lowest = self.thresholds.of(profile)[0].score
+        self.thresholds.of(profile)  # a missing cutoff should not cost a search
         longest = 0 if profile.alphabet == PROTEIN else longest_hit(profile)
         profile = profile if profile.calibration else profile.calibrated()
-        return _Query(profile, index, longest, self.mode, self.use_filters, lowest if self.mode == "local" else None)
+        return _Query(profile, index, longest, self.mode, self.use_filters)
 
 
 def _results(

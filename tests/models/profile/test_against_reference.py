@@ -85,8 +85,11 @@ def test_best_diagonals(size, lengths, seed, needed):
     assert max(found.max(), needed - 1) == max(reference.best_diagonal(table), needed - 1)
 
 
-def test_the_forward_filter_turns_at_the_forward_score():
-    nodes, targets = family(37).nodes("local"), Targets.of([noise(1 + 9 * seed, seed) for seed in range(20)])
+@quick
+@given(st.integers(1, 70), SEEDS, st.sampled_from([0, 0.3]))
+def test_the_forward_filter_turns_at_the_forward_score(size, seed, zeros):
+    nodes = awkward_profile(size, seed, zeros).nodes("local")
+    targets = Targets.of([noise(2 + 3 * index, index, ha.DNA) + "ACGT" for index in range(8)], ha.DNA)
     totals = forward(nodes, nodes.sum_semiring, targets.codes, targets.spans)
     offsets = np.resize([1e-3, -1e-3], len(totals))
     assert (reach_thresholds(nodes, targets.codes, targets.spans, totals + offsets) == (offsets < 0)).all()
