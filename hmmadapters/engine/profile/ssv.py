@@ -15,14 +15,14 @@ from numba.extending import intrinsic
 from ...core.arrays import Integers
 from ..compiling import Kernel, inlined, specialised
 from ..simd.integers import load, lookup, mask_bits, saturating_add, store, zeros
-from ..simd.lowering import Typed, call, shuffled
-from ..simd.vector import any_lane, maximum, splat, where
+from ..simd.lowering import Typed, call, concatenated, shuffled, split
+from ..simd.vector import REGISTER_LANES, any_lane, maximum, splat, where
 from .forward import read_only
 from .nodes import FLOOR, N_CODES, Nodes
 
 LANES = 64
-STEP = 4 * LANES  # diagonals that share each node's scores, and one test
-BLOCK = 16 * STEP  # diagonals whose codes are copied together
+STEP = (8 if REGISTER_LANES == 8 else 2) * LANES  # diagonals that share each node's scores: what the registers hold
+BLOCK = 4096  # diagonals whose codes are copied together
 
 
 @intrinsic
@@ -40,8 +40,12 @@ def _permuted(_: Any, table: Any, codes: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         wide = shuffled(builder, values[0], values[0], range(LANES))
+        permute = "llvm.x86.avx512.permvar.qi.512"
+        parts = split(builder, values[1], LANES)
         return (
-            call(builder, "llvm.x86.avx512.permvar.qi.512", wide.type, wide, values[1]) if _has_vbmi(context) else wide
+            concatenated(builder, [call(builder, permute, wide.type, wide, part) for part in parts])
+            if _has_vbmi(context)
+            else values[1]
         )
 
     return type(table)(table.dtype, codes.lanes)(table, codes), emit
@@ -69,13 +73,21 @@ def _copy(codes: Any, first: int, copy: Any) -> None:
 
 
 @inlined
+def _worth(limits: Any, best: Any, index: int) -> int:
+    """The least score in a lane that could change what is known of a sequence. Lanes saturate at 255."""
+    needed, enough = limits
+    return min(max(needed[index], best[index] + 1), 255) if best[index] < enough[index] else 255
+
+
+@inlined
 def _rescore(
-    scores: Any, codes: Any, bounds: Any, index: int, diagonal: int, runs_on: bool, enough: Any, out: Any
+    scores: Any, codes: Any, bounds: Any, index: int, diagonal: int, bound: int, runs_on: bool, limits: Any, out: Any
 ) -> None:
+    """Score a diagonal exactly, in each sequence that it crosses. Its lane reached `bound`."""
     (best, origins), running, end = out, 0, min(diagonal + len(scores), len(codes))
     while index < len(best) and bounds[index] < end:
         running, highest = running * runs_on, best[index]
-        if runs_on or highest < enough[index]:
+        if runs_on or (highest < limits[1][index] and bound >= _worth(limits, best, index)):
             for at in range(max(diagonal, bounds[index]), min(end, bounds[index + 1])):
                 running = max(running + scores[np.uint64(at - diagonal), codes[np.uint64(at)]], 0)
                 highest = max(highest, running)
@@ -86,17 +98,15 @@ def _rescore(
 
 @specialised
 def _ssv_kernel() -> Kernel:
-    """`best` starts as zeros. It ends exact if between `needed` and `enough`, and otherwise on the right side of both.
+    """`best` starts as zeros. It ends exact if between the two `limits`, and otherwise on the right side of both.
 
     If `runs_on`, a segment may cross bounds, and counts where it ends. The last code must score FLOOR.
     `out` is `best`, and where each of those diagonals meets the first node.
     """
 
-    def loop(
-        scores: Any, codes: Any, bounds: Any, runs_on: bool, needed: Any, enough: Any, copy: Any, out: Any
-    ) -> None:
-        floor, like, index = splat(FLOOR, zeros(np.int8, LANES)), zeros(np.uint8, LANES), 0
-        best = out[0]
+    def loop(scores: Any, codes: Any, bounds: Any, runs_on: bool, limits: Any, work: Any, out: Any) -> None:
+        floor, like, index = splat(FLOOR, zeros(np.int8, STEP)), zeros(np.uint8, STEP), 0
+        best, (copy, peaks) = out[0], work
         for block in range(1 - len(scores), len(codes), BLOCK):
             _copy(codes, block, copy)
             for step in range(0, min(BLOCK, len(codes) - block), STEP):
@@ -106,25 +116,19 @@ def _ssv_kernel() -> Kernel:
                 for other in range(index, len(best)):
                     if bounds[other] >= first + STEP + len(scores):
                         break
-                    if best[other] < enough[other]:
-                        threshold = min(threshold, max(needed[other], best[other] + 1))
-                a = b = c = d = best_a = best_b = best_c = best_d = floor
+                    threshold = min(threshold, _worth(limits, best, other))
+                running = highest = floor
                 for node in range(len(scores)):
-                    a = saturating_add(a, _scores_of(scores, node, load(copy, step + node, like)))
-                    b = saturating_add(b, _scores_of(scores, node, load(copy, step + node + LANES, like)))
-                    c = saturating_add(c, _scores_of(scores, node, load(copy, step + node + 2 * LANES, like)))
-                    d = saturating_add(d, _scores_of(scores, node, load(copy, step + node + 3 * LANES, like)))
-                    best_a, best_b = maximum(best_a, a), maximum(best_b, b)
-                    best_c, best_d = maximum(best_c, c), maximum(best_d, d)
-                if not any_lane(maximum(maximum(best_a, best_b), maximum(best_c, best_d)) >= FLOOR + threshold):
-                    continue
-                for highest in (best_a, best_b, best_c, best_d):
-                    passed = mask_bits(highest >= FLOOR + threshold)
+                    running = saturating_add(running, _scores_of(scores, node, load(copy, step + node, like)))
+                    highest = maximum(highest, running)
+                store(peaks, 0, highest)
+                for group in range(0, STEP, LANES):
+                    is_high = load(peaks, group, zeros(np.int8, LANES)) >= FLOOR + threshold
+                    passed = mask_bits(is_high) if any_lane(is_high) else np.uint64(0)
                     while passed:
-                        diagonal: Any = first + np.int64(trailing_zeros(passed))
-                        _rescore(scores, codes, bounds, index, diagonal, runs_on, enough, out)
+                        at: Any = group + np.int64(trailing_zeros(passed))
+                        _rescore(scores, codes, bounds, index, first + at, peaks[at] - FLOOR, runs_on, limits, out)
                         passed &= passed - np.uint64(1)
-                    first += LANES
 
     return loop
 
@@ -140,6 +144,8 @@ def best_diagonals(
     best, origins = np.zeros((2, len(needed)), np.int64)
     room = BLOCK + -(-len(nodes) // LANES) * LANES
     if len(codes):
-        copy = np.empty(room, np.uint8)
-        _ssv_kernel()(nodes.byte_scores(unit), read_only(codes), bounds, runs_on, needed, enough, copy, (best, origins))
+        work = np.empty(room, np.uint8), np.empty(STEP, np.int8)
+        _ssv_kernel()(
+            nodes.byte_scores(unit), read_only(codes), bounds, runs_on, (needed, enough), work, (best, origins)
+        )
     return best, origins

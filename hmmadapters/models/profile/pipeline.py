@@ -19,10 +19,11 @@ from .hits import Hit, Thresholds
 from .model import Profile
 from .modes import check_mode
 from .scoring import score_spans
-from .targets import Targets, batches
+from .targets import BATCH, Targets, batches
 from .windows import longest_hit, pieces_of, search_piece, without_repeats
 
-_PARTS_AT_ONCE, _TASKS_AT_ONCE = 64, 4096  # a part has a million residues, and a task is one profile on one part
+_MOST_BATCHES = 4  # in a part. With many profiles, larger parts still keep every thread busy
+_PARTS_AT_ONCE, _TASKS_AT_ONCE = 32, 4096  # a task is one profile on one part
 
 
 class Compared(NamedTuple):
@@ -38,6 +39,7 @@ class _Query:
     longest: int  # for nucleotides, the length of the longest match
     mode: str
     use_filters: bool
+    lowest: float | None  # the score that a hit needs, if that is known
 
     def run(self, part: Any) -> list[Hit]:
         with located(f"profile {self.profile.name!r}"):
@@ -47,7 +49,7 @@ class _Query:
 
     def _protein_hits(self, part: Targets) -> list[Hit]:
         bounds, hits = part.bounds, []
-        chosen = survivors(self.profile, part) if self.use_filters else np.diff(bounds).nonzero()[0]
+        chosen = survivors(self.profile, part, self.lowest) if self.use_filters else np.diff(bounds).nonzero()[0]
         if not len(chosen):
             return []
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
@@ -75,7 +77,7 @@ class Pipeline:
 
         def parts() -> Iterator[Any]:
             nonlocal n_targets, n_residues, n_parts
-            for batch in batches(targets, queries[0].profile.alphabet):
+            for batch in batches(targets, queries[0].profile.alphabet, BATCH * min(len(queries), _MOST_BATCHES)):
                 n_targets, n_residues = n_targets + len(batch), n_residues + len(batch.codes)
                 for part in pieces_of(batch, longest) if longest else [batch]:
                     n_parts += 1
@@ -90,10 +92,10 @@ class Pipeline:
         return Compared(found, n_targets, n_residues)
 
     def _query(self, index: int, profile: Profile) -> _Query:
-        self.thresholds.of(profile)  # a missing cutoff should not cost a search
+        lowest = self.thresholds.of(profile)[0].score
         longest = 0 if profile.alphabet == PROTEIN else longest_hit(profile)
         profile = profile if profile.calibration else profile.calibrated()
-        return _Query(profile, index, longest, self.mode, self.use_filters)
+        return _Query(profile, index, longest, self.mode, self.use_filters, lowest if self.mode == "local" else None)
 
 
 def _results(
