@@ -5,6 +5,8 @@ theme:
 validation:
   omitted_files: warn
   anchors: warn
+extra_css: [styles/site.css]
+hooks: [scripts/docs_plugins.py]
 plugins:
   - search
   - mkdocstrings:
@@ -21,6 +23,11 @@ plugins:
             show_if_no_docstring: true
             merge_init_into_class: true
             separate_signature: true
+            show_signature_annotations: true
+            show_attribute_values: false
+            show_labels: false
+            summary: { classes: true, functions: true }
+            extensions: [scripts/docs_plugins.py:FieldComments]
 nav:
   - index.md
   - Tutorials:
@@ -63,6 +70,7 @@ nav:
       - reference/api.md
       - reference/api-models.md
       - reference/api-checking.md
+      - reference/command-line.md
       - reference/file-formats.md
       - reference/model-files.md
       - reference/conventions.md

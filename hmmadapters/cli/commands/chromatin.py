@@ -18,7 +18,7 @@ def chromatin(
     data: Annotated[
         list[str],
         typer.Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="ChromHMM's binarized files, or folders of them; with --chrom-sizes, its cell-mark-file table.",
         ),
     ],
@@ -37,7 +37,9 @@ def chromatin(
     ] = None,
     plot: Plot = None,
     bin_size: Annotated[int, typer.Option(min=1, max=10**9, help="Bases in a bin.")] = 200,
-    iterations: Annotated[int | None, typer.Option(min=0, show_default="200; 0 with --model")] = None,
+    iterations: Annotated[
+        int | None, typer.Option(min=0, show_default="200; 0 with --model", help="The most rounds of EM.")
+    ] = None,
     restarts: Annotated[int, typer.Option(min=1, help="More make a longer search for the states.")] = 10,
     seed: Seed = 0,
     threads: Threads = None,

@@ -2,9 +2,9 @@
 
 from ...formats.chromhmm.binarized import Tracks, read_binarized, write_binarized
 from .binarizing import Binarizing, binarize
-from .enrichment import Enrichment, enrichment
 from .files import load, save
 from .model import ChromatinModel
+from .overlap import Enrichment, enrichment
 from .plots import plot
 from .prediction import Segmentation, segment
 from .training import learn

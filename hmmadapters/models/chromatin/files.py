@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from ...formats.bed import field_text
 from ...formats.chromhmm.models import read_model
 from ...formats.files import FilePath
-from .enrichment import Enrichment
 from .model import ChromatinModel
+from .overlap import Enrichment
 
 
 def load(path: FilePath) -> ChromatinModel:

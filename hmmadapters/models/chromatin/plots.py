@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .enrichment import Enrichment
 from .model import ChromatinModel
+from .overlap import Enrichment
 
 
 def plot(model: ChromatinModel, enrichments: Mapping[str, Enrichment] | None = None) -> Any:

@@ -15,7 +15,7 @@ C, G = DNA.encode("CG").tolist()  # ambiguity letters count towards length, and 
 
 
 class Island(NamedTuple):
-    """Coordinates are 0-based and half-open."""
+    """A CpG island. Coordinates are 0-based and half-open."""
 
     record: str
     start: int
