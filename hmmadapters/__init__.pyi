@@ -5,6 +5,7 @@ from .adapters.pomegranate.markov_categorical import MarkovCategorical
 from .adapters.pomegranate.models import DenseHMM, SparseHMM
 from .api.conversion import accelerate, to_hmmlearn, to_pomegranate
 from .api.decoding import best_paths, most_accurate_path, sample_paths, segment_posteriors
+from .api.estimator import HMMEstimator
 from .api.filtering import Filter
 from .api.forecasting import Forecast, forecast, stationary
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
@@ -69,6 +70,7 @@ __all__ = [
     "GammaEmissions",
     "GaussianEmissions",
     "GaussianMixtureEmissions",
+    "HMMEstimator",
     "ImpossibleSequence",
     "InputError",
     "InvalidFile",

@@ -17,8 +17,7 @@ from ..emissions.symbols import as_symbols
 from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
-from ..spec.containers import _numbers as numbers_of
-from ..spec.containers import named_by
+from ..spec.containers import named_by, numbers_of
 from ..spec.groups import features_of, grouped, rows_of
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec

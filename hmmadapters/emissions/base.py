@@ -270,6 +270,10 @@ class Emissions:
         self.check_values(values)
         return values
 
+    def column_words(self, name: str) -> Sequence[str] | None:
+        """The words that the codes in a column stand for, if `encode_column` reads it."""
+        return None
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         """A table's column of text as numbers, if it holds symbols or the levels of a factor; otherwise None."""
         return None

@@ -83,6 +83,9 @@ class Composite(Emissions):
     def floors(self) -> Parameters:
         return {prefix + key: each for prefix, part in self.parts.items() for key, each in part.floors().items()}
 
+    def column_words(self, name: str) -> Sequence[str] | None:
+        return next(filter(None, (part.column_words(name) for part in self.parts.values())), None)
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         encoded = (part.encode_column(name, column) for part in self.parts.values())
         return next((each for each in encoded if each is not None), None)

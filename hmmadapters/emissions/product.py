@@ -82,6 +82,10 @@ class ProductEmissions(Composite):
         for part, own in self._with_values(values):
             part.check_values(own)
 
+    def column_words(self, name: str) -> Sequence[str] | None:
+        part = self.parts.get(f"{name}.")
+        return super().column_words(name) if part is None or part.alphabet is None else part.alphabet.symbols
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         part = self.parts.get(f"{name}.")
         if part is None or part.alphabet is None:

@@ -97,6 +97,9 @@ class RegressionEmissions(Composite):
         """With the parameters that hold where every term is 0."""
         return self.parts[""]
 
+    def column_words(self, name: str) -> Sequence[str] | None:
+        return self._words.get(name)
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         if name not in self._words:
             return None

@@ -1,105 +1,144 @@
 """The data of `decode` and `train`: named sequences from FASTA or from a table."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
-from operator import itemgetter
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.alphabets import Alphabet
-from ..core.errors import InputError, InvalidFile, InvalidSequence, located
+from ..core.errors import InvalidFile, InvalidSequence
+from ..core.frames import frame_of_columns
 from ..display.text import counted
 from ..emissions.base import Emissions
-from ..spec.sequences import Batch, encode
-from .bed import field_text
+from ..spec.groups import Groups
+from ..spec.results import feature_headings
 from .data_table import Table
-from .fasta import Record, parse_fasta
-from .files import FilePath, display_name, reading
-from .table_layout import MISSING
+from .fasta import parse_fasta
+from .files import FilePath, reading
 
 
 @dataclass
 class DataFile:
-    """A file of sequences, for some emissions to read. Errors name the file, and the record or line.
+    """A file of sequences, for some emissions to read. Errors name the file, and the line.
 
     Args:
         emissions: with None, FASTA gives its letters as written, and a table gives floats.
         columns: a table's features, by heading or by number from 1.
         by: the column that names its sequences.
+        given: the headings of other columns that are needed, such as times and covariates.
+        as_frame: whether to give a data frame, whose columns may hold words, even if no column is `given`.
     """
 
     path: FilePath
     emissions: Emissions | None = None
     columns: Sequence[str] | None = None
     by: str | None = None
+    given: Sequence[str] = ()
+    as_frame: bool = False
     # These are known once it has been read.
     feature_names: tuple[str, ...] | None = field(default=None, init=False)
     summary: str = field(default="", init=False)
 
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
-        """Each name and sequence, but for empty records. Of FASTA, only one record is held at a time."""
+    def read(self) -> Groups:
+        """All the sequences, but for empty records."""
+        [whole] = self.parts(math.inf)
+        return whole
+
+    def parts(self, most_letters: float) -> Iterator[Groups]:
+        """A table whole, or FASTA a few records at a time. A long record is alone, and is not held once yielded."""
         with reading(self.path) as text:
             head = [text.readline()]
             while head[-1].isspace():
                 head.append(text.readline())
-            is_fasta = head[-1].lstrip().startswith(">")
-            yield from self._records(text, head[-1]) if is_fasta else self._rows(chain(head, text))
+            if head[-1].lstrip().startswith(">"):
+                yield from self._records(text, head[-1], most_letters)
+            else:
+                yield self._rows(chain(head, text))
 
-    def encoded(self) -> Iterator[tuple[str, Batch]]:
-        for name, sequence in self:
-            try:
-                batch = encode(sequence, self.emissions)  # type: ignore[arg-type]
-            except InputError:  # naming each record beforehand would take longer than encoding a short one
-                with located(f"{display_name(self.path)}: record {name!r}"):
-                    raise
-            del sequence
-            yield name, batch
-            del batch
-
-    def _records(self, text: TextIO, first: str) -> Iterator[tuple[str, bytes]]:
-        alphabet = self.emissions and self.emissions.alphabet
-        if self.columns or self.by or (self.emissions and not alphabet):
-            cause = "only a table has columns" if self.columns or self.by else "this model reads a table of numbers"
+    def _records(self, text: TextIO, first: str, most_letters: float) -> Iterator[Groups]:
+        alphabet = self.emissions.alphabet if self.emissions else None
+        if self.columns or self.by or self.given or (self.emissions and not alphabet):
+            cause = "only a table has columns" if self.columns or self.by else "this model reads a table"
             raise InvalidSequence(f"this is FASTA, but {cause}")
-        count, empty = 0, []
-
-        def has_letters(record: Record) -> bool:
-            nonlocal count
-            count += bool(record.letters)
-            empty.extend([] if record.letters else [record.name])
-            return bool(record.letters)
-
-        records = parse_fasta(text, first, keep_spaces=bool(alphabet and alphabet.has_words))
-        yield from map(itemgetter(0, 1), filter(has_letters, records))  # a loop here would hold each chromosome
+        held: dict[str, bytes] = {}
+        size, count, empty = 0, 0, []
+        for name, letters, *_ in parse_fasta(text, first, keep_spaces=bool(alphabet and alphabet.has_words)):
+            if held and size + len(letters) > most_letters:
+                yield _drained(held)
+                size = 0
+            if letters:
+                held[name], size, count = letters, size + len(letters), count + 1
+            else:
+                empty.append(name)
+            del letters
+            if size >= most_letters:
+                yield _drained(held)
+                size = 0
         self.summary = f"Read {counted(count, 'sequence')}"
         if empty:
             self.summary += f"; left out {counted(len(empty), 'empty record')}: {', '.join(map(repr, empty[:5]))}"
+        if held:
+            yield _drained(held)
 
-    def _rows(self, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
+    def _rows(self, lines: Iterator[str]) -> Groups:
         emissions, wanted = self.emissions, list(self.columns or ())
-        names, n_features = (emissions.feature_names or (), emissions.n_features) if emissions else ((), None)
+        names, n_features = (emissions.response_names or (), emissions.n_responses) if emissions else ((), None)
+        given = list(dict.fromkeys([*(emissions.covariates if emissions else ()), *self.given]))
         symbols = _Symbols(emissions.alphabet) if emissions and emissions.alphabet else None
-        table = Table(lines, symbols.has if symbols else None, n_features, wanted or names, self.by)
-        if names and table.headings and (not wanted or set(wanted) == set(names)):
+        is_renamed = bool(wanted) and set(wanted) != set(names)
+        headings = dict(zip(names, wanted if is_renamed else names, strict=False)) | {name: name for name in given}
+        words = [heading for name, heading in headings.items() if emissions and emissions.column_words(name)]
+        known = [*(wanted or names), *given]
+        table = Table(lines, symbols.has if symbols else None, None if given else n_features, known, self.by, words)
+        others = list(map(table.find, given))
+        if names and table.headings and not is_renamed:
             try:
                 features = list(map(table.find, names))
             except InvalidFile as error:
                 raise InvalidFile(f"{error}; --column can name others for the model's {list(names)}") from None
         else:
-            features = list(map(table.find, wanted)) or table.only_features(n_features)
+            features = list(map(table.find, wanted)) or table.only_features(n_features, others)
         if n_features and n_features != len(features):
             raise InvalidFile(f"the model reads {counted(n_features, 'value')} a position, not {len(features)}")
-        values = np.stack(list(map(table.cells, features)), 1)
-        table.check_unread(features)
-        headings = [table.headings[each] for each in features] if table.headings else [""]
-        self.feature_names = tuple(headings) if all(headings) and len(set(headings)) == len(headings) else None
-        self.summary = _summary(table, features)
-        for name, rows in table.sequences(symbols.codes(values[:, 0]) if symbols else _masked(values)):
-            yield name, rows.tobytes() if rows.dtype.kind == "S" else rows
+        text_columns = list(map(table.find, words))
+        values = [
+            table.numbers_or_words(each, each in text_columns)
+            if self.as_frame or each in text_columns
+            else table.cells(each)
+            for each in features
+        ]
+        table.check_unread(features + others)
+        found = [table.headings[each] for each in features] if table.headings else [""]
+        self.feature_names = tuple(found) if all(found) and len(set(found)) == len(found) else None
+        self.summary = _summary(table, features + [each for each in others if each not in features])
+        if not (given or words or self.as_frame):
+            rows = symbols.encoded(values[0]) if symbols else _masked(np.stack(values, 1))
+            return Groups(rows, table.bounds, table.names)
+        values = [symbols.words(values[0])] if symbols else values
+        columns = {name: table.numbers_or_words(at, at in text_columns) for name, at in zip(given, others, strict=True)}
+        columns = dict(zip(names or self.feature_names or feature_headings(len(values)), values, strict=True)) | columns
+        return Groups(frame_of_columns(columns), table.bounds, table.names)
+
+
+def read_covariates(path: FilePath, names: Sequence[str], by: str | None) -> tuple[Groups, str]:
+    """Some columns of a table as a frame, and what was read."""
+    with reading(path) as text:
+        table = Table(text, None, None, names, by)
+        columns = list(map(table.find, names))
+        frame = frame_of_columns(dict(zip(names, map(table.numbers_or_words, columns), strict=True)))
+        table.check_unread(columns)
+    return Groups(frame, table.bounds, table.names), _summary(table, columns)
+
+
+def _drained(records: dict[str, bytes]) -> Groups:
+    groups = Groups(list(records.values()), None, list(records))
+    records.clear()
+    return groups
 
 
 def _masked(values: NDArray[Any]) -> NDArray[Any]:
@@ -116,25 +155,27 @@ def _summary(table: Table, features: list[int]) -> str:
 
 
 class _Symbols:
-    """The cells that an alphabet reads: its symbols, also as we escape them, its lower case and ambiguity letters."""
+    """The cells that an alphabet reads: its symbols, its lower case and ambiguity letters."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self.alphabet = alphabet
-        self.unescaped = {field_text(symbol): symbol for symbol in alphabet.symbols}
         self.has = lru_cache(None)(self._has)
 
     def _has(self, cell: str) -> bool:
         try:
-            self.alphabet.encode([self.unescaped.get(cell, cell)])
+            self.alphabet.encode([cell])
         except InvalidSequence:
             return False
         return True
 
-    def codes(self, cells: NDArray[Any]) -> NDArray[Any]:
+    def words(self, cells: NDArray[Any]) -> list[str | None]:
+        """With None for what is missing."""
+        return [cell if self.has(cell) else None for cell in cells]
+
+    def encoded(self, cells: NDArray[Any]) -> str | NDArray[Any]:
         """Letters for a built-in alphabet, which has one for what is missing. The others need codes and a mask."""
-        missing = {cell for cell in MISSING if not self.has(cell)}
-        stand_in = "X" if self.alphabet.name else self.alphabet.symbols[0]
-        known = [stand_in if cell in missing else self.unescaped.get(cell) or cell for cell in cells]
+        words = self.words(cells)
+        known = [word or ("X" if self.alphabet.name else self.alphabet.symbols[0]) for word in words]
         if self.alphabet.name:
-            return np.array(known, "S1")
-        return np.ma.masked_array(self.alphabet.encode(known), [cell in missing for cell in cells])
+            return "".join(known)
+        return np.ma.masked_array(self.alphabet.encode(known), [word is None for word in words])

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, run_bounds
 from ..core.errors import InvalidFile
-from .bed import field_text
 from .table_columns import as_floats, read_columns
 from .table_layout import MISSING, layout_of
+from .tables import NUMBER
 
 ONLY_NAME = "sequence"  # of the sequence of a table that names none
 NO_COLUMN = "none"  # as in `--by none`
@@ -35,6 +35,7 @@ class Table:
         is_symbol: tells the model's symbols, if it reads text.
         known: the headings that the model or the user has named.
         by: the column that names the sequences.
+        words: the headings of columns that hold text, even if it looks like numbers.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Table:
         n_features: int | None,
         known: Sequence[str],
         by: str | None,
+        words: Sequence[str] = (),
     ) -> None:
         head = list(islice(lines, _HEAD_LINES))
         try:
@@ -52,7 +54,7 @@ class Table:
             raise InvalidFile(f"this is neither FASTA nor a table: {error}") from None
         self.is_symbol, self.by, self.headings, self.width = is_symbol, by, layout.headings, layout.width
         naming = self._headed(_NAME_HEADINGS + _ID_HEADINGS, known) if by in (None, NO_COLUMN) else [self.find(by)]
-        as_text = range(self.width) if is_symbol else naming
+        as_text = range(self.width) if is_symbol else [*naming, *map(self.find, words)]
         rest = chain(head[layout.first_row :], lines)
         self.columns, self.lines, gaps = read_columns(rest, layout, as_text, is_by_hash=0 in naming)
         self.naming, self.names, self.bounds = None, [ONLY_NAME], np.array([0, len(self.lines)])
@@ -70,22 +72,22 @@ class Table:
 
     def find(self, column: str) -> int:
         """A column by its heading, or by its number from 1."""
-        for heading in (column, field_text(column)):
-            if self.headings and self.headings.count(heading) == 1:
-                return self.headings.index(heading)
+        if self.headings and self.headings.count(column) == 1:
+            return self.headings.index(column)
         if column in map(str, range(1, self.width + 1)):
             return int(column) - 1
         raise InvalidFile(f"there is no one column {column!r}; the table has {self.describe(range(self.width))}")
 
-    def only_features(self, n_features: int | None) -> list[int]:
-        """The columns of values, if there is no other reading."""
-        found = [each for each in self.values if self.width == 1 or not self._is_time(each)]
+    def only_features(self, n_features: int | None, taken: Sequence[int] = ()) -> list[int]:
+        """The columns of values, beside those that are `taken`, if there is no other reading."""
+        others = [each for each in self.others if each not in taken and (self.width == 1 or not self._is_time(each))]
+        found = [each for each in others if each in self.values]
         if not found:
-            found = [each for each in self.others if not self._is_time(each)][-1:]
+            found = others[-1:]
             for column in found:
                 self.cells(column)  # which names the first cell that is no value
         # If the last column is text, the numbers before it may be only its times.
-        has_text = self.others[-1:] != self.values[-1:] and not _NOTE_HEADING.fullmatch(self._heading(self.others[-1]))
+        has_text = others[-1:] != found[-1:] and not _NOTE_HEADING.fullmatch(self._heading(others[-1]))
         if n_features is not None and len(found) != n_features:
             doubt = f"the model reads {n_features} value{'s' * (n_features != 1)} a position"
         elif not found:
@@ -99,16 +101,30 @@ class Table:
         raise InvalidFile(f"{doubt}, and the table has {self.describe(range(self.width))}; choose with --column")
 
     def cells(self, column: int) -> NDArray[Any]:
-        """A column's numbers, or its symbols."""
-        cells = self.columns[column]
-        if cells.dtype != object:
+        """A feature's symbols, or else its numbers."""
+        if self.is_symbol is None:
+            return self.numbers(column)
+        self._require(column, self.is_symbol, "one of the model's symbols")
+        return self.columns[column]
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        if (cells := self.columns[column]).dtype != object:
             return cells
-        accepts = self.is_symbol or (lambda cell: as_floats([cell]) is not None)
-        for cell in dict.fromkeys(cells):
+        self._require(column, lambda cell: as_floats([cell]) is not None, "a number")
+        return np.array(as_floats(list(map(str, cells))))
+
+    def numbers_or_words(self, column: int, is_words: bool = False) -> NDArray[Any]:
+        """Words, with None for what is missing, if no cell is a number."""
+        cells = self.columns[column]
+        distinct = [] if is_words or cells.dtype != object else set(cells) - MISSING
+        if is_words or (distinct and all(isinstance(cell, str) and not NUMBER.fullmatch(cell) for cell in distinct)):
+            return np.array([None if cell in MISSING else cell for cell in cells], object)
+        return self.numbers(column)
+
+    def _require(self, column: int, accepts: Callable[[str], bool], kind: str) -> None:
+        for cell in dict.fromkeys(cells := self.columns[column]):
             if isinstance(cell, str) and cell not in MISSING and not accepts(cell):
-                kind = "one of the model's symbols" if self.is_symbol else "a number"
                 raise self._fault(column, cells == cell, f"which is not {kind}; write NA for a missing value")
-        return cells if self.is_symbol else np.array(as_floats(list(map(str, cells))))
 
     def check_unread(self, read: Sequence[int]) -> None:
         """Refuse what the other columns give away: a row that sums up, or sequences that would be run together."""
@@ -138,10 +154,6 @@ class Table:
                     self.naming, self.names = column, [cells[0]]
                 elif 1 < n_names < len(cells) and (column < min(read) or len(run_bounds(cells)) == n_names + 1):
                     raise self._unsplit(column, "could name several sequences")
-
-    def sequences(self, values: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-        for name, (start, end) in zip(self.names, pairwise(self.bounds.tolist()), strict=True):
-            yield name, values[start:end]
 
     def _split(self, naming: list[int]) -> None:
         if self.by is None:  # ids that mostly differ label rows, and not sequences

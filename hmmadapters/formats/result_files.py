@@ -63,11 +63,26 @@ class PosteriorWriter:
             self.file.write("".join([f"{records[owner]}\t{at}{text}\n" for owner, at, text in rows]))
 
 
-def write_values(file: TextIO, record: str, values: NDArray[Any]) -> None:
-    """Rows of a table of data, with every digit."""
-    values = values.reshape(len(values), -1)
-    for block in _blocks(*values.shape):
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerows(zip(repeat(record), *values[block].T.tolist()))
+def write_columns(file: TextIO, record: str | None, columns: Sequence[Any]) -> None:
+    """Rows of a table, with every digit, after the name of any record. What is missing is NA."""
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    for block in _blocks(len(columns[0]), len(columns)):
+        cells = [_cells(np.asarray(each[block])) for each in columns]
+        writer.writerows(zip(*([] if record is None else [repeat(field_text(record))]), *cells, strict=False))
+
+
+def write_frame(file: TextIO, frame: Any) -> None:
+    write_header(file, [frame.index.name or "", *frame.columns])
+    write_columns(file, None, [frame.index, *(frame[name].to_numpy() for name in frame.columns)])
+
+
+def _cells(values: NDArray[Any]) -> list[Any]:
+    if values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.isnan(values).any()):
+        return values.tolist()
+    return [
+        field_text(each) if isinstance(each, str) else "NA" if each is None or each != each else each
+        for each in values.tolist()
+    ]
 
 
 def _blocks(length: int, width: int) -> Iterator[slice]:

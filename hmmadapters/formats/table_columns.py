@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers
 from ..core.errors import InvalidFile
-from .table_layout import MISSING, Layout, is_blank, is_comment, split_rows
+from .table_layout import MISSING, Layout, is_blank, is_comment, split_rows, tidied
 from .tables import SPREADSHEET_ERROR, THOUSANDS, ambiguous_comma
 
 _BLOCK_LINES = 512  # few enough for the rows to be freed before the garbage collector walks them
@@ -33,8 +33,8 @@ def read_columns(
         for index, (cells, part) in enumerate(zip(columns, parts, strict=True)):
             is_text = index in as_text or (part and part[-1].dtype == object)
             if is_text or (values := numbers.parse(cells)) is None:
-                cells = [cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in cells]
-                values = np.array(list(map(words.setdefault, cells, cells)), object)
+                texts = {cell: words.setdefault(text := tidied(cell), text) for cell in set(cells)}
+                values = np.array(list(map(texts.__getitem__, cells)), object)
             part.append(values)
     if not line_numbers:
         raise InvalidFile("this is neither FASTA, which starts with a '>' header, nor a table with rows of data")

@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from ..core.errors import InvalidFile
+from .bed import field_text
 from .tables import BLANK, NUMBER, SPREADSHEET_ERROR, separator_of
 
 MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "NAN", "nan", "NULL", "null", "None", ".", "?"})
@@ -24,6 +26,12 @@ class Layout(NamedTuple):
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     lines = map(str.strip, lines) if separator == " " else lines
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def tidied(cell: str) -> str:
+    """A cell of text, without the escapes that we write to keep it text."""
+    cell = cell.replace("\N{NO-BREAK SPACE}", " ").strip()
+    return plain if "%" in cell and field_text(plain := unquote(cell)) == cell else cell
 
 
 def is_blank(line: str) -> bool:
@@ -49,13 +57,13 @@ def layout_of(
         raise InvalidFile("the file is empty")
     if any("\0" in line for line in body):
         raise InvalidFile("this is not plain text; save it as CSV in UTF-8")
-    separator = _ONE_COLUMN if is_symbol(body[-1].strip(' "')) else _separator(body, n_features)
-    lower = [list(map(str.strip, row)) for row in split_rows(body[len(body) // 2 :], separator)]
+    separator = _ONE_COLUMN if is_symbol(tidied(body[-1].strip(' "'))) else _separator(body, n_features)
+    lower = [list(map(tidied, row)) for row in split_rows(body[len(body) // 2 :], separator)]
     width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
     columns = list(zip(*(row for row in lower if len(row) == width), strict=True))
     first = min(at for at, line in lines.items() if not line.startswith("# "))
     rows = {
-        at: [cell.strip() for cell in next(split_rows([line], separator))]
+        at: list(map(tidied, next(split_rows([line], separator))))
         for at, line in lines.items()
         if at >= first and not is_comment(line, separator, width)
     }

@@ -1,6 +1,8 @@
 """Everything that is asked about a stream of named sequences, worked out in groups, here or on workers."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -19,7 +21,8 @@ from . import decoding, inference
 from .choosing import backend_for
 from .cluster.workers import Parcel, Workers
 
-_GROUP_CELLS = 1 << 20  # positions x what is kept for each. Short records share one call of the engine.
+_SEQUENCE = re.compile(r"""\b(?:the labels of )?sequence (?:(\d+)|('.*?'|".*?")(?=:))( is)?""")
+GROUP_CELLS = 1 << 20  # positions x what is kept for each. Short records share one call of the engine.
 
 
 class Request(NamedTuple):
@@ -55,59 +58,59 @@ class Decoded(NamedTuple):
 
 class _Group(NamedTuple):
     place: int  # of its first record in the stream
-    names: list[str]
-    batches: list[Batch]
+    batch: Batch
 
 
 def decode_records(
-    spec: ModelSpec, records: Iterable[tuple[str, Batch]], request: Request, file_name: str, executor: Any
+    spec: ModelSpec, batches: Iterable[Batch], request: Request, file_name: str, executor: Any
 ) -> Iterator[Decoded]:
     """In the records' order. The groups, and so the samples of a seed, do not depend on who decodes them."""
     labelling = Labelling(spec)
     width = request.n_paths + (len(labelling.names) // 4 if request.certain else 0)
-    groups = _grouped(records, _GROUP_CELLS // width, request.with_bins)
+    groups = _grouped(batches, GROUP_CELLS // width, request.with_bins)
     if executor is None:
         return map(partial(_decode_naming_faults, spec, labelling, file_name, request), groups)
     work = partial(_decode_naming_faults, spec, labelling, file_name, request._replace(threads=request.threads or 1))
     return Workers(executor).map(work, map(Parcel, groups))
 
 
-def _grouped(records: Iterable[tuple[str, Batch]], most_positions: int, is_first_alone: bool) -> Iterator[_Group]:
-    """A long record is alone, so that it is neither copied nor held while the next is read."""
-    group, size = _Group(0, [], []), 0
-    for name, batch in records:
-        if group.names and size + len(batch.values) > most_positions:
-            yield group
-            group, size = _Group(group.place + len(group.names), [], []), 0
-        group.names.append(name)
-        group.batches.append(batch)
-        size += len(batch.values)
-        del batch
-        if size >= most_positions or (is_first_alone and not group.place):
-            yield group
-            group, size = _Group(group.place + len(group.names), [], []), 0
-    if group.names:
-        yield group
+@contextmanager
+def naming_records(names: Sequence[str], place: str) -> Iterator[None]:
+    """Make errors name the file, and a record by its name where they would give a sequence's number."""
+
+    def record(match: re.Match[str]) -> str:
+        name = match[2] or repr(names[int(match[1])])
+        return f"record {name}" + (": the sequence is" if match[3] else "")
+
+    with located(place):
+        try:
+            yield
+        except InputError as error:
+            error.args = (_SEQUENCE.sub(record, str(error), count=1),)
+            raise
+
+
+def _grouped(batches: Iterable[Batch], most_positions: int, is_first_alone: bool) -> Iterator[_Group]:
+    place = 0
+    for batch in batches:
+        first = 0
+        while first < len(batch):
+            stop = int(batch.bounds.searchsorted(batch.bounds[first] + most_positions, "right")) - 1
+            stop = first + 1 if is_first_alone and not place else max(stop, first + 1)
+            yield _Group(place, batch.taken(range(first, stop)))
+            place, first = place + stop - first, stop
+        del batch  # before the next chromosome is read
 
 
 def _decode_naming_faults(
     spec: ModelSpec, labelling: Labelling, file_name: str, request: Request, group: _Group
 ) -> Decoded:
-    decode = partial(_decode, spec, labelling, request)
-    if len(group.names) == 1:
-        with located(f"{file_name}: record {group.names[0]!r}"):
-            return decode(group)
-    try:
-        return decode(group)
-    except InputError:  # the first half that fails holds the first record at fault
-        for half in (slice(len(group.names) // 2), slice(len(group.names) // 2, None)):
-            part = _Group(group.place, group.names[half], group.batches[half])
-            _decode_naming_faults(spec, labelling, file_name, request, part)
-        raise
+    with naming_records(group.batch.names or (), file_name):
+        return _decode(spec, labelling, request, group)
 
 
 def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Group) -> Decoded:
-    batch = Batch.joined(group.batches)
+    batch = group.batch
     paths = _paths(spec, batch, request, group.place)
     paths = paths._replace(labels=labelling.of_drawn[paths.labels])
     confidences = _confidences(spec, labelling, batch, paths, request.threads) if request.with_confidence else None
@@ -123,11 +126,11 @@ def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Gro
 
     if request.certain or bins:
         inference.visit_posteriors(spec, batch, visit, threads=request.threads)
-    return Decoded(group.names, batch.bounds, paths, confidences, levels, (bins, batch) if bins else None)
+    return Decoded(batch.names or [], batch.bounds, paths, confidences, levels, (bins, batch) if bins else None)
 
 
 def _paths(spec: ModelSpec, batch: Batch, request: Request, place: int) -> Paths:
-    """In drawn states."""
+    """In the states as the user named them."""
     threads, n_paths, backend = request.threads, request.n_paths, backend_for(request.threads, request.device)
     match request.method:
         case "best":

@@ -84,7 +84,7 @@ def without_model(given: Any, alphabet: Any, is_symbols: bool) -> tuple[Any, Seq
         items = [_selected(frame, names) for frame in items]
         if len(items[0].columns) == 1 and _is_text(column := items[0][items[0].columns[0]]):
             return items, names, alphabet or sorted({word for frame in items for word in _words(frame[column.name])})
-        return list(map(_numbers, items)), names, alphabet
+        return list(map(numbers_of, items)), names, alphabet
     if items[0] is given:  # a series
         if _is_text(given) and (str(given.dtype) == "category" or given.isna().any()):
             return [given.to_frame()], None, alphabet or sorted(set(_words(given)))
@@ -136,7 +136,7 @@ def _from_frame(frame: Any, emissions: Emissions) -> NDArray[Any]:
     frame = _selected(frame, emissions.feature_names)
     if emissions.emits_symbols and len(frame.columns) == 1:
         return _masked_column(frame[frame.columns[0]], str(frame.columns[0]), emissions)
-    return _numbers(frame, emissions)
+    return numbers_of(frame, emissions)
 
 
 def _selected(frame: Any, names: Sequence[str] | None) -> Any:
@@ -147,7 +147,7 @@ def _selected(frame: Any, names: Sequence[str] | None) -> Any:
     return frame[[frame.columns[labels.index(name)] for name in names]]
 
 
-def _numbers(frame: Any, emissions: Emissions | None = None) -> NDArray[Any]:
+def numbers_of(frame: Any, emissions: Emissions | None = None) -> NDArray[Any]:
     if (values := frame.to_numpy()).dtype.kind in "biuf":
         return plain(values)
     return np.column_stack([_column(frame[name], str(name), emissions) for name in frame.columns])

@@ -132,13 +132,19 @@ class Sample(StatePath):
 
     sequence: Any  # text if the model has an alphabet, otherwise an array
 
-    def _columns(self) -> list[tuple[str, Any]]:
+    def features(self) -> list[tuple[str, Any]]:
+        """Each feature's name and values, with symbols as words."""
         emissions = self.spec.emissions
         values = [list(self.sequence)] if emissions.alphabet else np.reshape(self.sequence, (len(self.path), -1)).T
+        names = emissions.feature_names or feature_headings(len(values))
+        words = [emissions.column_words(name) for name in names]
         return [
-            *zip(emissions.feature_names or feature_headings(len(values)), values, strict=True),
-            *super()._columns(),
+            (name, each if levels is None else np.array(levels, object)[each.astype(int)])
+            for name, each, levels in zip(names, values, words, strict=True)
         ]
+
+    def _columns(self) -> list[tuple[str, Any]]:
+        return [*self.features(), *super()._columns()]
 
     def _facts(self) -> list[str]:
         return [self.sequence[:60] + "…" * (len(self.path) > 60)] if isinstance(self.sequence, str) else []

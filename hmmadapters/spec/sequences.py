@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers, bounds_of, index_type
+from ..core.arrays import Integers, bounds_of
 from ..core.errors import InvalidSequence, located
 from ..emissions.base import Emissions
 from .containers import unpacked
@@ -41,22 +41,6 @@ class Batch:
     def of_one(values: NDArray[Any]) -> "Batch":
         return Batch(values, np.array([0, len(values)]), is_single=True)
 
-    @staticmethod
-    def joined(singles: "list[Batch]") -> "Batch":
-        """Batches of one sequence each, with any labels, as one."""
-        if len(singles) == 1:
-            return singles[0]
-        batch = _laid_end_to_end([each.values for each in singles])
-        if not (labelled := [each.allowed for each in singles if each.allowed]):
-            return batch
-        sets, numbers = {labelled[0].members[0].tobytes(): 0}, np.zeros(len(batch.values), np.int32)
-        for single, own in zip(singles, batch.split(numbers), strict=True):
-            if single.allowed:
-                renumbered = [sets.setdefault(row.tobytes(), len(sets)) for row in single.allowed.members]
-                own[:] = np.take(renumbered, single.allowed.numbers)
-        members = np.array([np.frombuffer(row, bool) for row in sets])
-        return replace(batch, allowed=Allowed(members, numbers.astype(index_type(len(sets)))))
-
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
@@ -66,15 +50,17 @@ class Batch:
 
     def taken(self, sequences: "Integers | range") -> "Batch":
         """Some of the sequences, in ascending order, with their labels and covariates. A range is not copied."""
-        lengths, covariates = np.diff(self.bounds), self.covariates
+        covariates, names = self.covariates, self.names and [self.names[at] for at in sequences]
         if isinstance(sequences, range):
+            lengths = np.diff(self.bounds[sequences.start : sequences.stop + 1])
             positions: Any = slice(self.bounds[sequences.start], self.bounds[sequences.stop])
         else:
-            positions = np.repeat(np.isin(np.arange(len(self)), sequences), lengths)
+            lengths = np.diff(self.bounds)[sequences]
+            positions = np.repeat(np.isin(np.arange(len(self)), sequences), np.diff(self.bounds))
         if covariates is not None:
             covariates = [covariates[at] for at in sequences] if isinstance(covariates, list) else covariates[positions]
         allowed = self.allowed and self.allowed._replace(numbers=self.allowed.numbers[positions])
-        return Batch(self.values[positions], bounds_of(lengths[sequences]), self.is_single, allowed, covariates)
+        return Batch(self.values[positions], bounds_of(lengths), self.is_single, allowed, covariates, names)
 
     def for_each(self, given: Any, what: str) -> list[Any]:
         """An argument that goes with the sequences, as a list with an item for each."""

@@ -51,7 +51,7 @@ def test_commands_agree_with_the_verbs(spec):
     run("sample model.json --length 150 -n 2 --seed 4 -o data --segments true.bed")
     run("decode model.json data -o found.bed --posteriors table.tsv")
     rng, table = np.random.default_rng(4), np.loadtxt("table.tsv", skiprows=1, usecols=(1, 2, 3)).reshape(2, 150, 3)
-    for (name, _), rows in zip(DataFile("data", spec.emissions), table, strict=True):
+    for name, rows in zip(DataFile("data", spec.emissions).read().names, table, strict=True):
         drawn = ha.sample(spec, 150, seed=rng)
         assert segments_of(Path("true.bed").read_text().splitlines(), name) == drawn.segments
         assert (

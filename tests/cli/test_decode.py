@@ -80,7 +80,7 @@ def test_results_do_not_depend_on_how_records_are_grouped(monkeypatch, options):
     Path("known.bed").write_text("r1\t0\t2\tvery high\nr4\t1\t2\tlow\nr4\t2\t3\tvery high\nr6\t3\t9\tb\n")
     found = []
     for cells in (1, 12, 1000):
-        monkeypatch.setattr(records, "_GROUP_CELLS", cells)
+        monkeypatch.setattr(records, "GROUP_CELLS", cells)
         rows = lines(f"{options} --labels known.bed")
         found.append(sorted(rows))
     assert found[0] == found[1] == found[2]

@@ -87,8 +87,8 @@ READERS = {
     "path.tsv": (judged("path"), "position\tstate\n0\ta\n1\ta\n2\tb\n"),
     "path.bed": (judged("path"), "s\t0\t2\ta\ns\t2\t3\tb\n"),
     "score.txt": (judged("log_likelihood"), "score,value\nlog,-2.25\n"),
-    "numbers.csv": (lambda path: repr(list(DataFile(path))), "id,time,x\na,0,1.5\na,1,NA\nb,0,2\nb,1,-3e1\n"),
-    "symbols.tsv": (lambda path: repr(list(DataFile(path, COIN.emissions))), "name\tcoin\na\tH\na\tT\nb\tNA\nb\tH\n"),
+    "numbers.csv": (lambda path: repr(DataFile(path).read()), "id,time,x\na,0,1.5\na,1,NA\nb,0,2\nb,1,-3e1\n"),
+    "symbols.tsv": (lambda path: repr(DataFile(path, COIN.emissions).read()), "name\tcoin\na\tH\na\tT\nb\tNA\nb\tH\n"),
 }
 TOKENS = [
     *"\n\t ,;\"'>#[]{}:=-./0\0²٣é\x1c\u2028",

@@ -1,8 +1,12 @@
+from operator import attrgetter
+
 import numpy as np
 import pytest
 
 import hmmadapters as ha
 from hmmadapters.formats.data_file import DataFile
+from hmmadapters.inference.records import naming_records
+from hmmadapters.spec.sequences import encode
 
 NAN = np.nan
 
@@ -20,9 +24,13 @@ def read(tmp_path):
     def read(text, spec=None, columns=None, by=None):
         (tmp_path / "data").write_bytes(text if isinstance(text, bytes) else text.encode())
         source = DataFile(tmp_path / "data", spec and spec.emissions, columns, by)
-        found = {name: batch.values for name, batch in source.encoded()} if spec else dict(source)
+        data = source.read()
         read.summary = source.summary
-        return {name: np.asarray(values) for name, values in found.items()}
+        with naming_records(data.names, "data"):
+            values, bounds = (
+                attrgetter("values", "bounds")(encode(data, spec.emissions)) if spec else (data.rows, data.bounds)
+            )
+        return dict(zip(data.names, np.split(np.asarray(values), bounds[1:-1]), strict=True))
 
     return read
 
@@ -183,5 +191,5 @@ def test_faults_are_named(read, text, spec, message):
 )
 def test_symbols(tmp_path, text, spec, codes):
     (tmp_path / "data").write_text(text, encoding="utf-8")
-    [(_, batch)] = DataFile(tmp_path / "data", spec.emissions).encoded()
+    batch = encode(DataFile(tmp_path / "data", spec.emissions).read(), spec.emissions)
     assert batch.values.tolist() == codes

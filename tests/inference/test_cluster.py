@@ -180,7 +180,7 @@ def test_the_decode_command(client, files, monkeypatch, options):
         assert result.exit_code == 0
         return result.stdout, Path("table.tsv").read_text()
 
-    monkeypatch.setattr(records, "_GROUP_CELLS", 1000)
+    monkeypatch.setattr(records, "GROUP_CELLS", 1000)
     assert outputs("--scheduler", client.scheduler.address) == outputs()
 
 

@@ -204,6 +204,9 @@ class NumericDistributions(EvaluatedDistributions):
     def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats:
         return self._family.log_probabilities(values, bounds) if self._is_ours else super().log_probabilities(values)
 
+    def column_words(self, name: str) -> Sequence[str] | None:
+        return self._family.column_words(name)
+
     def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
         return self._family.encode_column(name, column)
 

@@ -1,9 +1,10 @@
 """`hmmadapters decode`: the segments of some data under a saved model, as BED."""
 
+import math
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,7 @@ import typer
 from ..options import By, Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
+    from ...spec.groups import Groups
     from ...spec.model import ModelSpec
     from ...spec.sequences import Batch
 
@@ -64,7 +66,7 @@ def decode(
     from ...formats.model_file import read_model
     from ...formats.result_files import CERTAIN, PosteriorWriter, SegmentWriter
     from ...inference.cluster.workers import connected
-    from ...inference.records import Request, decode_records
+    from ...inference.records import GROUP_CELLS, Request, decode_records
     from ...plots.saving import check_plot_path, save
     from ...spec.labelling import Labelling
     from ..messages import showing_progress
@@ -77,12 +79,10 @@ def decode(
     check_plot_path(plot)
     check_distinct(inputs=[model, data, labels], outputs=[output, posteriors, plot])
     spec = read_model(model)
-    source = DataFile(data, spec.emissions, column, by)
-    records: Iterable[tuple[str, Batch]] = source.encoded()
-    if labels is not None:
-        records = _labelled(dict(records), spec, labels)
-    if record is not None:
-        records = filter(lambda each: each[0] == record, records)
+    source = DataFile(data, spec.emissions, column, by, spec.chain_columns)
+    # With labels, all is read first, so that a label for a sequence that is not there is refused at once.
+    parts = source.parts(GROUP_CELLS if labels is None else math.inf)
+    batches = filter(None, map(partial(_batch_of, spec, data, labels, record), parts))
     request = Request(
         "best" if best else "samples" if samples else str(method or Method.VITERBI),
         n_paths=best or samples or 1,
@@ -99,7 +99,7 @@ def decode(
         bed = SegmentWriter(stack.enter_context(writing(output)), names)
         table = None if posteriors is None else PosteriorWriter(stack.enter_context(writing(posteriors)), names)
         report = stack.enter_context(showing_progress("-" if posteriors == "-" else output))
-        for group in decode_records(spec, records, request, display_name(data), executor):
+        for group in decode_records(spec, batches, request, display_name(data), executor):
             paths, owners = group.paths, [group.names[at] for at in group.paths.records.tolist()]
             if group.confidences:
                 bed.write_scored(owners, *group.confidences, paths.columns)
@@ -122,18 +122,23 @@ def decode(
     print(source.summary, file=sys.stderr)
 
 
-def _labelled(batches: "dict[str, Batch]", spec: "ModelSpec", path: str) -> "Iterator[tuple[str, Batch]]":
-    """All the records are read first, so that a label for a sequence that is not there is refused at once."""
-    from ...core.errors import located
+def _batch_of(spec: "ModelSpec", data: str, labels: str | None, record: str | None, part: "Groups") -> "Batch | None":
+    from ...api.reading import read
     from ...formats.files import display_name
     from ...formats.label_file import read_labels
+    from ...inference.records import naming_records
     from ...spec.labels import constrain
 
-    names = list(batches)
-    for name, segments in zip(names, read_labels(path, names, spec.named.labels + spec.named.names), strict=True):
-        with located(f"{display_name(path)}: record {name!r}"):
-            batch = constrain(batches.pop(name), spec, segments)
-        yield name, batch
+    names = part.names or []
+    if record is not None and record not in names:
+        return None
+    with naming_records(names, display_name(data)):
+        batch = read(spec, part)[1]
+    if labels is not None:
+        segments = read_labels(labels, names, spec.named.labels + spec.named.names)
+        with naming_records(names, display_name(labels)):
+            batch = constrain(batch, spec, segments)
+    return batch if record is None else batch.taken(range(at := names.index(record), at + 1))
 
 
 COMMANDS = [decode]

@@ -2,8 +2,6 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,6 +9,7 @@ import typer
 from ..options import By, Columns, Device, Output, Plot, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
+    from ...formats.data_file import DataFile
     from ...spec.fit import Fit
     from ...spec.model import ModelSpec
 
@@ -44,7 +43,15 @@ def train(
         float | None, typer.Option(help="Stop at a smaller gain.", show_default="1e-4; 1e-3 with --states")
     ] = None,
     states: Annotated[int | None, _new("Learn a model of this many states, without labels.", "N")] = None,
-    family: Annotated[str | None, _new("symbols, gaussian, mixture, poisson or bernoulli.", "NAME", "guessed")] = None,
+    family: Annotated[
+        list[str] | None,
+        _new(
+            "Such as symbols, gaussian or 'poisson ~ gc'. For a family a column, repeat COLUMN=NAME.", "NAME", "guessed"
+        ),
+    ] = None,
+    transitions: Annotated[str | None, _new("Covariates of the transitions, as in '~ age + sex'.", "FORMULA")] = None,
+    time: Annotated[str | None, _new("The column of times, for a chain in continuous time.", "COLUMN")] = None,
+    start: Annotated[str | None, _new("stationary, or covariates of the start.", "stationary|FORMULA")] = None,
     alphabet: Annotated[str | None, _new("DNA, RNA, PROTEIN, or the letters.", "NAME|LETTERS", "guessed")] = None,
     order: Annotated[int | None, _new("How many symbols before it a symbol depends on.", "K", "0")] = None,
     covariance: Annotated[str | None, _new("diagonal or full.", "KIND", "diagonal")] = None,
@@ -53,6 +60,9 @@ def train(
     seed: Seed = 0,
     column: Columns = None,
     by: By = None,
+    summary: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write the estimates with their standard errors.")
+    ] = None,
     plot: Plot = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -64,54 +74,58 @@ def train(
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
     from ...formats.data_file import DataFile
-    from ...formats.files import check_distinct, display_name
+    from ...formats.files import check_distinct, display_name, writing
     from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
+    from ...formats.result_files import write_frame
     from ...inference.cluster.workers import connected
+    from ...inference.records import naming_records
     from ...plots.saving import check_plot_path, save
     from ..messages import showing_progress
 
     *model, data = files
-    shape = _given(family=family, alphabet=alphabet, order=order, covariance=covariance, components=components)
+    shape = _given(family=family or None, alphabet=alphabet, order=order, covariance=covariance, components=components)
+    search = _given(restarts=restarts, transitions=transitions, time=time, start=start)
     if len(model) > 1 or not (model or labels or states is not None):
         raise InputError("give MODEL and DATA, or else DATA with --states or --labels")
     if model:
         _refuse({**shape, **_given(states=states)}, "is for a new model, so it does not go with MODEL")
     gpu = chosen_device(device, scheduler)
     if states is None:
-        _refuse(_given(restarts=restarts), "goes with --states")
+        _refuse(search, "goes with --states")
     else:
         _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
         _refuse(_given(device=gpu), "does not go with --states, whose search runs on the CPU")
     check_plot_path(plot)
-    check_distinct(inputs=[*files, labels], outputs=[output, plot])
-    shape = _given(family=family, order=order, covariance=covariance, n_components=components)
+    check_distinct(inputs=[*files, labels], outputs=[output, summary, plot])
+    shape = _given(family=_family(family), order=order, covariance=covariance, n_components=components)
     shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
     spec = read_model(model[0]) if model else None
-    reader = spec or _reader(shape.get("alphabet"))
-    source = DataFile(data, reader.emissions if reader else None, column, by)
-    names, sequences = map(list, zip(*source, strict=True))
+    if spec is None:
+        source = _data_for_new_model(data, column, by, shape, search)
+    else:
+        source = DataFile(data, spec.emissions, column, by, spec.chain_columns)
+    sequences = source.read()
     print(source.summary, file=sys.stderr)
-    options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
-    known = None
+    names, known = sequences.names or [], None
     if labels is not None:
         known = read_labels(labels, names, () if spec is None else spec.named.labels + spec.named.names)
+    options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
-    with connected(scheduler) as executor, showing_progress() as progress, _naming(names, place):
+    with connected(scheduler) as executor, showing_progress() as progress, naming_records(names, place):
         options |= {"executor": executor, "progress": progress}
         if states is not None:
-            fit = learn(sequences, states, seed=seed, **shape, **options, **_given(restarts=restarts))
+            fit = learn(sequences, states, seed=seed, **shape, **search, **options)
         else:
             if spec is None:
                 spec, options = _of_labels(sequences, known, shape), {"pseudocount": 0.01, **options}
             method = "viterbi" if viterbi else "baum-welch"
             fit = baum_welch(spec, sequences, labels=known, method=method, frozen=freeze or (), device=gpu, **options)
-    trained = fit.model
-    if source.feature_names and not trained.emissions.is_by_state:
-        responses = source.feature_names[: trained.emissions.n_responses]
-        trained = trained.replace(emissions=trained.emissions.with_feature_names(responses))
-    write_model(trained, output)
+    write_model(_with_names(fit.model, source.feature_names), output)
     print(_summary(fit), file=sys.stderr)
+    if summary is not None:
+        with writing(summary) as file:
+            write_frame(file, fit.summary())
     if plot is not None:
         from ...plots.curves import training
 
@@ -129,33 +143,56 @@ def _refuse(options: dict[str, Any], cause: str) -> None:
         raise InputError(f"--{next(iter(options))} {cause}")
 
 
-def _reader(letters: Any) -> "ModelSpec | None":
-    """A model that reads these letters, so that a table may hold them too."""
-    from ...spec.model import ModelSpec
+def _family(options: list[str] | None) -> str | dict[str, str] | None:
+    """The `family` of `learn`."""
+    from ...core.errors import InputError
 
-    return None if letters is None else ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters)
+    pairs = [
+        found.groups() for each in options or () if (found := re.fullmatch(r"([^=~]+?)(?<!\btrials)\s*=(.+)", each))
+    ]
+    if not pairs and len(options or ()) <= 1:
+        return options[0] if options else None
+    if len(by_column := dict(pairs)) < len(options or ()):  # type: ignore[arg-type]
+        raise InputError(
+            "give one --family, or else one for each column, as in --family step=gamma --family turn=von_mises"
+        )
+    return by_column
 
 
-def _of_labels(sequences: list[Any], labels: Any, shape: dict[str, Any]) -> "ModelSpec":
+def _data_for_new_model(
+    path: str, columns: list[str] | None, by: str | None, shape: dict[str, Any], search: dict[str, Any]
+) -> "DataFile":
+    """It reads the columns that the families and formulas name, and a table of symbols if there is an alphabet."""
+    from ...core.formulas import Formula
+    from ...emissions.choosing import Choice
+    from ...formats.data_file import DataFile
+    from ...spec.model import STATIONARY, ModelSpec
+
+    family, letters = shape.get("family"), shape.get("alphabet")
+    if isinstance(family, dict):
+        _refuse(_given(column=columns or None), "does not go with a --family for each column")
+        columns = list(family)
+    choices = list(map(Choice, family.values() if isinstance(family, dict) else filter(None, [family])))
+    formulas = [search[key] for key in ("transitions", "start") if search.get(key, STATIONARY) != STATIONARY]
+    given = [name for each in choices for name in each.covariates]
+    given += [name for each in formulas for name in Formula.columns_in(each.partition("~")[2])]
+    given += [search["time"]] if "time" in search else []
+    reader = letters and ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters).emissions
+    return DataFile(path, reader or None, columns, by, given, as_frame=isinstance(family, dict))
+
+
+def _with_names(spec: "ModelSpec", names: tuple[str, ...] | None) -> "ModelSpec":
+    if names is None or spec.emissions.response_names or spec.emissions.is_by_state:
+        return spec
+    return spec.replace(emissions=spec.emissions.with_feature_names(names))
+
+
+def _of_labels(sequences: Any, labels: Any, shape: dict[str, Any]) -> "ModelSpec":
     from ...spec.labels import UNKNOWN_LETTERS
     from ...training.learning.families import flat_model
 
     names = sorted({segment.label for segments in labels for segment in segments} - set(UNKNOWN_LETTERS))
     return flat_model(sequences, len(names), **shape)[0].replace(state_names=names)
-
-
-@contextmanager
-def _naming(names: list[str], place: str) -> Iterator[None]:
-    """Make errors name the files, and a sequence by its name where they would give its number."""
-    from ...core.errors import InputError, located
-
-    with located(place):
-        try:
-            yield
-        except InputError as error:
-            named = re.sub(r"\bsequence (\d+)", lambda at: f"record {names[int(at[1])]!r}", str(error), count=1)
-            error.args = (named,)
-            raise
 
 
 def _summary(fit: "Fit") -> str:
