@@ -1,4 +1,5 @@
 from .curves import training
+from .diagnostics import residuals
 from .dot_text import dot
 from .heat_maps import emissions, transitions
 from .lattice import trellis
@@ -15,6 +16,7 @@ __all__ = [
     "logo",
     "pair_posteriors",
     "posteriors",
+    "residuals",
     "save",
     "training",
     "transitions",
