@@ -9,8 +9,10 @@ from .api.estimator import HMMEstimator
 from .api.filtering import Filter
 from .api.forecasting import Forecast, forecast, stationary
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
+from .api.residuals import PseudoResiduals, pseudo_residuals
 from .api.sampling import sample
 from .api.training import baum_welch, estimate, learn
+from .api.variational import variational_bayes
 from .core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from .core.edges import Edges
 from .core.errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel
@@ -40,6 +42,7 @@ from .models.markov import MarkovChain
 from .spec.fit import Fit
 from .spec.model import ModelSpec
 from .spec.results import AccuratePath, Parse, Posteriors, Sample, Segment, SegmentPosterior, StatePath
+from .training.variational import VariationalFit
 from .transitions.base import Transitions
 from .transitions.continuous_time import ContinuousTime
 from .transitions.logit import Logit
@@ -90,6 +93,7 @@ __all__ = [
     "PoissonEmissions",
     "Posteriors",
     "ProductEmissions",
+    "PseudoResiduals",
     "RegressionEmissions",
     "Sample",
     "Segment",
@@ -100,6 +104,7 @@ __all__ = [
     "TorchEmissions",
     "Transitions",
     "UnsupportedModel",
+    "VariationalFit",
     "VonMisesEmissions",
     "accelerate",
     "baum_welch",
@@ -115,6 +120,7 @@ __all__ = [
     "plots",
     "posterior_decode",
     "posteriors",
+    "pseudo_residuals",
     "sample",
     "sample_paths",
     "save",
@@ -127,5 +133,6 @@ __all__ = [
     "trellis",
     "validate",
     "validation",
+    "variational_bayes",
     "viterbi",
 ]

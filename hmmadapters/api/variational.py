@@ -27,7 +27,7 @@ def variational_bayes(
 ) -> VariationalFit:
     """Approximate the posterior over the parameters of a model of symbols or Gaussians, starting from that model.
 
-    States that the data do not need are emptied, and the lower bound on the evidence compares models of any size.
+    The lower bound on the evidence charges for each parameter, so it compares models of any size.
 
     Args:
         prior: numbers or arrays. "start", "transitions" and "emissions" are Dirichlet concentrations, by default one

@@ -152,7 +152,7 @@ class StateGraph:
         edges: Floats,
         ends: Floats,
         statistics: Any,
-        pseudocounts: Mapping[str, float],
+        pseudocounts: Mapping[str, Any],
     ) -> ModelSpec:
         """The M step, from the counts of the compiled `spec`. With no `statistics`, its emissions are kept."""
         counts = self._compiler.routes.edge_counts(self.probabilities, self._compiler.by_pair(spec, start, edges, ends))
@@ -185,7 +185,7 @@ class StateGraph:
         twin._expansion = expansion._replace(edges=expansion.edges._replace(probabilities=probabilities))
         return twin
 
-    def log_prior(self, spec: ModelSpec, pseudocounts: Mapping[str, float]) -> float:
+    def log_prior(self, spec: ModelSpec, pseudocounts: Mapping[str, Any]) -> float:
         """The sum of pseudocount * log(probability), over what `reestimated` changes apart from numeric emissions."""
         total = self._tying(spec.frozen).log_prior(self._by_part(pseudocounts))
         if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
@@ -198,6 +198,20 @@ class StateGraph:
         if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
             total += self.tables.n_parameters(symbols)
         return total
+
+    def by_edge(self, amounts: Mapping[tuple[str, str], float]) -> Floats:
+        """Numbers for some edges by name, as one for each of `probabilities`. One tied edge speaks for its group."""
+        places, ties = {edge[:2]: at for at, edge in enumerate(self.edges)}, self._expansion.edges.ties
+        values, groups = np.zeros(len(ties)), dict[int, float]()
+        for (source, target), amount in amounts.items():
+            if (at := places.get((source, target))) is None:
+                raise InvalidModel(
+                    f"there is a pseudocount for an edge from {source!r} to {target!r}, but no such edge"
+                )
+            if ties[at] >= 0 and groups.setdefault(ties[at], amount) != amount:
+                raise InvalidModel(f"the edge from {source!r} to {target!r} is tied to one with another pseudocount")
+            values[ties == ties[at] if ties[at] >= 0 else at] = amount
+        return values
 
     def _by_part(self, values: Mapping[str, Any]) -> Any:
         (sources, targets, _, _), boundary = self._expansion.edges, len(self._expansion.owners)

@@ -92,7 +92,7 @@ def draw_tracks(
     """`bins` has a lane for each label, and `paths` hold the index of a label for each position."""
     names = Labelling(spec).names
     chosen = _chosen(labels, names)
-    data = None if batch is None or spec.emissions.emits_symbols else _binned_values(batch, bins)
+    data = None if batch is None or spec.emissions.emits_symbols else _binned_values(spec, batch, bins)
     has_letters = batch is not None and data is None and bins.end - bins.start <= MAX_LETTERS
     as_map = len(chosen) > N_COLOURS
     heights = [0.3] * has_letters + [1.1] * (0 if data is None else len(data.least))
@@ -104,7 +104,8 @@ def draw_tracks(
     if data is not None:
         for feature in range(len(data.least)):
             lanes.value_lane(ax := next(axes), data, feature)
-            lanes.name_lane(ax, "data" if len(data.least) == 1 else f"feature {feature}")
+            unnamed = "data" if len(data.least) == 1 else f"feature {feature}"
+            lanes.name_lane(ax, spec.emissions.feature_names[feature] if spec.emissions.feature_names else unnamed)
     if as_map:
         _heat_map(ax := next(axes), bins, chosen, names, paths)
     else:
@@ -142,8 +143,8 @@ def _heat_map(ax: Axes, bins: Bins, chosen: list[int], names: Sequence[str], pat
     tidy(ax)
 
 
-def _binned_values(batch: Batch, like: Bins) -> Bins:
-    values = batch.values[:, :MAX_FEATURES]
+def _binned_values(spec: ModelSpec, batch: Batch, like: Bins) -> Bins:
+    values = batch.values[:, : min(spec.emissions.n_responses, MAX_FEATURES)]
     bins = Bins(values.shape[1], like.start, like.end)
     for block in bins.blocks():
         finite = np.ma.masked_invalid(values[block].astype(np.float64))

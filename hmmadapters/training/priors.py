@@ -5,13 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..core.errors import InputError, check_amount
 from ..emissions.priors import weighted_logs
 from ..spec.model import ModelSpec
 
 
 class Pseudocounts(NamedTuple):
-    """For each part a number, or an array shaped as its probabilities. Transitions go in the order of the edges."""
+    """For each part a number, or an array shaped as its probabilities. Transitions go in the order of the edges.
+
+    For a model from the builder, an array has a number for each edge of its graph.
+    """
 
     start: Any = 0.0
     transitions: Any = 0.0
@@ -20,7 +24,7 @@ class Pseudocounts(NamedTuple):
 
     @staticmethod
     def of(given: Any, spec: ModelSpec) -> "Pseudocounts":
-        """From one number for every part, or a mapping from some of the parts to numbers or arrays."""
+        """From one number for every part, or a mapping from some of the parts to numbers, arrays or numbers by name."""
         if isinstance(given, Pseudocounts):
             return given
         if not isinstance(given, Mapping):
@@ -49,6 +53,11 @@ class Pseudocounts(NamedTuple):
 def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
     name, family = f"pseudocount[{part!r}]", spec.emissions.trained_as
     emission_shape = None if family is None else family.pseudocount_shape
+    if isinstance(value, Mapping) and part != "emissions":
+        edges = _named_edges(name, part, value)
+        if spec.drawing is not None:
+            return spec.drawing.by_edge(edges)
+        value = _by_state(name, part, edges, spec)
     try:
         array = np.array(value, np.float64)
     except (TypeError, ValueError):
@@ -63,7 +72,7 @@ def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
     if not array.ndim or not array.any():
         return float(array.max(initial=0.0))
     if spec.drawing is not None:
-        raise InputError(f"{name} must be one number for a drawn model, not an array")
+        raise InputError(f"{name} must be one number for a drawn model, or go by name, and not an array")
     shape = emission_shape if part == "emissions" and emission_shape is not None else (spec.n_states,)
     shape *= 2 if part == "transitions" else 1
     if part == "emissions" and shape[1:] == (1,) and array.shape == shape[:1]:
@@ -75,3 +84,28 @@ def _checked(part: str, value: Any, spec: ModelSpec) -> Any:
     if part == "emissions" and not np.array_equal(array, array[list(family.ties)]):  # type: ignore[union-attr]
         raise InputError(f"{name} differs between states whose emissions are tied")
     return array[spec.edges.sources, spec.edges.targets] if part == "transitions" else array
+
+
+def _named_edges(name: str, part: str, given: Mapping[Any, Any]) -> dict[tuple[str, str], float]:
+    """From pseudocounts by (source, target) for transitions, and by state for the start and the ends."""
+    edges = {}
+    for key, amount in given.items():
+        check_amount(f"{name}[{key!r}]", amount)
+        pair = {"start": ("begin", key), "ends": (key, "end")}.get(part, key)
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise InputError(f"{name} goes by (source, target), as in {{('a', 'b'): 2}}, not by {key!r}")
+        if part == "transitions" and (pair[0] == "begin" or pair[1] == "end"):
+            raise InputError(f"the pseudocount of {pair!r} goes under 'start' or 'ends', by the state's name")
+        edges[pair] = float(amount)
+    return edges
+
+
+def _by_state(name: str, part: str, edges: Mapping[tuple[str, str], float], spec: ModelSpec) -> Floats:
+    indices = {state: index for index, state in enumerate(spec.state_names)}
+    array = np.zeros((spec.n_states,) * (2 if part == "transitions" else 1))
+    for (source, target), amount in edges.items():
+        states = {"start": [target], "ends": [source]}.get(part, [source, target])
+        if unknown := [state for state in states if state not in indices]:
+            raise InputError(f"{name} names {unknown[0]!r}, which is not a state")
+        array[tuple(indices[state] for state in states)] = amount
+    return array

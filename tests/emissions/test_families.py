@@ -113,6 +113,7 @@ def test_it_survives_a_file_the_builder_and_pomegranate(family, tmp_path):
     )
 
 
+@pytest.mark.short_route
 def test_lags_restart_with_each_sequence_and_carry_on_in_a_stream():
     model = model_of(family := FAMILIES["autoregression"])
     parts = np.split(values := simulated(family, 40)[0], [2, 25])
@@ -123,6 +124,7 @@ def test_lags_restart_with_each_sequence_and_carry_on_in_a_stream():
     assert stream.log_likelihood == pytest.approx(ha.log_likelihood(model, values), rel=1e-12)
 
 
+@pytest.mark.short_route
 def test_a_frame_gives_symbols_factors_and_formulas_by_name(tmp_path):
     from hmmadapters.core.formulas import Formula
 

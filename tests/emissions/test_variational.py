@@ -60,14 +60,16 @@ def test_the_bound_is_below_the_evidence_and_exact_when_the_path_is_known():
     assert fit.lower_bound == pytest.approx(joints[known], rel=1e-12)
 
 
-@pytest.mark.parametrize("unit", [1e-6, 1e6])
-def test_spare_states_are_emptied_in_any_units(unit):
-    values = unit * ha.sample(model_of(ha.GaussianEmissions([0, 4], [1, 1])), 600, seed=0).sequence
-    spare = ha.ModelSpec(
-        np.full(4, 0.25), np.full((4, 4), 0.25), ha.GaussianEmissions(unit * np.array([-1, 1, 3, 5]), [unit**2] * 4)
-    )
-    fit = ha.variational_bayes(spare, values)
-    assert fit.converged and np.sum(fit.occupancy > 5) == 2
+def test_the_bound_prefers_the_true_number_of_states_in_any_units():
+    values, gaps = ha.sample(model_of(ha.GaussianEmissions([0, 4], [1, 1])), 600, seed=0).sequence, []
+    for unit in (1e-6, 1e6):
+        bounds = []
+        for size in (1, 2, 4):
+            family = ha.GaussianEmissions(unit * np.linspace(-1, 5, size), [unit**2] * size)
+            model = ha.ModelSpec(np.full(size, 1 / size), np.full((size, size), 1 / size), family)
+            bounds.append(ha.variational_bayes(model, unit * values, max_iter=40).lower_bound)
+        gaps.append(np.subtract(bounds, bounds[1]))
+    assert gaps[0] == pytest.approx(gaps[1], abs=1e-3) and np.argmax(gaps[0]) == 1
 
 
 def test_refusals():

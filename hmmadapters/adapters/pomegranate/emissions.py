@@ -173,6 +173,12 @@ class NumericDistributions(EvaluatedDistributions):
     def numeric(self) -> Emissions:
         return self._family
 
+    def __getattr__(self, name: str) -> Any:
+        """The family's parameters, such as `means`, and its own methods."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._family, name)
+
     @property
     def trained_as(self) -> Emissions | None:
         return self._family if trains_plainly(self._originals) else None
