@@ -92,7 +92,10 @@ class Table:
             doubt = f"the model reads {n_features} value{'s' * (n_features != 1)} a position"
         elif not found:
             doubt = "no column holds values"
-        elif n_features is None and len({bool(np.any(self.cells(each) % 1 > 0)) for each in found}) > 1:
+        elif (
+            n_features is None
+            and len({bool((np.floor(self.cells(each)) < self.cells(each)).any()) for each in found}) > 1
+        ):
             doubt = "the columns of whole numbers may not be features"
         elif (has_text or (n_features is None and len(found) > 1)) and (rising := list(filter(self._is_index, found))):
             doubt = f"column {self.describe(rising)} may count or group the rows"

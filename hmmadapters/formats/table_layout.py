@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from ..core.errors import InvalidFile
@@ -13,7 +13,10 @@ from .tables import BLANK, NUMBER, SPREADSHEET_ERROR, separator_of
 
 MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "NAN", "nan", "NULL", "null", "None", ".", "?"})
 _ONE_COLUMN = "\x1f"  # a separator that no line has
-_UNIT = r"\(.*?\)|\[.*?\]"
+_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_NOT_DATA = re.compile("#|sep=")
+
+IsSymbol: TypeAlias = Callable[[str], bool]
 
 
 class Layout(NamedTuple):
@@ -48,87 +51,95 @@ def is_comment(line: str, separator: str, width: int) -> bool:
     return is_note or len(others) != width - 1
 
 
-def layout_of(
-    head: list[str], is_symbol: Callable[[str], bool], n_features: int | None, known: Collection[str]
-) -> Layout:
+def layout_of(head: list[str], is_symbol: IsSymbol, n_features: int | None, known: Collection[str]) -> Layout:
     """The header is the first row of words that is no title, or has a `known` heading. All below it is data."""
-    lines = {at: line.rstrip("\n") for at, line in enumerate(head) if not is_blank(line)}
-    if not (body := [line for line in lines.values() if line[0] != "#" or SPREADSHEET_ERROR.match(line)]):
-        raise InvalidFile("the file is empty")
-    if any("\0" in line for line in body):
-        raise InvalidFile("this is not plain text; save it as CSV in UTF-8")
-    separator = _ONE_COLUMN if is_symbol(tidied(body[-1].strip(' "'))) else _separator(body, n_features)
-    lower = [list(map(tidied, row)) for row in split_rows(body[len(body) // 2 :], separator)]
-    width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
-    columns = list(zip(*(row for row in lower if len(row) == width), strict=True))
-    first = min(at for at, line in lines.items() if not line.startswith("# "))
-    rows = {
-        at: list(map(tidied, next(split_rows([line], separator))))
-        for at, line in lines.items()
-        if at >= first and not is_comment(line, separator, width)
-    }
-    below = dict(zip(rows, [*list(rows.values())[1:], [""]], strict=True))
-
-    def is_word(cell: str) -> bool:
-        return cell not in MISSING and not NUMBER.fullmatch(cell) and not is_symbol(cell)
-
-    holds_values = [any(cell and not is_word(cell) for cell in column) for column in columns]
-    holds_values = holds_values if any(holds_values) else [True] * width
-
-    def values_of(at: int) -> list[str]:
-        return [cell for cell, holds in zip(rows[at], holds_values, strict=True) if holds]
-
-    def fills_columns(at: int) -> bool:
-        """A title has one cell, though a spreadsheet may pad it with empty ones."""
-        row = rows[at]
-        is_alone = not any(row[1:]) and any(map(any, columns[1:]))
-        return (
-            len(row) == width and any(row) and not (is_alone and is_word(row[0]) and not _alike(row[0], below[at][0]))
-        )
-
-    def is_header(at: int) -> bool:
-        row = rows[at]
-        if len(row) == width - 1 and all(map(is_word, row)):  # R's write.table gives its row names no heading
-            return len(below[at]) == width and (lines[at][0] == '"' or below[at][0] == "1")
-        if not fills_columns(at):
-            return False
-        if any(cell in known and is_word(cell) for cell in row):
-            return True
-        numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
-        if numbers != list(map(str, range(len(numbers)))):  # pandas numbers the columns that have no names
-            return False
-        texts = [(cell, under) for cell, under in zip(row, below[at], strict=False) if cell and cell not in numbers]
-        if any(cell in MISSING or not re.search(r"[^\W\d]|%", cell) or _alike(cell, under) for cell, under in texts):
-            return False
-        has_row_names = not row[0] and below[at][0] != "" and (bool(texts) or numbers == row[1:])
-        return has_row_names or any(is_word(cell) and not SPREADSHEET_ERROR.match(cell) for cell in values_of(at))
-
-    def is_title(at: int, header: int) -> bool:
-        if not fills_columns(at) or any(cell in known for cell in rows[header]):
-            return True
-        is_apart = any(
-            is_blank(head[each]) or not fills_columns(each) for each in range(at, header) if each not in comments
-        )
-        is_phrase = len(re.sub(_UNIT, "", lines[at]).split(" ")) >= 3 or not all(rows[at][1:])
-        return (is_apart or is_phrase) and any(re.search("[a-z]{3}|^[a-z]?$", cell) for cell in rows[header])
-
-    comments = lines.keys() - rows.keys()
-    header = None
+    top, header = _Top(head, is_symbol, n_features, known), None
+    rows = top.rows
     for at in rows:
-        if is_header(at):
-            header = at if all(is_title(each, at) for each in rows if each < at) else header
-        elif fills_columns(at) and not any(map(is_word, values_of(at))):
+        if top.is_header(at):
+            header = at if all(top.is_title(each, at) for each in rows if each < at) else header
+        elif top.fills_columns(at) and not top.has_words(at):
             break
     if header is None:
-        first = next((at for at in rows if fills_columns(at) or not is_word(rows[at][0])), first)
+        first = next((at for at in rows if top.fills_columns(at) or not top.is_word(rows[at][0])), min(rows))
         _refuse_doubtful_header(rows[first], [row for at, row in rows.items() if at > first], first + 1)
-        return Layout(separator, first, None, width)
-    headings = [""] * (width - len(rows[header])) + [rows[header][0].lstrip("#"), *rows[header][1:]]
-    units = rows.get(header + 1, [])
-    has_units = any(re.fullmatch(_UNIT, cell) for cell in units) and not any(
-        re.search(r"^\W*\d", cell) for cell in units
-    )
-    return Layout(separator, header + 1 + has_units, headings, width)
+        return Layout(top.separator, first, None, top.width)
+    headings = [""] * (top.width - len(rows[header])) + [rows[header][0].lstrip("#"), *rows[header][1:]]
+    below = rows.get(header + 1, [])
+    has_units = any(map(_UNIT.fullmatch, below)) and not any(re.match(r"\W*\d", cell) for cell in below)
+    return Layout(top.separator, header + 1 + has_units, headings, top.width)
+
+
+class _Top:
+    """A table's first rows, by the index of their lines. The lower half of them shows what data look like."""
+
+    def __init__(self, head: list[str], is_symbol: IsSymbol, n_features: int | None, known: Collection[str]) -> None:
+        self.head, self.is_symbol, self.known = head, is_symbol, known
+        lines = {at: line.rstrip("\n") for at, line in enumerate(head) if not is_blank(line)}
+        body = {at: line for at, line in lines.items() if not _NOT_DATA.match(line) or SPREADSHEET_ERROR.match(line)}
+        if not body or any("\0" in line for line in head):
+            raise InvalidFile("this is not plain text; save it as CSV in UTF-8" if body else "the file is empty")
+        texts = list(body.values())
+        self.separator = _ONE_COLUMN if is_symbol(tidied(texts[-1].strip(' "'))) else _separator(texts, n_features)
+        lower = list(map(self._cells, texts[len(texts) // 2 :]))
+        self.width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
+        columns = list(zip(*(row for row in lower if len(row) == self.width), strict=True))
+        self.is_wide = any(map(any, columns[1:]))
+        self.value_columns = [at for at, cells in enumerate(columns) if any(filter(self._is_value, cells))]
+        first = min(at for at, line in lines.items() if not line.startswith("# "))
+        self.rows = {
+            at: self._cells(line)
+            for at, line in lines.items()
+            if at >= first and not is_comment(line, self.separator, self.width)
+        }
+        self.below = dict(zip(self.rows, [*list(self.rows.values())[1:], [""]], strict=True))
+
+    def _cells(self, line: str) -> list[str]:
+        return list(map(tidied, next(split_rows([line], self.separator), [""])))
+
+    def _is_value(self, cell: str) -> bool:
+        return cell in MISSING or bool(NUMBER.fullmatch(cell)) or self.is_symbol(cell)
+
+    def is_word(self, cell: str) -> bool:
+        return not self._is_value(cell) and not SPREADSHEET_ERROR.match(cell)
+
+    def has_words(self, at: int) -> bool:
+        """Whether a row has a word where the rows below have values."""
+        return any(self.is_word(self.rows[at][column]) for column in self.value_columns or range(self.width))
+
+    def fills_columns(self, at: int) -> bool:
+        """A title has one cell, though a spreadsheet may pad it with empty ones."""
+        first, *others = row = self.rows[at]
+        is_alone = self.is_wide and not any(others) and self.is_word(first) and not _alike(first, self.below[at][0])
+        return len(row) == self.width and any(row) and not is_alone
+
+    def is_header(self, at: int) -> bool:
+        row, below = self.rows[at], self.below[at]
+        if len(row) == self.width - 1 and all(map(self.is_word, row)):  # R's write.table heads no row names
+            return len(below) == self.width and (self.head[at][0] == '"' or below[0] == "1")
+        if not self.fills_columns(at):
+            return False
+        if any(cell in self.known and self.is_word(cell) for cell in row):
+            return True
+        numbers = list(filter(NUMBER.fullmatch, row))
+        if numbers != list(map(str, range(len(numbers)))):  # pandas numbers the columns that have no names
+            return False
+        texts = [(cell, under) for cell, under in zip(row, below, strict=False) if cell and cell not in numbers]
+        if any(cell in MISSING or not re.search(r"[^\W\d]|%", cell) or _alike(cell, under) for cell, under in texts):
+            return False
+        has_row_names = not row[0] and below[0] != "" and (bool(texts) or numbers == row[1:])
+        return has_row_names or self.has_words(at)
+
+    def is_title(self, at: int, header: int) -> bool:
+        """If it could be the header itself, the later one must read as words, which a value such as ND does not."""
+        if not self.fills_columns(at) or any(cell in self.known for cell in self.rows[header]):
+            return True
+        between = range(at, header)
+        is_apart = any(
+            not self.fills_columns(each) if each in self.rows else is_blank(self.head[each]) for each in between
+        )
+        is_phrase = len(re.findall(r" +\S", _UNIT.sub("", self.head[at]).strip())) >= 2 or not all(self.rows[at][1:])
+        return (is_apart or is_phrase) and any(re.search("[a-z]{3}|^[a-z]?$", cell) for cell in self.rows[header])
 
 
 def _alike(cell: str, below: str) -> bool:

@@ -112,7 +112,8 @@ def _decode_naming_faults(
 def _decode(spec: ModelSpec, labelling: Labelling, request: Request, group: _Group) -> Decoded:
     batch = group.batch
     paths = _paths(spec, batch, request, group.place)
-    paths = paths._replace(labels=labelling.of_drawn[paths.labels])
+    if len(labelling.names) < len(labelling.of_drawn):  # otherwise each state is its own label
+        paths = paths._replace(labels=labelling.of_drawn[paths.labels])
     confidences = _confidences(spec, labelling, batch, paths, request.threads) if request.with_confidence else None
     levels = np.empty((len(batch.values) if request.certain else 0, len(labelling.names)), np.uint16)
     bins = Bins(len(labelling.names), 0, len(batch.values)) if request.with_bins and not group.place else None
