@@ -3,6 +3,7 @@ from .adapters import to_spec
 from .adapters.autograd.likelihood import torch_log_likelihood
 from .adapters.pomegranate.markov_categorical import MarkovCategorical
 from .adapters.pomegranate.models import DenseHMM, SparseHMM
+from .api.composing import Mixture, learn_mixture, second_order
 from .api.conversion import accelerate, to_hmmlearn, to_pomegranate
 from .api.decoding import best_paths, most_accurate_path, sample_paths, segment_posteriors
 from .api.estimator import HMMEstimator
@@ -36,6 +37,7 @@ from .emissions import (
     TorchEmissions,
     VonMisesEmissions,
 )
+from .emissions.copying import CopyingEmissions
 from .graph.builder import ModelBuilder
 from .graph.durations import Empirical, Minimum, NegativeBinomial
 from .models.markov import MarkovChain
@@ -46,6 +48,7 @@ from .training.variational import VariationalFit
 from .transitions.base import Transitions
 from .transitions.continuous_time import ContinuousTime
 from .transitions.logit import Logit
+from .transitions.stay_or_jump import StayOrJump
 from .validation import trellis, validate
 
 __version__: str
@@ -62,6 +65,7 @@ __all__ = [
     "BetaEmissions",
     "BinomialEmissions",
     "ContinuousTime",
+    "CopyingEmissions",
     "DenseHMM",
     "Edges",
     "Emissions",
@@ -84,6 +88,7 @@ __all__ = [
     "MarkovCategorical",
     "MarkovChain",
     "Minimum",
+    "Mixture",
     "ModelBuilder",
     "ModelSpec",
     "NegativeBinomial",
@@ -100,6 +105,7 @@ __all__ = [
     "SegmentPosterior",
     "SparseHMM",
     "StatePath",
+    "StayOrJump",
     "StudentTEmissions",
     "TorchEmissions",
     "Transitions",
@@ -113,6 +119,7 @@ __all__ = [
     "forecast",
     "fuzz",
     "learn",
+    "learn_mixture",
     "load",
     "log_likelihood",
     "models",
@@ -124,6 +131,7 @@ __all__ = [
     "sample",
     "sample_paths",
     "save",
+    "second_order",
     "segment_posteriors",
     "stationary",
     "to_hmmlearn",

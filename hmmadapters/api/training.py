@@ -110,7 +110,7 @@ def learn(
     weights: Any = None,
     max_iter: int = 500,
     tol: float = 1e-3,
-    pseudocount: Any = 0.01,
+    pseudocount: Any = 0.001,
     progress: Progress = False,
     threads: int | None = None,
     executor: Any = None,

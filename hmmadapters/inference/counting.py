@@ -112,7 +112,7 @@ def expected_counts(
         counts = _no_counts(spec, total.emissions, numeric)
         for each in blocks:
             if counts_edges:
-                counts.edges += each.edge_counts[0] if form.is_fixed else [(each.steps, each.edge_counts.copy())]
+                counts.edges += each.edge_counts[0] if form.is_fixed else [form.counted(each, batch.covariates)]
             if firsts is not None and each.block.opens:
                 firsts[each.block.sequences] = each.weights[:, None] * each.posteriors[each.block.bounds[:-1]]
             counts.add_boundaries(each.block, each.posteriors, each.weights)

@@ -1,4 +1,4 @@
-from .curves import training
+from .curves import stationary, training
 from .diagnostics import residuals
 from .dot_text import dot
 from .heat_maps import emissions, transitions
@@ -18,6 +18,7 @@ __all__ = [
     "posteriors",
     "residuals",
     "save",
+    "stationary",
     "training",
     "transitions",
     "trellis",

@@ -82,13 +82,17 @@ class Transitions(ABC):
 
     def stationary(self) -> Floats:
         """The distribution that the states tend to."""
-        raise UnsupportedModel(f"transitions that are {self.describe()} have no single stationary distribution")
+        raise UnsupportedModel(f"transitions {self.describe()} have no single stationary distribution")
 
     # Training
 
     def reestimated(self, counts: Floats, row_totals: Floats) -> "Transitions":
         """The M step, if there is one in closed form: the likeliest transitions whose rows have these totals."""
-        raise UnsupportedModel(f"transitions that are {self.describe()} have no M step")
+        raise UnsupportedModel(f"transitions {self.describe()} have no M step")
+
+    def counted(self, smoothed: Any, covariates: Any) -> Any:
+        """What `gradient` needs of one block of the engine's counts. It is given a list of these."""
+        return smoothed.steps, smoothed.edge_counts.copy()
 
     @property
     def vector(self) -> Floats:
@@ -113,7 +117,7 @@ class Transitions(ABC):
 
     def settings(self) -> dict[str, Any]:
         """All that `from_settings` needs, as JSON values."""
-        raise UnsupportedModel(f"a model file cannot hold transitions that are {self.describe()}")
+        raise UnsupportedModel(f"a model file cannot hold transitions {self.describe()}")
 
     @classmethod
     def from_settings(cls, **settings: Any) -> Self:

@@ -58,7 +58,7 @@ class ContinuousTime(LogLinear):
         self.columns = tuple(dict.fromkeys((time, *self.columns)))
 
     def describe(self) -> str:
-        return f"in continuous time by {self.time!r}" + f", log-linear in {self.formula.text}" * bool(
+        return f"in continuous time by {self.time!r}" + f", with log rates linear in {self.formula.text}" * bool(
             self.formula.terms
         )
 

@@ -49,7 +49,7 @@ class Logit(LogLinear):
         self._set_up(intercepts, as_formula(formula, data), effects)
 
     def describe(self) -> str:
-        return f"logit in {self.formula.text}"
+        return f"with log odds linear in {self.formula.text}"
 
     def at(self, table: Any) -> Floats:
         """The probabilities for each row of a data frame: (rows, states, states), or (rows, states) for a start."""

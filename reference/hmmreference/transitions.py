@@ -1,4 +1,4 @@
-"""Transition matrices that depend on covariates, elapsed time or distance, one at a time."""
+"""Transition matrices that depend on covariates or on elapsed time, one at a time."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,12 +35,6 @@ def interval_matrix(generator: Matrix, time: float, exact: tuple[int, ...] = ())
     matrix = total.astype(np.float64)
     matrix[:, list(exact)] = matrix @ generator[:, list(exact)]
     return matrix
-
-
-def jump_matrix(targets: ArrayLike, rate: float, distance: float) -> Matrix:
-    """Stay, or with probability 1 - exp(-rate * distance) jump to a state that is chosen afresh."""
-    landing = np.asarray(targets, np.float64)
-    return np.exp(-rate * distance) * np.eye(len(landing)) - np.expm1(-rate * distance) * landing
 
 
 def stationary(matrix: Matrix) -> Matrix:

@@ -12,9 +12,14 @@ from ...inference.counting import Counts
 from .operands import Operands, Structure
 from .recursions import Recursions
 
+_WIDEST_LOG = 700.0  # the engine takes varying steps as probabilities, so wider logs are left to plain torch
+
 
 def log_likelihoods(operands: Operands, structure: Structure) -> torch.Tensor:
     """One for each sequence. An impossible sequence gives -inf, and adds nothing to any gradient."""
+    logs = operands.transitions.detach()
+    if logs.ndim == 3 and ((logs.abs() > _WIDEST_LOG) & logs.isfinite()).any():
+        return Recursions(operands, structure).log_likelihoods()
     return _LogLikelihood.apply(structure, *operands)
 
 
@@ -74,12 +79,14 @@ class OnCpu:
     def __init__(self, operands: Operands, structure: Structure) -> None:
         start, transitions, ends, table = (each.numpy(force=True) for each in operands)
         self.operands, self.by_row = operands, structure.rows is not None
-        self.used = np.nonzero(transitions > -np.inf)
-        if structure.pairs is None:
-            sources, targets = self.used
+        self.used = np.nonzero(transitions > -np.inf) if transitions.ndim < 3 else ()
+        if transitions.ndim == 3:
+            steps = engine.StepTable(np.exp(transitions), np.arange(len(transitions)))
+            self.chain: engine.Chain = engine.VaryingChain(start.copy(), ends.copy(), steps)
         else:
-            sources, targets = (states.numpy(force=True)[self.used] for states in structure.pairs)
-        self.chain = engine.Chain(start.copy(), sources, targets, transitions[self.used], ends.copy())
+            pairs = structure.pairs
+            sources, targets = self.used if pairs is None else (states.numpy(force=True)[self.used] for states in pairs)
+            self.chain = engine.Chain(start.copy(), sources, targets, transitions[self.used], ends.copy())
         self.observations: engine.Observations
         if structure.rows is None:
             self.observations = engine.MatrixObservations(lambda a, b: table[a:b], structure.bounds, len(start))
@@ -95,10 +102,12 @@ class OnCpu:
         start, transitions, ends, table = (np.zeros(each.shape) for each in self.operands)
 
         def count(blocks: Iterator[engine.Smoothed]) -> Counts:
-            counts = Counts(np.zeros_like(start), np.zeros(len(self.used[0])), np.zeros_like(ends))
+            counts = Counts(
+                np.zeros_like(start), [] if self.chain.varies else np.zeros(len(self.used[0])), np.zeros_like(ends)
+            )
             counts.emissions = np.zeros_like(table) if self.by_row else None
             for each in blocks:
-                counts.edges += each.edge_counts[0]
+                counts.edges += [(each.steps, each.edge_counts.copy())] if self.chain.varies else each.edge_counts[0]
                 counts.add_boundaries(each.block, each.posteriors, each.weights)
                 if self.by_row:
                     each.emissions.add_by_row(each.block, each.posteriors, each.weights, counts.emissions)
@@ -116,7 +125,8 @@ class OnCpu:
             threads=torch.get_num_threads(),
         ):
             start += counts.start
-            transitions[self.used] += counts.edges
+            for where, found in counts.edges if self.chain.varies else [(self.used, counts.edges)]:
+                transitions[where] += found.reshape(transitions[where].shape)
             ends += counts.ends
             if self.by_row:
                 table += counts.emissions
@@ -129,7 +139,7 @@ if TYPE_CHECKING:
 
 def trellis_of(operands: Operands, structure: Structure) -> "Trellis | None":
     """None for what the kernels do not cover, and for NaN or +inf, which the CPU's checks explain."""
-    if not gpu.covers(operands.table.device, len(operands.start)):
+    if operands.transitions.ndim == 3 or not gpu.covers(operands.table.device, len(operands.start)):
         return None
     if not torch.stack([each.detach().max() for each in operands]).max() < torch.inf:
         return None

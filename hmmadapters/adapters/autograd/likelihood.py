@@ -16,7 +16,7 @@ from .operands import Operands, Structure
 
 def torch_log_likelihood(
     log_start: torch.Tensor,
-    log_transitions: torch.Tensor,
+    log_transitions: torch.Tensor | Sequence[torch.Tensor],
     log_emissions: torch.Tensor | Sequence[torch.Tensor],
     lengths: Any = None,
     *,
@@ -26,7 +26,8 @@ def torch_log_likelihood(
 
     Args:
         log_start: (states,).
-        log_transitions: (states, states), with the source as the row. -inf rules an edge out.
+        log_transitions: (states, states), with the source as the row. -inf rules an edge out. For a matrix a step,
+            (length - 1, states, states); and for each sequence's own, a list of those or a padded tensor.
         log_emissions: (length, states) for one sequence; (sequences, length, states), or a list of
             (length, states), for many.
         lengths: of the sequences in a padded (sequences, length, states) tensor. The padding is ignored.
@@ -41,12 +42,33 @@ def torch_log_likelihood(
     n_states = table.shape[1]
     chain = (
         _checked("log_start", log_start, (n_states,), table),
-        _checked("log_transitions", log_transitions, (n_states, n_states), table),
+        _checked("log_transitions", log_transitions, (n_states, n_states), table)
+        if getattr(log_transitions, "ndim", 3) < 3
+        else _checked("log_transitions", _by_position(log_transitions, sizes), (len(table), n_states, n_states), table),
         table.new_zeros(n_states) if log_ends is None else _checked("log_ends", log_ends, (n_states,), table),
     )
     dtype = reduce(torch.promote_types, [each.dtype for each in (*chain, table)])
     scores = log_likelihoods(Operands(*(each.double() for each in (*chain, table))), Structure(bounds_of(sizes)))
     return scores.to(dtype)[0] if getattr(log_emissions, "ndim", None) == 2 else scores.to(dtype)
+
+
+def _by_position(given: Any, sizes: Integers) -> torch.Tensor:
+    """The step into each position of all the sequences. A first position has none, and gets zeros."""
+    is_list = isinstance(given, list | tuple)
+    if not all(map(_is_floats, given if is_list else [given])):
+        raise InvalidModel(f"log_transitions must be a floating-point tensor, not {type(given).__name__}")
+    each = list(given) if is_list or given.ndim > 3 else [given] * len(sizes)
+    lengths = [len(steps) + 1 if steps.ndim == 3 else None for steps in each]
+    is_padded = (
+        not is_list
+        and len(each) == len(sizes)
+        and (lengths[0] or 0) >= sizes.max()
+        and (len(sizes) > 1 or given.ndim > 3)
+    )
+    if not (is_padded or lengths == sizes.tolist()) or len({steps.shape[1:] for steps in each}) > 1:
+        raise InvalidModel("log_transitions need a (states, states) matrix for each step: one fewer than the positions")
+    nothing = each[0].new_zeros((1, *each[0].shape[1:]))
+    return torch.cat([part for steps, size in zip(each, sizes, strict=True) for part in (nothing, steps[: size - 1])])
 
 
 def _is_floats(value: Any) -> bool:

@@ -12,7 +12,7 @@ class Operands(NamedTuple):
     """Logs, or gradients in them, as float64 tensors on one device."""
 
     start: torch.Tensor
-    transitions: torch.Tensor  # (states, states), or (edges,) where the structure has pairs
+    transitions: torch.Tensor  # (states, states); (edges,) if the structure has pairs; or the step into each position
     ends: torch.Tensor
     table: torch.Tensor  # emissions: a row for each position, or as the structure's rows say
 

@@ -17,7 +17,7 @@ def _log_sum(logs: torch.Tensor, axis: int) -> torch.Tensor:
 
 
 class Recursions:
-    """Logs, as (sequences, length, states). Only `log_likelihoods` allows unequal lengths."""
+    """Logs, as (sequences, length, states). Only `log_likelihoods` allows unequal lengths or varying steps."""
 
     def __init__(self, operands: Operands, structure: Structure) -> None:
         self.start, self.matrix, self.ends = operands.start, structure.matrix(operands), operands.ends
@@ -28,8 +28,11 @@ class Recursions:
     def forward(self) -> torch.Tensor:
         first, *rest = self.emissions.unbind(1)
         columns = [self.start + first]
-        for emitted in rest:
-            columns.append(_log_sum(columns[-1][:, :, None] + self.matrix, 1) + emitted)
+        matrices = [self.matrix] * len(rest)
+        if self.matrix.ndim == 3:
+            matrices = list(pad_sequence(list(self.matrix.split(self.lengths.tolist()))).unbind()[1:])
+        for matrix, emitted in zip(matrices, rest, strict=True):
+            columns.append(_log_sum(columns[-1][:, :, None] + matrix, 1) + emitted)
         return torch.stack(columns, 1)
 
     def backward(self) -> torch.Tensor:
