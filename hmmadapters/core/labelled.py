@@ -1,6 +1,6 @@
 """Honour the labels of data frames and series among a model's arguments, without importing pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from .errors import InvalidModel
@@ -37,3 +37,15 @@ def in_order(value: Any, axis: Axis, names: Sequence[str] | None, what: str) -> 
         return value
     order = order_of(labels, names, f"the {'rows' if axis == 'index' else axis} of {what}")
     return value.take(order, axis=axis) if hasattr(value, "take") else value[:, order]
+
+
+def by_state(given: Any, effects: Any, what: str) -> tuple[tuple[str, ...] | None, Any, Any]:
+    """The states that label a square frame or a series; and it and its `effects` with every axis in their order."""
+    names = names_in([given], "index") or names_in([given], "columns")
+
+    def aligned(value: Any) -> Any:
+        return in_order(in_order(value, "index", names, what), "columns", names, what)
+
+    if names is not None and isinstance(effects, Mapping):
+        effects = {term: aligned(each) for term, each in effects.items()}
+    return names, aligned(given), effects

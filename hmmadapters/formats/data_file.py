@@ -119,7 +119,7 @@ class DataFile:
         if not (given or words or self.as_frame):
             rows = symbols.encoded(values[0]) if symbols else _masked(np.stack(values, 1))
             return Groups(rows, table.bounds, table.names)
-        values = [symbols.words(values[0])] if symbols else values
+        values = [np.array(symbols.words(values[0]), object)] if symbols else values
         columns = {name: table.numbers_or_words(at, at in text_columns) for name, at in zip(given, others, strict=True)}
         columns = dict(zip(names or self.feature_names or feature_headings(len(values)), values, strict=True)) | columns
         return Groups(frame_of_columns(columns), table.bounds, table.names)

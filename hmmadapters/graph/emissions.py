@@ -9,6 +9,7 @@ import numpy as np
 from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, located
+from ..core.labelled import labels_of
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..emissions.arguments import refuse_duration
 from ..emissions.base import Emissions, first_of_each
@@ -30,6 +31,8 @@ def read_emissions(name: str, emit: Any, length: int | None, alphabet: Alphabet 
     The model has `n_others` compiled states so far, and each will need a table as large as this one.
     """
     refuse_duration(emit)
+    if labels_of(emit, "index") and hasattr(emit, "items") and emit.ndim == 1:
+        emit = dict(emit.items())  # a series goes by its labels
     if type(emit).__name__ == "Categorical" and emit.d == 1 and emit._initialized:
         emit = emit.probs[0].tolist()
     if isinstance(emit, Emissions) and (emit.n_states != 1 or emit.numeric is not emit):

@@ -75,13 +75,17 @@ class ModelSpec:
             raise InvalidModel(f"there are {len(start):,} states; the limit is {MAX_STATES:,}")
         if any(hasattr(each, "to_numpy") for each in (start, transitions, emissions, ends, labels, part_of)):
             found = names_in([start, transitions, ends, emissions], "index") or names_in([transitions], "columns")
-            state_names = found if state_names is None else tuple(state_names)
+            state_names = (
+                (getattr(transitions, "state_labels", None) or found) if state_names is None else tuple(state_names)
+            )
             parts = {"start": start, "transitions": transitions, "ends": ends, "labels": labels, "part_of": part_of}
             start, transitions, ends, labels, part_of = (
                 in_order(parts[key], "index", state_names, key) for key in parts
             )
             transitions = in_order(transitions, "columns", state_names, "transitions")
-        state_names = getattr(emissions, "state_labels", None) if state_names is None else state_names
+        of_forms = [names for each in (start, transitions) if (names := getattr(each, "state_labels", None))]
+        if state_names is None:
+            state_names = of_forms[0] if of_forms else getattr(emissions, "state_labels", None)
         self.start_model = start if isinstance(start, str | Transitions) else None  # if it is more than K numbers
         self.start = as_floats(
             start if self.start_model is None else _typical_start(self.start_model, transitions), "start"
@@ -92,6 +96,8 @@ class ModelSpec:
         self.state_names = self._names(
             "state_names", map(str, range(self.n_states)) if state_names is None else state_names
         )
+        if other := [names for names in of_forms if names != self.state_names and {*names} & {*self.state_names}]:
+            raise InvalidModel(f"the transitions' states are in the order {other[0]}, not {self.state_names}")
         if len(set(self.state_names)) < self.n_states:
             raise InvalidModel(f"two states are named {Counter(self.state_names).most_common(1)[0][0]!r}")
         self.labels = self.state_names if labels is None else self._names("labels", labels)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats, Integers, log, run_bounds
 from ..core.errors import InvalidModel, InvalidSequence
 from ..core.formulas import Formula, columns_of
+from ..core.labelled import by_state
 from ..core.probabilities import SUM_TOLERANCE, as_floats, check_weights
 from .covariates import totals_by_row
 from .log_linear import LogLinear, as_formula
@@ -37,6 +38,7 @@ class ContinuousTime(LogLinear):
         *,
         exact: Iterable[int] = (),
     ) -> None:
+        self.state_labels, rates, effects = by_state(rates, effects, "the rates")
         given = as_floats(rates, "rates")
         if given.ndim != 2 or not given.size or len(given) != given.shape[1]:
             raise InvalidModel(f"the rates have shape {given.shape}, not (states, states)")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats, log
 from ..core.errors import InvalidModel
 from ..core.formulas import Formula
+from ..core.labelled import by_state
 from ..core.probabilities import as_floats, check_totals, check_weights
 from .covariates import totals_by_row
 from .log_linear import LogLinear, as_formula
@@ -36,6 +37,7 @@ class Logit(LogLinear):
         data: Any = None,
         effects: Mapping[str, ArrayLike] | None = None,
     ) -> None:
+        self.state_labels, probabilities, effects = by_state(probabilities, effects, "a Logit")
         given = as_floats(probabilities, "a Logit's probabilities")
         if not given.size or given.shape not in ((given.size,), (len(np.atleast_1d(given)),) * 2):
             raise InvalidModel(f"a Logit's probabilities have shape {given.shape}, not (states, states) or (states,)")

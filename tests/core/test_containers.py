@@ -109,3 +109,20 @@ def test_a_family_from_frames_in_any_order():
 def test_other_labels_are_refused():
     with pytest.raises(ha.InvalidModel, match=r"labelled \['tails', 'heads'\], not \['H', 'T'\]"):
         ha.ModelSpec(*CHAIN, pd.DataFrame(COIN.emissions.probabilities, columns=["tails", "heads"]), alphabet="HT")
+
+
+def test_the_drop_in_classes_match_columns_by_name():
+    model, swapped = ha.accelerate(NORMAL), FRAME[["depth", "level"]]
+    assert model.log_probability([swapped]).item() == pytest.approx(ha.log_likelihood(NORMAL, X), rel=1e-12)
+    assert model.fit([swapped]).distributions[0].means[1] > 50
+
+
+def test_chains_forms_and_drawn_states_honour_labels():
+    matrix = pd.DataFrame(CHAIN[1], STATES, STATES).iloc[:, ::-1]
+    assert_array_equal(ha.MarkovChain(matrix, alphabet=STATES).transitions, CHAIN[1])
+    spec = ha.ModelSpec(pd.Series(CHAIN[0], STATES)[::-1], ha.Logit(matrix, "~ 1"), [[0.5, 0.5], [0.9, 0.1]])
+    assert ha.log_likelihood(spec, [0, 0, 1]) == pytest.approx(ha.log_likelihood(COIN, "HHT"), rel=1e-12)
+    with pytest.raises(ha.InvalidModel, match="in the order"):
+        spec.replace(state_names=STATES[::-1])
+    builder = ha.ModelBuilder("HT").state("a", pd.Series({"T": 0.1, "H": 0.9}), start=1, to={"a": 1})
+    assert_array_equal(builder.spec().emissions.probabilities, [[0.9, 0.1]])

@@ -11,7 +11,7 @@ from ...core.errors import InputError, InvalidSequence
 from ...core.probabilities import sums_to_one, warn_if_probabilities
 from ...emissions.foreign import GivenLogEmissions
 from ...inference.inputs import log_emissions
-from ...spec.containers import plain
+from ...spec.containers import is_frame, plain
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode
 from .parameters import to_spec
@@ -27,15 +27,18 @@ class Query(NamedTuple):
         return by_position.reshape(len(self.batch), -1, *by_position.shape[1:])
 
 
-def is_text(X: Any) -> bool:
+def is_for_verbs(X: Any) -> bool:
+    """Whether it is text or data frames, which pomegranate does not take, and which are read as the verbs read them."""
+    if is_frame(X) or hasattr(X, "ngroup"):
+        return True
     data = plain(X)
-    return is_text(data[0]) if isinstance(data, list) else isinstance(data, str | bytes)
+    return is_for_verbs(data[0]) if isinstance(data, list) else isinstance(data, str | bytes)
 
 
 def observed(model: Any, X: Any) -> Query:
-    """X is (sequences, length, features), or text if the model has an alphabet."""
+    """X is (sequences, length, features), data frames, or text if the model has an alphabet."""
     spec = to_spec(model)
-    if isinstance(X, torch.Tensor) or not is_text(X):
+    if isinstance(X, torch.Tensor) or not is_for_verbs(X):
         values = nested_array(X, "X")
         return Query(spec, encode(values[0] if len(values) == 1 else values, spec.emissions))
     batch = encode(X, spec.emissions)

@@ -22,7 +22,7 @@ from .emissions import DistributionTally, TabulatedDistributions, update_all
 from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
-from .queries import Query, as_blocks, is_text, observed, query, sequence_weights, with_priors
+from .queries import Query, as_blocks, is_for_verbs, observed, query, sequence_weights, with_priors
 from .tensors import as_array
 
 
@@ -31,7 +31,7 @@ class TrainingMethods(InferenceMethods):
 
     def fit(self, X: Any, sample_weight: Any = None, priors: Any = None) -> Any:
         """Baum-Welch, in place, until the log-likelihood gains less than `tol` or `max_iter` steps are done."""
-        blocks = [] if is_text(X) else as_blocks(X, "X")
+        blocks = [] if is_for_verbs(X) else as_blocks(X, "X")
         self._initialize_from(X)
         spec = to_spec(self)
         batch = encode([each for block in blocks for each in block] if blocks else X, spec.emissions)

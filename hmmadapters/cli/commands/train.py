@@ -152,7 +152,8 @@ def _family(options: list[str] | None) -> str | dict[str, str] | None:
     ]
     if not pairs and len(options or ()) <= 1:
         return options[0] if options else None
-    if len(by_column := dict(pairs)) < len(options or ()):  # type: ignore[arg-type]
+    by_column = {column.strip(): family for column, family in pairs}
+    if len(by_column) < len(options or ()):
         raise InputError(
             "give one --family, or else one for each column, as in --family step=gamma --family turn=von_mises"
         )

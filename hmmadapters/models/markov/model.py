@@ -13,6 +13,7 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, UnsupportedModel, check_count
+from ...core.labelled import in_order, names_in
 from ...core.limits import MAX_TABLE_CELLS
 from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
@@ -45,7 +46,14 @@ class MarkovChain:
         *,
         alphabet: Alphabet | Iterable[str] | None = None,
     ) -> None:
+        if alphabet is None and (labels := names_in([transitions], "columns")) and not labels[0].isdecimal():
+            alphabet = labels
         letters = None if alphabet is None else Alphabet.of(alphabet)
+        symbols = letters.symbols if letters else names_in([transitions], "columns")
+        transitions = in_order(transitions, "columns", symbols, "the transitions")
+        transitions, start, ends = (
+            in_order(each, "index", symbols, "the chain") for each in (transitions, start, ends)
+        )
         self._set(checked_tables(transitions, start, ends, letters), letters, ends is not None)
 
     def _set(self, tables: Tables, alphabet: Alphabet | None, has_ends: bool) -> None:
