@@ -40,6 +40,7 @@ class Alignment:
         notes: about the whole alignment, by Stockholm's #=GF tag, such as "ID" for its name.
         column_notes: a character for each column, by #=GC tag, such as "RF" for the consensus columns.
         confidence: for some rows, a character for each column, as in Stockholm's #=GR PP lines.
+        descriptions: for some rows, the rest of a FASTA header.
         has_nodes: the columns that "RF" marks are a profile's nodes, as in A2M, and not just a suggestion.
     """
 
@@ -47,6 +48,7 @@ class Alignment:
     notes: Mapping[str, str] = field(default_factory=dict)
     column_notes: Mapping[str, str] = field(default_factory=dict)
     confidence: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict, compare=False)
     has_nodes: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -266,6 +268,7 @@ def stockholm_lines(alignment: Alignment) -> Iterator[str]:
     margin = max(len(label) for label, _ in labelled)
     yield "# STOCKHOLM 1.0\n"
     yield from (f"#=GF {tag} {' '.join(text.split())}\n" for tag, text in alignment.notes.items())
+    yield from (f"#=GS {name} DE {' '.join(text.split())}\n" for name, text in alignment.descriptions.items() if text)
     yield "\n"
     yield from (f"{label:<{margin}} {row}\n" for label, row in labelled)
     yield "//\n"
@@ -273,4 +276,4 @@ def stockholm_lines(alignment: Alignment) -> Iterator[str]:
 
 def aligned_fasta_lines(alignment: Alignment) -> Iterator[str]:
     for name, row in alignment.rows.items():
-        yield from fasta_lines(name, row)
+        yield from fasta_lines(" ".join([name, *alignment.descriptions.get(name, "").split()]), row)

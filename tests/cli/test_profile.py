@@ -81,6 +81,18 @@ def test_learn_align_and_show():
     assert Path("logo.svg").read_text().count("<path") > 60
 
 
+def test_msa_keeps_descriptions_and_gives_confidence():
+    Path("bare.fa").write_text(f">a one\n{MEMBERS[0]}\n>a two\n{MEMBERS[0][:9]}{MEMBERS[0][12:]}\n")
+    assert (
+        run("msa bare.fa --confidence c").stdout
+        == f">a one\n{MEMBERS[0]}\n>a_2 two\n{MEMBERS[0][:9]}---{MEMBERS[0][12:]}\n"
+    )
+    table = rows(Path("c").read_text())[1:]
+    assert (table[9][:2], table[20]) == (["10", "1"], ["21", "2", "1.000"])
+    run("msa bare.fa -o out.sto")
+    assert read_alignment("out.sto").column_notes["PP_cons"][20] == "*"
+
+
 def test_names_start_no_comment_and_no_formula():
     Path("odd.fa").write_text(f">#a\n{MEMBERS[6]}\n")
     run("build kin.afa --name #$b^$ -o odd.hmm")

@@ -117,6 +117,42 @@ def align(
 
 
 @profile.command()
+def msa(
+    fasta: Sequences,
+    output: Output = "-",
+    layout: Annotated[
+        Literal["fasta", "stockholm"] | None, typer.Option("--format", show_default="fasta, or stockholm for FILE.sto")
+    ] = None,
+    confidence: Annotated[str | None, typer.Option(metavar="FILE", help="A table of each column's confidence.")] = None,
+    core: Annotated[
+        int | None,
+        typer.Option(min=1, show_default="48", help="Align so many by all their pairs, the rest by a profile."),
+    ] = None,
+    alphabet: Letters = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the choice of the core.")] = 0,
+    threads: Threads = None,
+) -> None:
+    """Make a multiple alignment of unaligned sequences. Stockholm also gets each column's confidence."""
+    from ...formats.alignments import aligned_fasta_lines, stockholm_lines
+    from ...formats.files import check_distinct, writing
+    from ...models import profile as profiles
+    from ..messages import showing_progress
+
+    check_distinct(inputs=[fasta], outputs=[output, confidence])
+    with showing_progress() as progress:
+        options: Any = {"core": core, "seed": seed, "threads": threads, "progress": progress}
+        rows = profiles.msa(Path(fasta), alphabet=_alphabet(alphabet), **options)
+    is_stockholm = layout == "stockholm" if layout else bool({".sto", ".stk"} & set(Path(output).suffixes))
+    with writing(output) as text:
+        text.writelines((stockholm_lines if is_stockholm else aligned_fasta_lines)(rows))
+    if confidence is not None:
+        with writing(confidence) as text:
+            text.write("column\tletters\tconfidence\n")
+            columns = zip(rows.column_sizes(), rows.column_confidence, strict=True)
+            text.writelines(f"{number}\t{size}\t{chance:.3f}\n" for number, (size, chance) in enumerate(columns, 1))
+
+
+@profile.command()
 def show(hmm: Hmm, name: Name = None, plot: Plot = None) -> None:
     """Print each profile's name, size and consensus, or draw one as a logo."""
     from ...formats.bed import field_text

@@ -24,7 +24,7 @@ from .forward import (
     rescaled,
 )
 from .nodes import Nodes, matrix
-from .semirings import BEST, DOUBLE_LANES, LOGS, first_lane, flipped, holds_logs, nothing, of_log, probabilities
+from .semirings import BEST, DOUBLE_LANES, LOGS, SCALED, first_lane, flipped, holds_logs, nothing, of_log, probabilities
 from .tracebacks import (
     column_of,
     full_rows,
@@ -170,9 +170,16 @@ class Aligned(NamedTuple):
 
 def align_hits(nodes: Nodes, codes: Integers, spans: Integers, *, known_single: bool = False) -> Aligned:
     """`known_single` says that no span holds two strong hits, of which scaled weights could lose the second."""
-    aligned = _align(nodes, nodes.sum_semiring, codes, spans)
-    if nodes.is_local:
-        doubtful = np.isnan(aligned.totals) if known_single else ~(aligned.totals < SAFELY_SCALED)
+    # Scaling loses a path only once it is 680 nats behind. A short glocal profile could never make that up.
+    most_gained = 0.0 if nodes.is_local else nodes.odds.max(0).clip(0).sum()
+    if most_gained > SAFELY_SCALED:
+        aligned = _align(nodes, LOGS, codes, spans)
+    else:
+        aligned = _align(nodes, SCALED, codes, spans)
+        if nodes.is_local:
+            doubtful = np.isnan(aligned.totals) if known_single else ~(aligned.totals < SAFELY_SCALED)
+        else:
+            doubtful = ~(aligned.totals > most_gained - SAFELY_SCALED)
         if doubtful.any():
             again, positions = _align(nodes, LOGS, codes, spans[doubtful]), doubtful.repeat(spans[:, 1] - spans[:, 0])
             aligned.totals[doubtful], aligned.usage[doubtful] = again.totals, again.usage

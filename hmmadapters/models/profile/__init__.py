@@ -6,6 +6,7 @@ from .building import build
 from .files import read, write
 from .hits import Domain, Hit, Hits, Thresholds
 from .model import Profile
+from .multiple import MultipleAlignment, msa
 from .prediction import scan, search
 from .queries import from_sequences, hit_alignment
 from .reports import domain_table, report, target_table
@@ -17,6 +18,7 @@ __all__ = [
     "Domain",
     "Hit",
     "Hits",
+    "MultipleAlignment",
     "Profile",
     "Targets",
     "Thresholds",
@@ -26,6 +28,7 @@ __all__ = [
     "from_sequences",
     "hit_alignment",
     "learn",
+    "msa",
     "read",
     "read_alignment",
     "read_alignments",

@@ -9,7 +9,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
@@ -28,6 +27,8 @@ class Prior(NamedTuple):
 
     def match_probabilities(self, counts: Floats) -> Floats:
         """The posterior mean for each row of counts."""
+        from scipy.special import gammaln  # a search need not wait for SciPy to load
+
         sums, seen = self.components.sum(1), counts > 0
         terms = np.zeros((*counts.shape, len(sums)))
         pseudocounts = self.components.T[seen.nonzero()[1]]

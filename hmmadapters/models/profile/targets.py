@@ -69,6 +69,11 @@ class Targets:
         about = self.alphabet, self.names[rows], self.descriptions[rows]
         return Targets(*about, self.codes[residues], bounds - bounds[0], self.letters[residues], self.first + first)
 
+    def taken(self, indices: Integers) -> "Targets":
+        parts = [self.part(index, index + 1) for index in indices.tolist()]
+        records = [Record(part.names[0], part.letters, part.descriptions[0]) for part in parts]
+        return _encoded(self, records, self.alphabet, 0)
+
 
 def check_alphabet(alphabet: Any) -> None:
     if alphabet not in (PROTEIN, DNA, RNA):

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -200,6 +201,20 @@ def test_the_ordinary_model_gives_the_same_scores(case, mode, multihit):
     assert (ha.log_likelihood(spec, sequence) - null) / math.log(2) == pytest.approx(score, abs=1e-9)
     best = profile.viterbi(sequence, mode, multihit=multihit).score
     assert (ha.viterbi(spec, sequence).log_probability - null) / math.log(2) == pytest.approx(best, abs=1e-9)
+
+
+def test_a_glocal_hit_that_falls_far_behind_is_still_aligned():
+    profile = family(40)
+    costly = replace(
+        profile,
+        transitions=np.where(
+            profile.transitions == 0.4, 1e-200, np.where(profile.transitions == 0.6, 1.0, profile.transitions)
+        ),
+    )
+    nodes, (codes, spans) = costly.nodes("glocal"), whole(profile.consensus[:15], ha.PROTEIN)
+    expected = forward(nodes, nodes.sum_semiring, codes, spans, multihit=False)
+    assert expected[0] < -1000
+    assert align_hits(nodes, codes, spans).totals == pytest.approx(expected, abs=1e-9)
 
 
 def test_a_later_better_hit_survives_one_that_outruns_float64():
