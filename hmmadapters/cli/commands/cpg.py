@@ -72,7 +72,7 @@ def cpg_train(
     output: Output = "-",
     order: Annotated[int, typer.Option(help="How many bases before it a base depends on.")] = Training.order,
     background_states: Annotated[int, typer.Option(help="States beside the island's.")] = Training.background_states,
-    iterations: Annotated[int, typer.Option(help="Rounds of Baum-Welch.")] = Training.max_iter,
+    iterations: Annotated[int, typer.Option(help="Rounds of Baum-Welch.")] = Training.iterations,
     max_background: Annotated[int, typer.Option(help="The most background bases to use.")] = Training.max_background,
     threads: Threads = None,
 ) -> None:
@@ -85,7 +85,7 @@ def cpg_train(
     from ..messages import showing_progress
 
     settings = Training(
-        order=order, background_states=background_states, max_iter=iterations, max_background=max_background
+        order=order, background_states=background_states, iterations=iterations, max_background=max_background
     )
     check_distinct(inputs=[fasta, bed], outputs=[output])
     islands = read_bed(bed)

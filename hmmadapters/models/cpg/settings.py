@@ -48,19 +48,19 @@ class Training:
     Attributes:
         order: how many bases before it a base depends on.
         background_states: how many states there are beside the island's.
-        max_iter: the most iterations of Baum-Welch, on the background.
+        iterations: the most iterations of Baum-Welch, on the background.
         tol: it stops sooner once an iteration gains less log-likelihood than this.
         max_background: at most this many bases of background are used, spread evenly over the genome.
     """
 
     order: int = 5
     background_states: int = 3
-    max_iter: int = 40
+    iterations: int = 40
     tol: float = 0.0
     max_background: int = 100_000_000
 
     def __post_init__(self) -> None:
-        for name, minimum in (("order", 0), ("background_states", 1), ("max_iter", 0), ("max_background", 1)):
+        for name, minimum in (("order", 0), ("background_states", 1), ("iterations", 0), ("max_background", 1)):
             check_count(name, getattr(self, name), minimum)
         if self.order > MAX_ORDER:
             raise InputError(f"order must be at most {MAX_ORDER}, not {self.order}")

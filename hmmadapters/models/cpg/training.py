@@ -48,10 +48,10 @@ def train(
         sequences: as for `find_islands`.
         islands: the path of a BED file, or (record, start, end) rows. All other sequence counts as background.
         as_spec: return a ModelSpec, without loading torch.
-        settings: fields of `Training`, such as `order=3`. As in the command, `iterations` is `max_iter`.
+        settings: fields of `Training`, such as `order=3`. As elsewhere, `max_iter` may stand for `iterations`.
     """
-    if "iterations" in settings:
-        settings["max_iter"] = settings.pop("iterations")
+    if "max_iter" in settings:
+        settings["iterations"] = settings.pop("max_iter")
     chosen = Training(**settings)
     if threads is not None:
         check_count("threads", threads)
@@ -80,7 +80,7 @@ def _background(pieces: list[Integers], settings: Training, threads: int | None,
     )
     examples = Examples(seed, batch_of(ordinary + decoys), threads=threads)
     with reporting(progress) as report:
-        return BaumWelch(seed, examples, pseudocount=1.0).fit(settings.max_iter, settings.tol, report).model
+        return BaumWelch(seed, examples, pseudocount=1.0).fit(settings.iterations, settings.tol, report).model
 
 
 def _decoys(piece: Integers) -> list[Integers]:
