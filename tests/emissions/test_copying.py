@@ -38,11 +38,13 @@ def test_a_packed_panel_a_saved_model_and_a_sample_keep_the_alleles(tmp_path):
     spec, everything = model(panel, 0.0), (np.arange(30)[:, None], np.arange(19))
     ha.save(spec, tmp_path / "model.json")
     packed = CopyingEmissions(np.packbits(panel, axis=1), 0.0, n_haplotypes=19)
-    for family in (spec.emissions, packed, ha.to_spec(ha.load(tmp_path / "model.json")).emissions):
+    for family in (spec.emissions, packed):
         assert_array_equal(family.alleles(*everything), panel)
     assert_array_equal(packed.taken([18, 2]).alleles(everything[0], [0, 1]), panel[:, [18, 2]])
     sample = ha.sample(spec, 30, seed=0)
     assert_array_equal(sample.sequence[:, 0], panel[np.arange(30), sample.path])
+    loaded = ha.load(tmp_path / "model.json")
+    assert ha.log_likelihood(loaded, sample.sequence) == pytest.approx(ha.log_likelihood(spec, sample.sequence))
     assert model(panel).emissions.n_parameters() == 1
 
 

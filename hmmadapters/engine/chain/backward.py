@@ -26,7 +26,7 @@ from .observations import Observations
 from .semirings import PLANES, Number, Scaled, Semiring
 from .stepping import Stepping
 from .tables import EmissionRows
-from .tiling import IN_RANGE, TiledMatrix, flow_from_registers, rescale
+from .tiling import EXTREMES, IN_RANGE, TiledMatrix, flow_from_registers, needs_rescaling, rescale
 from .weights import Chain
 
 _NO_COUNTS = np.empty((1, 0))
@@ -187,8 +187,8 @@ def backward_kernel(
     Each position is normalised by its own sum of alpha * beta, so no scale needs keeping. With no `copies` of the
     counts, nothing is counted.
     """
-    make_zero = semiring.zero
-    begin_step, flow, count, row_of = stepping
+    make_zero, extremes = semiring.zero, EXTREMES[semiring]
+    begin_step, flow, count, row_of, _ = stepping
 
     def loop(
         ends: Any,
@@ -207,6 +207,7 @@ def backward_kernel(
         weights: Any,  # of each piece in the counts
     ) -> bool:
         zero: Number = make_zero(v.zeros(lanes))
+        ones = v.splat(1.0, zero[0])
         tiles = 1 if single else len(reverse.first_entry) - 2
 
         def step(t: int, is_last: bool, column: Number, own: int, weight: float) -> tuple[Number, bool]:
@@ -214,7 +215,7 @@ def backward_kernel(
             after = (t + 1) & 1
             shared = begin_step(reverse, steps, t + 1, ahead, after, zero)
             total = joint = zero
-            usable = dangerous = False
+            top, least = zero, ones
             for tile in range(tiles):
                 if is_last:
                     beta = zero.load(ends, 0, tile * lanes)
@@ -222,8 +223,7 @@ def backward_kernel(
                     beta = flow(reverse, tile, shared, column, ahead, after, zero)
                 column = beta.times(read(table, rows[t], tile * lanes, zero))
                 column.store(ahead, t & 1, tile * lanes)
-                tile_usable, tile_dangerous = column.health()
-                usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
+                top, least = (column, ones) if single else extremes(top, least, column)
                 joint = beta.times(zero.load(lattice, t + 1, tile * lanes))
                 if not single:
                     joint.store(ahead, 2, tile * lanes)
@@ -236,7 +236,7 @@ def backward_kernel(
                     leaving = share.times(zero.load(lattice, t + 1, tile * lanes))
                     row = row_of(steps, t, own * copies + (t & (copies - 1)))
                     count(reverse, tile, shared, leaving, ahead, after, counts, row, weight)
-            return column, dangerous or not usable
+            return column, needs_rescaling(top, least)
 
         for piece in range(len(bounds) - 1):
             begin, t = max(bounds[piece], 0), bounds[piece + 1] - 1
@@ -252,12 +252,11 @@ def backward_kernel(
                         column, _ = step(max(t - inside, 0), False, column, own, weight)
                     column, t = landing, t - KMER_LENGTH
                     column.store(ahead, (t + 1) & 1, 0)
-                    usable, dangerous = column.health()
-                    needs_rescaling = dangerous or not usable
+                    is_due = needs_rescaling(column, ones)
                 else:
-                    column, needs_rescaling = step(t, t == closing, column, own, weight)
+                    column, is_due = step(t, t == closing, column, own, weight)
                     t -= 1
-                if needs_rescaling:
+                if is_due:
                     if rescale(ahead, (t + 1) & 1, tiles, zero)[0] != IN_RANGE:
                         return False
                     column = zero.load(ahead, (t + 1) & 1, 0)

@@ -21,7 +21,7 @@ from .kmers import KMER_LENGTH, NO_KMERS, KmerProducts, kmer_at
 from .semirings import PLANES, Best, Number, Scaled, Semiring, Wide
 from .stepping import FIXED, Stepping
 from .tables import EmissionRows
-from .tiling import ALL_ZERO, UNSAFE, TiledMatrix, rescale
+from .tiling import ALL_ZERO, EXTREMES, UNSAFE, TiledMatrix, needs_rescaling, rescale
 from .weights import Chain
 
 SUMS: tuple[Semiring, ...] = (Scaled, Wide)  # in the order tried; Wide never fails
@@ -114,7 +114,7 @@ class ForwardPass:
         weights = self.chain.weights_in(semiring, block)
         if carried is None or weights is None or (table := emissions.table.readable(semiring, layout)) is None:
             return None
-        lattice = self._lattice(semiring, len(block) + 1 if keep_lattice else 2)
+        lattice = self._lattice(semiring, len(block) + 1 if keep_lattice else 2 - weights.stepping.is_in_place)
         endings = np.empty((len(block.bounds) - 1, 4))
         scale = 0.0 if before is None else before.scale
         filling_in = keep_lattice or trace_as != "nothing"
@@ -156,7 +156,7 @@ def forward_kernel(
     "skipping" the positions inside them, or "filling in" those. The loop returns False if it might have underflowed
     or, with lookup, if a sequence is impossible: only single steps can tell where.
     """
-    make_zero = semiring.zero
+    make_zero, extremes = semiring.zero, EXTREMES[semiring]
     begin, flow, fixed_flow = stepping.begin, stepping.flow, FIXED[single].flow
     finds_paths = semiring is Best
     traces_pointers, traces_logs = trace_as == "pointers", trace_as == "logs"
@@ -174,18 +174,19 @@ def forward_kernel(
         bounds: Any,  # piece i is positions bounds[i] to bounds[i + 1]
         opens: bool,  # whether pieces begin their sequences; if not, lattice[0] is the column before
         scale: float,  # of lattice[0]
-        lattice: Any,  # alpha[t] goes to row t + 1; a lattice of two rows is used as a ring
+        lattice: Any,  # alpha[t] goes to row t + 1; a lattice of one or two rows is used as a ring
         trace: Any,
         endings: Any,  # a row a piece: log probability if it ends there, scale, last position reached, best last state
     ) -> bool:
         zero: Number = make_zero(v.zeros(lanes))
+        ones = v.splat(1.0, zero[0])
         tiles = 1 if single else len(matrix.first_entry) - 2
-        ring = 1 if len(lattice) == 2 else -1
+        ring = len(lattice) - 1 if len(lattice) <= 2 else -1
         first_scale = scale
 
         def step(t: int, is_first: bool, column: Number, scale: float) -> tuple[Number, bool]:
             """Store alpha[t]. Returns its last tile, and whether it needs rescaling."""
-            shared, usable, dangerous = begin(matrix, steps, t, lattice, t & ring, zero), False, False
+            shared, top, least = begin(matrix, steps, t, lattice, t & ring, zero), zero, ones
             for tile in range(tiles):
                 if is_first:
                     arriving = zero.load(start, 0, tile * lanes)
@@ -193,15 +194,14 @@ def forward_kernel(
                     arriving = flow(matrix, tile, shared, column, lattice, t & ring, zero)
                 column = arriving.times(read(table, rows[t], tile * lanes, zero))
                 column.store(lattice, (t + 1) & ring, tile * lanes)
-                tile_usable, tile_dangerous = column.health()
-                usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
+                top, least = (column, ones) if single else extremes(top, least, column)
                 if traces_pointers:
                     v.store(trace, t, tile * lanes, arriving.source)
                 if traces_logs:
                     store_clipped(trace, t, tile * lanes, column.log(scale + table_scales[rows[t]]))
                 if traces_arriving_logs:
                     store_clipped(trace, t, tile * lanes, arriving.log(scale))
-            return column, dangerous or not usable
+            return column, needs_rescaling(top, least)
 
         for piece in range(len(bounds) - 1):
             t, stop = bounds[piece], bounds[piece + 1]
@@ -215,12 +215,11 @@ def forward_kernel(
                         column, _ = step(t + inside, False, column, scale)
                     column, scale, t = landing, scale + kmers.scales[kmer], t + KMER_LENGTH
                     column.store(lattice, t & ring, 0)
-                    usable, dangerous = column.health()
-                    needs_rescaling = dangerous or not usable
+                    is_due = needs_rescaling(column, ones)
                 else:
-                    column, needs_rescaling = step(t, t == opening, column, scale)
+                    column, is_due = step(t, t == opening, column, scale)
                     scale, t = scale + table_scales[rows[t]], t + 1
-                if needs_rescaling:
+                if is_due:
                     outcome, removed = rescale(lattice, t & ring, tiles, zero)
                     if outcome == UNSAFE or (uses_kmers and outcome == ALL_ZERO):
                         return False

@@ -22,6 +22,7 @@ class Stepping(NamedTuple):
     flow: Kernel
     count: Kernel
     row_of: Kernel
+    is_in_place: bool = False  # whether a tile needs no other, so that a column can overwrite the one before
 
 
 @inlined

@@ -12,7 +12,8 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ..compiling import inlined
 from ..simd import vector as v
-from .semirings import Number, Semiring
+from ..simd.vector import Vector
+from .semirings import FLOOR, Best, Number, Scaled, Semiring, Wide
 from .tabulation import Source
 
 _SINGLE_LANES = (2, 4, 8)
@@ -168,6 +169,31 @@ def flow_from_memory(
         source = sources_of(columns, row, matrix.sources[entry], is_diagonal, zero)
         total = total.plus(source.times(zero.load(matrix.weights, offset + entry, 0)))
     return total
+
+
+@inlined
+def _scaled_extremes(top: Scaled, least: Vector, tile: Scaled) -> tuple[Scaled, Vector]:
+    return Scaled(v.maximum(top.value, tile.value)), v.where(tile.value > 0.0, v.minimum(least, tile.value), least)
+
+
+@inlined
+def _wide_extremes(top: Wide, least: Vector, tile: Wide) -> tuple[Wide, Vector]:
+    return Wide(v.maximum(top.mantissa, tile.mantissa), v.maximum(top.exponent, tile.exponent)), least
+
+
+@inlined
+def _best_extremes(top: Best, least: Vector, tile: Best) -> tuple[Best, Vector]:
+    return Best(v.maximum(top.score, tile.score), top.source), least
+
+
+# These keep the largest and the least nonzero value of a column's tiles, which is quicker than testing each tile.
+EXTREMES: dict[Semiring, Any] = {Scaled: _scaled_extremes, Wide: _wide_extremes, Best: _best_extremes}
+
+
+@inlined
+def needs_rescaling(top: Number, least: Vector) -> bool:
+    usable, dangerous = top.health()
+    return dangerous | (not usable) | v.any_lane(least <= FLOOR)
 
 
 @inlined

@@ -34,6 +34,7 @@ class Jumps(NamedTuple):
 
     chances: Any  # of a stay and of a jump, a row for the step into each position and one more
     targets: Any  # one row
+    n_alike: int  # how many states have tiles of targets like the first, which alone need be in cache
 
 
 class StayOrJump(Chain):
@@ -53,6 +54,7 @@ class StayOrJump(Chain):
         self._log_landings, self._converted = log(targets), dict[Semiring, Floats | None]()
         self._least_log = self._log_landings.min(where=targets > 0, initial=0.0)
         self._is_uniform = bool(np.ptp(targets) == 0)
+        self._n_alike = self.n_states // LANES * LANES * self._is_uniform
 
     @cached_property
     def reverse(self) -> "StayOrJump":
@@ -88,7 +90,10 @@ class StayOrJump(Chain):
         if (chances := self.layout.convert(semiring, logs, 2)) is None:
             return None
         return Weights(
-            fixed.start, fixed.matrix, Jumps(chances, targets), _stepping(semiring, self.is_reversed, is_merged)
+            fixed.start,
+            fixed.matrix,
+            Jumps(chances, targets, self._n_alike),
+            _stepping(semiring, self.is_reversed, is_merged),
         )
 
     @property
@@ -113,6 +118,11 @@ class _Matrices(Steps):
         stay, jump = np.exp(self.chain.log_chances(block)).T[:, :, None, None]
         matrices = stay * np.eye(self.chain.n_states) + jump * self.chain.landings
         return BlockSteps(matrices, np.arange(len(matrices), dtype=np.uint32))
+
+
+@inlined
+def _targets(steps: Jumps, at: int, zero: Number) -> Number:
+    return zero.load(steps.targets, 0, 0 if at < steps.n_alike else at)
 
 
 @inlined
@@ -175,16 +185,16 @@ def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Steppin
         total = zero
         for at in range(0, (len(matrix.first_entry) - 2) * LANES, LANES):
             term = zero.load(columns, row, at)
-            total = total.plus(term.times(zero.load(steps.targets, 0, at)) if is_reversed else term)
+            total = total.plus(term.times(_targets(steps, at, zero)) if is_reversed else term)
         stay, jump = zero.spread_stored(steps.chances, t, _STAY), zero.spread_stored(steps.chances, t, _JUMP)
-        return stay, jump, pooled(total).times(jump), steps.targets
+        return stay, jump, pooled(total).times(jump), steps
 
     @inlined
     def flow(
         matrix: TiledMatrix, tile: int, shared: Any, column: Number, columns: Any, row: int, zero: Number
     ) -> Number:
-        stay, jump, jumped, targets = shared
-        target = zero.load(targets, 0, tile * LANES)
+        stay, jump, jumped, steps = shared
+        target = _targets(steps, tile * LANES, zero)
         stayed = zero.load(columns, row, tile * LANES).times(staying(stay, jump, target))
         return either(stayed, jumped if is_reversed else jumped.times(target))
 
@@ -201,7 +211,7 @@ def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Steppin
         weight: float,
     ) -> None:
         """Row `own` gathers the step's jumps. After the last tile, they are shared out among the targets."""
-        _, jump, jumped, targets = shared
+        _, jump, jumped, steps = shared
         tiles, like = len(reverse.first_entry) - 2, leaving[0]
         used = v.load(counts, own, 0, like) + leaving.times(jumped).plain() * weight
         v.store(counts, own, 0, used)
@@ -209,8 +219,8 @@ def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Steppin
         if total:
             share = jump.times(jumped.inverse_sum())  # every lane holds the sum, whence the factor of LANES
             for each in range(tiles):
-                landed = leaving.load(ahead, row, each * LANES).times(leaving.load(targets, 0, each * LANES))
+                landed = leaving.load(ahead, row, each * LANES).times(_targets(steps, each * LANES, leaving))
                 at = len(counts) - tiles + each
                 v.store(counts, at, 0, v.load(counts, at, 0, used) + landed.times(share).plain() * total)
 
-    return Stepping(begin, flow, count, _position_row)
+    return Stepping(begin, flow, count, _position_row, is_in_place=True)
