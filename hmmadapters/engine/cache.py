@@ -4,7 +4,7 @@ Numba's own cache misses edits to a helper in another file, depends on where the
 damaged file. Here a file is named by a digest of all the code that its kernel can reach, is written atomically,
 and starts with a checksum. Whatever goes wrong with it, the kernel is compiled again.
 
-This module and `compiling` use private names of Numba, which is why pyproject.toml caps its version.
+This module, `compiling` and `pipeline` use private names of Numba, which is why pyproject.toml caps its version.
 """
 
 import hashlib

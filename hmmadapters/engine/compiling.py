@@ -1,5 +1,6 @@
 """Compile kernels with Numba on first use. `cache` keeps them for later processes."""
 
+from .pipeline import HelperCompiler, KernelCompiler
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -16,7 +17,7 @@ Function = TypeVar("Function", bound=Kernel)
 
 # Without the runtime (`_nrt`), passing an array to a helper costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINED = {**_OPTIONS, "forceinline": True}
+INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": HelperCompiler}
 
 
 def inlined(function: Function) -> Function:
@@ -34,7 +35,7 @@ def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
         loop = factory(*constants)
         # The name becomes a symbol in the machine code, where no two variants may share one.
         loop.__qualname__ = f"{factory.__name__}_{source_digest(loop, constants, INLINED)}"
-        kernel = njit(nogil=True, **_OPTIONS)(loop)
+        kernel = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(loop)
         kernel._cache = KernelCache(loop.__qualname__)
         return kernel
 

@@ -1,0 +1,50 @@
+"""Numba's compiler, without the work that our kernels do not need.
+
+Numba optimises each helper three times over and makes machine code for it, although a helper is only ever inlined.
+Here a helper is just translated, and LLVM optimises only when the whole kernel has been put together.
+"""
+
+import gc
+from typing import Any
+
+from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _KernelCode(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _HelperCode(_KernelCode):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        """Keep the code for kernels to link. The JIT gets only the variables that Numba is about to write to."""
+        self._finalized = True
+        variables = self._get_module_for_linking().global_variables
+        names = [variable.name for variable in variables if "NumbaEnv" in variable.name]
+        stub = str(self._codegen._create_empty_module(self.name))
+        self._final_module = binding.parse_assembly(stub + "".join(f'\n@"{name}" = common global i8* null' for name in names))
+        super()._finalize_final_module()
+
+
+class KernelCompiler(Compiler):
+    code_type = _KernelCode
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.code_type(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        was_collecting = gc.isenabled()
+        gc.disable()  # Numba makes millions of objects, and collections would go over them again and again
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class HelperCompiler(KernelCompiler):
+    code_type = _HelperCode
