@@ -1,6 +1,5 @@
 """Compile kernels with Numba on first use. `cache` keeps them for later processes."""
 
-from .pipeline import HelperCompiler, KernelCompiler
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -11,6 +10,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from .cache import KernelCache, source_digest
+from .pipeline import HelperCompiler, KernelCompiler
 
 Kernel = Callable[..., Any]
 Function = TypeVar("Function", bound=Kernel)

@@ -27,7 +27,9 @@ class _HelperCode(_KernelCode):
         variables = self._get_module_for_linking().global_variables
         names = [variable.name for variable in variables if "NumbaEnv" in variable.name]
         stub = str(self._codegen._create_empty_module(self.name))
-        self._final_module = binding.parse_assembly(stub + "".join(f'\n@"{name}" = common global i8* null' for name in names))
+        self._final_module = binding.parse_assembly(
+            stub + "".join(f'\n@"{name}" = common global i8* null' for name in names)
+        )
         super()._finalize_final_module()
 
 

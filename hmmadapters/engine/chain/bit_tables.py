@@ -53,7 +53,7 @@ class BitObservations(Observations):
         self.table_of, self.bounds = table_of, bounds
 
     def emissions(self, block: Block) -> EmissionRows:
-        return EmissionRows(self.table_of(block.start, block.stop), np.arange(len(block), dtype=np.uint32))
+        return EmissionRows.in_order(self.table_of(block.start, block.stop), len(block))
 
 
 @intrinsic

@@ -79,7 +79,7 @@ class MatrixObservations(Observations):
                 f"the log emission of state {state} at position {block.start + offset - self.bounds[sequence]} "
                 f"of sequence {sequence} is {logs[offset, state]}"
             )
-        return EmissionRows(EmissionTable(logs), np.arange(len(block), dtype=np.uint32))
+        return EmissionRows.in_order(EmissionTable(logs), len(block))
 
 
 class FeatureObservations(Observations):
@@ -89,9 +89,7 @@ class FeatureObservations(Observations):
         self.source_of, self.bounds = source_of, bounds
 
     def emissions(self, block: Block) -> EmissionRows:
-        return EmissionRows(
-            EmissionTable(self.source_of(block.start, block.stop)), np.arange(len(block), dtype=np.uint32)
-        )
+        return EmissionRows.in_order(EmissionTable(self.source_of(block.start, block.stop)), len(block))
 
 
 class ConstrainedObservations(Observations):
@@ -113,4 +111,4 @@ class ConstrainedObservations(Observations):
         if self.table is not None:
             return EmissionRows(self.table, numbers.astype(np.uint32) * np.uint32(len(table.logs)) + rows)
         logs = np.where(self.members.take(numbers, 0), table.logs.take(rows, 0), -np.inf)
-        return EmissionRows(EmissionTable(logs, origins=rows), np.arange(len(block), dtype=np.uint32))
+        return EmissionRows.in_order(EmissionTable(logs, origins=rows), len(block))

@@ -1,6 +1,6 @@
 """Emissions as the kernels read them: rows of numbers, a column a state."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,7 +12,7 @@ from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
 from ..simd.elementary import load_clipped
 from ..simd.memory import aligned
-from .blocks import Block
+from .blocks import BLOCK_CELLS, Block
 from .kmers import NO_KMERS, KmerProducts, multiply_out
 from .semirings import Number, Scaled, Semiring, Wide
 from .tabulation import Source
@@ -90,11 +90,22 @@ class EmissionTable:
         return known[chain]
 
 
+@cache
+def _counting() -> NDArray[np.uint32]:
+    return np.arange(BLOCK_CELLS, dtype=np.uint32)
+
+
 class EmissionRows(NamedTuple):
     """The emissions of a block: position t emits `table[rows[t]]`."""
 
     table: EmissionTable
     rows: NDArray[np.uint32]
+
+    @staticmethod
+    def in_order(table: EmissionTable, length: int) -> "EmissionRows":
+        """With a row for each position."""
+        is_kept = length <= BLOCK_CELLS
+        return EmissionRows(table, _counting()[:length] if is_kept else np.arange(length, dtype=np.uint32))
 
     def add_by_row(self, block: Block, posteriors: Floats, weights: Floats, totals: Floats) -> None:
         """Add each position's posteriors, times its sequence's weight, to its row of `totals`."""

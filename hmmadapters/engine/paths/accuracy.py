@@ -48,7 +48,7 @@ def most_accurate_paths(
             reversed_gains(groups is not None)(
                 posteriors, group_of, emissions.table.logs, emissions.rows, totals, gains
             )
-            emissions = EmissionRows(EmissionTable(gains), np.arange(len(block), dtype=np.uint32))
+            emissions = EmissionRows.in_order(EmissionTable(gains), len(block))
             forward = forward_pass.run(
                 (Best,), block.mirrored(), emissions, before, trace_as="pointers", trace=pointers
             )
