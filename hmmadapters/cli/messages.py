@@ -5,11 +5,19 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from ..core.progress import Report, reporting
+from ..engine.cache import writable_folder
 from ..engine.compiling import announce_compilation
 
 
 def announcing_compilation() -> AbstractContextManager[None]:
-    return announce_compilation(lambda: print("Compiling kernels; later runs will reuse them.", file=sys.stderr))
+    def announce() -> None:
+        folder = writable_folder()
+        fate = (
+            f" into {folder}, for runs that find them there" if folder else ", as every run will: no cache is writable"
+        )
+        print(f"Compiling kernels{fate}. `hmmadapters compile` does this in advance.", file=sys.stderr)
+
+    return announce_compilation(announce)
 
 
 @contextmanager

@@ -232,14 +232,14 @@ class SymbolEmissions(Emissions):
         return SymbolObservations(self.log_table, codes, bounds, self.n_symbols, self.n_codes, self.order, prepared)
 
     @cached_property
-    def _sampling_table(self) -> Floats:
-        return np.ascontiguousarray(self.table(self.probabilities).T)
+    def _sampler(self) -> Any:
+        from ..engine.chain.simulation import SymbolSampler
+
+        return SymbolSampler(self.table(self.probabilities).T, self.n_symbols, self.n_codes, self.order)
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
-        from ..engine.chain.simulation import emit
-
-        codes, shape = np.empty(len(path), np.int32), (self.n_symbols, self.n_codes, self.order)
-        if (done := emit()(self._sampling_table, *shape, path, rng.random(len(path)), codes)) < len(path):
+        codes, done = self._sampler(path, rng.random(len(path)))
+        if done < len(path):
             raise InvalidModel(f"the emissions of state {path[done]} are all zero", state=int(path[done]))
         return codes
 

@@ -8,15 +8,12 @@ This module, `compiling` and `pipeline` use private names of Numba, which is why
 """
 
 import hashlib
-import inspect
 import pickle
 import sys
 import uuid
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from itertools import chain
 from pathlib import Path
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -24,51 +21,98 @@ import numba
 import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
+from .digest import short_digest
+
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}  # their versions stand for their code
-# A module that imports one of these defines operators or methods, which a kernel uses without naming them.
-_REGISTRARS = {"lower_builtin", "overload", "overload_method"}
+# Instruction sets that `hmmadapters compile --portable` compiles for: levels 3 and 4 of x86-64.
+_SSE4 = ["cx16", "popcnt", "sse3", "ssse3", "sse4.1", "sse4.2"]
+_AVX2 = [*_SSE4, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"]
+_PORTABLE = {"AVX2": _AVX2, "AVX-512": [*_AVX2, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"]}
+_BASELINE = "x86-64"
 
 
 def cache_folders() -> list[Path]:
     """Kernels are read from any of these, and written to the first that allows it."""
-    if numba.config.CACHE_DIR:
-        return [Path(numba.config.CACHE_DIR, "hmmadapters")]
-    return [Path(__file__).parent / "__pycache__" / "kernels", Path(user_cache_dir("hmmadapters", appauthor=False))]
+    named = [Path(numba.config.CACHE_DIR, "hmmadapters")] if numba.config.CACHE_DIR else []
+    own = Path(__file__).parent / "__pycache__" / "kernels"
+    return [*named, own, Path(user_cache_dir("hmmadapters", appauthor=False))]
+
+
+def writable_folder() -> Path | None:
+    for folder in cache_folders():
+        with suppress(OSError):
+            _write_atomically(probe := folder / uuid.uuid4().hex, bytes(1 << 16))
+            probe.unlink()
+            return folder
+    return None
+
+
+def portable_targets() -> dict[str, dict[str, str]]:
+    """Numba's environment for each portable instruction set that this processor can run."""
+    return {
+        name: {"NUMBA_CPU_NAME": _BASELINE, "NUMBA_CPU_FEATURES": ",".join(f"+{each}" for each in features)}
+        for name, features in _PORTABLE.items()
+        if _enabled(get_host_cpu_features()).issuperset(features)
+    }
+
+
+def _enabled(features: str) -> set[str]:
+    return {each[1:] for each in features.split(",") if each.startswith("+")}
 
 
 class KernelCache(NullCache):
-    """The cache of one kernel, as Numba's dispatcher calls it. There is a file for each signature and processor."""
+    """The cache of one kernel, as Numba's dispatcher calls it. There is a file for each signature and processor.
+
+    Another processor's file serves if this one has every instruction that it may use.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _file_names(self, signature: Any, codegen: Any) -> tuple[str, str]:
+        """How the names of the files for all processors begin, and the name for this one."""
+        triple, *processor = codegen.magic_tuple()
         versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
         options = numba.config.BOUNDSCHECK, numba.config.OPT
-        key = repr((signature, codegen.magic_tuple(), versions, options))
-        return f"{self.name}_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+        stem = f"{self.name}_{short_digest(repr((signature, triple, versions, options)))}"
+        return stem, f"{stem}_{short_digest(repr(processor))}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature, context.codegen())
-        for folder in cache_folders():
+        stem, name = self._file_names(signature, context.codegen())
+        available, folders = _enabled(context.codegen().magic_tuple()[2]), cache_folders()
+        others = (path for folder in folders for path in _files(folder, stem) if numba.config.CPU_NAME is None)
+        for path in chain([folder / name for folder in folders], others):
             with suppress(OSError, ImportError, AttributeError):  # the last two: a class in the signature has moved
-                content = (folder / name).read_bytes()
+                content = path.read_bytes()
                 checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-                if checksum == _checksum(name, payload):
-                    return CompileResult._rebuild(context, *pickle.loads(payload))
+                if checksum == _checksum(path.name, payload):
+                    needs, code = pickle.loads(payload)
+                    if path.name == name or (needs is not None and needs <= available):
+                        return CompileResult._rebuild(context, *code)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses that only this process has
             return
-        name, payload = self._file_name(signature, compiled.codegen), serialize.dumps(compiled._reduce())
+        # The name of a processor implies instructions that a user's list of features need not mention.
+        is_listed = numba.config.CPU_NAME == _BASELINE or numba.config.CPU_NAME is numba.config.CPU_FEATURES is None
+        features = _enabled(compiled.codegen.magic_tuple()[2])
+        payload = serialize.dumps((features if is_listed and features else None, compiled._reduce()))
+        name = self._file_names(signature, compiled.codegen)[1]
         for folder in cache_folders():
             with suppress(OSError):
                 return _write_atomically(folder / name, _checksum(name, payload) + payload)
+
+
+def _files(folder: Path, stem: str) -> list[Path]:
+    try:
+        return sorted(folder.glob(f"{stem}_*"))
+    except OSError:
+        return []
 
 
 def _checksum(name: str, payload: bytes) -> bytes:
@@ -83,87 +127,3 @@ def _write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def source_digest(loop: Any, *others: Any) -> str:
-    """A digest of a function and of all the code and constants that it names, however indirectly.
-
-    It is taken from the bytecode, so comments, docstrings, line numbers and paths do not count.
-    """
-    parts = _describe((loop.__module__, loop, others), {})
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
-
-
-def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
-    """Text that changes whenever the value does. `seen` numbers the functions, classes and modules met so far."""
-    if isinstance(value, staticmethod) or (callable(value) and not isinstance(value, type | FunctionType)):
-        value = inspect.unwrap(value)  # an intrinsic, for one
-    if isinstance(value, FunctionType | type | ModuleType):
-        yield from _describe_definition(value, seen)
-    elif isinstance(value, tuple | list | dict):
-        yield f"{type(value).__name__} of {len(value)}"
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _describe(item, seen)
-    elif isinstance(value, set | frozenset):
-        yield repr(sorted(map(repr, value)))
-    elif isinstance(value, partial):  # such as Numba's register_model, whose text holds an address
-        yield from _describe(value.func, seen)
-    elif isinstance(value, CodeType):
-        yield from _describe_code(value, None, seen)
-    elif isinstance(value, BuiltinFunctionType):
-        yield f"{value.__module__}.{value.__qualname__}"
-    elif isinstance(value, np.ndarray):
-        yield repr((value.dtype, value.shape, value.tobytes()))
-    else:
-        yield f"{type(value).__name__} {value}"
-
-
-def _is_ours(module_name: str | None) -> bool:
-    return module_name is not None and module_name.partition(".")[0] not in _LIBRARIES
-
-
-def _describe_definition(value: Any, seen: dict[int, int]) -> Iterator[str]:
-    home = value.__name__ if isinstance(value, ModuleType) else value.__module__
-    if not _is_ours(home):
-        yield f"{home}.{value.__name__}"
-        return
-    if id(value) in seen:
-        yield f"see {seen[id(value)]}"
-        return
-    seen[id(value)] = len(seen)
-    if isinstance(value, ModuleType):
-        if _REGISTRARS & vars(value).keys():
-            yield _file_digest(value)
-            yield from _describe([item for item in vars(value).values() if isinstance(item, FunctionType)], seen)
-        return
-    if isinstance(value, type):
-        methods = {name: item for name, item in vars(value).items() if isinstance(item, FunctionType | staticmethod)}
-        yield from _describe((value.__name__, getattr(value, "_fields", ()), methods), seen)
-    else:
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        yield from _describe_code(value.__code__, value.__doc__, seen)
-        yield from _describe((value.__defaults__, captured, _named_globals(value)), seen)
-    yield from _describe(sys.modules.get(home), seen)
-
-
-def _describe_code(code: CodeType, docstring: str | None, seen: dict[int, int]) -> Iterator[str]:
-    yield repr((code.co_code, code.co_names, code.co_argcount))
-    yield from _describe([None if constant is docstring else constant for constant in code.co_consts], seen)
-
-
-def _names(code: CodeType) -> list[str]:
-    inner = (name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant))
-    return list(dict.fromkeys([*code.co_names, *inner]))
-
-
-def _named_globals(function: FunctionType) -> list[Any]:
-    """The globals that a function names, and what it names in those that are modules, as in `v.load`."""
-    names = _names(function.__code__)
-    found = [function.__globals__[name] for name in names if name in function.__globals__]
-    modules = [vars(item) for item in found if isinstance(item, ModuleType) and _is_ours(item.__name__)]
-    return found + [module[name] for module in modules for name in names if name in module]
-
-
-@cache
-def _file_digest(module: ModuleType) -> str:
-    return hashlib.sha256(Path(inspect.getfile(module)).read_bytes()).hexdigest()

@@ -9,7 +9,8 @@ from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
-from .cache import KernelCache, source_digest
+from .cache import KernelCache
+from .digest import source_digest
 from .pipeline import HelperCompiler, KernelCompiler
 
 Kernel = Callable[..., Any]

@@ -1,4 +1,4 @@
-"""Draw sequences from a model."""
+"""Sample sequences from a model."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..core.arrays import Floats, Integers, index_type
 from ..core.edges import reachable
 from ..core.errors import InputError, InvalidModel
 from ..core.probabilities import sums_to_one
-from ..engine.chain.simulation import ENDED, STUCK, walk
+from ..engine.chain.simulation import ENDED, STUCK, RandomWalk
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .inference import log_table
@@ -25,7 +25,7 @@ def ends_by_itself(spec: ModelSpec) -> bool:
 
 
 class PathSampler:
-    """Draws paths of exactly `length` states, given that length; or, with None, paths that run until they end."""
+    """Samples paths of exactly `length` states, given that length; or, with None, paths that run until they end."""
 
     def __init__(self, spec: ModelSpec, length: int | None, at_most: int | None = None) -> None:
         if length is None and not ends_by_itself(spec):
@@ -41,15 +41,15 @@ class PathSampler:
         self._must_end = length is None and at_most is None
         if self._must_end:
             check_end_is_certain(spec)
-        self._graph, self._limit = graph_of(spec, with_ends=length is None), length or at_most or longest
-        self._n_states, self._scratch = spec.n_states, np.empty(spec.n_states + 1)
+        self._walk = RandomWalk(*graph_of(spec, with_ends=length is None))
+        self._n_states, self._limit = spec.n_states, length or at_most or longest
 
     def __call__(self, rng: np.random.Generator) -> Integers:
         pieces, state, done, stride = [], self._n_states, 0, 256
         while done < self._limit and state != ENDED:
             piece = np.empty(min(stride, self._limit - done), index_type(self._n_states))
             tilts = np.ascontiguousarray(self._futures[done : done + len(piece)])
-            steps, state = walk()(*self._graph, tilts, state, rng.random(len(piece)), self._scratch, piece)
+            steps, state = self._walk(state, rng.random(len(piece)), piece, tilts)
             if state == STUCK:
                 raise InputError(f"this model has no path of length {self._limit}")
             pieces.append(piece[:steps])

@@ -12,7 +12,7 @@ import pytest
 
 import hmmadapters
 from hmmadapters import engine
-from hmmadapters.engine import cache, compiling
+from hmmadapters.engine import cache, compiling, digest
 
 HELPER = """
 from hmmadapters.engine.compiling import inlined
@@ -52,10 +52,14 @@ def start(folder, program=PROGRAM, **environment):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(helper=HELPER, folder="here", program=PROGRAM):
+    def run(helper=HELPER, folder="here", program=PROGRAM, **environment):
         (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / folder / "helper.py").write_text(helper)
-        return start(tmp_path / folder, program, NUMBA_CACHE_DIR=str(tmp_path / "cache")).communicate()[0].split()
+        return (
+            start(tmp_path / folder, program, NUMBA_CACHE_DIR=str(tmp_path / "cache"), **environment)
+            .communicate()[0]
+            .split()
+        )
 
     return run
 
@@ -83,6 +87,16 @@ def test_a_full_disk_costs_only_the_cache(run, tmp_path):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
     assert run(program=no_room + PROGRAM) == ["compiling", "7.0"]
     assert not list((tmp_path / "cache/hmmadapters").iterdir())
+
+
+def test_another_processors_kernel_serves_only_if_this_one_has_its_instructions(run):
+    if "AVX2" not in (targets := cache.portable_targets()):
+        pytest.skip("this is not an x86 processor with AVX2")
+    assert run(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2") == ["compiling", "7.0"]  # which implies others
+    assert run(NUMBA_CPU_FEATURES="+avx2,+fma") == ["compiling", "7.0"]
+    assert run(**targets["AVX2"]) == ["compiling", "7.0"]
+    assert run(NUMBA_CPU_FEATURES="+avx") == ["compiling", "7.0"]
+    assert run() == ["7.0"]
 
 
 VERBS = """
@@ -128,4 +142,4 @@ def test_no_kernel_is_keyed_on_an_address():
     ]
     factories = [member.__wrapped__ for member in members if getattr(member, "__code__", None) is code]
     assert len(factories) > 20
-    assert not [part for factory in factories for part in cache._describe(factory, {}) if " at 0x" in part]
+    assert not [part for factory in factories for part in digest._describe(factory, {}) if " at 0x" in part]

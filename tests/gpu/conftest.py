@@ -33,6 +33,7 @@ def device():
         return function.rewrite()(*arguments, **options)
 
     with (
+        mock.patch("hmmadapters.engine.gpu.checking.disagreement", return_value=None),  # too slow here
         mock.patch.object(gpu, "DEVICE_TYPE", "cpu"),
         np.errstate(all="ignore"),  # the interpreter's NumPy warns of infinities that the kernels use on purpose
         mock.patch.object(interpreter.InterpretedFunction, "__call__", call_quickly),

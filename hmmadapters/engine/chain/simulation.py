@@ -1,59 +1,109 @@
-"""Sample paths and symbols, given uniform random numbers."""
+"""Sample paths and symbols by inversion: each uniform number is looked up among cumulative probabilities."""
 
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats, Integers
 from ..compiling import Kernel, inlined, specialised
 from .contexts import next_context
 
 ENDED, STUCK = -1, -2
+_MOST_COUNTED = 8  # choices; beyond that, a binary search is quicker
+_NO_FUTURES = np.empty((0, 0))
+
+
+class RandomWalk:
+    """State i owns the edges `first_edge[i]` to `first_edge[i + 1]`. A target of ENDED is the end state."""
+
+    def __init__(self, first_edge: Integers, targets: Integers, probabilities: Floats) -> None:
+        sums, stays = np.empty(len(targets)), np.zeros((len(first_edge) - 1, 2))
+        cumulate_kernel()(first_edge, targets, probabilities, sums, stays)
+        self._graph, self._room = (first_edge, targets, probabilities, sums, stays), np.empty(len(targets))
+
+    def __call__(
+        self, state: int, uniforms: Floats, path: Integers, log_futures: Floats = _NO_FUTURES
+    ) -> tuple[int, int]:
+        """Fill `path`, going on from a state. Returns the steps taken, and the last state, ENDED or STUCK.
+
+        `log_futures`, as (positions, states), are log weights by which to tilt each choice.
+        """
+        return walk_kernel()(*self._graph, log_futures, state, uniforms, self._room, path)
+
+
+class SymbolSampler:
+    """From probabilities as (states, contexts x codes), of which the first `n_symbols` codes are sampled."""
+
+    def __init__(self, table: Floats, n_symbols: int, n_codes: int, order: int) -> None:
+        sums = table.reshape(len(table), -1, n_codes)[:, :, :n_symbols].cumsum(2)
+        self._inputs = sums.ravel(), sums.shape[1], n_symbols, order
+
+    def __call__(self, path: Integers, uniforms: Floats) -> tuple[NDArray[np.int32], int]:
+        """A code for each state of a path, and how many were sampled before a state had nothing to emit."""
+        codes = np.empty(len(path), np.int32)
+        return codes, emit_kernel()(*self._inputs, path, uniforms, codes)
 
 
 @inlined
-def _draw(weights: Any, count: int, uniform: float) -> int:
-    """An index below `count`, in proportion to its weight; -1 if no weight is positive."""
-    remaining = 0.0
-    for index in range(count):
-        remaining += weights[index]
-    remaining *= uniform
-    chosen = -1
-    for index in range(count):
-        if weights[index] > 0:
-            chosen, remaining = index, remaining - weights[index]
-            if remaining < 0:
-                break
+def _looked_up(sums: Any, first: int, count: int, uniform: float) -> int:
+    """An index below `count`, in proportion to its step in the running sums from `first`; -1 if they stay at zero."""
+    if count == 0 or not sums[first + count - 1] > 0:
+        return -1
+    target, chosen = sums[first + count - 1] * uniform, 0
+    while count > _MOST_COUNTED:
+        half = count >> 1
+        chosen, count = chosen + half * (sums[first + chosen + half - 1] <= target), count - half
+    for index in range(first + chosen, first + chosen + count - 1):
+        chosen += sums[index] <= target
     return chosen
 
 
 @specialised
-def walk() -> Kernel:
-    """Compile a random walk from `state`. Returns the steps taken, and the last state, ENDED or STUCK."""
+def cumulate_kernel() -> Kernel:
+    """Compile each state's running sums, and the range of uniform numbers for which it stays."""
 
+    def loop(first_edge: Any, targets: Any, probabilities: Any, sums: Any, stays: Any) -> None:
+        for state in range(len(stays)):
+            total = low = high = 0.0
+            for edge in range(first_edge[state], first_edge[state + 1]):
+                if targets[edge] == state:
+                    low, high = total, total + probabilities[edge]
+                sums[edge] = total = total + probabilities[edge]
+            stays[state, 0], stays[state, 1] = low / total, high / total
+
+    return loop
+
+
+@specialised
+def walk_kernel() -> Kernel:
     def loop(
-        first_edge: Any,  # state i owns edges first_edge[i] to first_edge[i + 1]
-        targets: Any,  # ENDED for the end state
+        first_edge: Any,
+        targets: Any,
         probabilities: Any,
-        log_futures: Any,  # empty, or (positions, states): log weights by which to tilt each choice
+        sums: Any,
+        stays: Any,
+        log_futures: Any,
         state: int,
         uniforms: Any,
-        weights: Any,  # room for one state's edges
+        tilted: Any,
         path: Any,
     ) -> tuple[int, int]:
         for t in range(len(path)):
-            first, count = first_edge[state], first_edge[state + 1] - first_edge[state]
-            if len(log_futures):
-                top = -math.inf
-                for index in range(count):
-                    weights[index] = math.log(probabilities[first + index]) + log_futures[t, targets[first + index]]
-                    top = max(top, weights[index])
-                for index in range(count):
-                    weights[index] = math.exp(weights[index] - top)
-                chosen = _draw(weights, count, uniforms[t])
-            else:
-                chosen = _draw(probabilities[first:], count, uniforms[t])
-            state = STUCK if chosen < 0 else targets[first + chosen]
-            if state < 0:
-                return t, state
+            if len(log_futures) or not stays[state, 0] <= uniforms[t] < stays[state, 1]:
+                first, count = first_edge[state], first_edge[state + 1] - first_edge[state]
+                if len(log_futures):
+                    top, total = -math.inf, 0.0
+                    for edge in range(first, first + count):
+                        tilted[edge] = math.log(probabilities[edge]) + log_futures[t, targets[edge]]
+                        top = tilted[edge] if tilted[edge] > top else top
+                    for edge in range(first, first + count):
+                        tilted[edge] = total = total + math.exp(tilted[edge] - top)
+                chosen = _looked_up(tilted if len(log_futures) else sums, first, count, uniforms[t])
+                state = STUCK if chosen < 0 else targets[first + chosen]
+                if state < 0:
+                    return t, state
             path[t] = state
         return len(path), state
 
@@ -61,17 +111,15 @@ def walk() -> Kernel:
 
 
 @specialised
-def emit() -> Kernel:
-    """Compile the sampling of a symbol for each state of a path. Returns how many could be sampled."""
-
-    def loop(table: Any, n_symbols: int, n_codes: int, order: int, path: Any, uniforms: Any, codes: Any) -> int:
-        context = length = 0
+def emit_kernel() -> Kernel:
+    def loop(sums: Any, n_contexts: int, n_symbols: int, order: int, path: Any, uniforms: Any, codes: Any) -> int:
+        context, length, oldest_place = 0, 0, n_symbols**order
         for t in range(len(path)):
-            codes[t] = code = _draw(table[path[t], context * n_codes :], n_symbols, uniforms[t])
+            codes[t] = code = _looked_up(sums, (path[t] * n_contexts + context) * n_symbols, n_symbols, uniforms[t])
             if code < 0:
                 return t
             if order:
-                context, length = next_context(context, length, codes, t, n_symbols, order, n_symbols**order)
+                context, length = next_context(context, length, codes, t, n_symbols, order, oldest_place)
         return len(path)
 
     return loop

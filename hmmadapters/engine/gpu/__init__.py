@@ -30,7 +30,11 @@ def covers(device: Any, n_states: int) -> bool:
     """Whether the kernels serve such a model on a torch device. If not, the CPU engine must."""
     if not is_gpu(device) or n_states > MAX_STATES:
         return False
-    if fault := triton_fault():
+    if not (fault := triton_fault()):
+        from .checking import disagreement
+
+        fault = disagreement(device, n_states)
+    if fault:
         warnings.warn(f"the CPU engine stands in for the GPU kernels, since {fault}", RuntimeWarning, stacklevel=2)
     return not fault
 

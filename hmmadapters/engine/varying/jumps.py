@@ -70,8 +70,8 @@ class StayOrJump(Chain):
 
     def log_chances(self, block: Block) -> Floats:
         """Of a stay and of a jump, for each step into a position of the block, and the one out of it."""
-        rates = np.zeros(len(block) + 1)
-        rates[: len(block) + (not block.closes)] = self.rates[block.start : block.stop + (not block.closes)]
+        rates, given = np.zeros(len(block) + 1), self.rates[block.start : block.stop + (not block.closes)]
+        rates[: len(given)] = given  # a stream does not close, but has no rate beyond its end
         if block.opens:
             rates[block.bounds[:-1]] = 0.0
         if not rates.min() >= 0:
