@@ -122,7 +122,7 @@ def bed_lines(
         extra: further columns, each with its format, such as `("%.3f", values)`. A bedGraph is one, and no names.
     """
     levels = None if scores is None else np.rint(np.multiply(scores, 1000)).astype(np.int64)
-    standard = [("%s", _as_fields(records)), ("%d", starts), ("%d", ends), ("%s", _as_fields(names)), ("%d", levels)]
+    standard = [("%s", as_fields(records)), ("%d", starts), ("%d", ends), ("%s", as_fields(names)), ("%d", levels)]
     given = [(form, column) for form, column in (*standard, ("%s", strands), *extra) if column is not None]
     line = "\t".join(form for form, _ in given) + "\n"
     for first in range(0, len(starts), _ROWS_AT_ONCE):
@@ -130,7 +130,7 @@ def bed_lines(
         yield "".join(map(line.__mod__, zip(*block, strict=False)))
 
 
-def _as_fields(names: Any) -> Any:
+def as_fields(names: Any) -> Any:
     if names is None or isinstance(names, str):
         return names and field_text(names)
     if all(field_text(name) == name for name in set(names)):

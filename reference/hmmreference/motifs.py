@@ -81,6 +81,27 @@ def scan(
     return hits
 
 
+def q_values(p_values: Sequence[float], n_tests: int) -> list[float]:
+    """Benjamini and Hochberg's, when the tests that are not listed have a p-value of 1."""
+    rates = [p * n_tests / sum(other <= p * (1 + TIE) for other in p_values) for p in p_values]
+    return [
+        min([1.0] + [r for r, other in zip(rates, p_values, strict=True) if other >= p * (1 - TIE)]) for p in p_values
+    ]
+
+
+def best_site(motif: Tables, background: Tables, sequence: Word, start: int, end: int) -> float:
+    """The highest score of a window that overlaps an interval, or that has bases on both sides of an empty one."""
+    hits = scan(motif, background, sequence, -math.inf)
+    return max((bits for at, _, bits in hits if at < end and at + len(motif) > start), default=-math.inf)
+
+
+def fisher_p_value(hits: int, n_sequences: int, control_hits: int, n_controls: int) -> float:
+    """Fisher's exact test, one-sided: the chance that so many of all the hits, or more, fall among the sequences."""
+    total = hits + control_hits
+    ways = sum(math.comb(n_sequences, k) * math.comb(n_controls, total - k) for k in range(hits, total + 1))
+    return ways / math.comb(n_sequences + n_controls, total)
+
+
 def site_odds(motif: Tables, chain: Any, sequence: Word, both_strands: bool) -> Any:
     """P(window | motif) / P(window | the background `chain`, the bases before it), as (strands, positions).
 

@@ -107,6 +107,23 @@ def score_windows() -> Kernel:
 
 
 @specialised
+def best_windows() -> Kernel:
+    """For each interval and pattern, the best window that overlaps the interval, or spans it if it is empty."""
+
+    def loop(codes: Any, starts: Any, ends: Any, patterns: Any, terms: Any, scores: Any, places: Any) -> None:
+        for interval in range(len(starts)):
+            for index in range(len(patterns)):
+                pattern, best, place = patterns[index], -np.inf, -1
+                last = min(ends[interval], len(codes) - pattern.width + 1)
+                for start in range(max(starts[interval] - pattern.width + 1, 0), last):
+                    if (score := _score(codes, start, terms, pattern)) > best:
+                        best, place = score, start
+                scores[interval, index], places[interval, index] = best, place
+
+    return loop
+
+
+@specialised
 def translate_letters() -> Kernel:
     """Code ASCII letters of either case by their low four bits. Returns whether each was `expected` at those bits."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers
 from . import scan_kernel as scan
@@ -75,6 +76,20 @@ class WindowSearch:
         scores = np.empty((self.n_patterns, n_starts))
         scan.score_windows()(_for_kernels(codes), self._patterns, self._tables[-1], scores)
         return scores
+
+    def best(self, codes: Integers, starts: Integers, ends: Integers) -> tuple[Floats, Integers, NDArray[np.bool_]]:
+        """The score and start of the best window over each interval, and whether it is mirrored.
+
+        They are (intervals, patterns), for a search with `mirror`. Ties go to the plain pattern, then to the left.
+        """
+        scores, places = (np.empty((len(starts), self.n_patterns), kind) for kind in (np.float64, np.int64))
+        scan.best_windows()(_for_kernels(codes), starts, ends, self._patterns, self._tables[-1], scores, places)
+        is_mirrored = scores[:, 1::2] > scores[:, ::2]
+        return (
+            np.maximum(scores[:, 1::2], scores[:, ::2]),
+            np.where(is_mirrored, places[:, 1::2], places[:, ::2]),
+            is_mirrored,
+        )
 
 
 def _for_kernels(codes: Integers) -> Integers:

@@ -9,7 +9,8 @@ from .model.motif import Motif
 from .prediction.calling import call_sites
 from .prediction.hits import Hit, Hits
 from .prediction.scanning import scan
-from .splice_sites import human_donor
+from .prediction.variants import VariantEffects, score_variants
+from .splice_sites import human_acceptor, human_donor
 from .training.discovery import Discovery, discover
 
 __all__ = [
@@ -18,14 +19,17 @@ __all__ = [
     "Hit",
     "Hits",
     "Motif",
+    "VariantEffects",
     "average_precision",
     "call_sites",
     "cross_validate",
     "discover",
     "hmm",
+    "human_acceptor",
     "human_donor",
     "read",
     "roc_auc",
     "scan",
+    "score_variants",
     "write",
 ]

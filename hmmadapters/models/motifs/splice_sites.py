@@ -1,4 +1,8 @@
-"""The ready model of the human 5' splice site. scripts/train_human_donor.py makes its file."""
+"""The ready models of human splice sites. scripts/train_splice_sites.py makes their files.
+
+Each is a logistic regression of sites against decoys. Its log-odds are a sum of weights for the words at groups of
+positions. Tilting a Markov chain of the decoys by them gives another chain, so the model is a `Motif` like any other.
+"""
 
 import json
 from functools import cache
@@ -10,32 +14,52 @@ from ...core.arrays import Floats
 from .model import chains
 from .model.motif import Motif
 
-NAME, FILE = "human-donor", Path(__file__).with_name("human_donor.json")
-FREE = [0, 1, 2, 5, 6, 7, 8]  # the positions beside the GT
-
 
 @cache
 def human_donor() -> Motif:
-    """Positions -3 to +6, against other GTs of human genes. A window without GT at +1 and +2 is impossible.
+    """The 5' splice site: 3 bases of exon and 6 of intron, against the other GTs and GCs of human genes.
 
-    The log-odds are a sum of weights for the bases, pairs and triples at any positions. They share out each word's
-    frequency, as chains of order 2 estimate it, between sites and decoys. Each of those is then a chain of order 8.
+    A GC donor is weak. A window with neither at +1 and +2 is impossible.
     """
-    saved = json.loads(FILE.read_text())
-    joints = [[*chains.joints(Motif.from_counts(counts).tables, len(FREE) - 1)][-1] for counts in saved["counts"]]
-    log_odds = np.zeros(joints[0].shape)
-    for group, weights in saved["weights"].items():
-        log_odds += np.reshape(weights, [4 if str(axis) in group else 1 for axis in range(len(FREE))])
-    decoys = sum(joints) / (1 + np.exp(log_odds))
-    background = Motif(_with_gt(decoys), name="decoys")
-    description = "human 5' splice site"
-    return Motif(_with_gt(decoys * np.exp(log_odds)), name=NAME, description=description, background=background)
+    saved = json.loads(file_of("human-donor").read_text())
+    terms = _terms(saved["terms"], 9, 8)
+    log_odds, (slope, intercept) = sum(term[(..., *[None] * (8 - i))] for i, term in enumerate(terms)), saved["gc"]
+    is_c = (np.arange(4) == 1).reshape(4, 1, 1, 1, 1)  # at +2
+    terms = [*map(np.zeros_like, terms[:-1]), np.where(is_c, slope * log_odds + intercept, log_odds)]
+    return _tilted(saved["decoys"], terms, "human-donor", "human 5' splice site")
 
 
-def _with_gt(weights: Floats) -> list[Floats]:
-    joint, tables = np.zeros((4,) * 9), list[Floats]()
-    joint[:, :, :, 2, 3] = weights
-    while joint.ndim:
-        tables.insert(0, chains.conditional(joint))
-        joint = joint.sum(-1)
-    return tables
+@cache
+def human_acceptor() -> Motif:
+    """The 3' splice site: 20 bases of intron and 3 of exon, against the other AGs of human genes.
+
+    A window whose intron does not end in AG is impossible.
+    """
+    saved = json.loads(file_of("human-acceptor").read_text())
+    return _tilted(saved["decoys"], _terms(saved["terms"], 23, 3), "human-acceptor", "human 3' splice site")
+
+
+READY = {"human-donor": (human_donor, -3), "human-acceptor": (human_acceptor, -20)}  # with the first position's number
+
+
+def file_of(name: str) -> Path:
+    return Path(__file__).with_name(f"{name.replace('-', '_')}.json")
+
+
+def _terms(groups: list[tuple[list[int], list[float]]], width: int, order: int) -> list[Floats]:
+    """A table for each position, with the weights of the groups that end there."""
+    terms = [np.zeros((4,) * (min(position, order) + 1)) for position in range(width)]
+    for positions, weights in groups:
+        shape = [4 if position in positions else 1 for position in range(positions[0], positions[-1] + 1)]
+        terms[positions[-1]] += np.reshape(weights, shape)
+    return terms
+
+
+def _tilted(decoy_counts: list[Floats], terms: list[Floats], name: str, description: str) -> Motif:
+    """The chain whose probabilities are proportional to the decoys' times e to the sum of the terms."""
+    decoys, tables, onward = Motif.from_counts(decoy_counts, 0, name="decoys"), list[Floats](), np.ones(())
+    for table, term in zip(decoys.tables[::-1], terms[::-1], strict=True):
+        weights = table * np.exp(term) * onward
+        tables.insert(0, chains.conditional(weights))
+        onward = weights.sum(-1)
+    return Motif(tables, name=name, description=description, background=decoys)

@@ -13,6 +13,7 @@ from .model.motif import Motif
 from .prediction.hits import Hits
 from .prediction.scanning import HitBlock, counted
 from .prediction.significance import Significance
+from .prediction.variants import VariantEffects
 
 _HEADING = "record\tstart\tend\tmotif\tstrand\tscore\t{}\tsite\t{}factor\n"
 _BATCH = 1 << 18  # hits that are handled together, since a library's blocks are small
@@ -91,6 +92,15 @@ def _names(motifs: Sequence[Motif]) -> tuple[Any, Any]:
     """`bed_lines` escapes names, but not further columns."""
     factors = [motif.factor for motif in motifs]
     return np.array([motif.name for motif in motifs], object), np.array(list(map(bed.field_text, factors)), object)
+
+
+def variant_table(blocks: Iterable[VariantEffects]) -> Iterator[str]:
+    for index, block in enumerate(blocks):
+        columns = block.columns()
+        yield "\t".join(columns) + "\n" if index == 0 else ""
+        line = "\t".join({"f": "%.3f"}.get(column.dtype.kind, "%s") for column in columns.values()) + "\n"
+        cells = [bed.as_fields(each.tolist()) if each.dtype == object else each.tolist() for each in columns.values()]
+        yield "".join(map(line.__mod__, zip(*cells, strict=True)))
 
 
 def summary_lines(motif: Motif) -> Iterator[str]:

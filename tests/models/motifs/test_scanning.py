@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 from hmmadapters.models.motifs import Motif, read, scan
+from hmmadapters.models.motifs.model.p_values import Tail
 from hmmreference import motifs as reference
 from tests.data import data_file
 from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled, tables_of
@@ -50,6 +51,32 @@ def test_a_word_that_scores_exactly_the_threshold_is_a_hit():
         word = motif.sample(1, seed)[0]
         assert len(scan(motif, word, min_score=motif.score(word), both_strands=False)) == 1
         assert len(scan(motif, word, p_value=motif.p_value(motif.score(word)), both_strands=False)) == 1
+
+
+@settings(max_examples=20)
+@given(motifs(), seeds, st.booleans())
+def test_p_values_and_q_values_match_the_reference(motif, seed, both_strands):
+    random = np.random.default_rng(seed)
+    records = [random_codes(random, length, unknown=0.05) for length in (2, 9, 12)]
+    records.append(ha.DNA.encode("N".join(motif.sample(5, seed))).tolist())
+    hits = scan(motif, list(map(spelled, records)), min_relative=0.6, both_strands=both_strands, q_values=True)
+    p_values = [reference.p_value(*tables_of(motif), score) for score in hits.scores]
+    n_windows = sum(len(list(reference.windows(codes, motif.width, both_strands))) for codes in records)
+    np.testing.assert_allclose(hits.p_values, p_values, rtol=1e-9)
+    np.testing.assert_allclose(hits.to_frame().q_value, reference.q_values(p_values, n_windows), rtol=1e-9)
+
+
+@pytest.mark.parametrize("width", [9, 14, 17, 26])
+def test_thresholds_and_listed_p_values_of_wide_matrices(width):
+    random = np.random.default_rng(width)
+    motif = Motif(random.dirichlet([0.5] * 4, width), background=[0.3, 0.2, 0.2, 0.3])
+    general = Tail(motif.log_odds.terms, motif.log_odds.background, floor=motif.threshold(1e-4) - 0.1)
+    slack = 1e-8 if width <= 20 else 1e-3  # beyond 20 positions, scores are pooled
+    assert motif.threshold(1e-4) == pytest.approx(general.threshold(1e-4), abs=slack)
+    hits = scan(motif, motif.sample(8), both_strands=False, q_values=True)
+    assert len(hits) and hits.p_values == pytest.approx(
+        [motif.p_value(each) for each in hits.scores], rel=0.03, abs=1e-9
+    )
 
 
 def test_hits_are_named():

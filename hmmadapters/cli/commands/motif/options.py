@@ -8,9 +8,9 @@ import typer
 
 from ....core.errors import InputError
 
-READY = "human-donor"
-
-Motifs = Annotated[str, typer.Argument(metavar="MOTIFS", help=f"A file of motifs, in any common format, or {READY}.")]
+Motifs = Annotated[
+    str, typer.Argument(metavar="MOTIFS", help="A file in any common format, human-donor or human-acceptor.")
+]
 Names = Annotated[
     list[str] | None,
     typer.Option("--motif", metavar="NAME", help="Only this motif of the file. Repeat it for several."),
@@ -53,10 +53,11 @@ def motifs_of(
 ) -> list[Any]:
     from ....formats.files import display_name
     from ....models import motifs
+    from ....models.motifs.splice_sites import READY
 
-    if source == READY and pseudocount is not None:
-        raise InputError(f"{READY} has no counts to add a pseudocount to")
-    found = [motifs.human_donor()] if source == READY else motifs.read(source, pseudocount=pseudocount)
+    if source in READY and pseudocount is not None:
+        raise InputError(f"{source} has no counts to add a pseudocount to")
+    found = [READY[source][0]()] if source in READY else motifs.read(source, pseudocount=pseudocount)
     for name in names or []:
         if not any(name in (motif.name, motif.description) for motif in found):
             raise InputError(f"{display_name(source)} has no motif {name!r}")
@@ -80,5 +81,9 @@ def write_discovered(found: list[Any], output: str, format: str) -> None:
 def draw_logos(motifs: list[Any], plot: str | None) -> None:
     if plot is not None:
         from .... import plots
+        from ....models.motifs.splice_sites import READY
 
-        plots.save(plots.logo(motifs, first=-3 if [motif.name for motif in motifs] == [READY] else 1), plot)
+        plots.save(
+            plots.logo(motifs, first=READY[motifs[0].name][1] if len(motifs) == 1 and motifs[0].name in READY else 1),
+            plot,
+        )

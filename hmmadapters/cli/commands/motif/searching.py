@@ -1,4 +1,4 @@
-"""`motif scan` and `call`: each writes hits."""
+"""`motif scan`, `call` and `variants`: each looks for the sites of known motifs."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -85,6 +85,31 @@ def call(
     _write(found, chosen, output, call_table if is_table else None)
 
 
+def variants(
+    motifs: Motifs,
+    fasta: Fasta,
+    vcf: Annotated[str, typer.Argument(metavar="VCF", help="Variants of those sequences, compressed or not.")],
+    output: Output = "-",
+    min_score: Annotated[float | None, typer.Option(metavar="BITS", help="Only where an allele reaches it.")] = None,
+    p_value: Annotated[float | None, typer.Option(help="The same, as a p-value.")] = None,
+    pseudocount: Pseudocount = None,
+    background: Background = None,
+    background_order: BackgroundOrder = None,
+    names: Names = None,
+    threads: Threads = None,
+) -> None:
+    """Score what variants do to sites: each allele's best reference and alternative window, on either strand."""
+    from ....formats.files import writing
+    from ....models.motifs.prediction.variants import effect_blocks
+    from ....models.motifs.tables import variant_table
+    from ...messages import showing_progress
+
+    options.check_files([motifs, fasta, vcf], background, [output], None)
+    chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
+    with writing(output) as file, showing_progress(output) as report:
+        file.writelines(variant_table(effect_blocks(chosen, Path(fasta), vcf, min_score, p_value, threads, report)))
+
+
 def _check(motifs: str, fasta: str, background: str | None, output: str, format: str | None) -> bool:
     """Returns whether to write a table."""
     options.check_files([motifs, fasta], background, [output], None)
@@ -110,4 +135,4 @@ def _write(parts: Iterator[Any], motifs: list[Any], output: str, table: Callable
         file.writelines(table(parts, motifs) if table else bed_lines(map(attrgetter("hits"), parts), motifs))
 
 
-COMMANDS = [scan, call]
+COMMANDS = [scan, call, variants]
