@@ -116,7 +116,8 @@ def best_windows() -> Kernel:
                 pattern, best, place = patterns[index], -np.inf, -1
                 last = min(ends[interval], len(codes) - pattern.width + 1)
                 for start in range(max(starts[interval] - pattern.width + 1, 0), last):
-                    if (score := _score(codes, start, terms, pattern)) > best:
+                    score = _score(codes, start, terms, pattern)
+                    if score > best:
                         best, place = score, start
                 scores[interval, index], places[interval, index] = best, place
 
