@@ -90,6 +90,46 @@ def test_discover():
     assert Path("sites.bed").read_text().count("\t12\t20\tpeaks\t") == 20
 
 
+def write_sets():
+    random = np.random.default_rng(0)
+    for name in "active", "inactive", "other":
+        texts = ["".join(random.choice(list("ACGT"), 40)) for _ in range(120)]
+        Path(f"{name}.fa").write_text(
+            "".join(
+                f">{n}\n{text[:9]}{SITE * (name == 'active' and n % 2)}{text[9:]}"[:42] + "\n"
+                for n, text in enumerate(texts)
+            )
+        )
+
+
+def test_discover_against_controls_then_match_and_enrich():
+    write_sets()
+    Path("library.jaspar").write_text(Path("box.jaspar").read_text().replace("\tbox", "\t<b>Esr"))
+    outputs = "-o found.meme --library library.jaspar --report r.html --table t.tsv --bed s.bed"
+    assert "like box <b>Esr" in run(f"discover active.fa --control inactive.fa -n 2 {outputs}").stderr
+    (row,) = (line.split("\t") for line in Path("t.tsv").read_text().splitlines()[1:])
+    assert row[0] == read("found.meme")[0].name and float(row[2]) < 1e-5
+    assert Path("s.bed").read_text().count("\t9\t17\t") == 60
+    page = Path("r.html").read_text()
+    assert page.count("<img") == 3 and "&lt;b&gt;Esr" in page and "<b>" not in page
+    assert run("match found.meme library.jaspar").stdout.split()[7:9] == ["box", "<b>Esr"]
+    assert float(run("enrich box.jaspar active.fa --control inactive.fa").stdout.split()[9]) < 1e-15
+
+
+def test_noise_gives_outputs_without_motifs():
+    write_sets()
+    result = run("discover other.fa --control inactive.fa -o none.meme --report r.html --plot p.svg --bed s.bed")
+    assert result.exit_code == 0 and "No motif" in result.stderr and "MOTIF" not in Path("none.meme").read_text()
+    assert "No motif is enriched" in Path("r.html").read_text()
+
+
+def test_variants():
+    Path("v.vcf").write_text("#CHROM\na\t4\t=rs1\tG\tA\t.\t.\t.\n")
+    heading, row = (line.split("\t") for line in run("variants box.jaspar in.fa v.vcf").stdout.splitlines())
+    assert row[:7] == ["a", "4", "%3Drs1", "G", "A", "box", f"{BITS:.3f}"]
+    assert float(row[heading.index("delta")]) == pytest.approx(np.log2(0.25 / 9.25), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -101,6 +141,8 @@ def test_discover():
         ("build in.fa", "must be aligned"),
         ("build box.txt --order 1 -o box.jaspar", "holds only order 0"),
         ("score human-donor box.txt", "box.txt: .* 9 bases"),
+        ("discover in.fa --sites any", "--sites needs --width"),
+        ("discover in.fa --width 8 --report r.html", "--report needs --control or -n"),
         ("discover in.fa --width 50", "no sequence has 50"),
     ],
 )

@@ -57,7 +57,9 @@ def lines(entries: Sequence[Entry]) -> Iterator[str]:
     matrices = [matrix_of(entry, "MEME") for entry in entries]
     if len(backgrounds := {tuple(entry.background) for entry in entries}) > 1:
         raise UnsupportedModel("a MEME file has one background, but these motifs have several; use JSON")
-    frequencies = " ".join(f"{base} {share:.6g}" for base, share in zip("ACGT", backgrounds.pop(), strict=True))
+    frequencies = " ".join(
+        f"{base} {share:.6g}" for base, share in zip("ACGT", next(iter(backgrounds), [0.25] * 4), strict=True)
+    )
     yield f"MEME version 4\n\nALPHABET= ACGT\n\nstrands: + -\n\nBackground letter frequencies\n{frequencies}\n"
     for entry, matrix in zip(entries, matrices, strict=True):
         totals = matrix.sum(1, keepdims=True)

@@ -4,6 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,21 @@ def variant_table(blocks: Iterable[VariantEffects]) -> Iterator[str]:
         line = "\t".join({"f": "%.3f"}.get(column.dtype.kind, "%s") for column in columns.values()) + "\n"
         cells = [bed.as_fields(each.tolist()) if each.dtype == object else each.tolist() for each in columns.values()]
         yield "".join(map(line.__mod__, zip(*cells, strict=True)))
+
+
+def row_table(rows: Any) -> Iterator[str]:
+    """Of any `Rows`. A p-value is written from its log, since it may be too small for a float."""
+    names = [name for name in rows.columns if name != "log_p_value"]
+    yield "\t".join(names) + "\n"
+    for row in rows:
+        cells = (p_value_text(row.log_p_value) if name == "p_value" else getattr(row, name) for name in names)
+        yield (
+            "\t".join(f"{cell:.4g}" if isinstance(cell, float) else bed.field_text(str(cell)) for cell in cells) + "\n"
+        )
+
+
+def p_value_text(log_p_value: float) -> str:
+    return f"{Decimal(log_p_value).exp():.2g}"
 
 
 def summary_lines(motif: Motif) -> Iterator[str]:

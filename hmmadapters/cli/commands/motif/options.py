@@ -11,6 +11,7 @@ from ....core.errors import InputError
 Motifs = Annotated[
     str, typer.Argument(metavar="MOTIFS", help="A file in any common format, human-donor or human-acceptor.")
 ]
+Name = Annotated[str | None, typer.Option(show_default="the input's", help="The motif's name.")]
 Names = Annotated[
     list[str] | None,
     typer.Option("--motif", metavar="NAME", help="Only this motif of the file. Repeat it for several."),
@@ -67,13 +68,17 @@ def motifs_of(
 
 def write_discovered(found: list[Any], output: str, format: str) -> None:
     """With as much of the learned background as the format holds, and a word on what is left out."""
+    from ....formats.motifs import write_entries
     from ....models.motifs import write
 
+    if not found:
+        write_entries([], output, format)
+        return
     if format != "json":
-        kept = found[0].background.of_single_bases() if format == "meme" else "uniform"
         if format != "meme" or found[0].background.order:
             holds = "only the base frequencies of the" if format == "meme" else "no"
             print(f"hmmadapters: this format holds {holds} background; JSON holds all of it", file=sys.stderr)
+        kept = found[0].background.of_single_bases() if format == "meme" else "uniform"
         found = [motif.against(kept) for motif in found]
     write(found, output, format)
 
@@ -82,7 +87,11 @@ def draw_logos(motifs: list[Any], plot: str | None) -> None:
     if plot is not None:
         from .... import plots
         from ....models.motifs.splice_sites import READY
+        from ....plots.canvas import new_figure
 
+        if not motifs:  # discovery found none
+            plots.save(new_figure(3, 1).text(0.1, 0.5, "No motif is enriched.").figure, plot)
+            return
         plots.save(
             plots.logo(motifs, first=READY[motifs[0].name][1] if len(motifs) == 1 and motifs[0].name in READY else 1),
             plot,
