@@ -60,7 +60,7 @@ def _positions(found: EnrichedMotif, lengths: Any) -> Figure:
     """From the middle of each sequence, where a peak has its summit."""
     figure, sites, reach = new_figure(4, 1.7), found.sites, lengths.max() / 2
     ax = figure.subplots()
-    ax.hist(sites.starts + (found.width - lengths[sites.record_indices]) / 2, 25, (-reach, reach), color=ACCENT)
+    ax.hist(sites.starts + (found.width - lengths[sites.record_indices]) / 2, 25, range=(-reach, reach), color=ACCENT)
     ax.set(xlabel="bases from the middle", ylabel="sites")
     tidy(ax)
     return figure

@@ -116,7 +116,7 @@ class Search:
         return (apart - _binomial(hits + control_hits, n_primary + n_controls)) * is_enriched
 
     def _weights(self, sites: Sites, n_true: float) -> Floats:
-        """The E step: each site's posterior. Those of the controls are negative, and scaled to the number of sequences."""
+        """The E step: each site's posterior. A control's is negative, and scaled by the sets' sizes."""
         owners, share = self.data.owners[sites.places], np.clip(1.25 * n_true / self.data.n_primary, 1e-4, 0.95)
         odds = np.exp2(sites.scores) * share / (1 - share) / self._n_windows[owners]
         return odds / (1 + np.bincount(owners, odds)[owners]) * np.where(owners < self.data.n_primary, 1, -self._ratio)
