@@ -5,9 +5,10 @@ from .checks import check_decoder, export_vectors, find_faults, replay
 from .contract import Contract
 from .findings import DecoderFault, Finding, Outcome, junit_xml
 from .laws import BrokenLaw, check_laws
-from .problem import Problem
+from .problem import AlignmentProblem, Problem
 
 __all__ = [
+    "AlignmentProblem",
     "BrokenLaw",
     "Contract",
     "DecoderFault",

@@ -15,9 +15,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .problem import Problem
+from .problem import AnyProblem
 
-TRAINED_PARTS = ("start", "transitions", "emissions", "ends")
+_PARTS = {
+    "baum_welch": ("start", "transitions", "emissions", "means", "variances", "ends"),
+    "gradients": ("log_start", "log_transitions", "log_emissions", "log_ends"),
+}
 
 
 class Misbehaved(Exception):
@@ -33,7 +36,7 @@ class Refused(Misbehaved):
 
 
 class Target(Protocol):
-    def ask(self, problem: Problem, seconds: float) -> Any:
+    def ask(self, problem: AnyProblem, seconds: float) -> Any:
         """The answer, as `as_claim` gives it. Raises Misbehaved."""
 
     def close(self) -> None:
@@ -45,11 +48,11 @@ class _OutOfTime(BaseException):
 
 
 class Function:
-    def __init__(self, decode: Callable[[Problem], Any], task: str) -> None:
+    def __init__(self, decode: Callable[[Any], Any], task: str) -> None:
         self.decode, self.task = decode, task
-        self._lent: Problem | None = None
+        self._lent: AnyProblem | None = None
 
-    def ask(self, problem: Problem, seconds: float) -> Any:
+    def ask(self, problem: AnyProblem, seconds: float) -> Any:
         given, self._lent = self._copy(problem), None
         try:
             # log(0) warns, and a test run may turn warnings into errors.
@@ -63,32 +66,47 @@ class Function:
             raise Refused(f"raised {type(error).__name__}", message) from None
         if changed := [name for name, old in problem.arrays().items() if not np.array_equal(old, getattr(given, name))]:
             raise Misbehaved("modified input", f"It changed problem.{changed[0]}, which belongs to the caller.")
-        self._lent = given
-        return as_claim(answer, self.task, problem)
+        claim, self._lent = as_claim(answer, self.task, problem), given
+        return claim
 
     def close(self) -> None:
         self._lent = None
 
-    def _copy(self, problem: Problem) -> Problem:
+    def _copy(self, problem: AnyProblem) -> AnyProblem:
         """Where they fit, refill the last call's arrays, as training does. A cache keyed on identity goes stale."""
         new, old = problem.arrays(), self._lent.arrays() if self._lent else {}
         if self._lent and all(old[name].shape == new[name].shape and old[name].flags.writeable for name in new):
             for name, values in new.items():
                 old[name][...] = values
+            vars(self._lent).update({name: each for name, each in problem.given().items() if name not in new})
             return self._lent
         return replace(problem)
 
 
-def as_claim(answer: Any, task: str, problem: Problem) -> Any:
-    """A copy of the answer as float64: one array, or for Baum-Welch a dict of them."""
-    if task != "baum_welch":
+def as_claim(answer: Any, task: str, problem: AnyProblem) -> Any:
+    """A copy of the answer as float64: an array, a list of them for a batch, or a dict of parameters or gradients."""
+    if names := parts_of_answer(task, problem):
+        if isinstance(answer, Mapping):
+            answer = [answer[name] for name in names if name in answer]
+        if not isinstance(answer, tuple | list) or len(answer) != len(names):
+            what = "new" if task == "baum_welch" else "gradients in"
+            raise Misbehaved("garbage", f"The answer should be the {what} {', '.join(names)}.")
+        return dict(zip(names, map(_numbers, answer), strict=True))
+    if (lengths := getattr(problem, "lengths", None)) is None:
         return _numbers(answer)
-    names = TRAINED_PARTS[: 3 if problem.ends is None else 4]
-    if isinstance(answer, Mapping):
-        answer = [answer[name] for name in names if name in answer]
-    if not isinstance(answer, tuple | list) or len(answer) != len(names):
-        raise Misbehaved("garbage", f"The answer should be the new {', '.join(names)}.")
-    return dict(zip(names, map(_numbers, answer), strict=True))
+    items = list(map(_numbers, answer)) if isinstance(answer, tuple | list) else list(np.atleast_1d(_numbers(answer)))
+    if len(items) != len(lengths):
+        raise Misbehaved("shape", f"There are {len(lengths)} sequences, but answers for {len(items)}.")
+    axis = 1 if task in ("k_best", "sample_paths") else 0
+    return [
+        item.take(range(length), axis) if item.shape[axis : axis + 1] == (problem.length,) else np.asarray(item)
+        for item, length in zip(items, lengths, strict=True)
+    ]
+
+
+def parts_of_answer(task: str, problem: AnyProblem) -> list[str]:
+    """In their order. Empty for a task whose answer has no parts."""
+    return [name for name in _PARTS.get(task, ()) if getattr(problem, name) is not None]
 
 
 def _numbers(answer: Any) -> Any:

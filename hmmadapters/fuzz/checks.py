@@ -1,26 +1,30 @@
 """The entry points: search for faults, replay one that was saved, and export test vectors."""
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from importlib import resources
 from typing import Any, TypeAlias
 
 from ..core.errors import InputError, InvalidFile, check_count
+from ..core.progress import Progress, reporting
 from ..formats.files import FilePath, reading, writing
 from . import targets
 from .calling import Function, Subject, Target, subject_of_function
 from .contract import Contract
 from .findings import DecoderFault, Outcome
 from .judging import Examiner
-from .problem import Problem
+from .problem import AnyProblem
 from .process import Program, subject_of_command
-from .search import RANDOM_CASES, explained, search
+from .search import RANDOM_CASES, Settings, search
+from .triage import explained
 
 # A function, a command as a list of arguments, or the name of a ready target.
-Decoder: TypeAlias = Callable[[Problem], Any] | Sequence[str | os.PathLike[str]] | str
+Decoder: TypeAlias = Callable[[Any], Any] | Sequence[str | os.PathLike[str]] | str
 
 FUNCTION_TIMEOUT, PROGRAM_TIMEOUT = 30.0, 10.0
 
@@ -37,13 +41,16 @@ def find_faults(
     keep_going: bool = False,
     shrink: bool = True,
     save: FilePath | None = None,
+    budget: float | None = None,
+    progress: Progress = False,
     **supports: Any,
 ) -> Outcome:
-    """Search for inputs on which `decode(problem)` is wrong, and shrink one for each kind of failure.
+    """Search for inputs on which `decode(problem)` is wrong, and shrink one for each distinct fault.
 
     Args:
         decode: a function, a command as a list of arguments, or the name of a ready target.
-        task: "viterbi", "log_likelihood", "posteriors" or "baum_welch".
+        task: "viterbi", "log_likelihood", "posteriors", "baum_welch", "gradients", "k_best", "sample_paths",
+            "global_alignment" or "local_alignment".
         precision: the arithmetic that the target uses, "float64" (the default) or "float32".
         cases: how many problems Hypothesis draws, on top of the fixed schedule.
         timeout: seconds for a small problem, after which the target counts as hung. Large ones get more.
@@ -51,17 +58,21 @@ def find_faults(
         keep_going: go on to the random and the long problems although a fault has been found.
         shrink: with False, a finding keeps the problem on which it was first seen.
         save: a folder for each finding's case and script.
-        **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `ends=True`.
+        budget: seconds for the whole search. A call that has begun is still given its timeout.
+        progress: True draws a bar on standard error, and a function is told of each case.
+        **supports: the other fields of `Contract`, such as `max_states=255`, `zeros=False` or `batch=True`.
     """
     check_count("seed", seed, minimum=0)
     check_count("max_findings", max_findings)
     check_count("cases", cases, minimum=0)
+    if budget is not None and not budget > 0:
+        raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
     declared = targets.declarations(decode, task) if isinstance(decode, str) else {}
     contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
-    with _opened(decode, contract, timeout) as (target, subject, seconds):
+    with _opened(decode, contract, timeout) as (target, subject, seconds), reporting(progress) as report:
         outcome = Outcome(subject, contract, seed)
         examiner = Examiner(target, contract, seconds)
-        search(examiner, outcome, cases=cases, max_findings=max_findings, keep_going=keep_going, shrink=shrink)
+        search(examiner, outcome, Settings(cases, max_findings, keep_going, shrink, budget or math.inf), report)
     if save is not None:
         outcome.saved = [finding.save(save) for finding in outcome.findings]
     return outcome
@@ -93,18 +104,20 @@ def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> 
         if failure:
             others = map(examiner.failure, () if failure.claim is None else witnesses)
             alike = [each for each in others if each and each.kind == failure.kind]
-            outcome.findings.append(explained(failure, alike, examiner, subject, seed))
+            finding = explained(failure, alike, examiner, outcome)
+            outcome.findings.append(replace(finding, everyday=finding if failure.is_everyday else None))
     return outcome
 
 
-def _read_finding(path: FilePath) -> tuple[Problem, tuple[Problem, ...], tuple[Problem, ...], Contract, int]:
+def _read_finding(path: FilePath) -> tuple[AnyProblem, list[AnyProblem], list[AnyProblem], Contract, int]:
     with reading(path) as text:
         try:
             case = json.load(text)
             notes = case["fuzz"]
-            earlier = tuple(map(Problem.from_fields, notes["earlier"]))
-            witnesses = tuple(map(Problem.from_fields, notes.get("witnesses", ())))
-            return Problem.from_fields(case), earlier, witnesses, Contract(**notes["contract"]), int(notes["seed"])
+            contract = Contract(**notes["contract"])
+            read = contract.problem_type.from_fields
+            earlier, witnesses = ([read(each) for each in notes.get(key, ())] for key in ("earlier", "witnesses"))
+            return read(case), earlier, witnesses, contract, int(notes["seed"])
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, RecursionError):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import shlex
 import textwrap
@@ -15,7 +16,7 @@ from ..formats.files import FilePath, writing
 from ..validation import Report
 from .calling import Subject
 from .contract import CLAIMS, Contract
-from .problem import Problem, abridged, plain
+from .problem import AnyProblem, abridged, plain
 from .scripts import printable, script
 
 CASE_FORMAT = "hmmadapters-case"
@@ -28,15 +29,18 @@ class Finding:
 
     kind: str
     message: str
-    problem: Problem
+    problem: AnyProblem
     claim: Any  # the target's answer, or None if it gave none that could be judged
     report: Report | None = field(repr=False)
-    earlier: tuple[Problem, ...] = field(repr=False)  # calls before it, in case the target keeps state
-    witnesses: tuple[Problem, ...] = field(repr=False)  # larger ones that fail alike, and tell causes apart
+    earlier: tuple[AnyProblem, ...] = field(repr=False)  # calls before it, in case the target keeps state
+    witnesses: tuple[AnyProblem, ...] = field(repr=False)  # larger ones that fail alike, and tell causes apart
     is_repeatable: bool
     subject: Subject = field(repr=False)
     contract: Contract = field(repr=False)
     seed: int
+    error: float = math.inf  # in nats for scores and paths, and otherwise in the answer's own units
+    cause: str | None = None
+    everyday: "Finding | None" = field(default=None, repr=False)  # its worst case on a model with no extreme weight
 
     def script(self) -> str:
         """A program that shows the failure without hmmadapters."""
@@ -44,16 +48,16 @@ class Finding:
         return script(self.problem, earlier, self.contract, self.subject, self.message)
 
     def as_case(self) -> dict[str, Any]:
-        """What `hmmadapters validate` and `hmmadapters fuzz --replay` read."""
+        """What `hmmadapters fuzz --replay` reads and, for one sequence of a plain model, `hmmadapters validate`."""
         claim = {} if self.claim is None else {CLAIMS[self.contract.task]: plain(self.claim)}
         notes = {"kind": self.kind, "message": self.message, "target": self.subject.name, "seed": self.seed}
         replay: dict[str, Any] = {
             "contract": asdict(self.contract),
-            "earlier": [plain(each.arrays()) for each in self.earlier],
+            "earlier": [plain(each.given()) for each in self.earlier],
         }
-        replay["witnesses"] = [plain(each.arrays()) for each in self.witnesses]
+        replay["witnesses"] = [plain(each.given()) for each in self.witnesses]
         header = {"format": CASE_FORMAT, "version": 1, "precision": self.contract.precision, "exact": True}
-        return {**header, **plain(self.problem.arrays()), **claim, "fuzz": {**notes, **replay}}
+        return {**header, **plain(self.problem.given()), **claim, "fuzz": {**notes, **replay}}
 
     def save(self, folder: FilePath) -> Path:
         """Write the case as JSON, and its script beside it. Returns the path of the case."""
@@ -62,17 +66,33 @@ class Finding:
         name = re.sub(r"\W+", "-", f"{self.contract.task} {self.kind[:40]}", flags=re.ASCII)
         path = Path(folder, f"{name}-{hashlib.sha256(case.encode()).hexdigest()[:8]}.json")
         path.parent.mkdir(parents=True, exist_ok=True)
-        for file, text in ((path, case), (path.with_suffix(".py"), self.script())):
+        texts = {path: case, path.with_suffix(".py"): self.script()}
+        if self._has_other_everyday_case():
+            texts[path.with_name(f"{path.stem}-everyday.py")] = self.everyday.script()  # type: ignore[union-attr]
+        for file, text in texts.items():
             with writing(file) as output:
                 output.write(text)
         return path
 
+    def _has_other_everyday_case(self) -> bool:
+        return self.everyday is not None and (self.everyday.error > 2 * self.error or not self.problem.is_everyday())
+
     def __str__(self) -> str:
-        arrays = [f"{name:13} {abridged(values)}" for name, values in self.problem.arrays().items()]
+        if self.everyday is None:
+            return f"{self._described(self.kind)}\n  Only extreme weights were seen to cause it."
+        if not self._has_other_everyday_case():
+            return f"{self._described(self.kind)}\n  This is an everyday model."
+        unit = " nats" * (CLAIMS[self.contract.task] in ("path", "log_likelihood") or self.contract.task == "k_best")
+        size = f" is off by {self.everyday.error:,.3g}{unit}" if self.everyday.error < math.inf else ""
+        worst = self.everyday._described(f"The worst everyday case{size}")
+        return f"{self._described(self.kind)}\n{textwrap.indent(worst, '  ')}"
+
+    def _described(self, title: str) -> str:
+        arrays = [f"{name:15} {abridged(values)}" for name, values in self.problem.given().items()]
         answer = self.claim if isinstance(self.claim, dict) else {} if self.claim is None else {"": self.claim}
-        arrays += [f"{'answer':13} {name}{' ' * bool(name)}{abridged(values)}" for name, values in answer.items()]
+        arrays += [f"{'answer':15} {name}{' ' * bool(name)}{abridged(values)}" for name, values in answer.items()]
         body = textwrap.indent("\n".join([printable(self.message), *arrays]), "  ")
-        return f"{self.kind}, on {self.problem.describe_size()}\n{body}"
+        return f"{title}, on {self.problem.describe_size()}\n{body}"
 
 
 @dataclass
@@ -90,6 +110,7 @@ class Outcome:
     skipped: int = 0  # long cases left out because the target was slow
     most_states: int = 0
     longest: int = 0
+    is_out_of_time: bool = False  # whether the clock ended the search
 
     @property
     def ok(self) -> bool:
@@ -98,15 +119,16 @@ class Outcome:
     def __bool__(self) -> bool:
         return self.ok
 
-    def count(self, problem: Problem, verdict: str) -> None:
+    def count(self, problem: AnyProblem, verdict: str) -> None:
         self.cases += 1
         self.precision_losses += verdict == "precision loss"
-        self.undecided += verdict == "undecided"
+        self.undecided += verdict == "inconclusive"
         self.most_states, self.longest = max(self.most_states, problem.n_states), max(self.longest, problem.length)
 
     def summary(self) -> str:
         count = len(self.findings)
         verdict = f"{count} distinct fault{'s' * (count > 1)}" if count else "no fault"
+        states = f"{self.most_states:,} states and " if self.most_states else ""
         notes = {
             "showed precision loss": self.precision_losses,
             f"were beyond what {self.contract.precision} can decide": self.undecided,
@@ -114,8 +136,9 @@ class Outcome:
         }
         return (
             f"{printable(self.subject.name)}, {self.contract.task} in {self.contract.precision}, seed {self.seed}: "
-            f"{verdict} in {self.cases:,} case{'s' * (self.cases != 1)} of up to {self.most_states:,} states and "
-            f"{self.longest:,} positions" + "".join(f"; {n:,} {words}" for words, n in notes.items() if n) + "."
+            f"{verdict} in {self.cases:,} case{'s' * (self.cases != 1)} of up to {states}{self.longest:,} positions"
+            + "".join(f"; {n:,} {words}" for words, n in notes.items() if n)
+            + ("; time ran out before the rest." if self.is_out_of_time else ".")
         )
 
     def describe(self, index: int) -> str:

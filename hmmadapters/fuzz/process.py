@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from .calling import Misbehaved, Refused, Subject, as_claim
+from .calling import Misbehaved, Refused, Subject, as_claim, parts_of_answer
 from .contract import CLAIMS, Contract
-from .problem import Problem, plain
+from .problem import AnyProblem, plain
 
 _CHUNK = 2**16
 _MESSAGES_KEPT = 1000  # the last bytes of standard error
@@ -33,7 +33,7 @@ class Program:
         self._process: Any = None
         self._messages = b""
 
-    def ask(self, problem: Problem, seconds: float) -> Any:
+    def ask(self, problem: AnyProblem, seconds: float) -> Any:
         is_new = self._process is None
         if is_new:
             pipe = subprocess.PIPE
@@ -136,17 +136,17 @@ def _exit_failure(status: int) -> Misbehaved:
     return (Misbehaved if status else _Finished)("crash", f"It exited with status {status}, and gave no reply.")
 
 
-def _request(problem: Problem, contract: Contract) -> bytes:
-    fields = {"task": contract.task, "precision": contract.precision, **plain(problem.arrays())}
+def _request(problem: AnyProblem, contract: Contract) -> bytes:
+    fields = {"task": contract.task, "precision": contract.precision, **plain(problem.given())}
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
-def _longest_reply(problem: Problem) -> int:
-    """In bytes: room for every number of any task's answer, however it is printed."""
-    return 2**20 + 400 * problem.n_states * (problem.length + problem.n_states + problem.n_symbols)
+def _longest_reply(problem: AnyProblem) -> int:
+    """In bytes: room for any task's answer, however it is printed."""
+    return 2**20 + 400 * problem.work
 
 
-def _read_reply(line: bytes, task: str, problem: Problem) -> Any:
+def _read_reply(line: bytes, task: str, problem: AnyProblem) -> Any:
     try:
         reply = json.loads(line)
     except (ValueError, RecursionError):
@@ -155,8 +155,10 @@ def _read_reply(line: bytes, task: str, problem: Problem) -> Any:
         raise Misbehaved("garbage", f"The reply is not a JSON object: {excerpt(line)}")
     if reply.get("error"):
         raise Refused("error", f"It replied with an error: {reply['error']!r:.500}")
-    if task == "baum_welch":
-        return as_claim(reply.get("trained", reply), task, problem)
+    if parts_of_answer(task, problem):
+        return as_claim(reply.get(CLAIMS[task], reply), task, problem)
+    if CLAIMS[task] == "alignment" and "score" in reply:
+        return as_claim(reply.get("alignment", reply["score"]), task, problem)
     if CLAIMS[task] not in reply:
         raise Misbehaved("garbage", f'The reply has no "{CLAIMS[task]}": {excerpt(line)}')
     return as_claim(reply[CLAIMS[task]], task, problem)
@@ -172,7 +174,7 @@ import subprocess
 
 
 def decode(problem):
-    fields = {{name: array.tolist() for name, array in vars(problem).items() if array is not None}}
+    fields = {{name: np.asarray(each).tolist() for name, each in vars(problem).items() if each is not None}}
     request = json.dumps({{"task": {task!r}, "precision": {precision!r}, **fields}}).replace("-Infinity", '"-inf"')
     command = {command!r}
     run = subprocess.run(command, input=request + "\\n", stdout=subprocess.PIPE, text=True, timeout=60, check=True)
@@ -182,7 +184,10 @@ def decode(problem):
 
 
 def subject_of_command(command: Sequence[str], task: str, precision: str) -> Subject:
-    parts = '[reply[name] for name in ("start", "transitions", "emissions", "ends") if name in fields]'
-    answer = {"viterbi": 'reply["path"]', "baum_welch": parts}.get(task, f'reply["{task}"]')
+    answer = f'reply["{CLAIMS[task]}"]'
+    if task in ("baum_welch", "gradients"):
+        answer = f'reply.get("{CLAIMS[task]}", reply)'
+    elif CLAIMS[task] == "alignment":
+        answer = 'reply.get("alignment", reply.get("score"))'
     source = _RUN_COMMAND.format(task=task, precision=precision, command=list(command), answer=answer)
     return Subject(shlex.join(command), source, ("--", *command))

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, check_count
 from .cases import sequences as seeded
+from .cases.forms import adapted
 from .cases.models import MODEL_KINDS, Model, random_weights, shaped
 from .cases.sequences import SEQUENCE_KINDS
 from .contract import Contract
@@ -94,7 +95,9 @@ def problems(
     if impossible:
         problem = seeded.made_impossible(problem, draw(st.integers(0, problem.length - 1)))
     rng = draw(_GENERATORS) if ends else np.random.default_rng(0)
-    return Contract(precision=precision, ends=ends).adapt(problem, rng)
+    made = adapted(problem, Contract(precision=precision, ends=ends), rng)
+    assert made is not None  # such a contract has no limits
+    return made
 
 
 def _kind(draw: st.DrawFn, kinds: Sequence[str], known: Sequence[str]) -> str:
@@ -138,7 +141,7 @@ def random_problems(contract: Contract, seed: int) -> Iterator[Problem]:
     for turn in count():
         strategy = strategies[turn % len(strategies)]
         draw_one.hypothesis.fuzz_one_input(rng.bytes(_BYTES))  # type: ignore[attr-defined]
-        if made and contract.admits(problem := contract.adapt(made.pop(), rng)):
+        if made and (problem := adapted(made.pop(), contract, rng)):
             yield problem
 
 
@@ -154,7 +157,7 @@ def _strategy(contract: Contract, n_states: int, n_symbols: int, length: int) ->
             problems(
                 n_states=sizes(1, n_states, contract.max_states),
                 n_symbols=sizes(1, n_symbols, contract.max_symbols),
-                length=sizes(contract.min_length, contract.min_length + length, contract.max_length),
+                length=sizes(contract.min_length, contract.min_length + length, contract.longest),
                 precision=contract.precision,
                 gaussian=gaussian,
                 impossible=impossible,

@@ -206,8 +206,13 @@ class Judge:
     @cached_property
     def headroom(self) -> float:
         """How far above zero a log probability could climb: densities and unnormalised rows can exceed 1."""
-        totals = [each.transitions.sum(-1) for each in self.varying or ()] or [self.spec.row_totals]
-        rows = self.length * float(log(max(each.max(initial=1.0) for each in totals)))
+        if self.varying:
+            rows = 0.0
+            for chain in self.varying:
+                steps = np.logaddexp.reduce(chain.log_transitions, -1).max(-1, initial=0).sum()
+                rows += float(chain.log_start.max(initial=0) + steps + chain.log_ends.max(initial=0))
+        else:
+            rows = self.length * max(0.0, float(log(self.spec.row_totals.max())))
         if symbols := as_symbols(self.spec.emissions):
             return rows + self.length * max(0.0, float(log(symbols.probabilities.max())))
         return rows + float(self.log_emissions.max(1).clip(0).sum())

@@ -52,16 +52,20 @@ class Trial:
         old = self.judge
         arguments = spec, old.batch if batch is None else batch, n_steps or old.n_steps, old.pseudocount
         if old.varying:
-            chains = [replace(each, start=spec.start, ends=spec.ends) for each in old.varying]
-            return replace(
-                self, judge=Judge(*arguments, old.varying if _has_same_boundaries(spec, old.spec) else chains)
-            )
+            chains = old.varying
+            if not _has_same_boundaries(spec, old.spec):
+                logs = spec.logs
+                chains = [replace(each, logs=(logs.start, each.log_transitions, logs.ends)) for each in chains]
+            return replace(self, judge=Judge(*arguments, chains))
         use_engine = old.name == "engine" or old.length > _REFERENCE_ERRORS_UP_TO
         return replace(self, judge=(engine_judge if use_engine else Judge)(*arguments))
 
     def stepping(self, change: Callable[[Floats], Floats]) -> "Trial":
-        """The same claim, if the (T - 1, K, K) transitions of each sequence were changed."""
-        chains = [replace(each, transitions=change(each.transitions)) for each in self.judge.varying or ()]
+        """The same claim, if the (T - 1, K, K) log transitions of each sequence were changed."""
+        chains = [
+            replace(each, logs=(each.log_start, change(each.log_transitions), each.log_ends))
+            for each in self.judge.varying or ()
+        ]
         return replace(self, judge=replace(self.judge, varying=chains))
 
 

@@ -93,10 +93,10 @@ def validate(
     guessed = FLOAT32 if _is_float32([model, *claims.values()]) else FLOAT64
     arithmetic = guessed if precision is None else Precision.named(precision)
     reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
-    case = _Case(judge, reader, arithmetic, model_decimals, explain)
-    findings = tuple(case.finding(name, claim) for name, claim in claims.items())
-    remark = "It read the compiled states, so the compiling was not checked." if case.skipped_graph else ""
-    return Report(findings, "engine" if case.used_engine else "reference", remark)
+    checker = Checker(judge, reader, arithmetic, model_decimals, explain)
+    findings = tuple(checker.finding(name, claim) for name, claim in claims.items())
+    remark = "It read the compiled states, so the compiling was not checked." if checker.skipped_graph else ""
+    return Report(findings, "engine" if checker.used_engine else "reference", remark)
 
 
 def check_claim_names(claims: Mapping[str, Any]) -> None:
@@ -132,7 +132,7 @@ def _severity(finding: Finding) -> int:
 
 
 @dataclass
-class _Case:
+class Checker:
     """A model and its data, and how to judge claims about them."""
 
     judge: Judge

@@ -9,6 +9,7 @@ import numpy as np
 from ..contract import Contract
 from ..problem import Problem
 from . import traps
+from .forms import adapted
 from .models import MODEL_KINDS, random_model
 from .sequences import SEQUENCE_KINDS, gaussian_problem, made_impossible, random_sequence
 
@@ -38,7 +39,7 @@ class Schedule:
     def _adapted(self, *stages: Callable[[], Iterator[Problem]]) -> Iterator[Problem]:
         for stage in stages:
             for draft in stage():
-                if self.contract.admits(problem := self.contract.adapt(draft, self.rng)):
+                if problem := adapted(draft, self.contract, self.rng):
                     yield problem
 
     def _random(self, kind: str, n_states: int, n_symbols: int, length: int, sequence: str = "sampled") -> Problem:
@@ -53,7 +54,7 @@ class Schedule:
         return (
             min(n_states, contract.max_states or n_states),
             min(n_symbols, contract.max_symbols or n_symbols),
-            max(min(length, contract.max_length or length), contract.min_length),
+            max(min(length, contract.longest or length), contract.min_length),
         )
 
     def _everyday(self) -> Iterator[Problem]:
@@ -88,7 +89,7 @@ class Schedule:
             yield draft
             if self.contract.impossible and sequence == "sampled":
                 yield made_impossible(draft, int(rng.choice([0, draft.length // 2, draft.length - 1])))
-            if self.contract.log_emissions and sequence == "sampled":
+            if (self.contract.log_emissions or self.contract.scores) and sequence == "sampled":
                 model = random_model(kind, draft.n_states, 1, rng, self.contract.tiniest)
                 yield gaussian_problem(model, draft.length, rng)
 
@@ -127,8 +128,12 @@ class Schedule:
         yield traps.clock(1100)
 
     def _long(self) -> Iterator[Problem]:
-        if (limit := self.contract.max_length) and limit < 100_003:
+        if self.contract.shapes:
+            return
+        if (limit := self.contract.longest) and limit < 100_003:
             yield self._hard_to_cut(limit)
+            if limit < LONG_LENGTHS[0]:
+                return
         for length in LONG_LENGTHS:
             yield self._hard_to_cut(length)
         yield self._random("dense", 7, 4, 10_001)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from ...core.errors import InputError
 from ..calling import Subject
-from ..contract import CLAIMS, Contract
+from ..contract import BASIC_TASKS, Contract
 
 TIMEOUT = 300.0  # seconds. Any call may have to compile something.
 
 
 class Ready(NamedTuple):
     library: str
-    tasks: tuple[str, ...] = tuple(CLAIMS)
+    tasks: tuple[str, ...] = BASIC_TASKS
     variant: str | None = None
 
 

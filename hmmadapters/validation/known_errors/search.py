@@ -51,6 +51,13 @@ def explain(trial: Trial, outcome: Outcome) -> Explanation | None:
     return symptoms and Explanation(symptoms.cause, symptoms.text)
 
 
+def reproduces(trial: Trial, cause: str) -> bool | None:
+    """Whether one known error gives the claim. None for a cause that cannot be carried out exactly."""
+    errors = [each for each in (*REPORTING, *SCALING, *_IN_WORKING) if each.name == cause != "underflow"]
+    with np.errstate(all="ignore"):
+        return bool(_matches(_attempts(trial, errors))) if errors else None
+
+
 def _with_doubts(why: Explanation, trial: Trial, outcome: Outcome) -> Explanation:
     if why.cause and trial.task in PATHS and outcome.kind == "value":
         return why._replace(text=f"{why.text} Different mistakes can give the same path, so this may be chance.")

@@ -1,0 +1,159 @@
+"""Sort a search's failures into distinct faults, and shrink, explain and rank those.
+
+Two failures are one fault if they are wrong in the same way, and one has all the traits of the other: a fault that
+needs only zeros also shows on a long sequence with zeros. An established cause overrules that, since a failure that it
+does not reproduce has another.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from .. import validation
+from . import shrinking
+from .findings import Finding, Outcome
+from .judging import Examiner, Failure
+from .problem import AnyProblem
+
+_WITNESSES, _MOST_WITNESS_WORK = 3, 6000
+_MOST_WORK_TO_REPEAT = 500_000
+_FLOAT32 = "Every such failure is within float32's rounding. If the target computes in float32, declare that precision."
+
+Group = list[Failure]  # of one kind, with the same traits; the smallest first
+
+
+class Failures:
+    """The few of each group that are of use: the smallest, some witnesses to a cause, and the worst everyday one."""
+
+    def __init__(self) -> None:
+        self.groups: dict[str, dict[frozenset[str], Group]] = defaultdict(dict)
+
+    def add(self, failure: Failure) -> None:
+        group = [*self.groups[failure.kind].get(failure.traits, ()), failure]
+        group.sort(key=lambda each: each.problem.work)
+        kept = [group[0], *_witnesses(group), _worst_everyday(group)]
+        self.groups[failure.kind][failure.traits] = [each for each in group if each in kept]
+
+    def __len__(self) -> int:
+        """How many faults they seem to be, before any is explained."""
+        return sum(not any(other < traits for other in kind) for kind in self.groups.values() for traits in kind)
+
+
+def findings_from(failures: Failures, examiner: Examiner, outcome: Outcome, deadline: float) -> list[Finding]:
+    """Those that everyday models reach come first, the worst of them at the top. Shrinking stops at the deadline."""
+    findings: list[Finding] = []
+    for groups in failures.groups.values():
+        findings += _of_one_kind(list(groups.values()), examiner, outcome, deadline)
+    return sorted(findings, key=lambda each: -each.everyday.error if each.everyday else 1.0)
+
+
+def _of_one_kind(groups: list[Group], examiner: Examiner, outcome: Outcome, deadline: float) -> list[Finding]:
+    groups.sort(key=lambda group: ("slight" in group[0].traits, len(group[0].traits), group[0].problem.work))
+    faults: list[tuple[Finding, list[Failure]]] = []
+
+    def is_new(failure: Failure) -> bool:
+        return not any(_covers(finding, members[0], failure, examiner) for finding, members in faults)
+
+    for group in groups:
+        if home := next((m for f, m in faults if any(_covers(f, m[0], each, examiner) for each in group)), None):
+            home += group
+            continue
+        alike = [each for other in groups if other[0].traits >= group[0].traits for each in other]
+        witnesses = _witnesses(group if len(group) > _WITNESSES or faults else alike)
+        finding = explained(_shrunk(group[0], examiner, is_new, deadline), witnesses, examiner, outcome)
+        if home := next((m for f, m in faults if f.cause and f.cause == finding.cause), None):
+            home += group
+        else:
+            faults.append((finding, list(group)))
+    return [_completed(finding, members, examiner) for finding, members in faults]
+
+
+def _covers(finding: Finding, first: Failure, failure: Failure, examiner: Examiner) -> bool:
+    if finding.cause and (is_reproduced := examiner.is_reproduced(failure, finding.cause)) is not None:
+        return is_reproduced or failure.traits - {"slight"} <= first.traits
+    return first.traits <= failure.traits
+
+
+def _witnesses(failures: Sequence[Failure]) -> list[Failure]:
+    """The largest that are still quick to explain."""
+    small = (each for each in failures if each.problem.work <= _MOST_WITNESS_WORK)
+    return sorted(small, key=lambda each: -each.problem.work)[:_WITNESSES]
+
+
+def _worst_everyday(failures: Sequence[Failure]) -> Failure | None:
+    everyday = (each for each in failures if each.is_everyday)
+    return max(everyday, key=lambda each: (each.error, -each.problem.work), default=None)
+
+
+def _shrunk(failure: Failure, examiner: Examiner, is_new: Callable[[Failure], bool], deadline: float) -> Failure:
+    """It may not gain a trait, nor turn into a fault that is known already."""
+    smallest, has_hung = failure, failure.kind == "hang"
+
+    def fails(candidate: AnyProblem) -> bool:
+        nonlocal smallest, has_hung
+        if has_hung or time.monotonic() > deadline or not candidate.traits() <= failure.traits:
+            return False
+        if (found := examiner.failure(candidate)) is None:
+            return False
+        has_hung = found.kind == "hang"
+        if found.resembles(failure) and is_new(found):
+            smallest = found
+        return smallest is found
+
+    if time.monotonic() < deadline:
+        shrinking.shrink(failure.problem, fails, examiner.contract)
+    return smallest
+
+
+def _completed(finding: Finding, members: Sequence[Failure], examiner: Examiner) -> Finding:
+    """With its worst everyday case, and with a hint if float32 would excuse all of it."""
+    if (worst := _worst_everyday(members)) is not None:
+        shown = {"message": worst.message, "problem": worst.problem, "claim": worst.claim, "error": worst.error}
+        finding = replace(finding, everyday=replace(finding, report=None, witnesses=(), **shown))  # type: ignore[arg-type]
+    if finding.kind == "value" and not finding.cause and examiner.contract.precision == "float64":
+        everyday = [each for each in members if each.is_everyday] or members
+        verdicts = [examiner.judged(each.problem, each.claim, explain=False, precision="float32") for each in everyday]
+        if all(each.ok or each.verdict == "inconclusive" for each in verdicts) and any(each.ok for each in verdicts):
+            finding = replace(finding, message=f"{finding.message}\n  Hint: {_FLOAT32}")
+    return finding
+
+
+def explained(failure: Failure, witnesses: Sequence[Failure], examiner: Examiner, outcome: Outcome) -> Finding:
+    """`witnesses` are other failures of the same kind. A cause is named only where they bear it out."""
+    problem, message, report, cause = failure.problem, failure.message, None, None
+    if failure.claim is not None:
+        first = examiner.judged(problem, failure.claim, explain=True)
+        report = validation.Report((first,), "reference")
+        if first.cause or first.other_causes:
+            first = _confirmed(first, [examiner.judged(each.problem, each.claim, explain=True) for each in witnesses])
+        message, cause = str(first), first.cause
+    is_exempt = failure.kind == "hang" or problem.work > _MOST_WORK_TO_REPEAT or outcome.contract.task == "sample_paths"
+    if not (is_repeatable := is_exempt or examiner.is_repeatable(failure)):
+        message += "\nAsked again, it answered differently: it keeps state between calls, or is random."
+    return Finding(
+        kind=failure.kind,
+        message=message,
+        problem=problem,
+        claim=failure.claim,
+        report=report,
+        earlier=failure.earlier,
+        witnesses=tuple(each.problem for each in witnesses),
+        is_repeatable=is_repeatable,
+        subject=outcome.subject,
+        contract=outcome.contract,
+        seed=outcome.seed,
+        error=failure.error,
+        cause=cause,
+    )
+
+
+def _confirmed(finding: validation.Finding, others: list[validation.Finding]) -> validation.Finding:
+    """On a shrunk case many known errors give the same answer by chance. Keep those that explain the others too."""
+    named = [finding.cause, *finding.other_causes]
+    causes = [cause for cause in named if cause and all(cause in (each.cause, *each.other_causes) for each in others)]
+    if source := next((each for each in (finding, *others) if each.cause in causes), None):
+        return replace(
+            finding, verdict=source.verdict, cause=source.cause, explanation=source.explanation, other_causes=()
+        )
+    return replace(finding, verdict="fault", cause=None, explanation=None, other_causes=tuple(causes))
