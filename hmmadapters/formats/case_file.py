@@ -10,9 +10,11 @@ import numpy as np
 
 from ..core.errors import InvalidFile, InvalidModel
 from ..spec.model import ModelSpec
-from .bed import is_bed, segments_of
+from ..spec.results import Segment
+from .bed import Segments, field_text, is_bed, parse_bed, segments_of
+from .data_file import DataFile
 from .fasta import read_one_record
-from .files import FilePath, reading
+from .files import FilePath, display_name, reading
 from .json_file import load_json
 from .model_file import named_alphabet, read_model
 from .tables import table_of, words_or_table
@@ -20,12 +22,15 @@ from .tables import table_of, words_or_table
 FORMAT, VERSION = "hmmadapters-case", 1
 
 
+Records = str | list[str] | None  # the name of the sequence, or of each, which a BED file must use
+
+
 class Case(NamedTuple):
     spec: ModelSpec
     sequence: Any
     claims: dict[str, Any]  # by the names that `validate` takes
     options: dict[str, Any]  # likewise
-    record: str | None = None  # the sequence's name, which a BED file must use
+    record: Records = None
 
 
 class _Fields(msgspec.Struct):
@@ -44,9 +49,14 @@ class _Fields(msgspec.Struct):
     observations: list[Any] | None = None
     log_emissions: list[Any] | None = None
     fasta: str | None = None
+    data: str | None = None
+    columns: list[str] | None = None
+    by: str | None = None
     record: str | None = None
     precision: str | None = None
     decimals: int | None = None
+    model_decimals: int | None = None
+    first_state: int | None = None
     n_steps: int | None = None
     pseudocount: Decimal | None = None
     exact: bool = False
@@ -68,31 +78,59 @@ def read_case(path: FilePath) -> Case:
                 f"this release reads {FORMAT!r} up to version {VERSION}"
             )
         spec = _inline_model(fields) if fields.model is None else read_model(_inside(folder, fields.model))
-        fields.record, sequence = _sequence(fields, folder)
+        record, sequence = _sequence(fields, spec, folder)
         claims = {
-            name: _claim(name, value, fields, folder)
+            name: _claim(name, value, fields.exact, record, folder)
             for name, value in document.items()
             if name not in _Fields.__struct_fields__
         }
     options = {
         "precision": fields.precision or ("float64" if fields.exact else None),
         "decimals": fields.decimals,
+        "model_decimals": fields.model_decimals,
+        "first_state": fields.first_state,
         "n_steps": fields.n_steps,
         "pseudocount": None if fields.pseudocount is None else float(fields.pseudocount),
     }
-    return Case(spec, sequence, claims, {name: value for name, value in options.items() if value is not None})
+    return Case(spec, sequence, claims, {name: value for name, value in options.items() if value is not None}, record)
 
 
-def read_claim(name: str, path: FilePath, record: str | None) -> Any:
-    """Segments from a file named .bed, or from a pipe that holds BED; words or cells from any other."""
+def read_claim(name: str, path: FilePath, record: Records) -> Any:
+    """A model from its file; segments from a file named .bed, or a pipe that holds BED; or else words or cells."""
+    if name in ("trained", "fitted"):
+        return read_model(path)
     is_path, suffixes = name.endswith("path"), [suffix.lower() for suffix in Path(path).suffixes]
     if ".bed" in suffixes and not is_path:
         raise InvalidFile(f"{path}: a BED file can hold a path or a posterior_path, but not {name}")
     with reading(path) as file:
         text = file.read()
         if ".bed" in suffixes or (is_path and not suffixes and is_bed(text)):
-            return segments_of(text.split("\n"), record)
+            lines = text.split("\n")
+            return segments_by_record(lines, record) if isinstance(record, list) else segments_of(lines, record)
         return words_or_table(text) if is_path else table_of(text)
+
+
+def segments_by_record(lines: list[str], records: list[str]) -> list[Segments]:
+    by_record = {field_text(record): Segments() for record in records}
+    for row in parse_bed(lines):
+        if (segments := by_record.get(row.record, by_record.get(field_text(row.record)))) is None:
+            raise InvalidFile(f"the data have no sequence named {row.record!r}")
+        segments.append(Segment(row.name, row.start, row.end))
+    return list(by_record.values())
+
+
+def read_data(source: DataFile, record: str | None) -> tuple[Records, Any]:
+    """Whatever `decode` reads: all its sequences, or the one that is named."""
+    groups = source.read()
+    names = list(map(str, groups.names or ()))
+    if record is None:
+        return (names if len(names) > 1 else names[0] if names and groups.bounds is None else None), groups
+    if record not in names:
+        raise InvalidFile(f"{display_name(source.path)} has no sequence named {record!r}")
+    at = names.index(record)
+    if groups.bounds is None:
+        return record, groups.rows[at]
+    return record, getattr(groups.rows, "iloc", groups.rows)[groups.bounds[at] : groups.bounds[at + 1]]
 
 
 def _inside(folder: Path, name: str) -> Path:
@@ -125,16 +163,25 @@ def _inline_model(fields: _Fields) -> ModelSpec:
     )
     alphabet = named_alphabet(fields.alphabet)
     return ModelSpec(
-        start, transitions, emissions, ends, alphabet=alphabet, state_names=fields.states, check_sums=not fields.exact
+        start,
+        transitions,
+        emissions,
+        ends,
+        alphabet=alphabet,
+        state_names=fields.states,
+        check_sums=not fields.exact and fields.model_decimals is None,
     )
 
 
-def _sequence(fields: _Fields, folder: Path) -> tuple[str | None, Any]:
-    if (
-        sum(each is not None for each in (fields.sequence, fields.observations, fields.log_emissions, fields.fasta))
-        != 1
-    ):
-        raise InvalidFile('give exactly one of "sequence", "observations", "log_emissions" and "fasta"')
+def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> tuple[Records, Any]:
+    sources = fields.sequence, fields.observations, fields.log_emissions, fields.fasta, fields.data
+    if sum(each is not None for each in sources) != 1:
+        raise InvalidFile('give exactly one of "sequence", "observations", "log_emissions", "fasta" and "data"')
+    if fields.data is not None:
+        source = DataFile(_inside(folder, fields.data), spec.emissions, fields.columns, fields.by, spec.chain_columns)
+        return read_data(source, fields.record)
+    if fields.observations is not None and not spec.emissions.emits_symbols:
+        return fields.record, _floats(fields.observations, "observations")
     if fields.fasta is not None:
         return read_one_record(_inside(folder, fields.fasta), fields.record)
     if fields.log_emissions is not None:
@@ -142,10 +189,10 @@ def _sequence(fields: _Fields, folder: Path) -> tuple[str | None, Any]:
     return fields.record, fields.observations if fields.sequence is None else fields.sequence
 
 
-def _claim(name: str, value: Any, fields: _Fields, folder: Path) -> Any:
+def _claim(name: str, value: Any, is_exact: bool, record: Records, folder: Path) -> Any:
     if isinstance(value, dict) and value.keys() == {"file"} and isinstance(value["file"], str):
-        return read_claim(name, _inside(folder, value["file"]), fields.record)
-    return _unrounded(value) if fields.exact else value
+        return read_claim(name, _inside(folder, value["file"]), record)
+    return _unrounded(value) if is_exact else value
 
 
 def _unrounded(value: Any) -> Any:

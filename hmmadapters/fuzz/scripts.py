@@ -25,7 +25,8 @@ from .problem import AlignmentProblem, AnyProblem, Problem
 _PRELUDE = """\
 def make(**fields):
     absent = dict.fromkeys({absent})
-    return SimpleNamespace(**absent | {{name: np.array(each) if np.ndim(each) else each for name, each in fields.items()}})
+    given = {{name: np.array(each) if np.ndim(each) else each for name, each in fields.items()}}
+    return SimpleNamespace(**absent | given)
 """
 _CALL = """\
 original = copy.deepcopy(problem)
@@ -57,7 +58,8 @@ answer = answer if isinstance(answer, dict) else dict(zip(expected, answer, stri
 for name, right in expected.items():
     found = np.asarray(answer[name], float)
     assert found.shape == np.shape(right) and np.isfinite(found).all(), (name, found)
-    np.testing.assert_allclose(found, np.where(np.isnan(right), found, right), rtol={tolerance:.1e}, atol={tolerance:.1e})
+    right = np.where(np.isnan(right), found, right)
+    np.testing.assert_allclose(found, right, rtol={tolerance:.1e}, atol={tolerance:.1e})
 """
 _ROWS_SUM = """\
 np.testing.assert_allclose(np.sum(answer["transitions"], axis=1) + answer.get("ends", 0), 1, atol=1e-5)

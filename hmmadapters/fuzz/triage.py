@@ -61,6 +61,7 @@ def _of_one_kind(groups: list[Group], examiner: Examiner, outcome: Outcome, dead
             continue
         alike = [each for other in groups if other[0].traits >= group[0].traits for each in other]
         witnesses = _witnesses(group if len(group) > _WITNESSES or faults else alike)
+        witnesses = witnesses or [each for each in group[:1] if each.problem.work <= 10 * _MOST_WITNESS_WORK]
         finding = explained(_shrunk(group[0], examiner, is_new, deadline), witnesses, examiner, outcome)
         if home := next((m for f, m in faults if f.cause and f.cause == finding.cause), None):
             home += group

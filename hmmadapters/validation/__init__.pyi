@@ -2,6 +2,7 @@ from .pairs import validate_pair
 from .profiles import validate_profile
 from .report import Finding, Report
 from .tolerances import DECIDABLE
+from .tools import validate_output
 from .validator import allowance, validate
 from .worked import Trellis, trellis
 
@@ -13,6 +14,7 @@ __all__ = [
     "allowance",
     "trellis",
     "validate",
+    "validate_output",
     "validate_pair",
     "validate_profile",
 ]

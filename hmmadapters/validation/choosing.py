@@ -1,5 +1,8 @@
 """Which judge a model and its data get: the reference, or the engine where that would take too long."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 import hmmreference as reference
@@ -8,6 +11,7 @@ from ..core.errors import InvalidSequence
 from ..core.limits import check_array_size
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.base import Transitions
 from .judge import MOST_DENSE_STATES, Judge
 
 REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
@@ -18,8 +22,9 @@ def judge_for(spec: ModelSpec, batch: Batch, n_steps: int = 0, pseudocount: floa
     """`n_steps` is 0 unless training is to be judged."""
     work = len(batch.values) * max(n_steps, 1)
     is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
-    if not spec.transition_model.is_fixed:
-        judge = Judge(spec.replace(transitions=spec.edges), batch, varying=_varying_chains(spec, batch))
+    if not spec.is_plain:
+        chains, typical = _varying_chains(spec, batch), spec.replace(start=spec.start, transitions=spec.edges)
+        judge = Judge(typical, replace(batch, covariates=None), varying=chains)
     elif is_long or (n_steps and not _reference_trains(spec)):
         judge = engine_judge(spec, batch, max(n_steps, 1), pseudocount)
     else:
@@ -49,7 +54,7 @@ def best_routes_judge(compiled: Judge) -> Judge:
 
 def _reference_trains(spec: ModelSpec) -> bool:
     family = spec.emissions
-    if spec.frozen or spec.drawing is not None:
+    if spec.frozen or spec.start_model is not None or spec.drawing is not None:
         return False
     if family.emits_symbols:
         return len(set(family.ties)) == spec.n_states
@@ -58,8 +63,17 @@ def _reference_trains(spec: ModelSpec) -> bool:
 
 def _varying_chains(spec: ModelSpec, batch: Batch) -> list[reference.Chain]:
     check_array_size(len(batch.values) * spec.n_states**2, "a matrix for each step, as the reference needs,")
-    steps = [each if each.ndim == 3 else spec.edges.as_matrix(spec.n_states, each) for each in batch.covariates]
+    form: Any = spec.transition_model
+    start_form: Any = spec.start_model
+    covariates, starts = batch.covariates, [spec.start] * len(batch)
+    if isinstance(covariates, list):  # the user's own arrays
+        steps = [each if each.ndim == 3 else spec.edges.as_matrix(spec.n_states, each) for each in covariates]
+    else:
+        matrices = spec.transitions[None] if form.is_fixed else form.matrices(covariates.rows)
+        steps = [matrices[index[1:]] for index in batch.split(covariates.index)]
+        if isinstance(start_form, Transitions):
+            starts = start_form.matrices(covariates.start_rows)[covariates.index[batch.bounds[:-1]], 0]  # type: ignore[attr-defined]
     try:
-        return [reference.Chain(spec.start, each, spec.ends) for each in steps]
+        return [reference.Chain(start, each, spec.ends) for start, each in zip(starts, steps, strict=True)]
     except ValueError as error:
         raise InvalidSequence(str(error)) from None

@@ -121,7 +121,8 @@ def _compare_objectives(
             candidate.check(judge.spec.state_names, check_sums=False)
         except InvalidModel:
             return -np.inf
-        return float((weights * np.where(weights > 0, candidate.log_probabilities(last.numbers), 0.0)).sum())
+        logs = candidate.log_probabilities(last.numbers, last.batch.bounds)
+        return float((weights * np.where(weights > 0, logs, 0.0)).sum())
 
     loss = abs(objective(trained) - objective(trained | {name: each.values for name, each in claim.items()}))
     errors = np.abs(values - expected)

@@ -53,7 +53,7 @@ def _climbed(spec: ModelSpec, batch: Batch, max_iter: int = _MAX_ITER) -> Judge:
 def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
     """Slightly moved at random, and off any zero that the `model` does not have too."""
     rng, family = np.random.default_rng(0), spec.emissions.numeric
-    has_plain_rows = spec.drawing is None and spec.transition_model.is_fixed and not spec.frozen
+    has_plain_rows = spec.drawing is None and spec.is_plain and spec.start_model is None and not spec.frozen
     for _ in range(_N_NUDGES):
         nudged = spec
         if has_plain_rows:
@@ -69,6 +69,8 @@ def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
         if family is spec.emissions and "emissions" not in spec.frozen:
             free = family.free_parameters()
             nudged = nudged.replace(emissions=free.emissions(free.vector + rng.normal(0, _NUDGE, len(free.vector))))
+        if not (form := spec.transition_model).is_fixed and hasattr(form, "vector") and not spec.frozen:
+            nudged = nudged.replace(transitions=form.with_vector(form.vector + rng.normal(0, _NUDGE, len(form.vector))))
         yield nudged
 
 

@@ -76,9 +76,12 @@ class Judge:
     def log_emissions(self) -> Floats:
         if symbols := as_symbols(family := self.spec.emissions):
             return np.concatenate([reference.symbol_log_emissions(symbols.probabilities, x) for x in self.sequences])
-        if family.numeric and (logs := reference_log_emissions(family.numeric, self.numbers)) is not None:
+        if (
+            family.numeric
+            and (logs := reference_log_emissions(family.numeric, self.batch.split(self.numbers))) is not None
+        ):
             return logs
-        return np.asarray(family.log_probabilities(self.batch.values), np.float64)
+        return np.asarray(family.log_probabilities(self.batch.values, self.batch.bounds), np.float64)
 
     @cached_property
     def _edges_by_pair(self) -> tuple[Integers, Floats]:
@@ -167,7 +170,7 @@ class Judge:
         new: dict[str, Any] = from_counts(parameters_of(spec), summed(self._expected), self.pseudocount)
         if numeric := family.numeric:
             posteriors = np.concatenate([each.posteriors for each in self._expected])
-            new["emissions"] = updated_family(numeric, self.numbers, posteriors, self.pseudocount)
+            new["emissions"] = updated_family(numeric, self.numbers, self.batch.bounds, posteriors, self.pseudocount)
         return spec.replace(**new)
 
     @cached_property

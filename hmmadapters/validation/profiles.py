@@ -12,13 +12,14 @@ import numpy as np
 from hmmreference import profiles as reference
 
 from ..core.errors import InputError
-from ..models.profile import Profile
+from ..models.profile import Profile, search
 from ..models.profile.background import BIT, frequencies, meanings
 from ..models.profile.modes import Mode, check_mode
 from ..models.profile.targets import one_sequence
 from .report import Finding, Report
 
 MAX_CELLS = 4_000_000  # the reference takes some microseconds for each
+_CROWDED = 1.0  # bits by which searches differ where domains lie close together
 _STATE = re.compile(r"[NJCBE]|[MID][1-9]\d{0,8}")
 
 
@@ -31,16 +32,19 @@ def validate_profile(
     states: str | Sequence[str] | None = None,
     viterbi_score: float | None = None,
     forward_score: float | None = None,
+    bias: float | None = None,
     tolerance: float = 0.05,
 ) -> Report:
-    """Scores are in bits, with no correction for bias, and may be off by `tolerance`, as when printed to a decimal.
+    """Scores are in bits, and may be off by `tolerance`, as when printed to a decimal.
+
+    `forward_score` may be as a search prints it, with a `bias` taken off. Give that too if you have it.
 
     `states` claims to be a best path, as `Profile.viterbi` gives it: N, J or C for each residue outside the hits, and
     for each hit B, its states such as M3, I3 and D4, and E.
     """
     if states is None and viterbi_score is None and forward_score is None:
         raise InputError("there is nothing to judge: give states, a Viterbi score or a Forward score")
-    if not all(score is None or isinstance(score, Real) for score in (viterbi_score, forward_score)):
+    if not all(score is None or isinstance(score, Real) for score in (viterbi_score, forward_score, bias)):
         raise InputError("a score must be a number")
     problem, findings = problem_of(profile, sequence, mode, multihit), []
     if problem.odds.size > MAX_CELLS:
@@ -51,8 +55,26 @@ def validate_profile(
     if viterbi_score is not None:
         findings.append(_judge_score(problem, "viterbi_score", viterbi_score, best, tolerance))
     if forward_score is not None:
-        findings.append(_judge_score(problem, "forward_score", forward_score, reference.score(problem), tolerance))
+        # A score of one decimal may be the sum of two columns, each of them rounded.
+        is_sum = bias is not None or abs(forward_score - np.round(forward_score, 1)) < 1e-9
+        claim, slack = forward_score + (bias or 0.0), tolerance * (2.05 if is_sum else 1)
+        finding = _judge_score(problem, "forward_score", claim, reference.score(problem), slack)
+        if not finding.ok and is_sum and multihit and claim < finding.expected:  # type: ignore[operator]
+            finding = judge_corrected(profile, sequence, forward_score, mode, slack) or finding
+        findings.append(finding)
     return Report(tuple(findings), "reference")
+
+
+def judge_corrected(profile: Profile, sequence: Any, score: float, mode: Mode, tolerance: float) -> Finding | None:
+    """A pass if our own search reports the score. The reference has no correction for composition."""
+    hits = search(profile, [sequence], mode=mode, filters=False, max_e_value=math.inf)
+    if hits and abs(score - hits[0].score) <= tolerance:
+        message = f"A search reports {hits[0].score:.2f} bits, once it has taken off a bias of {hits[0].bias:.2f}."
+        return Finding("forward_score", "pass", message)
+    if hits and hits[0].n_split and abs(score - hits[0].score) <= _CROWDED:
+        message = f"A search reports {hits[0].score:.2f} bits. HMMER samples the domains of a crowded region at random."
+        return Finding("forward_score", "precision loss", message, found=score, expected=hits[0].score)
+    return None
 
 
 def problem_of(profile: Profile, sequence: Any, mode: str = "local", multihit: bool = True) -> reference.Problem:
@@ -94,7 +116,7 @@ def _judge_score(problem: reference.Problem, claim: str, found: float, expected:
     causes = [cause for cause, value in _other_scores(problem, claim == "viterbi_score", expected) if is_close(value)]
     if len(causes) == 1:
         return replace(fault, verdict="convention", cause=causes[0], explanation="That reproduces the claim.")
-    hint = "A search reports the Forward score less a bias: add that back." if found < expected else None
+    hint = "A search reports the Forward score less a bias: give that as `bias`." if found < expected else None
     return replace(fault, other_causes=tuple(causes), explanation=hint if claim == "forward_score" else None)
 
 

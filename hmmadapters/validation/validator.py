@@ -9,6 +9,7 @@ from typing import Any, get_args
 from ..adapters import to_spec
 from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_count
 from ..formats.tables import Cells, Words
+from ..spec.groups import grouped
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
 from .choosing import best_routes_judge, judge_for
@@ -49,10 +50,13 @@ def validate(
     model: Any,
     sequence: Any,
     *,
+    by: Any = None,
+    lengths: Any = None,
     transitions: Any = None,
     precision: Any = None,
     decimals: int | None = None,
     model_decimals: int | None = None,
+    first_state: int = 0,
     n_steps: int = 1,
     pseudocount: float = 0.0,
     explain: bool = True,
@@ -61,11 +65,12 @@ def validate(
     """Judge claimed results for a model and a sequence, or several sequences.
 
     Args:
-        transitions: a matrix for each step, as the verbs take them.
+        by, lengths, transitions: as for the verbs.
         precision: "float64" or "float32", the arithmetic behind the claims. By default it is float32 for a
             float32 array or model, and float64 otherwise; and numbers with few digits count as rounded.
         decimals: the decimal places that the claims were rounded to. Text shows that by itself.
         model_decimals: those that the model's own numbers were rounded to, as in a paper.
+        first_state: the number that a claimed path gives the first state: 1 for R and MATLAB.
         n_steps: the Baum-Welch steps behind `trained`.
         pseudocount: the one used in those steps.
         explain: whether to look for a known error behind a wrong claim, or behind posteriors or parameters that drift.
@@ -79,20 +84,20 @@ def validate(
     """
     check_claim_names(claims)
     check_count("n_steps", n_steps)
-    for name, places in (("decimals", decimals), ("model_decimals", model_decimals)):
+    for name, places in (("decimals", decimals), ("model_decimals", model_decimals), ("first_state", first_state)):
         if places is not None:
             check_count(name, places, minimum=0)
     if not 0 <= pseudocount < math.inf:
         raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
-    spec, batch = _read(model, sequence, transitions)
+    spec, batch = _read(model, sequence, transitions=transitions, by=by, lengths=lengths)
     if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "fitted", "viterbi_table"})):
         raise UnsupportedModel(f"`{dense[0]}` is judged for up to {MOST_DENSE_STATES:,} states, not {spec.n_states:,}")
-    if "trained" in claims and not spec.transition_model.is_fixed:
+    if "trained" in claims and not spec.is_plain:
         raise UnsupportedModel("where transitions vary, a step of training has no one right answer; claim `fitted`")
     judge = judge_for(spec, batch, n_steps if "trained" in claims else 0, pseudocount)
     guessed = FLOAT32 if _is_float32([model, *claims.values()]) else FLOAT64
     arithmetic = guessed if precision is None else Precision.named(precision)
-    reader = Reader(spec, judge.length, decimals, may_be_typed=precision is None)
+    reader = Reader(spec, judge.length, decimals, precision is None, first_state)
     checker = Checker(judge, reader, arithmetic, model_decimals, explain)
     findings = tuple(checker.finding(name, claim) for name, claim in claims.items())
     remark = "It read the compiled states, so the compiling was not checked." if checker.skipped_graph else ""
@@ -107,17 +112,17 @@ def check_claim_names(claims: Mapping[str, Any]) -> None:
 
 def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
     """The largest error in the log-likelihood, in nats, that honest rounding could make."""
-    judge = judge_for(*_read(model, sequence, None))
+    judge = judge_for(*_read(model, sequence))
     return float(Tolerance(Precision.named(precision), judge).worst_case(judge.log_likelihood, judge.length))
 
 
-def _read(model: Any, sequence: Any, transitions: Any) -> tuple[ModelSpec, Batch]:
+def _read(model: Any, sequence: Any, **options: Any) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
-    if transitions is None and spec.transition_model.is_fixed:
-        return spec, encode(sequence, spec.emissions)
+    if spec.is_plain and all(each is None for each in options.values()):
+        return spec, encode(grouped(sequence, None, None, spec.emissions.feature_names), spec.emissions)
     from ..api.reading import read  # which loads Numba
 
-    return read(spec, sequence, transitions=transitions)
+    return read(spec, sequence, **options)
 
 
 def _is_float32(claim: Any) -> bool:

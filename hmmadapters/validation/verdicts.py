@@ -56,7 +56,7 @@ def _why(trial: Trial, outcome: Outcome) -> Explanation | None:
     if replace(trial, tolerance=tolerance).outcome().level == Level.WRONG:
         return why
     hint = f"If the model's own numbers were rounded, that would explain the gap: give model_decimals={decimals}."
-    return Explanation(None, f"{why.text} {hint}" if why and why.text else hint, False, why.other_causes if why else ())
+    return Explanation(None, hint, False, why.other_causes if why else ())
 
 
 def _is_inconclusive(trial: Trial, outcome: Outcome) -> bool:

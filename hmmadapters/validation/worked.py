@@ -67,6 +67,7 @@ def trellis(
         raise InputError(f"algorithm must be one of {ALGORITHMS}, not {algorithm!r}")
     check_count("digits", digits)
     spec = to_spec(model)
+    spec.require_plain("a worked trellis")
     judge = Judge(spec, encode(sequence, spec.emissions))
     if len(judge.batch) > 1 or judge.length > MAX_POSITIONS or spec.n_states > MAX_STATES:
         raise InputError(

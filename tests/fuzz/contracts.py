@@ -51,7 +51,13 @@ def logs(p, dtype, bug):
         "lengths sorted, sequences not": -np.sort(-lengths),
         "lengths in uint8": lengths.astype(np.uint8).astype(int).clip(1),
     }.get(bug, lengths)
-    return start, steps, emitted, ends * (bug != "no ends"), np.arange(length) < lengths[:, None]
+    return (
+        start,
+        steps,
+        emitted,
+        np.zeros_like(ends) if bug == "no ends" else ends,
+        np.arange(length) < lengths[:, None],
+    )
 
 
 def forward(start, steps, emitted, mask, bug, add=pairwise):

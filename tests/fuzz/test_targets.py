@@ -5,6 +5,7 @@ import pytest
 
 from hmmadapters import InputError
 from hmmadapters.fuzz import check_decoder, find_faults
+from hmmadapters.fuzz.targets import READY
 
 SMALL = {"cases": 0, "max_states": 2, "max_symbols": 2, "max_length": 5}
 
@@ -16,6 +17,8 @@ SMALL = {"cases": 0, "max_states": 2, "max_symbols": 2, "max_length": 5}
         ("log_likelihood", {"log_emissions": True, "impossible": True}),
         ("posteriors", {"impossible": True}),
         ("baum_welch", {"ends": True}),
+        ("k_best", {"batch": True, "varying": True, "budget": 1}),
+        ("sample_paths", {"batch": True, "gaussian": True, "budget": 1}),
     ],
 )
 def test_our_engine_passes(task, options):
@@ -53,3 +56,15 @@ def test_hmmlearns_log_implementation_passes():
 def test_a_wrong_choice_is_explained(name, task, words):
     with pytest.raises(InputError, match=words):
         find_faults(name, task)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", list(READY)[list(READY).index("torch-struct") :])
+def test_a_ready_target_is_wired_rightly(name):
+    """On the most ordinary problems, at least."""
+    for task in READY[name].tasks:
+        try:
+            outcome = find_faults(name, task, max_length=2, max_states=2, zeros=False, tiny=False, cases=0, budget=0.3)
+        except InputError as error:
+            pytest.skip(str(error))
+        assert outcome.ok, outcome

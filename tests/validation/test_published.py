@@ -1,11 +1,13 @@
 """Results as papers and other programs give them: rounded models, several sequences, fits, and long float32 runs."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import hmmadapters as ha
 import hmmreference as reference
+from tests.emissions.examples import EXAMPLES
 from tests.validation.textbook import MODEL, X
 
 CHAIN = [0.5, 0.5], [[0.9, 0.1], [0.15, 0.85]]
@@ -125,3 +127,39 @@ def test_transitions_by_position_are_judged():
     assert ha.validate(TRUTH, x, transitions=steps, **claims).verdict == "pass"
     late = ha.log_likelihood(TRUTH, x, transitions=np.concatenate([steps[1:], steps[-1:]]))
     assert judged(TRUTH, x, transitions=steps, log_likelihood=late) == ("fault", "transitions of another step")
+
+
+@pytest.mark.parametrize("form", ["logit", "continuous time", "start"])
+def test_covariates_are_followed(form):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"id": np.repeat([1, 2], 30), "z": rng.normal(size=60), "day": np.cumsum(rng.random(60) + 0.1)}
+    )
+    frame["x"] = rng.gamma(2, 1, 60)
+    effects = {"z": [[0, 1.0], [-1.0, 0]]}
+    start, transitions = {
+        "logit": lambda: (CHAIN[0], ha.Logit(CHAIN[1], "~ z", frame, effects)),
+        "continuous time": lambda: (CHAIN[0], ha.ContinuousTime([[0, 0.3], [0.5, 0]], "day", "~ z", frame, effects)),
+        "start": lambda: (ha.Logit(CHAIN[0], "~ z", frame, {"z": [0, 2.0]}), CHAIN[1]),
+    }[form]()
+    model = ha.ModelSpec(start, transitions, ha.GammaEmissions([1, 3], [1, 2], feature_names=["x"]))
+    total = sum(ha.log_likelihood(model, frame, by="id"))
+    claims = {"path": ha.viterbi(model, frame, by="id"), "posteriors": ha.posteriors(model, frame, by="id")}
+    assert ha.validate(model, frame, by="id", log_likelihood=total, **claims).verdict == "pass"
+    without = sum(ha.log_likelihood(model, frame.assign(z=0.0), by="id"))
+    assert ha.validate(model, frame, by="id", log_likelihood=without).verdict == "fault"
+    if form == "logit":
+        assert judged(model, frame, by="id", fitted=model) == ("fault", "stopped early")
+
+
+@pytest.mark.parametrize("family", EXAMPLES.values(), ids=EXAMPLES)
+def test_every_family_is_judged(family):
+    family = family() if callable(family) else family
+    model = ha.ModelSpec(np.full(n := family.n_states, 1 / n), np.full((n, n), 1 / n), family)
+    given = {name: np.arange(30) % 3 + 5 for name in family.covariates}
+    data = [
+        ha.sample(model, 30, seed=seed, covariates=pd.DataFrame(given) if given else None).sequence for seed in (0, 1)
+    ]
+    total = sum(ha.log_likelihood(model, data))
+    assert ha.validate(model, data, log_likelihood=total, trained=ha.baum_welch(model, data, max_iter=1)).ok
+    assert not ha.validate(model, data, log_likelihood=total + 0.01, explain=False).ok

@@ -1,7 +1,7 @@
 """Ready targets. Each module stands alone, so that its source can go into a bug report."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -14,19 +14,39 @@ TIMEOUT = 300.0  # seconds. Any call may have to compile something.
 
 
 class Ready(NamedTuple):
-    library: str
+    library: str  # as pip names it
     tasks: tuple[str, ...] = BASIC_TASKS
     variant: str | None = None
+    forms: tuple[str, ...] = ()  # those of `_FORMS` that it can be given
+    declared: Mapping[str, Any] = {}  # how its contract differs from the default
 
+
+_FORMS = "ends", "log_emissions", "batch", "varying", "gaussian", "scores"
+_DECODING, _ALIGNING = BASIC_TASKS[:3], ("global_alignment", "local_alignment")
+# torch-struct multiplies whole matrices, and needs at least one step.
+_STRUCT = {"scores": True, "batch": True, "min_length": 2, "max_states": 17, "max_length": 1300}
 
 READY = {
-    "hmmadapters": Ready("hmmadapters"),
+    "hmmadapters": Ready("hmmadapters", (*BASIC_TASKS, "k_best", "sample_paths"), forms=_FORMS[:-1]),
     "hmmlearn-log": Ready("hmmlearn", variant="log"),
     "hmmlearn-scaling": Ready("hmmlearn", variant="scaling"),
-    "pomegranate-dense": Ready("pomegranate", variant="dense"),
-    "pomegranate-sparse": Ready("pomegranate", variant="sparse"),
-    "dynamax": Ready("dynamax", ("viterbi", "log_likelihood", "posteriors")),
-    "librosa": Ready("librosa", ("viterbi",)),
+    "pomegranate-dense": Ready("pomegranate", variant="dense", forms=("ends",)),
+    "pomegranate-sparse": Ready("pomegranate", variant="sparse", forms=("ends",)),
+    "dynamax": Ready("dynamax", _DECODING, forms=("log_emissions", "varying")),
+    "librosa": Ready("librosa", ("viterbi",), forms=("log_emissions",)),
+    "torch-struct": Ready("torch-struct", (*_DECODING, "gradients"), None, ("varying", "scores", "batch"), _STRUCT),
+    "pytorch-crf": Ready(
+        "pytorch-crf",
+        ("viterbi", "log_likelihood", "gradients"),
+        forms=("scores", "batch", "ends"),
+        declared={"scores": True, "batch": True, "ends": True, "max_length": 5000},
+    ),
+    "tensorflow-probability": Ready("tensorflow-probability", _DECODING, declared={"max_length": 1300}),
+    "nltk": Ready("nltk", ("viterbi", "log_likelihood"), declared={"max_states": 130, "max_length": 5000}),
+    "biopython": Ready("biopython", _ALIGNING, declared={"scoring": "any"}),
+    "parasail-plain": Ready("parasail", _ALIGNING, "trace"),
+    "parasail-striped": Ready("parasail", _ALIGNING, "trace_striped_sat"),
+    "parasail-scan": Ready("parasail", _ALIGNING, "trace_scan_sat"),
 }
 
 
@@ -40,18 +60,23 @@ def matching(name: str) -> list[str]:
 
 def declarations(name: str, task: str) -> dict[str, Any]:
     """How a target's contract differs from the default."""
-    learns_ends = _ready(name, task).library == "pomegranate" and task == "baum_welch"
-    return {"ends": True} if learns_ends else {}
+    ready = _ready(name, task)
+    if (ready.library, task) == ("pomegranate", "baum_welch"):  # which always learns ends
+        return {"ends": True}
+    if (ready.library, task) == ("nltk", "viterbi"):  # whose table is float32
+        return {**ready.declared, "precision": "float32"}
+    return dict(ready.declared)
 
 
 def load(name: str, contract: Contract) -> tuple[Callable[..., Any], Subject]:
     ready = _ready(name, contract.task)
-    if ready.library not in ("hmmadapters", "pomegranate") and contract.ends:
-        raise InputError(f"{ready.library} has no end state")
-    if ready.library in ("hmmlearn", "pomegranate") and contract.log_emissions:
-        raise InputError(f"the {ready.library} targets take symbols, not log emissions")
+    for form in _FORMS:
+        if getattr(contract, form) and form not in ready.forms:
+            raise InputError(f"the target {name} does not take {form}")
+        if ready.declared.get(form) and not getattr(contract, form):
+            raise InputError(f"the target {name} needs {form}")
     try:
-        module = import_module(f".for_{ready.library}", __name__)
+        module = import_module(f".for_{ready.library.replace('-', '_')}", __name__)
     except ImportError as error:
         raise InputError(f"{error}; try pip install {ready.library}") from None
     options = {"task": contract.task, "precision": contract.precision, "variant": ready.variant}

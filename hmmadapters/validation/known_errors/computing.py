@@ -232,6 +232,16 @@ def _filtering(trial: Trial) -> Iterator[Trial]:
 
 
 @COMPUTING.add(
+    "Viterbi table given as posteriors",
+    "These are the Viterbi table's rows, normalised, as from depmixS4's posterior() without type=\"smoothing\".",
+    ("posteriors",),
+)
+def _viterbi_shares(trial: Trial) -> Iterator[Trial]:
+    if trial.judge.name == "reference":
+        yield trial.answering(posteriors=_shares(trial.judge.viterbi_table))
+
+
+@COMPUTING.add(
     "backward recursion off by one",
     "The backward value at t must use the emission at t + 1, by the state at t + 1, and not the emission at t.",
     ("backward", "log_likelihood", *SMOOTHING),

@@ -85,7 +85,9 @@ def _log_posteriors(trial: Trial) -> Iterator[Trial]:
     yield trial.claiming(Numbers(values, values * trial.claim.units))
 
 
-@REPORTING.add("1-based states", "States are counted from 1, as in R and MATLAB; here they start at 0.", PATHS, True)
+@REPORTING.add(
+    "1-based states", "States are counted from 1, as in R and MATLAB. Say so with first_state=1.", PATHS, True
+)
 def _one_based(trial: Trial) -> Iterator[Trial]:
     if trial.claim.is_numbered and not _is_one_valid_state(trial):
         yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))

@@ -54,7 +54,7 @@ def _last_emission_left_out(trial: Trial) -> Iterator[Trial]:
         pairs = zip(judge.sequences, judge.batch.split(weights), strict=True)
         family = symbols.updated(np.sum([symbol_counts(symbols.probabilities, *pair) for pair in pairs], 0))
     elif family.numeric:
-        family = updated_family(family.numeric, judge.numbers, weights, judge.pseudocount)
+        family = updated_family(family.numeric, judge.numbers, judge.batch.bounds, weights, judge.pseudocount)
     parts = parameters_of(judge.spec.replace(emissions=family))
     yield trial.answering(trained=judge.trained | {name: parts[name] for name in parts.keys() - set(CHAIN_PARTS)})
 

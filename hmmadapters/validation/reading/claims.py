@@ -28,6 +28,7 @@ class Reader:
     length: int
     decimals: int | None
     may_be_typed: bool
+    first_state: int = 0
 
     def numbers(self, claim: Any) -> Numbers:
         return read_numbers(claim, self.decimals, self.may_be_typed)
@@ -68,7 +69,9 @@ class Reader:
         return replace(self.score(claim), are_logs=False)
 
     def path(self, claim: Any) -> Path:
-        return read_path(claim, self.spec, self.length)
+        path = read_path(claim, self.spec, self.length)
+        is_shifted = self.first_state and path.is_numbered
+        return path._replace(indices=path.indices - self.first_state) if is_shifted else path
 
     def posteriors(self, claim: Any) -> Numbers:
         """Of the drawn states, or else of the states that make them up."""
@@ -129,7 +132,7 @@ class Reader:
         """A whole model: any that the verbs take, a Fit, or all its parameters."""
         try:
             if isinstance(claim, Mapping | tuple | list | Cells):
-                if self.spec.drawing is not None or not self.spec.transition_model.is_fixed:
+                if self.spec.drawing is not None or not self.spec.is_plain:
                     raise Malformed("a table of transitions does not describe this kind of model; give the whole of it")
                 parts = {name: numbers.values for name, numbers in self.parameters(claim).items()}
                 if missing := parameters_of(self.spec).keys() - parts.keys():
