@@ -1,33 +1,35 @@
-"""Search every ready third-party target with the default settings, and write docs/library-findings.md.
+"""Search every ready third-party target and R's HiddenMarkov, and write docs/library-findings.md.
 
-Run from the repository root, with the hmmlearn, dynamax and librosa extras: python -m benchmarks.fuzz_libraries
+Run from the repository root, with the libraries installed: python -m benchmarks.fuzz_libraries [BUDGET IN SECONDS]
 """
 
 import platform
-import time
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from hmmadapters.fuzz import Outcome, find_faults
+from benchmarks.exact_findings import is_confirmed
+from hmmadapters.fuzz import Finding, Outcome, find_faults
+from hmmadapters.fuzz.contract import BASIC_TASKS
 from hmmadapters.fuzz.targets import READY
 
 PAGE = Path(__file__).parent.parent / "docs" / "library-findings.md"
+R_TARGET = ["Rscript", "examples/fuzz_targets/hiddenmarkov.R"]
 INTRODUCTION = """\
 # What the fuzzer finds in other libraries
 
-Each search used the default settings, float64 and seed 0; [fuzzing.md](fuzzing.md) explains them. A fault is
-a departure from the exact answer on a valid model and a possible sequence. Some are limits that a library
-documents or reports by an exception, and many need numbers or runs that everyday models lack. The silent
-ones have the kinds `value` and `forbidden`. pomegranate's training always learns an end state, so that
-search alone uses models with one.
+A fault is a departure from the exact answer on a valid model and a possible sequence. Some are limits that a library
+documents or reports by an exception. The silent ones have the kinds `value` and `forbidden`. A fault in **bold** shows
+on an everyday model, and the others were seen only with extreme weights.
 
-`hmmadapters fuzz --target NAME` repeats a search, and writes a script for each finding. This page is written by
-`python -m benchmarks.fuzz_libraries`, which needs the `hmmlearn`, `dynamax` and `librosa` extras. Times are CPU
-seconds for a whole search with its shrinking, on one thread ({machine}, Python {python}). The first for each
-library includes importing it.
+`hmmadapters fuzz --target NAME` repeats a search, and writes a script for each finding. The [guide](guides/fuzzing.md)
+explains the report. This page is written by `python -m benchmarks.fuzz_libraries` ({machine}, Python {python}), with
+each target's own contract, seed 0 and a budget of {budget:g} s a search; a + marks a search that the clock cut short.
+The script confirms each finding's smallest case in exact fractions, with a CRF's exponentials to 60 digits.
 
-| Target | Version | Task | Cases | Seconds | Faults |
-|---|---|---|---:|---:|---|
+| Target | Version | Task | Cases | Faults |
+|---|---|---|---:|---|
 """
 
 
@@ -36,19 +38,32 @@ def section(name: str, outcome: Outcome) -> str:
     return f"## {name}: {outcome.contract.task}\n\n```text\n{findings}\n```\n"
 
 
+def label(finding: Finding) -> str:
+    text = finding.kind + (f" ({finding.cause})" if finding.cause else "")
+    return f"**{text}**" if finding.everyday else text
+
+
+def searches() -> list[tuple[str, str, object, str]]:
+    """A name, a version, the target and a task."""
+    others = {name: ready for name, ready in READY.items() if ready.library != "hmmadapters"}
+    ready = [(name, version(each.library), name, task) for name, each in others.items() for task in each.tasks]
+    asking = ["Rscript", "-e", "cat(format(packageVersion('HiddenMarkov')))"]
+    r_version = subprocess.run(asking, capture_output=True, text=True, check=True).stdout
+    return ready + [("HiddenMarkov (R)", r_version, R_TARGET, task) for task in BASIC_TASKS[:3]]
+
+
 def main() -> None:
-    rows, sections = [], []
-    for name, ready in READY.items():
-        for task in ready.tasks if ready.library != "hmmadapters" else ():
-            began = time.process_time()
-            outcome = find_faults(name, task)
-            seconds, kinds = time.process_time() - began, ", ".join(each.kind for each in outcome.findings)
-            cells = f"`{name}`", version(ready.library), task, str(outcome.cases), f"{seconds:.1f}", kinds or "none"
-            rows.append(f"| {' | '.join(cells)} |\n")
-            print(rows[-1], end="", flush=True)
-            if outcome.findings:
-                sections.append(section(name, outcome))
-    introduction = INTRODUCTION.format(machine=platform.machine(), python=platform.python_version())
+    budget, rows, sections = float(sys.argv[1]) if sys.argv[1:] else 60.0, [], []
+    for name, release, target, task in searches():
+        outcome = find_faults(target, task, budget=budget)
+        for finding in outcome.findings:
+            assert is_confirmed(finding), f"{name}: exact arithmetic does not confirm {finding}"
+        cases, kinds = f"{outcome.cases}{'+' * outcome.is_out_of_time}", ", ".join(map(label, outcome.findings))
+        rows.append(f"| `{name}` | {release} | {task} | {cases} | {kinds or 'none'} |\n")
+        print(rows[-1], end="", flush=True)
+        if outcome.findings:
+            sections.append(section(name, outcome))
+    introduction = INTRODUCTION.format(machine=platform.machine(), python=platform.python_version(), budget=budget)
     PAGE.write_text(introduction + "".join(rows) + "\n" + "\n".join(sections))
 
 

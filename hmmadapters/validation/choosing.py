@@ -1,6 +1,5 @@
 """Which judge a model and its data get: the reference, or the engine where that would take too long."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ def judge_for(spec: ModelSpec, batch: Batch, n_steps: int = 0, pseudocount: floa
     is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
     if not spec.is_plain:
         chains, typical = _varying_chains(spec, batch), spec.replace(start=spec.start, transitions=spec.edges)
-        judge = Judge(typical, replace(batch, covariates=None), varying=chains)
+        judge = Judge(typical, batch, varying=chains)
     elif is_long or (n_steps and not _reference_trains(spec)):
         judge = engine_judge(spec, batch, max(n_steps, 1), pseudocount)
     else:

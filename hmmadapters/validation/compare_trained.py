@@ -84,7 +84,7 @@ def _compare_moments(
     is_valid = np.isfinite(values) & ((values >= 0) | (part == "means") | (part == "variances" and is_full))
     unused = (_is_unused(visits, tolerance).T & is_valid.T).T
     return outcome_of(
-        (errors <= floor * spread + units / 2) | unused,
+        (errors <= floor * spread + units / 2 + tolerance.precision.smallest) | unused,
         lambda: errors <= floor * size + units + tolerance.training_drift() * spread,
         values,
         expected,

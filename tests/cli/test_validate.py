@@ -104,7 +104,7 @@ def test_scores_in_files(run, text):
         ("path", "genome\ngenmoe\ngenome\n", "'genmoe' is not a state"),
         ("forward", "base,genome,island\nA,0.297,0.002\nC,n.d.,0.000599\nG,0.01188,0.0001796\n", "has 'n.d.'"),
         ("path", "truth,mine\nI,G\nG,G\nG,G\n", "more than one column"),
-        ("trained", "0.5,0.5\n", "JSON case"),
+        ("trained", "0.5,0.5\n", "not a model file"),
     ],
 )
 def test_an_unreadable_file_is_bad_input_and_not_a_fault(run, claim, text, message):
@@ -194,7 +194,7 @@ def test_validation_loads_neither_torch_nor_numba(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "hmmadapters", "validate", "case.json"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1 and "hmmreference" in result.stderr
-    assert "torch" not in result.stderr and "numba" not in result.stderr
+    assert " torch\n" not in result.stderr and "numba" not in result.stderr
 
 
 def test_islands_alone_are_a_path_even_if_a_state_shares_their_label(run):

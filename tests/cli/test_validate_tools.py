@@ -110,7 +110,7 @@ def test_chromhmms_segments_and_posteriors():
         ("posteriors", "pass"),
     }
     segments = Path("out/liver_2_segments.bed")
-    segments.write_text(segments.read_text().replace("E1", "E2", 1))
+    segments.write_text(segments.read_text().replace("1\n", "2\n", 1))
     assert not validate_output("chromhmm", segments, model="model_2.txt", data="in").ok
     with pytest.raises(ha.InvalidFile, match="bin size"):
         validate_output("chromhmm", segments, model="model_2.txt", data="in", bin_size=100)

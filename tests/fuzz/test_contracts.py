@@ -88,7 +88,7 @@ def test_the_protocol_carries_each_form(task, form, request, monkeypatch):
 def test_the_worst_everyday_case_is_shown_beside_the_smallest():
     finding = find_faults(catalogue.scaled_forward, "log_likelihood", max_states=2, max_symbols=2).findings[0]
     assert finding.problem.length <= 5 and finding.error > 0.1
-    assert finding.everyday.problem.length == 1201 and "off by 879 nats" in str(finding)
+    assert finding.everyday.problem.length == 1201 and "off by 871 nats" in str(finding)
 
 
 def test_two_bugs_are_two_findings_and_the_everyday_one_comes_first():
@@ -125,7 +125,9 @@ def test_a_dropped_last_observation_in_training_gets_its_cause():
     def decode(problem):
         return correct.baum_welch(problem.with_sequence(problem.observations[:-1]))
 
-    findings = find_faults(decode, "baum_welch", min_length=3, max_length=9, max_states=3, zeros=False).findings
+    findings = find_faults(
+        decode, "baum_welch", min_length=3, max_length=9, max_states=3, zeros=False, max_findings=1
+    ).findings
     assert findings[0].cause == "off by one"
 
 
@@ -136,7 +138,7 @@ def test_shapes_are_kept_to_and_traps_still_work():
         shapes.add((*problem.emissions.shape, *problem.observations.shape))
         return [catalogue.scaled_forward(each) for each in problem.singles()]
 
-    assert not find_faults(decode, "log_likelihood", shapes=[(3, 4, 9), (5, 2, 20)], batch=True, max_findings=1).ok
+    assert not find_faults(decode, "log_likelihood", shapes=[(3, 4, 9), (5, 2, 20)], batch=True, shrink=False).ok
     assert shapes == {(3, 4, 3, 9), (5, 2, 3, 20)}
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import hmmadapters as ha
 import hmmreference as reference
-from tests.emissions.examples import EXAMPLES
+from tests.emissions.examples import FAMILIES, model_of, simulated
 from tests.validation.textbook import MODEL, X
 
 CHAIN = [0.5, 0.5], [[0.9, 0.1], [0.15, 0.85]]
@@ -152,14 +152,9 @@ def test_covariates_are_followed(form):
         assert judged(model, frame, by="id", fitted=model) == ("fault", "stopped early")
 
 
-@pytest.mark.parametrize("family", EXAMPLES.values(), ids=EXAMPLES)
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 def test_every_family_is_judged(family):
-    family = family() if callable(family) else family
-    model = ha.ModelSpec(np.full(n := family.n_states, 1 / n), np.full((n, n), 1 / n), family)
-    given = {name: np.arange(30) % 3 + 5 for name in family.covariates}
-    data = [
-        ha.sample(model, 30, seed=seed, covariates=pd.DataFrame(given) if given else None).sequence for seed in (0, 1)
-    ]
+    model, data = model_of(family), [simulated(family, 30, seed, missing=0.1)[0] for seed in (0, 1)]
     total = sum(ha.log_likelihood(model, data))
     assert ha.validate(model, data, log_likelihood=total, trained=ha.baum_welch(model, data, max_iter=1)).ok
     assert not ha.validate(model, data, log_likelihood=total + 0.01, explain=False).ok
