@@ -19,7 +19,8 @@ from hmmadapters.models import pair
 from hmmadapters.models.pair.alignment import read_rows
 
 BALIFAM = Path(os.environ.get("HMMADAPTERS_DATA", "../shared/data"), "profiles/balifam")
-PEERS = [f"nw_trace_{kind}_{bits}" for kind in ("scan", "striped", "diag") for bits in (16, 32)]
+PEERS = [f"trace_{kind}_{bits}" for kind in ("scan", "striped", "diag") for bits in (16, 32)]
+PREFIXES = {"global": "nw", "semi-global": "sg", "local": "sw"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -63,18 +64,21 @@ def relatives(length, letters):
     return "".join(x), "".join(np.repeat(y, RANDOM.choice([0, 1, 4], length, p=[0.03, 0.96, 0.01])))
 
 
-def race(label, pairs, model, costs):
-    ours = partial(model.viterbi_batch, pairs, threads=1)
+def race(label, pairs, model, costs, mode="global"):
+    ours = partial(model.viterbi_batch, pairs, mode, threads=1)
     scores = model.to_scores()
     for found, (score, cigar) in zip(ours(), peer_batch("nw_trace_scan_32", pairs, costs), strict=True):
-        if set(found.x + found.y) <= set(model.alphabet.symbols):  # ambiguity letters score differently
+        if mode == "global" and set(found.x + found.y) <= set(
+            model.alphabet.symbols
+        ):  # ambiguity letters score differently
             # parasail has no bonus for ending in a gap, and lets unlike gaps adjoin
             excess = found.log_odds - scores.constant - score * scores.gap_extend / costs[1]
             assert excess < scores.final_gap_bonus + 1e-6
             assert excess > -1e-6 or re.search(rb"I\d+D|D\d+I", cigar.decode)
-    fastest = sorted(PEERS, key=lambda name: seconds(partial(peer_batch, name, pairs[::4], costs)))[:2]
+    peers = [f"{PREFIXES[mode]}_{name}" for name in PEERS]
+    fastest = sorted(peers, key=lambda name: seconds(partial(peer_batch, name, pairs[::4], costs)))[:2]
     calls = [ours, *(partial(peer_batch, name, pairs, costs) for name in fastest)]
-    own, *theirs = np.min([[seconds(call) for call in calls] for _ in range(5)], axis=0)
+    own, *theirs = np.min([[seconds(call) for call in calls] for _ in range(3)], axis=0)
     cells = sum(len(x) * len(y) for x, y in pairs) / 1e9
     name, peer = fastest[np.argmin(theirs)], min(theirs)
     print(f"{label:26}{cells / own:6.2f}{cells / peer:10.2f}{peer / own:6.1f}x  {name}")
@@ -99,6 +103,10 @@ for length, count in [(30, 5000), (100, 2000), (400, 200), (1000, 40)]:
     race(f"{count} x {length} residues", pairs, blosum, (11, 1, parasail.blosum62))
 for length, count in [(150, 2000), (3000, 8)]:
     race(f"{count} x {length} bases", [relatives(length, "ACGT") for _ in range(count)], dna, (10, 2, parasail.nuc44))
+for mode in ("semi-global", "local"):
+    race(f"balifam, {mode}", real, blosum, (11, 1, parasail.blosum62), mode)
+    reads = [(y[1000:1150], x) for x, y in (relatives(2000, "ACGT") for _ in range(100))]
+    race(f"150 in 2,000, {mode}", reads, dna, (10, 2, parasail.nuc44), mode)
 for method in (protein.log_likelihood, protein.posteriors, protein.max_accuracy):
     elapsed = min(seconds(lambda call=method: [call(x, y).__class__ for x, y in real]) for _ in range(2))
     print(f"{'balifam, ' + method.__name__:26}{sum(len(x) * len(y) for x, y in real) / 1e9 / elapsed:6.2f}")

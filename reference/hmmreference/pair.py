@@ -6,6 +6,7 @@ numbers of letters emitted. The start is M at (0, 0).
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -145,3 +146,59 @@ def max_expected_accuracy(match_posteriors: Floats) -> float:
     for i, j in np.ndindex(match_posteriors.shape):
         best[i + 1, j + 1] = max(best[i, j] + match_posteriors[i, j], best[i, j + 1], best[i + 1, j])
     return float(best[-1, -1])
+
+
+def flank_log_probabilities(pair: Pair, is_local: bool) -> tuple[Floats, Floats]:
+    """(N + 1, L + 1): that the random model emits all the letters before each cell, and all those after it.
+
+    A local alignment has both flanks at each end. A semi-global one has one of the two, each with probability a half.
+    """
+    tables = []
+    for step in (1, -1):
+        x, y = (np.append(0.0, np.cumsum(log((1 - pair.eta) * each[::step]))) for each in (pair.x_alone, pair.y_alone))
+        table = x[:, None] + y + math.log(pair.eta**2 if is_local else pair.eta / 2)
+        if not is_local:
+            table[1:, 1:] = -np.inf
+        tables.append(table[::step, ::step])
+    return tables[0], tables[1]
+
+
+def all_flanked_paths(pair: Pair, is_local: bool) -> Iterator[tuple[int, int, list[int], float]]:
+    """Where each local or semi-global alignment starts, its path from a match to a match, and its log probability."""
+    (n, m), (before, after) = pair.match.shape, flank_log_probabilities(pair, is_local)
+    for (i, x_end), (j, y_end) in product(combinations(range(n + 1), 2), combinations(range(m + 1), 2)):
+        inner = pair._replace(match=pair.match[i:, j:], x_alone=pair.x_alone[i:], y_alone=pair.y_alone[j:])
+        for path in all_paths(x_end - i, y_end - j):
+            if path[0] == path[-1] == M:
+                yield i, j, path, before[i, j] + path_log_probability(inner, path) + after[x_end, y_end]
+
+
+def _flanked_table(pair: Pair, before: Floats, combine: Callable[[Floats], float]) -> Floats:
+    """As `_table`, for the match state. A path may start at any cell, as if from M, with a match."""
+    (n, m), a = pair.match.shape, log(pair.transitions)
+    table = np.full((3, n + 1, m + 1), -np.inf)
+    for i, j, state in product(range(1, n + 1), range(1, m + 1), range(3)):
+        down, across = MOVES[state]
+        start = before[i - 1, j - 1] + a[M, M] if state == M else -np.inf
+        table[state, i, j] = pair.log_emission(state, i, j) + combine(
+            np.append(table[:, i - down, j - across] + a[:, state], start)
+        )
+    return table[M]
+
+
+def flanked_log_probability(pair: Pair, is_local: bool, best: bool = False) -> float:
+    """Of all local or semi-global alignments together, or of the best."""
+    combine, (before, after) = (np.maximum if best else np.logaddexp).reduce, flank_log_probabilities(pair, is_local)
+    return float(combine((_flanked_table(pair, before, combine) + after).ravel())) + math.log(pair.tau)
+
+
+def flanked_posteriors(pair: Pair, is_local: bool) -> Floats:
+    """As `posteriors`. A path from a match to a match has the same probability backwards."""
+    before, after = flank_log_probabilities(pair, is_local)
+    mirrored = pair._replace(match=pair.match[::-1, ::-1], x_alone=pair.x_alone[::-1], y_alone=pair.y_alone[::-1])
+    ahead = _flanked_table(pair, before, np.logaddexp.reduce)[1:, 1:]
+    behind = _flanked_table(mirrored, after[::-1, ::-1], np.logaddexp.reduce)[:0:-1, :0:-1]
+    twice = np.log(
+        np.where(pair.match > 0, pair.match, 1.0) * pair.transitions[M, M]
+    )  # both have the match and a start
+    return np.exp(ahead + behind - twice + math.log(pair.tau) - flanked_log_probability(pair, is_local))

@@ -28,9 +28,12 @@ def run(line):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ("--format fasta", lambda: pair.protein().viterbi(X, Y)),
-        ("--format stockholm --method accurate --plot out.svg", lambda: pair.protein().max_accuracy(X, Y)),
-        ("--format fasta --matrix BLOSUM50 --gap-open 3", lambda: pair.from_scores("BLOSUM50", 3, 1).viterbi(X, Y)),
+        ("--format fasta --method viterbi", lambda: pair.protein().viterbi(X, Y)),
+        ("--format stockholm --plot out.svg", lambda: pair.protein().max_accuracy(X, Y)),
+        (
+            "--format fasta --matrix BLOSUM50 --gap-open 3",
+            lambda: pair.from_scores("BLOSUM50", 3, 1).max_accuracy(X, Y),
+        ),
     ],
 )
 def test_alignments_are_the_model_s(options, expected):
@@ -40,10 +43,24 @@ def test_alignments_are_the_model_s(options, expected):
 
 
 def test_two_files_give_each_with_each():
-    rows = [line.split("\t") for line in run("two.fa two.fa --format tsv").stdout.splitlines()[1:]]
+    rows = [line.split("\t") for line in run("two.fa two.fa --format tsv --method viterbi").stdout.splitlines()[1:]]
     assert [row[0] + row[1] for row in rows] == ["xx", "xy", "yx", "yy"]
     assert float(rows[1][5]) == pytest.approx(pair.protein().viterbi(X, Y).log_odds, abs=1e-6)
     assert f"log-odds {pair.dna().viterbi('ACGT' * 10, 'ACGT' * 10).log_odds:.3f}" in run("dna.fa dna.fa").stdout
+
+
+def test_a_local_alignment_says_where_it_lies():
+    Path("far.fa").write_text(">x\nPPPPPPWCHYFMKW\n>y\nDDWCHYFMKWDDDD\n")
+    assert run("far.fa --mode local --format fasta").stdout == ">x/7-14\nWCHYFMKW\n>y/3-10\nWCHYFMKW\n"
+    assert run("far.fa --mode local --format tsv").stdout.split()[-5:] == ["8M", "7", "14", "3", "10"]
+
+
+def test_pairs_that_do_not_fit_are_aligned_by_viterbi(monkeypatch):
+    monkeypatch.setattr(pair.prediction, "MAX_KEPT_CELLS", 50)
+    with pytest.warns(UserWarning, match="aligned by Viterbi"):
+        found = pair.align([X, Y, "HEA"])
+    assert [each.confidence is None for each in found] == [True, False, False]
+    assert found.to_frame()["y_name"].tolist() == ["1", "2", "2"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`hmmadapters pair`: global alignments by a pair HMM."""
+"""`hmmadapters pair`: alignments by a pair HMM."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,7 +8,8 @@ import typer
 from ...core.errors import InputError
 from ..options import Output, Plot, Threads
 
-Method = Literal["viterbi", "accurate"]
+Mode = Literal["global", "semi-global", "local"]
+Method = Literal["auto", "accurate", "viterbi"]
 Layout = Literal["text", "tsv", "fasta", "stockholm"]
 
 
@@ -18,9 +19,13 @@ def pair(
         str | None, typer.Argument(metavar="[FASTA]", help="What to align them to; by default, to each other.")
     ] = None,
     output: Output = "-",
+    mode: Annotated[
+        Mode, typer.Option(help="End to end; with free overhangs, as for a read; or only the part that is alike.")
+    ] = "global",
     method: Annotated[
-        Method, typer.Option(help="The most probable alignment, or that with most correct matches expected.")
-    ] = "viterbi",
+        Method,
+        typer.Option(help="The most correct matches expected, or the likeliest path. auto: the first if it fits."),
+    ] = "auto",
     layout: Annotated[Layout, typer.Option("--format", help="How to write the alignments.")] = "text",
     model: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", show_default="by the letters", help="protein, dna, or a file.")
@@ -35,10 +40,10 @@ def pair(
     plot: Plot = None,
     threads: Threads = None,
 ) -> None:
-    """Align pairs of sequences from end to end. Scores are in nats."""
+    """Align pairs of sequences. Scores are in nats."""
     from ... import plots
     from ...formats.files import check_distinct, writing
-    from ...models.pair.files import TABLE_HEADER, alignment_lines
+    from ...models.pair.files import alignment_lines, table_header
     from ...models.pair.prediction import AllPairs
     from ...plots.saving import check_plot_path, save
     from ..messages import showing_progress
@@ -46,14 +51,14 @@ def pair(
     check_plot_path(plot)
     check_distinct(inputs=[fasta, others, None if model in ("protein", "dna") else model], outputs=[output, plot])
     hmm = _chosen_model(model, matrix, gap_open, gap_extend)
-    pairs = AllPairs(Path(fasta), others and Path(others), hmm, method)
+    pairs = AllPairs(Path(fasta), others and Path(others), hmm, mode, method)
     if plot is not None and len(pairs) > 1:
         raise InputError(f"--plot draws one pair, and there are {len(pairs):,}")
     with writing(output) as file, showing_progress(output) as progress:
-        file.write(TABLE_HEADER if layout == "tsv" else "")
+        file.write(table_header(mode) if layout == "tsv" else "")
         for found in pairs.aligned(threads, progress):
             if plot is not None:
-                posteriors = pairs.model.posteriors(found.x, found.y)
+                posteriors = pairs.model.posteriors(found.x, found.y, mode)
                 save(plots.pair_posteriors(posteriors, found, names=(found.x_name, found.y_name)), plot)
             file.writelines(alignment_lines(found, layout))
 

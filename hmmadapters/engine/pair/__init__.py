@@ -1,1 +1,1 @@
-"""Global alignments of two sequences of codes, x down the rows and y along them, in which unlike gaps never adjoin."""
+"""Alignments of two sequences of codes, x down the rows and y along them, in which unlike gaps never adjoin."""

@@ -18,6 +18,7 @@ from .stripes import (
     MATCH,
     X_ALONE,
     Y_ALONE,
+    Mode,
     Weights,
     larger,
     load,
@@ -82,12 +83,22 @@ def _forward_kernel(backward: bool) -> Kernel:
     Gaps that leave that first row open at `first_opening`. Going backward, the pass takes x from its end and one
     further step, turns the mantissas of `forward` into posteriors, and returns the expected number of steps
     from a match, or the start, straight to a match or the end. `scale` is one over the total.
+
+    `flanks` is None for a global alignment, and otherwise a `_Flanks`.
     """
     step = -1 if backward else 1
     by_1, by_2, by_4 = (_lane_mover(step * distance) for distance in (1, 2, 4))
 
     def loop(
-        profile: Any, x: Any, first_opening: Any, opening: Any, rows: Any, x_gaps: Any, forward: Any, scale: Any
+        profile: Any,
+        x: Any,
+        first_opening: Any,
+        opening: Any,
+        rows: Any,
+        x_gaps: Any,
+        forward: Any,
+        scale: Any,
+        flanks: Any,
     ) -> float:
         width, straight, before = len(x_gaps[0]), v.zeros(LANES), 0
         totals = none = (v.zeros(LANES), v.splat(-math.inf, straight))
@@ -102,11 +113,17 @@ def _forward_kernel(backward: bool) -> Kernel:
             y_gap = _plus(y_gap, by_1(y_gap))
             y_gap = _plus(y_gap, by_2(y_gap))
             y_gap = _times(_plus(y_gap, by_4(y_gap)), cost)
-            totals = none
+            totals = ends = entering = none
+            entries = exits = 0
+            if flanks is not None:
+                entering = _get(flanks.running, 0)
+                entries, exits = width * (flanks.done + done > 0), width * (flanks.done + done < flanks.n_rows - 1)
             for count in range(width):
                 k = width - 1 - count if backward else count
                 match, x_gap = _get(rows, before + k), _get(x_gaps, k)
                 opened, arriving = _times(match, cost), _plus(_plus(match, x_gap), y_gap)
+                if flanks is not None:
+                    arriving = _plus(arriving, _times(entering, _get(flanks.entries, entries + k)))
                 _put(x_gaps, k, _plus(x_gap, opened))
                 y_gap = _plus(y_gap, opened)
                 k += step
@@ -119,6 +136,11 @@ def _forward_kernel(backward: bool) -> Kernel:
                 match = _normalised(_times(arriving, _get(profile, scores + k)))
                 _put(rows, after + k, match)
                 totals = _plus(totals, match)
+                if flanks is not None:
+                    ends = _plus(ends, _times(match, _get(flanks.exits, exits + k)))
+            if flanks is not None:
+                _put(flanks.running, 0, _normalised(_times(entering, flanks.per_letter)))
+                _put(flanks.running, 1, _normalised(_plus(_times(_get(flanks.running, 1), flanks.per_letter), ends)))
             before = after
         return v.lane_sum(straight)
 
@@ -192,6 +214,12 @@ def _split(logs: Any) -> tuple[Any, Any]:
     return np.exp(logs - np.where(exponents > -np.inf, exponents, 0.0) * _LOG_2), exponents
 
 
+def _wide_sum(mantissas: Floats, exponents: Floats) -> tuple[float, float]:
+    if (largest := exponents.max()) == -np.inf:
+        return 0.0, -math.inf
+    return float(mantissas @ np.exp2(np.maximum(exponents - largest, -1000))), float(largest)
+
+
 def sum_by_pair(values: Floats, codes: Integers, bounds: Integers) -> Floats:
     """The sum of `values[codes]` over each x with its y."""
     sums = np.empty(len(bounds) // 2)
@@ -203,11 +231,26 @@ class WideWeights(NamedTuple):
     table: tuple[Floats, Floats]  # with a last column of zeros
     opening: tuple[float, float]
     last_opening: tuple[float, float]  # of a gap that ends the alignment
+    mode: Mode
+    flank: float
 
     @staticmethod
     def of(weights: Weights) -> "WideWeights":
         padded = np.pad(weights.table, [(0, 0), (0, 1)], constant_values=-np.inf)
-        return WideWeights(*map(_split, (padded, weights.opening, weights.opening + weights.closing)))
+        return WideWeights(
+            *map(_split, (padded, weights.opening, weights.opening + weights.closing)), weights.mode, weights.flank
+        )
+
+
+class _Flanks(NamedTuple):
+    """What the flanks of y weigh, by column. Each table has a row for the edge of x, and one for its other letters."""
+
+    entries: Any  # by the cell before a first match
+    exits: Any  # by the cell of a last match
+    running: Any  # a vector for the flank of x so far, and one for the alignments that have ended
+    per_letter: tuple[float, float]
+    done: int  # rows, before this call
+    n_rows: int
 
 
 class Smoothed(NamedTuple):
@@ -228,21 +271,48 @@ class Forward:
         self._weights, self._x = weights, x.astype(np.int64)
         self._width, self._places = vectors_for(len(y)), places_of(len(y))
         self._profile = tuple(profile_of(part, y) for part in weights.table)
+        flanks = self._flanks(backward=False)
         self._rows, x_gaps = self._start(len(x) + 1 if keep else 2, 0)
         height = len(x) if keep else 2 * max(1, _CALL_CELLS // len(y) // 2)  # even, to end in the first row
         for first in range(0, len(x), height):
             stop_if_abandoned()
             block, opening = self._x[first : first + height], weights.opening
-            _forward_kernel(False)(self._profile, block, opening, opening, self._rows, x_gaps, self._rows, opening)
-        self._total = self._ending(len(x) if keep else len(x) % 2, x_gaps)
+            _forward_kernel(False)(
+                self._profile,
+                block,
+                opening,
+                opening,
+                self._rows,
+                x_gaps,
+                self._rows,
+                opening,
+                flanks and flanks._replace(done=first),
+            )
+        if flanks is None:
+            self._total = self._ending(len(x) if keep else len(x) % 2, x_gaps)
+        else:
+            self._total = _wide_sum(flanks.running[0][1], flanks.running[1][1])
         self.log_total = math.log(self._total[0]) + self._total[1] * _LOG_2 if self._total[0] else -math.inf
 
     def _start(self, n_rows: int, column: int) -> tuple[Any, Any]:
         """Rows whose first holds a one in a column, and gaps that are all zero."""
         rows, x_gaps = ((new_rows(n, self._width, 0.0), new_rows(n, self._width, -np.inf)) for n in (n_rows, 1))
         at = column % self._width, column // self._width
-        rows[0][at], rows[1][at] = 1.0, 0.0
+        if self._weights.mode == "global":
+            rows[0][at], rows[1][at] = 1.0, 0.0
         return rows, x_gaps
+
+    def _flanks(self, backward: bool) -> _Flanks | None:
+        if self._weights.mode == "global":
+            return None
+        m, columns = len(self._places) - 1, np.arange(self._width * LANES).reshape(LANES, -1).T
+        tables = []
+        for letters in (m + 1 - columns if backward else columns, m - columns):
+            at_edge = np.where((letters >= 0) & (letters < m), letters * self._weights.flank, -np.inf)
+            elsewhere = at_edge if self._weights.mode == "local" else np.where(letters == 0, 0.0, -np.inf)
+            tables.append(_split(np.ascontiguousarray(np.vstack([at_edge, elsewhere]))))
+        running = _split(np.repeat([[0.0], [-np.inf]], LANES, 1))
+        return _Flanks(tables[0], tables[1], running, _split(self._weights.flank), 0, len(self._x))
 
     def _ending(self, row: int, x_gaps: Any) -> tuple[float, float]:
         """The last cell's match, and the gaps that reach it from its row and from above."""
@@ -255,11 +325,10 @@ class Forward:
         exponents[:-2] += last[1]
         mantissas[-1] *= last[0] / opening[0]
         exponents[-1] += last[1] - opening[1]
-        if (largest := exponents.max()) == -np.inf:
-            return 0.0, -math.inf
-        return float(mantissas @ np.exp2(np.maximum(exponents - largest, -1000))), float(largest)
+        return _wide_sum(mantissas, exponents)
 
     def sample(self, random: np.random.Generator) -> Integers:
+        """Of a global alignment."""
         n, m = len(self._x), len(self._places) - 1
         path, draws = np.empty(n + m, np.int8), random.random(min(n, m) + 1)
         gaps = self._weights.opening, self._weights.last_opening
@@ -270,7 +339,9 @@ class Forward:
         """This uses up the forward rows."""
         rows, x_gaps = self._start(2, len(self._places))
         gaps, scale = (self._weights.last_opening, self._weights.opening), (1 / self._total[0], -self._total[1])
-        straight = _forward_kernel(True)(self._profile, self._x, *gaps, rows, x_gaps, self._rows, scale)
+        straight = _forward_kernel(True)(
+            self._profile, self._x, *gaps, rows, x_gaps, self._rows, scale, self._flanks(True)
+        )
         striped = self._rows[0].reshape(len(self._x) + 1, -1)[1:]
         del self._rows
         return Smoothed(striped, self._places[1:], straight)

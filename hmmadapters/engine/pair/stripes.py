@@ -4,7 +4,7 @@ Neighbouring columns are then in neighbouring vectors, and only a row's last vec
 Tables are (vectors, LANES) matrices, row after row.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -16,6 +16,8 @@ from ...core.arrays import Floats, Integers
 from ..compiling import inlined
 from ..simd.lowering import VectorType, call, shuffled, suffix
 from ..simd.memory import aligned
+
+Mode = Literal["global", "semi-global", "local"]
 
 LANES = 8
 MATCH, X_ALONE, Y_ALONE = range(3)  # what a column of an alignment holds
@@ -99,6 +101,10 @@ class Weights(NamedTuple):
     table: Floats  # for a match, by the codes of x and y
     opening: float  # for each gap
     closing: float  # for ending in a gap
+    # Unless it is global, an alignment runs from a match to a match, and letters outside those are flanks. In a
+    # semi-global one, only one of the sequences has a flank at each end.
+    mode: Mode = "global"
+    flank: float = 0.0  # for each of their letters
 
 
 def places_of(length: int) -> Integers:

@@ -1,4 +1,4 @@
-"""The best alignment, in float64.
+"""The best global alignment, in float64.
 
 Extending a gap is free here, so a gap along a row is a running maximum: one pass fills a row. Only the match
 scores are kept, and no pointers. The traceback looks outwards for the cell that reproduces a score exactly.
@@ -27,7 +27,7 @@ _TASK_CELLS = 1 << 26
 
 
 @inlined
-def _lay_out(table: Any, n_codes: int, y: Any, first: int, width: int, work: Any) -> None:
+def lay_out(table: Any, n_codes: int, y: Any, first: int, width: int, work: Any) -> None:
     """The profile of the columns from `first`. The table has a row for each code of y, and a last one to pad."""
     profile, _, _, places, sources = work
     depth = (n_codes + LANES - 1) // LANES
@@ -44,6 +44,14 @@ def _lay_out(table: Any, n_codes: int, y: Any, first: int, width: int, work: Any
 
 
 @inlined
+def gaps_into_lanes(opened: Any, coming: Any) -> Any:
+    """The best Y gap that enters each lane, given the best that opens in each and the one that enters the row."""
+    y_gap = larger(v.moved(opened, 1, coming), v.moved(opened, 2, coming))
+    y_gap = larger(larger(y_gap, coming), v.moved(y_gap, 2, coming))
+    return larger(y_gap, v.moved(y_gap, 4, coming))
+
+
+@inlined
 def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, n_kept: int) -> None:
     """Add a row for each symbol of x to the first row, going round once `n_kept` are in use."""
     profile, rows, x_gaps, _, _ = work
@@ -53,18 +61,14 @@ def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, 
         peaks = larger(peaks, load(rows, k))
     for i in range(len(x)):
         after = 0 if before == (n_kept - 1) * width else before + width
-        scores, coming = x[i] * width, v.splat(left[i, 0], none)
-        peaks = peaks + opening
-        y_gap = larger(v.moved(peaks, 1, coming), v.moved(peaks, 2, coming))
-        y_gap = larger(larger(y_gap, coming), v.moved(y_gap, 2, coming))
-        y_gap = larger(y_gap, v.moved(y_gap, 4, coming))
-        peaks = none
+        scores = x[i] * width
+        y_gap, peaks = gaps_into_lanes(peaks + opening, v.splat(left[i, 0], none)), none
         for k in range(width - 1):
-            best, y_gap = _leave(rows, before + k, x_gaps, k, y_gap, opening)
+            best, y_gap = leave(rows, before + k, x_gaps, k, y_gap, opening)
             match = best + load(profile, scores + k + 1)
             store(rows, after + k + 1, match)
             peaks = larger(peaks, match)
-        best, y_gap = _leave(rows, before + width - 1, x_gaps, width - 1, y_gap, opening)
+        best, y_gap = leave(rows, before + width - 1, x_gaps, width - 1, y_gap, opening)
         match = v.moved(best, 1, v.splat(left[i, 1], none)) + load(profile, scores)
         store(rows, after, match)
         peaks, before = larger(peaks, match), after
@@ -73,7 +77,7 @@ def _fill(x: Any, opening: float, width: int, work: Any, left: Any, right: Any, 
 
 
 @inlined
-def _leave(rows: Any, at: int, x_gaps: Any, k: int, y_gap: Any, opening: float) -> tuple[Any, Any]:
+def leave(rows: Any, at: int, x_gaps: Any, k: int, y_gap: Any, opening: float) -> tuple[Any, Any]:
     """The best of a cell's three states, and Y in the next column. X moves on to the next row."""
     match, x_gap = load(rows, at), load(x_gaps, k)
     opened = match + opening
@@ -82,7 +86,7 @@ def _leave(rows: Any, at: int, x_gaps: Any, k: int, y_gap: Any, opening: float) 
 
 
 @inlined
-def _cell(table: Any, row_start: int, place: int) -> float:
+def cell(table: Any, row_start: int, place: int) -> float:
     return table[uint64(row_start + (place >> 3)), uint64(place & 7)]
 
 
@@ -97,7 +101,7 @@ def _ending(i: int, j: int, opening: float, closing: float, width: int, work: An
         peaks = larger(peaks, load(rows, last + at))
     for earlier in range(lane + 1):
         y_gap = max(y_gap, v.lane(peaks if earlier < lane else before_k, earlier) + opening)
-    return max(_cell(rows, last, places[j]), max(y_gap, _cell(x_gaps, 0, places[j])) + closing)
+    return max(cell(rows, last, places[j]), max(y_gap, cell(x_gaps, 0, places[j])) + closing)
 
 
 @inlined
@@ -111,15 +115,15 @@ def _trace(x: Any, j: int, opening: float, width: int, work: Any, left: Any, pat
     start, gap, target, after_match, after_gap = cursor
     i = len(x)
     while i > 0 and j >= 0:
-        score = _cell(rows, i * width, places[uint64(j)])
+        score = cell(rows, i * width, places[uint64(j)])
         if gap != MATCH or score + after_match != target:
             up, back = -1 if gap == Y_ALONE else i, -1 if gap == X_ALONE else j
             state, length = MATCH, 0 if gap == MATCH else -1
             while state == MATCH and length < max(up, back):
                 length += 1
-                if length <= up and _cell(rows, (i - length) * width, places[j]) + opening + after_gap == target:
+                if length <= up and cell(rows, (i - length) * width, places[j]) + opening + after_gap == target:
                     state = X_ALONE
-                elif length <= back and _cell(rows, i * width, places[j - length]) + opening + after_gap == target:
+                elif length <= back and cell(rows, i * width, places[j - length]) + opening + after_gap == target:
                     state = Y_ALONE
             if state == MATCH and back >= 0 and left[i, 0] + after_gap == target:
                 return i, -1, (mark(path, start, Y_ALONE, j + 1), Y_ALONE, target, after_match, after_gap)
@@ -127,13 +131,13 @@ def _trace(x: Any, j: int, opening: float, width: int, work: Any, left: Any, pat
                 return 0, j, (mark(path, start, X_ALONE, i), X_ALONE, target, after_match, after_gap)
             start, gap = mark(path, start, state, length), MATCH
             i, j = (i - length, j) if state == X_ALONE else (i, j - length)
-            score = _cell(rows, i * width, places[j])
+            score = cell(rows, i * width, places[j])
             if i == 0:
                 return 0, j, (start, gap, score, 0.0, 0.0)
         start -= 1
         path[uint64(start)] = MATCH
         target = score
-        after_match = after_gap = _cell(profile, x[uint64(i - 1)] * width, places[uint64(j)])
+        after_match = after_gap = cell(profile, x[uint64(i - 1)] * width, places[uint64(j)])
         i, j = i - 1, j - 1
     return i, j, (start, gap, target, after_match, after_gap)
 
@@ -156,7 +160,7 @@ def align_many() -> Kernel:
             i, j, height, width = middle - first, len(y), shapes[pair, 0], shapes[pair, 1]
             n_blocks, laid_out = (i - 1) // height + 1, j // (width * LANES)
             for strip in range(laid_out + 1):
-                _lay_out(table, n_codes, y, strip * width * LANES, width, work)
+                lay_out(table, n_codes, y, strip * width * LANES, width, work)
                 for k in range(width):
                     store(rows, k, none)
                     store(x_gaps, k, none)
@@ -175,7 +179,7 @@ def align_many() -> Kernel:
                 strip, block = j // (width * LANES), (i - 1) // height
                 saved, top, side = (strip * n_blocks + block) * 2 * width, block * height, strip * width * LANES
                 if strip != laid_out:
-                    _lay_out(table, n_codes, y, side, width, work)
+                    lay_out(table, n_codes, y, side, width, work)
                     laid_out = strip
                 for k in range(width):
                     store(rows, k, load(tops, saved + k))
@@ -202,7 +206,7 @@ def best_paths(
     n_strips = np.where(is_large, -(-columns // TILE_COLUMNS), 1)
     heights, widths = np.where(is_large, TILE_ROWS, n), -(-columns // (n_strips * LANES))
     shapes, n_saved = np.stack([heights, widths], axis=1), -(-n // heights) * n_strips * 2 * widths
-    table, data = _by_code_of_y(weights.table), (codes.astype(np.int32), bounds)
+    table, data = by_code_of_y(weights.table), (codes.astype(np.int32), bounds)
     scores, paths, starts = np.empty(len(n)), np.empty(len(codes), np.int8), np.empty(len(n), np.int64)
 
     def align(chosen: Integers) -> None:
@@ -211,14 +215,18 @@ def best_paths(
         work = (*(aligned(size, LANES) for size in sizes), *np.empty((2, width * LANES), np.int64))
         edges = np.empty((n_strips[chosen[0]] + 1, n[chosen].max() + 1, 2))
         edges[0] = -np.inf
-        kept, costs = (aligned(n_saved[chosen].max(), LANES), edges), (table, n_codes, *weights[1:])
+        kept, costs = (aligned(n_saved[chosen].max(), LANES), edges), (table, n_codes, weights.opening, weights.closing)
         align_many()(costs, data, chosen, shapes, work, kept, (scores, paths, starts))
 
-    small = np.flatnonzero(~is_large)
-    cuts = np.flatnonzero(np.diff(np.cumsum((n * columns)[small]) // _TASK_CELLS)) + 1
-    tasks = [small[first:end] for first, end in pairwise([0, *cuts, len(small)]) if end > first]
+    tasks = tasks_of(np.flatnonzero(~is_large), n * columns)
     list(map_in_order(align, [*np.flatnonzero(is_large)[:, None], *tasks], threads))
     return scores, [paths[start:end] for start, end in zip(starts.tolist(), bounds[2::2].tolist(), strict=True)]
+
+
+def tasks_of(pairs: Integers, cells: Integers) -> list[Integers]:
+    """Runs of those pairs, each worth a thread's while."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(cells[pairs]) // _TASK_CELLS)) + 1
+    return [pairs[first:end] for first, end in pairwise([0, *cuts, len(pairs)]) if end > first]
 
 
 def heaviest_matches(gains: Floats) -> Integers:
@@ -231,7 +239,7 @@ def heaviest_matches(gains: Floats) -> Integers:
     return best_paths(Weights(gains, 0.0, 0.0), positions, np.array([0, n, n + m]), 1)[1][0]
 
 
-def _by_code_of_y(table: Floats) -> Floats:
+def by_code_of_y(table: Floats) -> Floats:
     """Transposed, in whole vectors, with a last row that allows no match."""
     n_x, n_y = table.shape
     padded = aligned(n_y + 1, -(-n_x // LANES) * LANES)

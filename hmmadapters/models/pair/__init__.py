@@ -1,4 +1,4 @@
-"""Pair HMMs: global alignment of two sequences, with probabilities."""
+"""Pair HMMs: global, semi-global and local alignment of two sequences, with probabilities."""
 
 from .alignment import PairAlignment
 from .defaults import dna, from_scores, protein

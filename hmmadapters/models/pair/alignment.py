@@ -9,6 +9,7 @@ import numpy as np
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers, run_bounds
 from ...core.errors import InvalidSequence
+from ...engine.pair.stripes import Mode
 from ...formats.alignments import GAPS
 
 M, X, Y = range(3)
@@ -17,7 +18,10 @@ _MARKS = bytes.maketrans(b"\0\1", b" |")
 
 @dataclass(eq=False, slots=True, repr=False)
 class PairAlignment:
-    """A path of a pair HMM, with the sequences that it emits."""
+    """A path of a pair HMM, with the sequences that it emits.
+
+    Unless it is global, its columns run from its first match to its last, and `x_range` and `y_range` say where.
+    """
 
     x: str
     y: str
@@ -26,17 +30,33 @@ class PairAlignment:
     log_probability: float  # log P(x, y, path), with the step to the end
     confidence: Floats | None = None  # from `max_accuracy`: each column's posterior, or its letter's of being unmatched
     alphabet: Alphabet | None = None  # which says what letters are the same, such as T and U
+    mode: Mode = "global"
+    x_start: int = 0
+    y_start: int = 0
     x_name: str = "x"
     y_name: str = "y"
 
     @property
     def rows(self) -> tuple[str, str]:
-        return _gapped(self.x, self.path != Y), _gapped(self.y, self.path != X)
+        x, y = self._aligned_letters()
+        return _gapped(x, self.path != Y), _gapped(y, self.path != X)
+
+    @property
+    def x_range(self) -> tuple[int, int]:
+        """The start and end of the letters of x in the rows."""
+        return self.x_start, self.x_start + int(np.count_nonzero(self.path != Y))
+
+    @property
+    def y_range(self) -> tuple[int, int]:
+        return self.y_start, self.y_start + int(np.count_nonzero(self.path != X))
+
+    def _aligned_letters(self) -> tuple[str, str]:
+        return self.x[slice(*self.x_range)], self.y[slice(*self.y_range)]
 
     @property
     def matches(self) -> Integers:
         """(matches, 2): the positions in x and y of each pair of aligned letters."""
-        return positions_of(self.path)[self.path == M]
+        return positions_of(self.path)[self.path == M] + (self.x_start, self.y_start)
 
     @property
     def cigar(self) -> str:
@@ -53,7 +73,7 @@ class PairAlignment:
     def _is_identical(self) -> Any:
         is_match = self.path == M
         alphabet = self.alphabet or Alphabet(set(self.x + self.y))
-        x, y = alphabet.encode(self.x), alphabet.encode(self.y)
+        x, y = map(alphabet.encode, self._aligned_letters())
         x, y = x[is_match[self.path != Y]], y[is_match[self.path != X]]
         is_match[is_match] = (x == y) & (x != len(alphabet))
         return is_match
@@ -86,6 +106,8 @@ def positions_of(path: Integers) -> Integers:
 def read_rows(alignment: Any) -> tuple[str, str, Integers]:
     """x, y and the path of a `PairAlignment` or of two gapped rows. Columns of two gaps are dropped."""
     if isinstance(alignment, PairAlignment):
+        if alignment.mode != "global":
+            raise InvalidSequence(f"this takes a global alignment, and not a {alignment.mode} one")
         return alignment.x, alignment.y, alignment.path
     rows = two_texts(alignment, "an alignment is two gapped rows")
     if len(rows[0]) != len(rows[1]):

@@ -15,7 +15,6 @@ from ...formats.json_file import load_versioned
 from .alignment import PairAlignment
 from .model import PairHMM
 
-TABLE_HEADER = "x\ty\tx_length\ty_length\tidentity\tlog_odds\tlog_probability\tcigar\n"
 _FORMAT, _VERSION = "hmmadapters-pair-model", 1
 
 
@@ -50,15 +49,26 @@ def load(path: FilePath) -> PairHMM:
         return PairHMM(BUILT_IN[letters] if isinstance(letters, str) else Alphabet(letters), **saved)
 
 
+def table_header(mode: str) -> str:
+    ranges = "" if mode == "global" else "\tx_from\tx_to\ty_from\ty_to"
+    return f"x\ty\tx_length\ty_length\tidentity\tlog_odds\tlog_probability\tcigar{ranges}\n"
+
+
 def alignment_lines(alignment: PairAlignment, layout: str) -> Iterator[str]:
-    """As "text", "tsv", "fasta" or "stockholm"."""
-    x, y = alignment.x_name, alignment.y_name
+    """As "text", "tsv", "fasta" or "stockholm". Unless it is global, it says where it lies, counting from 1."""
+    x, y, ranges = alignment.x_name, alignment.y_name, []
+    if alignment.mode != "global":
+        ranges = [(start + 1, end) for start, end in (alignment.x_range, alignment.y_range)]
+    if layout == "tsv":
+        numbers = f"{alignment.identity:.4f}\t{alignment.log_odds:.6f}\t{alignment.log_probability:.6f}"
+        places = "".join(f"\t{first}\t{last}" for first, last in ranges)
+        yield f"{field_text(x)}\t{field_text(y)}\t"
+        yield f"{len(alignment.x)}\t{len(alignment.y)}\t{numbers}\t{alignment.cigar}{places}\n"
+        return
+    if ranges:
+        x, y = (f"{name}/{first}-{last}" for name, (first, last) in zip((x, y), ranges, strict=True))
     if layout == "text":
         yield f"# {x} with {y}: log-odds {alignment.log_odds:.3f}, identity {alignment.identity:.1%}\n{alignment}\n\n"
-    elif layout == "tsv":
-        numbers = f"{alignment.identity:.4f}\t{alignment.log_odds:.6f}\t{alignment.log_probability:.6f}"
-        yield f"{field_text(x)}\t{field_text(y)}\t"
-        yield f"{len(alignment.x)}\t{len(alignment.y)}\t{numbers}\t{alignment.cigar}\n"
     else:
         rows = Alignment(dict(zip(distinct_names([x, y]), alignment.rows, strict=True)))
         yield from aligned_fasta_lines(rows) if layout == "fasta" else stockholm_lines(rows)

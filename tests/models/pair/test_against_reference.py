@@ -7,6 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import chisquare
 
@@ -132,3 +133,54 @@ def test_an_ambiguous_letter_is_the_sum_over_its_meanings():
     model = pair.dna()
     each = [model.log_likelihood(f"AC{a}T", f"{b}CT") for a in "AG" for b in "ACGT"]
     assert model.log_likelihood("acru", "NCT") == close(np.logaddexp.reduce(each))
+
+
+MODES = st.sampled_from(["semi-global", "local"])
+
+
+@settings(max_examples=30)
+@given(cases(longest=4), st.booleans())
+def test_the_flanked_reference_agrees_with_enumeration(case, is_local):
+    problem = twin(*case)
+    found = list(reference.all_flanked_paths(problem, is_local))
+    logs = np.array([each[3] for each in found])
+    assert reference.flanked_log_probability(problem, is_local, best=True) == close(logs.max())
+    assert reference.flanked_log_probability(problem, is_local) == close(total := np.logaddexp.reduce(logs))
+    if total > -math.inf:
+        expected = np.zeros(problem.match.shape)
+        for x_start, y_start, path, weight in found:
+            for _, state, i, j in reference.steps(path):
+                expected[x_start + i - 1, y_start + j - 1] += math.exp(weight - total) * (state == reference.M)
+        assert_allclose(reference.flanked_posteriors(problem, is_local), expected, atol=1e-10)
+
+
+@settings(max_examples=60)
+@given(cases(longest=20), MODES)
+def test_local_and_semi_global_alignments(case, mode):
+    (model, x, y), problem, is_local = case, twin(*case), mode == "local"
+    with patch.object(forward, "_CALL_CELLS", 40):
+        assert model.log_likelihood(x, y, mode) == close(total := reference.flanked_log_probability(problem, is_local))
+    if total == -math.inf:
+        with pytest.raises(ImpossibleSequence):
+            model.viterbi(x, y, mode)
+        return
+    best, accurate = model.viterbi(x, y, mode), model.max_accuracy(x, y, mode)
+    assert best.log_probability == close(reference.flanked_log_probability(problem, is_local, best=True))
+    assert model.score(best).log_probability == close(best.log_probability)
+    assert_allclose(model.posteriors(x, y, mode), reference.flanked_posteriors(problem, is_local), atol=1e-9)
+    before, after = reference.flank_log_probabilities(problem, is_local)
+    for found in (best, accurate):
+        (i, x_end), (j, y_end), path = found.x_range, found.y_range, found.path.tolist()
+        inner = reference.path_log_probability(twin(model, x[i:], y[j:]), path)
+        assert path[0] == path[-1] == reference.M
+        assert -math.inf < found.log_probability == close(before[i, j] + inner + after[x_end, y_end])
+
+
+@pytest.mark.parametrize("mode", ["semi-global", "local"])
+def test_a_read_stays_in_one_piece(mode):
+    genome, _ = relatives(700, 0)
+    read = genome[300:358] + genome[-2:]
+    batch = pair.dna().viterbi_batch([(read, genome), ("A", "A"), (genome[:400], genome[350:])], mode)
+    assert [(each.x_start, each.y_start) for each in batch] == [(0, 300), (0, 0), (350, 0)]
+    for found in (batch[0], pair.dna().max_accuracy(read, genome, mode)):
+        assert found.rows[1].startswith(genome[300:358]) and found.y_range[1] <= 362
