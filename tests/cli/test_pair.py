@@ -51,8 +51,8 @@ def test_two_files_give_each_with_each():
 
 def test_a_local_alignment_says_where_it_lies():
     Path("far.fa").write_text(">x\nPPPPPPWCHYFMKW\n>y\nDDWCHYFMKWDDDD\n")
-    assert run("far.fa --mode local --format fasta").stdout == ">x/7-14\nWCHYFMKW\n>y/3-10\nWCHYFMKW\n"
-    assert run("far.fa --mode local --format tsv").stdout.split()[-5:] == ["8M", "7", "14", "3", "10"]
+    assert run("far.fa --mode local --method viterbi --format fasta").stdout == ">x/7-14\nWCHYFMKW\n>y/3-10\nWCHYFMKW\n"
+    assert run("far.fa --mode local --method viterbi --format tsv").stdout.split()[-5:] == ["8M", "7", "14", "3", "10"]
 
 
 def test_pairs_that_do_not_fit_are_aligned_by_viterbi(monkeypatch):

@@ -145,7 +145,8 @@ def test_the_flanked_reference_agrees_with_enumeration(case, is_local):
     found = list(reference.all_flanked_paths(problem, is_local))
     logs = np.array([each[3] for each in found])
     assert reference.flanked_log_probability(problem, is_local, best=True) == close(logs.max())
-    assert reference.flanked_log_probability(problem, is_local) == close(total := np.logaddexp.reduce(logs))
+    total = np.logaddexp.reduce(logs)
+    assert reference.flanked_log_probability(problem, is_local) == close(total)
     if total > -math.inf:
         expected = np.zeros(problem.match.shape)
         for x_start, y_start, path, weight in found:
@@ -159,7 +160,8 @@ def test_the_flanked_reference_agrees_with_enumeration(case, is_local):
 def test_local_and_semi_global_alignments(case, mode):
     (model, x, y), problem, is_local = case, twin(*case), mode == "local"
     with patch.object(forward, "_CALL_CELLS", 40):
-        assert model.log_likelihood(x, y, mode) == close(total := reference.flanked_log_probability(problem, is_local))
+        total = reference.flanked_log_probability(problem, is_local)
+        assert model.log_likelihood(x, y, mode) == close(total)
     if total == -math.inf:
         with pytest.raises(ImpossibleSequence):
             model.viterbi(x, y, mode)
