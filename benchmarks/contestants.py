@@ -32,8 +32,8 @@ class Entry(NamedTuple):
 def verbs(spec: ha.ModelSpec, sequences: list[Any], algorithm: str, threads: int = 1) -> Entry:
     verb, answer = {
         LIKELIHOOD: (ha.log_likelihood, np.sum),
-        VITERBI: (ha.viterbi, lambda parses: np.concatenate([each.path for each in parses])),
-        POSTERIORS: (ha.posteriors, np.concatenate),
+        VITERBI: (ha.viterbi, lambda parses: parses.paths),
+        POSTERIORS: (ha.posteriors, lambda tables: tables.probabilities),
         TRAINING: (partial(ha.baum_welch, max_iter=1), lambda fit: fit.model.transitions),
     }[algorithm]
     return Entry(partial(verb, spec, sequences, threads=threads), answer)
@@ -89,10 +89,11 @@ def _transitions_without_ends(model: Any) -> Any:
     return transitions / np.maximum(transitions.sum(1, keepdims=True), 1e-300)
 
 
-def dynamax(smoother: Any, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
+def dynamax(smoother: Any, is_constant: bool, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
     """Its inference functions, compiled beforehand, on sequences of one length.
 
-    Emissions and the M step are plain JAX, which is quicker than its model classes.
+    Emissions and the M step are plain JAX, which is quicker than its model classes. The model is an argument or,
+    if it `is_constant`, is compiled in. Either may be several times faster than the other.
     """
     family: Any = spec.emissions
     is_gaussian = isinstance(family, ha.GaussianEmissions)
@@ -120,6 +121,7 @@ def dynamax(smoother: Any, spec: ha.ModelSpec, sequences: list[Any], algorithm: 
 
     parameters = (family.means.T[0], np.sqrt(family.covariances.T[0])) if is_gaussian else family.log_table[:-1]
     arguments = jax.tree.map(jnp.asarray, (spec.start, spec.transitions, parameters, np.stack(sequences)))
-    compiled = jax.jit(every).lower(*arguments).compile()
+    function, arguments = (partial(every, *arguments[:3]), arguments[3:]) if is_constant else (every, arguments)
+    compiled = jax.jit(function).lower(*arguments).compile()
     answer = {LIKELIHOOD: np.sum, TRAINING: lambda results: np.asarray(results[0])}.get(algorithm, np.concatenate)
     return Entry(lambda: jax.block_until_ready(compiled(*arguments)), answer)

@@ -9,6 +9,7 @@ import argparse
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -30,6 +31,7 @@ def problem(n_states: int) -> tuple[ha.ModelSpec, Any, Any]:
 
 def ours(spec: ha.ModelSpec, sequence: Any, steps: Any) -> Calls:
     one: dict[str, Any] = {"threads": 1}
+    by_edge = steps.reshape(len(steps), -1)
     labels = np.where(np.arange(len(sequence)) % 1000, -1, 0)
     return {
         "Viterbi, for scale": lambda: ha.viterbi(spec, sequence, **one).path,
@@ -45,6 +47,10 @@ def ours(spec: ha.ModelSpec, sequence: Any, steps: Any) -> Calls:
         "Varying: likelihood": lambda: ha.log_likelihood(spec, sequence, transitions=steps, **one),
         "Varying: Viterbi": lambda: ha.viterbi(spec, sequence, transitions=steps, **one).path,
         "Varying: posteriors": lambda: ha.posteriors(spec, sequence, transitions=steps, **one).probabilities,
+        "Varying: 1 sampled path": lambda: ha.sample_paths(spec, sequence, transitions=steps, seed=0, **one),
+        "Varying: most accurate path": lambda: ha.most_accurate_path(spec, sequence, transitions=steps, **one),
+        "Varying: likelihood, by edge": lambda: ha.log_likelihood(spec, sequence, transitions=by_edge, **one),
+        "Sampling a sequence": lambda: ha.sample(spec, len(sequence), seed=0),
     }
 
 
@@ -57,8 +63,12 @@ def theirs(spec: ha.ModelSpec, sequence: Any, steps: Any) -> Calls:
     start, logs = jax.device_put((spec.start, np.log(spec.emissions.probabilities.T[sequence])))
 
     def compiled(function: Callable[..., Any], transitions: Any) -> Callable[[], Any]:
-        call, matrix = jax.jit(function), jax.device_put(transitions)
-        return lambda: np.asarray(call(start, matrix, logs))
+        """The faster of two forms: a fixed matrix may be an argument, or be compiled in."""
+        matrix = jax.device_put(transitions)
+        forms = [partial(jax.jit(function), start, matrix, logs)]
+        forms += [partial(jax.jit(partial(function, start, matrix)), logs)] * (matrix.ndim == 2)
+        calls = [lambda form=form: np.asarray(form()) for form in forms]
+        return min(calls, key=lambda call: min(timed(call), timed(call)))
 
     def sampler(n: int) -> Callable[[], Any]:
         keys = jax.random.split(jax.random.key(0), n)

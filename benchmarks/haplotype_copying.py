@@ -14,20 +14,19 @@ from typing import Any
 import numpy as np
 from workloads import best_seconds
 
-from hmmadapters import engine
-from hmmadapters.emissions.copying import CopyingEmissions
+import hmmadapters as ha
 
 MISMATCH = 1e-3
 
 
-def problem(n_haplotypes: int, n_sites: int) -> tuple[CopyingEmissions, Any, Any]:
+def problem(n_haplotypes: int, n_sites: int) -> tuple[ha.CopyingEmissions, Any, Any]:
     """A random panel, a mosaic of its haplotypes, and a rate of jumps for each site, of which a tenth are zero."""
     rng = np.random.default_rng(0)
     packed = rng.integers(256, size=(n_sites, n_haplotypes // 8), dtype=np.uint8)
-    family = CopyingEmissions(packed, MISMATCH, n_haplotypes=n_haplotypes)
+    family = ha.CopyingEmissions(packed, MISMATCH, n_haplotypes=n_haplotypes)
     rates = rng.exponential(0.01, n_sites) * (rng.random(n_sites) > 0.1)
     path = rng.integers(n_haplotypes, size=n_sites)[np.cumsum(rng.random(n_sites) < rates)]
-    return family, family.sample(path, rng), rates
+    return family, family.sample(path, rng, np.arange(n_sites)[:, None]), rates
 
 
 def numpy_loop(panel: Any, alleles: Any, rates: Any) -> float:
@@ -42,35 +41,29 @@ def numpy_loop(panel: Any, alleles: Any, rates: Any) -> float:
     return total
 
 
-def inputs(family: CopyingEmissions, sequence: Any, rates: Any) -> tuple[engine.Chain, engine.Observations]:
-    uniform = np.full(family.n_states, 1 / family.n_states)
-    chain = engine.StayOrJump(np.log(uniform), np.zeros(len(uniform)), rates, uniform)
-    return chain, family.density().observations(sequence, np.array([0, len(sequence)]))
+def model(family: ha.CopyingEmissions, rates: Any) -> ha.ModelSpec:
+    return ha.ModelSpec(
+        np.full(family.n_states, 1 / family.n_states), ha.StayOrJump(family.n_states, rates[1:]), family
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", action="store_true")
     if parser.parse_args().large:
-        large, started = problem(20_000, 100_000), time.process_time()
-        engine.log_likelihoods(*inputs(*large), threads=1)
+        family, sequence, rates = problem(20_000, 100_000)
+        spec, started = model(family, rates), time.process_time()
+        ha.log_likelihood(spec, sequence, threads=1)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"20,000 haplotypes x 100,000 sites: {time.process_time() - started:.2f} s, {peak:.2f} GB")
         return
     print("CPU nanoseconds a haplotype and site.\n")
     print("| Haplotypes x sites | NumPy likelihood | Likelihood | Viterbi | Posteriors |\n|---|---|---|---|---|")
     for n_haplotypes, n_sites in ((200, 20_000), (2_000, 10_000), (20_000, 1_000)):
-        family, sequence, rates = found = problem(n_haplotypes, n_sites)
-        panel, out = (
-            family.alleles(np.arange(n_sites)[:, None], np.arange(n_haplotypes)),
-            np.empty((n_sites, n_haplotypes)),
-        )
-        calls = [
-            partial(numpy_loop, panel, sequence[:, 0].astype(int), rates),
-            lambda found=found: engine.log_likelihoods(*inputs(*found), threads=1)[0][0],
-            lambda found=found: engine.best_paths(*inputs(*found), threads=1),
-            lambda found=found, out=out: engine.posteriors(*inputs(*found), out, threads=1),
-        ]
+        family, sequence, rates = problem(n_haplotypes, n_sites)
+        panel, spec = family.alleles(np.arange(n_sites)[:, None], np.arange(n_haplotypes)), model(family, rates)
+        calls = [partial(numpy_loop, panel, sequence[:, 0].astype(int), rates)]
+        calls += [partial(verb, spec, sequence, threads=1) for verb in (ha.log_likelihood, ha.viterbi, ha.posteriors)]
         expected, score, *_ = (call() for call in calls)
         np.testing.assert_allclose(score, expected, rtol=1e-10)
         loop, *ours = np.array(best_seconds(calls, time.process_time, 3)) * 1e9 / panel.size

@@ -41,7 +41,7 @@ def test_a_packed_panel_a_saved_model_and_a_sample_keep_the_alleles(tmp_path):
     for family in (spec.emissions, packed):
         assert_array_equal(family.alleles(*everything), panel)
     assert_array_equal(packed.taken([18, 2]).alleles(everything[0], [0, 1]), panel[:, [18, 2]])
-    sample = ha.sample(spec, 30, seed=0)
+    sample = ha.sample(spec, covariates={"site": np.arange(30)}, seed=0)
     assert_array_equal(sample.sequence[:, 0], panel[np.arange(30), sample.path])
     loaded = ha.load(tmp_path / "model.json")
     assert ha.log_likelihood(loaded, sample.sequence) == pytest.approx(ha.log_likelihood(spec, sample.sequence))
