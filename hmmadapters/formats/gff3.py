@@ -35,7 +35,7 @@ def read_gff3(path: FilePath) -> list[CodingSequence]:
 
 def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
     """The CDS rows, joined into coding sequences. Other rows only tell which parents are genes or pseudogenes."""
-    rows = list(_rows(lines))
+    rows = list(feature_rows(lines))
     kinds = {attributes["ID"]: fields[2] for _, fields, attributes in rows if "ID" in attributes}
     transcripts: dict[object, _Transcript] = {}
     for number, fields, attributes in rows:
@@ -77,11 +77,12 @@ def _is_whole_codons(row: CodingSequence) -> bool:
 
 def circular_records(lines: Iterable[str]) -> set[str]:
     """The records that have a row with Is_circular=true."""
-    marked = _rows(line for line in lines if "is_circular" in line.lower())
+    marked = feature_rows(line for line in lines if "is_circular" in line.lower())
     return {unquote(fields[0]) for _, fields, tags in marked if tags.get("Is_circular", "").lower() == "true"}
 
 
-def _rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str], dict[str, str]]]:
+def feature_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str], dict[str, str]]]:
+    """Each row's line number, columns and attributes. GTF is read too."""
     for number, line in enumerate(lines, 1):
         if (line := line.strip()).startswith(("##FASTA", ">")):
             return

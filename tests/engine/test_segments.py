@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmmadapters.core.errors import InputError, InvalidModel
-from hmmadapters.engine.segments.decoder import EDGE, Gap, Lattice
+from hmmadapters.engine.segments.decoder import EDGE, Gap, Gaps, Lattice
 from hmmreference import segments as reference
 
 LOGS = st.sampled_from([0.0, 1.0, -1.0, -math.inf, -800.0, 800.0]) | st.floats(-5, 5)
@@ -62,7 +62,7 @@ def test_the_reference_agrees_with_enumeration(problem):
 def test_the_engine_agrees_with_the_reference(problem):
     length, candidates, gaps = problem
     *columns, scores = np.array(candidates).reshape(-1, 5).T
-    lattice, ours = Lattice(length, *columns), [Gap(*gap) for gap in gaps]
+    lattice, ours = Lattice(length, *columns), Gaps(Gap(*gap) for gap in gaps)
     if (best := reference.best_log_weight(*problem)) == -math.inf:
         for decode in lattice.best_parse, lattice.posteriors:
             with pytest.raises(InputError, match="no chain"):
@@ -80,7 +80,7 @@ def test_the_engine_agrees_with_the_reference(problem):
 def test_the_posterior_of_a_chain(problem, skipped):
     length, candidates, gaps = problem
     *columns, scores = np.array(candidates).reshape(-1, 5).T
-    lattice, ours = Lattice(length, *columns), [Gap(*gap) for gap in gaps]
+    lattice, ours = Lattice(length, *columns), Gaps(Gap(*gap) for gap in gaps)
     if reference.best_log_weight(*problem) > -math.inf:
         summed, chain = lattice.posteriors(scores, ours), lattice.best_parse(scores + 900, ours).segments[skipped:]
         if len(chain):
@@ -93,8 +93,8 @@ def test_what_the_recursion_cannot_handle_is_refused():
         Lattice(10, [5], [11], [0], [0])
     lattice = Lattice(10, [2], [5], [0], [0])
     with pytest.raises(InvalidModel, match="overlap of 3"):
-        lattice.best_parse([0.0], [Gap(0, 0, shortest=-3)])
+        lattice.best_parse([0.0], Gaps([Gap(0, 0, shortest=-3)]))
     with pytest.raises(InvalidModel, match="one score"):
-        lattice.posteriors([math.nan], [Gap(EDGE, EDGE)])
+        lattice.posteriors([math.nan], Gaps([Gap(EDGE, EDGE)]))
     with pytest.raises(InvalidModel, match="needs log weights"):
-        lattice.posteriors([0.0], [Gap(EDGE, EDGE, [])])
+        lattice.posteriors([0.0], Gaps([Gap(EDGE, EDGE, [])]))

@@ -1,1 +1,1 @@
-"""The kernel of the generalized decoder."""
+"""The generalized (semi-Markov) decoder, and the scans that score its candidate segments."""

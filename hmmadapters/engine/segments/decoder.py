@@ -12,7 +12,7 @@ within a gap's explicit lengths of each other.
 """
 
 import math
-from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,48 @@ class Gap(NamedTuple):
         return np.where(index < 0, -np.inf, weights.take(index, mode="clip") + beyond)
 
 
+class Gaps(tuple[Gap, ...]):
+    """A model's gaps. They are checked and laid out for the kernel once, however many lattices they serve."""
+
+    @cached_property
+    def mirrored(self) -> "Gaps":
+        """For the backward pass, where ports are negated."""
+        return Gaps(gap._replace(source=-gap.target, target=-gap.source) for gap in self)
+
+    @cached_property
+    def overlapping(self) -> list[Gap]:
+        """Those that allow an overlap. All are checked on the way."""
+        for gap in self:
+            weights = np.asarray(gap.log_weights)
+            if min(gap.source, gap.target) < EDGE or abs(gap.shortest) >= 1 << 40:
+                raise InvalidModel(f"{_name(gap)} has a port or a shortest length that cannot exist")
+            if weights.ndim != 1 or not weights.size or not (weights.max() < math.inf and gap.log_decay < math.inf):
+                raise InvalidModel(f"{_name(gap)} needs log weights and a decay, which are finite or -inf")
+        return [gap for gap in self if gap.shortest < 0]
+
+    @cached_property
+    def columns(self) -> tuple[Integers, Integers, Integers, Integers, Floats, Floats]:
+        """By target: the sources, targets, shortest lengths, numbers of explicit lengths, their weights, and decays."""
+        gaps = sorted(self, key=lambda gap: gap.target)
+        rows = [(gap.source, gap.target, gap.shortest, np.size(gap.log_weights)) for gap in gaps]
+        sources, targets, shortest, sizes = np.array(rows, np.int64).reshape(-1, 4).T.copy()
+        weights = np.concatenate([[], *(np.asarray(gap.log_weights) for gap in gaps)])
+        return sources, targets, shortest, sizes, weights, np.array([gap.log_decay for gap in gaps], np.float64)
+
+    def log_weights(self, sources: Integers, targets: Integers, lengths: Integers) -> Floats:
+        """Of gaps of these lengths between these ports, with alternatives summed."""
+        total, pairs = np.full(len(lengths), -np.inf), set(zip(sources.tolist(), targets.tolist(), strict=True))
+        for gap in self:
+            if gap[:2] in pairs:
+                joined = np.flatnonzero((sources == gap.source) & (targets == gap.target))
+                total[joined] = np.logaddexp(total[joined], gap.log_weight(lengths[joined]))
+        return total
+
+
+def _name(gap: Gap) -> str:
+    return f"the gap from port {gap.source} to port {gap.target}"
+
+
 class BestParse(NamedTuple):
     segments: Integers  # indices of candidates, from left to right
     log_weight: float
@@ -72,7 +114,7 @@ class _Side(NamedTuple):
         return _Side(len(self.ports) - 1 - self.node_of, -self.ports[::-1], -self.positions[::-1])
 
 
-class _Sweep(NamedTuple):
+class _Pass(NamedTuple):
     before: Floats  # for each segment, the log weight of all that precedes it
     entry_sources: Integers
     exit_sources: Integers
@@ -104,26 +146,27 @@ class Lattice:
     def __len__(self) -> int:
         return len(self._lengths)
 
-    def best_parse(self, scores: ArrayLike, gaps: Sequence[Gap]) -> BestParse:
+    def best_parse(self, scores: ArrayLike, gaps: Gaps) -> BestParse:
         """The parse of the greatest weight."""
-        sweep = _sweep(True, self._by_start, self._checked(scores, gaps), self._entries, self._exits, gaps)
-        log_weight = _possible(sweep.before[-1])
+        best = _forward(True, self._by_start, self._checked(scores, gaps), self._entries, self._exits, gaps)
+        log_weight = _possible(best.before[-1])
         chosen, segment = [], len(self) + 1
-        while (segment := sweep.exit_sources[sweep.entry_sources[self._entries.node_of[segment]]]) != len(self):
+        while (segment := best.exit_sources[best.entry_sources[self._entries.node_of[segment]]]) != len(self):
             chosen.append(segment)
         return BestParse(np.array(chosen[::-1], np.int64), log_weight)
 
-    def posteriors(self, scores: ArrayLike, gaps: Sequence[Gap]) -> SegmentPosteriors:
+    def posteriors(self, scores: ArrayLike, gaps: Gaps) -> SegmentPosteriors:
         """Each candidate's share of the weight of all parses."""
         padded = self._checked(scores, gaps)
-        before = _sweep(False, self._by_start, padded, self._entries, self._exits, gaps).before
+        before = _forward(False, self._by_start, padded, self._entries, self._exits, gaps).before
         log_weight = _possible(before[-1])
-        mirrored = [gap._replace(source=-gap.target, target=-gap.source) for gap in gaps]
-        after = _sweep(False, self._by_end, padded, self._exits.mirrored(), self._entries.mirrored(), mirrored).before
+        after = _forward(
+            False, self._by_end, padded, self._exits.mirrored(), self._entries.mirrored(), gaps.mirrored
+        ).before
         probabilities = np.exp(np.minimum(before + padded + after - log_weight, 0))
         return SegmentPosteriors(probabilities[:-2], log_weight, before[:-2])
 
-    def precedes(self, scores: ArrayLike, gaps: Sequence[Gap], summed: SegmentPosteriors, chain: Integers) -> Floats:
+    def precedes(self, scores: ArrayLike, gaps: Gaps, summed: SegmentPosteriors, chain: Integers) -> Floats:
         """For neighbours a and b in a possible chain, P(a comes just before b | b is in the parse).
 
         `summed` is from `posteriors`. Their product, times the last segment's posterior, is that of the whole chain.
@@ -131,26 +174,18 @@ class Lattice:
         lefts, rights = chain[:-1], chain[1:]
         lengths = self._entries.positions[self._entries.node_of[rights]]
         lengths -= self._exits.positions[self._exits.node_of[lefts]]
-        sources, targets, between = self._exit_ports[lefts], self._entry_ports[rights], np.full(len(lefts), -np.inf)
-        for gap in gaps:
-            if len(joined := np.flatnonzero((sources == gap.source) & (targets == gap.target))):
-                between[joined] = np.logaddexp(between[joined], gap.log_weight(lengths[joined]))
+        between = gaps.log_weights(self._exit_ports[lefts], self._entry_ports[rights], lengths)
         through = summed.log_before[lefts] + np.asarray(scores)[lefts] + between
         return np.exp(np.minimum(through - summed.log_before[rights], 0))
 
-    def _checked(self, scores: ArrayLike, gaps: Sequence[Gap]) -> Floats:
+    def _checked(self, scores: ArrayLike, gaps: Gaps) -> Floats:
         scores = np.asarray(scores, np.float64)
         if scores.shape != (len(self),) or not (scores < math.inf).all():
             raise InvalidModel(f"each of the {len(self)} segments needs one score, which is finite or -inf")
-        for gap in gaps:
-            name, weights = f"the gap from port {gap.source} to port {gap.target}", np.asarray(gap.log_weights)
-            if min(gap.source, gap.target) < EDGE or abs(gap.shortest) >= 1 << 40:
-                raise InvalidModel(f"{name} has a port or a shortest length that cannot exist")
-            if weights.ndim != 1 or not weights.size or not (np.append(weights, gap.log_decay) < math.inf).all():
-                raise InvalidModel(f"{name} needs log weights and a decay, which are finite or -inf")
-            short = self._lengths <= -gap.shortest if gap.shortest < 0 else None
-            if short is not None and (gap.source in self._exit_ports[short] or gap.target in self._entry_ports[short]):
-                raise InvalidModel(f"{name} allows an overlap of {-gap.shortest}, so its segments must be longer")
+        for gap in gaps.overlapping:
+            short = self._lengths <= -gap.shortest
+            if gap.source in self._exit_ports[short] or gap.target in self._entry_ports[short]:
+                raise InvalidModel(f"{_name(gap)} allows an overlap of {-gap.shortest}, so its segments must be longer")
         return np.append(scores, [0.0, 0.0])
 
 
@@ -160,13 +195,8 @@ def _possible(log_weight: float) -> float:
     return float(log_weight)
 
 
-def _sweep(best: bool, order: Integers, scores: Floats, entries: _Side, exits: _Side, gaps: Sequence[Gap]) -> _Sweep:
-    gaps = sorted(gaps, key=lambda gap: gap.target)
-    weights = [np.asarray(gap.log_weights, np.float64) for gap in gaps]
-    sizes = np.array([len(each) for each in weights], np.int64)
-    sources, targets, shortest = (
-        np.array([getattr(gap, field) for gap in gaps], np.int64) for field in ("source", "target", "shortest")
-    )
+def _forward(best: bool, order: Integers, scores: Floats, entries: _Side, exits: _Side, gaps: Gaps) -> _Pass:
+    sources, targets, shortest, sizes, weights, decays = gaps.columns
     lowest = entries.ports[0]
     entry_values = np.full(len(entries.ports), np.nan)
     entry_sources, exit_sources = np.full(len(entries.ports), -1), np.full(len(exits.ports), -1)
@@ -184,8 +214,8 @@ def _sweep(best: bool, order: Integers, scores: Floats, entries: _Side, exits: _
         shortest,
         shortest + sizes - 1,
         bounds_of(sizes),
-        np.concatenate([*weights, []]),
-        np.array([gap.log_decay for gap in gaps], np.float64),
+        weights,
+        decays,
         np.full(len(gaps), -np.inf),
         np.full(len(gaps), -1),
         entry_values,
@@ -193,4 +223,4 @@ def _sweep(best: bool, order: Integers, scores: Floats, entries: _Side, exits: _
         entry_sources,
         exit_sources,
     )
-    return _Sweep(entry_values[entries.node_of], entry_sources, exit_sources)
+    return _Pass(entry_values[entries.node_of], entry_sources, exit_sources)

@@ -49,6 +49,8 @@ class Words:
         (starts, ends, phases), tables = self._intervals(starts, ends, phases), self._checked(tables)
         if tables.ndim != 3 or tables.shape[1] != 3:
             raise ValueError("each periodic table of the stack has three rows")
+        if not len(starts) or (ends - starts).sum() < len(tables) * (ends.max() - starts.min()):
+            return self.sums(tables, starts, ends, phases)
         sums, first = np.empty((len(tables), len(starts))), int(starts.min(initial=len(self.values)))
         running = np.empty((int(ends.max(initial=first)) - first + 1, 3))
         frames = (first - starts + phases) % 3
@@ -59,11 +61,15 @@ class Words:
         return sums
 
     def running_sums(self, tables: ArrayLike, positions: Integers) -> Floats:
-        """For each of up to three finite tables without phases, the sums from the lowest of `positions` up to each."""
-        tables, first, last = self._checked(tables), int(positions.min()), int(positions.max())
+        """For each of some finite tables without phases, the sums from the lowest of `positions` up to each."""
+        if (tables := self._checked(tables)).ndim != 2:
+            raise ValueError("give tables of one row each")
+        first, last = int(positions.min(initial=len(self.values))), int(positions.max(initial=0))
+        if len(tables) > 3 or 16 * positions.size <= max(last - first, 0):  # sorting a few is quicker than storing all
+            marks, cells = np.unique(positions, return_inverse=True)
+            steps = self.sums(np.repeat(tables[:, None], 3, axis=1), np.append(marks[:1], marks[:-1]), marks)
+            return np.cumsum(steps, axis=1)[:, cells]
         self._intervals([first], [last], 0)
-        if tables.ndim != 2 or len(tables) > 3:
-            raise ValueError("give one to three tables, of one row each")
         running = np.empty((last - first + 1, 3))
         self._accumulate(np.resize(tables, (3, tables.shape[1])), first, 0, running)
         cells = 3 * (positions - first)

@@ -28,7 +28,7 @@ def _add_logs(best: bool, first: float, second: float) -> float:
 
 @specialised
 def chain_segments(best: bool) -> Kernel:
-    """Compile a sweep that sums over parses or, with `best`, keeps the best and its back-pointers.
+    """Compile a pass that sums over parses or, with `best`, keeps the best and its back-pointers.
 
     Segments that share a position and a port share a node, so a gap is weighed once for all of them.
     """

@@ -16,7 +16,7 @@ from ...formats.files import reading
 from ...formats.genbank import coding_sequences, is_genbank, parse_genbank
 from ...formats.gff3 import CodingSequence, parse_gff3
 from ...formats.intervals import match_names
-from .assembly import Contig, Records, read_contigs
+from .assembly import Contig, Records, read_contigs, soft_masked
 from .genetic_codes import as_letters
 
 _FEWEST_SPLICED = 10
@@ -47,7 +47,7 @@ class Annotated(NamedTuple):
 def read_annotated(dna: Any, annotation: Any = None) -> Annotated:
     """`annotation` is a GFF3 or GenBank file, or genes. Without it, `dna` must be a file that holds both."""
     genes: list[CodingSequence] = []
-    contigs = list(read_contigs(dna, genes=genes if annotation is None else None))
+    contigs = soft_masked(list(read_contigs(dna, genes=genes if annotation is None else None)), wanted=True)
     if isinstance(annotation, str | os.PathLike):
         with reading(annotation) as text:
             lines = chain([first := first_line(text)], text)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, takewhile
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
+
 from ...core.alphabets import DNA
 from ...core.arrays import Integers
 from ...core.errors import InputError, InvalidFile, located
@@ -14,6 +16,9 @@ from ...formats.files import reading
 from ...formats.records import read_records
 
 Records = dict[str, Integers]
+_NO_RUNS = np.empty((0, 2), np.int64)
+_BLOCK = 1 << 22
+_ALL_LOWER_CASE = 0.98  # from this share on, lower case is a style and marks nothing
 _RECORD_COST = 160  # bases, so that a batch of empty records is bounded too
 
 
@@ -23,6 +28,15 @@ class Contig(NamedTuple):
     name: str
     codes: Integers
     circular: bool = False
+    repeats: Integers = _NO_RUNS  # (runs, 2): where it is in lower case
+
+    def cut(self, start: int, end: int) -> "Contig":
+        """A linear stretch of it."""
+        repeats = self.repeats[(self.repeats[:, 1] > start) & (self.repeats[:, 0] < end)]
+        return Contig(self.name, self.codes[start:end], False, repeats.clip(start, end) - start)
+
+    def unmasked(self) -> "Contig":
+        return self._replace(repeats=_NO_RUNS)
 
 
 def read_contigs(
@@ -44,8 +58,9 @@ def _contigs(records: Iterable[Record], circular: bool | Collection[str] | None)
         except InputError:  # naming each record beforehand would take longer than encoding a short one
             with located(f"record {name!r}"):
                 raise
+        repeats = runs_from(np.frombuffer(letters, np.uint8), ord("a"))
         del letters
-        yield Contig(name, codes, circular if isinstance(circular, bool) else is_marked or name in unseen)
+        yield Contig(name, codes, circular if isinstance(circular, bool) else is_marked or name in unseen, repeats)
         unseen.discard(name)
     if unseen:
         raise InputError(f"no record is named {min(unseen)!r}, so it cannot be circular")
@@ -69,6 +84,27 @@ def _parse(text: TextIO, genes: list[gff3.CodingSequence] | None) -> Iterator[Re
         yield from (each._replace(circular=each.circular or each.name in circles) for each in parse_fasta(text, first))
     else:
         yield from parse_fasta(text, first)
+
+
+def runs_from(values: Integers, least: int) -> Integers:
+    """The starts and ends of the runs of values that are at least `least`, as (runs, 2)."""
+    if values.max(initial=0) < least:
+        return _NO_RUNS
+    edges = [[0] * bool(values[0] >= least)]
+    for first in range(0, len(values), _BLOCK):  # a chromosome's worth of flags would double the memory
+        flags = values[first : first + _BLOCK + 1] >= least
+        edges.append(np.flatnonzero(flags[1:] != flags[:-1]) + first + 1)
+    edges.append([len(values)] * bool(values[-1] >= least))
+    return np.concatenate(edges).astype(np.int64).reshape(-1, 2)
+
+
+def soft_masked(contigs: list[Contig], wanted: bool) -> list[Contig]:
+    """The contigs, without their repeats if those are not wanted, or if nearly all the input is in lower case."""
+    lower = sum(int(np.diff(contig.repeats).sum()) for contig in contigs if len(contig.repeats))
+    if wanted and lower:
+        gaps = sum(int(np.diff(runs_from(contig.codes, 4)).sum()) for contig in contigs)  # N has either case
+        wanted = lower < _ALL_LOWER_CASE * sum(len(contig.codes) for contig in contigs) - gaps
+    return contigs if wanted or not lower else [contig.unmasked() for contig in contigs]
 
 
 def batches(contigs: Iterable[Contig], size: int) -> Iterator[list[Contig]]:

@@ -3,6 +3,8 @@
 import json
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ...core.errors import InputError, InvalidFile
 from ...formats.files import FilePath, reading, writing
 from ...formats.json_file import load_versioned
@@ -10,7 +12,7 @@ from .parameters import as_document, from_document
 from .prokaryotic.model import ProkaryoticModel
 from .spliced.model import SplicedModel
 
-FORMAT, VERSION = "hmmadapters-gene-model", 1
+FORMAT, VERSION = "hmmadapters-gene-model", 2
 GeneModel: TypeAlias = ProkaryoticModel | SplicedModel
 _KINDS = {"prokaryotic": ProkaryoticModel, "spliced": SplicedModel}
 
@@ -35,5 +37,7 @@ def load(path: FilePath) -> GeneModel:
         if (kind := str(document.get("kind"))) not in _KINDS:
             raise InvalidFile(f"this is a {kind!r} model; this release reads {' and '.join(_KINDS)} models")
         model: GeneModel = from_document(document.get("parameters"), _KINDS[kind])
+        if isinstance(model, SplicedModel) and document["version"] == 1:  # its last weight, the branch point's, is new
+            model = model._replace(weights=np.append(model.weights, 0))
         model.check()
         return model

@@ -17,14 +17,14 @@ def as_document(value: Any) -> Any:
 
 
 def from_document(document: Any, kind: Any, name: str = "parameters") -> Any:
+    if type(None) in get_args(kind):
+        return None if document is None else from_document(document, get_args(kind)[0], name)
     if hasattr(kind, "_fields"):
-        if not isinstance(document, dict) or set(document) != set(kind._fields):
+        needed = set(kind._fields) - set(kind._field_defaults)
+        if not isinstance(document, dict) or not needed <= set(document) <= set(kind._fields):
             raise InvalidModel(f"{name!r} must have the fields {', '.join(kind._fields)}")
-        return kind(
-            **{field: from_document(document[field], each, field) for field, each in get_type_hints(kind).items()}
-        )
-    if document is None and type(None) in get_args(kind):
-        return None
+        kinds = get_type_hints(kind)
+        return kind(**{field: from_document(value, kinds[field], field) for field, value in document.items()})
     if kind in (int, float, str):
         if type(document) is not kind:
             raise InvalidModel(f"{name!r} must be of the type {kind.__name__}")

@@ -1,17 +1,17 @@
 """Find genes. This module chooses the kind of finder; each kind has a package."""
 
-import warnings
 from collections.abc import Collection
 from typing import Any
 
 from ...core.errors import InputError, check_count
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
-from .assembly import batches, read_contigs
+from .assembly import batches, read_contigs, soft_masked
 from .genetic_codes import stop_codons
 from .model import as_model, general
 from .prokaryotic.prediction import predict_prokaryotic, self_trained_genes, warn_of_doubts
-from .results import Gene, Genes
+from .results import Genes
+from .spliced.hints import read_hints
 from .spliced.model import SplicedModel
 from .spliced.prediction import predict_spliced
 
@@ -25,6 +25,8 @@ def find_genes(
     table: int | None = None,
     circular: bool | Collection[str] | None = None,
     prokaryote: bool = False,
+    hints: Any = None,
+    soft_masking: bool = True,
     threads: int | None = None,
     progress: Progress = False,
 ) -> Genes:
@@ -55,19 +57,17 @@ def find_genes(
             genes, model = self_trained_genes(contigs, general(), table, prokaryote, report)
             return Genes(genes, contigs, model)
 
-        def predict(batch: Any) -> list[Gene]:
-            if isinstance(model, SplicedModel):
-                return predict_spliced(batch, model, threads if len(groups) == 1 else 1)
-            return predict_prokaryotic(batch, model, table)
-
+        if isinstance(model, SplicedModel):
+            contigs = soft_masked(contigs, soft_masking)
+            introns = None if hints is None else read_hints(hints, contigs)
+            return Genes(predict_spliced(contigs, model, introns, threads, report), contigs, model)
         genes, groups = [], list(batches(contigs, _BATCH))
-        for done, found in enumerate(map_in_order(predict, groups, threads), 1):
+        for done, found in enumerate(
+            map_in_order(lambda batch: predict_prokaryotic(batch, model, table), groups, threads), 1
+        ):
             genes += found
             report("Finding genes", done, len(groups))
-    if not isinstance(model, SplicedModel):
-        warn_of_doubts(contigs, genes)
-    elif circles := [contig.name for contig in contigs if contig.circular]:
-        warnings.warn(f"spliced genes cannot cross the origin of a circle, such as {circles[0]!r}", stacklevel=2)
+    warn_of_doubts(contigs, genes)
     if len(tables := {gene.table for gene in genes}) == 1:
         model = model._replace(table=tables.pop())
     return Genes(genes, contigs, model)

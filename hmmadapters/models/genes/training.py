@@ -16,6 +16,7 @@ def train(
     annotation: Any = None,
     *,
     table: int | None = None,
+    complete: bool = False,
     threads: int | None = None,
     progress: Progress = False,
 ) -> GeneModel:
@@ -25,13 +26,14 @@ def train(
         dna, threads, progress: as for `find_genes`.
         annotation: the path of a GFF3, GTF or GenBank file, or genes. Not needed if the file `dna` holds them.
         table: the translation table. By default the annotation's; else 1 with introns, or whichever of 11 and 4 fits.
+        complete: the annotation of spliced genes lacks none, so all other DNA can serve as counterexamples.
     """
     if threads is not None:
         check_count("threads", threads)
     annotated = read_annotated(dna, annotation)
     with reporting(progress) as report:
         if annotated.has_introns:
-            return train_spliced(annotated, table, threads, report)
+            return train_spliced(annotated, table, complete, threads, report)
         model = train_on_annotation(annotated, general(), table)
         report("Training", 1, 1)
         return model

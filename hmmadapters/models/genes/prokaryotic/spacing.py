@@ -3,15 +3,14 @@
 import numpy as np
 
 from ....core.arrays import Floats, Integers
-from ....engine.segments.decoder import EDGE, Gap
+from ....engine.segments.decoder import EDGE, Gap, Gaps
 from ....engine.segments.periodic import Spans
-from ..genome import Genome
+from ..genome import ORIENTATIONS, Genome
 from .candidates import SHORTEST_GENE
 
 GAP_LENGTHS = np.arange(1 - SHORTEST_GENE, 151)  # the explicit ones; a negative length is an overlap
 LOG_LENGTHS = np.linspace(np.log(SHORTEST_GENE), np.log(30_000), 40)  # where the density of gene lengths is kept
 MEAN_GAPS = (50.0, 10_000.0)  # the range allowed; the densest genomes come near the first
-_KINDS = [[0, 1], [2, 0]]  # by the strands of the left and right gene: in tandem, converging, diverging
 
 
 def _smoother(points: Floats, width: float) -> Floats:
@@ -24,14 +23,14 @@ _GAP_SMOOTHER = _smoother(np.arcsinh((GAP_LENGTHS + 2) / 3), 0.12)
 _LENGTH_SMOOTHER = _smoother(LOG_LENGTHS, 0.2)
 
 
-def gaps_of(log_odds: Floats) -> list[Gap]:
+def gaps_of(log_odds: Floats) -> Gaps:
     """For the decoder, where port 0 is the forward strand and port 1 the reverse. Long gaps all weigh the same."""
     between = [
-        Gap(left, right, np.append(log_odds[_KINDS[left][right]], 0.0), int(GAP_LENGTHS[0]))
+        Gap(left, right, np.append(log_odds[ORIENTATIONS[left][right]], 0.0), int(GAP_LENGTHS[0]))
         for left in (0, 1)
         for right in (0, 1)
     ]
-    return [*between, Gap(EDGE, EDGE), Gap(EDGE, 0), Gap(EDGE, 1), Gap(0, EDGE), Gap(1, EDGE)]
+    return Gaps([*between, Gap(EDGE, EDGE), Gap(EDGE, 0), Gap(EDGE, 1), Gap(0, EDGE), Gap(1, EDGE)])
 
 
 def estimate_gaps(genome: Genome, genes: Spans, candidates: Spans, prior: Floats) -> Floats:
@@ -42,7 +41,7 @@ def estimate_gaps(genome: Genome, genes: Spans, candidates: Spans, prior: Floats
     lefts, rights, reverse = genome.on_forward_strand(genes.starts, genes.ends)
     order = np.argsort(lefts)
     lengths, strands = lefts[order][1:] - rights[order][:-1], reverse[order].astype(int)
-    kinds = np.array(_KINDS)[strands[:-1], strands[1:]]
+    kinds = np.array(ORIENTATIONS)[strands[:-1], strands[1:]]
     whole = np.where(reverse, genes.opened, genes.closed)[order][:-1]
     whole &= np.where(reverse, genes.closed, genes.opened)[order][1:]
     lengths, kinds = lengths[whole], kinds[whole]

@@ -1,76 +1,126 @@
-"""Count a model's tables from training loci."""
+"""Count a model's tables from training regions."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....training.markov import both_strands, conditionals, shortened
-from ..assembly import Contig
+from ..floating import learn_motifs, windows_before
 from ..genome import Genome
 from .exons import Exons, coding_interval
-from .lengths import estimate_exon_lengths, estimate_intron_lengths
-from .loci import Locus, phases_of
+from .lengths import estimate_exon_lengths, estimate_intron_lengths, estimate_spacing
 from .model import CHAIN_ORDERS, EXON_KINDS, SplicedModel
-from .signals import ACCEPTOR, DONOR, LAYOUTS, START, STOP, Counts, consensus_sites, estimate_signal
+from .regions import Piece
+from .signals import ACCEPTOR, BRANCH_REACH, DONOR, LAYOUTS, START, Counts, consensus_sites, estimate_signal
 
-PADDING = 256  # wider than any region around a site
 _STRENGTH = 100.0
-_MOST_DECOYS = 40_000
+_DECOY_BASES = 1_500_000  # decoy sites are thinned to those of about this many bases
+_TILE, _GC_BINS = 2000, 50  # GC classes are formed from bins of the GC content of stretches so long
+_MOST_BRANCHES = 6000
 _C, _G = 1, 2
 
 
-class Examples:
-    """Loci laid end to end, with their exons and what all folds share."""
+class Tally(NamedTuple):
+    """The sufficient statistics of some regions."""
 
-    def __init__(self, loci: list[Locus], table: int) -> None:
-        self.table = table
-        self.genome = genome = Genome([Contig("", locus.codes) for locus in loci], table, padding=PADDING)
-        self.exons = Exons.joined(map(_exons_of, loci, genome.offsets))
-        self.others = np.concatenate([locus.others + at for locus, at in zip(loci, genome.offsets, strict=True)])
-        sites = consensus_sites(genome.codes, table)
-        self.decoys = []
-        for kind, (layout, each) in enumerate(zip(LAYOUTS, sites, strict=True)):
-            some = each[:: len(each) // _MOST_DECOYS + 1]
-            self.decoys.append(Counts.of(genome.words, np.setdiff1d(some, _sites(self.exons, kind)), layout))
-
-    def estimate(self, weights: Floats, held_out: tuple[int, int] = (0, 0)) -> SplicedModel:
-        """From all but a stretch of the forward strand, which must hold whole loci."""
-        words, (first, last) = self.genome.words, held_out
-        exons = self.exons.take((self.exons.starts < first) | (self.exons.starts >= last))
-        everything = words.counts([0, last], [first, self.genome.half])
-        noncoding = everything - words.counts(exons.starts, exons.ends)
-        start, acceptor, donor, stop = (
-            estimate_signal(Counts.of(words, _sites(exons, kind), layout), self.decoys[kind])
-            for kind, layout in enumerate(LAYOUTS)
-        )
-        lengths, pairs = exons.ends - exons.starts, shortened(everything.sum(axis=0), 2).reshape(4, 4)
-        return SplicedModel(
-            self.table,
-            len(_sites(exons, START)),
-            _chains(words.counts(*coding_interval(exons)), both_strands(noncoding.sum(axis=0))),
-            start,
-            acceptor,
-            donor,
-            stop,
-            np.array([estimate_exon_lengths(lengths[exons.kinds == kind]) for kind in range(len(EXON_KINDS))]),
-            estimate_intron_lengths(_sites(exons, ACCEPTOR) - _sites(exons, DONOR)),
-            np.array([pairs[_C].sum() + pairs[_G].sum(), pairs[_C, _G]]) / pairs.sum(),
-            weights,
-        )
+    coding: Floats  # (GC bins, 3, words)
+    noncoding: Floats  # (words)
+    unrepeated: Floats  # (GC bins, words): the bases outside repeats, whose few genes do no harm
+    sites: Any  # Counts, for each kind of site
+    decoys: Any
+    exon_lengths: Integers  # (2, exons): kinds and lengths
+    intron_lengths: Integers
+    spacings: Integers  # (2, neighbours): orientations and distances
+    branches: Integers  # (BRANCH_REACH, acceptors): the words before each
 
 
-def _exons_of(locus: Locus, offset: int) -> Exons:
-    starts, ends = (locus.parts + offset).T
-    opens, closes = np.where(starts == starts[0], START, ACCEPTOR), np.where(ends == ends[-1], STOP, DONOR)
-    return Exons(starts, ends, phases_of(locus.parts), opens, closes)
+def tally(piece: Piece, genome: Genome, total_bases: int) -> Tally:
+    """Of one piece of the training regions, which have `total_bases` together."""
+    words, exons = genome.words, piece.exons
+    lefts, rights, _ = genome.on_forward_strand(exons.starts, exons.ends)
+    noncoding = np.maximum(words.counts([0], [genome.half]).sum(axis=0) - words.counts(lefts, rights).sum(axis=0), 0)
+    sites, decoys, step = [], [], 2 * total_bases // _DECOY_BASES + 1
+    for kind, (layout, each) in enumerate(zip(LAYOUTS, consensus_sites(genome.codes, genome.table), strict=True)):
+        sites.append(Counts.of(words, _sites(exons, kind), layout))
+        decoys.append(Counts.of(words, np.setdiff1d(each[::step], _sites(exons, kind)), layout))
+    starts, ends, phases = coding_interval(exons)
+    coding, unrepeated = np.zeros((_GC_BINS, 3, words.n_words), np.float32), np.zeros((_GC_BINS, 1024), np.float32)
+    for index in np.unique(bins := _gc_bins(genome, starts, ends)):
+        coding[index] = words.counts(starts[bins == index], ends[bins == index], phases[bins == index])
+    tiles = np.arange(0, genome.half - 100, 100)
+    tiles = tiles[genome.masked_bases(tiles, tiles + 100) < 20]
+    for index in np.unique(bins := _gc_bins(genome, tiles, tiles + 100)):
+        unrepeated[index] = shortened(words.counts(tiles[bins == index], tiles[bins == index] + 100).sum(axis=0), 5)
+    return Tally(
+        coding,
+        noncoding,
+        unrepeated,
+        sites,
+        decoys,
+        np.array([exons.kinds, exons.ends - exons.starts]),
+        _sites(exons, ACCEPTOR) - _sites(exons, DONOR),
+        piece.spacings,
+        windows_before(words, _sites(exons, ACCEPTOR), BRANCH_REACH).T,
+    )
+
+
+def _gc_bins(genome: Genome, starts: Integers, ends: Integers) -> Integers:
+    middles = (starts + ends) // 2
+    places = np.clip([middles - _TILE // 2, middles + _TILE // 2], 0, len(genome.codes))
+    gc, known = np.diff(genome.words.running_sums([[0, 1, 1, 0], [1, 1, 1, 1]], places), axis=1)[:, 0]
+    return np.asarray(_GC_BINS * gc / (known + 1)).astype(int)
+
+
+def estimate(tallies: list[Tally], table: int, weights: Floats) -> SplicedModel:
+    coding, noncoding, unrepeated = (sum(each[field] for each in tallies).astype(np.float64) for field in range(3))
+    (kinds, lengths), introns, spacings, branches = (
+        np.concatenate([each[field] for each in tallies], axis=-1) for field in range(5, 9)
+    )
+    start, acceptor, donor, stop = (
+        estimate_signal(Counts.total(t.sites[kind] for t in tallies), Counts.total(t.decoys[kind] for t in tallies))
+        for kind in range(len(LAYOUTS))
+    )
+    noncoding = both_strands(noncoding)
+    pairs = shortened(noncoding + 2 * coding.sum(axis=(0, 1)), 2).reshape(4, 4)
+    places = np.full((1, BRANCH_REACH), 0.8 / (BRANCH_REACH - 8)) * (np.arange(BRANCH_REACH) < BRANCH_REACH - 8)
+    return SplicedModel(
+        table,
+        int(np.count_nonzero(kinds < 2)),
+        np.array(
+            [np.tile(_log_odds(coding.sum(axis=0), noncoding, order), 4 ** (5 - order)) for order in CHAIN_ORDERS]
+        ),
+        start,
+        acceptor,
+        donor,
+        stop,
+        np.array([estimate_exon_lengths(lengths[kinds == kind]) for kind in range(len(EXON_KINDS))]),
+        estimate_intron_lengths(introns),
+        np.array([pairs[_C].sum() + pairs[_G].sum(), pairs[_C, _G]]) / pairs.sum(),
+        weights,
+        learn_motifs(branches.T[:: branches.shape[1] // _MOST_BRANCHES + 1], ("ACTAAC",), places, noncoding),
+        estimate_spacing(*spacings),
+        _class_chains(coding, unrepeated),
+    )
 
 
 def _sites(exons: Exons, kind: int) -> Integers:
-    return np.concatenate([exons.starts[exons.opens == kind], exons.ends[exons.closes == kind]])
+    return exons.starts[exons.opens == kind] if kind in (START, ACCEPTOR) else exons.ends[exons.closes == kind]
 
 
-def _chains(coding: Floats, noncoding: Floats) -> Floats:
-    def log_odds(width: int) -> Floats:
-        inside, outside = (conditionals(shortened(counts, width), _STRENGTH) for counts in (coding, noncoding))
-        return np.tile(np.log(inside / outside), len(noncoding) // 4**width)
+def _log_odds(coding: Floats, noncoding: Floats, order: int) -> Floats:
+    inside, outside = (conditionals(shortened(counts, order + 1), _STRENGTH) for counts in (coding, noncoding))
+    return np.asarray(np.log(inside / outside))
 
-    return np.array([log_odds(order + 1) for order in CHAIN_ORDERS])
+
+def _class_chains(coding: Floats, noncoding: Floats) -> Floats:
+    """Two classes, each with half the coding DNA. Noncoding DNA is weighted to have the same GC contents."""
+    sizes = coding.sum(axis=(1, 2))
+    richness = np.clip(3 * (np.cumsum(sizes) - sizes / 2) / sizes.sum() - 1, 0, 1)
+    matched = 10 * sizes / np.maximum(noncoding.sum(axis=1), 2 * sizes + 1)
+    return np.array(
+        [
+            _log_odds(np.tensordot(shares, coding, 1), both_strands(shares * matched @ noncoding), 4)
+            for shares in (1 - richness, richness)
+        ]
+    )

@@ -29,7 +29,7 @@ class _Rows(NamedTuple):
 
 
 def features_of(genome: Genome, exons: Exons, model: SplicedModel) -> Floats:
-    """As (weights, exons). The exons must be on one strand, within a few megabases."""
+    """As (weights, exons)."""
     features = np.zeros((len(INDEX), len(exons.starts)))
     for rows in _evidence(genome, exons, model):
         for name, values in rows.values.items():
@@ -88,14 +88,8 @@ def _composition(genome: Genome, exons: Exons, model: SplicedModel) -> Iterator[
     """GC content varies along many genomes, and a GC-rich stretch looks like coding DNA to any chain."""
     starts, ends, lengths = exons.starts, exons.ends, exons.ends - exons.starts
     excess = np.array([np.isin(np.arange(16) % 4, (1, 2)), np.arange(16) == 0b0110]) - model.composition[:, None]
-    # Surroundings stop at the record's ends, so that its genes do not depend on what else is in the file.
-    lefts, _, reverse = genome.on_forward_strand(starts, ends)
-    first, size = genome.offsets[records := genome.record_at(lefts)], genome.lengths[records]
-    first = np.where(reverse, 2 * genome.half - first - size, first)
-    places = [
-        np.clip(side, first, first + size) for reach in (0, _NEARBY, _FAR) for side in (starts - reach, ends + reach)
-    ]
-    gc, cpg = genome.words.running_sums(excess, np.array(places))
+    sides = [side for reach in (0, _NEARBY, _FAR) for side in (starts - reach, ends + reach)]
+    gc, cpg = genome.words.running_sums(excess, places := genome.within_records(np.array(sides), starts))
     own, own_cpg = (gc[1] - gc[0]) / 10, cpg[1] - cpg[0]
     nearby, cpg_nearby = (gc[3] - gc[2]) / 10 - own, (cpg[3] - cpg[2] - own_cpg) * 15 / _NEARBY
     far = (gc[5] - gc[4] - 10 * own) * 10 / (places[5] - places[4] - lengths + 50)
@@ -127,6 +121,8 @@ def _sites(words: Words, exons: Exons, model: SplicedModel) -> Iterator[_Rows]:
             rows["earlier ATG in its open frame"] = _has_earlier_start(words, sites, model.table)
         elif kind == ACCEPTOR:
             rows["AG shortly before"] = _occurrences(words, "AG", sites - 15, sites - 1)
+            if model.branch is not None:
+                rows["branch point"] = model.branch.log_odds(words, sites)
         yield _Rows({f"{layout.name}: {name}": values for name, values in rows.items()}, which, columns)
 
 

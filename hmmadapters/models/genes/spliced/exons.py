@@ -17,7 +17,7 @@ _WEAKEST_SITE = (-4.5, -4.2, -4.0)  # the log-odds of a start, an acceptor and a
 _LEFT_WEIGHT, _CODING_WEIGHT, _FLOOR, _NEAR_BEST = 0.7, 0.35, 0.0, 5.0
 _MOST_DONORS = 48  # for one left end: the nearest and the furthest, so that time stays linear in any open frame
 _SHORTEST_CUT = 30
-BLOCK = 1 << 19
+_BLOCK = 1 << 19
 
 
 class Exons(NamedTuple):
@@ -51,16 +51,16 @@ class _Sites(NamedTuple):
     scores: Floats
 
 
-def candidate_exons(genome: Genome, model: SplicedModel, first: int, last: int) -> Iterator[Exons]:
-    """Those that start from `first` up to `last`, a block at a time."""
-    for low in range(first, last, BLOCK):
-        high = min(low + BLOCK, last)
+def candidate_exons(genome: Genome, model: SplicedModel, hints: Any = None) -> Iterator[Exons]:
+    """A block at a time. `hints` are SiteBonuses."""
+    for low in range(0, len(genome.codes), _BLOCK):
+        high = min(low + _BLOCK, len(genome.codes))
         reach = min(high + LONGEST_EXON, len(genome.codes))
         before = max(low - 3, 0)
         *found, stops = (each + before for each in consensus_sites(genome.codes[before:reach], model.table))
         for kind in START, ACCEPTOR:
             found[kind] = found[kind][(low <= found[kind]) & (found[kind] < high)]
-        starts, acceptors, donors = (_likely(genome, model, kind, sites) for kind, sites in enumerate(found))
+        starts, acceptors, donors = (_likely(genome, model, kind, sites, hints) for kind, sites in enumerate(found))
         inside = genome.codes[before:reach] != OUTSIDE
         edges = np.flatnonzero(inside[1:] != inside[:-1]) + before + 1
         walls = edges[genome.codes[edges] == OUTSIDE]
@@ -89,8 +89,10 @@ def _best_of(groups: Integers, values: Floats) -> Floats:
     return best[groups].astype(np.float64)
 
 
-def _likely(genome: Genome, model: SplicedModel, kind: int, sites: Integers) -> _Sites:
+def _likely(genome: Genome, model: SplicedModel, kind: int, sites: Integers, hints: Any) -> _Sites:
     scores = motif_scores(genome.words, sites, model.signals[kind], LAYOUTS[kind])
+    if hints is not None and kind != START:
+        scores += hints.at(kind == DONOR, sites)
     kept = scores > _WEAKEST_SITE[kind]
     return _Sites(sites[kept], scores[kept])
 

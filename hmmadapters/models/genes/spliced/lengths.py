@@ -12,6 +12,8 @@ from ..parameters import check_shapes
 SHORTEST_EXON, LONGEST_EXON = 3, 30_000
 SHORTEST_INTRON, LONG_INTRON = 15, 200  # from LONG_INTRON on, lengths are a mixture of geometric tails
 EXON_GRID = np.linspace(np.log(SHORTEST_EXON), np.log(LONGEST_EXON), 80)
+_SPACING_BINS = np.array([0, 30, 60, 120, 240, 480, 900, 1500, 4000])  # the last gives the level of all longer gaps
+SPACING_GRID = (_SPACING_BINS[:-1] + _SPACING_BINS[1:]) // 2
 _SHORT_INTRONS = np.arange(SHORTEST_INTRON, LONG_INTRON)
 _TAIL_SEEDS = (300.0, 2000.0, 15_000.0)
 _WIDTHS = (0.02, 0.03, 0.05, 0.08, 0.12, 0.2, 0.3, 0.45)
@@ -38,6 +40,18 @@ def estimate_exon_lengths(lengths: Integers) -> Floats:
     counts = np.bincount(bins, minlength=len(EXON_GRID))
     weights = counts.sum() * _smoothed(EXON_GRID, counts.astype(float), 0.12) + 3 * vague / vague.sum()
     return np.log(weights / weights.sum() / step) - EXON_GRID
+
+
+def estimate_spacing(orientations: Integers, distances: Integers) -> Floats | None:
+    """The log-odds of each distance between genes in tandem, converging and diverging, against a long distance."""
+    counts = np.array([np.histogram(distances[orientations == each], _SPACING_BINS)[0] for each in range(3)])
+    if counts.sum() < 20:
+        return None
+    expected = np.outer([0.5, 0.25, 0.25], np.diff(_SPACING_BINS))
+    expected *= (counts[:, -1].sum() + 1) / expected[:, -1].sum()
+    log_odds = np.log((counts + 0.5) / (expected + 0.5))
+    log_odds[:, -1] = 0
+    return log_odds
 
 
 class IntronLengths(NamedTuple):

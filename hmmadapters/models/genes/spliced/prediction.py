@@ -1,104 +1,119 @@
-"""From records to named genes."""
+"""From contigs to named genes. A long contig is screened a window at a time, so that memory stays small."""
 
+import warnings
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 
-from ....core.arrays import Floats, Integers
+from ....core.arrays import Floats
 from ....core.errors import InputError
+from ....core.progress import Report
 from ....engine.parallel import map_in_order
-from ....engine.segments.decoder import Lattice
-from ..assembly import Contig
-from ..genome import OUTSIDE, Genome
+from ..assembly import Contig, batches
+from ..calibration import logistic, squashed_logits
+from ..genome import Genome, layout
 from ..results import Gene
-from .estimation import PADDING
-from .evidence import scores_of
-from .exons import BLOCK, Exons, candidate_exons
-from .grammar import BREAK, INTERGENIC, as_segments, gaps_of
-from .model import SplicedModel
-from .signals import CUT, START, STOP
-from .weights import INDEX
+from .decoding import decode
+from .grammar import INNER_CUT, breaks_of, gaps_of
+from .hints import Hints, IntronBonuses, SiteBonuses
+from .model import Scorer, SplicedModel
+from .regions import PADDING
+from .screening import Candidates, cut_bonuses, cut_intron_weight, network_inputs, survivors
+from .signals import START, STOP
 
-_LONGEST_RECORD = 1 << 30
-_CUT_EXON, _CUT_INTRON = 2.5, -3.5  # the log weight of a gene's being cut off there, beside that of its ending
-_INNER_CUT = -4.0  # added at a run of N within a record, since masking makes many that cut nothing
-_FORCED = 100.0  # the score of the break between two records, which no intron across it can make up for
-_HOPELESS = -6.0  # an exon's score
-# The best parse overlooks exons that fit many parses. Each exon therefore gains _PULL for each unit by which its
-# posterior passes _NEUTRAL, and a gene is reported if one of its exons has the posterior _THRESHOLD.
-_PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.5, 0.5
+SURVIVAL = 1e-3  # the softened posterior that an exon needs to be shown to the network
+_LINEAR_SURVIVAL = 2e-5  # without a network, what is dropped should change no posterior
+_LONGEST_RECORD = 1 << 31
+_WINDOW, _MARGIN = 1 << 20, 31_000  # the margin holds any exon and its surroundings
 
 
-def predict_spliced(contigs: list[Contig], model: SplicedModel, threads: int | None) -> list[Gene]:
-    for name, codes, _ in contigs:
-        if len(codes) > _LONGEST_RECORD:
-            raise InputError(f"record {name!r} has {len(codes):,} bases; the limit is {_LONGEST_RECORD:,}")
-    linear = [contig._replace(circular=False) for contig in contigs]
-    genome = Genome(linear, model.table, padding=PADDING, limit=2 * _LONGEST_RECORD)
-    return decode(genome, *scored_exons(genome, model, threads), model)
+def predict_spliced(
+    contigs: list[Contig], model: SplicedModel, hints: Hints | None, threads: int | None, report: Report
+) -> list[Gene]:
+    for contig in contigs:
+        if len(contig.codes) > _LONGEST_RECORD:
+            raise InputError(
+                f"record {contig.name!r} has {len(contig.codes):,} bases; the limit is {_LONGEST_RECORD:,}"
+            )
+    if circles := [contig.name for contig in contigs if contig.circular]:
+        warnings.warn(f"spliced genes cannot cross the origin of a circle, such as {circles[0]!r}", stacklevel=3)
+    is_masked = any(len(contig.repeats) for contig in contigs)
+    scorer = model.masked if is_masked and model.masked is not None else model.plain
+    groups = list(batches((contig._replace(circular=False) for contig in contigs), _WINDOW))
+    starts = [range(0, max(len(group[0].codes), 1), _WINDOW) for group in groups]
+    jobs = [(group, first) for group, firsts in zip(groups, starts, strict=True) for first in firsts]
+    windows = map_in_order(lambda job: _screened(*job, model, scorer, hints), jobs, threads)
+    genes, done = [], 0
+    for group, firsts in zip(groups, starts, strict=True):
+        parts = []
+        for part in islice(windows, len(firsts)):
+            parts.append(part)
+            report("Finding genes", done := done + 1, len(jobs))
+        candidates = Candidates(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        genes += _genes(group, candidates, model, scorer, hints)
+    return genes
 
 
-def scored_exons(genome: Genome, model: SplicedModel, threads: int | None = 1) -> tuple[Exons, Floats]:
-    def block(first: int) -> tuple[Exons, Floats]:
-        (exons,) = candidate_exons(genome, model, first, min(first + BLOCK, len(genome.codes)))
-        each = scores_of(genome, exons, model) + _CUT_EXON * np.sum([exons.opens == CUT, exons.closes == CUT], axis=0)
-        return exons.take(each > _HOPELESS), each[each > _HOPELESS]
-
-    parts, scores = zip(*map_in_order(block, range(0, len(genome.codes), BLOCK), threads), strict=True)
-    return Exons.joined(parts), np.concatenate(scores)
-
-
-def _breaks(genome: Genome) -> tuple[Integers, Floats]:
-    """Segments at which an intron may be cut off: what lies between records, which every parse holds, and runs of N.
-
-    Each has a version for either side's being an intron or not. A run that cuts nothing is just part of a gap.
-    """
-    outside = genome.codes[: genome.half] == OUTSIDE
-    runs = np.flatnonzero(np.diff(outside, prepend=False, append=False)).reshape(-1, 2).T
-    between = (genome.record_at(runs[0] - 1) != genome.record_at(runs[1])) | (runs[1] == genome.half)
-    ports = np.repeat([[BREAK, BREAK, INTERGENIC, INTERGENIC], [BREAK, INTERGENIC] * 2], len(between), axis=1)
-    segments, forced = np.vstack([np.tile(runs, 4), ports]), np.tile(between, 4)
-    kept = forced | (ports == BREAK).any(axis=0)
-    return segments[:, kept], np.where(forced, _FORCED, _INNER_CUT * (ports == BREAK).sum(axis=0))[kept]
+def _screened(group: list[Contig], first: int, model: SplicedModel, scorer: Scorer, hints: Hints | None) -> Candidates:
+    """The survivors that begin in one window of a long contig, or anywhere in a group of short ones."""
+    shift, is_long = max(first - _MARGIN, 0), len(group[0].codes) > _WINDOW
+    genome = Genome([group[0].cut(shift, first + _WINDOW + _MARGIN)] if is_long else group, model.table, PADDING)
+    bonuses = None
+    if hints is not None:
+        bonuses = SiteBonuses.within(IntronBonuses.laid_out(hints, genome.names, genome.offsets - shift), genome.half)
+    exons = survivors(genome, model, _LINEAR_SURVIVAL if scorer.network is None else SURVIVAL, bonuses)
+    if is_long:
+        lefts = genome.on_forward_strand(exons.starts, exons.ends)[0] - PADDING + shift
+        exons = exons.take((first <= lefts) & (lefts < first + _WINDOW))
+    inputs = network_inputs(genome, exons, model, with_context=scorer.network is not None)
+    scores = inputs[0] if scorer.network is None else scorer.network.scores(inputs)
+    found = Candidates.of(genome, exons, scores + cut_bonuses(exons) + (bonuses.of(exons) if bonuses else 0))
+    found.segments[:2] += shift
+    return found
 
 
-def decode(genome: Genome, exons: Exons, scores: Floats, model: SplicedModel) -> list[Gene]:
-    breaks, break_scores = _breaks(genome)
-    segments = np.hstack([as_segments(genome, exons, model.table), breaks])
-    inner_cuts = np.isin(segments[:2, : len(scores)], breaks[:2, break_scores < 0])
-    lattice, scores = (
-        Lattice(genome.half, *segments),
-        np.append(scores + _INNER_CUT * inner_cuts.sum(axis=0), break_scores),
+def _genes(
+    group: list[Contig], found: Candidates, model: SplicedModel, scorer: Scorer, hints: Hints | None
+) -> list[Gene]:
+    names = [contig.name for contig in group]
+    offsets, length = layout(np.array([len(contig.codes) for contig in group]), PADDING)
+    breaks, break_scores = breaks_of(group, offsets, length)
+    inner_cuts = np.isin(found.segments[:2], breaks[:2, break_scores < 0]).sum(axis=0)
+    chains = decode(
+        length,
+        np.hstack([found.segments, breaks]),
+        np.append(found.scores + INNER_CUT * inner_cuts, break_scores),
+        len(found.scores),
+        gaps_of(model.intron_lengths, model.spacing, model.table, cut_intron_weight(model)),
+        None if hints is None else IntronBonuses.laid_out(hints, names, offsets),
     )
-    gaps = gaps_of(model.intron_lengths, model.table, model.weights[INDEX["gene end"]] + _CUT_INTRON)
-    summed = lattice.posteriors(scores, gaps)
-    posteriors, is_exon = summed.probabilities, np.arange(len(scores)) < len(exons.starts)
-    likely = np.flatnonzero(~is_exon | (posteriors > 1e-4))
-    pulled = scores + is_exon * _PULL * (posteriors - _NEUTRAL)
-    parse = likely[Lattice(genome.half, *segments[:, likely]).best_parse(pulled[likely], gaps).segments]
-    follows = np.ones(len(scores))
-    follows[parse[:-1]] = lattice.precedes(scores, gaps, summed, parse)
-    ends_gene = np.isin(segments[3, parse], (INTERGENIC, BREAK))[:-1] | (segments[2, parse[1:]] == BREAK)
     genes, numbers = [], Counter[str]()
-    for chain in np.split(parse, np.flatnonzero(ends_gene) + 1):
-        if not is_exon[chain[0]] or posteriors[chain].max() < _THRESHOLD:
-            continue
-        record, reverse = int(genome.record_at(segments[0, chain[0]])), exons.starts[chain[0]] >= genome.half
-        first, last = chain[[-1, 0] if reverse else [0, -1]]
-        numbers[name := genome.names[record]] += 1
+    for exons, posteriors, exact in chains:
+        record = int(np.searchsorted(offsets, found.segments[0, exons[0]], side="right")) - 1
+        reverse = found.reverse[exons[0]]
+        first, last = exons[[-1, 0] if reverse else [0, -1]]
+        posteriors = _calibrated(scorer, 0, posteriors)
+        numbers[name := names[record]] += 1
         genes.append(
             Gene(
                 f"{name}_{numbers[name]}",
                 name,
                 "-" if reverse else "+",
-                tuple(map(tuple, (segments[:2, chain].T - genome.offsets[record]).tolist())),
-                float(posteriors[chain].max()),
-                float(follows[chain[:-1]].prod() * posteriors[chain[-1]]),
-                bool(exons.opens[first] == START),
-                bool(exons.closes[last] == STOP),
-                int(-exons.phases[first] % 3),
-                tuple(posteriors[chain].tolist()),
+                tuple(map(tuple, (found.segments[:2, exons].T - offsets[record]).tolist())),
+                float(posteriors.max()),
+                float(min(_calibrated(scorer, 1, np.array([exact]))[0], posteriors.min())),
+                bool(found.opens[first] == START),
+                bool(found.closes[last] == STOP),
+                int(-found.phases[first] % 3),
+                tuple(posteriors.tolist()),
                 model.table,
             )
         )
     return genes
+
+
+def _calibrated(scorer: Scorer, row: int, posteriors: Floats) -> Floats:
+    if scorer.calibration is None:
+        return posteriors
+    return logistic(scorer.calibration[row], squashed_logits(posteriors)[None])

@@ -1,5 +1,6 @@
 """The four kinds of site that bound an exon, and the evidence for each. A site's position is the exon's edge."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..parameters import check_shapes
 
 START, ACCEPTOR, DONOR, STOP, CUT = range(5)  # CUT: the exon runs into the record's end, or into a run of N
 ORDER, REGION_ORDER = 2, 4
+BRANCH_REACH = 56  # a branch point lies within this many bases before its acceptor
 _STRENGTH, _REGION_STRENGTH = 60.0, 200.0
 
 
@@ -94,6 +96,10 @@ class Counts(NamedTuple):
         window = words.column_counts(sites + layout.window[0], layout.window[1] - layout.window[0], ORDER + 1)
         regions = np.array([words.counts(sites + first, sites + last).sum(axis=0) for first, last in layout.regions])
         return cls(window, shortened(regions, REGION_ORDER + 1))
+
+    @classmethod
+    def total(cls, parts: Iterable["Counts"]) -> "Counts":
+        return cls(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
 
 
 def estimate_signal(sites: Counts, decoys: Counts) -> Signal:

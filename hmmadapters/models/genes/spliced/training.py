@@ -1,6 +1,7 @@
-"""Train on an annotation: count the tables, then weigh the evidence on loci that the tables have not seen."""
+"""Train on an annotation: count the tables, then weigh the evidence on regions that the tables have not seen."""
 
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import compress
 from statistics import mode
 from typing import NamedTuple
 
@@ -10,102 +11,150 @@ from numpy.typing import NDArray
 from ....core.arrays import Floats, Integers
 from ....core.progress import Report
 from ....engine.parallel import map_in_order
-from ....engine.segments.decoder import Gap, Lattice
+from ....engine.segments.decoder import Gaps, Lattice
 from ..annotation import Annotated
-from .estimation import PADDING, Examples
-from .evidence import features_of, scores_of
-from .exons import Exons, candidate_exons
+from ..calibration import fit_logistic, squashed_logits
+from ..genome import Genome
+from .decoding import decode
+from .estimation import estimate, tally
+from .exons import Exons
+from .fitting import Example, averaged, fit_network, fit_weights
 from .grammar import as_segments, gaps_of
-from .loci import Locus, training_loci
-from .model import SplicedModel
+from .model import Scorer, SplicedModel
+from .prediction import SURVIVAL
+from .regions import FOLDS, PADDING, Piece, overlap, training_pieces
+from .screening import network_inputs, survivors
 from .signals import CUT
 from .weights import INDEX, PRIOR_WEIGHTS
 
-_FOLDS = 8
-_MOST_BASES = 12_000_000  # on which weights are fitted
-_PRIOR_PRECISION = 20.0
-_MARGIN = 1.0  # by which each annotated exon should win, and each other lose
+TYPICAL_CALIBRATION = np.array([[-0.3, 0.8], [0.0, 0.8]])  # the prior, which matters when genes are few
+_FEWEST_FOR_NETWORK = 250  # genes
+_NETWORKS = 5  # each is fitted without a fifth of the pieces, on which its posteriors are then calibrated
+_MOST_BASES = 12_000_000  # on which the linear weights are fitted
+_RIVALRY = 2e-4  # the softened posterior from which a candidate counts as a rival, under the prior weights
 _UNANNOTATED = 35.0  # coding log-odds from which a candidate is taken for part of a gene that the annotation lacks
-_SOFTENING, _NEGLIGIBLE = 0.7, 2e-4  # a rival counts if it has this posterior when the prior scores are so scaled
-_ITERATIONS = 40
 
 
 class HeldOut(NamedTuple):
-    """The annotated exons and their rivals, as seen by tables that were counted without them."""
+    """A piece's annotated exons and their rivals, as seen by tables that were counted without the piece."""
 
+    piece: Piece
+    length: int
     segments: Integers
-    features: Floats  # (weights, exons)
+    inputs: Floats  # as from `network_inputs`
     annotated: NDArray[np.bool_]
+    survived: NDArray[np.bool_]  # False for an annotated exon that screening would have dropped
+    doubtful: NDArray[np.bool_]  # neither right nor wrong
+
+    def example(self) -> Example:
+        kept = self.annotated | ~self.doubtful
+        return Example(Lattice(self.length, *self.segments[:, kept]), self.inputs[:, kept], self.annotated[kept])
 
 
-def train_spliced(annotated: Annotated, table: int | None, threads: int | None, report: Report) -> SplicedModel:
+class Trainer:
+    """Training pieces, with a model for each fold that was counted without it."""
+
+    def __init__(self, pieces: list[Piece], table: int, threads: int | None, report: Report) -> None:
+        self.pieces, self.table, self.threads, self.report = pieces, table, threads, report
+        size = sum(piece.size for piece in pieces)
+        self.tallies = list(map_in_order(lambda each: tally(each, self._genome(each), size), pieces, threads))
+        self.model = estimate(self.tallies, table, PRIOR_WEIGHTS)
+        self.gaps = gaps_of(self.model.intron_lengths, self.model.spacing, table, -np.inf)
+
+    def _genome(self, piece: Piece, masked: bool = True) -> Genome:
+        return Genome([each if masked else each.unmasked() for each in piece.contigs], self.table, PADDING)
+
+    def _held_out(
+        self, pieces: list[Piece], weights: Floats, least: float, masked: bool, context: bool
+    ) -> list[HeldOut]:
+        def without(fold: int) -> SplicedModel:
+            rest = [each for piece, each in zip(self.pieces, self.tallies, strict=True) if piece.fold != fold]
+            return estimate(rest or self.tallies, self.table, weights)
+
+        models, held = list(map_in_order(without, range(FOLDS), self.threads)), []
+        for each in map_in_order(
+            lambda piece: _hold_out(piece, self._genome(piece, masked), models[piece.fold], least, context),
+            pieces,
+            self.threads,
+        ):
+            held.append(each)
+            self.report("Scoring the training genes", len(held), len(pieces))
+        return held
+
+    def linear(self, start: Floats = PRIOR_WEIGHTS) -> tuple[Floats, list[HeldOut]]:
+        """The weights, and what they were fitted on. Screening is by the weights `start`."""
+        pieces = self.pieces[:: -(-sum(piece.size for piece in self.pieces) // _MOST_BASES)]
+        held = self._held_out(pieces, start, _RIVALRY, masked=False, context=False)
+        return fit_weights([each.example() for each in held], self.gaps), held
+
+    def scorer(self, weights: Floats, masked: bool) -> Scorer:
+        held = self._held_out(self.pieces, weights, SURVIVAL, masked, context=True)
+        return network_scorer(held, self.gaps, self.report)[0]
+
+
+def train_spliced(
+    annotated: Annotated, table: int | None, complete: bool, threads: int | None, report: Report
+) -> SplicedModel:
     if table is None:  # often only the organelles' genes name theirs
         table = mode(gene.table or 1 for gene in annotated.genes)
-    return train_on_loci(training_loci(annotated, table), table, threads, report)
+    trainer = Trainer(training_pieces(annotated, table, complete), table, threads, report)
+    weights, held = trainer.linear()
+    model = trainer.model._replace(weights=weights)
+    if model.n_genes < _FEWEST_FOR_NETWORK:
+        calibration = calibrate(held, [weights @ each.inputs[1:] for each in held], trainer.gaps)
+        return model._replace(plain=Scorer(None, calibration), class_chains=None)
+    is_masked = any(len(contig.repeats) for contig in annotated.contigs)
+    return model._replace(
+        plain=trainer.scorer(weights, masked=False), masked=trainer.scorer(weights, masked=True) if is_masked else None
+    )
 
 
-def train_on_loci(loci: list[Locus], table: int, threads: int | None, report: Report) -> SplicedModel:
-    """The loci lie end to end and introns may cross between them, so that joining two genes is a mistake too."""
-    examples = Examples(loci, table)
-    model = examples.estimate(PRIOR_WEIGHTS)
-    gaps = gaps_of(model.intron_lengths, table, -np.inf)
-    bounds = np.append(examples.genome.offsets - PADDING // 2, examples.genome.half)
-    cuts = bounds[np.linspace(0, len(bounds) - 1, _FOLDS + 1).astype(int)].tolist()
-    folds, parts = [fold for fold in pairwise(cuts) if fold[0] <= _MOST_BASES], []
-    for part in map_in_order(lambda fold: _held_out(examples, gaps, *fold), folds, threads):
-        parts.append(part)
-        report("Training", len(parts), len(folds))
-    held = HeldOut(*map(np.hstack, zip(*parts, strict=True)))
-    spans = held.segments[:2].T
-    coding = spans[held.features[INDEX["coding, order 5"]] > _UNANNOTATED]
-    doubtful = np.concatenate([examples.others, coding[~_overlap(coding, spans[held.annotated])]])
-    kept = held.annotated | ~_overlap(spans, doubtful)
-    lattice = Lattice(examples.genome.half, *held.segments[:, kept])
-    return model._replace(weights=_fit(lattice, gaps, held.features[:, kept], held.annotated[kept]))
+def network_scorer(held: list[HeldOut], gaps: Gaps, report: Report) -> tuple[Scorer, list[Floats]]:
+    """The mean of several networks; and each piece's scores by the one that did not see it."""
+    examples, networks = [each.example() for each in held], []
+    for number in range(_NETWORKS):
+        report("Fitting networks", number, _NETWORKS)
+        seen = [example for example, each in zip(examples, held, strict=True) if each.piece.fold % _NETWORKS != number]
+        networks.append(fit_network(seen or examples, gaps, seed=number))
+    scores = [networks[each.piece.fold % _NETWORKS].scores(each.inputs) for each in held]
+    return Scorer(averaged(networks), calibrate(held, scores, gaps)), scores
 
 
-def _held_out(examples: Examples, gaps: list[Gap], first: int, last: int) -> HeldOut:
-    genome, truth, mirror = examples.genome, examples.exons, 2 * examples.genome.half
-    model = examples.estimate(PRIOR_WEIGHTS, (first, last))
-    blocks = [true := truth.take((first <= truth.starts) & (truth.starts < last))]
-    for strand in (first, last), (mirror - last, mirror - first):
-        for found in candidate_exons(genome, model, *strand):
-            new = ~np.isin(_keys(found), _keys(true))
-            blocks.append(found.take(new & (found.opens != CUT) & (found.closes != CUT)))
-    segments = as_segments(genome, Exons.joined(blocks), model.table)
-    scores = np.concatenate([scores_of(genome, block, model) for block in blocks])
-    annotated = np.arange(len(scores)) < len(true.starts)
-    posteriors = Lattice(genome.half, *segments).posteriors(_SOFTENING * scores, gaps).probabilities
-    kept = annotated | (posteriors > _NEGLIGIBLE)
-    shares = np.split(kept, np.cumsum([len(block.starts) for block in blocks[:-1]]))
-    features = [features_of(genome, block.take(share), model) for block, share in zip(blocks, shares, strict=True)]
-    return HeldOut(segments[:, kept], np.hstack(features), annotated[kept])
+def _hold_out(piece: Piece, genome: Genome, model: SplicedModel, least: float, context: bool) -> HeldOut:
+    found, truth = survivors(genome, model, least), piece.exons.take(piece.in_parse)
+    found = found.take((found.opens != CUT) & (found.closes != CUT))
+    exons = Exons.joined([truth, found.take(~np.isin(_keys(found), _keys(truth)))])
+    annotated, segments = np.arange(len(exons.starts)) < len(truth.starts), as_segments(genome, exons)
+    inputs, spans, others = network_inputs(genome, exons, model, context), segments[:2].T, piece.others
+    if not piece.complete:
+        coding = spans[inputs[1 + INDEX["coding, order 5"]] > _UNANNOTATED]
+        others = np.concatenate([others, coding[~overlap(coding, spans[annotated])]])
+    survived = np.isin(_keys(exons), _keys(found))
+    return HeldOut(piece, genome.half, segments, inputs.astype(np.float32), annotated, survived, overlap(spans, others))
 
 
 def _keys(exons: Exons) -> Integers:
     return (((exons.starts << 15) + exons.ends - exons.starts) * 3 + exons.phases) * 4 + exons.kinds
 
 
-def _overlap(spans: Integers, others: Integers) -> NDArray[np.bool_]:
-    """Whether each span overlaps any of the others."""
-    begun = np.searchsorted(np.sort(others[:, 0]), spans[:, 1])
-    return begun > np.searchsorted(np.sort(others[:, 1]), spans[:, 0], side="right")
-
-
-def _fit(lattice: Lattice, gaps: list[Gap], features: Floats, annotated: NDArray[np.bool_]) -> Floats:
-    """The weights under which the annotation is likeliest given the DNA, when its rivals get a head start."""
-    from scipy.optimize import minimize  # slow to import
-
-    true, handicaps = features[:, annotated], np.where(annotated, -_MARGIN, _MARGIN)
-    observed = true.sum(axis=1)
-    # Whitening by a rough curvature lets the search end in a few dozen steps.
-    basis = np.linalg.inv(np.linalg.cholesky(0.1 * true @ true.T + _PRIOR_PRECISION * np.eye(len(features)))).T
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        weights = PRIOR_WEIGHTS + (shift := basis @ point)
-        posteriors = lattice.posteriors(weights @ features + handicaps, gaps)
-        value = posteriors.log_weight - weights @ observed + _PRIOR_PRECISION * shift @ shift / 2
-        return value, basis.T @ (features @ posteriors.probabilities - observed + _PRIOR_PRECISION * shift)
-
-    options = {"maxiter": _ITERATIONS, "maxcor": _ITERATIONS}
-    return PRIOR_WEIGHTS + basis @ minimize(loss, 0 * observed, jac=True, method="L-BFGS-B", options=options).x
+def calibrate(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps) -> Floats:
+    """Call genes with these scores, and regress their being right on their posteriors: for exons, then for genes."""
+    exons, genes = [], []
+    for each, own in zip(held, scores, strict=True):
+        segments, doubtful = each.segments[:, each.survived], each.doubtful[each.survived]
+        right = {part for transcript in each.piece.transcripts for part in transcript}
+        for chain in decode(each.length, segments, own[each.survived], segments.shape[1], gaps):
+            parts = tuple(map(tuple, segments[:2, chain.exons].T.tolist()))
+            judged = [
+                each.piece.complete or part in right or not doubtful[at]
+                for part, at in zip(parts, chain.exons, strict=True)
+            ]
+            exons += compress(zip(chain.posteriors, (part in right for part in parts), strict=True), judged)
+            genes += [(chain.exact_posterior, parts in each.piece.transcripts)] * all(judged)
+    outcomes = (np.array(rows, np.float64).reshape(-1, 2).T for rows in (exons, genes))
+    return np.array(
+        [
+            fit_logistic(squashed_logits(posteriors)[None], are_right > 0, prior)
+            for (posteriors, are_right), prior in zip(outcomes, TYPICAL_CALIBRATION, strict=True)
+        ]
+    )

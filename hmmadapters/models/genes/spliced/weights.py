@@ -56,6 +56,7 @@ PRIOR = {
     "stop: weight matrix": 0.0,
     "stop: bases -48 to -3": 0.1,
     "stop: bases 4 to 200": 0.1,
+    "acceptor: branch point": 0.4,
 }
 PRIOR_WEIGHTS = np.array(list(PRIOR.values()))
 INDEX = {name: index for index, name in enumerate(PRIOR)}
