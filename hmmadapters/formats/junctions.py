@@ -1,4 +1,4 @@
-"""Introns with their support: AUGUSTUS's hints, STAR's SJ.out.tab, or BED. In Python, they are 0-based and half-open."""
+"""Introns with their support: AUGUSTUS's hints, STAR's SJ.out.tab, or BED. Here they are 0-based and half-open."""
 
 import math
 import os

@@ -72,6 +72,12 @@ class Gaps(tuple[Gap, ...]):
         weights = np.concatenate([[], *(np.asarray(gap.log_weights) for gap in gaps)])
         return sources, targets, shortest, sizes, weights, np.array([gap.log_decay for gap in gaps], np.float64)
 
+    def scaled(self, factor: float) -> "Gaps":
+        """With every log weight multiplied by a positive factor."""
+        return Gaps(
+            gap._replace(log_weights=np.multiply(gap.log_weights, factor), log_decay=gap.log_decay * factor) for gap in self
+        )
+
     def log_weights(self, sources: Integers, targets: Integers, lengths: Integers) -> Floats:
         """Of gaps of these lengths between these ports, with alternatives summed."""
         total, pairs = np.full(len(lengths), -np.inf), set(zip(sources.tolist(), targets.tolist(), strict=True))

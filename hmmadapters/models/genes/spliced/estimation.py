@@ -82,26 +82,33 @@ def estimate(tallies: list[Tally], table: int, weights: Floats) -> SplicedModel:
         for kind in range(len(LAYOUTS))
     )
     noncoding = both_strands(noncoding)
-    pairs = shortened(noncoding + 2 * coding.sum(axis=(0, 1)), 2).reshape(4, 4)
     places = np.full((1, BRANCH_REACH), 0.8 / (BRANCH_REACH - 8)) * (np.arange(BRANCH_REACH) < BRANCH_REACH - 8)
     return SplicedModel(
         table,
         int(np.count_nonzero(kinds < 2)),
-        np.array(
-            [np.tile(_log_odds(coding.sum(axis=0), noncoding, order), 4 ** (5 - order)) for order in CHAIN_ORDERS]
-        ),
+        chains_of(coding.sum(axis=0), noncoding),
         start,
         acceptor,
         donor,
         stop,
         np.array([estimate_exon_lengths(lengths[kinds == kind]) for kind in range(len(EXON_KINDS))]),
         estimate_intron_lengths(introns),
-        np.array([pairs[_C].sum() + pairs[_G].sum(), pairs[_C, _G]]) / pairs.sum(),
+        composition_of(coding.sum(axis=0), noncoding),
         weights,
         learn_motifs(branches.T[:: branches.shape[1] // _MOST_BRANCHES + 1], ("ACTAAC",), places, noncoding),
         estimate_spacing(*spacings),
         _class_chains(coding, unrepeated),
     )
+
+
+def chains_of(coding: Floats, noncoding: Floats) -> Floats:
+    """From counts of words in each phase of exons, and on both strands elsewhere."""
+    return np.array([np.tile(_log_odds(coding, noncoding, order), 4 ** (5 - order)) for order in CHAIN_ORDERS])
+
+
+def composition_of(coding: Floats, noncoding: Floats) -> Floats:
+    pairs = shortened(noncoding + both_strands(coding.sum(axis=0)), 2).reshape(4, 4)
+    return np.asarray(np.array([pairs[_C].sum() + pairs[_G].sum(), pairs[_C, _G]]) / pairs.sum())
 
 
 def _sites(exons: Exons, kind: int) -> Integers:

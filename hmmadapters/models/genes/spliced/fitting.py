@@ -80,7 +80,7 @@ def fit_network(examples: list[Example], gaps: Gaps, seed: int) -> Network:
         scores.backward(torch.from_numpy(example.loss(scores.detach().numpy(), gaps)[1]).float())
         optimizer.step()
     hidden, biases, output, linear = (each.detach().numpy().astype(np.float64) for each in parameters)
-    return Network(hidden / scale, biases - hidden @ (mean / scale), np.append(output, linear + [1, 0]))
+    return Network(hidden / scale, biases - hidden @ (mean / scale), np.append(output, [1 + linear[0], linear[1]]))
 
 
 def averaged(networks: list[Network]) -> Network:

@@ -52,8 +52,11 @@ class _Region(NamedTuple):
     transcripts: list[CodingSequence]
 
 
-def training_pieces(annotated: Annotated, table: int, complete: bool) -> list[Piece]:
-    """With a `complete` annotation, all the DNA between genes is used, and otherwise only short flanks."""
+def training_pieces(annotated: Annotated, table: int, complete: bool, only: set[CodingSequence] | None = None) -> list[Piece]:
+    """With a `complete` annotation, all the DNA between genes is used, and otherwise only short flanks.
+
+    With `only`, the other transcripts count as neither right nor wrong.
+    """
     transcripts, genes = _sound_genes(annotated, table)
     flank = max(_SHORTEST_FLANK, int(np.mean([gene.parts[-1][1] - gene.parts[0][0] for gene in genes])) // 2)
     by_record = defaultdict[str, list[CodingSequence]](list)
@@ -61,7 +64,7 @@ def training_pieces(annotated: Annotated, table: int, complete: bool) -> list[Pi
         by_record[transcript.record].append(transcript)
     flank, size = _LARGEST_PIECE if complete else flank, -(-len(transcripts) // _PIECES)
     regions = [each for contig in annotated.contigs for each in _regions(contig, by_record[contig.name], flank, size)]
-    groups, chosen = list[list[_Region]](), set(genes)
+    groups, chosen = list[list[_Region]](), set(genes) if only is None else set(genes) & only
     n_transcripts, n_bases = size, 0
     for region in regions:
         if n_transcripts >= size or n_bases > _LARGEST_PIECE:

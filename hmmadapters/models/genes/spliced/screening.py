@@ -65,7 +65,7 @@ def survivors(genome: Genome, model: SplicedModel, least: float, hints: SiteBonu
     exons = Exons.joined(parts)
     breaks, break_scores = breaks_of(genome.contigs, genome.offsets, genome.half)
     lattice = Lattice(genome.half, *np.hstack([without_strands(as_segments(genome, exons)), breaks]))
-    gaps = gaps_of(model.intron_lengths, None, model.table, cut_intron_weight(model))
+    gaps = gaps_of(model.intron_lengths, None, model.table, cut_intron_weight(model)).scaled(_SOFTENING)
     summed = lattice.posteriors(np.append(_SOFTENING * np.concatenate(scores), break_scores), gaps)
     return exons.take(np.flatnonzero(summed.probabilities[: len(exons.starts)] > least))
 

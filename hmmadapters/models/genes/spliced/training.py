@@ -31,7 +31,6 @@ TYPICAL_CALIBRATION = np.array([[-0.3, 0.8], [0.0, 0.8]])  # the prior, which ma
 _FEWEST_FOR_NETWORK = 250  # genes
 _NETWORKS = 5  # each is fitted without a fifth of the pieces, on which its posteriors are then calibrated
 _MOST_BASES = 12_000_000  # on which the linear weights are fitted
-_RIVALRY = 2e-4  # the softened posterior from which a candidate counts as a rival, under the prior weights
 _UNANNOTATED = 35.0  # coding log-odds from which a candidate is taken for part of a gene that the annotation lacks
 
 
@@ -84,7 +83,7 @@ class Trainer:
     def linear(self, start: Floats = PRIOR_WEIGHTS) -> tuple[Floats, list[HeldOut]]:
         """The weights, and what they were fitted on. Screening is by the weights `start`."""
         pieces = self.pieces[:: -(-sum(piece.size for piece in self.pieces) // _MOST_BASES)]
-        held = self._held_out(pieces, start, _RIVALRY, masked=False, context=False)
+        held = self._held_out(pieces, start, SURVIVAL, masked=False, context=False)
         return fit_weights([each.example() for each in held], self.gaps), held
 
     def scorer(self, weights: Floats, masked: bool) -> Scorer:

@@ -1,0 +1,174 @@
+"""Train on an assembly alone, in the manner of GeneMark-ES (Lomsadze et al. 2005).
+
+The first model knows only the consensus of splice sites, and the assembly's long open reading frames. It calls genes,
+the next is counted from those, and so on (Viterbi training).
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.errors import InputError
+from ....core.progress import Report, no_report
+from ....formats.gff3 import CodingSequence
+from ....training.markov import both_strands, shortened
+from ..annotation import Annotated
+from ..assembly import Contig, batches
+from ..floating import FloatingMotifs
+from ..genome import UNKNOWN, Genome
+from ..prokaryotic.model import ProkaryoticModel
+from ..prokaryotic.scoring import call, survey
+from ..results import Gene
+from .estimation import chains_of, composition_of
+from .hints import Hints
+from .lengths import estimate_exon_lengths, estimate_intron_lengths
+from .model import Scorer, SplicedModel
+from .prediction import predict_spliced
+from .regions import training_pieces
+from .signals import LAYOUTS, ORDER, REGION_ORDER, Layout, Signal
+from .training import Trainer
+from .weights import INDEX, PRIOR_WEIGHTS
+
+# Each round's bases, and whether the weights are fitted too. Early rounds only need to get near.
+_ROUNDS = ((2e6, False), (2e6, False), (3e6, False), (3e6, True), (5e6, True), (12e6, False))
+_CHUNK = 250_000  # the sample is made of stretches so long, spread over the assembly
+_SEED_FRAME, _SHORTEST_GENE = 450, 300  # bases
+_FEWEST_GENES, _SPARSEST = 100, 0.05  # of the bases outside repeats, the share that must be coding
+_SURE = 0.6
+_LONG_EXON, _USUAL_INTRONS, _SCARCITY = 150, 0.8, 0.7
+_CALIBRATION = np.array([[-0.5, 0.7], [-0.5, 0.7]])
+
+# The consensus of each kind of site, from the start of its window. Capitals are likelier than small letters.
+_CONSENSUS = {
+    "start": "nnnnnnnnmamm" + "ATGnnn",
+    "acceptor": "nnnnnnnnnnyyyyyyyyyyytnYAGrnn",
+    "donor": "nmagGTRaGtnn",
+    "stop": "nnnnnnnnnn",
+}
+_LETTERS = {"a": "A", "c": "C", "g": "G", "t": "T", "r": "AG", "y": "CT", "m": "AC", "n": "ACGT"}
+
+
+def self_train(
+    contigs: list[Contig],
+    general: ProkaryoticModel,
+    table: int,
+    hints: Hints | None,
+    threads: int | None,
+    report: Report,
+) -> SplicedModel:
+    model = _first_model(_sample(contigs, hints, _ROUNDS[-1][0])[0], general._replace(table=table))
+    model = _with_intron_rate(model, _sample(contigs, hints, _ROUNDS[0][0])[0], threads)
+    for done, (size, fits_weights) in enumerate(_ROUNDS):
+        report("Training", done, len(_ROUNDS))
+        sample, own_hints = _sample(contigs, hints, size)
+        found = predict_spliced(sample, model, own_hints, threads, no_report)
+        whole = [gene for gene in found if gene.has_start and gene.has_stop and np.diff(gene.parts).sum() >= _SHORTEST_GENE]
+        _check_learnable(sample, whole)
+        # Doubtful introns would teach weak splice sites, which bring more of them: a genome with few would run away.
+        genes = {CodingSequence(gene.record, gene.strand, gene.parts): gene for gene in found}
+        sure = {CodingSequence(g.record, g.strand, g.parts) for g in whole if np.mean(g.part_posteriors) > _SURE}
+        pieces = training_pieces(Annotated(sample, list(genes)), table, complete=False, only=sure)
+        trainer = Trainer(pieces, table, threads, no_report)
+        weights = trainer.linear(model.weights)[0] if fits_weights else model.weights
+        model = trainer.model._replace(weights=weights, class_chains=None)
+        HOOK(done, model, sure)
+    report("Training", len(_ROUNDS), len(_ROUNDS))
+    return model._replace(plain=Scorer(None, _CALIBRATION))
+
+
+def _with_intron_rate(model: SplicedModel, sample: list[Contig], threads: int | None) -> SplicedModel:
+    """The first weights suit genomes with many introns. Lower those of splice sites as far as introns are rarer.
+
+    Only an intron between two long exons that must shift the frame is counted, since few such are false.
+    """
+    found = predict_spliced(sample, model, None, threads, no_report)
+    n_clear = sum(
+        min(b - a, d - c) >= _LONG_EXON and (c - b) % 3 != 0 for gene in found for (a, b), (c, d) in pairwise(gene.parts)
+    )
+    rate = 1000 * (n_clear + 1) / (1000 + sum(np.diff(gene.parts).sum() for gene in found))
+    weights = model.weights.copy()
+    print("rate", rate)
+    weights[INDEX["splice site"]] += _SCARCITY * min(np.log(rate / 0.4), 0)
+    return model._replace(weights=weights)
+
+
+def HOOK(*a):
+    pass
+
+
+def _sample(contigs: list[Contig], hints: Hints | None, size: float) -> tuple[list[Contig], Hints | None]:
+    """About `size` bases, with their hints. Stretches that are mostly repeats or unknown come last."""
+    places = [(contig, first) for contig in contigs for first in range(0, len(contig.codes), _CHUNK)]
+    order = np.random.default_rng(0).permutation(len(places))
+    cuts = [places[index][0].cut(places[index][1], places[index][1] + _CHUNK) for index in order]
+    is_poor = [2 * _usable_bases(cut) < len(cut.codes) for cut in cuts]
+    sample, shifted, total = [], Hints(), 0
+    for rank in np.argsort(is_poor, kind="stable"):
+        if total >= size:
+            break
+        cut, first, name = cuts[rank], places[order[rank]][1], str(rank)
+        sample.append(cut._replace(name=name))
+        total += len(cut.codes)
+        if hints and cut.name in hints:
+            own = hints[cut.name] - [[first], [first], [0], [0]]
+            shifted[name] = own[:, (own[0] >= 0) & (own[1] <= len(cut.codes))]
+    return sample, shifted or None
+
+
+def _usable_bases(contig: Contig) -> int:
+    return max(int(np.count_nonzero(contig.codes < UNKNOWN) - np.diff(contig.repeats).sum()), 0)
+
+
+def _check_learnable(sample: list[Contig], genes: list[Gene]) -> None:
+    size, coding = sum(map(_usable_bases, sample)), sum(np.diff(gene.parts).sum() for gene in genes)
+    if coding < _SPARSEST * size or len(genes) < _FEWEST_GENES:
+        cause = "genes are too sparse, as in a mammal" if coding < _SPARSEST * size else "there are too few genes"
+        raise InputError(
+            f"the finder cannot train itself on this DNA: {cause} ({len(genes):,} whole ones, in {size / 1e6:.1f} Mb "
+            "of it). Give --model human, fly or arabidopsis, whichever is nearest, or a model from genes-train"
+        )
+
+
+def _first_model(sample: list[Contig], general: ProkaryoticModel) -> SplicedModel:
+    """Long open frames that the prokaryotic model takes for genes are mostly exons, whatever the species."""
+    coding, noncoding = np.zeros((3, 4096)), np.zeros(4096)
+    for batch in batches(sample, 8 * _CHUNK):
+        spans = call(survey(genome := Genome(batch, general.table), general), general).spans
+        lengths = spans.ends - spans.starts
+        spans = spans.take((lengths >= _SEED_FRAME) & (genome.masked_bases(spans.starts, spans.ends) < lengths / 10))
+        coding += genome.words.counts(spans.starts + 30, spans.ends - 30)
+        noncoding += genome.words.counts([0], [2 * genome.half]).sum(axis=0)
+    noncoding = np.maximum(noncoding - both_strands(coding.sum(axis=0)), noncoding / 10)
+    bases = (shortened(noncoding, 1) + 1) / (noncoding.sum() + 4)
+    start, acceptor, donor, stop = (_consensus_signal(layout, bases) for layout in LAYOUTS)
+    quantiles = np.random.default_rng(0).normal(size=300)
+    exons = [(median * np.exp(0.9 * quantiles)).astype(int) + 3 for median in (1000, 200, 300, 160)]
+    return SplicedModel(
+        general.table,
+        0,
+        chains_of(coding, noncoding),
+        start,
+        acceptor,
+        donor,
+        stop,
+        np.array([estimate_exon_lengths(each) for each in exons]),
+        estimate_intron_lengths((60 * np.exp(1.2 * quantiles)).astype(int) + 20),
+        composition_of(coding, noncoding),
+        PRIOR_WEIGHTS,
+    )
+
+
+def _consensus_signal(layout: Layout, bases: Floats) -> Signal:
+    """The bases that every such site has, like GT, are the same in its decoys, and so count for nothing."""
+    matrix = np.ones((layout.window[1] - layout.window[0], 4))
+    fixed = {"start": range(12, 15), "acceptor": range(24, 26), "donor": [4], "stop": []}[layout.name]
+    for offset, letter in enumerate(_CONSENSUS[layout.name]):
+        if offset not in fixed:
+            matrix[offset, ["ACGT".index(each) for each in _LETTERS[letter.lower()]]] = 8 if letter.isupper() else 3
+    decoys = np.tile(bases, (len(matrix), 1))
+    if layout.name == "donor":  # one in a hundred is GC
+        decoys[5], matrix[5] = [1e-6, 0.5, 1e-6, 0.5], [1, 1, 1, 100]
+    sites = decoys * matrix / (decoys * matrix).sum(axis=1, keepdims=True)
+    regions = np.zeros((len(layout.regions), 4 ** (REGION_ORDER + 1)))
+    return Signal(np.tile(sites, 4**ORDER), np.tile(decoys, 4**ORDER), np.log(sites / decoys), regions)
