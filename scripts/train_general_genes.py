@@ -16,7 +16,7 @@ from hmmadapters.models.genes.annotation import Annotated, read_annotated
 from hmmadapters.models.genes.assembly import Contig, read_contigs
 from hmmadapters.models.genes.files import save
 from hmmadapters.models.genes.genome import Genome
-from hmmadapters.models.genes.model import SHIPPED_FOLDER
+from hmmadapters.models.genes.model import SHIPPED
 from hmmadapters.models.genes.prokaryotic import scoring, spacing, training
 from hmmadapters.models.genes.prokaryotic.candidates import find_candidates, gc_fractions
 from hmmadapters.models.genes.prokaryotic.estimation import estimate
@@ -133,7 +133,7 @@ def fit_weights(examples, models, steps=8):
 
 
 def self_labelled(contigs, model):
-    found = self_trained_genes(contigs, model, 11, True, no_report)[0]
+    found = self_trained_genes(contigs, model, 11, True, no_report)
     return Example(as_contigs(Annotated(contigs, [CodingSequence(g.record, g.strand, g.parts) for g in found])))
 
 
@@ -160,4 +160,4 @@ if __name__ == "__main__":
     model = general_model(examples, [list(read_contigs(folder / name)) for name in UNANNOTATED])
     for row in zip(EVIDENCE, model.general_weights, model.trained_weights, strict=True):
         print("{:28} {:6.2f} {:6.2f}".format(*row))
-    save(model, SHIPPED_FOLDER / "general.json")
+    save(model, SHIPPED["general"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -11,6 +12,7 @@ from .files import FilePath, reading
 VERSION_LINE = "##gff-version 3\n"
 _GENES = ("gene", "pseudogene")
 _RESERVED = re.compile(r"[\x00-\x1f\x7f%;=&,]")
+_RESERVED_IN_GTF = re.compile(r'[\x00-\x1f\x7f%;"]')
 
 
 class CodingSequence(NamedTuple):
@@ -124,6 +126,7 @@ def _joined(rows: list[CodingSequence]) -> CodingSequence:
     return first._replace(parts=tuple(dict.fromkeys(row.parts[0] for row in rows)))
 
 
+@lru_cache(maxsize=16)
 def _seqid(record: str) -> str:
     return quote(record, safe=".:^*$@!+_?-|").replace("~", "%7E")
 
@@ -132,17 +135,30 @@ def region_line(record: str, length: int) -> str:
     return f"##sequence-region {_seqid(record)} 1 {length}\n"
 
 
+def gff3_attributes(attributes: Mapping[str, object]) -> str:
+    return ";".join([f"{key}={_escaped(_RESERVED, value)}" for key, value in attributes.items()])
+
+
+def gtf_attributes(attributes: Mapping[str, object]) -> str:
+    return " ".join([f'{key} "{_escaped(_RESERVED_IN_GTF, value)}";' for key, value in attributes.items()])
+
+
+def _escaped(reserved: re.Pattern[str], value: object) -> str:
+    return reserved.sub(lambda match: quote(match[0]), str(value))
+
+
 def feature_line(
     record: str,
     kind: str,
     start: int,
     end: int,
-    attributes: Mapping[str, object],
-    *,
+    attributes: str,
     strand: str = ".",
     score: float | None = None,
     phase: int | None = None,
 ) -> str:
-    pairs = (f"{key}={_RESERVED.sub(lambda match: quote(match[0]), str(value))}" for key, value in attributes.items())
-    columns = [start + 1, end, "." if score is None else f"{score:.3f}", strand, "." if phase is None else phase]
-    return "\t".join([_seqid(record), "hmmadapters", kind, *map(str, columns), ";".join(pairs)]) + "\n"
+    """A row of GFF3 or GTF, with `attributes` from the function for that format."""
+    columns = (
+        f"{start + 1}\t{end}\t{'.' if score is None else f'{score:.3f}'}\t{strand}\t{'.' if phase is None else phase}"
+    )
+    return f"{_seqid(record)}\thmmadapters\t{kind}\t{columns}\t{attributes}\n"

@@ -2,8 +2,10 @@
 
 import shutil
 import subprocess
+import warnings
 from functools import reduce
 from io import StringIO
+from itertools import pairwise
 from operator import add
 from pathlib import Path
 
@@ -63,6 +65,58 @@ def test_gtf_and_genbank_train_the_same_model():
     SeqIO.write(record, "in.gbk", "genbank")
     for model in genes.train(dna, "in.gtf"), genes.train(Path("in.gbk")):
         assert model.weights.tolist() == trained().weights.tolist()
+
+
+def contigs():
+    dna = eukaryote(30, seed=1)[0]
+    return {f"c{first}": dna[first : first + 1100] for first in range(0, len(dna), 1100)}
+
+
+def test_gtf_holds_the_same_genes_without_their_stop_codons():
+    found = genes.find_genes(contigs(), trained())
+    found.write_gtf("out.gtf")
+    rows = [line.split("\t") for line in Path("out.gtf").read_text().splitlines()]
+    for gene, read in zip(found, read_gff3("out.gtf"), strict=True):
+        assert (read.name, read.phase) == (gene.name, gene.phase)
+        assert sum(end - start for start, end in read.parts) == gene.length - 3 * gene.has_stop
+        own = [row for row in rows if f'transcript_id "{gene.name}";' in row[8]]
+        assert [(int(row[3]) - 1, int(row[4])) for row in own if row[2] == "exon"] == list(gene.parts)
+        stop = "".join(contigs()[gene.record][int(row[3]) - 1 : int(row[4])] for row in own if row[2] == "stop_codon")
+        assert (Seq(stop) if gene.strand == "+" else Seq(stop).reverse_complement()).translate() == "*" * gene.has_stop
+
+
+@pytest.mark.skipif(not shutil.which("gffread"), reason="gffread is not installed")
+@pytest.mark.parametrize("output", ["out.gff3", "out.gtf"])
+@pytest.mark.parametrize("model", ["fly", "general --table 11"])
+def test_gffread_gives_the_same_proteins_under_the_same_names(output, model):
+    Path("in.fa").write_text("".join(f">{name}\n{dna}\n" for name, dna in contigs().items()))
+    with warnings.catch_warnings(action="ignore"):
+        run(f"genes in.fa --model {model} -o {output} --proteins ours.faa")
+    subprocess.run(["gffread", "-y", "theirs.faa", "-g", "in.fa", output], check=True, capture_output=True)
+    ours, theirs = (
+        {each.id: each.seq[1:] for each in SeqIO.parse(StringIO(Path(name).read_text()), "fasta")}
+        for name in ("ours.faa", "theirs.faa")
+    )
+    assert ours == theirs != {}
+
+
+def test_hints_in_every_format_give_the_same_genes():
+    dna, truth = eukaryote(30, seed=1)
+    introns = [(a, b, gene.strand) for gene in truth for (_, a), (b, _) in pairwise(gene.parts)]
+    rows = {
+        "a.gff": lambda a, b, s: f"sequence b2h intron {a + 1} {b} 0 {s} . mult=5;pri=4;src=E",
+        "b.gff": lambda a, b, s: f"sequence STAR intron {a + 1} {b} 5 . . .",
+        "SJ.out.tab": lambda a, b, s: f"sequence {a + 1} {b} {1 + (s == '-')} 1 0 4 4 30",
+        "a.bed": lambda a, b, s: f"sequence {a} {b} j 5 {s}",
+        "b.bed": lambda a, b, s: f"sequence {a - 20} {b + 9} j 5 {s} 0 0 255,0,0 2 20,9 0,{b - a + 20}",
+    }
+    Path("in.fa").write_text(f">sequence\n{dna}\n")
+    expected = "".join(genes.find_genes(dna, "fly", hints=[("sequence", *each, 5) for each in introns]).gff3_lines())
+    for name, row in rows.items():
+        Path(name).write_text("".join(row(*each).replace(" ", "\t") + "\r\n" for each in introns))
+        run(f"genes in.fa --model fly --hints {name} -o out.gff")
+        assert Path("out.gff").read_text() == expected
+    assert expected != "".join(genes.find_genes(dna, "fly").gff3_lines())
 
 
 @pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools' gt is not installed")

@@ -4,7 +4,7 @@ import pytest
 
 from hmmadapters.core.errors import InvalidFile
 from hmmadapters.formats.genbank import coding_sequences, parse_genbank
-from hmmadapters.formats.gff3 import CodingSequence, feature_line, parse_gff3
+from hmmadapters.formats.gff3 import CodingSequence, feature_line, gff3_attributes, parse_gff3
 
 GFF3 = """##gff-version 3
 c x gene 1 90 . - . ID=g
@@ -64,7 +64,7 @@ def test_bad_rows_are_named(row, cause):
 
 
 def test_odd_names_stay_text():
-    line = feature_line("#a;b%\t", "CDS", 0, 9, {"ID": "x;y=z,\t%41"}, strand="+", phase=0)
+    line = feature_line("#a;b%\t", "CDS", 0, 9, gff3_attributes({"ID": "x;y=z,\t%41"}), strand="+", phase=0)
     assert parse_gff3([line]) == [CodingSequence("#a;b%\t", "+", ((0, 9),), name="x;y=z,\t%41")]
 
 

@@ -1,6 +1,7 @@
 """The prokaryotic gene finder."""
 
 import json
+from operator import length_hint
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hmmadapters.formats.gff3 import parse_gff3, read_gff3
 from hmmadapters.formats.records import read_records
 from hmmadapters.models import genes
 from hmmadapters.models.genes.assembly import read_contigs
+from hmmadapters.models.genes.prokaryotic import prediction
 from tests.data import data_file
 from tests.models.genomes import agreement, bacterium, places
 
@@ -60,6 +62,17 @@ def test_self_training_leaves_a_contig_with_another_table_to_the_general_model()
         found = genes.find_genes({"phage": phage, "host": DNA})
     assert agreement([gene for gene in found if gene.table == 15], truth) > 0.8
     assert agreement([gene for gene in found if gene.record == "host"], TRUTH) > 0.97
+
+
+def test_a_stream_reads_little_ahead_and_gives_the_same_genes(monkeypatch):
+    contigs = [DNA[start : start + 3000] for start in range(0, 60_000, 3000)]
+    expected = genes.find_genes(contigs, "general", table=11)
+    monkeypatch.setattr(prediction, "_BATCH", 7000)
+    monkeypatch.setattr(prediction, "_BATCHES_HELD", 2)
+    stream = genes.stream_genes(unread := iter(contigs), "general", table=11, threads=2)
+    first = next(stream)
+    assert length_hint(unread) == len(contigs) - 5
+    assert [gene[:4] for part in (first, *stream) for gene in part] == [gene[:4] for gene in expected]
 
 
 def test_a_table_in_doubt_is_said_to_be():

@@ -75,7 +75,8 @@ class Gaps(tuple[Gap, ...]):
     def scaled(self, factor: float) -> "Gaps":
         """With every log weight multiplied by a positive factor."""
         return Gaps(
-            gap._replace(log_weights=np.multiply(gap.log_weights, factor), log_decay=gap.log_decay * factor) for gap in self
+            gap._replace(log_weights=np.multiply(gap.log_weights, factor), log_decay=gap.log_decay * factor)
+            for gap in self
         )
 
     def log_weights(self, sources: Integers, targets: Integers, lengths: Integers) -> Floats:

@@ -2,9 +2,23 @@
 
 from .codon_model import textbook, train_textbook
 from .files import load, save
-from .model import general
-from .prediction import find_genes
+from .model import arabidopsis, fly, general, human
+from .prediction import find_genes, stream_genes
 from .results import Gene, Genes
 from .training import train
 
-__all__ = ["Gene", "Genes", "find_genes", "general", "load", "save", "textbook", "train", "train_textbook"]
+__all__ = [
+    "Gene",
+    "Genes",
+    "arabidopsis",
+    "find_genes",
+    "fly",
+    "general",
+    "human",
+    "load",
+    "save",
+    "stream_genes",
+    "textbook",
+    "train",
+    "train_textbook",
+]

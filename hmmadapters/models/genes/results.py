@@ -1,7 +1,7 @@
 """The genes that a finder calls, and their sequences and files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from ...core.arrays import Integers
 from ...core.frames import frame_of_rows
 from ...formats.fasta import fasta_lines
 from ...formats.files import FilePath, writing
-from ...formats.gff3 import VERSION_LINE, feature_line, region_line
+from ...formats.gff3 import VERSION_LINE, feature_line, gff3_attributes, gtf_attributes, region_line
 from .annotation import coding_bases
 from .assembly import Contig
 from .genetic_codes import as_letters, translate
@@ -42,6 +42,11 @@ class Gene(NamedTuple):
     def end(self) -> int:
         return self.parts[-1][1]
 
+    @property
+    def length(self) -> int:
+        """Of the coding parts together."""
+        return sum(end - start for start, end in self.parts)
+
     def scored_parts(self) -> list[tuple[tuple[int, int], float]]:
         """Each part with its posterior."""
         return list(zip(self.parts, self.part_posteriors or [self.posterior] * len(self.parts), strict=True))
@@ -51,9 +56,21 @@ class Genes(Sequence[Gene]):
     """A genome's genes, by record and from left to right, with the `model` that called them."""
 
     def __init__(self, genes: list[Gene], contigs: list[Contig], model: Any) -> None:
-        self._genes, self.model = genes, model
+        self._genes, self._contigs, self.model = genes, contigs, model
         self.records = {contig.name: contig.codes for contig in contigs}
         self.circular = {contig.name for contig in contigs if contig.circular}
+
+    @classmethod
+    def joined(cls, parts: Iterable["Genes"]) -> "Genes":
+        """The parts of one stream. If all their genes have one table, so has the model."""
+        parts = list(parts)
+        genes, model = [gene for part in parts for gene in part._genes], parts[0].model
+        if len(tables := {gene.table for gene in genes}) == 1:
+            model = model._replace(table=tables.pop())
+        return cls(genes, [contig for part in parts for contig in part._contigs], model)
+
+    def __iter__(self) -> Iterator[Gene]:
+        return iter(self._genes)
 
     def __len__(self) -> int:
         return len(self._genes)
@@ -81,6 +98,10 @@ class Genes(Sequence[Gene]):
         with writing(path) as file:
             file.writelines(self.gff3_lines())
 
+    def write_gtf(self, path: FilePath) -> None:
+        with writing(path) as file:
+            file.writelines(self.gtf_lines())
+
     def write_proteins(self, path: FilePath) -> None:
         with writing(path) as file:
             file.writelines(self.fasta_lines(proteins=True))
@@ -101,33 +122,71 @@ class Genes(Sequence[Gene]):
             header = f"{name} {record}:{gene.start + 1}-{gene.end}({gene.strand})"
             yield from fasta_lines(header, self.protein(gene) if proteins else self.nucleotides(gene))
 
-    def gff3_lines(self) -> Iterator[str]:
-        yield VERSION_LINE
+    def gff3_lines(self, with_version: bool = True) -> Iterator[str]:
+        if with_version:
+            yield VERSION_LINE
         yield from (region_line(name, len(codes)) for name, codes in self.records.items() if len(codes))
         for record, genes in groupby(self, key=lambda gene: gene.record):
             if record in self.circular:
-                yield feature_line(record, "region", 0, len(self.records[record]), {"Is_circular": "true"})
+                yield feature_line(record, "region", 0, len(self.records[record]), "Is_circular=true")
             for gene in genes:
-                yield from self._features(gene)
+                yield from _gff3_rows(gene)
 
-    def _features(self, gene: Gene) -> Iterator[str]:
-        def line(kind: str, part: tuple[int, int], attributes: Any, score: float, phase: int | None = None) -> str:
-            return feature_line(gene.record, kind, *part, attributes, strand=gene.strand, score=score, phase=phase)
-
-        parent, span = f"gene-{gene.name}", (gene.start, gene.end)
-        yield line("gene", span, {"ID": parent}, gene.posterior)
-        if len(gene.parts) > 1 or gene.part_posteriors:
-            yield line("mRNA", span, {"ID": f"mrna-{gene.name}", "Parent": parent}, gene.exact_posterior)
-            parent = f"mrna-{gene.name}"
-        attributes = {"ID": gene.name, "Parent": parent, "transl_table": gene.table}
-        attributes["exact_posterior"] = f"{gene.exact_posterior:.3f}"
-        if gene.table_posterior < SURE_OF_TABLE:
-            attributes["table_posterior"] = f"{gene.table_posterior:.2f}"
-        if missing := [end for end, has in (("start", gene.has_start), ("stop", gene.has_stop)) if not has]:
-            attributes |= {"partial": "true", "missing": "_and_".join(missing)}
-        for index, (part, score) in enumerate(gene.scored_parts()):
-            upstream = gene.parts[:index] if gene.strand == "+" else gene.parts[index + 1 :]
-            yield line("CDS", part, attributes, score, (gene.phase - sum(right - left for left, right in upstream)) % 3)
+    def gtf_lines(self) -> Iterator[str]:
+        for gene in self:
+            yield from _gtf_rows(gene)
 
     def _bases(self, gene: Gene) -> Integers:
         return coding_bases(self.records[gene.record], gene.parts, gene.strand)
+
+
+def _gff3_rows(gene: Gene) -> Iterator[str]:
+    """gffread names a protein after its CDS's parent or, without one, after the CDS. That row has the gene's name."""
+
+    def row(kind: str, part: tuple[int, int], attributes: str, score: float, phase: int | None = None) -> str:
+        return feature_line(gene.record, kind, *part, attributes, gene.strand, score, phase)
+
+    span, names = (gene.start, gene.end), {"ID": gene.name, "locus_tag": gene.name}
+    yield row("gene", span, gff3_attributes(names | {"ID": f"gene-{gene.name}"}), gene.posterior)
+    if gene.part_posteriors:
+        yield row("mRNA", span, gff3_attributes({"ID": gene.name, "Parent": f"gene-{gene.name}"}), gene.exact_posterior)
+        for part, score in gene.scored_parts():
+            yield row("exon", part, gff3_attributes({"Parent": gene.name}), score)
+        names = {"ID": f"cds-{gene.name}", "Parent": gene.name}
+    attributes = gff3_attributes(names | _notes(gene))
+    for part, score, phase in _stretch(gene, 0, gene.length):
+        yield row("CDS", part, attributes, score, phase)
+
+
+def _gtf_rows(gene: Gene) -> Iterator[str]:
+    """As GTF 2.2 has it, the CDS leaves out the stop codon, and an intron may split a start or stop codon's rows."""
+    names = {"gene_id": f"gene-{gene.name}", "transcript_id": gene.name}
+    transcript = gene.record, "transcript", gene.start, gene.end, gtf_attributes(names | _notes(gene))
+    yield feature_line(*transcript, gene.strand, gene.exact_posterior)
+    attributes, stop = gtf_attributes(names), gene.length - 3 * gene.has_stop
+    stretches = {"exon": (0, gene.length), "CDS": (0, stop), "start_codon": (0, 3 * gene.has_start)}
+    for kind, (first, last) in (stretches | {"stop_codon": (stop, gene.length)}).items():
+        for part, score, phase in _stretch(gene, first, last):
+            yield feature_line(
+                gene.record, kind, *part, attributes, gene.strand, score, None if kind == "exon" else phase
+            )
+
+
+def _notes(gene: Gene) -> dict[str, str]:
+    notes = {"transl_table": str(gene.table), "exact_posterior": f"{gene.exact_posterior:.3f}"}
+    if gene.table_posterior < SURE_OF_TABLE:
+        notes["table_posterior"] = f"{gene.table_posterior:.2f}"
+    if missing := [end for end, has in (("start", gene.has_start), ("stop", gene.has_stop)) if not has]:
+        notes |= {"partial": "true", "missing": "_and_".join(missing)}
+    return notes
+
+
+def _stretch(gene: Gene, first: int, last: int) -> list[tuple[tuple[int, int], float, int]]:
+    """The parts, from left to right, of the coding bases from `first` up to `last`; with posteriors and phases."""
+    sign, read, pieces = 1 if gene.strand == "+" else -1, 0, []
+    for (left, right), score in gene.scored_parts()[::sign]:
+        if (low := max(first - read, 0)) < (high := min(last - read, right - left)):
+            part = (left + low, left + high) if sign > 0 else (right - high, right - low)
+            pieces.append((part, score, (gene.phase - read - low) % 3))
+        read += right - left
+    return pieces[::sign]

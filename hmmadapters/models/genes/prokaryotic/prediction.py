@@ -2,23 +2,45 @@
 
 import warnings
 from collections import Counter
-from itertools import compress, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 
 from ....core.errors import InputError
 from ....core.progress import Report
-from ..assembly import Contig
-from ..genome import UNKNOWN, Genome
-from ..results import SURE_OF_TABLE, Gene
+from ....engine.parallel import map_in_order
+from ..assembly import Contig, batches
+from ..genome import Genome
+from ..results import Gene, Genes
+from .doubts import Doubts
 from .model import ProkaryoticModel
 from .scoring import Calls, call, survey
 from .tables import TABLES, genome_evidence, likeliest, table_evidence
 from .training import self_train
 
 _FOREIGN = 12.0  # the log Bayes factor from which a contig has another table than the rest of its genome
-_EUKARYOTIC = 6.0  # log-odds
+_BATCH, _BATCHES_HELD = 1 << 19, 32  # short records are decoded together, up to this many bases
+
+
+def streamed_genes(
+    contigs: Iterable[Contig], model: ProkaryoticModel, table: int | None, threads: int | None, report: Report
+) -> Iterator[Genes]:
+    """A batch at a time, and at least one."""
+    waiting, doubts, done = batches(contigs, _BATCH), Doubts(), 0
+    model = model._replace(table=table or model.table)
+    while held := list(islice(waiting, _BATCHES_HELD)):
+        found = map_in_order(lambda batch: predict_prokaryotic(batch, model, table), held, threads)
+        for batch, genes in zip(held, found, strict=True):
+            doubts.add(batch, genes)
+            report("Finding genes in records", done := done + len(batch), None)
+            yield Genes(genes, batch, model)
+    if not done:
+        yield Genes([], [], model)
+    if reason := doubts.eukaryotic_signs:
+        warnings.warn(f"this DNA does not look prokaryotic, so most calls may be false: {reason}", stacklevel=2)
+    doubts.warn_of_tables()
 
 
 def predict_prokaryotic(contigs: list[Contig], model: ProkaryoticModel, table: int | None) -> list[Gene]:
@@ -37,8 +59,8 @@ def predict_prokaryotic(contigs: list[Contig], model: ProkaryoticModel, table: i
 
 def self_trained_genes(
     contigs: list[Contig], general: ProkaryoticModel, table: int | None, insist: bool, report: Report
-) -> tuple[list[Gene], ProkaryoticModel]:
-    """The genes of one genome, and its model. A contig that clearly has another table is left to the general model."""
+) -> Genes:
+    """The genes of one genome. A contig that clearly has another table is left to the general model."""
     model = general._replace(table=table or 11)
     calls = call(found := survey(genome := Genome(contigs, model.table), model), model)
     foreign, tables, posterior = np.zeros(len(contigs), bool), np.full(len(contigs), model.table), 1.0
@@ -53,10 +75,10 @@ def self_trained_genes(
         if chosen != 11 or foreign.any():
             model, genome = general._replace(table=chosen), Genome(list(compress(contigs, ~foreign)), chosen)
             calls = call(found := survey(genome, model), model)
-    if not insist and (reason := _eukaryotic_signs(contigs, _named(genome, calls), genome.names)):
+    if not insist and (reason := Doubts().add(list(genome.contigs), _named(genome, calls)).eukaryotic_signs):
         raise InputError(
-            f"this DNA does not look prokaryotic: {reason}. For a eukaryote, give a --model from genes-train. "
-            "To train on it as a prokaryote all the same, give --prokaryote (prokaryote=True in Python)"
+            f"this DNA does not look prokaryotic: {reason}. For a eukaryote, give --eukaryote, or --model human, fly "
+            "or arabidopsis. To train on it as a prokaryote all the same, give --prokaryote (prokaryote=True in Python)"
         )
     model, calls = self_train(found, calls, model, report)
     genes = _recalled(_named(genome, calls, posterior), contigs, foreign, tables, general)
@@ -64,45 +86,8 @@ def self_trained_genes(
         name, other = contigs[foreign.argmax()].name, tables[foreign.argmax()]
         message = f"{foreign.sum():,} records were left to the general model, since their translation table differs"
         warnings.warn(f"{message}: {name!r} has table {other}, not {model.table}", stacklevel=3)
-    _warn_of_tables(genes)
-    return genes, model
-
-
-def warn_of_doubts(contigs: list[Contig], genes: list[Gene]) -> None:
-    """About genes that a prokaryotic model has called."""
-    if reason := _eukaryotic_signs(contigs, genes, [contig.name for contig in contigs]):
-        warnings.warn(f"this DNA does not look prokaryotic, so most calls may be false: {reason}", stacklevel=3)
-    _warn_of_tables(genes)
-
-
-def _warn_of_tables(genes: list[Gene]) -> None:
-    if doubts := {gene.record: gene for gene in genes if gene.table_posterior < SURE_OF_TABLE}:
-        gene = next(iter(doubts.values()))
-        warnings.warn(
-            f"the translation table is in doubt for {len(doubts):,} of the records, such as {gene.record!r} "
-            f"(table {gene.table}, posterior {gene.table_posterior:.2f}); --table settles it",
-            stacklevel=4,
-        )
-
-
-def _eukaryotic_signs(contigs: list[Contig], genes: list[Gene], names: list[str]) -> str | None:
-    """Eukaryotes have sparse genes and no operons. Prokaryotes that are half pseudogenes still have operons.
-
-    A gene's next neighbour is on its strand and within 20 bases for 13 in 100 or more in prokaryotes, and for 4 in
-    100 of the calls in eukaryotes.
-    """
-    judged = set(names)
-    size = sum(np.count_nonzero(contig.codes < UNKNOWN) for contig in contigs if contig.name in judged)
-    if (coding := sum(gene.end - gene.start for gene in genes)) >= 0.8 * size:
-        return None
-    pairs = [(a, b) for a, b in pairwise(genes) if a.record == b.record]
-    n_close = sum(a.strand == b.strand and -9 < b.start - a.end < 20 for a, b in pairs)
-    log_odds = n_close * np.log(0.04 / 0.13) + (len(pairs) - n_close) * np.log(0.96 / 0.87)
-    if log_odds + max(0.45 * size - coding, 0) / 1000 < _EUKARYOTIC:
-        return None
-    return (
-        f"genes would cover {coding / size:.0%} of it, and {n_close:,} of {len(pairs):,} neighbours lie as in operons"
-    )
+    Doubts().add([], genes).warn_of_tables()
+    return Genes(genes, contigs, model)
 
 
 def _recalled(

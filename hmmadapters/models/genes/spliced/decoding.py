@@ -9,9 +9,10 @@ from ....engine.segments.decoder import Gaps, Lattice
 from .grammar import BREAK, ends_gene
 from .hints import IntronBonuses, hinted_introns
 
-# The best parse overlooks exons that fit many parses. Each exon therefore gains _PULL for each unit by which its
-# posterior passes _NEUTRAL, and a gene is reported if one of its exons has the posterior _THRESHOLD.
-_PULL, _NEUTRAL, _THRESHOLD = 5.0, 0.5, 0.5
+# The best parse overlooks exons that fit many parses. Each exon therefore gains a pull for each unit by which its
+# posterior passes a neutral one. Models with a network were tuned to a stronger pull.
+GENTLE, STRONG = (5.0, 0.5), (8.0, 0.35)
+_THRESHOLD = 0.5  # a gene is reported if one of its exons has this posterior
 
 
 class Chain(NamedTuple):
@@ -23,7 +24,13 @@ class Chain(NamedTuple):
 
 
 def decode(
-    length: int, segments: Integers, scores: Floats, n_exons: int, gaps: Gaps, hints: IntronBonuses | None = None
+    length: int,
+    segments: Integers,
+    scores: Floats,
+    n_exons: int,
+    gaps: Gaps,
+    hints: IntronBonuses | None = None,
+    pull: tuple[float, float] = STRONG,
 ) -> list[Chain]:
     """The segments after the first `n_exons` are breaks."""
     n_given = len(scores)
@@ -34,7 +41,7 @@ def decode(
     summed = lattice.posteriors(scores, gaps)
     posteriors, is_exon = summed.probabilities, np.arange(len(scores)) < n_exons
     likely = np.flatnonzero(~is_exon | (posteriors > 1e-4))
-    pulled = scores + is_exon * _PULL * (posteriors - _NEUTRAL)
+    pulled = scores + is_exon * pull[0] * (posteriors - pull[1])
     parse = likely[Lattice(length, *segments[:, likely]).best_parse(pulled[likely], gaps).segments]
     parse = parse[parse < n_given]
     follows = np.ones(len(scores))

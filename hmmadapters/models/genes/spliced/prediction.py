@@ -14,7 +14,7 @@ from ..assembly import Contig, batches
 from ..calibration import logistic, squashed_logits
 from ..genome import Genome, layout
 from ..results import Gene
-from .decoding import decode
+from .decoding import GENTLE, STRONG, decode
 from .grammar import INNER_CUT, breaks_of, gaps_of
 from .hints import Hints, IntronBonuses, SiteBonuses
 from .model import Scorer, SplicedModel
@@ -87,6 +87,7 @@ def _genes(
         len(found.scores),
         gaps_of(model.intron_lengths, model.spacing, model.table, cut_intron_weight(model)),
         None if hints is None else IntronBonuses.laid_out(hints, names, offsets),
+        GENTLE if scorer.network is None else STRONG,
     )
     genes, numbers = [], Counter[str]()
     for exons, posteriors, exact in chains:

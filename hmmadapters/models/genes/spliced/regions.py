@@ -52,7 +52,9 @@ class _Region(NamedTuple):
     transcripts: list[CodingSequence]
 
 
-def training_pieces(annotated: Annotated, table: int, complete: bool, only: set[CodingSequence] | None = None) -> list[Piece]:
+def training_pieces(
+    annotated: Annotated, table: int, complete: bool, only: set[CodingSequence] | None = None
+) -> list[Piece]:
     """With a `complete` annotation, all the DNA between genes is used, and otherwise only short flanks.
 
     With `only`, the other transcripts count as neither right nor wrong.

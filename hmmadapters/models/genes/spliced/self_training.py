@@ -15,7 +15,6 @@ from ....formats.gff3 import CodingSequence
 from ....training.markov import both_strands, shortened
 from ..annotation import Annotated
 from ..assembly import Contig, batches
-from ..floating import FloatingMotifs
 from ..genome import UNKNOWN, Genome
 from ..prokaryotic.model import ProkaryoticModel
 from ..prokaryotic.scoring import call, survey
@@ -31,12 +30,13 @@ from .training import Trainer
 from .weights import INDEX, PRIOR_WEIGHTS
 
 # Each round's bases, and whether the weights are fitted too. Early rounds only need to get near.
-_ROUNDS = ((2e6, False), (2e6, False), (3e6, False), (3e6, True), (5e6, True), (12e6, False))
+_ROUNDS = ((1.5e6, False), (2e6, False), (2e6, True), (3e6, True), (4e6, True), (12e6, False))
 _CHUNK = 250_000  # the sample is made of stretches so long, spread over the assembly
 _SEED_FRAME, _SHORTEST_GENE = 450, 300  # bases
 _FEWEST_GENES, _SPARSEST = 100, 0.05  # of the bases outside repeats, the share that must be coding
-_SURE = 0.6
-_LONG_EXON, _USUAL_INTRONS, _SCARCITY = 150, 0.8, 0.7
+_SURE = 0.6  # the mean posterior of a gene's exons, for it to be learnt from
+_LONG_EXON, _USUAL_RATE = 150, 0.4  # plants and insects have this many clear introns for 1,000 coding bases
+_SCARCITY = 0.7  # the weight of a splice site falls by this times the log of the shortfall
 _CALIBRATION = np.array([[-0.5, 0.7], [-0.5, 0.7]])
 
 # The consensus of each kind of site, from the start of its window. Capitals are likelier than small letters.
@@ -63,7 +63,7 @@ def self_train(
         report("Training", done, len(_ROUNDS))
         sample, own_hints = _sample(contigs, hints, size)
         found = predict_spliced(sample, model, own_hints, threads, no_report)
-        whole = [gene for gene in found if gene.has_start and gene.has_stop and np.diff(gene.parts).sum() >= _SHORTEST_GENE]
+        whole = [gene for gene in found if gene.has_start and gene.has_stop and gene.length >= _SHORTEST_GENE]
         _check_learnable(sample, whole)
         # Doubtful introns would teach weak splice sites, which bring more of them: a genome with few would run away.
         genes = {CodingSequence(gene.record, gene.strand, gene.parts): gene for gene in found}
@@ -72,7 +72,6 @@ def self_train(
         trainer = Trainer(pieces, table, threads, no_report)
         weights = trainer.linear(model.weights)[0] if fits_weights else model.weights
         model = trainer.model._replace(weights=weights, class_chains=None)
-        HOOK(done, model, sure)
     report("Training", len(_ROUNDS), len(_ROUNDS))
     return model._replace(plain=Scorer(None, _CALIBRATION))
 
@@ -84,17 +83,14 @@ def _with_intron_rate(model: SplicedModel, sample: list[Contig], threads: int | 
     """
     found = predict_spliced(sample, model, None, threads, no_report)
     n_clear = sum(
-        min(b - a, d - c) >= _LONG_EXON and (c - b) % 3 != 0 for gene in found for (a, b), (c, d) in pairwise(gene.parts)
+        min(b - a, d - c) >= _LONG_EXON and (c - b) % 3 != 0
+        for gene in found
+        for (a, b), (c, d) in pairwise(gene.parts)
     )
-    rate = 1000 * (n_clear + 1) / (1000 + sum(np.diff(gene.parts).sum() for gene in found))
+    rate = 1000 * (n_clear + 1) / (1000 + sum(gene.length for gene in found))
     weights = model.weights.copy()
-    print("rate", rate)
-    weights[INDEX["splice site"]] += _SCARCITY * min(np.log(rate / 0.4), 0)
+    weights[INDEX["splice site"]] += _SCARCITY * min(np.log(rate / _USUAL_RATE), 0)
     return model._replace(weights=weights)
-
-
-def HOOK(*a):
-    pass
 
 
 def _sample(contigs: list[Contig], hints: Hints | None, size: float) -> tuple[list[Contig], Hints | None]:
@@ -121,7 +117,7 @@ def _usable_bases(contig: Contig) -> int:
 
 
 def _check_learnable(sample: list[Contig], genes: list[Gene]) -> None:
-    size, coding = sum(map(_usable_bases, sample)), sum(np.diff(gene.parts).sum() for gene in genes)
+    size, coding = sum(map(_usable_bases, sample)), sum(gene.length for gene in genes)
     if coding < _SPARSEST * size or len(genes) < _FEWEST_GENES:
         cause = "genes are too sparse, as in a mammal" if coding < _SPARSEST * size else "there are too few genes"
         raise InputError(
