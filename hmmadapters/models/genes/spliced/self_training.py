@@ -31,6 +31,8 @@ from .weights import INDEX, PRIOR_WEIGHTS
 
 # Each round's bases, and whether the weights are fitted too. Early rounds only need to get near.
 _ROUNDS = ((1.5e6, False), (2e6, False), (2e6, True), (3e6, True), (4e6, True), (12e6, False))
+_SEED_BASES = 8e6
+_USUAL_DENSITY = 0.2  # where less is coding, the samples are larger
 _CHUNK = 250_000  # the sample is made of stretches so long, spread over the assembly
 _SEED_FRAME, _SHORTEST_GENE = 450, 300  # bases
 _FEWEST_GENES, _SPARSEST = 100, 0.05  # of the bases outside repeats, the share that must be coding
@@ -57,18 +59,24 @@ def self_train(
     threads: int | None,
     report: Report,
 ) -> SplicedModel:
-    model = _first_model(_sample(contigs, hints, _ROUNDS[-1][0])[0], general._replace(table=table))
-    model = _with_intron_rate(model, _sample(contigs, hints, _ROUNDS[0][0])[0], threads)
+    model = _first_model(_sample(contigs, None, _SEED_BASES)[0], general._replace(table=table))
+    found = predict_spliced(sample := _sample(contigs, None, _ROUNDS[0][0])[0], model, None, threads, no_report)
+    model = _with_intron_rate(model, found)
+    growth = np.clip(
+        _USUAL_DENSITY * sum(len(each.codes) for each in sample) / (1 + sum(g.length for g in found)), 1, 4
+    )
     for done, (size, fits_weights) in enumerate(_ROUNDS):
         report("Training", done, len(_ROUNDS))
-        sample, own_hints = _sample(contigs, hints, size)
+        sample, own_hints = _sample(contigs, hints, size * growth)
         found = predict_spliced(sample, model, own_hints, threads, no_report)
         whole = [gene for gene in found if gene.has_start and gene.has_stop and gene.length >= _SHORTEST_GENE]
-        _check_learnable(sample, whole)
+        _check_learnable(sample, whole, leniency=1 if done == len(_ROUNDS) - 1 else 2)
         # Doubtful introns would teach weak splice sites, which bring more of them: a genome with few would run away.
         genes = {CodingSequence(gene.record, gene.strand, gene.parts): gene for gene in found}
         sure = {CodingSequence(g.record, g.strand, g.parts) for g in whole if np.mean(g.part_posteriors) > _SURE}
-        pieces = training_pieces(Annotated(sample, list(genes)), table, complete=False, only=sure)
+        pieces = training_pieces(
+            Annotated(sample, list(genes)), table, complete=False, only=sure if len(sure) >= _FEWEST_GENES / 2 else None
+        )
         trainer = Trainer(pieces, table, threads, no_report)
         weights = trainer.linear(model.weights)[0] if fits_weights else model.weights
         model = trainer.model._replace(weights=weights, class_chains=None)
@@ -76,12 +84,11 @@ def self_train(
     return model._replace(plain=Scorer(None, _CALIBRATION))
 
 
-def _with_intron_rate(model: SplicedModel, sample: list[Contig], threads: int | None) -> SplicedModel:
+def _with_intron_rate(model: SplicedModel, found: list[Gene]) -> SplicedModel:
     """The first weights suit genomes with many introns. Lower those of splice sites as far as introns are rarer.
 
     Only an intron between two long exons that must shift the frame is counted, since few such are false.
     """
-    found = predict_spliced(sample, model, None, threads, no_report)
     n_clear = sum(
         min(b - a, d - c) >= _LONG_EXON and (c - b) % 3 != 0
         for gene in found
@@ -116,10 +123,11 @@ def _usable_bases(contig: Contig) -> int:
     return max(int(np.count_nonzero(contig.codes < UNKNOWN) - np.diff(contig.repeats).sum()), 0)
 
 
-def _check_learnable(sample: list[Contig], genes: list[Gene]) -> None:
+def _check_learnable(sample: list[Contig], genes: list[Gene], leniency: int) -> None:
     size, coding = sum(map(_usable_bases, sample)), sum(gene.length for gene in genes)
-    if coding < _SPARSEST * size or len(genes) < _FEWEST_GENES:
-        cause = "genes are too sparse, as in a mammal" if coding < _SPARSEST * size else "there are too few genes"
+    is_sparse = leniency * coding < _SPARSEST * size
+    if is_sparse or leniency * len(genes) < _FEWEST_GENES:
+        cause = "genes are too sparse, as in a mammal" if is_sparse else "there are too few genes"
         raise InputError(
             f"the finder cannot train itself on this DNA: {cause} ({len(genes):,} whole ones, in {size / 1e6:.1f} Mb "
             "of it). Give --model human, fly or arabidopsis, whichever is nearest, or a model from genes-train"
