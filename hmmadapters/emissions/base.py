@@ -320,6 +320,17 @@ class Emissions:
     def _given(self, columns: Floats) -> dict[str, Floats]:
         return dict(zip(self.covariates, columns, strict=True))
 
+    def position_logs(self, values: NDArray[Any]) -> Floats:
+        """The `log_density` of extended values, which broadcasts to (states, features, positions)."""
+        x, arguments = self.unpacked(values)
+        return self.log_density(x, **arguments)
+
+    def log_density_of_links(self, x: Floats, links: Parameters, arguments: dict[str, Any]) -> Floats:
+        """`log_density` in a regression, where some arguments are replaced by those that have these links."""
+        return self.log_density(
+            x, **arguments | {key: self.constraint(key).inverse(each) for key, each in links.items()}
+        )
+
     def density(self) -> Density:
         """What evaluates these emissions, and gathers their sufficient statistics."""
         return numerical.Elementwise(self)

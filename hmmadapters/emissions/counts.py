@@ -23,6 +23,16 @@ class NegativeBinomialEmissions(Emissions):
     def log_density(self, x: Floats, /, mean: Floats, size: Floats) -> Floats:
         return log_rising(size, x) - log_factorial(x) + x * np.log(mean) - (size + x) * np.log1p(mean / size)
 
+    def log_density_of_links(self, x: Floats, links: Parameters, arguments: dict[str, Any]) -> Floats:
+        if links.keys() != {"mean"} or len(x) > 1:
+            return super().log_density_of_links(x, links, arguments)
+        from .kernels import add_negative_binomial
+
+        size = arguments["size"]
+        logs = log_rising(size, x) - log_factorial(x)
+        add_negative_binomial()(x.copy(), links["mean"][:, 0], size.ravel().copy(), logs[:, 0])
+        return logs
+
     def scores(self, x: Floats, /, mean: Floats, size: Floats) -> Parameters:
         share = mean / (size + mean)
         in_size = log_rising_slope(size, x) + (size + x) * share - size * np.log1p(mean / size)
@@ -102,16 +112,19 @@ class BinomialEmissions(_Successes):
     def density(self) -> Density:
         if self.n_features == 1 or not self.is_plain:  # one fixed number of trials has a table
             return super().density()
-        from .densities import linear
+        from . import terms
+        from .densities import Independent
 
-        def sufficient(values: NDArray[Any]) -> list[Floats]:
-            x, arguments = self.unpacked(values)
-            trials = arguments["trials"]
-            return [each.reshape(x.shape).T for each in (x, trials - x, log_choose(trials, x) + 0 * x)]
+        def outcomes(values: NDArray[Any]) -> Floats:
+            """The successes, the failures, and minus the trials, which `binomial_shared` tells by their sign."""
+            x = np.asarray(values[:, : self.n_responses], np.float64)
+            minus_trials = 0 * x - (values[:, -1:] if self.covariates else self.trials)
+            return np.hstack([x, -minus_trials - x, minus_trials])
 
         with np.errstate(divide="ignore"):
-            slopes = [np.log(self.probability), np.log1p(-self.probability), np.ones_like(self.probability)]
-        return linear(sufficient, slopes, np.zeros_like(self.probability), statistics_of=super().density())
+            slopes = np.hstack([np.log(self.probability), np.log1p(-self.probability), 0 * self.probability])
+        rows, weighted = [slopes, np.zeros_like(slopes)], super().density()
+        return Independent(terms.linear, rows, terms.binomial_shared, transform=outcomes, statistics_of=weighted)
 
 
 class BetaBinomialEmissions(_Successes):

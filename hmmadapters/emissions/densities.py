@@ -65,17 +65,10 @@ class Independent(Density):
         return moments_of(features, as_kernel_floats(weights), self.centres, is_full=False)
 
 
-def linear(
-    sufficient: Callable[[NDArray[Any]], list[Floats]],
-    slopes: list[Floats],
-    constant: Floats,
-    statistics_of: Density | None = None,
-) -> Independent:
+def linear(sufficient: Callable[[NDArray[Any]], list[Floats]], slopes: list[Floats], constant: Floats) -> Independent:
     """An exponential family: each feature's log density is sum(slopes * sufficient(values)) + constant."""
     rows = [np.hstack(slopes), np.hstack([constant, *[np.zeros_like(constant)] * (len(slopes) - 1)])]
-    return Independent(
-        terms.linear, rows, transform=lambda values: np.hstack(sufficient(values)), statistics_of=statistics_of
-    )
+    return Independent(terms.linear, rows, transform=lambda values: np.hstack(sufficient(values)))
 
 
 class Correlated(Density):

@@ -1,4 +1,4 @@
-"""Log densities of correlated features and of mixtures, and moments. Twins: `hmmreference.numeric`.
+"""Log densities that the engine cannot fuse, and moments. Twins: `hmmreference.numeric` and `densities`.
 
 Lanes run over states. Parameters have a column a state, padded to whole vectors. A (positions, states)
 matrix is passed as one long row, so that a vector can run over into the next position: what it reads there
@@ -10,9 +10,11 @@ from typing import Any
 
 from ..engine.compiling import Kernel, specialised
 from ..engine.simd import vector as v
-from ..engine.simd.elementary import exp, load_clipped, split_log
+from ..engine.simd.elementary import exp, load_clipped, split_log, store_clipped
+from .terms import log1p
 
 LANES = 8
+_WIDEST_LOG = 690.0  # of a mean, as the log link clips it
 _BLOCK = 256  # positions whose weights stay in cache while each pair of features passes over them
 
 
@@ -103,5 +105,25 @@ def add_moments() -> Kernel:
                     v.store(sums, 3 * pair, column, v.load(sums, 3 * pair, column, zeros) + count)
                     v.store(sums, 3 * pair + 1, column, v.load(sums, 3 * pair + 1, column, zeros) + total)
                     v.store(sums, 3 * pair + 2, column, v.load(sums, 3 * pair + 2, column, zeros) + products)
+
+    return loop
+
+
+@specialised
+def add_negative_binomial() -> Kernel:
+    """Compile the terms of a negative binomial that depend on its mean. Here the lanes run over positions.
+
+    `counts` is one row. `log_means` and `logs`, which is added to, have a row for each state.
+    """
+
+    def loop(counts: Any, log_means: Any, sizes: Any, logs: Any) -> None:
+        zeros = v.zeros(LANES)
+        for state in range(len(sizes)):
+            size, inverse = sizes[state], 1 / sizes[state]
+            for first in range(0, counts.shape[1], LANES):
+                count, link = load_clipped(counts, 0, first, zeros), load_clipped(log_means, state, first, zeros)
+                link = v.minimum(v.maximum(link, -_WIDEST_LOG), _WIDEST_LOG)
+                term = count * link - (count + size) * log1p(exp(link) * inverse)
+                store_clipped(logs, state, first, load_clipped(logs, state, first, zeros) + term)
 
     return loop

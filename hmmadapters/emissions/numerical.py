@@ -37,7 +37,7 @@ class Univariate(Parametrised, Protocol):
     @property
     def n_responses(self) -> int: ...
     def log_density(self, x: Floats, /, *args: Any, **parameters: Any) -> Floats: ...
-    def unpacked(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Any]]: ...
+    def position_logs(self, values: NDArray[Any]) -> Floats: ...
     def position_scores(self, values: NDArray[Any]) -> dict[str, Floats]: ...
 
 
@@ -106,9 +106,9 @@ class Elementwise(Density):
 
 def _log_densities(family: Univariate, values: NDArray[Any]) -> Floats:
     """As (states, positions), summed over the features that were seen."""
-    x, arguments = family.unpacked(values)
+    x = values[:, : family.n_responses].T
     with np.errstate(all="ignore"):
-        logs = np.broadcast_to(family.log_density(x, **arguments), (family.n_states, *x.shape))
+        logs = np.broadcast_to(family.position_logs(values), (family.n_states, *x.shape))
     if (is_missing := np.isnan(x)).any():
         logs = np.where(is_missing, 0.0, logs)
     return logs[:, 0] if len(x) == 1 else logs.sum(1)

@@ -155,17 +155,21 @@ class RegressionEmissions(Composite):
         lags = columns[first:].reshape(shape)
         return given | {f"lag({lag})": each for lag, each in zip(self._lags, lags, strict=True)}
 
-    def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
-        arguments, shifts = self.family.arguments(covariates), {key: covariates[term] for key, term in self._offsets}
+    def _links(self, given: Mapping[str, Floats], arguments: dict[str, Any]) -> Parameters:
+        """Of the parameters that are regressed, from the family's own arguments."""
+        shifts = {key: given[term] for key, term in self._offsets}
         for name, (key, term) in self._effects.items():
-            shifts[key] = shifts.get(key, 0.0) + self.parameters[name][..., None] * covariates[term]
-        for key, shift in shifts.items():
-            constraint = self.constraint(key)
-            arguments[key] = constraint.inverse(constraint.link(arguments[key]) + shift)
-        return arguments
+            shifts[key] = shifts.get(key, 0.0) + self.parameters[name][..., None] * given[term]
+        return {key: self.constraint(key).link(arguments[key]) + shift for key, shift in shifts.items()}
 
-    def log_density(self, x: Floats, /, **parameters: Any) -> Floats:
-        return self.family.log_density(x, **parameters)
+    def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
+        links = self._links(covariates, arguments := self.family.arguments(covariates))
+        return arguments | {key: self.constraint(key).inverse(each) for key, each in links.items()}
+
+    def position_logs(self, values: NDArray[Any]) -> Floats:
+        x, given = self._columns(values)
+        arguments = self.family.arguments(given)
+        return self.family.log_density_of_links(x, self._links(given, arguments), arguments)
 
     def cdf_bounds(self, x: Floats, /, **parameters: Any) -> tuple[Floats, Floats]:
         return self.family.cdf_bounds(x, **parameters)

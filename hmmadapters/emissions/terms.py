@@ -54,9 +54,18 @@ def student_t(value: Vector, parameters: Any, feature: int, state: int) -> Vecto
     """Rows: the location, 1 / (scale sqrt(df)), the log of the density at the location, and (df + 1) / 2."""
     distance = value - state_parameter(parameters, 4 * feature, state, value)
     distance = distance * state_parameter(parameters, 4 * feature + 1, state, value)
-    square = v.minimum(distance * distance, 1e300)
-    total = square + 1.0
-    # log1p: the second term restores what the sum rounded away, which a large df would magnify.
-    logs = log(total) + v.where(square > 1.0, 0.0, square - (total - 1.0))
     power = state_parameter(parameters, 4 * feature + 3, state, value)
-    return state_parameter(parameters, 4 * feature + 2, state, value) - power * logs
+    return state_parameter(parameters, 4 * feature + 2, state, value) - power * log1p(distance * distance)
+
+
+@inlined
+def binomial_shared(count: float) -> float:
+    """The binomial coefficient, from the successes, the failures and minus the trials."""
+    return log_factorial(-count) if count < 0 else -log_factorial(count)
+
+
+@inlined
+def log1p(values: Vector) -> Vector:
+    """For values of 0 or more. The second term restores what the sum with 1 rounded away."""
+    total = v.minimum(values, 1e300) + 1.0
+    return log(total) + v.where(values > 1.0, 0.0, (values - (total - 1.0)) / total)

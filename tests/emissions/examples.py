@@ -25,6 +25,7 @@ FAMILIES = {
     "offset": e.RegressionEmissions(
         e.NegativeBinomialEmissions([4, 30], [5, 9]), {"mean": {"x": [0.3, -0.2]}, "size": {"x": 0.2}}, {"mean": "z"}
     ),
+    "depth": e.RegressionEmissions(e.NegativeBinomialEmissions([4, 30], [5, 20]), {"mean": {"x": 0.3}}, {"mean": "z"}),
     "shared effect, death": e.RegressionEmissions(
         e.PointMassEmissions(e.GaussianEmissions([90, 50], [100, 150]), [0, 0.1], at=999),
         {"mean": {"x": -8}},
