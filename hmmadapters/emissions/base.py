@@ -285,7 +285,7 @@ class Emissions:
         self._check_covariates(values)
 
     def _check_covariates(self, values: NDArray[Any]) -> None:
-        if self.covariates:
+        if self.covariates and not np.isfinite(values[:, self.n_responses :].sum(dtype=np.float64)):
             is_seen = ~np.isnan(values[:, : self.n_responses]).all(1, keepdims=True)
             is_needed = is_seen & (np.arange(self.n_features) >= self.n_responses)
             self.refuse(is_needed & ~np.isfinite(values), values, "a finite number, as a covariate must be")

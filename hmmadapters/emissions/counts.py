@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.errors import InvalidModel
 from .base import Emissions, Parameters
 from .density import Density
-from .special import log_choose, log_factorial, log_rising, log_rising_slope
+from .special import log_choose, log_multiset, log_rising, log_rising_slope
 from .supports import SUPPORTS
 
 
@@ -21,7 +21,7 @@ class NegativeBinomialEmissions(Emissions):
     name, constraints, support = "negative_binomial", {"mean": "positive", "size": "positive"}, "count"
 
     def log_density(self, x: Floats, /, mean: Floats, size: Floats) -> Floats:
-        return log_rising(size, x) - log_factorial(x) + x * np.log(mean) - (size + x) * np.log1p(mean / size)
+        return log_multiset(size, x) + x * np.log(mean) - (size + x) * np.log1p(mean / size)
 
     def log_density_of_links(self, x: Floats, links: Parameters, arguments: dict[str, Any]) -> Floats:
         if links.keys() != {"mean"} or len(x) > 1:
@@ -29,7 +29,7 @@ class NegativeBinomialEmissions(Emissions):
         from .kernels import add_negative_binomial
 
         size = arguments["size"]
-        logs = log_rising(size, x) - log_factorial(x)
+        logs = log_multiset(size, x)
         add_negative_binomial()(x.copy(), links["mean"][:, 0], size.ravel().copy(), logs[:, 0])
         return logs
 

@@ -84,7 +84,8 @@ class Elementwise(Density):
             return found[0].take(found[1].astype(np.intp), 0)
         logs = np.empty((len(values), self.n_states))
         for block in self._blocks(len(values)):
-            logs[block] = _log_densities(self.family, values[block]).T
+            for state, own in enumerate(_log_densities(self.family, values[block])):  # faster than one transpose
+                logs[block, state] = own
         if not logs.max(initial=0.0) < np.inf:
             position, state = np.argwhere(~(logs < np.inf))[0]
             raise InvalidModel(

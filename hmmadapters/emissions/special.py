@@ -24,6 +24,13 @@ def log_rising(a: Floats, x: Floats) -> Floats:
     return _looked_up(_log_rising, a, x)
 
 
+def log_multiset(a: Floats, x: Floats) -> Floats:
+    """`log_rising` less log x!: the part of a negative binomial's log density that is free of its mean."""
+    from scipy.special import gammaln
+
+    return _looked_up(lambda a, x: _log_rising(a, x) - gammaln(x + 1), a, x)
+
+
 def log_rising_slope(a: Floats, x: Floats) -> Floats:
     """The derivative of `log_rising` in log a."""
     return _looked_up(_log_rising_slope, a, x)
@@ -56,7 +63,7 @@ def _log_rising_slope(a: Floats, x: Floats) -> Floats:
 def _looked_up(function: Callable[[Floats, Floats], Floats], a: Floats, x: Floats) -> Floats:
     """function(a, x). Where a is (states, 1, 1) and x many small counts, each count is evaluated once."""
     if np.shape(a)[1:] == (1, 1) and np.shape(x)[:-1] == (1,) and 0 <= (largest := np.fmax.reduce(x[0])) < x.size / 4:
-        codes = np.fmax(x[0], 0).astype(np.intp)
-        if not np.any(np.abs(codes - x[0]) > 0):  # NaN is missing, and what it gets is never used
-            return function(a, np.arange(largest + 1)).take(codes, -1)
+        counts = x[0] if x.min() >= 0 else np.nan_to_num(x[0])  # what a missing value gets is never used
+        if np.array_equal(codes := counts.astype(np.intp), counts) and codes.min() >= 0:
+            return function(a, np.arange(largest + 1)).take(codes, -1, mode="clip")
     return function(a, x)

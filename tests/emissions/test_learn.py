@@ -1,0 +1,101 @@
+"""Every form that `family=` takes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import stats
+
+import hmmadapters as ha
+from tests.emissions.examples import FAMILIES, model_of, simulated
+
+D = torch.distributions
+TEXTS = {
+    "negative binomial": "negative_binomial",
+    "beta-binomial": "beta_binomial(trials=n)",
+    "log-normal": "lognormal",
+    "zero-inflated": "zero_inflated_poisson",
+    "zeros": "gamma",
+    "depth": {"y": "negative_binomial ~ x + offset(z)"},
+    "product": {"step": "gamma", "turn": "von_mises", "cover": "symbols"},
+}
+
+
+@pytest.mark.parametrize("name", [*TEXTS, "shared effect, death"])
+def test_it_finds_the_optimum_that_lies_near_the_truth(name):
+    truth = FAMILIES[name].with_feature_names(FAMILIES[name].response_names or ["y"])
+    frame = pd.DataFrame(simulated(truth, 600, missing=0.03)[0], columns=truth.feature_names)
+    fit, best = ha.learn(frame, 2, family=TEXTS.get(name, truth), restarts=2), ha.baum_welch(model_of(truth), frame)
+    assert fit.log_likelihood > best.log_likelihood - 1  # which of two states starts is a toss
+    assert fit.n_parameters == best.n_parameters and fit.model.emissions.feature_names == truth.feature_names
+
+
+def test_a_formula_with_one_state_is_least_squares():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"year": rng.uniform(1990, 2020, 300), "site": rng.choice(["a", "b", "c"], 300)})
+    frame["y"] = 1e-4 * (0.3 * frame.year + (frame.site == "b") + rng.normal(size=300))
+    family = ha.learn(frame, 1, family="gaussian ~ year + shared(site) + lag(1)", tol=1e-8).model.emissions
+    design = np.column_stack([np.ones(300), frame.year, frame.y.shift(), frame.site == "b", frame.site == "c"])
+    found = [
+        family.parameters[key].item()
+        for key in ("means", "mean:year", "mean:lag(1)", "mean:site[T.b]", "mean:site[T.c]")
+    ]
+    assert found == pytest.approx(np.linalg.lstsq(design[1:], frame.y[1:])[0], rel=1e-3)
+    assert family.shared == {"mean:site[T.b]", "mean:site[T.c]"}
+
+
+def test_no_state_collapses_onto_a_value_that_rounding_repeats():
+    values = np.random.default_rng(0).gamma(9, 0.5, 400).round().clip(1)
+    for family in ("gamma", "log_normal", "student_t"):
+        assert ha.learn(values, 3, family=family, restarts=4, max_iter=30).log_likelihood < -600  # its entropy is 720
+
+
+def test_a_torch_class_is_a_family(tmp_path):
+    truth = model_of(ha.TorchEmissions(D.Weibull, scale=[1, 6], concentration=[1.5, 4]))
+    values = ha.sample(truth, 500, seed=0).sequence
+    logs = stats.weibull_min.logpdf(values, [1.5, 4], scale=[1, 6])
+    assert ha.log_likelihood(truth, values) == pytest.approx(ha.log_likelihood(model_of(None), logs), rel=1e-12)
+    fit = ha.learn(values, 2, family=D.Weibull, restarts=1)
+    assert np.sort(fit.model.emissions.scale.ravel()) == pytest.approx([1, 6], rel=0.1)
+    ha.save(fit.model, tmp_path / "model.json")
+    assert ha.log_likelihood(ha.load(tmp_path / "model.json"), values) == pytest.approx(fit.log_likelihood)
+    own = ha.TorchEmissions(type("Own", (D.Weibull,), {}), scale=[1, 6], concentration=2)
+    with pytest.raises(ha.UnsupportedModel, match="torch's own"):
+        ha.save(model_of(own), tmp_path / "model.json")
+
+
+def test_a_torch_class_of_vectors_is_one_too():
+    rng, shares = np.random.default_rng(0), np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
+    path = ha.sample(model_of(np.eye(2)), 300, seed=1).path
+    counts, proportions = (
+        rng.multinomial(rng.integers(5, 20, 300), shares[path]),
+        [rng.dirichlet(20 * shares[k]) for k in path],
+    )
+    family = ha.TorchEmissions(D.Multinomial, probs=shares)
+    expected = stats.multinomial.logpmf(counts[:, None], counts.sum(1)[:, None], shares)
+    assert family.log_probabilities(counts) == pytest.approx(expected, rel=1e-10)
+    counted = ha.estimate(model_of(family), counts, path).emissions.probs
+    assert counted[0] == pytest.approx(counts[path == 0].sum(0) / counts[path == 0].sum(), rel=1e-5)
+    found = ha.learn(np.array(proportions), 2, family=D.Dirichlet, restarts=1).model.emissions.concentration
+    assert found[np.argsort(-found[:, 0])] == pytest.approx(20 * shares, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("family", "message"),
+    [
+        ("binomial", "number of trials"),
+        ("poisson(trials=3)", "has no trials"),
+        ("poisson ~ x", "say which of the columns"),
+        ({"k": "poisson ~ nope"}, "no column 'nope'"),
+        ({"k": "poisson; size ~ x"}, "no parameter 'size'"),
+        ({"k": "poisson ~ open('f')"}, "may have columns"),
+        ({"x": "gamma"}, "not a number above 0"),
+        ({"k": D.Uniform}, "bound each other"),
+        ({"k": D.Pareto}, "support"),
+        ({"k": 3}, "family must be"),
+        ({}, "empty"),
+    ],
+)
+def test_mistakes_are_named(family, message):
+    with pytest.raises(ha.InputError, match=message):
+        ha.learn(pd.DataFrame({"k": [1, 2, 5], "m": [1, 1, 2], "x": [0.5, -1, 2]}), 2, family=family)
