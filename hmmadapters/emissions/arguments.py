@@ -79,3 +79,29 @@ def by_state_and_feature(values: ArrayLike, what: str, n_states: int, n_features
         raise InvalidModel(
             f"{what} have shape {array.shape}, not (states, features) = {n_states, n_features}"
         ) from None
+
+
+def checked_bounds(bounds: Mapping[str, Sequence[Any]], keys: Sequence[str], n_features: int) -> dict[str, Any]:
+    """Each as the least and the greatest value, for each feature."""
+    checked = {}
+    for key, pair in bounds.items():
+        try:
+            least, most = (
+                np.broadcast_to(np.asarray(default if given is None else given, np.float64), n_features)
+                for given, default in zip(pair, (-np.inf, np.inf), strict=True)
+            )
+        except (TypeError, ValueError):
+            least = most = np.array(np.nan)
+        if key not in keys or not np.all(least <= most):
+            raise InvalidModel(
+                f"bounds are (least, greatest) for some of the parameters {list(keys)}, not {key!r}: {pair!r:.80}"
+            )
+        checked[key] = least, most
+    return checked
+
+
+def rounding_variance(seen: Floats) -> float:
+    """The variance of rounding to the smallest step between some values."""
+    steps = np.diff(np.unique(seen))
+    rounding = steps.min() ** 2 / 12 if len(steps) else 1e-6
+    return float(max(min(rounding, seen.var() or rounding), 1e-300))

@@ -14,7 +14,7 @@ from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
 from ..core.limits import check_array_size
 from ..core.probabilities import as_floats
 from . import numerical
-from .arguments import as_feature_rows, by_feature, checked_names, checked_ties, require
+from .arguments import as_feature_rows, by_feature, checked_bounds, checked_names, checked_ties, require
 from .constraints import CONSTRAINTS, Constraint, Mask
 from .density import Density
 from .frames import honouring_labels
@@ -22,6 +22,7 @@ from .free_parameters import FreeParameters
 from .supports import SUPPORTS
 
 Parameters = dict[str, Floats]  # by name, each with a row for each state
+Limits = dict[str, tuple[Any, Any]]  # by parameter, the least and the greatest value
 Fitter = Callable[["Emissions", Floats], "Emissions"]  # the M step, given a weight for each position and state
 Clusterer = Callable[[int, Floats], Integers]  # k-means of the positions, given k and a weight for each position
 
@@ -51,6 +52,7 @@ class Emissions:
         ties: for each state, the first state that shares its emissions. Tied states are trained as one.
         shared: the parameters that have one value for all the states, in training too.
         fixed: the parameters that training leaves alone.
+        bounds: by parameter, the least and the greatest value that training may reach; None for no limit.
         feature_names: the columns of a table that hold the features.
     """
 
@@ -64,6 +66,7 @@ class Emissions:
     ties: tuple[int, ...]
     shared: frozenset[str] = frozenset()
     fixed: frozenset[str] = frozenset()
+    bounds: Limits = {}
     covariates: tuple[str, ...] = ()  # the names of the columns that are given, and not emitted
     n_derived = 0  # the columns that `extended` adds
     response_names: tuple[str, ...] | None = None  # and of those that are emitted
@@ -102,6 +105,7 @@ class Emissions:
         ties: Sequence[int] | None = None,
         shared: Iterable[str] = (),
         fixed: Iterable[str] = (),
+        bounds: Mapping[str, Sequence[Any]] | None = None,
         feature_names: Sequence[str] | None = None,
         **parameters: ArrayLike,
     ) -> None:
@@ -118,6 +122,7 @@ class Emissions:
             shapes = {key: each.shape for key, each in zip(names, arrays, strict=True)}
             raise InvalidModel(f"the parameters differ in their (states, features): {shapes}") from None
         self._set_up(dict(zip(names, arrays, strict=True)), arrays[0].shape[1], ties, feature_names, shared, fixed)
+        self.bounds = checked_bounds(bounds or {}, names, self.n_responses)
 
     def _set_up(
         self,
@@ -176,6 +181,10 @@ class Emissions:
     def initial(self, x: Floats) -> Mapping[str, ArrayLike]:
         """Optional: rough parameters for the (positions,) values of one feature, from which `learn` starts."""
         return numerical.searched_parameters(self, x)
+
+    def rounding_bounds(self, x: Floats) -> Limits:
+        """Optional: the `bounds` that keep `learn` from making a state sharper than these values' rounding."""
+        return {}
 
     # Structure
 
@@ -386,9 +395,12 @@ class Emissions:
         """Which elements of a parameter are off its boundary and matter to the density, fixed or not."""
         return self.constraint(key).is_estimated(self.parameters[key])
 
-    def floors(self) -> Parameters:
-        """For some parameters, the least values that training may reach."""
-        return {}
+    def limits(self) -> Limits:
+        """The `bounds`, widened to take in the present values, or a step of EM could lose likelihood."""
+        return {
+            key: (np.minimum(least, self.parameters[key]), np.maximum(most, self.parameters[key]))
+            for key, (least, most) in self.bounds.items()
+        }
 
     def free_parameters(self) -> FreeParameters:
         """What training may change, as a vector of unconstrained numbers."""
@@ -417,8 +429,13 @@ class Emissions:
     def flat(cls, values: Floats, n_states: int) -> "Emissions":
         """States that are all alike, and roughly fit some (positions, features) values."""
         one = cls(**{key: CONSTRAINTS[each].default for key, each in cls.constraints.items()})  # type: ignore[arg-type]
-        by_column = [one.initial(one.encode(column)[~np.isnan(column), 0]) for column in values.T]
-        return cls(**{key: np.tile([each[key] for each in by_column], (n_states, 1)) for key in cls.constraints})  # type: ignore[arg-type]
+        columns = [one.encode(column)[~np.isnan(column), 0].astype(np.float64) for column in values.T]
+        starts, limits = [one.initial(each) for each in columns], [one.rounding_bounds(each) for each in columns]
+        bounds = {key: np.transpose([each[key] for each in limits]) for key in limits[0]}
+        rows = {
+            key: np.clip([each[key] for each in starts], *bounds.get(key, (-np.inf, np.inf))) for key in one.parameters
+        }
+        return cls(**{key: np.tile(row, (n_states, 1)) for key, row in rows.items()}, bounds=bounds)  # type: ignore[arg-type]
 
     def coordinates(self, values: NDArray[Any]) -> Floats:
         """Each position as a few numbers in which distance means something; NaN where they are missing."""
@@ -465,7 +482,12 @@ class Emissions:
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments that are not parameters, ties or feature names, as JSON values."""
         flags = {"shared": self.shared, "fixed": self.fixed}
-        return {flag: sorted(self.keys[key] for key in keys) for flag, keys in flags.items() if keys}
+        bounds = {
+            key: [each.tolist() if np.isfinite(each).all() else None for each in pair]
+            for key, pair in self.bounds.items()
+        }
+        named = {flag: sorted(self.keys[key] for key in keys) for flag, keys in flags.items()}
+        return {key: value for key, value in (named | {"bounds": bounds}).items() if value}
 
     def check_storable(self) -> None:
         """Raise UnsupportedModel if a model file could not bring these emissions back."""

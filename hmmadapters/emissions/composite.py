@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel
-from .base import Emissions, Parameters
+from .base import Emissions, Limits, Parameters
 from .constraints import Mask
 from .density import Density
 from .entries import from_description
@@ -80,8 +80,8 @@ class Composite(Emissions):
         owner = self._owner(key)
         return owner[1].has_influence(owner[2]) if owner else super().has_influence(key)
 
-    def floors(self) -> Parameters:
-        return {prefix + key: each for prefix, part in self.parts.items() for key, each in part.floors().items()}
+    def limits(self) -> Limits:
+        return {prefix + key: each for prefix, part in self.parts.items() for key, each in part.limits().items()}
 
     def column_words(self, name: str) -> Sequence[str] | None:
         return next(filter(None, (part.column_words(name) for part in self.parts.values())), None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InvalidModel, UnsupportedModel
+from ..core.errors import InputError, InvalidModel, UnsupportedModel
 from ..core.probabilities import as_floats
 from .base import BUILT_IN, DEFINED, Emissions, Parameters, spelling
 
@@ -46,9 +46,11 @@ def from_description(description: Mapping[str, Any], parameters: Parameters, tie
     settings = {key: value for key, value in description.items() if key != "name"}
     try:
         return family.from_settings(parameters, ties, **settings)
+    except InputError:
+        raise
     except KeyError as error:
         raise InvalidModel(f"the {family.name} emissions need the key {error.args[0]!r}") from None
-    except (TypeError, AttributeError, IndexError) as error:
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
         raise InvalidModel(f"the {family.name} family cannot have the settings {settings!r:.200}: {error}") from None
 
 
@@ -87,7 +89,7 @@ def stacked(families: Sequence[Emissions], ties: Sequence[int], like: Emissions 
 
     if like is None and any(kind(each) != kind(families[0]) for each in families[1:]):
         return None
-    whole = like or min(families, key=lambda family: sum(each.sum() for each in family.floors().values()))
+    whole = like or min(families, key=lambda family: sum(least.sum() for least, _ in family.limits().values()))
     rows = {key: np.concatenate([each.parameters[key] for each in families]) for key in whole.parameters}
     is_parted = any((rows[key] != rows[key][0]).any() for key in whole.shared)
     return None if is_parted else whole.with_parameters(rows, ties)

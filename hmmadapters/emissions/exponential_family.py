@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats
-from .base import Emissions, Parameters
+from .arguments import rounding_variance
+from .base import Emissions, Limits, Parameters
 from .density import Density
 
 _SHARPEST = 1e8  # the largest shape or concentration that training reaches: beyond it, the kernel would lose digits
@@ -77,6 +78,7 @@ class _ExponentialFamily(Emissions, ABC):
 
         with np.errstate(all="ignore"):
             new = self.matching(means)
+            new |= {key: np.clip(new[key], *limits) for key, limits in self.limits().items()}
             is_better = (counts > _TINY) & (fit(new) >= fit(self.parameters))  # not so at the cap, or without data
         for key, values in new.items():
             is_better &= self.constraint(key).holds(values)
@@ -99,6 +101,9 @@ class ExponentialEmissions(_ExponentialFamily):
 
     def matching(self, means: list[Floats]) -> Parameters:
         return {"rate": 1 / means[0]}
+
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"rate": (0, rounding_variance(x) ** -0.5)}
 
     def cdf(self, x: Floats, /, rate: Floats) -> Floats:
         return -np.expm1(-rate * x)
@@ -137,6 +142,9 @@ class GammaEmissions(_ExponentialFamily):
         for _ in range(_NEWTON_STEPS // 2):
             shape = 1 / (1 / shape + (np.log(shape) - digamma(shape) - gap) / (shape - shape**2 * zeta(2, shape)))
         return {"mean": means[0], "sd": means[0] / np.sqrt(shape)}
+
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"sd": (rounding_variance(x) ** 0.5, np.inf)}
 
     def cdf(self, x: Floats, /, mean: Floats, sd: Floats) -> Floats:
         from scipy.special import gammainc
@@ -185,6 +193,9 @@ class BetaEmissions(_ExponentialFamily):
                 break
         return {"mean": shapes[0] / shapes.sum(0), "concentration": shapes.sum(0)}
 
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"concentration": (0, 0.25 / rounding_variance(x))}
+
     def cdf(self, x: Floats, /, mean: Floats, concentration: Floats) -> Floats:
         from scipy.special import betainc
 
@@ -226,6 +237,9 @@ class VonMisesEmissions(_ExponentialFamily):
             slope = np.where(concentration < 1e4, 1 - found**2 - found / concentration, 0.5 / concentration**2)
             concentration = concentration + (length - found) / slope
         return {"mean": np.arctan2(means[1], means[0]), "concentration": concentration}
+
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"concentration": (0, 1 / rounding_variance(x))}
 
     def cdf(self, x: Floats, /, mean: Floats, concentration: Floats) -> Floats:
         """From -pi."""

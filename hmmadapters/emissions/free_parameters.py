@@ -18,7 +18,7 @@ class Parametrised(Protocol):
 
     def constraint(self, key: str) -> Constraint: ...
     def is_estimated(self, key: str) -> Mask: ...
-    def floors(self) -> dict[str, Floats]: ...
+    def limits(self) -> dict[str, tuple[Any, Any]]: ...
     def with_parameters(self, parameters: dict[str, Floats]) -> Self: ...
     def link_gradients(self, statistics: Any) -> dict[str, Floats]: ...
     def reported(self, key: str) -> tuple[str, Floats]: ...
@@ -33,7 +33,7 @@ class FreeParameters:
     """
 
     def __init__(self, emissions: Parametrised) -> None:
-        self._template, self._floors = emissions, emissions.floors()
+        self._template, self._limits = emissions, emissions.limits()
         self._links = {key: emissions.constraint(key).link(each) for key, each in emissions.parameters.items()}
         self._slots: dict[str, Integers] = {}  # for each element, its place in the vector, or -1
         size = 0
@@ -54,7 +54,7 @@ class FreeParameters:
         ]
 
     def emissions(self, vector: Floats) -> Any:
-        """The emissions with these free parameters, but for any that would be below their floors."""
+        """The emissions with these free parameters, but for any that would be beyond their limits."""
         template, changed = self._template, {}
         for key, slots in self._slots.items():
             if (is_free := slots >= 0).any():
@@ -63,8 +63,8 @@ class FreeParameters:
                     is_changed, vector[slots.max(0) if key in template.shared else slots], self._links[key]
                 )
                 changed[key] = template.constraint(key).inverse(links)
-        floored = {key: np.maximum(changed[key], self._floors[key]) for key in changed.keys() & self._floors.keys()}
-        return template.with_parameters(changed | floored)
+        clipped = {key: np.clip(changed[key], *self._limits[key]) for key in changed.keys() & self._limits.keys()}
+        return template.with_parameters(changed | clipped)
 
     def gradient(self, emissions: Parametrised, statistics: Any) -> Floats:
         """Of sum(weights * log density) in the vector, at emissions that were made from one.
@@ -72,10 +72,11 @@ class FreeParameters:
         With the statistics of the E step under those emissions, it is the log-likelihood's (Fisher's identity).
         """
         gradient = self.pooled(emissions.link_gradients(statistics))
-        if not self._floors:
-            return gradient
-        at_floor = {key: each <= self._floors.get(key, -np.inf) for key, each in emissions.parameters.items()}
-        return np.where((self.pooled(at_floor) > 0) & (gradient < 0), 0.0, gradient)
+        for key, (least, most) in self._limits.items():  # nothing is gained by going further past a limit
+            slots, values = self._slots[key], emissions.parameters[key]
+            low, high = (slots[is_there & (slots >= 0)] for is_there in (values <= least, values >= most))
+            gradient[low], gradient[high] = gradient[low].clip(min=0), gradient[high].clip(max=0)
+        return gradient
 
     def pooled(self, by_element: Mapping[str, Any]) -> Floats:
         """For each free parameter, the sum of the numbers given for the elements that it stands for."""

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, InvalidModel, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
-from .arguments import by_feature, require
-from .base import Clusterer, Emissions, Fitter, Parameters, rests_on_few
+from .arguments import by_feature, require, rounding_variance
+from .base import Clusterer, Emissions, Fitter, Limits, Parameters, rests_on_few
 from .constraints import REAL, Mask
 from .covariances import as_covariances, check_covariances, floored
 from .density import Density
@@ -54,8 +54,8 @@ class _Normals(Emissions):
         """`min_variance` already keeps them from being sharper than the data's rounding."""
         return rests_on_few(statistics.visits / weight, 2.5 + (self.n_features if self.is_full else 1))
 
-    def floors(self) -> Parameters:
-        return {} if self.is_full else {"covariances": np.minimum(self.min_variance, self.covariances)}
+    def limits(self) -> Limits:
+        return {} if self.is_full else {"covariances": (np.minimum(self.min_variance, self.covariances), np.inf)}
 
     def settings(self) -> dict[str, Any]:
         is_default = (self.min_variance == self._default_floor()).all()
@@ -331,10 +331,5 @@ def _check_size(name: str, value: Any, limit: int) -> None:
 
 def _variance_floor(values: Floats) -> Floats:
     """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
-    floors = []
-    for feature in values.T:
-        seen = feature[~np.isnan(feature)]
-        steps = np.diff(np.unique(seen))
-        rounding = steps.min() ** 2 / 12 if len(steps) else DEFAULT_SHRINKAGE
-        floors.append(max(min(rounding, seen.var() or rounding), DEFAULT_SHRINKAGE * seen.var(), 1e-300))
-    return np.array(floors)
+    columns = [feature[~np.isnan(feature)] for feature in values.T]
+    return np.array([max(rounding_variance(seen), DEFAULT_SHRINKAGE * seen.var()) for seen in columns])

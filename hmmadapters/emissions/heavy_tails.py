@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats
-from .base import Emissions, Parameters
+from .arguments import rounding_variance
+from .base import Emissions, Limits, Parameters
 from .density import Density
 from .gaussians import GaussianEmissions
 from .special import log_rising, log_rising_slope
@@ -41,6 +42,9 @@ class LogNormalEmissions(Emissions):
     def initial(self, x: Floats) -> Mapping[str, ArrayLike]:
         return {"meanlog": np.log(x).mean(), "sdlog": max(np.log(x).std(), _LEAST_SDLOG)}
 
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"sdlog": (rounding_variance(np.log(x)) ** 0.5, np.inf)}
+
     def density(self) -> Density:
         if not self.is_plain:
             return super().density()
@@ -52,8 +56,8 @@ class LogNormalEmissions(Emissions):
             terms.log_normal, rows, centres=self.meanlog, transform=lambda values: np.log(values, dtype=np.float64)
         )
 
-    def floors(self) -> Parameters:
-        return {"sdlog": np.minimum(_LEAST_SDLOG, self.sdlog)}
+    def limits(self) -> Limits:
+        return {"sdlog": (np.minimum(_LEAST_SDLOG, self.sdlog), np.inf)} | super().limits()
 
     def _of_logs(self) -> GaussianEmissions:
         return GaussianEmissions(self.meanlog, self.sdlog**2, ties=self.ties, min_variance=_LEAST_SDLOG**2)
@@ -68,7 +72,9 @@ class LogNormalEmissions(Emissions):
         if not self.is_plain:
             return super().reestimated(statistics, pseudocount)
         of_logs = self._of_logs().reestimated(statistics, pseudocount)
-        return self.with_parameters({"meanlog": of_logs.means, "sdlog": np.sqrt(of_logs.covariances)})
+        meanlog = np.clip(of_logs.means, *self.limits().get("meanlog", (-np.inf, np.inf)))
+        sdlog = np.sqrt(of_logs.covariances + (meanlog - of_logs.means) ** 2)
+        return self.with_parameters({"meanlog": meanlog, "sdlog": np.clip(sdlog, *self.limits()["sdlog"])})
 
 
 class StudentTEmissions(Emissions):
@@ -99,6 +105,9 @@ class StudentTEmissions(Emissions):
     def initial(self, x: Floats) -> Mapping[str, ArrayLike]:
         location = np.median(x)
         return {"location": location, "scale": np.abs(x - location).mean() or 1.0, "df": 5.0}
+
+    def rounding_bounds(self, x: Floats) -> Limits:
+        return {"scale": (rounding_variance(x) ** 0.5, np.inf)}
 
     def density(self) -> Density:
         from . import terms

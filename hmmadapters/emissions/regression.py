@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
 from ..core.formulas import Formula
 from .arguments import by_state_and_feature
-from .base import Emissions, Parameters
+from .base import Emissions, Limits, Parameters
 from .composite import Composite, require_elementwise
 from .constraints import Mask
 from .entries import description_of
@@ -89,7 +89,7 @@ class RegressionEmissions(Composite):
             column: levels
             for formula in self.formulas
             for column, levels in formula.levels.items()
-            if any(isinstance(level, str) for level in levels)
+            if all(isinstance(level, str) for level in levels)
         }
 
     @property
@@ -185,10 +185,10 @@ class RegressionEmissions(Composite):
     def has_influence(self, key: str) -> Mask:
         return super().has_influence(self._effects[key][0] if key in self._effects else key)
 
-    def floors(self) -> Parameters:
+    def limits(self) -> Limits:
         """None for a parameter that is regressed, whose own value may lie far from any that the data meet."""
         regressed = {key for key, _ in (*self._effects.values(), *self._offsets)}
-        return {key: each for key, each in super().floors().items() if key not in regressed}
+        return {key: each for key, each in super().limits().items() if key not in regressed}
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         """With lags, a position at a time. The values before the first count as 0."""

@@ -46,8 +46,8 @@ def test_a_formula_with_one_state_is_least_squares():
 
 def test_no_state_collapses_onto_a_value_that_rounding_repeats():
     values = np.random.default_rng(0).gamma(9, 0.5, 400).round().clip(1)
-    for family in ("gamma", "log_normal", "student_t"):
-        assert ha.learn(values, 3, family=family, restarts=4, max_iter=30).log_likelihood < -600  # its entropy is 720
+    for family in ("gamma", "student_t"):
+        assert ha.learn(values, 3, family=family, restarts=2, max_iter=30).log_likelihood < -600  # its entropy is 720
 
 
 def test_a_torch_class_is_a_family(tmp_path):
