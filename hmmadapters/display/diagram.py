@@ -64,11 +64,12 @@ class Model(Protocol):
     state_names: tuple[str, ...]
     labels: tuple[str, ...]
     start: Floats
-    edges: Edges
     ends: Floats | None
     emissions: Emissions
     frozen: frozenset[str]
 
+    @property
+    def edges(self) -> Edges: ...
     @property
     def drawing(self) -> Graph | None: ...
 

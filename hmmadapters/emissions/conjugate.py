@@ -125,7 +125,7 @@ class _NormalWishart(Conjugate):
             raise InvalidSequence("variational Bayes for Gaussians cannot take missing values")
         n_states, n_features = family.means.shape
         spread, identity = _PRIOR_SHARE * np.where(values.var(0) > 0, values.var(0), 1.0), np.eye(n_features)
-        if family.is_full and np.ndim(given.get("scale")) > 1:
+        if family.is_full and np.ndim(given.get("scale", 0)) > 1:
             scale = hyperparameter(given, "scale", None, family.covariances.shape, -np.inf)
             check_covariances(scale, [f"the prior of state {state}" for state in range(n_states)])
         else:

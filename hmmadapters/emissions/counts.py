@@ -65,7 +65,7 @@ class _Successes(Emissions):
 
     def check_values(self, values: NDArray[Any]) -> None:
         super().check_values(values)
-        trials, is_count = values[:, -1:] if self.covariates else self.trials, SUPPORTS["count"]
+        trials, is_count = values[:, -1:] if isinstance(self.trials, str) else self.trials, SUPPORTS["count"]
         self.refuse(is_count.excludes(values), values, is_count.rule)
         self.refuse(values > trials, values, "at most the number of trials")
 
@@ -118,7 +118,7 @@ class BinomialEmissions(_Successes):
         def outcomes(values: NDArray[Any]) -> Floats:
             """The successes, the failures, and minus the trials, which `binomial_shared` tells by their sign."""
             x = np.asarray(values[:, : self.n_responses], np.float64)
-            minus_trials = 0 * x - (values[:, -1:] if self.covariates else self.trials)
+            minus_trials = 0 * x - (values[:, -1:] if isinstance(self.trials, str) else self.trials)
             return np.hstack([x, -minus_trials - x, minus_trials])
 
         with np.errstate(divide="ignore"):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
-from .constraints import REAL
+from .constraints import REAL, Mask
 from .density import Density
 from .free_parameters import FreeParameters, Parametrised
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _MIN_TABULATED = 64  # positions
 _BLOCK_CELLS = 1 << 16  # states x features x positions at a time, so that temporaries stay in cache
 _STEP = 1e-5  # of a central difference: about the cube root of the rounding error
+_WIDEST_STEP, _FAR = 2.0, 6.0  # on a log or logit scale
+_WAY_BACK = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)  # shares of a link
 _MAX_ITERATIONS, _GRADIENT_TOLERANCE = 100, 1e-5  # of one M step; the gradient is in nats a standard error
 
 
@@ -148,15 +150,20 @@ def link_gradients(family: Univariate, statistics: WeightedValues) -> dict[str, 
     return totals
 
 
-def _standard_errors(family: Univariate, free: FreeParameters, statistics: WeightedValues) -> Floats:
-    """Rough ones, from the sums of squared scores (Berndt, Hall, Hall and Hausman 1974). 0 where there are no data."""
-    totals = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
+def _standard_errors(family: Univariate, free: FreeParameters, statistics: WeightedValues) -> tuple[Floats, Mask]:
+    """Rough ones, from the sums of squared scores (Berndt, Hall, Hall and Hausman 1974); 0 where there are no data.
+
+    Also which parameters are on a log or logit scale, where the likelihood is nearly flat.
+    """
+    squares = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
     for key, scores, weights in _weighted_scores(family, statistics):
-        totals[key] += (scores**2 @ weights)[..., 0]
-    # On a link scale, a step of more than a few units would only overflow.
-    limits = free.pooled({key: np.full(each.shape, family.constraint(key) is not REAL) for key, each in totals.items()})
-    information = free.pooled(totals)
-    return np.where(information > 0, np.maximum(information, np.where(limits > 0, 0.25, 1e-300)) ** -0.5, 0.0)
+        squares[key] += (scores**2 @ weights)[..., 0]
+    has_data = statistics.visits[:, None] > 0
+    is_linked = {key: (family.constraint(key) is not REAL) & has_data & (each >= 0) for key, each in squares.items()}
+    information = free.pooled(squares)
+    is_flat = (free.pooled(is_linked) > 0) & (information < _WIDEST_STEP**-2)
+    errors = np.where(information > 0, np.maximum(information, 1e-300) ** -0.5, 0.0)
+    return np.where(is_flat, _WIDEST_STEP, errors), is_flat
 
 
 def _expected_log_density(family: Univariate, statistics: WeightedValues) -> float:
@@ -171,19 +178,30 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
     from scipy.optimize import minimize
 
     free = FreeParameters(family)
-    units, before = _standard_errors(family, free, statistics), _expected_log_density(family, statistics)
+    (units, is_flat), before = _standard_errors(family, free, statistics), _expected_log_density(family, statistics)
     if not units.any() or not np.isfinite(before):
         return family
 
+    def gain(vector: Floats) -> float:
+        found = _expected_log_density(free.emissions(vector), statistics) - before
+        return found if np.isfinite(found) else -np.inf
+
+    # An earlier step may have sent a parameter so far towards a limit, such as a negative binomial's size towards
+    # the Poisson, that no gradient leads back. So the way back is searched first.
+    start = free.vector.copy()
+    for slot in np.flatnonzero(is_flat & (np.abs(start) > _FAR)):
+        trials = [np.where(np.arange(len(start)) == slot, share * start, start) for share in _WAY_BACK]
+        start = max(trials, key=gain)
+
     def loss(steps: Floats) -> tuple[float, Floats]:
-        trial = free.emissions(free.vector + units * steps)
-        if not np.isfinite(gain := _expected_log_density(trial, statistics) - before):
+        trial = free.emissions(start + units * steps)
+        if not np.isfinite(found := _expected_log_density(trial, statistics) - before):
             return 1.0 + float(steps @ steps), 2 * steps  # worse than the start, so that the line search turns back
-        return -gain, -units * free.gradient(trial, statistics)
+        return -found, -units * free.gradient(trial, statistics)
 
     options = {"maxiter": _MAX_ITERATIONS, "gtol": _GRADIENT_TOLERANCE, "ftol": 1e-11}
-    found = minimize(loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options)
-    return free.emissions(free.vector + units * found.x) if found.fun < 0 else family
+    best = minimize(loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options)
+    return free.emissions(start + units * best.x) if best.fun < 0 else family
 
 
 def searched_parameters(family: Univariate, x: Floats) -> dict[str, float]:

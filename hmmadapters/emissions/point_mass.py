@@ -29,6 +29,8 @@ class PointMassEmissions(Composite):
 
     name = "point_mass"
     mass: Floats
+    at: float
+    _overlaps: bool
 
     def __init__(
         self,

@@ -40,11 +40,11 @@ class ProductEmissions(Composite):
         given = dict.fromkeys(name for part in parts.values() for name in part.covariates)
         self.covariates = tuple(name for name in given if name not in columns)
         self.order = max(part.order for part in parts.values())
-        self._columns = [
+        self._places = [
             [[*names, *self.covariates].index(each) for each in (name, *part.covariates)]
             for name, part in parts.items()
         ]
-        self._widths = [len(own) + part.n_derived for own, part in zip(self._columns, parts.values(), strict=True)]
+        self._widths = [len(own) + part.n_derived for own, part in zip(self._places, parts.values(), strict=True)]
         self.n_derived = sum(self._widths) if any(part.n_derived for part in parts.values()) else 0
         self._compose({f"{name}.": part for name, part in parts.items()}, {}, {}, len(names), names)
 
@@ -68,7 +68,7 @@ class ProductEmissions(Composite):
         """Each part's own columns."""
         if values.shape[1] > self.n_features:
             return np.hsplit(values[:, self.n_features :], np.cumsum(self._widths[:-1]))
-        return [values[:, columns] for columns in self._columns]
+        return [values[:, columns] for columns in self._places]
 
     def _with_values(self, values: NDArray[Any]) -> list[tuple[Emissions, NDArray[Any]]]:
         return list(zip(self.parts.values(), self._split(values), strict=True))
@@ -106,7 +106,7 @@ class ProductEmissions(Composite):
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         values = self._room_for_sample(len(path), covariates)
-        for part, (column, *given) in zip(self.parts.values(), self._columns, strict=True):
+        for part, (column, *given) in zip(self.parts.values(), self._places, strict=True):
             values[:, column] = part.sample(path, rng, values[:, given]).reshape(len(path), -1)[:, 0]
         return values
 

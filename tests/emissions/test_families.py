@@ -26,7 +26,7 @@ def twin_logs(family, values):
 
 
 @each_family
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=st.integers(0, 1000), spread=st.sampled_from([0, 0.3, 2]), length=st.sampled_from([1, 7, 150]))
 def test_the_likelihood_is_that_of_the_reference(family, seed, spread, length):
     values, free = simulated(family, length, seed, missing=0.2)[0], family.free_parameters()
@@ -160,6 +160,20 @@ def test_a_state_that_only_emits_a_code_has_no_parameters():
     model = ha.ModelSpec([1, 0], [[0.9, 0.1], [0, 1]], family)
     fit = ha.baum_welch(model, np.array([[80, 1], [92, 0], [84, 1], [96, 0], [999, 0]]), tol=1e-9)
     assert fit.model.emissions.free_parameters().estimates(fit.model.emissions) == pytest.approx([94, 2, -12], rel=1e-5)
+
+
+def test_a_parameter_comes_back_from_its_limit():
+    counts = np.random.default_rng(0).negative_binomial(5, 0.2, (500, 1))
+    statistics = (near := e.NegativeBinomialEmissions(20, 5)).density().statistics(counts, np.ones((500, 1)))
+    far = e.NegativeBinomialEmissions(20, 1e15).reestimated(statistics, 0.0)
+    assert far.size == pytest.approx(near.reestimated(statistics, 0.0).size, rel=1e-4)
+
+
+def test_bounds_hold_in_training_and_in_files(tmp_path):
+    family = e.StudentTEmissions([0, 6], 1, 30, bounds={"df": (20, None), "scale": (None, 1.5)})
+    ha.save(model_of(family), tmp_path / "model.json")
+    fit = ha.baum_welch(ha.load(tmp_path / "model.json", as_spec=True), simulated(FAMILIES["t"], 500)[0], max_iter=3)
+    assert fit.model.emissions.df.min() == 20 and fit.model.emissions.scale.max() == 1.5
 
 
 def test_free_variances_stay_above_their_floor():

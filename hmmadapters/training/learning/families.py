@@ -42,7 +42,7 @@ def flat_model(
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
     choice = None if family is None or isinstance(family, Mapping) else Choice(family)
-    columns = list(family) if isinstance(family, Mapping) else choice and choice.covariates
+    columns = list(family) if isinstance(family, Mapping) else choice.covariates if choice else None
     if isinstance(data := grouped(sequences, columns=columns), Groups):
         flat, batch = flat_model(features_of(data), n_states, family, alphabet, order, covariance, n_components)
         return flat, as_groups(batch, data)
