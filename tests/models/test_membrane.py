@@ -9,6 +9,8 @@ import pytest
 import torch
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import hmmadapters as ha
@@ -18,9 +20,11 @@ from hmmadapters.formats.three_line import LabelledProtein, read_three_line
 from hmmadapters.models import membrane
 from hmmadapters.models.membrane.decoding import Decoder
 from hmmadapters.models.membrane.examples import example
-from hmmadapters.models.membrane.features import features
+from hmmadapters.models.membrane.features import _PROPERTIES, OFFSETS, features
 from hmmadapters.models.membrane.network_training import Trainable
+from hmmadapters.spec.sequences import Batch
 from hmmadapters.training.discriminative import label_gradients
+from hmmreference.bands import band_sums
 from tests.data import data_file
 from tests.models.proteins import SIGNAL_PEPTIDE, TWO_HELICES, labelled, protein
 
@@ -47,8 +51,17 @@ def test_posteriors_are_the_references():
     expected = reference.posteriors(reference.Chain(spec.start, spec.transitions, spec.ends), logs)
     for label, start, end, posterior in found.segments:
         assert posterior == pytest.approx(expected[start:end, np.array(spec.labels) == label].sum(1).mean(), abs=1e-9)
-    helix, begins, ends = Decoder(model).posteriors([ha.PROTEIN.encode(CHANNEL)])[0][:, [2, 4, 5]].T
+    helix, begins, ends = Decoder(model).posteriors([ha.PROTEIN.encode(CHANNEL)]).values[:, [2, 4, 5]].T
     assert_allclose(np.diff(helix), begins[1:] - ends[:-1], rtol=0, atol=1e-9)
+
+
+@settings(max_examples=10)
+@given(st.lists(st.text("ALKDWX", min_size=1, max_size=70), min_size=1, max_size=2))
+def test_features_match_the_reference(texts):
+    proteins, is_presence = [ha.PROTEIN.encode(text) for text in texts], np.arange(8) == 7
+    sums = np.vstack([band_sums(_PROPERTIES[codes] - is_presence, OFFSETS, -1.0 * is_presence) for codes in proteins])
+    expected = sums / np.where(is_presence, np.diff(OFFSETS), np.diff(OFFSETS) ** 0.5)
+    assert_allclose(features(proteins)[:, 24:], expected.reshape(len(sums), -1), rtol=1e-6, atol=1e-9)
 
 
 def test_a_protein_does_not_depend_on_its_neighbours_or_on_threads():
@@ -183,7 +196,7 @@ def test_a_doubtful_helix_alone_makes_no_membrane_protein(posterior, n_helices):
     table[:20, 0] = 1
     table[20:, 0] = 1 - posterior
     table[40:, 1] = table[20:40, 2] = table[20, 4] = table[39, 5] = posterior
-    decoder.posteriors = lambda _: [table]
+    decoder.posteriors = lambda _: Batch(table, np.array([0, 60]))
     assert [each[1:3] for each in decoder.regions([])[0] if each.label == "helix"] == [(20, 40)] * n_helices
 
 

@@ -5,12 +5,14 @@ that a true helix begins or ends within the tolerance, less a cost. Label poster
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers, bounds_of, run_bounds
+from ...core.arrays import Floats, Integers, bounds_of
 from ...engine import Smoothed
 from ...inference.inference import best_paths, visit_posteriors
+from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
 from .grammar import HELIX, LABELS
 from .model import MembraneModel
@@ -24,14 +26,7 @@ _SUREST_RESIDUE = 0.7  # most proteins are globular, so one gets no helix unless
 class Decoder:
     def __init__(self, model: MembraneModel) -> None:
         self.model, spec = model, model.spec
-        sources, targets, weights = spec.edges
-        assert spec.ends is not None
-        self.permits = spec.replace(
-            start=spec.start > 0,
-            transitions=spec.edges._replace(probabilities=np.sign(weights)),
-            ends=spec.ends > 0,
-            drawing=None,
-        )
+        sources, targets, _ = spec.edges
         self.labels = np.array([LABELS.index(label) for label in spec.labels])
         in_helix = self.labels == LABELS.index(HELIX)
         # A state's role is its label, or that it is a helix's first or last.
@@ -40,9 +35,16 @@ class Decoder:
         self.roles[sources[in_helix[sources] & ~in_helix[targets]]] = len(LABELS) + 1
         self.by_role = np.eye(len(LABELS) + 2)[self.roles]
         self.by_role[in_helix, LABELS.index(HELIX)] = 1
+        # Most proteins get no helix, and their paths need only the few states that are reached without one.
+        is_reached = (spec.start > 0) & ~in_helix
+        for _ in range(spec.n_states):
+            is_reached[targets[is_reached[sources] & ~in_helix[targets]]] = True
+        self.chains = [
+            (_permits(spec, states), states) for states in (np.flatnonzero(is_reached), np.arange(spec.n_states))
+        ]
 
-    def posteriors(self, proteins: Sequence[Integers]) -> list[Floats]:
-        """For each protein, (residues, 6): each label, then that a helix begins there, and that one ends there."""
+    def posteriors(self, proteins: Sequence[Integers]) -> Batch:
+        """As (residues, 6): each label, then that a helix begins there, and that one ends there."""
         batch = Batch(self.model.log_emission_table(proteins), bounds_of(list(map(len, proteins))))
         table = np.empty((len(batch.values), self.by_role.shape[1]))
 
@@ -50,28 +52,42 @@ class Decoder:
             table[smoothed.block.positions] = smoothed.posteriors @ self.by_role
 
         visit_posteriors(self.model.spec, batch, store, threads=1)
-        return batch.split(table)
+        return Batch(table, batch.bounds)
 
     def regions(self, proteins: Sequence[Integers]) -> list[list[Region]]:
-        tables = self.posteriors(proteins)
-        gains = Batch(np.vstack(list(map(_gains, tables))).take(self.roles, 1), bounds_of(list(map(len, tables))))
-        paths, _ = best_paths(self.permits, gains, threads=1)
-        return list(map(_regions, gains.split(self.labels[paths]), tables))
+        batch = self.posteriors(proteins)
+        table, lengths, labels = batch.values, np.diff(batch.bounds), np.empty(len(batch.values), np.intp)
+        may_have_helix = np.maximum.reduceat(table[:, LABELS.index(HELIX)], batch.bounds[:-1]) >= _SUREST_RESIDUE
+        for (permits, states), chosen in zip(self.chains, (~may_have_helix, may_have_helix), strict=True):
+            if chosen.any():
+                rows, bounds = np.flatnonzero(chosen.repeat(lengths)), bounds_of(lengths[chosen])
+                gains = _gains(table.take(rows, 0), bounds).take(self.roles[states], 1)
+                labels[rows] = self.labels[states][best_paths(permits, Batch(gains, bounds), threads=1)[0]]
+        return _regions(labels, table, batch.bounds)
 
 
-def _gains(posteriors: Floats) -> Floats:
-    gains = _LABEL_WEIGHT * posteriors
-    if posteriors[:, LABELS.index(HELIX)].max() < _SUREST_RESIDUE:
-        gains[:, -2:] = -np.inf
-        return gains
+def _permits(spec: ModelSpec, states: Integers) -> ModelSpec:
+    """Among some states, a weight of 1 for whatever is possible."""
+    assert spec.ends is not None
+    moves = spec.transitions[np.ix_(states, states)] > 0
+    return ModelSpec(spec.start[states] > 0, moves, None, spec.ends[states] > 0, check_sums=False)
+
+
+def _gains(posteriors: Floats, bounds: Integers) -> Floats:
+    gains, places, lengths = _LABEL_WEIGHT * posteriors, np.arange(len(posteriors)), np.diff(bounds)
+    lows = np.maximum(places - TOLERANCE, bounds[:-1].repeat(lengths))
+    highs = np.minimum(places + TOLERANCE + 1, bounds[1:].repeat(lengths))
     for end in (-2, -1):
-        near = np.convolve(posteriors[:, end], np.ones(2 * TOLERANCE + 1))[TOLERANCE:-TOLERANCE]
-        gains[:, end] = gains[:, LABELS.index(HELIX)] + near - _COST
+        totals = np.append(0, posteriors[:, end].cumsum())
+        gains[:, end] = gains[:, LABELS.index(HELIX)] + totals[highs] - totals[lows] - _COST
     return gains
 
 
-def _regions(labels: Integers, posteriors: Floats) -> list[Region]:
-    bounds = run_bounds(labels)
-    means = np.add.reduceat(posteriors[np.arange(len(labels)), labels], bounds[:-1]) / np.diff(bounds)
-    names = [LABELS[label] for label in labels[bounds[:-1]]]
-    return list(map(Region, names, bounds[:-1].tolist(), bounds[1:].tolist(), means.clip(max=1).tolist()))
+def _regions(labels: Integers, posteriors: Floats, bounds: Integers) -> list[list[Region]]:
+    edges = np.union1d(np.flatnonzero(np.diff(labels)) + 1, bounds)
+    means = np.add.reduceat(posteriors[np.arange(len(labels)), labels], edges[:-1]) / np.diff(edges)
+    firsts = edges.searchsorted(bounds)
+    origins, names = bounds[:-1].repeat(np.diff(firsts)), [LABELS[label] for label in labels[edges[:-1]]]
+    columns = edges[:-1] - origins, edges[1:] - origins, means.clip(max=1)
+    regions = list(map(Region, names, *(column.tolist() for column in columns)))
+    return [regions[first:last] for first, last in pairwise(firsts)]

@@ -8,9 +8,12 @@ import numpy as np
 
 from ...core.alphabets import PROTEIN
 from ...core.arrays import Floats, Integers, log
+from ...engine.simd.memory import aligned
 from ...spec.model import ModelSpec
 from .features import Singles, features, offsets_in
 from .grammar import MAX_SIGNAL, SIGNAL
+
+_CACHED_ROWS = 512  # whose units stay in the cache between the layers
 
 
 class Network(NamedTuple):
@@ -25,7 +28,11 @@ class Network(NamedTuple):
     outputs: Singles  # (units, groups)
 
     def units(self, rows: Any) -> Any:
-        return (rows @ self.inputs + self.biases).clip(0)
+        units = rows @ self.inputs
+        units += self.biases
+        return (
+            np.maximum(units, np.zeros_like(self.biases), out=units) if isinstance(units, np.ndarray) else units.relu()
+        )
 
     def scores(self, rows: Any, units: Any) -> Any:
         return rows[:, : len(PROTEIN)] @ self.residues + units @ self.outputs
@@ -58,10 +65,14 @@ class MembraneModel:
 
     def log_emission_table(self, proteins: Sequence[Integers]) -> Floats:
         rows = features(proteins)
-        return self.by_state(self.network.scores(rows, self.network.units(rows)), proteins)
+        chunks = np.split(rows, range(_CACHED_ROWS, len(rows), _CACHED_ROWS))
+        return self.by_state(
+            np.vstack([self.network.scores(each, self.network.units(each)) for each in chunks]), proteins
+        )
 
     def by_state(self, scores: Singles, proteins: Sequence[Integers]) -> Floats:
-        logs = scores.astype(np.float64)
-        late = np.flatnonzero(offsets_in(proteins) >= MAX_SIGNAL)
-        logs[np.ix_(late, np.unique(self.groups[np.array(self.spec.labels) == SIGNAL]))] = -np.inf
-        return logs.take(self.groups, 1)
+        limits = np.zeros((2, scores.shape[1]), np.float32)
+        limits[1, self.groups[np.array(self.spec.labels) == SIGNAL]] = -np.inf
+        scores = scores + limits.take(offsets_in(proteins) >= MAX_SIGNAL, 0)
+        logs = aligned(len(scores), len(self.groups))  # recycled, since new pages would cost as much as the network
+        return scores.astype(np.float64).take(self.groups, 1, logs, mode="clip")

@@ -1,10 +1,12 @@
 """Topologies of proteins, decoded a group at a time."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from ...core.progress import Progress, Report, no_report, reporting
+from ...core.threads import serial_blas
 from ...engine.parallel import map_in_order
 from ...formats.records import is_one
 from .decoding import Decoder
@@ -15,6 +17,7 @@ from .results import Topologies, Topology
 
 _GROUP_RESIDUES = 8000  # decoded together, which spreads the cost of a call and still fits in cache
 _GROUPS_IN_HAND = 256
+_decoder_of = lru_cache(1)(Decoder)  # to make one takes longer than to decode a protein
 
 
 def predict(
@@ -29,8 +32,9 @@ def predict(
 def topologies(
     proteins: Iterable[Protein], model: MembraneModel, threads: int | None, report: Report = no_report
 ) -> Iterator[Topology]:
-    decoder = Decoder(model)
+    decoder = _decoder_of(model)
 
+    @serial_blas()
     def decode(group: list[Protein]) -> list[Topology]:
         segments = decoder.regions([protein.codes for protein in group])
         return [Topology(each.name, each.sequence, found) for each, found in zip(group, segments, strict=True)]
