@@ -45,7 +45,13 @@ def findings_from(failures: Failures, examiner: Examiner, outcome: Outcome, dead
     findings: list[Finding] = []
     for groups in failures.groups.values():
         findings += _of_one_kind(list(groups.values()), examiner, outcome, deadline)
-    return sorted(findings, key=lambda each: -each.everyday.error if each.everyday else 1.0)
+    return sorted(findings, key=_rank)
+
+
+def _rank(finding: Finding) -> tuple[bool, bool, float]:
+    """An answer that looks right is worse than one that plainly is not."""
+    is_silent = finding.kind in ("value", "forbidden")
+    return finding.everyday is None, not is_silent, -(finding.everyday or finding).error
 
 
 def _of_one_kind(groups: list[Group], examiner: Examiner, outcome: Outcome, deadline: float) -> list[Finding]:
