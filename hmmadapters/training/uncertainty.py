@@ -1,6 +1,7 @@
 """Standard errors and intervals, from the observed information at a fitted model."""
 
 import math
+from functools import partial
 from statistics import NormalDist
 from typing import Any
 
@@ -42,10 +43,7 @@ def summary(initial: ModelSpec, fitted: ModelSpec, examples: Examples, log_likel
     if not math.isclose(value, log_likelihood, rel_tol=1e-6, abs_tol=1e-6):
         raise InputError("the sequences have been changed since training, or the model's rows do not sum to 1")
 
-    def estimates(point: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return free.estimates(free.spec(point))
-
+    estimates = partial(_estimates, free)
     information = likelihood.information(vector)
     errors = np.maximum(np.abs(information.diagonal()), 1e-200) ** -0.5  # were all the others known
     outward, is_flat = _open_directions(likelihood, vector, value, errors)
@@ -87,12 +85,21 @@ def summary(initial: ModelSpec, fitted: ModelSpec, examples: Examples, log_likel
     return table if in_model(initial) == len(vector) else _with_learnt_zeros(table, initial, spec)
 
 
+def _estimates(free: FreeModel, vector: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return free.estimates(free.spec(vector))
+
+
 def _open_directions(
     likelihood: Likelihood, vector: Floats, value: float, errors: Floats
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """For each parameter, the move to a boundary that is as likely as its estimate, or 0; and whether any value is."""
     outward, is_flat = np.zeros(len(vector)), np.zeros(len(vector), bool)
+    estimates = partial(_estimates, likelihood.free)
     for at, direction in enumerate(np.eye(len(vector))):
+        step = 1e-4 * max(abs(vector[at]), 1.0) * direction
+        if errors[at] < 1 and np.array_equal(estimates(vector - step), estimates(vector - 2 * step)):
+            outward[at] = -_FAR  # it is held at a floor, as a variance may be
         if errors[at] < 1:  # so well determined that both ways fall
             continue
 
