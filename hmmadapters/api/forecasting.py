@@ -38,6 +38,8 @@ class Forecast:
         family = self.spec.emissions
         if family.order:
             raise UnsupportedModel("these emissions depend on the values before them, so sample their future instead")
+        if family.covariates and self.covariates is None:
+            raise InputError(f"the emissions read the columns {list(family.covariates)}: forecast with covariates=")
         if self.covariates is None:
             return self.compiled @ np.exp(log_emissions(*read(self._independent(), values))).T
         responses = np.reshape(np.asarray(values, np.float64), (-1, family.n_responses))

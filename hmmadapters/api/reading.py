@@ -104,14 +104,14 @@ def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[M
 def covariate_table(spec: ModelSpec, covariates: Any) -> Any:
     """A verb's `covariates=` as a data frame of the columns that the model reads; None if there are none."""
     names = tuple(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
-    if names and covariates is None:
+    if spec.chain_columns and covariates is None:
         raise InputError(f"this model reads the columns {list(names)}: give them as covariates=")
     return None if covariates is None else columns_of(covariates, names)
 
 
 def emission_covariates(spec: ModelSpec, table: Any) -> Floats | None:
     """Those columns of such a table that the emissions read, as they read them."""
-    if not spec.emissions.covariates:
+    if table is None or not spec.emissions.covariates:
         return None
     return np.ma.filled(numbers_of(table[list(spec.emissions.covariates)], spec.emissions).astype(float), np.nan)
 

@@ -24,6 +24,7 @@ from .priors import Pseudocounts
 from .squarem import Squarem
 from .uncertainty import summary
 
+_PILOT_POSITIONS = 6000
 METHODS = ("baum-welch", "viterbi", "direct")
 
 
@@ -137,8 +138,9 @@ def train(
     if method == "viterbi":
         raise UnsupportedModel("Viterbi training needs a plain start and fixed transitions")
     scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
-    run = Direct(spec, scorer, examples.batch.covariates, Pseudocounts.of(pseudocount, spec))
-    run.run(max_iter, tol, report)
+    added, sample = Pseudocounts.of(pseudocount, spec), examples.thinned(spec, _PILOT_POSITIONS)
+    run = Direct(spec, scorer, examples.batch.covariates, added)
+    run.run(max_iter, tol, report, sample and Direct(spec, sample, sample.batch.covariates, added))
     return _fit_of(run, spec, examples, run.log_likelihoods[-1])
 
 

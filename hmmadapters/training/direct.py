@@ -17,6 +17,8 @@ from .priors import Pseudocounts
 MAX_PARAMETERS = 5000  # the curvature takes a pass over the data for each
 _STEP, _MOST_CHANGE = 1e-4, 0.1  # of a difference: relative to its parameter, and in nats
 _LEAST_EIGENVALUE = 0.02  # of the preconditioner, on the scale of correlations
+_FAR = 5.0  # a log or a logit that has moved so far may have overshot onto a plateau
+_SURE = 1e-3  # of `tol`: a promised gain so small needs no patience
 _PATIENCE = 3  # iterations that together must gain less than `tol`
 
 
@@ -73,40 +75,82 @@ class Direct:
         return self._likelihood.free.spec(self._vector)
 
     @serial_blas()
-    def run(self, max_iter: int, tol: float, report: Report | None = None) -> None:
-        """L-BFGS, begun again with a fresh preconditioner for as long as the gradient promises a gain of `tol`."""
+    def run(self, max_iter: int, tol: float, report: Report | None = None, pilot: "Direct | None" = None) -> None:
+        """L-BFGS, begun again with a fresh preconditioner for as long as the gradient promises a gain of `tol`.
+
+        A `pilot` is the same model on a sample of the data, weighted to stand for the whole. It does the first steps.
+        """
         check_count("max_iter", max_iter, minimum=0)
         check_amount("tol", tol)
+        information = self._follow(pilot, max_iter) if pilot and max_iter > 1 else None
         while (done := len(self.objectives) - 1) < max_iter:
-            promise = self._climb(max_iter, tol, report or no_report) if len(self._vector) else 0.0
+            promise = self._climb(max_iter, tol, report or no_report, information) if len(self._vector) else 0.0
+            information = None
             has_stopped = len(self.objectives) <= max_iter
-            if has_stopped and (promise < tol or self.objectives[-1] - self.objectives[done] <= tol):
+            if (
+                has_stopped
+                and (promise < tol or self.objectives[-1] - self.objectives[done] <= tol)
+                and not self._leaves_plateau(tol)
+            ):
                 self.stop_reason = "converged"
                 return
 
-    def _climb(self, max_iter: int, tol: float, report: Report) -> float:
+    def _follow(self, pilot: "Direct", max_iter: int) -> Floats | None:
+        """Move to the pilot's estimates, if that gains. Returns its information there."""
+        pilot.run(max_iter, 0.1)
+        vector = np.where(self._has_strayed(pilot._vector, pilot._gradient), self._vector, pilot._vector)
+        if not self._evaluated(vector)[1] > self.objectives[-1]:
+            return None
+        self._accept(vector)
+        return pilot._likelihood.information(vector)
+
+    def _has_strayed(self, vector: Floats, gradient: Floats) -> Any:
+        """Which parameters have gone far, to where they hardly matter. The gradient cannot bring them back."""
+        moves = vector - self._likelihood.free.vector
+        return (np.abs(moves) > _FAR) & (np.abs(gradient * moves) < 1)
+
+    def _leaves_plateau(self, tol: float) -> bool:
+        """Try each such parameter part of the way back, if its gradient leans that way."""
+        moves = self._vector - self._likelihood.free.vector
+        for at in np.flatnonzero(self._has_strayed(self._vector, self._gradient) & (self._gradient * moves < 0)):
+            for kept in (0.0, 2.0, 4.0, 8.0, 16.0):
+                vector = self._vector.copy()
+                vector[at] += np.clip(moves[at], -kept, kept) - moves[at]
+                if self._evaluated(vector)[1] > self.objectives[-1] + tol:
+                    self._accept(vector)
+                    return True
+        return False
+
+    def _climb(self, max_iter: int, tol: float, report: Report, information: Floats | None) -> float:
         """Returns the gain that one more Newton step would promise."""
         from scipy.optimize import minimize
 
         origin, first = self._vector, len(self.objectives) - 1
-        basis = _whitening(self._likelihood.information(origin, self._likelihood_gradient), origin, self._gradient)
+        if information is None:
+            information = self._likelihood.information(origin, self._likelihood_gradient)
+        basis = _whitening(information, origin, self._gradient)
+        length = float(np.linalg.norm(self._gradient @ basis))  # L-BFGS first steps by 1, which is to be Newton's step
+        steps = basis * length
 
         def loss(point: Floats) -> tuple[float, Floats]:
-            _, objective, gradient, _ = self._evaluated(origin + basis @ point)
+            _, objective, gradient, _ = self._evaluated(origin + steps @ point)
             if objective == -math.inf:  # the line search backs away from a high value, but not from an infinite one
                 return 1e6 - self.objectives[first], np.zeros_like(point)
-            return -objective, -gradient @ basis
+            return -objective, -gradient @ steps
+
+        def promise() -> float:
+            return float(((self._gradient @ basis) ** 2).sum() / 2)
 
         def accept(intermediate_result: Any) -> None:
-            self._accept(origin + basis @ intermediate_result.x)
+            self._accept(origin + steps @ intermediate_result.x)
             report("Maximising", len(self.objectives) - 1, max_iter)
             recent = self.objectives[first:][-_PATIENCE - 1 :]
-            if len(recent) > _PATIENCE and recent[-1] - recent[0] < tol:
+            if (len(recent) > _PATIENCE and recent[-1] - recent[0] < tol) or promise() < tol * _SURE:
                 raise StopIteration
 
-        options = {"maxiter": max_iter - first, "maxcor": 30, "ftol": 0.0, "gtol": 1e-8}
+        options = {"maxiter": max_iter - first, "maxcor": 30, "ftol": 0.0, "gtol": 1e-12}
         minimize(loss, np.zeros_like(origin), jac=True, method="L-BFGS-B", callback=accept, options=options)
-        return float(((self._gradient @ basis) ** 2).sum() / 2)
+        return promise()
 
     def _accept(self, vector: Floats) -> None:
         log_likelihood, objective, self._gradient, self._likelihood_gradient = self._evaluated(vector)

@@ -17,7 +17,10 @@ from ..inference.routes import over_best_routes
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.covariates import Covariates
 from .labelled import counts_along, drawn_path_counts, is_as_drawn
+
+_FEWEST_SEQUENCES, _LEAST_THINNING = 10, 5
 
 
 class Examples:
@@ -48,6 +51,17 @@ class Examples:
         part = Examples(spec, labelled, weights=self.weights[sequences], threads=self.threads or 1)
         part._numbers = self._numbers[sequences]
         return part
+
+    def thinned(self, spec: ModelSpec, n_positions: int) -> "Examples | None":
+        """Sequences with about so many positions, weighted to stand for all; None if that would save little."""
+        stride = min(len(self.batch.values) // n_positions, len(self.batch) // _FEWEST_SEQUENCES)
+        if stride < _LEAST_THINNING:
+            return None
+        chosen = np.unique(np.random.default_rng(0).integers(len(self.batch), size=len(self.batch) // stride))
+        batch = self.labelled.taken(chosen)
+        if isinstance(batch.covariates, Covariates):
+            batch = replace(batch, covariates=batch.covariates.compacted(batch.bounds))
+        return Examples(spec, batch, weights=self.weights[chosen] * len(self.batch) / len(chosen), threads=self.threads)
 
     @property
     def n_positions(self) -> float:

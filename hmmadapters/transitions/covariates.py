@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from .base import Transitions
 
+_MANY = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """Each distinct row is kept once, in sorted order, so that its matrix is worked out once.
+    """Rows that repeat are kept once, so that their matrix is worked out once.
 
     The step into position t depends on `rows[index[t]]`. Where t begins a sequence there is no step, and the start
     depends on `start_rows[index[t]]`.
@@ -32,9 +34,17 @@ class Covariates:
         steps = np.delete(np.arange(bounds[-1]), firsts)
         rows, index[steps] = _distinct(form.step_rows(table, steps, is_seen[steps]))
         start_rows = np.empty((0, 0))
+        if start is None and len(steps):  # any row would do, and a near one keeps a block's rows together
+            index[firsts] = index[steps.take(steps.searchsorted(firsts), mode="clip")]
         if start is not None:
             start_rows, index[firsts] = _distinct(start.step_rows(table, firsts, is_seen[firsts]))
         return Covariates(rows, start_rows, index)
+
+    def compacted(self, bounds: Integers) -> "Covariates":
+        """Without the rows that no step of these sequences uses."""
+        steps, index = np.delete(np.arange(bounds[-1]), bounds[:-1]), self.index.copy()
+        used, index[steps] = np.unique(self.index[steps], return_inverse=True)
+        return replace(self, rows=self.rows[used] if len(used) else self.rows[:1], index=index)
 
     def __getitem__(self, positions: Any) -> "Covariates":
         return replace(self, index=self.index[positions])
@@ -61,5 +71,7 @@ def _distinct(rows: Floats) -> tuple[Floats, Integers]:
     order = varying[0].argsort() if len(varying) == 1 else np.lexsort(varying[::-1])
     ordered, index = rows.take(order, 0), np.empty(len(rows), np.int32)
     is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(1))
+    if len(rows) > _MANY and is_new.mean() > 0.5:  # reading in order then saves more than sharing would
+        return np.ascontiguousarray(rows), np.arange(len(rows), dtype=np.int32)
     index[order] = is_new.cumsum() - 1
     return ordered[is_new], index

@@ -12,10 +12,12 @@ import numpy as np
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
 from ..engine.compiling import Kernel, inlined, specialised
+from ..engine.simd import vector as v
 
-_LONGEST = 2.0  # of rate x time; a longer time is halved, and its matrix squared
+_LANES = v.REGISTER_LANES
+_LONGEST = 4.0  # of rate x time; a longer time is halved, and its matrix squared
 _NEGLIGIBLE = 1e-17
-_MAX_TERMS = 26  # beyond one for each state: 2**25 / 25! is negligible
+_MAX_TERMS = 36  # beyond one for each state: 4**34 / 34! is negligible
 
 
 def exponentials(generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...]) -> Floats:
@@ -44,7 +46,8 @@ def _run(
     if not longest < math.inf:
         raise InvalidModel("a rate is too large for a float at these covariates and times")
     n_squarings, n_terms = math.ceil(math.log2(max(longest, _LONGEST))) + 1, n_states + _MAX_TERMS
-    powers, adjoints, squares, spare = (np.zeros((n, n_states**2)) for n in (n_terms, n_terms, n_squarings, 3))
+    width = -(-(n_states**2) // _LANES) * _LANES
+    powers, adjoints, squares, spare = (np.zeros((n, width)) for n in (n_terms, n_terms, n_squarings, 3))
     flat, gradients = generators.reshape(len(generators), -1), np.zeros((len(generators), n_states**2))
     _kernel(n_states, with_gradient)(
         flat,
@@ -146,6 +149,7 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
         spare: Floats,
         weights: Floats,
     ) -> None:
+        zero = v.zeros(_LANES)
         for group in range(len(generators)):
             generator, n_powers = generators[group], 2
             rate = uniformise(generator, powers)
@@ -158,10 +162,11 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                     clear(powers[n_powers])
                     add_product(powers[n_powers - 1], powers[1], powers[n_powers], False, False)
                     n_powers += 1
-                clear(squares[0])
-                for term in range(n_terms):
-                    for cell in range(size):
-                        squares[0, cell] += weights[term] * powers[term, cell]
+                for cell in range(0, size, _LANES):
+                    total = zero
+                    for term in range(n_terms):
+                        total = total + v.splat(weights[term], zero) * v.load(powers, term, cell, zero)
+                    v.store(squares, 0, cell, total)
                 for level in range(n_squarings):
                     square(squares[level], squares[level + 1])
                 matrix, result = squares[n_squarings], spare[0] if with_gradient else by_row[row]
@@ -175,17 +180,26 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                 # Reverse-mode differentiation of the steps above.
                 adjoint, other = spare[1], spare[2]
                 for cell in range(size):
-                    adjoint[cell] = by_row[row, cell] / max(result[cell], 1e-300)
+                    other[cell] = by_row[row, cell]
+                for cell in range(0, size, _LANES):
+                    floored = v.maximum(v.load(spare, 0, cell, zero), v.splat(1e-300, zero))
+                    v.store(spare, 1, cell, v.load(spare, 2, cell, zero) / floored)
                 if is_exact:
                     absorb_backwards(matrix, generator, exact, adjoint, gradients[group])
                 for level in range(n_squarings - 1, -1, -1):
-                    clear(other)
-                    add_product(adjoint, squares[level], other, False, True)
-                    add_product(squares[level], adjoint, other, True, False)
-                    adjoint, other = other, adjoint
-                for term in range(1, n_terms):
                     for cell in range(size):
-                        adjoints[term, cell] += weights[term] * adjoint[cell]
+                        other[cell], adjoint[cell] = adjoint[cell], 0.0
+                    add_product(other, squares[level], adjoint, False, True)
+                    add_product(squares[level], other, adjoint, True, False)
+                for cell in range(0, size, _LANES):
+                    part = v.load(spare, 1, cell, zero)
+                    for term in range(1, n_terms):
+                        v.store(
+                            adjoints,
+                            term,
+                            cell,
+                            v.load(adjoints, term, cell, zero) + v.splat(weights[term], zero) * part,
+                        )
             if with_gradient:
                 for term in range(n_powers - 1, 1, -1):
                     add_product(powers[term - 1], adjoints[term], adjoints[1], True, False)

@@ -72,6 +72,27 @@ def test_collinear_covariates_are_not_identified_and_leave_the_rest_alone():
     )
 
 
+def test_a_pilot_on_a_sample_changes_only_the_route(monkeypatch):
+    """The rare move from 1 back to 0 is in one sequence, which the sample lacks."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.arange(40_000) // 2, "t": rng.random(40_000).cumsum()})
+    table["state"] = (rng.random(40_000) < table.t.diff().fillna(0) / 2) * (table.index % 2)
+    table.loc[4:5, "state"] = 1, 0
+    table.loc[100:299, "state"] = 1
+    model = ha.ModelSpec([0.5, 0.5], ha.ContinuousTime([[0, 1], [1, 0]], "t"), np.eye(2))
+    quick = ha.baum_welch(model, table, by="id")
+    monkeypatch.setattr("hmmadapters.training.baum_welch._PILOT_POSITIONS", 10**9)
+    plain = ha.baum_welch(model, table, by="id")
+    assert quick.log_likelihood == pytest.approx(plain.log_likelihood, abs=1e-3)
+    assert quick.log_likelihoods[1] > plain.log_likelihoods[1]
+
+
+def test_a_variance_at_its_floor_is_on_a_boundary():
+    model = TRUE.replace(emissions=ha.GaussianEmissions([0, 99], [1, 1], min_variance=0.01))
+    notes = ha.baum_welch(model, np.where(VALUES > 2, 99, VALUES), frozen="start", method="direct").summary().note
+    assert notes[notes != ""].to_dict() == {"sd[b]": "on a boundary"}
+
+
 def test_a_state_that_is_never_entered_is_not_identified():
     model = TRUE.replace(start=[1, 0], transitions=[[1, 0], [0.5, 0.5]])
     notes = ha.baum_welch(model, VALUES).summary().note

@@ -63,5 +63,8 @@ class StepTable(Steps):
         numbers = np.minimum(numbers.astype(np.uint32), len(self.matrices) - 1)  # what is not used may be anything
         origins: slice | Integers = slice(None)
         if len(self.matrices) > len(numbers):
-            origins, numbers = np.unique(numbers, return_inverse=True)
+            if (last := int(numbers.max())) - (first := int(numbers.min())) < len(numbers):
+                origins, numbers = slice(first, last + 1), numbers - np.uint32(first)
+            else:
+                origins, numbers = np.unique(numbers, return_inverse=True)
         return BlockSteps(self.matrices[origins], numbers.astype(np.uint32, copy=False), origins)
