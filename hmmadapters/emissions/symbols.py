@@ -156,8 +156,11 @@ class SymbolEmissions(Emissions):
         A row's total is shared among the cells that make it up, in proportion to them. Unknown adds nothing.
         """
         n_symbols, by_context = self.n_symbols, (self.n_states, -1, self.n_codes)
-        totals, table = row_totals.T.reshape(by_context), self.table(self.probabilities).T.reshape(by_context)
+        totals = row_totals.T.reshape(by_context)
         counts, ambiguous = totals[..., :n_symbols].copy(), slice(n_symbols + 1, None)
+        if not self.order and not totals[..., ambiguous].any():
+            return counts[:, 0]
+        table = self.table(self.probabilities).T.reshape(by_context)
         for index in np.flatnonzero(totals[..., ambiguous].any((0, 1))):
             cells, code = table[..., :n_symbols] * self._ambiguities[index], n_symbols + 1 + index
             counts += normalised(cells, table[..., code, None], cells) * totals[..., code, None]

@@ -15,6 +15,7 @@ from ..engine import Block, EmissionRows, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from ..transitions.base import Transitions
+from . import short
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
 
 
@@ -103,6 +104,8 @@ def expected_counts(
     spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
+    if len(batch) == 1 and (found := _short_counts(spec, batch, weights, tally)):
+        return found
     numeric = numeric_inputs(spec, batch)
     total, form = _no_counts(spec, tally, numeric), spec.transition_model
     counts_edges = form.is_fixed or len(form.vector) > 0
@@ -140,6 +143,17 @@ def expected_counts(
     if firsts is not None:
         total.start = [(batch.covariates.index[batch.bounds[:-1]], firsts)]
     return total, scores.log_probabilities
+
+
+def _short_counts(spec: ModelSpec, batch: Batch, weights: Floats | None, tally: Any) -> tuple[Counts, Floats] | None:
+    if not spec.is_plain or len(batch.values) > short.MAX_CELLS or spec.n_states > short.MAX_CELLS:
+        return None
+    if not (found := short.posteriors(spec, batch, False, edges := np.zeros(len(spec.edges.sources)))):
+        return None
+    weights = np.ones(1) if weights is None else weights
+    counts = given_counts(spec, batch, found[0].__getitem__, weights, tally)
+    counts.edges = edges * weights[0]
+    return counts, found[1]
 
 
 def given_counts(

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers, index_type
 from ..core.errors import InputError
 from ..emissions.symbols import as_symbols
-from ..engine.chain.short import LARGEST_LOG, sum_kernel, viterbi_kernel
+from ..engine.chain.short import sum_kernel, viterbi_kernel
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 
 MAX_CELLS = 512  # positions x (edges + states). Beyond it the vector kernels are quicker.
+_NO_COUNTS = np.empty(0)
 
 
 class _Prepared:
@@ -22,17 +23,15 @@ class _Prepared:
 
     def __init__(self, spec: ModelSpec) -> None:
         (sources, targets, _), (start, edges, ends) = spec.edges, spec.logs
-        order = np.argsort(sources, kind="stable")
-        self.chain = start.copy(), sources[order], targets[order], edges[order], ends.copy()
-        logs = np.concatenate([start, edges, ends])
+        self.chain = start.copy(), sources.copy(), targets.copy(), edges.copy(), ends.copy()  # of one type to Numba
         symbols, self.family = as_symbols(spec.emissions), spec.emissions.numeric
         self.is_foreign = self.family is not spec.emissions
         self.table = symbols.log_table if symbols and not symbols.order else None
         self.density = None
         if self.family is not None and not self.family.n_derived:
-            self.family.check(spec.state_names, check_sums=False)
+            if self.is_foreign:
+                self.family.check(spec.state_names, check_sums=False)
             self.density = self.family.density()
-        self.is_usable = bool(((abs(logs) <= LARGEST_LOG) | (logs == -np.inf)).all())
 
     def log_emissions(self, values: NDArray[Any]) -> Floats | None:
         if self.table is not None:
@@ -53,7 +52,7 @@ def _inputs(spec: ModelSpec, batch: Batch) -> tuple[tuple[NDArray[Any], ...], Fl
     try:
         if (prepared := _PREPARED.get(spec)) is None:
             prepared = _PREPARED[spec] = _Prepared(spec)
-        logs = prepared.log_emissions(batch.values) if prepared.is_usable else None
+        logs = prepared.log_emissions(batch.values)
     except InputError:  # another library's parameters or values that our family refuses
         return None
     return None if logs is None else (prepared.chain, logs)
@@ -63,7 +62,7 @@ def log_likelihoods(spec: ModelSpec, batch: Batch) -> Floats | None:
     if (inputs := _inputs(spec, batch)) is None:
         return None
     chain, logs = inputs
-    score = sum_kernel(False)(*chain, logs, alpha := np.empty(logs.shape), alpha)
+    score = sum_kernel(False)(*chain, logs, alpha := np.empty(logs.shape), alpha, _NO_COUNTS)
     return None if math.isnan(score) else np.array([score])
 
 
@@ -76,9 +75,10 @@ def best_paths(spec: ModelSpec, batch: Batch) -> tuple[Integers, Floats] | None:
     return None if math.isnan(score) else (path, np.array([score]))
 
 
-def posteriors(spec: ModelSpec, batch: Batch, named: bool) -> tuple[Floats, Floats] | None:
+def posteriors(spec: ModelSpec, batch: Batch, named: bool, counts: Floats = _NO_COUNTS) -> tuple[Floats, Floats] | None:
+    """Each edge's expected count is added to any `counts`, which mean nothing if None is returned."""
     if (inputs := _inputs(spec, batch)) is None:
         return None
     chain, logs = inputs
-    score = sum_kernel(True)(*chain, logs, table := np.empty(logs.shape), np.empty(logs.shape))
+    score = sum_kernel(True)(*chain, logs, table := np.empty(logs.shape), np.empty(logs.shape), counts)
     return None if math.isnan(score) else (spec.named.columns(table) if named else table, np.array([score]))

@@ -36,6 +36,8 @@ class Pseudocounts(NamedTuple):
 
     def log_prior(self, spec: ModelSpec) -> float:
         """The log density up to a constant: pseudocount x log probability, summed over what training may change."""
+        if all(isinstance(each, float) and not each for each in self):
+            return 0.0
         if spec.drawing is not None:
             total = spec.drawing.log_prior(spec, self._asdict())
         else:

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hmmadapters as ha
 from hmmadapters.api.reading import read
 from hmmadapters.inference import short
-from tests.inference.oracle import assert_verbs_agree, spec_of
+from tests.inference.oracle import assert_step_agrees, assert_verbs_agree, impossible_at, spec_of
 from tests.strategies import problems
 
 pytestmark = pytest.mark.short_route
@@ -21,6 +21,17 @@ NORMAL = ha.ModelSpec(*CHAIN, ha.GaussianEmissions([0, 3], [1, 2]))
 @given(problems(max_length=8))
 def test_against_the_reference(problem):
     assert_verbs_agree(spec_of(problem), problem.observations, problem.chain, problem.log_emissions)
+    if impossible_at(problem.chain, problem.log_emissions) is None:
+        trained = ha.baum_welch(spec_of(problem), problem.observations, max_iter=1, weights=[3]).model
+        assert_step_agrees(trained, problem.chain, problem.emissions, [problem.observations])
+
+
+def test_a_weighted_step_for_numbers_is_that_of_a_batch():
+    values = np.array([0.1, np.nan, 3.5, 2.0])
+    found = ha.baum_welch(NORMAL, values, weights=[2], pseudocount=1, max_iter=1).model
+    expected = ha.baum_welch(NORMAL, [values] * 2, pseudocount=1, max_iter=1).model
+    assert_allclose(found.transitions, expected.transitions, rtol=1e-12)
+    assert_allclose(found.emissions.covariances, expected.emissions.covariances, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

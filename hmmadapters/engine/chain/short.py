@@ -9,13 +9,18 @@ from typing import Any
 
 from ..compiling import Kernel, inlined, specialised
 
-LARGEST_LOG = 500.0  # sums of a few such logs keep 12 decimals
+_LARGEST_LOG = 500.0  # sums of a few such logs keep 12 decimals
 
 
 @inlined
-def _are_moderate(logs: Any) -> bool:
+def _are_moderate(start: Any, edges: Any, ends: Any, logs: Any) -> bool:
+    return _is_moderate(start) and _is_moderate(edges) and _is_moderate(ends) and _is_moderate(logs)
+
+
+@inlined
+def _is_moderate(logs: Any) -> bool:
     for value in logs.flat:  # noqa: SIM110
-        if not (abs(value) <= LARGEST_LOG or value == -math.inf):
+        if not (abs(value) <= _LARGEST_LOG or value == -math.inf):
             return False
     return True
 
@@ -28,10 +33,15 @@ def _log_add(a: float, b: float) -> float:
 
 @specialised
 def sum_kernel(with_posteriors: bool) -> Kernel:
-    """The forward algorithm and, `with_posteriors`, the backward one, which leaves them in `alpha`."""
+    """The forward algorithm and, `with_posteriors`, the backward one, which leaves them in `alpha`.
 
-    def loop(start: Any, sources: Any, targets: Any, edges: Any, ends: Any, logs: Any, alpha: Any, beta: Any) -> float:
-        if not _are_moderate(logs):
+    It also adds each edge's expected count to `counts`, if that has any room.
+    """
+
+    def loop(
+        start: Any, sources: Any, targets: Any, edges: Any, ends: Any, logs: Any, alpha: Any, beta: Any, counts: Any
+    ) -> float:
+        if not _are_moderate(start, edges, ends, logs):
             return math.nan
         length, n_states = logs.shape
         for t in range(length):
@@ -51,6 +61,8 @@ def sum_kernel(with_posteriors: bool) -> Kernel:
             for edge in range(len(edges) if t < length - 1 else 0):
                 leaving = edges[edge] + logs[t + 1, targets[edge]] + beta[t + 1, targets[edge]]
                 beta[t, sources[edge]] = _log_add(beta[t, sources[edge]], leaving)
+                if len(counts):
+                    counts[edge] += math.exp(alpha[t, sources[edge]] + leaving - score)
             total = 0.0
             for state in range(n_states):
                 alpha[t, state] = math.exp(alpha[t, state] + beta[t, state] - score)
@@ -64,10 +76,10 @@ def sum_kernel(with_posteriors: bool) -> Kernel:
 
 @specialised
 def viterbi_kernel() -> Kernel:
-    """Viterbi's algorithm. Edges come in the order of their sources, so that ties go to the lowest state."""
+    """Viterbi's algorithm. Ties go to the lowest state."""
 
     def loop(start: Any, sources: Any, targets: Any, edges: Any, ends: Any, logs: Any, best: Any, path: Any) -> float:
-        if not _are_moderate(logs):
+        if not _are_moderate(start, edges, ends, logs):
             return math.nan
         length, n_states = logs.shape
         for t in range(length):
@@ -86,8 +98,9 @@ def viterbi_kernel() -> Kernel:
         for t in range(length - 1, 0, -1):  # each choice is made again, which spares the back-pointers
             most = -math.inf
             for edge in range(len(edges)):
-                if targets[edge] == path[t] and best[t - 1, sources[edge]] + edges[edge] > most:
-                    most, path[t - 1] = best[t - 1, sources[edge]] + edges[edge], sources[edge]
+                source, arriving = sources[edge], best[t - 1, sources[edge]] + edges[edge]
+                if targets[edge] == path[t] and (arriving > most or (arriving == most and source < path[t - 1])):
+                    most, path[t - 1] = arriving, source
         return score
 
     return loop
