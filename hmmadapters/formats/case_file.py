@@ -11,7 +11,8 @@ import numpy as np
 from ..core.errors import InvalidFile, InvalidModel
 from ..spec.model import ModelSpec
 from ..spec.results import Segment
-from .bed import Segments, field_text, is_bed, parse_bed, segments_of
+from .bed import field_text, parse_bed
+from .bed_paths import Segments, is_bed, segments_of
 from .data_file import DataFile
 from .fasta import read_one_record
 from .files import FilePath, display_name, reading

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.formats import result_files
-from hmmadapters.formats.bed import segments_of
+from hmmadapters.formats.bed_paths import segments_of
 from hmmadapters.formats.data_file import DataFile
 
 CHAIN = {

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Integers, index_type
 from ...core.errors import InputError
-from ...formats.bed import Segments
+from ...formats.bed_paths import Segments
 from ...formats.tables import Cells
 from ...spec.labelling import Labelling
 from ...spec.model import ModelSpec
