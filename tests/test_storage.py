@@ -1,7 +1,16 @@
+import json
+from pathlib import Path
+
+import pandas
 import pytest
 
 import hmmadapters as ha
+from hmmadapters.formats import case_file
+from hmmadapters.formats.files import reading
+from hmmadapters.formats.model_file import schema
 from hmmadapters.models import chromatin, genes, membrane, motifs, pair, profile
+
+TESTS = Path(__file__).parent
 
 
 def a_profile():
@@ -30,3 +39,35 @@ def test_motifs_load_from_other_programs_formats(tmp_path, extension):
     motif = motifs.Motif.from_counts([[9, 0, 0, 1], [0, 9, 1, 0]], name="m")
     ha.save(motif, path := tmp_path / f"m.{extension}")
     assert [each.consensus for each in ha.load(path)] == [motif.consensus]
+
+
+def test_a_stored_file_of_every_format_and_version_opens(tmp_path):
+    """The tests beside each file check its results."""
+
+    def version_of(path):
+        with reading(path) as file:
+            document = json.load(file)
+        return document.get("format", schema.FORMAT), document.get("version", 1)
+
+    newest = {schema.FORMAT: schema.VERSION, case_file.FORMAT: case_file.VERSION}
+    for make in (genes.general, membrane.default, pair.dna, motifs.human_donor):
+        ha.save(make(), tmp_path / "new")
+        newest.update([version_of(tmp_path / "new")])
+    stored = {path: version_of(path) for pattern in ("*_version_*.json*", "*_v1.json") for path in TESTS.rglob(pattern)}
+    assert {(name, version + 1) for name, last in newest.items() for version in range(last)} <= set(stored.values())
+    for path, (name, _) in stored.items():
+        if name == case_file.FORMAT:
+            case = case_file.read_case(path)
+            assert ha.validate(case.spec, case.sequence, **case.claims, **case.options).ok
+        else:
+            assert ha.load(path, as_spec=name == schema.FORMAT) is not None
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [("logit", -10.86524818680543), ("continuous_time", -10.203757129911457), ("stay_or_jump", -10.894868713587957)],
+)
+def test_stored_transitions_keep_their_meaning(form, expected):
+    table = pandas.DataFrame({"t": [0, 0.5, 2, 2.25], "x": [1, -1, 0.5, 2], "y": [0, 3, 7, 1]})
+    model = ha.load(TESTS / f"stored/{form}_version_3.json", as_spec=True)
+    assert ha.log_likelihood(model, table) == pytest.approx(expected, abs=1e-10)
