@@ -145,13 +145,16 @@ def _masked(values: NDArray[Any]) -> NDArray[Any]:
     return np.ma.masked_array(values, is_missing) if (is_missing := np.isnan(values)).any() else values
 
 
-def _summary(table: Table, features: list[int]) -> str:
-    by = "" if table.naming is None else f" by {table.describe([table.naming])}"
-    unread = [each for each in table.others if each not in features and each != table.naming]
-    return (
-        f"Read {counted(len(table.names), 'sequence')}{by}, {counted(len(table.lines), 'row')} from line "
-        f"{table.lines.min()}, column{'s' * (len(features) > 1)} {table.describe(features)}"
-    ) + (f"; left out {table.describe(unread)}" if unread else "")
+def _summary(table: Table, read: list[int]) -> str:
+    def listed(columns: list[int], is_plain: bool = False) -> str:
+        text = table.describe(columns)
+        return text if is_plain and not text[0].isdigit() else f"column{'s' * (len(columns) > 1)} {text}"
+
+    by = "" if table.naming is None else f" by {listed([table.naming], is_plain=True)}"
+    unread = [each for each in table.others if each not in read and each != table.naming]
+    rows = f"{counted(len(table.lines), 'row')} from line {table.lines.min()}"
+    left_out = f"; left out {listed(unread, is_plain=True)}" if unread else ""
+    return f"Read {counted(len(table.names), 'sequence')}{by}, {rows}, {listed(read)}{left_out}"
 
 
 class _Symbols:

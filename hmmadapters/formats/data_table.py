@@ -215,8 +215,10 @@ class Table:
         return not (isinstance(first, str) and _DIGITS.isdisjoint(first)) and not (steps < 0).any()
 
     def _restarts(self, column: int) -> bool:
+        """Whether it mostly rises, but somewhere falls by a usual step or more, unlike neighbours that are swapped."""
         steps = self._steps(column)
-        return bool((steps < 0).any() and (steps >= 0).mean() > 0.6)
+        is_rising = len(steps) > 0 and (steps >= 0).mean() > 0.6
+        return bool(is_rising and (steps[steps < 0] <= -np.median(steps[steps >= 0])).any())
 
     def _is_index(self, column: int) -> bool:
         """Whether it mostly rises, never falls, or numbers blocks of rows."""

@@ -193,3 +193,9 @@ def test_symbols(tmp_path, text, spec, codes):
     (tmp_path / "data").write_text(text, encoding="utf-8")
     batch = encode(DataFile(tmp_path / "data", spec.emissions).read(), spec.emissions)
     assert batch.values.tolist() == codes
+
+
+def test_a_time_that_starts_again_is_refused_but_not_one_that_slips(read):
+    with pytest.raises(ha.InputError, match="'time' starts again"):
+        read("subject,time,x\n1,0,5\n1,1,6\n1,2,5\n2,0,7\n2,1,8\n", columns=["x"])
+    assert len(read("position,x\n0,5\n100,6\n99,5\n200,7\n300,8\n", columns=["x"])["sequence"]) == 5
