@@ -358,12 +358,17 @@ class Emissions:
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         """A sequence for a path. A family with covariates needs their (positions, covariates) values."""
+        if not self.covariates:  # so each state has one set of arguments
+            shape = (self.n_states, self.n_responses, 1)
+            by_state = {key: np.broadcast_to(each, shape)[..., 0] for key, each in self.arguments({}).items()}
+            values = self.random(rng, **{key: each.take(path, 0) for key, each in by_state.items()})
+            return np.reshape(values, (len(path), self.n_responses))
         room = self._room_for_sample(len(path), covariates)
         shape, positions = (self.n_states, self.n_responses, len(path)), np.arange(len(path))
         arguments = self.unpacked(self.extended(room))[1]
         along_path = {key: np.broadcast_to(each, shape)[path, :, positions] for key, each in arguments.items()}
         values = np.reshape(self.random(rng, **along_path), (len(path), self.n_responses))
-        return np.hstack([values, room[:, self.n_responses :]]) if self.covariates else values
+        return np.hstack([values, room[:, self.n_responses :]])
 
     def _room_for_sample(self, length: int, covariates: Floats | None) -> Floats:
         """A sequence of these covariates, whose responses are all missing."""

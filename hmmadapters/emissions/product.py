@@ -139,15 +139,18 @@ class ProductEmissions(Composite):
         return any(part.is_degenerate(own, counted, weight) for (part, own), counted in triples)
 
     def settings(self) -> dict[str, Any]:
-        return {"columns": {prefix[:-1]: description_of(part) for prefix, part in self.parts.items()}}
+        columns = {prefix[:-1]: description_of(part) for prefix, part in self.parts.items()}
+        return {"order": list(columns), "columns": columns}  # a JSON object has no order of its own
 
     @classmethod
     def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
         columns, parts, left = settings.pop("columns"), {}, dict(parameters)
+        if sorted(order := settings.pop("order")) != sorted(columns):
+            raise InvalidModel(f"the order of a product must list each of its columns, {list(columns)}, once")
         for name in sorted(columns, key=len, reverse=True):  # "a.b" before "a", whose prefix its keys have too
             parts[name] = cls.part_from(columns[name], left, ties, f"{name}.")
             left = {key: each for key, each in left.items() if not key.startswith(f"{name}.")}
-        return cls({name: parts[name] for name in columns}, **settings)
+        return cls({name: parts[name] for name in order}, **settings)
 
     def describe(self) -> str:
         texts = (part.describe().replace(", 1 feature", "") for part in self.parts.values())

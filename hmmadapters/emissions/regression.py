@@ -60,14 +60,15 @@ class RegressionEmissions(Composite):
         if unknown := {*(effects or {}), *self.offsets} - keys.keys():
             raise InvalidModel(f"there is no parameter {min(unknown)!r} to regress; the parameters are {list(keys)}")
         own, self._effects = {}, dict[str, tuple[str, str]]()  # for each effect, its parameter's key and its term
-        for title, by_term in (effects or {}).items():
+        # The family's order of parameters settles that of the covariates, since a JSON object has none.
+        for title, by_term in [(title, effects[title]) for title in keys if effects and title in effects]:
             if not isinstance(by_term, Mapping):
                 raise InvalidModel(f"the effects on {title!r} go by term, as in {{'dose': 0.5}}")
             for term, values in by_term.items():
                 name = f"{title}:{term}"
                 own[name] = by_state_and_feature(values, f"the effects {name!r}", family.n_states, family.n_responses)
                 self._effects[name] = keys[title], term
-        self._offsets = [(keys[title], term) for title, term in self.offsets.items()]
+        self._offsets = [(key, self.offsets[title]) for title, key in keys.items() if title in self.offsets]
         self._sort_terms(family, [term for _, term in (*self._effects.values(), *self._offsets)])
         constraints = dict.fromkeys(own, "real")
         self._compose({"": family}, own, constraints, family.n_responses, family.response_names, shared, fixed)

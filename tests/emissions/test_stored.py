@@ -33,6 +33,17 @@ def test_nested_families_of_version_3_open():
     assert model.emissions.n_parameters() == 5 + 0 + 6 + 2
 
 
+def test_the_order_of_keys_means_nothing(tmp_path):
+    family = ha.RegressionEmissions(ha.GaussianEmissions([0], [1]), {"variance": {"a": 1}, "mean": {"b": 1}})
+    ha.save(ha.ModelSpec([1], [[1]], family), path := tmp_path / "model.json")
+    for text, data in [(path.read_text(), np.array([[1, 2, 3]])), (STORED.read_text(), FRAME)]:
+        scores = []
+        for step in (1, -1):
+            path.write_text(json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::step]))))  # noqa: B023
+            scores.append(ha.log_likelihood(ha.load(path, as_spec=True), data))
+        assert scores[0] == scores[1]
+
+
 def places(node, path=()):
     items = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
     return [each for key, child in items for each in ((*path, key), *places(child, (*path, key)))]
