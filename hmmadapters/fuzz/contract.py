@@ -82,7 +82,7 @@ class Contract:
             check_count("shapes", self.shapes)
             shapes = [shape for shape in SHAPES if self._fits(*shape)][: self.shapes]
         else:
-            shapes = [tuple(np.ravel(shape).tolist()) for shape in self.shapes]  # type: ignore[misc]
+            shapes = [tuple(np.ravel(shape).tolist()) for shape in self.shapes]
         are_sizes = all(len(shape) == 3 and all(isinstance(n, int) and n > 0 for n in shape) for shape in shapes)
         if not shapes or not are_sizes or not all(self._fits(*shape) for shape in shapes):
             raise InputError(f"shapes must be (states, symbols, positions) within the other limits, not {self.shapes}")

@@ -79,6 +79,11 @@ class Problem(Input):
     n_paths: int | None = None  # how many best paths, or sampled ones
     seed: int | None = None  # for a sampler that takes one
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (steps := getattr(self, self._transitions_name)).size:  # JSON forgets the shape of no steps
+            object.__setattr__(self, self._transitions_name, steps.reshape(0, self.n_states, self.n_states))
+
     def check(self) -> None:
         for single in self.singles():
             single.spec.emissions.encode(single.sequence)

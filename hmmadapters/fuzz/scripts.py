@@ -56,7 +56,7 @@ expected = {{
 # NaN marks a state that is never used, which may have any parameters.
 answer = answer if isinstance(answer, dict) else dict(zip(expected, answer, strict=True))
 for name, right in expected.items():
-    found = np.asarray(answer[name], float)
+    found = np.asarray(answer[name], float) if np.size(right) else right
     assert found.shape == np.shape(right) and np.isfinite(found).all(), (name, found)
     right = np.where(np.isnan(right), found, right)
     np.testing.assert_allclose(found, right, rtol={tolerance:.1e}, atol={tolerance:.1e})

@@ -53,6 +53,8 @@ def relative_slack(tolerance: Tolerance) -> float:
 def judge_gradients(claim: dict[str, Floats], problem: Problem, tolerances: Sequence[Tolerance]) -> Finding:
     floor, slack = 50 * tolerances[0].precision.passing, max(map(relative_slack, tolerances))
     for name, expected in expected_gradients(problem, [each.truth for each in tolerances]).items():
+        if not (claim[name].size or expected.size):  # one position has no steps
+            continue
         if (found := claim[name]).shape != expected.shape:
             return _fault("gradients", "shape", f"Those in {name} have shape {found.shape}, not {expected.shape}.")
         errors = np.nan_to_num(np.abs(found - expected), nan=np.inf, posinf=np.inf)

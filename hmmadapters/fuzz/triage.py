@@ -117,7 +117,7 @@ def _completed(finding: Finding, members: Sequence[Failure], examiner: Examiner)
     """With its worst everyday case, and with a hint if float32 would excuse all of it."""
     if (worst := _worst_everyday(members)) is not None:
         shown = {"message": worst.message, "problem": worst.problem, "claim": worst.claim, "error": worst.error}
-        finding = replace(finding, everyday=replace(finding, report=None, witnesses=(), **shown))  # type: ignore[arg-type]
+        finding = replace(finding, everyday=replace(finding, report=None, witnesses=(), **shown))
     if finding.kind == "value" and not finding.cause and examiner.contract.precision == "float64":
         everyday = [each for each in members if each.is_everyday] or members
         verdicts = [examiner.judged(each.problem, each.claim, explain=False, precision="float32") for each in everyday]

@@ -3,7 +3,7 @@
 The engine climbs from it, and the judge scores where that ends, so a fault of the engine cannot raise an alarm.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -18,13 +18,17 @@ from .parameters import CHAIN_PARTS, closest_order, parameters_of, row_totals, w
 from .report import Finding
 from .rounded_model import model_error
 
+Reading = Callable[[ModelSpec], tuple[ModelSpec, Batch]]
+
 _CONVERGED = 0.01  # nats: a fit that could gain less is at its maximum, for any use
 _MAX_ITER, _TOL = 1000, 1e-7
 _STATIONARY = 1e-6  # nats gained in a step
 _NUDGE, _N_NUDGES = 0.05, 2
 
 
-def judge_fitted(claimed: ModelSpec, model: ModelSpec, batch: Batch, decimals: int | None) -> Finding:
+def judge_fitted(claimed: ModelSpec, model: ModelSpec, read: Reading, decimals: int | None) -> Finding:
+    """Each model reads the data for itself, since they may differ in their columns or their formulas."""
+    claimed, batch = read(claimed)
     judge = judge_for(claimed, batch)
     if (own := judge.log_likelihood) == -np.inf:
         return Finding("fitted", "fault", "The data are impossible under it.", "impossible")
@@ -40,7 +44,7 @@ def judge_fitted(claimed: ModelSpec, model: ModelSpec, batch: Batch, decimals: i
         return Finding("fitted", "fault", message, "value", None, None, own, climbed, *why, error=gain)
     message = f"It is a local maximum, with a log-likelihood of {own:.10g}."
     with suppress(InputError):  # the data may be impossible under the other model
-        message += " " + _comparison(judge, _climbed(model, batch), slack)
+        message += " " + _comparison(judge, _climbed(*read(model)), slack)
     return Finding("fitted", "pass", message)
 
 
@@ -66,7 +70,7 @@ def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
                 rows["emissions"] = rows["emissions"][list(spec.emissions.ties)]
             totals = {part: row_totals(part, rows, "ends" in rows) for part in rows}
             nudged = with_parts(spec, {part: normalised(rows[part], totals[part], rows[part]) for part in rows})
-        if family is spec.emissions and "emissions" not in spec.frozen:
+        if family is not None and "emissions" not in spec.frozen:
             free = family.free_parameters()
             nudged = nudged.replace(emissions=free.emissions(free.vector + rng.normal(0, _NUDGE, len(free.vector))))
         if not (form := spec.transition_model).is_fixed and hasattr(form, "vector") and not spec.frozen:

@@ -1,5 +1,7 @@
 """Judge a model from the builder by the reference's own reading of its graph, so that our compiler is judged too."""
 
+from typing import TYPE_CHECKING, cast
+
 import numpy as np
 
 import hmmreference as reference
@@ -11,6 +13,9 @@ from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .judge import Judge
 
+if TYPE_CHECKING:
+    from ..graph.drawing import Drawing
+
 _MOST_CELLS = 2 * 10**8  # positions x states x states
 _MOST_STATES = 3000
 
@@ -18,9 +23,10 @@ _MOST_STATES = 3000
 def graph_judge(compiled: Judge, best: bool) -> Judge | None:
     """For sums over paths or, if `best`, for the best path. None if it would take too long."""
     spec, symbols = compiled.spec, as_symbols(compiled.spec.emissions)
-    if compiled.name != "reference" or len(spec.drawing.states) > _MOST_STATES:
+    drawing = cast("Drawing", spec.drawing)
+    if compiled.name != "reference" or len(drawing.states) > _MOST_STATES:
         return None
-    graph, longest = _graph_of(spec), max(compiled.batch.lengths)
+    graph, longest = _graph_of(drawing, spec), max(compiled.batch.lengths)
     if (
         symbols
         and compiled.batch.values.max() >= symbols.n_symbols
@@ -44,16 +50,16 @@ def graph_judge(compiled: Judge, best: bool) -> Judge | None:
     return Judge(unfolded, Batch(log_emissions, compiled.batch.bounds))
 
 
-def _graph_of(spec: ModelSpec) -> drawn.Graph:
+def _graph_of(drawing: "Drawing", spec: ModelSpec) -> drawn.Graph:
     symbols, states = as_symbols(spec.emissions), {}
-    for index, state in enumerate(spec.drawing.states):
+    for index, state in enumerate(drawing.states):
         if state.length:
-            table = spec.drawing.tables.of_state(symbols, index) if symbols else np.empty(0)
+            table = drawing.tables.of_state(symbols, index) if symbols else np.empty(0)
             states[state.name] = drawn.State(table, state.length)
             if duration := state.duration:
                 twin = getattr(drawn, type(duration).__name__)
                 states[state.name] = states[state.name]._replace(duration=twin(**vars(duration)))
-    return drawn.Graph(states, {(edge.source, edge.target): edge.probability for edge in spec.drawing.edges})
+    return drawn.Graph(states, {(edge.source, edge.target): edge.probability for edge in drawing.edges})
 
 
 def _log_words(graph: drawn.Graph, compiled: Judge) -> dict[str, Floats]:

@@ -1,8 +1,9 @@
 """Read claims, put each before the judge, and report."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any, get_args
 
@@ -89,7 +90,8 @@ def validate(
             check_count(name, places, minimum=0)
     if not 0 <= pseudocount < math.inf:
         raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
-    spec, batch = _read(model, sequence, transitions=transitions, by=by, lengths=lengths)
+    read = partial(_read, sequence=sequence, transitions=transitions, by=by, lengths=lengths)
+    spec, batch = read(given := to_spec(model))
     if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "fitted", "viterbi_table"})):
         raise UnsupportedModel(f"`{dense[0]}` is judged for up to {MOST_DENSE_STATES:,} states, not {spec.n_states:,}")
     if "trained" in claims and not spec.is_plain:
@@ -99,7 +101,8 @@ def validate(
     arithmetic = guessed if precision is None else Precision.named(precision)
     reader = Reader(spec, judge.length, decimals, precision is None, first_state)
     checker = Checker(judge, reader, arithmetic, model_decimals, explain)
-    findings = tuple(checker.finding(name, claim) for name, claim in claims.items())
+    fitted = partial(judge_fitted, model=given, read=read, decimals=model_decimals if decimals is None else decimals)
+    findings = tuple(checker.finding(name, claim, fitted) for name, claim in claims.items())
     remark = "It read the compiled states, so the compiling was not checked." if checker.skipped_graph else ""
     return Report(findings, "engine" if checker.used_engine else "reference", remark)
 
@@ -148,13 +151,12 @@ class Checker:
     used_engine: bool = False
     skipped_graph: bool = False
 
-    def finding(self, name: str, claim: Any) -> Finding:
+    def finding(self, name: str, claim: Any, fitted: Callable[[ModelSpec], Finding] | None = None) -> Finding:
         (task, read), reader, batch = CLAIMS[name], self.reader, self.judge.batch
         try:
-            if task == "fitted":
-                decimals = self.model_decimals if reader.decimals is None else reader.decimals
+            if task == "fitted" and fitted:
                 self.used_engine |= self.judge.name == "engine"
-                return judge_fitted(read(reader, claim), reader.spec, batch, decimals)
+                return fitted(read(reader, claim))
             if len(batch) == 1 or task == "trained" or (task == "log_likelihood" and reader.is_one_number(claim)):
                 return self._verdict(name, read(reader, claim), self.judge, self.explain)
             return self._worst_sequence(name, reader.by_sequence(read, claim, batch.lengths))

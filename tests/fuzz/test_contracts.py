@@ -68,7 +68,7 @@ def test_a_right_decoder_passes(name):
 @pytest.mark.parametrize(
     ("task", "form"),
     [
-        ("gradients", {"batch": True, "varying": True, "min_length": 2}),
+        ("gradients", {"batch": True, "varying": True}),
         ("k_best", {"gaussian": True, "batch": True}),
         ("local_alignment", {}),
     ],

@@ -22,7 +22,7 @@ def scheduled_pairs(contract: Contract, rng: np.random.Generator) -> Iterator[Al
     for length in (40, 200, 400):  # one long gap, which a band would miss
         x = rng.integers(4, size=length)
         y = np.delete(x, slice(length // 4, 3 * length // 4))
-        yield from (_scored(*pair, contract, rng, gaps=(3, 0)) for pair in ((x, y), (y, x)))
+        yield from (_scored(one, other, contract, rng, gaps=(3, 0)) for one, other in ((x, y), (y, x)))
     for length in (3, 30, 700) if contract.tiny else ():  # scores beyond 8 and 16 bits
         yield _related(length, contract, rng, scale=20)
 

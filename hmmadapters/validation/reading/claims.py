@@ -141,6 +141,8 @@ class Reader:
                 spec = with_parts(self.spec, {name: parts[name].reshape(shapes[name]) for name in shapes})
             else:
                 spec = to_spec(claim.model if isinstance(claim, Fit) else claim)
+            if spec.alphabet is None and self.spec.alphabet is not None:  # other libraries have none
+                spec = spec.replace(alphabet=self.spec.alphabet)
         except ValueError as error:
             raise Malformed(str(error)) from None
         if (spec.n_states, spec.emissions.n_features) != (self.spec.n_states, self.spec.emissions.n_features):

@@ -33,7 +33,8 @@ class _Row(NamedTuple):
 def judge(table: FilePath, profile_file: FilePath, fasta: FilePath) -> Report:
     with reading(table) as text:
         rows, n_trials = _read(text)
-    profiles, wanted, sequences, n_targets = read(profile_file), {row.target for row in rows}, {}, 0
+    profiles, wanted, n_targets = read(profile_file), {row.target for row in rows}, 0
+    sequences: dict[str, list[bytes]] = {}
     for record in read_records(Path(fasta), unique=False):
         n_targets += 1
         if record.name in wanted:
@@ -55,7 +56,8 @@ def judge(table: FilePath, profile_file: FilePath, fasta: FilePath) -> Report:
 
 def _read(lines: Iterable[str]) -> tuple[list[_Row], float | None]:
     """A row for each hit, and the number of trials if `-Z` set it."""
-    rows, n_trials = {}, None
+    rows: dict[tuple[object, ...], _Row] = {}
+    n_trials = None
     for number, line in enumerate(lines, 1):
         fields = line.split()
         if line.startswith("# Program:") and fields[2:3] != ["hmmsearch"]:

@@ -53,7 +53,8 @@ def psmc_model(parameters: Parameters) -> ModelSpec:
 def _read(lines: Iterable[str]) -> tuple[list[tuple[float, Parameters]], bool]:
     """The first fit's rounds, as a log-likelihood and parameters; and whether hmmadapters wrote the file."""
     rounds: list[tuple[float, Parameters]] = []
-    is_ours, claim, intervals = False, np.nan, []
+    intervals: list[tuple[float, float]] = []
+    is_ours, claim = False, np.nan
     for number, line in enumerate(lines, 1):
         tag, *fields = line.split() or [""]
         is_ours |= tag == "CC" and "from hmmadapters" in line
