@@ -1,10 +1,12 @@
-"""Search right decoders, each on its own seed. Any finding is a false alarm.
+"""Search right decoders, each on its own seeds. Any finding is a false alarm.
 
-Run from the repository root: python -m benchmarks.fuzz_false_alarms [RANDOM CASES FOR EACH]
+Run from the repository root: python -m benchmarks.fuzz_false_alarms [ROUNDS] [LONGEST SEQUENCE]
 """
 
 import sys
 import time
+from collections import Counter
+from itertools import product
 
 from hmmadapters.fuzz import find_faults
 from tests.fuzz.contracts import RIGHT
@@ -15,15 +17,15 @@ DECODERS |= RIGHT
 
 
 def main() -> None:
-    cases, outcomes = int(sys.argv[1]) if sys.argv[1:] else 1400, []
-    for seed, (name, (task, form, decode)) in enumerate(DECODERS.items()):
-        began = time.process_time()
-        outcomes.append(outcome := find_faults(decode, task, seed=seed, cases=cases, keep_going=True, **form))
-        print(f"{time.process_time() - began:5.1f} s  {name}: {outcome.summary()}", *outcome.findings, flush=True)
-    for total in ("cases", "precision_losses", "undecided", "skipped"):
-        print(f"{total}: {sum(getattr(outcome, total) for outcome in outcomes):,}")
-    print(f"false alarms: {sum(len(outcome.findings) for outcome in outcomes)}")
-    sys.exit(not all(outcomes))
+    rounds, longest = (*map(int, sys.argv[1:]), *(3, None)[len(sys.argv) - 1 :])
+    totals = Counter()
+    for seed, (_, name) in enumerate(product(range(rounds), DECODERS), 100):
+        (task, form, decode), began = DECODERS[name], time.process_time()
+        outcome = find_faults(decode, task, seed=seed, max_length=longest, keep_going=True, **form)
+        totals.update(cases=outcome.cases, false_alarms=len(outcome.findings))
+        totals.update(precision_losses=outcome.precision_losses, undecided=outcome.undecided)
+        print(f"{time.process_time() - began:5.1f} s  {name}; so far {dict(totals)}", *outcome.findings, flush=True)
+    sys.exit(bool(totals["false_alarms"]))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ class Input:
         """Raise an error if the parts do not fit together."""
 
     def given(self) -> dict[str, Any]:
-        return {field.name: values for field in fields(self) if (values := getattr(self, field.name)) is not None}
+        return {name: values for name, values in vars(self).items() if values is not None}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: values for name, values in self.given().items() if name not in _SCALARS}
@@ -148,8 +148,11 @@ class Problem(Input):
         """Each sequence of a batch as a problem of its own, without its padding."""
         if self.lengths is None:
             return [self]
-        pairs = zip(self.sequence, self.lengths, strict=True)
-        return [self._with(sequence, None).at(np.arange(length)) for sequence, length in pairs]
+        name, steps = self._transitions_name, getattr(self, self._transitions_name)
+        return [
+            self._with(sequence[:length], None, **{name: steps[: length - 1] if self.is_varying else steps})
+            for sequence, length in zip(self.sequence, self.lengths, strict=True)
+        ]
 
     def log_emission_table(self) -> Floats:
         """(T, K) for one sequence, whichever way the emissions are given."""
@@ -231,9 +234,9 @@ class Problem(Input):
     def with_sequence(self, sequence: NDArray[Any]) -> "Problem":
         return self._with(sequence, self.lengths)
 
-    def _with(self, sequence: NDArray[Any], lengths: Integers | None) -> "Problem":
+    def _with(self, sequence: NDArray[Any], lengths: Integers | None, **others: Any) -> "Problem":
         name = "observations" if self.log_emissions is None else "log_emissions"
-        return self.changed({name: sequence, "lengths": lengths})
+        return self.changed({name: sequence, "lengths": lengths, **others})
 
     def describe_size(self) -> str:
         counts = {"state": self.n_states, "symbol": self.n_symbols}

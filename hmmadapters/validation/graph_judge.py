@@ -14,7 +14,7 @@ from ..spec.sequences import Batch
 from .judge import Judge
 
 if TYPE_CHECKING:
-    from ..graph.drawing import Drawing
+    from ..adapters.pomegranate.parameters import Drawing
 
 _MOST_CELLS = 2 * 10**8  # positions x states x states
 _MOST_STATES = 3000
