@@ -14,7 +14,7 @@ from ..spec.sequences import Batch
 from .judge import Judge
 
 if TYPE_CHECKING:
-    from ..adapters.pomegranate.parameters import Drawing
+    from ..graph.state_graph import StateGraph
 
 _MOST_CELLS = 2 * 10**8  # positions x states x states
 _MOST_STATES = 3000
@@ -23,7 +23,7 @@ _MOST_STATES = 3000
 def graph_judge(compiled: Judge, best: bool) -> Judge | None:
     """For sums over paths or, if `best`, for the best path. None if it would take too long."""
     spec, symbols = compiled.spec, as_symbols(compiled.spec.emissions)
-    drawing = cast("Drawing", spec.drawing)
+    drawing = cast("StateGraph", spec.drawing)
     if compiled.name != "reference" or len(drawing.states) > _MOST_STATES:
         return None
     graph, longest = _graph_of(drawing, spec), max(compiled.batch.lengths)
@@ -50,7 +50,7 @@ def graph_judge(compiled: Judge, best: bool) -> Judge | None:
     return Judge(unfolded, Batch(log_emissions, compiled.batch.bounds))
 
 
-def _graph_of(drawing: "Drawing", spec: ModelSpec) -> drawn.Graph:
+def _graph_of(drawing: "StateGraph", spec: ModelSpec) -> drawn.Graph:
     symbols, states = as_symbols(spec.emissions), {}
     for index, state in enumerate(drawing.states):
         if state.length:
