@@ -18,7 +18,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPI
 def reporting_failures() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"hmmadapters: warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: print(f"hmmadapters: warning: {message}", file=sys.stderr)
             warnings.simplefilter("default", UserWarning)
             yield
     except BrokenPipeError:

@@ -57,7 +57,8 @@ class Table:
         as_text = range(self.width) if is_symbol else [*naming, *map(self.find, words)]
         rest = chain(head[layout.first_row :], lines)
         self.columns, self.lines, gaps = read_columns(rest, layout, as_text, is_by_hash=0 in naming)
-        self.naming, self.names, self.bounds = None, [ONLY_NAME], np.array([0, len(self.lines)])
+        self.naming: int | None = None  # the column of names
+        self.names, self.bounds = [ONLY_NAME], np.array([0, len(self.lines)])
         if by != NO_COLUMN:
             self._split(naming)
         self.others = [each for each in range(self.width) if each != self.naming and not self._is_padding(each)]

@@ -36,8 +36,8 @@ class SegmentWriter:
         for rows, numbers in blocks:
             paths, starts, ends, labels = rows.T
             extra = [*(("%s", each[paths]) for each in texts), *(("%.4g", each) for each in numbers.T)]
-            standard = (numbers[:, 0] if numbers.size else 0, ".") if extra else (None, None)
-            self.file.writelines(bed_lines(names[paths], starts, ends, self.labels[labels], *standard, extra))
+            scores, strand = (numbers[:, 0] if numbers.size else 0, ".") if extra else (None, None)
+            self.file.writelines(bed_lines(names[paths], starts, ends, self.labels[labels], scores, strand, extra))
 
 
 def write_header(file: TextIO, headings: Sequence[str]) -> None:

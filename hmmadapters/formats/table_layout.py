@@ -85,7 +85,7 @@ class _Top:
         self.width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
         columns = list(zip(*(row for row in lower if len(row) == self.width), strict=True))
         self.is_wide = any(map(any, columns[1:]))
-        self.value_columns = [at for at, cells in enumerate(columns) if any(filter(self._is_value, cells))]
+        self.value_columns = [at for at, cells in enumerate(columns) if any(map(self._is_value, filter(None, cells)))]
         first = min(at for at, line in lines.items() if not line.startswith("# "))
         self.rows = {
             at: self._cells(line)

@@ -38,7 +38,10 @@ class _Prepared:
             return self.table.take(values, 0)
         if self.family is None or self.density is None:
             return None
-        return np.ascontiguousarray(self.density.logs(self.family.encode(values) if self.is_foreign else values))
+        # Another library's values are not yet checked. Any real number will do, since extreme logs are handed back.
+        if self.is_foreign and (self.family.support != "real" or type(values) is not np.ndarray):
+            values = self.family.encode(values)
+        return np.ascontiguousarray(self.density.logs(values))
 
 
 _PREPARED: WeakKeyDictionary[ModelSpec, _Prepared] = WeakKeyDictionary()

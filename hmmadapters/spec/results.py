@@ -139,7 +139,7 @@ class Sample(StatePath):
         names = emissions.feature_names or feature_headings(len(values))
         words = [emissions.column_words(name) for name in names]
         return [
-            (name, each if levels is None else np.array(levels, object)[each.astype(int)])
+            (name, each if levels is None else np.array(levels, object)[np.asarray(each, int)])
             for name, each, levels in zip(names, values, words, strict=True)
         ]
 

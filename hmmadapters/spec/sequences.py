@@ -97,9 +97,10 @@ def encode(sequences: Any, emissions: Emissions, ignore: Collection[str] = ()) -
     try:
         return as_groups(_encode(features, emissions, is_many=data.bounds is None), data)
     except InvalidSequence as error:
-        if data.bounds is None or not 0 <= getattr(error, "position", -1) < data.bounds[-1]:
+        position: int = getattr(error, "position", -1)
+        if data.bounds is None or not 0 <= position < data.bounds[-1]:
             raise
-        at = int(data.bounds.searchsorted(error.position, "right")) - 1  # type: ignore[attr-defined]
+        at = int(data.bounds.searchsorted(position, "right")) - 1
         with located(f"sequence {data.names[at] if data.names else at!r}"):
             _encode(getattr(features, "iloc", features)[data.bounds[at] : data.bounds[at + 1]], emissions)
         raise
