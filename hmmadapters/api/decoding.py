@@ -13,7 +13,8 @@ from ..inference.backend import Backend
 from ..spec.batch_results import AccuratePaths
 from ..spec.labels import StateSets, check_segment
 from ..spec.results import AccuratePath, Parse, SegmentPosterior, SegmentPosteriors, StatePath
-from .reading import read, verb
+from .reading import read
+from .signatures import verb
 
 
 @verb(list[Parse])

@@ -15,7 +15,7 @@ from ..spec.groups import rows_of
 from ..spec.labels import constrain
 from ..spec.results import Posteriors
 from ..spec.sequences import Batch, encode
-from .reading import with_covariates
+from .covariates import with_covariates
 
 
 class Filter:

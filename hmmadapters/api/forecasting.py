@@ -17,7 +17,8 @@ from ..inference.inputs import log_emissions
 from ..spec.groups import grouped, rows_of
 from ..spec.model import ModelSpec
 from ..transitions.log_linear import LogLinear
-from .reading import covariate_table, emission_covariates, read, unobserved
+from .covariates import covariate_table, emission_covariates, unobserved
+from .reading import read
 
 
 @dataclass(eq=False)
@@ -52,12 +53,9 @@ class Forecast:
         )
 
     def _independent(self) -> ModelSpec:
-        n_states = self.spec.n_states
-        return ModelSpec(
-            np.full(n_states, 1 / n_states),
-            Edges(*np.tile(np.arange(n_states), (2, 1)), np.ones(n_states)),
-            self.spec.emissions,
-        )
+        """The emissions alone, on a chain that reads no covariates."""
+        states, ones = np.arange(self.spec.n_states), np.ones(self.spec.n_states)
+        return ModelSpec(ones / len(ones), Edges(states, states, ones), self.spec.emissions)
 
     def to_frame(self) -> Any:
         """A column for each state, and a row for each step ahead, from 1."""

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..spec.batch_results import LogLikelihoods, Parses, PosteriorTables, StatePaths
 from ..spec.results import Parse, Posteriors, StatePath
-from .reading import chosen_backend, read, verb
+from .reading import chosen_backend, read
+from .signatures import verb
 
 
 @verb(float)

@@ -1,54 +1,19 @@
 """What every verb does first."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from ..adapters import to_spec
-from ..core.arrays import Floats
-from ..core.errors import InputError, InvalidSequence, UnsupportedModel
-from ..core.formulas import columns_of
-from ..core.limits import check_array_size
-from ..core.probabilities import sums_to_one, warn_if_probabilities
-from ..emissions.symbols import as_symbols
+from ..core.errors import InputError
+from ..core.probabilities import warn_if_probabilities
 from ..engine import gpu
 from ..inference.backend import Backend
 from ..inference.choosing import backend_for
-from ..spec.containers import named_by, numbers_of
+from ..spec.containers import named_by
 from ..spec.groups import features_of, grouped, rows_of
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
-from ..transitions.base import Transitions
-from ..transitions.by_position import ByPosition
-from ..transitions.covariates import Covariates
-
-Result = TypeVar("Result", covariant=True)
-Options = ParamSpec("Options")
-OneSequence: TypeAlias = str | bytes | NDArray[Any] | list[int] | list[float]
-
-
-class Verb(Protocol[Options, Result]):
-    """How a type checker sees a verb. It cannot count an array's axes, so it takes a 3-D array for one sequence."""
-
-    @overload
-    def __call__(self, model: Any, sequence: OneSequence, *args: Options.args, **kwargs: Options.kwargs) -> Result: ...  # type: ignore[overload-overlap]
-
-    @overload
-    def __call__(
-        self, model: Any, sequence: Sequence[Any], *args: Options.args, **kwargs: Options.kwargs
-    ) -> Sequence[Result]: ...
-
-    @overload
-    def __call__(self, model: Any, sequence: Any, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
-
-
-def verb(result: type[Result]) -> Callable[[Callable[Concatenate[Any, Any, Options], Any]], Verb[Options, Result]]:
-    """Tell type checkers that a function gives one `result` for one sequence, and one each for many."""
-    return lambda function: cast(Verb[Options, Result], function)
+from .covariates import with_covariates, with_transitions
 
 
 def read(
@@ -67,63 +32,6 @@ def read(
     if transitions is not None:
         return with_transitions(spec, batch, transitions)
     return spec, batch if spec.is_plain else with_covariates(spec, batch, rows_of(sequences))
-
-
-def with_covariates(spec: ModelSpec, batch: Batch, table: Any, is_seen: NDArray[np.bool_] | None = None) -> Batch:
-    """The batch, with what the start and the transitions read from a data frame that has a row for each position."""
-    if spec.chain_columns and table is None:
-        raise InvalidSequence(f"the transitions read the columns {list(spec.chain_columns)}, so give a data frame")
-    if isinstance(spec.transition_model, ByPosition):
-        raise InputError("this model's transitions were given by position, so give transitions= again")
-    start = spec.start_model if isinstance(spec.start_model, Transitions) else None
-    is_seen = _is_seen(spec, batch) if is_seen is None else is_seen
-    return replace(batch, covariates=Covariates.read(table, batch.bounds, is_seen, spec.transition_model, start))
-
-
-def _is_seen(spec: ModelSpec, batch: Batch) -> NDArray[np.bool_]:
-    """Where anything was observed, or labelled."""
-    if symbols := as_symbols(spec.emissions):
-        is_seen = batch.values != symbols.n_symbols
-    else:
-        is_seen = ~np.isnan(np.ma.filled(batch.values[:, : spec.emissions.n_responses].astype(float), np.nan)).all(1)
-    return is_seen if batch.allowed is None else is_seen | (batch.allowed.numbers != 0)
-
-
-def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[ModelSpec, Batch]:
-    """The model and batch for a verb's `transitions=`. They replace any routes through silent states too."""
-    if not spec.named.is_identity:
-        raise UnsupportedModel("transitions by position need states that each emit one symbol and have no duration")
-    if not spec.is_plain:
-        raise UnsupportedModel("transitions= stands in for one matrix, and this model has transitions of another form")
-    has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
-    form = ByPosition(spec.transition_model, spec.state_names, has_sums)
-    arrays = form.shaped(batch.for_each(transitions, "transitions"), batch.lengths)
-    return spec.replace(start=spec.start, transitions=form, drawing=None), replace(batch, covariates=arrays)
-
-
-def covariate_table(spec: ModelSpec, covariates: Any) -> Any:
-    """A verb's `covariates=` as a data frame of the columns that the model reads; None if there are none."""
-    names = tuple(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
-    if spec.chain_columns and covariates is None:
-        raise InputError(f"this model reads the columns {list(names)}: give them as covariates=")
-    return None if covariates is None else columns_of(covariates, names)
-
-
-def emission_covariates(spec: ModelSpec, table: Any) -> Floats | None:
-    """Those columns of such a table that the emissions read, as they read them."""
-    if table is None or not spec.emissions.covariates:
-        return None
-    return np.ma.filled(numbers_of(table[list(spec.emissions.covariates)], spec.emissions).astype(float), np.nan)
-
-
-def unobserved(spec: ModelSpec, length: int, table: Any, transitions: Any = None) -> tuple[ModelSpec, Batch]:
-    """The chain alone, in its compiled states, and a sequence at which nothing is seen."""
-    check_array_size(length * spec.n_states, f"a table of {length:,} positions")
-    blind = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None, part_of=None, drawing=None)
-    batch = Batch.of_one(np.zeros(length, np.uint8))
-    if transitions is not None:
-        return with_transitions(blind, batch, transitions)
-    return blind, batch if spec.is_plain else with_covariates(blind, batch, table, np.zeros(length, bool))
 
 
 def chosen_backend(threads: int | None, executor: Any, device: Any, *inputs: Any) -> Backend:

@@ -10,7 +10,7 @@ from ..core.arrays import Integers
 from ..core.errors import InputError, check_count
 from ..inference import decoding, sampling
 from ..spec.results import Sample
-from .reading import covariate_table, emission_covariates, unobserved
+from .covariates import covariate_table, emission_covariates, unobserved
 
 
 def sample(
@@ -43,15 +43,7 @@ def samples(
     """One sample after another, without end."""
     spec, rng = to_spec(model), np.random.default_rng(seed)
     table = covariate_table(spec, covariates)
-    lengths = {length, None if table is None else len(table), None if transitions is None else len(transitions) + 1} - {
-        None
-    }
-    if len(lengths) > 1:
-        raise InputError(
-            f"the length, the covariates and the transitions disagree: they need {sorted(lengths)} positions"
-        )  # type: ignore[type-var]
-    if (length := next(iter(lengths), None)) is not None:
-        check_count("length", length)
+    length = _agreed_length(length, table, transitions)
     if spec.is_plain and transitions is None:
         sample_path: Callable[[np.random.Generator], Integers] = sampling.PathSampler(spec, length)
     elif length is None:
@@ -63,3 +55,13 @@ def samples(
     while True:
         values = sampling.sample_values(spec, path := sample_path(rng), rng, given)
         yield Sample(spec.named.path(path), spec, values if spec.alphabet is None else spec.alphabet.decode(values))
+
+
+def _agreed_length(length: int | None, table: Any, transitions: Any) -> int | None:
+    given = length, None if table is None else len(table), None if transitions is None else len(transitions) + 1
+    lengths = [each for each in given if each is not None]
+    for each in lengths:
+        check_count("length", each)
+    if len(set(lengths)) > 1:
+        raise InputError(f"the length, covariates and transitions disagree: they need {sorted(set(lengths))} positions")
+    return lengths[0] if lengths else None

@@ -21,7 +21,8 @@ from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount
 from ..transitions.by_position import ByPosition
-from .reading import chosen_device, read, with_covariates
+from .covariates import with_covariates
+from .reading import chosen_device, read
 
 
 def baum_welch(

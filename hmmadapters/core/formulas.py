@@ -90,7 +90,7 @@ class Formula:
         import formulaic
 
         try:
-            terms = list(formulaic.Formula(text))  # type: ignore[abstract]
+            terms = list(formulaic.Formula(text))
             factors = [factor for term in terms for factor in term.factors]
             columns = [name for factor in factors for name in self._columns_of(factor)]
         except (formulaic.errors.FormulaicError, SyntaxError, AttributeError) as error:
@@ -189,7 +189,7 @@ class Formula:
                 raise InvalidSequence(f"{name!r} is not a column of numbers; to make it a factor, give the model data=")
         spec = formulaic.ModelSpec(
             formulaic.Formula(self.text), na_action="ignore", output="numpy", transform_state=transforms
-        )  # type: ignore[abstract, arg-type]
+        )
         try:
             with np.errstate(all="ignore"):  # the caller names the row of what is not finite
                 return spec.get_model_matrix(pd.DataFrame(columns), context=_ELEMENTARY)

@@ -68,7 +68,7 @@ def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None
         tally = _RunningStatistics(numeric)
     elif tally is None and isinstance(family, EvaluatedEmissions):
         tally = family.new_tally()
-    edges = np.zeros(len(spec.edges.sources)) if spec.transition_model.is_fixed else []
+    edges: Any = np.zeros(len(spec.edges.sources)) if spec.transition_model.is_fixed else []
     return Counts(np.zeros(spec.n_states), edges, np.zeros(spec.n_states), tally)
 
 

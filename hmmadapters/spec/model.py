@@ -87,9 +87,9 @@ class ModelSpec:
         if state_names is None:
             state_names = of_forms[0] if of_forms else getattr(emissions, "state_labels", None)
         self.start_model = start if isinstance(start, str | Transitions) else None  # if it is more than K numbers
-        self.start = as_floats(
-            start if self.start_model is None else _typical_start(self.start_model, transitions), "start"
-        )
+        if isinstance(start, str | Transitions):
+            start = _typical_start(start, transitions)
+        self.start = as_floats(start, "start")
         if self.start.ndim != 1 or not self.start.size:
             raise InvalidModel(f"start has shape {self.start.shape}; it needs one probability for each state")
         self.n_states = len(self.start)

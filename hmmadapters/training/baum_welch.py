@@ -140,7 +140,7 @@ def train(
     scorer = examples if executor is None else SpreadExamples(spec, examples, executor)
     added, sample = Pseudocounts.of(pseudocount, spec), examples.thinned(spec, _PILOT_POSITIONS)
     run = Direct(spec, scorer, examples.batch.covariates, added)
-    run.run(max_iter, tol, report, sample and Direct(spec, sample, sample.batch.covariates, added))
+    run.run(max_iter, tol, report, Direct(spec, sample, sample.batch.covariates, added) if sample else None)
     return _fit_of(run, spec, examples, run.log_likelihoods[-1])
 
 

@@ -121,7 +121,7 @@ class FreeModel:
 
     def gradient(self, spec: ModelSpec, counts: Counts, covariates: object) -> Floats:
         """Of the log-likelihood, at a model that was made from a vector, given its expected counts."""
-        emitted = self._emissions.gradient(spec.emissions, counts.emissions) if self._emissions else []
+        emitted = self._emissions.gradient(spec.emissions, counts.emissions) if self._emissions else np.empty(0)
         return np.append(self._chain.gradient(spec, counts, covariates), emitted)
 
     def estimates(self, spec: ModelSpec) -> Floats:

@@ -1,7 +1,6 @@
 """Standard errors and intervals, from the observed information at a fitted model."""
 
 import math
-from functools import partial
 from statistics import NormalDist
 from typing import Any
 
@@ -35,87 +34,109 @@ def summary(initial: ModelSpec, fitted: ModelSpec, examples: Examples, log_likel
         raise UnsupportedModel(
             "these emissions share or freeze parameters in another library's way, so they have no summary"
         )
-    likelihood = Likelihood(
-        spec, Examples(spec, batch, weights=examples.weights, threads=examples.threads), batch.covariates
-    )
-    free, vector = likelihood.free, likelihood.free.vector
-    value, gradient = likelihood.with_gradient(vector)
-    if not math.isclose(value, log_likelihood, rel_tol=1e-6, abs_tol=1e-6):
+    own = Examples(spec, batch, weights=examples.weights, threads=examples.threads)
+    peak = _Peak(Likelihood(spec, own, batch.covariates))
+    if not math.isclose(peak.value, log_likelihood, rel_tol=1e-6, abs_tol=1e-6):
         raise InputError("the sequences have been changed since training, or the model's rows do not sum to 1")
 
-    estimates = partial(_estimates, free)
-    information = likelihood.information(vector)
-    errors = np.maximum(np.abs(information.diagonal()), 1e-200) ** -0.5  # were all the others known
-    outward, is_flat = _open_directions(likelihood, vector, value, errors)
-    steps = np.diag(np.minimum(1e-3 * errors, 1e-6 * np.maximum(np.abs(vector), 1.0)))
-    best = estimates(vector)
-    jacobian = np.reshape(
-        [(estimates(vector + each) - estimates(vector - each)) / (2 * each.max()) for each in steps], (-1, len(best))
-    ).T
-
-    inner = (outward == 0) & ~is_flat
-    scaled = jacobian[:, inner] * errors[inner]
-    eigenvalues, axes = np.linalg.eigh(information[inner][:, inner] * errors[inner] * errors[inner, None])
-    loadings, is_curved = scaled @ axes, eigenvalues > _SINGULAR
-    shifts = loadings[:, is_curved] / eigenvalues[is_curved] @ axes[:, is_curved].T * errors[inner]
-    standard_errors = np.sqrt((loadings[:, is_curved] ** 2 / eigenvalues[is_curved]).sum(1))
-
-    notes = np.full(len(best), "", object)
-    bears = np.abs(loadings) > _LEAST_SHARE * np.linalg.norm(scaled, axis=1, keepdims=True)
-    notes[bears[:, ~is_curved].any(1)] = NOT_IDENTIFIED
-    notes[bears[:, eigenvalues < -_LEAST_SHARE].any(1)] = NOT_A_MAXIMUM
-    if ((gradient[inner] * errors[inner] @ axes)[is_curved] ** 2 / eigenvalues[is_curved]).sum() > 2 * _STEEP:
-        notes[:] = NOT_A_MAXIMUM  # a Newton step would gain more than a nat
-    notes[_depends_on(jacobian, is_flat)] = NOT_IDENTIFIED
-    for at in np.flatnonzero(outward):
-        moved = estimates(vector + outward * (np.arange(len(vector)) == at))
-        notes[~(np.abs(moved - best) <= np.abs(best) / 2)] = BOUNDARY
-    notes[(notes == "") & ~(standard_errors > 1e-6 * np.abs(best)) & _depends_on(jacobian, outward != 0)] = BOUNDARY
-    notes[(notes == "") & (standard_errors == 0)] = BOUNDARY
-
-    # Each interval is symmetric in the unconstrained parameters, so that it stays within the natural range.
-    standard_errors[notes != ""] = np.nan
-    limits, reach = np.full((2, len(best)), np.nan), NormalDist().inv_cdf((1 + level) / 2)
+    notes, quantile = peak.notes(), NormalDist().inv_cdf((1 + level) / 2)
+    limits = np.full((len(notes), 2), np.nan)
     for row in np.flatnonzero(notes == ""):
-        move = np.zeros(len(vector))
-        move[inner] = reach * shifts[row] / standard_errors[row]
-        limits[:, row] = estimates(vector - move)[row], estimates(vector + move)[row]
-    columns = {"estimate": best, "standard_error": standard_errors, "lower": limits[0], "upper": limits[1]}
-    table = frame_of_columns({"parameter": free.names(), **columns, "note": notes}).set_index("parameter")
-    return table if in_model(initial) == len(vector) else _with_learnt_zeros(table, initial, spec)
+        limits[row] = peak.interval(row, quantile)
+    columns = {
+        "parameter": peak.free.names(),
+        "estimate": peak.best,
+        "standard_error": np.where(notes == "", peak.standard_errors, np.nan),
+        "lower": limits[:, 0],
+        "upper": limits[:, 1],
+        "note": notes,
+    }
+    table = frame_of_columns(columns).set_index("parameter")
+    return table if in_model(initial) == len(peak.vector) else _with_learnt_zeros(table, initial, spec)
 
 
-def _estimates(free: FreeModel, vector: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return free.estimates(free.spec(vector))
+class _Peak:
+    """The likelihood around a fit. Its *parameters* are unconstrained, and its *estimates* on their natural scale."""
 
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood, self.free, self.vector = likelihood, likelihood.free, likelihood.free.vector
+        self.value, self.gradient = likelihood.with_gradient(self.vector)
+        self.best = self._estimates(0.0)
+        information = likelihood.information(self.vector)
+        self.scales = np.maximum(np.abs(information.diagonal()), 1e-200) ** -0.5  # errors, were all the others known
+        self.jacobian = self._jacobian()
 
-def _open_directions(
-    likelihood: Likelihood, vector: Floats, value: float, errors: Floats
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """For each parameter, the move to a boundary that is as likely as its estimate, or 0; and whether any value is."""
-    outward, is_flat = np.zeros(len(vector)), np.zeros(len(vector), bool)
-    estimates = partial(_estimates, likelihood.free)
-    for at, direction in enumerate(np.eye(len(vector))):
-        step = 1e-4 * max(abs(vector[at]), 1.0) * direction
-        if errors[at] < 1 and np.array_equal(estimates(vector - step), estimates(vector - 2 * step)):
-            outward[at] = -_FAR  # it is held at a floor, as a variance may be
-        if errors[at] < 1:  # so well determined that both ways fall
-            continue
+        # Parameters on a boundary, and those that nothing depends on, are taken as known.
+        self.outward, self.is_flat = self._open_directions()
+        self.inner = (self.outward == 0) & ~self.is_flat
+        scales = self.scales[self.inner]
+        correlations = information[np.ix_(self.inner, self.inner)] * scales * scales[:, None]
+        self.eigenvalues, axes = np.linalg.eigh(correlations)
+        self.axes = scales[:, None] * axes
 
-        def losses(distance: float, direction: Floats = direction) -> Floats:
-            return value - np.array([likelihood.probe(vector + sign * distance * direction)[0] for sign in (-1, 1)])
+        # The delta method, along the axes on which the likelihood is curved.
+        self.loadings = self.jacobian[:, self.inner] @ self.axes
+        self.variances = np.divide(1, self.eigenvalues, out=np.zeros(len(axes)), where=self.eigenvalues > _SINGULAR)
+        self.standard_errors = np.sqrt(self.loadings**2 @ self.variances)
 
-        near = losses(_FAR + min(abs(vector[at]), 700))
-        if near.min() < _FLAT and near.max() > _STEEP:
-            outward[at] = _FAR * (1 if near.argmin() else -1)
-        elif near.min() < _FLAT:  # either the units are large, or nothing depends on it
-            is_flat[at] = errors[at] > 1e50 or not _STEEP < losses(3 * errors[at]).min() < math.inf
-    return outward, is_flat
+    def interval(self, row: int, quantile: float) -> tuple[float, float]:
+        """It is symmetric in the parameters, so that it stays within the estimate's natural range."""
+        move = np.zeros(len(self.vector))
+        move[self.inner] = self.axes @ (self.loadings[row] * self.variances) * quantile / self.standard_errors[row]
+        return self._estimates(-move)[row], self._estimates(move)[row]
 
+    def notes(self) -> NDArray[Any]:
+        """For each estimate, why it has no standard error, or an empty string."""
+        notes = np.full(len(self.best), "", object)
+        bears = np.abs(self.loadings) > _LEAST_SHARE * np.linalg.norm(self.loadings, axis=1, keepdims=True)
+        notes[bears[:, self.variances == 0].any(1)] = NOT_IDENTIFIED
+        notes[bears[:, self.eigenvalues < -_LEAST_SHARE].any(1)] = NOT_A_MAXIMUM
+        newton_gain = (self.gradient[self.inner] @ self.axes) ** 2 @ self.variances / 2
+        if newton_gain > _STEEP:
+            notes[:] = NOT_A_MAXIMUM
+        notes[self._depends_on(self.is_flat)] = NOT_IDENTIFIED
 
-def _depends_on(jacobian: Floats, parameters: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.abs(jacobian[:, parameters]).sum(1) > _LEAST_SHARE * np.abs(jacobian).sum(1)
+        # An estimate on a boundary vanishes on the way out, or is 1 less those that do.
+        for move in np.diag(self.outward)[self.outward != 0]:
+            notes[~(np.abs(self._estimates(move) - self.best) <= np.abs(self.best) / 2)] = BOUNDARY
+        is_certain = self.standard_errors <= 1e-6 * np.abs(self.best) * self._depends_on(self.outward != 0)
+        notes[(notes == "") & is_certain] = BOUNDARY
+        return notes
+
+    def _estimates(self, move: Floats | float) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.free.estimates(self.free.spec(self.vector + move))
+
+    def _jacobian(self) -> Floats:
+        """(estimates, parameters), by central differences."""
+        jacobian = np.zeros((len(self.best), len(self.vector)))
+        steps = np.minimum(1e-3 * self.scales, 1e-6 * np.maximum(np.abs(self.vector), 1.0))
+        for at, move in enumerate(np.diag(steps)):
+            jacobian[:, at] = (self._estimates(move) - self._estimates(-move)) / (2 * steps[at])
+        return jacobian
+
+    def _depends_on(self, parameters: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.abs(self.jacobian[:, parameters]).sum(1) > _LEAST_SHARE * np.abs(self.jacobian).sum(1)
+
+    def _open_directions(self) -> tuple[Floats, NDArray[np.bool_]]:
+        """For each parameter, the move to a boundary that is as likely as the fit, or 0; and whether any value is."""
+        outward, is_flat = np.zeros(len(self.vector)), np.zeros(len(self.vector), bool)
+        for at, direction in enumerate(np.eye(len(self.vector))):
+            size, scale = abs(self.vector[at]), self.scales[at]
+            if scale < 1:  # so well determined that both ways fall, unless a floor holds it, as it may a variance
+                step = 1e-4 * max(size, 1.0) * direction
+                outward[at] = -_FAR * np.array_equal(self._estimates(-step), self._estimates(-2 * step))
+            elif (losses := self._losses((_FAR + min(size, 700)) * direction)).min() >= _FLAT:
+                continue
+            elif losses.max() > _STEEP:
+                outward[at] = _FAR if losses.argmin() else -_FAR
+            else:  # either its units are large, or nothing depends on it
+                is_flat[at] = scale > 1e50 or not _STEEP < self._losses(3 * scale * direction).min() < math.inf
+        return outward, is_flat
+
+    def _losses(self, move: Floats) -> Floats:
+        """The log-likelihood that is lost by the opposite of a move, and by the move."""
+        return self.value - np.array([self.likelihood.probe(self.vector + sign * move)[0] for sign in (-1, 1)])
 
 
 def _with_learnt_zeros(table: Any, initial: ModelSpec, fitted: ModelSpec) -> Any:

@@ -33,7 +33,8 @@ class Fixed(Transitions):
             entries = given.tocsr(copy=True)  # type: ignore[union-attr]
             entries.sum_duplicates()
             entries.eliminate_zeros()
-            given = Edges(*(entries := entries.tocoo()).coords, entries.data)
+            entries = entries.tocoo()
+            given = Edges(entries.row, entries.col, entries.data)
         if not isinstance(given, Edges):
             matrix, shape = as_floats(given, "transitions"), (n_states, n_states)
             if matrix.shape != shape:
@@ -112,5 +113,5 @@ class Fixed(Transitions):
         return trained.edges.probabilities[self._rows.is_estimated]
 
     def estimate_names(self, state_names: Sequence[str]) -> list[str]:
-        pairs = np.transpose(self.edges[:2])[self._rows.is_estimated]
+        pairs = np.transpose(self.edges[:2])[self._rows.is_estimated].tolist()
         return [f"transition[{state_names[source]} -> {state_names[target]}]" for source, target in pairs]

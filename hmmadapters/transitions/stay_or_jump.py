@@ -35,6 +35,9 @@ class StayOrJump(Transitions):
     """
 
     name = "stay or jump"
+    targets: Floats
+    rate: float
+    distances: Floats | None  # of each step, if rates were given by step
 
     def __init__(self, targets: int | ArrayLike, rate: float | ArrayLike, position: str | None = None) -> None:
         self._simplex = None
@@ -104,7 +107,7 @@ class StayOrJump(Transitions):
 
     @property
     def vector(self) -> Floats:
-        landings = self._simplex.vector(self.targets) if self._simplex else []
+        landings: ArrayLike = self._simplex.vector(self.targets) if self._simplex else []
         return np.append([math.log(self.rate)] if self._learns_rate else [], landings)
 
     def with_vector(self, vector: Floats) -> Self:
@@ -117,7 +120,7 @@ class StayOrJump(Transitions):
         return twin
 
     def gradient(self, counts: Any, covariates: Any) -> Floats:
-        in_rate, landings = map(sum, zip(*counts, strict=True))
+        in_rate, landings = (np.sum(part, 0) for part in zip(*counts, strict=True))
         return np.append(
             [in_rate] if self._learns_rate else [],
             self._simplex.gradient(self.targets, landings) if self._simplex else [],
@@ -128,7 +131,7 @@ class StayOrJump(Transitions):
         return np.append([trained.rate] if self._learns_rate else [], landings)
 
     def estimate_names(self, state_names: Sequence[str]) -> list[str]:
-        landings = np.flatnonzero(self._simplex.is_estimated) if self._simplex else ()
+        landings = np.flatnonzero(self._simplex.is_estimated).tolist() if self._simplex else ()
         return ["jump_rate"] * self._learns_rate + [f"target[{state_names[state]}]" for state in landings]
 
     def settings(self) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def torch_log_likelihood(
     chain = (
         _checked("log_start", log_start, (n_states,), table),
         _checked("log_transitions", log_transitions, (n_states, n_states), table)
-        if getattr(log_transitions, "ndim", 3) < 3
+        if not isinstance(log_transitions, Sequence) and getattr(log_transitions, "ndim", 0) < 3
         else _checked("log_transitions", _by_position(log_transitions, sizes), (len(table), n_states, n_states), table),
         table.new_zeros(n_states) if log_ends is None else _checked("log_ends", log_ends, (n_states,), table),
     )
