@@ -1,6 +1,6 @@
 """HMMER's other jobs against pyhmmer, in CPU seconds on one thread. docs/benchmarks/profiles.md has the figures.
 
-Usage: python benchmarks/profile_jobs.py queries | lengths | pfam PFAM.hmm [NUMBER OF PROFILES]
+Usage: python benchmarks/profile_jobs.py queries | lengths | crowded PFAM.hmm | pfam PFAM.hmm [PROFILES [GA]]
 """
 
 import random
@@ -76,7 +76,30 @@ def lengths():
                 )
 
 
-def pfam(path, count=None):
+def crowded(path):
+    """How far HMMER's own scores for MFS_1 move with its seed, and how far ours are from their mean."""
+    (ours, theirs), hmm = (
+        both_targets(FILES["E. coli"]),
+        next(each for each in plan7.HMMFile(path) if each.name == "MFS_1"),
+    )
+    with tempfile.NamedTemporaryFile() as file:
+        hmm.write(file.file)
+        file.flush()
+        found = {hit.target: hit.score for hit in profiles.search(Path(file.name), ours)}
+    runs = [
+        {hit.name: hit.score for hit in plan7.Pipeline(AMINO, seed=seed).search_hmm(hmm, theirs)}
+        for seed in range(1, 9)
+    ]
+    names = [name for name in found if all(name in run for run in runs)]
+    scores = np.array([[run[name] for name in names] for run in runs])
+    for label, bits in (
+        ("HMMER's range", np.ptp(scores, axis=0)),
+        ("ours from its mean", abs([found[name] for name in names] - scores.mean(0))),
+    ):
+        print(f"{label}, on {len(names)} hits: median, 90% and largest", np.percentile(bits, [50, 90, 100]).round(1))
+
+
+def pfam(path, count=None, cutoff=None):
     """Pfam against E. coli. Each side's time includes reading the profiles as text."""
     ours, theirs = both_targets(FILES["E. coli"])
     with tempfile.TemporaryDirectory() as folder:
@@ -89,6 +112,8 @@ def pfam(path, count=None):
             ("gathering cutoffs", {"cutoff": "GA"}, {"bit_cutoffs": "gathering"}),
             ("E <= 10", {}, {}),
         ):
+            if cutoff and not mine:
+                break
             results, peer_seconds = timed(
                 lambda other=other: list(pyhmmer.hmmsearch(plan7.HMMFile(path), theirs, cpus=1, **other))
             )
@@ -106,4 +131,4 @@ def pfam(path, count=None):
 
 
 if __name__ == "__main__":
-    {"queries": queries, "lengths": lengths, "pfam": pfam}[sys.argv[1]](*sys.argv[2:])
+    {"queries": queries, "lengths": lengths, "crowded": crowded, "pfam": pfam}[sys.argv[1]](*sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Profile HMMs against pyhmmer: agreement, sensitivity, calibration and speed. docs/guides/profiles.md has the figures.
+"""Profile HMMs against pyhmmer: agreement, sensitivity, calibration and speed. docs/benchmarks/ has the figures.
 
 Times are CPU seconds on one thread, the best of several, taken in turn. Both sides get encoded targets, and set the
 profile up inside the timed call.

@@ -19,7 +19,7 @@ from .model import PairHMM
 
 _FLOOR = 0.02  # smaller posteriors are dropped
 
-# These were chosen on the even-numbered balifam families; docs/benchmarks/multiple-alignment.md has the method.
+# These were chosen on the even-numbered balifam families; docs/benchmarks/alignment.md has the method.
 _MATRICES, _OFFSET = {"GONNET1992": 0.78, "BLOSUM62": 0.42}, 0.02  # the weights of their log odds, and a constant
 _SHORT_GAP, _LONG_GAP, _FLANK = (0.016, 0.42), (0.0006, 0.91), (0.03, 0.95)
 # Gaps avoid the buried core of a protein, so a residue's code also says how hydrophobic its neighbourhood is.
