@@ -25,7 +25,7 @@ def step_weight(gaps: Sequence[Affine], before: Cell, after: Cell) -> float:
 
 def all_alignments(odds: Floats, gaps: Sequence[Affine], flank: Affine) -> Iterator[tuple[list[Cell], float]]:
     """The matches of each, with its weight. `odds[i, j]` is that of a match. All letters outside them are flanks."""
-    (n, m), cells = odds.shape, list(product(*map(range, odds.shape)))
+    (n, m), cells = odds.shape, list(product(range(len(odds)), range(odds.shape[1])))
 
     def extend(path: list[Cell], weight: float) -> Iterator[tuple[list[Cell], float]]:
         yield path, weight * _run(flank, n - 1 - path[-1][0]) * _run(flank, m - 1 - path[-1][1])

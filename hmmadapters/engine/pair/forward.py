@@ -237,9 +237,8 @@ class WideWeights(NamedTuple):
     @staticmethod
     def of(weights: Weights) -> "WideWeights":
         padded = np.pad(weights.table, [(0, 0), (0, 1)], constant_values=-np.inf)
-        return WideWeights(
-            *map(_split, (padded, weights.opening, weights.opening + weights.closing)), weights.mode, weights.flank
-        )
+        table, opening, last_opening = map(_split, (padded, weights.opening, weights.opening + weights.closing))
+        return WideWeights(table, opening, last_opening, weights.mode, weights.flank)
 
 
 class _Flanks(NamedTuple):

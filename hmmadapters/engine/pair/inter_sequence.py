@@ -137,7 +137,7 @@ class Lanes:
             )
         with np.errstate(all="ignore"):
             agree = abs(np.log(totals[0] / totals[2]) + (totals[1] - totals[3]) * math.log(2)) < _AGREEMENT
-        return [
-            Matches(*(each[lane, firsts[lane] :].copy() for each in self._found)) if agree[lane] else None
-            for lane in range(self._count)
-        ]
+        found_by_lane = (
+            Matches._make(each[lane, firsts[lane] :].copy() for each in self._found) for lane in range(self._count)
+        )
+        return [each if is_sound else None for each, is_sound in zip(found_by_lane, agree, strict=False)]

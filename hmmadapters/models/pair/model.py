@@ -44,7 +44,8 @@ class PairHMM(Parameters):
         if not len(batch := Pairs(pairs, self.alphabet, MAX_CELLS)):
             return []
         if mode == "global":
-            (scores, paths), starts = best_paths(weights, batch.codes, batch.bounds, threads), 0 * batch.lengths
+            scores, paths = best_paths(weights, batch.codes, batch.bounds, threads)
+            starts: Integers = np.zeros_like(batch.lengths)
         else:
             scores, paths, starts = best_flanked_paths(weights, batch.codes, batch.bounds, threads)
         batch.require_possible(int(scores.argmin()), scores.min())

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import ImpossibleSequence
-from ...core.progress import Progress, reporting
+from ...core.progress import Progress, Report, reporting
 from ...engine.parallel import map_in_order
+from ...engine.profile.nodes import Nodes
 from ...engine.profile.posteriors import align_hits
 from ...formats.alignments import Alignment, from_a2m, tenths
 from .model import Profile
@@ -38,22 +39,35 @@ def align(
         trim: leave out the residues before and after the hit.
     """
     targets, nodes = Targets.of(sequences, profile.alphabet).alignable(len(profile)), profile.nodes(mode)
+    with reporting(progress) as report:
+        return align_to_nodes(nodes, profile.name, targets, threads, report, trim=trim)
+
+
+def align_to_nodes(
+    nodes: Nodes,
+    name: str,
+    targets: Targets,
+    threads: int | None,
+    report: Report,
+    *,
+    trim: bool = False,
+    known_single: bool = False,
+) -> Alignment:
 
     def align_part(part: Targets) -> tuple[list[str], list[str]]:
-        aligned = align_hits(nodes, part.codes, part.spans)
+        aligned = align_hits(nodes, part.codes, part.spans, known_single=known_single)
         if aligned.totals[worst := int(aligned.totals.argmin())] == -np.inf:
-            message = f"no path of {profile.name} emits record {part.names[worst]!r}"
+            message = f"no path of {name} emits record {part.names[worst]!r}"
             raise ImpossibleSequence(message, sequence=part.first + worst, position=int(part.spans[worst, 2]) - 1)
         letters = np.frombuffer(part.letters, np.uint8)
-        return a2m_rows(letters, part.bounds, aligned.paths, aligned.confidence, len(profile), trim)
+        return a2m_rows(letters, part.bounds, aligned.paths, aligned.confidence, len(nodes), trim)
 
     rows, digits = [], []
-    parts = list(batches(targets, profile.alphabet, _CELLS_A_TASK / len(profile)))
-    with reporting(progress) as report:
-        for more_rows, more_digits in map_in_order(align_part, parts, threads):
-            rows += more_rows
-            digits += more_digits
-            report("Aligning", len(rows), len(targets))
+    parts = list(batches(targets, targets.alphabet, _CELLS_A_TASK / len(nodes)))
+    for more_rows, more_digits in map_in_order(align_part, parts, threads):
+        rows += more_rows
+        digits += more_digits
+        report("Aligning", len(rows), len(targets))
     return from_a2m(targets.names, rows, digits)
 
 

@@ -14,10 +14,12 @@ from ...core.errors import InvalidSequence, check_count
 from ...core.frames import frame_of_columns
 from ...core.progress import Progress, Report, reporting
 from ...core.threads import serial_blas
+from ...engine.profile.nodes import Nodes
 from ...formats.alignments import Alignment, distinct_names, tenths
 from ..pair.progressive import progressive
-from .aligning import align
+from .aligning import align_to_nodes
 from .building import build
+from .model import Profile
 from .targets import Targets
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ MAX_CORE = 1000
 _CORE, _CORE_CELLS = 48, 2e9  # by default the core has so many sequences, or fewer if its pairs would pass these cells
 _REBUILT_FROM = 300  # sequences
 _SHORTEST_IN_CORE = 0.75  # of the median length. Fragments would make a poor profile.
+_LEAST_END = -200.0  # nats. Far higher, and a distant sequence would skip the profile instead of aligning to it.
 _WORD_BINS = 509
 
 
@@ -119,8 +122,8 @@ def _by_profile(
     rows, _ = _by_pairs(targets.taken(chosen), threads, report)
     profile = build(dict(enumerate(rows)), alphabet=alphabet)
     sample = targets.taken(np.union1d(chosen, random.permutation(len(targets))[:_REBUILT_FROM]))
-    profile = build(align(profile, sample, mode="glocal", threads=threads), alphabet=alphabet)
-    aligned = align(profile, targets, mode="glocal", threads=threads, progress=report)
+    profile = build(_aligned_whole(profile, sample, threads, report), alphabet=alphabet)
+    aligned = _aligned_whole(profile, targets, threads, report)
     chances = np.zeros(256)
     chances[tenths(np.linspace(0, 1, 11))] = np.linspace(0, 1, 11).clip(0.025, 0.975)
     sizes = _column_sums(aligned.confidence, chances > 0)
@@ -131,6 +134,14 @@ def _by_profile(
     if not sizes.all():  # a node that every sequence deletes
         rows = [np.frombuffer(row.encode(), np.uint8)[sizes > 0].tobytes().decode() for row in rows]
     return rows, confidence[sizes > 0]
+
+
+def _aligned_whole(profile: Profile, targets: Targets, threads: int | None, report: Report) -> Alignment:
+    """Glocal, but with a bound on the cost of either end, so that a long profile too can use scaled arithmetic."""
+    glocal = profile.nodes("glocal")
+    entries, exits = np.maximum(glocal.entries, _LEAST_END), np.maximum(glocal.exits, _LEAST_END)
+    nodes = Nodes(glocal.odds, glocal.links, entries, exits, exits, is_local=True)
+    return align_to_nodes(nodes, profile.name, targets, threads, report, known_single=True)
 
 
 def _column_sums(rows: Mapping[str, str], by_character: Any) -> Floats:
@@ -144,7 +155,8 @@ def _diverse(targets: Targets, count: int, random: np.random.Generator) -> Integ
     counts = np.zeros((len(targets), _WORD_BINS), np.float32)
     np.add.at(counts, (np.arange(len(targets)).repeat(lengths), words), 1)
     counts /= np.linalg.norm(counts, axis=1, keepdims=True)
-    distances, chosen = (lengths >= _SHORTEST_IN_CORE * np.median(lengths)).astype(float), []
+    distances = (lengths >= _SHORTEST_IN_CORE * np.median(lengths)).astype(float)
+    chosen: list[int] = []
     while len(chosen) < count and distances.max() > 1e-4:
         chosen.append(random.choice(len(targets), p=distances**2 / (distances**2).sum()))
         distances = np.minimum(distances, (1 - counts @ counts[chosen[-1]]).clip(0))

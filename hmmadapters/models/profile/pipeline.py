@@ -55,8 +55,8 @@ class _Query:
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
         for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0], part.letters):
             index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
-            about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
-            hits.append(Hit(*about, *scored[1:], profile_index=self.index, target_index=part.first + index))
+            about: Any = self.profile.name, part.names[index], part.descriptions[index], length, "+"
+            hits.append(Hit(*about, *scored[1:], self.index, part.first + index))
         return hits
 
 

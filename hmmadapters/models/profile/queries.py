@@ -79,6 +79,8 @@ def as_profiles(queries: Any, threads: int | None, **scoring: Any) -> list[Profi
         path, queries = queries, read_queries(queries)
         with located(display_name(path)):
             return as_profiles(queries, threads, **scoring)
+    if isinstance(queries, str) and "." in queries:  # "a.hmm" would pass for a peptide with a gap
+        raise InputError(f"{queries[:60]!r} is not a bare sequence; for a file, pass a pathlib.Path")
     if isinstance(queries, Profile | Iterator):
         queries = [queries] if isinstance(queries, Profile) else list(queries)
     members = list(

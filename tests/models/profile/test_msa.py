@@ -105,11 +105,6 @@ def test_unrelated_sequences_get_little_confidence():
     assert frame["confidence"][frame["letters"] > 1].mean() < 0.4
 
 
-def test_a_real_family():
-    truth = read_alignment(data_file("profiles/balifam/PF00048.afa"))
-    assert reproduced(truth.rows.values(), msa(truth.sequences()).rows.values()) > 0.93
-
-
 def test_pairs_that_the_lanes_cannot_take_go_to_the_global_model(monkeypatch):
     repeat, unique = noise(900, 1, ha.DNA), noise(1200, 2, ha.DNA)
     x, y = ha.DNA.encode(repeat + unique), ha.DNA.encode(unique + repeat)
@@ -137,3 +132,8 @@ def test_the_smallest_inputs(sequences, core):
 def test_refusals(sequences, cause):
     with pytest.raises(ha.InvalidSequence, match=cause):
         msa(sequences)
+
+
+def test_distant_members_of_a_large_family_are_aligned_whole():
+    truth = read_alignment(data_file("profiles/balifam/PF13365.afa"))
+    assert reproduced(truth.rows.values(), msa(truth.sequences(), core=16).rows.values()) > 0.9

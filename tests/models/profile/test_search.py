@@ -205,3 +205,8 @@ def test_a_scan_turns_the_search_around_and_can_resolve_overlaps():
     assert {hit.profile: hit.score for hit in hits} == {hit.profile: hit.score for hit in search(profiles, text)}
     assert [hit.n_trials for hit in hits] == [3] * 3
     assert [hit.profile for hit in scan(profiles, text, architecture=True)] == ["family5", "family0"]
+
+
+def test_the_name_of_a_file_is_no_query():
+    with pytest.raises(ha.InputError, match=r"pathlib.Path"):
+        search("family.hmm", TARGETS)
