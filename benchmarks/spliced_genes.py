@@ -1,169 +1,138 @@
-"""The finder of spliced genes beside SNAP, both trained on fly_train, on one thread.
+"""The finder of spliced genes on the test regions of the reference data, on one thread.
 
-Usage: python benchmarks/spliced_genes.py                   scores fly_test, and times both
-       python benchmarks/spliced_genes.py cross-validate    scores held-out loci of fly_train, and never reads fly_test
-SNAP is Debian's package `snap`.
+Usage: python benchmarks/spliced_genes.py                the shipped models: accuracy, calibration and hints
+       python benchmarks/spliced_genes.py self-training  trained on DNA alone
+       python benchmarks/spliced_genes.py speed          beside AUGUSTUS (Debian's package `augustus`)
+       python benchmarks/spliced_genes.py chromosome     the command's time and memory on 250 Mb
 """
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict, namedtuple
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from genes import print_calibration
 
-from hmmadapters.formats.fasta import fasta_lines
-from hmmadapters.formats.gff3 import parse_gff3
+from hmmadapters.formats.bed import read_bed
+from hmmadapters.formats.gff3 import read_gff3
+from hmmadapters.formats.records import read_records
 from hmmadapters.models import genes
-from hmmadapters.models.genes.annotation import read_annotated
-from hmmadapters.models.genes.genetic_codes import as_letters
 
-DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "eukaryote"
-FOLDS, FEW = 4, 100
-Annotated = namedtuple("Annotated", "records genes")
+DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data").resolve()
+SETS = {"human": "human/chr20_test", "arabidopsis": "genomes/arabidopsis_test", "fly": "genomes/fly_test"}
 
 
-def read(name):
-    found = read_annotated(DATA / f"{name}.fa.gz", DATA / f"{name}.gff3.gz")
-    return Annotated(found.records, found.genes)
+def dna_of(stem, masked=True):
+    (record,) = read_records(DATA / f"{stem.replace('human/chrX', 'cpg/human')}.fa.gz")
+    letters, repeats = bytearray(record.letters), DATA / f"{stem}.repeats.bed.gz"
+    for _, start, end, _ in read_bed(repeats) if masked and repeats.exists() else ():
+        letters[start:end] = letters[start:end].lower()
+    return {record.name: letters.decode()}
 
 
-def subset(annotated, some):
-    return Annotated({gene.record: annotated.records[gene.record] for gene in some}, some)
+def score(title, found, stem):
+    """Accuracy is by the data's own scorer."""
+    with tempfile.TemporaryDirectory() as folder:
+        found.write_gff3(path := Path(folder, "genes.gff3"))
+        command = [sys.executable, DATA / "score_genes.py", DATA / f"{stem}.gff3.gz", path]
+        print(f"{title:24}", subprocess.run(command, check=True, capture_output=True, text=True).stdout, end="")
+    truth = {(gene.strand, gene.parts) for gene in read_gff3(DATA / f"{stem}.gff3.gz")}
+    exons = {(strand, part) for strand, parts in truth for part in parts}
+    rows = [(posterior, (gene.strand, part) in exons) for gene in found for part, posterior in gene.scored_parts()]
+    print_calibration("  exons", *np.array(rows).T)
+    print_calibration("  genes", *np.array([(g.exact_posterior, (g.strand, g.parts) in truth) for g in found]).T)
 
 
-def joined(annotated):
-    """All loci as one chromosome."""
-    offsets = dict(zip(annotated.records, np.cumsum([0, *map(len, annotated.records.values())]), strict=False))
-    moved = [
-        gene._replace(record="all", parts=tuple(map(tuple, np.add(gene.parts, offsets[gene.record]).tolist())))
-        for gene in annotated.genes
-    ]
-    return Annotated({"all": np.concatenate(list(annotated.records.values()))}, moved)
+def simulated_hints(stem, dna):
+    """Half the annotated introns, and a tenth as many GT-AG pairs that lie within genes but are not annotated."""
+    ((name, letters),), random = dna.items(), np.random.default_rng(0)
+    transcripts, letters = read_gff3(DATA / f"{stem}.gff3.gz"), letters.upper()
+    introns = sorted({(name, a, b, gene.strand) for gene in transcripts for (_, a), (b, _) in pairwise(gene.parts)})
+    true, false = [introns[index] for index in random.permutation(len(introns))[: len(introns) // 2]], []
+    while len(false) < len(true) // 10:
+        _, start, end, strand = introns[random.integers(len(introns))]
+        head, tail = ("GT", "AG") if strand == "+" else ("CT", "AC")
+        start = letters.index(head, start + random.integers(-300, 300))
+        if (
+            hint := (name, start, letters.index(tail, max(end + random.integers(-300, 300), start + 60)) + 2, strand)
+        ) not in introns:
+            false.append(hint)
+    return true, false
 
 
-def run(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def accuracy():
+    for species, stem in [*SETS.items(), ("human", "human/chrX_test")]:
+        score(stem.split("/")[1], genes.find_genes(dna_of(stem), species), stem)
+    dna = dna_of(stem := SETS["human"])
+    score("not masked", genes.find_genes(dna_of(stem, masked=False), "human"), stem)
+    true, false = simulated_hints(stem, dna)
+    score("with hints", genes.find_genes(dna, "human", hints=true + false), stem)
+    score("false hints alone", genes.find_genes(dna, "human", hints=false), stem)
 
 
-def write_fasta(records, path):
-    Path(path).write_text(
-        "".join(line for name, codes in records.items() for line in fasta_lines(name, as_letters(codes)))
-    )
+def self_training():
+    """The training region of Arabidopsis lends its DNA, and no genes."""
+    for species, more in ("arabidopsis", dna_of("genomes/arabidopsis_train")), ("fly", {}):
+        began, dna = time.process_time(), dna_of(SETS[species])
+        model = genes.find_genes(dna | more, eukaryote=True, threads=1).model
+        print(f"{sum(map(len, (dna | more).values())) / 1e6:.0f} Mb in {time.process_time() - began:.0f} CPU seconds")
+        score(species, genes.find_genes(dna, model), SETS[species])
 
 
-def train_both(annotated):
-    """Into model.json and snap.hmm. SNAP's steps are those of its README."""
-    genes.save(genes.train(*annotated), "model.json")
-    write_fasta(annotated.records, "train.fa")
-    rows = {name: [f">{name}"] for name in annotated.records}
-    for number, gene in enumerate(annotated.genes):
-        step = 1 if gene.strand == "+" else -1
-        labels = ["Esngl"] if len(gene.parts) == 1 else ["Einit", *["Exon"] * (len(gene.parts) - 2), "Eterm"]
-        for label, (start, end) in zip(labels, gene.parts[::step], strict=True):
-            rows[gene.record].append("{}\t{}\t{}\tg{}".format(label, *(start + 1, end)[::step], number))
-    Path("train.zff").write_text("".join(f"{row}\n" for each in rows.values() for row in each))
-    run("fathom", "train.zff", "train.fa", "-categorize", "1000")
-    run("fathom", "uni.ann", "uni.dna", "-export", "1000", "-plus")
-    run("forge", "export.ann", "export.dna")
-    Path("snap.hmm").write_text(run("hmm-assembler.pl", "trained", "."))
+def child_seconds(command):
+    before = sum(os.times()[2:4])
+    subprocess.run(command, check=True, capture_output=True)
+    return sum(os.times()[2:4]) - before
 
 
-def keys(found):
-    return {(gene.record, gene.strand, gene.parts) for gene in found}
-
-
-def function():
-    return keys(genes.find_genes(Path("test.fa"), "model.json"))
-
-
-def command():
-    return keys(
-        parse_gff3(run(sys.executable, "-m", "hmmadapters", "genes", "test.fa", "--model", "model.json").splitlines())
-    )
-
-
-def snap():
-    parts = defaultdict(list)
-    for line in run("snap-hmm", "-gff", "-quiet", "snap.hmm", "test.fa").splitlines():
-        record, _, _, start, end, _, strand, _, name = line.split("\t")
-        parts[record, strand, name].append((int(start) - 1, int(end)))
-    return {(record, strand, tuple(sorted(each))) for (record, strand, _), each in parts.items()}
-
-
-def exons(found):
-    return {(record, strand, part) for record, strand, parts in found for part in parts}
-
-
-def accuracy(found, truth):
-    """Sensitivity, specificity and F1, of exons and of genes."""
-    pairs = (exons(found), exons(truth)), (found, truth)
-    return [[len(a & b) / size for size in (len(b), len(a), (len(a) + len(b)) / 2)] for a, b in pairs]
-
-
-def score(title, splits):
-    """Each split is a training set and some test sets by name. Figures are means over the splits."""
-    figures = defaultdict(list)
-    for training, tests in splits:
-        train_both(training)
-        for name, test in tests.items():
-            write_fasta(test.records, "test.fa")
-            for tool, finder in ("ours", function), ("SNAP", snap):
-                figures[f"{title}, {name}", tool].append(accuracy(finder(), keys(test.genes)))
-    for (name, tool), each in figures.items():
-        print(
-            f"{name:34} {tool}", *("  {:.3f} {:.3f} {:.3f}".format(*row) for row in np.mean(each, axis=0)), flush=True
+def speed():
+    """AUGUSTUS is timed on the first 500 kb, less its time on 1 kb."""
+    if not shutil.which("augustus"):
+        sys.exit("skipped: this needs Debian's augustus")
+    print("CPU seconds a Mb   AUGUSTUS  find_genes     command")
+    for species, stem in SETS.items():
+        (letters,) = dna_of(stem).values()
+        for name, size in ("all", None), ("some", 500_000), ("none", 1000):
+            Path(f"{name}.fa").write_text(f">dna\n{letters[:size]}\n")
+        options = [f"--species={species}", f"--softmasking={int(species == 'human')}", "--UTR=off", "--sample=0"]
+        some, none = (
+            child_seconds(["augustus", *options, "--alternatives-from-sampling=false", f"{name}.fa"])
+            for name in ("some", "none")
         )
+        genes.find_genes(letters[:50_000], species)  # loads the kernels
+        began = time.process_time()
+        genes.find_genes(Path("all.fa"), species, threads=1)
+        function = time.process_time() - began
+        command = child_seconds(
+            [sys.executable, "-m", "hmmadapters", "genes", "all.fa", "--model", species, "--threads", "1"]
+        )
+        theirs, rates = 2 * (some - none), (each * 1e6 / len(letters) for each in (function, command))
+        print(f"{species:18} {theirs:8.1f}", *(f" {each:5.2f} {theirs / each:3.0f}x " for each in rates))
 
 
-def cpu_seconds():
-    return time.process_time() + sum(os.times()[2:4])
-
-
-def timings(name, records, repeats):
-    write_fasta(records, "test.fa")
-    found, seconds = {}, defaultdict(list)
-    for finder in [function, command, snap] * repeats:
-        began = cpu_seconds()
-        found[finder] = finder()
-        seconds[finder].append(cpu_seconds() - began)
-    assert found[function] == found[command]
-    assert accuracy(found[function], found[snap])[0][2] > 0.6, "the two finders disagree"
-    ours, whole, theirs = map(min, seconds.values())
-    size = sum(map(len, records.values())) / 1e6
-    print(
-        f"{name:18} {size:4.1f} Mb  {theirs:5.2f}", *(f" {each:5.2f} {theirs / each:4.1f}x" for each in (ours, whole))
+def chromosome():
+    (letters,) = dna_of("human/chr20_train").values()
+    with Path("long.fa").open("w") as file:
+        file.write(">long\n")
+        for _ in range(6):
+            file.writelines(letters[first : first + 60] + "\n" for first in range(0, len(letters), 60))
+    seconds = child_seconds(
+        [sys.executable, "-m", "hmmadapters", "genes", "long.fa", "--model", "human", "-o", "long.gff3"]
     )
-
-
-def main(mode=None):
-    fly = read("fly_train")
-    shuffled = [fly.genes[index] for index in np.random.default_rng(1).permutation(len(fly.genes))]
-    print(f"{'training genes, test':39}   exon Sn, Sp, F1     gene Sn, Sp, F1")
-    if mode == "cross-validate":
-        folds = [shuffled[first::FOLDS] for first in range(FOLDS)]
-        for size in len(shuffled) - len(folds[0]), FEW:
-            rests = ([gene for fold in folds[k + 1 :] + folds[:k] for gene in fold][:size] for k in range(FOLDS))
-            tests = ({"loci": subset(fly, fold), "joined": joined(subset(fly, fold))} for fold in folds)
-            score(size, zip((subset(fly, rest) for rest in rests), tests, strict=True))
-        return
-    test = read("fly_test")
-    fews = (subset(fly, shuffled[k * FEW : (k + 1) * FEW]) for k in range(FOLDS))
-    score(f"{FEW} (mean of {FOLDS} sets)", [(few, {"fly_test": test}) for few in fews])
-    score(len(fly.genes), [(fly, {"fly_test": test})])
-    print(f"\n{'CPU seconds':26}  SNAP   function     command")
-    timings("fly_test", test.records, 3)
-    timings("all loci, joined", joined(Annotated(fly.records | test.records, [])).records, 2)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+    print(f"{6 * len(letters) / 1e6:.0f} Mb: {seconds:.0f} CPU seconds, {peak:.2f} GiB")
 
 
 if __name__ == "__main__":
-    if not shutil.which("snap-hmm") or not DATA.exists():
-        sys.exit(f"skipped: this needs Debian's snap, and {DATA} (set HMMADAPTERS_DATA)")
-    DATA = DATA.resolve()
+    if not DATA.exists():
+        sys.exit(f"skipped: this needs {DATA} (set HMMADAPTERS_DATA)")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        main(*sys.argv[1:])
+        jobs = {"self-training": self_training, "speed": speed, "chromosome": chromosome}
+        (jobs[sys.argv[1]] if sys.argv[1:] else accuracy)()

@@ -1,7 +1,8 @@
 """Make the shipped general gene model: python scripts/train_general_genes.py FOLDER
 
 FOLDER holds the files of these Debian 12 packages (`apt-get download`, then `dpkg -x PACKAGE FOLDER`):
-abacas-examples, any2fasta-examples, cct-examples, kleborate-examples, r-cran-seqinr and sibelia-examples.
+abacas-examples, any2fasta-examples, cct-examples, kleborate-examples, r-cran-seqinr, sibelia-examples and
+tnseq-transit. Run calibrate_general_genes.py afterwards.
 """
 
 import sys
@@ -139,7 +140,7 @@ def self_labelled(contigs, model):
 
 def self_trained(genome, model):
     found = scoring.survey(genome, model)
-    return training.self_train(found, scoring.call(found, model), model, no_report)[0]
+    return training.self_train(found, scoring.call(found, model), model, no_report)
 
 
 def general_model(examples, unannotated):

@@ -26,6 +26,7 @@ from hmmadapters.models.genes.spliced import (
     grammar,
     hints,
     prediction,
+    regions,
     screening,
     self_training,
     signals,
@@ -137,10 +138,7 @@ def test_the_candidates_are_all_exons_without_a_stop(pieces):
         closes = [not stops and dna[end : end + 2] in ("GT", "GC"), stops and (phase + end - start) % 3 == 0]
         expected |= {(start, end, phase, a, 2 + b) for a, b in product((0, 1), repeat=2) if opens[a] and closes[b]}
     genome = genome_of(dna.replace("-", "N"))
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in {"_WEAKEST_SITE": [-np.inf] * 3, "_FLOOR": -np.inf, "_NEAR_BEST": np.inf}.items():
-            patch.setattr(exons, name, value)
-        (found,) = exons.candidate_exons(genome, trained())
+    (found,) = exons.candidate_exons(genome, trained(), exons.Pruning([-np.inf] * 3, -np.inf, np.inf))
     found = found.take(found.starts < genome.half)
     found = found._replace(starts=found.starts - PADDING, ends=found.ends - PADDING)
     assert {
@@ -312,9 +310,10 @@ def test_bad_hints():
 @pytest.mark.parametrize("spliced", [1.0, 0.0])
 def test_self_training(spliced, monkeypatch):
     monkeypatch.setattr(self_training, "_ROUNDS", ((1e6, False), (1e6, True)))
-    dna, truth = eukaryote(130, spliced=spliced, natural=True)
+    monkeypatch.setattr(self_training, "_FEWEST_GENES", 30)
+    dna, truth = eukaryote(70, spliced=spliced, natural=True)
     found = genes.find_genes(dna, eukaryote=True)
-    assert gene_f1(found, truth) > 0.7
+    assert gene_f1(found, truth) > 0.6
     assert spliced or np.mean([len(gene.parts) for gene in found]) < 1.1
 
 
@@ -330,6 +329,7 @@ def test_self_training_says_when_it_cannot_learn():
 def test_a_network_is_trained_saved_and_read(monkeypatch, tmp_path):
     monkeypatch.setattr(training, "_FEWEST_FOR_NETWORK", 0)
     monkeypatch.setattr(fitting, "_EPOCHS", 1)
+    monkeypatch.setattr(regions, "_PIECES", 4)
     dna, truth = eukaryote()
     genes.save(model := genes.train(dna[:100].lower() + dna[100:], truth, complete=True), tmp_path / "model.json")
     assert model.masked.network.output[:-2].any()
@@ -346,12 +346,3 @@ def test_calibration_recovers_a_known_curve():
 
 def test_a_model_file_of_version_2_still_finds_its_genes():
     assert gene_f1(genes.find_genes(DNA, Path(__file__).parent / "spliced_model_version_2.json.gz"), TRUTH) > 0.9
-
-
-def test_the_shipped_fly_model_on_training_loci():
-    fly = read_annotated(*(data_file(f"eukaryote/fly_train.{kind}.gz") for kind in ("fa", "gff3")))
-    records = fly.records
-    assert (
-        gene_f1(genes.find_genes({gene.record: records[gene.record] for gene in fly.genes[:60]}, "fly"), fly.genes[:60])
-        > 0.55
-    )

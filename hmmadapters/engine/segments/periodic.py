@@ -53,11 +53,9 @@ class Words:
             return self.sums(tables, starts, ends, phases)
         sums, first = np.empty((len(tables), len(starts))), int(starts.min(initial=len(self.values)))
         running = np.empty((int(ends.max(initial=first)) - first + 1, 3))
-        frames = (first - starts + phases) % 3
-        lows, highs = 3 * (starts - first) + frames, 3 * (ends - first) + frames
         for table, row in zip(tables, sums, strict=True):
             self._accumulate(table, first, 1, running)
-            row[:] = running.take(highs) - running.take(lows)
+            scans.subtract_running()(running.ravel(), first, starts, ends, phases, row)
         return sums
 
     def running_sums(self, tables: ArrayLike, positions: Integers) -> Floats:
@@ -66,9 +64,9 @@ class Words:
             raise ValueError("give tables of one row each")
         first, last = int(positions.min(initial=len(self.values))), int(positions.max(initial=0))
         if len(tables) > 3 or 16 * positions.size <= max(last - first, 0):  # sorting a few is quicker than storing all
-            marks, cells = np.unique(positions, return_inverse=True)
+            marks, places = np.unique(positions, return_inverse=True)
             steps = self.sums(np.repeat(tables[:, None], 3, axis=1), np.append(marks[:1], marks[:-1]), marks)
-            return np.cumsum(steps, axis=1)[:, cells]
+            return np.cumsum(steps, axis=1)[:, places]
         self._intervals([first], [last], 0)
         running = np.empty((last - first + 1, 3))
         self._accumulate(np.resize(tables, (3, tables.shape[1])), first, 0, running)
@@ -113,7 +111,9 @@ class Words:
             raise ValueError("each interval needs one start and one end")
         if len(starts) and (starts.min() < 0 or ends.max() > len(self.values) or (ends < starts).any()):
             raise ValueError("intervals must lie within the sequence")
-        return starts, ends, np.full(len(starts), np.mod(phases, 3), np.int8)
+        if np.min(phases, initial=0) < 0 or np.max(phases, initial=0) > 2:  # the remainder is slow, and seldom needed
+            phases = np.mod(phases, 3)
+        return starts, ends, np.full(len(starts), phases, np.int8)
 
 
 class Spans(NamedTuple):

@@ -75,6 +75,19 @@ def accumulate() -> Kernel:
 
 
 @specialised
+def subtract_running() -> Kernel:
+    """Compile the sums over intervals from what `accumulate` stored, with turns, from position `first` on."""
+
+    def loop(running: Any, first: int, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
+        for i in range(len(starts)):
+            low, high = uint64(starts[i] - first), uint64(ends[i] - first)
+            frame = (uint64(2) * low + uint64(phases[i])) % uint64(3)  # the sum that reads this phase at the start
+            sums[i] = running[uint64(3) * high + frame] - running[uint64(3) * low + frame]
+
+    return loop
+
+
+@specialised
 def count_intervals() -> Kernel:
     def loop(words: Any, starts: Any, ends: Any, phases: Any, counts: Any) -> None:
         for i in range(len(starts)):

@@ -90,7 +90,7 @@ def runs_from(values: Integers, least: int) -> Integers:
     """The starts and ends of the runs of values that are at least `least`, as (runs, 2)."""
     if values.max(initial=0) < least:
         return _NO_RUNS
-    edges = [[0] * bool(values[0] >= least)]
+    edges: list[Any] = [[0] * bool(values[0] >= least)]
     for first in range(0, len(values), _BLOCK):  # a chromosome's worth of flags would double the memory
         flags = values[first : first + _BLOCK + 1] >= least
         edges.append(np.flatnonzero(flags[1:] != flags[:-1]) + first + 1)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from ....core.arrays import Floats
 from ....core.errors import InvalidModel
 from ..genetic_codes import stop_codons
+from ..network import Network
 from ..parameters import check_shapes
+from .confidence import N_INPUTS, N_SIGNS
 from .spacing import GAP_LENGTHS, LOG_LENGTHS, MEAN_GAPS
 from .starts import StartModel
 
@@ -30,6 +32,10 @@ class ProkaryoticModel(NamedTuple):
     lengths: Floats  # the log density of a gene's log length
     general_weights: Floats  # of the EVIDENCE, while `coding` is None
     trained_weights: Floats
+    # Files of version 1 lack these. They turn posteriors into the chance of being right; see confidence.py.
+    network: Network | None = None  # for a frame, while `coding` is None
+    calibration: Floats | None = None  # for a frame otherwise: logistic weights of the signs
+    start_calibration: Floats | None = None  # for a start, given its frame: an intercept and a slope
 
     @property
     def weights(self) -> Floats:
@@ -44,6 +50,9 @@ class ProkaryoticModel(NamedTuple):
         """Of a model read from a file."""
         stop_codons(self.table)
         self.starts.check()
+        if self.network is not None:
+            self.network.check(N_INPUTS)
+        check_shapes(self, calibration=(N_SIGNS + 1,), start_calibration=(2,))
         check_shapes(self, general=(2, 3, 256), coding=(4, 3, 4096), codons=(2, 64), gaps=(3, len(GAP_LENGTHS)))
         check_shapes(
             self, lengths=LOG_LENGTHS.shape, general_weights=(len(EVIDENCE),), trained_weights=(len(EVIDENCE),)

@@ -16,7 +16,7 @@ from ..genome import Genome
 from ..results import Gene, Genes
 from .doubts import Doubts
 from .model import ProkaryoticModel
-from .scoring import Calls, call, survey
+from .scoring import DOUBTFUL, Calls, calibrated, call, contenders, likely, survey
 from .tables import TABLES, genome_evidence, likeliest, table_evidence
 from .training import self_train
 
@@ -47,10 +47,10 @@ def predict_prokaryotic(contigs: list[Contig], model: ProkaryoticModel, table: i
     """Each contig is judged alone. The general model chooses a table for each, unless one is given."""
     chooses = table is None and model.takes_any_table
     model = model._replace(table=table or model.table)
-    calls = call(survey(genome := Genome(contigs, model.table), model), model)
-    genes = _named(genome, calls)
+    found = contenders(survey(genome := Genome(contigs, model.table), model), model, DOUBTFUL)
+    genes = _named(genome, calibrated(genome, found, model))
     if chooses:
-        tables, posteriors = likeliest(table_evidence(contigs, genome, calls, model))
+        tables, posteriors = likeliest(table_evidence(contigs, genome, likely(found), model))
         genes = _recalled(genes, contigs, tables != 11, tables, model)
         if doubts := {contigs[index].name: float(posteriors[index]) for index in np.flatnonzero(posteriors < 0.9995)}:
             genes = [g._replace(table_posterior=doubts[g.record]) if g.record in doubts else g for g in genes]
@@ -80,7 +80,9 @@ def self_trained_genes(
             f"this DNA does not look prokaryotic: {reason}. For a eukaryote, give --eukaryote, or --model human, fly "
             "or arabidopsis. To train on it as a prokaryote all the same, give --prokaryote (prokaryote=True in Python)"
         )
-    model, calls = self_train(found, calls, model, report)
+    model = self_train(found, calls, model, report)
+    calls = calibrated(genome, contenders(found, model, DOUBTFUL), model)
+    report("Training", 1, 1)
     genes = _recalled(_named(genome, calls, posterior), contigs, foreign, tables, general)
     if foreign.any():
         name, other = contigs[foreign.argmax()].name, tables[foreign.argmax()]

@@ -7,13 +7,15 @@ import numpy as np
 from ....core.arrays import Floats
 from ....engine.segments.decoder import Lattice
 from ....engine.segments.periodic import Spans
+from ..calibration import logistic, squashed_logits
 from ..genome import Genome
 from .candidates import Frames, find_candidates
 from .coding import general_log_odds, own_log_odds, surprise
+from .confidence import inputs_of, signs_of
 from .model import ProkaryoticModel
 from .spacing import LOG_LENGTHS, gaps_of
 
-THRESHOLD = 0.5
+THRESHOLD, DOUBTFUL = 0.5, 0.004  # a frame above the second may still be called by the network
 # A candidate is dropped if, before its start signals count, it scores this far below 0 or the best of its frame.
 _HOPELESS = 12.0
 
@@ -77,13 +79,47 @@ class Calls(NamedTuple):
     strengths: Floats  # for each record, the expected score of its parse
 
 
-def call(found: Survey, model: ProkaryoticModel) -> Calls:
-    """The frames that probably hold a gene, each with its likeliest start."""
+class Contenders(NamedTuple):
+    """The frames that the parse does not rule out, each with its likeliest start."""
+
+    calls: Calls  # before calibration
+    scores: Floats
+    evidence: Floats
+
+
+def contenders(found: Survey, model: ProkaryoticModel, least: float) -> Contenders:
     evidence = gather(found, model)
     scores = model.weights @ evidence.features
     posteriors = evidence.lattice.posteriors(scores, gaps_of(model.gaps)).probabilities
     totals, chosen = np.minimum(evidence.frames.totals(posteriors), 1), evidence.frames.best(posteriors)
     spans = evidence.spans.take(chosen)
-    kept = (totals > THRESHOLD) & found.genome.holds(spans.starts, spans.ends)
     strengths = found.genome.totals(spans, evidence.frames.totals(posteriors * scores))
-    return Calls(spans.take(kept), totals[kept], posteriors[chosen[kept]], strengths)
+    kept = (totals > least) & found.genome.holds(spans.starts, spans.ends)
+    calls = Calls(spans.take(kept), totals[kept], posteriors[chosen := chosen[kept]], strengths)
+    return Contenders(calls, scores[chosen], evidence.features[:, chosen])
+
+
+def call(found: Survey, model: ProkaryoticModel) -> Calls:
+    """The frames that the parse takes for genes. Training and the choice of a table go by these."""
+    return contenders(found, model, THRESHOLD).calls
+
+
+def calibrated(genome: Genome, found: Contenders, model: ProkaryoticModel) -> Calls:
+    """The calls to report, from contenders down to DOUBTFUL. The general model's network has the last word on them."""
+    spans, totals, exact, strengths = found.calls
+    chances, kept = totals, totals > THRESHOLD
+    if model.coding is None and model.network is not None:
+        logits = model.network.scores(inputs_of(genome, spans, totals, found.scores, found.evidence))
+        kept = (chances := logistic(np.array([0, 1]), logits[None])) > THRESHOLD
+    elif model.calibration is not None:
+        chances = logistic(model.calibration, signs_of(spans, totals, found.scores))
+    shares = np.minimum(exact / totals, 1)
+    if model.start_calibration is not None:
+        shares = logistic(model.start_calibration, squashed_logits(shares)[None])
+    return Calls(spans.take(kept), chances[kept], (chances * shares)[kept], strengths)
+
+
+def likely(found: Contenders) -> Calls:
+    """As `call` would give."""
+    kept = found.calls.posteriors > THRESHOLD
+    return Calls(found.calls.spans.take(kept), *(each[kept] for each in found.calls[1:3]), found.calls.strengths)

@@ -26,6 +26,7 @@ _SENSE_RATE = 0.005  # how much of a gene the former stop codon is at least, whe
 _READ_THROUGH = 90  # bases after a stop codon that are tested for being coding
 _STILL_CODING = -2.0  # their log-odds; a real stop codon among them costs far more
 _SPARSE = 0.85  # of a contig's bases in genes: with less, its genes may have been too broken up to be called
+_DENSE, _BARE_BASE = 0.85, 0.01  # genomes with these tables are compact, so each base short of this share costs
 _TGA, _TGG = codon_number("TGA"), codon_number("TGG")
 
 
@@ -65,7 +66,9 @@ def _tried(contigs: list[Contig], strengths: Floats, general: ProkaryoticModel, 
         surprise(genes, gc, 11) - surprise(genes, gc, table)
     )
     lost -= _SENSE_RATE * (genes.ends - genes.starts) / 3
-    return calls.strengths + genome.totals(genes, lost) - strengths, _codon_counts(genome, genes)
+    bare = np.maximum(_DENSE * genome.lengths - genome.totals(genes, genes.ends - genes.starts), 0)
+    gains = calls.strengths + genome.totals(genes, lost) - strengths - _BARE_BASE * bare
+    return gains, _codon_counts(genome, genes)
 
 
 def likeliest(evidence: Floats) -> tuple[Integers, Floats]:

@@ -17,18 +17,15 @@ FEWEST_GENES = 50  # with fewer, the general model is the better one
 ROUNDS = 2
 
 
-def self_train(
-    found: Survey, calls: Calls, general: ProkaryoticModel, report: Report
-) -> tuple[ProkaryoticModel, Calls]:
-    """From the general model's calls, the genome's own model and the genes that it calls."""
-    model = general
-    if len(calls.spans.starts) >= FEWEST_GENES:
-        for done in range(ROUNDS):
-            report("Training", done, ROUNDS)
-            model = estimate(found.genome, calls.spans, found.spans, general)
-            calls = call(found, model)
-    report("Training", ROUNDS, ROUNDS)
-    return model, calls
+def self_train(found: Survey, calls: Calls, general: ProkaryoticModel, report: Report) -> ProkaryoticModel:
+    """From the general model's calls, the genome's own model, if they are enough."""
+    if len(calls.spans.starts) < FEWEST_GENES:
+        return general
+    model = estimate(found.genome, calls.spans, found.spans, general)
+    for done in range(1, ROUNDS):
+        report("Training", done, ROUNDS)
+        model = estimate(found.genome, call(found, model).spans, found.spans, general)
+    return model
 
 
 def train_on_annotation(annotated: Annotated, general: ProkaryoticModel, table: int | None) -> ProkaryoticModel:

@@ -29,8 +29,8 @@ def decode(
     scores: Floats,
     n_exons: int,
     gaps: Gaps,
-    hints: IntronBonuses | None = None,
-    pull: tuple[float, float] = STRONG,
+    hints: IntronBonuses | None,
+    pull: tuple[float, float],
 ) -> list[Chain]:
     """The segments after the first `n_exons` are breaks."""
     n_given = len(scores)

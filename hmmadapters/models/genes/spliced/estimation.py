@@ -24,9 +24,9 @@ _C, _G = 1, 2
 class Tally(NamedTuple):
     """The sufficient statistics of some regions."""
 
-    coding: Floats  # (GC bins, 3, words)
+    coding: Any  # (GC bins, 3, words)
     noncoding: Floats  # (words)
-    unrepeated: Floats  # (GC bins, words): the bases outside repeats, whose few genes do no harm
+    unrepeated: Any  # (GC bins, words): the bases outside repeats, whose few genes do no harm
     sites: Any  # Counts, for each kind of site
     decoys: Any
     exon_lengths: Integers  # (2, exons): kinds and lengths
@@ -73,10 +73,9 @@ def _gc_bins(genome: Genome, starts: Integers, ends: Integers) -> Integers:
 
 
 def estimate(tallies: list[Tally], table: int, weights: Floats) -> SplicedModel:
-    coding, noncoding, unrepeated = (sum(each[field] for each in tallies).astype(np.float64) for field in range(3))
-    (kinds, lengths), introns, spacings, branches = (
-        np.concatenate([each[field] for each in tallies], axis=-1) for field in range(5, 9)
-    )
+    columns: list[Any] = list(zip(*tallies, strict=True))
+    coding, noncoding, unrepeated = (np.asarray(sum(each), np.float64) for each in columns[:3])
+    (kinds, lengths), introns, spacings, branches = (np.concatenate(each, axis=-1) for each in columns[5:])
     start, acceptor, donor, stop = (
         estimate_signal(Counts.total(t.sites[kind] for t in tallies), Counts.total(t.decoys[kind] for t in tallies))
         for kind in range(len(LAYOUTS))
@@ -107,7 +106,7 @@ def chains_of(coding: Floats, noncoding: Floats) -> Floats:
 
 
 def composition_of(coding: Floats, noncoding: Floats) -> Floats:
-    pairs = shortened(noncoding + both_strands(coding.sum(axis=0)), 2).reshape(4, 4)
+    pairs = shortened(noncoding + both_strands(coding.sum(axis=0)), 2).reshape(4, 4) + 1
     return np.asarray(np.array([pairs[_C].sum() + pairs[_G].sum(), pairs[_C, _G]]) / pairs.sum())
 
 

@@ -11,13 +11,21 @@ from .lengths import LONGEST_EXON, SHORTEST_EXON
 from .model import SplicedModel
 from .signals import ACCEPTOR, CUT, DONOR, LAYOUTS, START, STOP, consensus_sites, motif_scores
 
-_WEAKEST_SITE = (-4.5, -4.2, -4.0)  # the log-odds of a start, an acceptor and a donor
-# An exon's promise is a rough score from its two sites and its coding. It must reach a floor, and come near the best
-# of the exons with its left end or of those with its right end.
-_LEFT_WEIGHT, _CODING_WEIGHT, _FLOOR, _NEAR_BEST = 0.7, 0.35, 0.0, 5.0
+# An exon's promise is a rough score from its two sites and its coding.
+_LEFT_WEIGHT, _CODING_WEIGHT = 0.7, 0.35
 _MOST_DONORS = 48  # for one left end: the nearest and the furthest, so that time stays linear in any open frame
 _SHORTEST_CUT = 30
-_BLOCK = 1 << 19
+_BLOCK = 1 << 18
+
+
+class Pruning(NamedTuple):
+    weakest_sites: tuple[float, float, float]  # the log-odds of a start, an acceptor and a donor
+    floor: float  # that an exon's promise must reach
+    near_best: float  # how near it must come to the best of the exons with its left end, or of those with its right
+
+
+# The second pays for the network's time, and loses about two right exons in a thousand.
+LENIENT, STRICT = Pruning((-4.5, -4.2, -4.0), 0.0, 5.0), Pruning((-3.5, -3.4, -3.0), 1.0, 4.0)
 
 
 class Exons(NamedTuple):
@@ -32,11 +40,11 @@ class Exons(NamedTuple):
     @property
     def kinds(self) -> Integers:
         """As in EXON_KINDS."""
-        return 2 * (self.opens != START) + (self.closes != STOP)
+        return np.int8(2) * (self.opens != START) + (self.closes != STOP)
 
     @property
     def end_phases(self) -> Integers:
-        return (self.phases + self.ends - self.starts) % 3
+        return ((self.ends - self.starts).astype(np.uint16) + self.phases.astype(np.uint16)) % 3  # narrow is quicker
 
     def take(self, which: Any) -> "Exons":
         return Exons(*(column[which] for column in self))
@@ -51,7 +59,9 @@ class _Sites(NamedTuple):
     scores: Floats
 
 
-def candidate_exons(genome: Genome, model: SplicedModel, hints: Any = None) -> Iterator[Exons]:
+def candidate_exons(
+    genome: Genome, model: SplicedModel, pruning: Pruning = LENIENT, hints: Any = None
+) -> Iterator[Exons]:
     """A block at a time. `hints` are SiteBonuses."""
     for low in range(0, len(genome.codes), _BLOCK):
         high = min(low + _BLOCK, len(genome.codes))
@@ -60,7 +70,9 @@ def candidate_exons(genome: Genome, model: SplicedModel, hints: Any = None) -> I
         *found, stops = (each + before for each in consensus_sites(genome.codes[before:reach], model.table))
         for kind in START, ACCEPTOR:
             found[kind] = found[kind][(low <= found[kind]) & (found[kind] < high)]
-        starts, acceptors, donors = (_likely(genome, model, kind, sites, hints) for kind, sites in enumerate(found))
+        starts, acceptors, donors = (
+            _likely(genome, model, kind, sites, pruning, hints) for kind, sites in enumerate(found)
+        )
         inside = genome.codes[before:reach] != OUTSIDE
         edges = np.flatnonzero(inside[1:] != inside[:-1]) + before + 1
         walls = edges[genome.codes[edges] == OUTSIDE]
@@ -73,12 +85,12 @@ def candidate_exons(genome: Genome, model: SplicedModel, hints: Any = None) -> I
         exons = Exons.joined(part for part, _ in parts)
         promise = np.concatenate([scores for _, scores in parts])
         promise += _CODING_WEIGHT * genome.words.overlapping_sums(model.chains[:1], *coding_interval(exons))[0]
-        exons, promise = exons.take(kept := np.flatnonzero(promise > _FLOOR)), promise[kept]
+        exons, promise = exons.take(kept := np.flatnonzero(promise > pruning.floor)), promise[kept]
         rivals = np.minimum(
             _best_of(3 * (exons.starts - low) + exons.phases, promise),
             _best_of(3 * (exons.ends - low) + exons.end_phases, promise),
         )
-        yield exons.take(np.flatnonzero(promise > rivals - _NEAR_BEST))
+        yield exons.take(np.flatnonzero(promise > rivals - pruning.near_best))
 
 
 def _best_of(groups: Integers, values: Floats) -> Floats:
@@ -89,11 +101,11 @@ def _best_of(groups: Integers, values: Floats) -> Floats:
     return best[groups].astype(np.float64)
 
 
-def _likely(genome: Genome, model: SplicedModel, kind: int, sites: Integers, hints: Any) -> _Sites:
+def _likely(genome: Genome, model: SplicedModel, kind: int, sites: Integers, pruning: Pruning, hints: Any) -> _Sites:
     scores = motif_scores(genome.words, sites, model.signals[kind], LAYOUTS[kind])
     if hints is not None and kind != START:
         scores += hints.at(kind == DONOR, sites)
-    kept = scores > _WEAKEST_SITE[kind]
+    kept = scores > pruning.weakest_sites[kind]
     return _Sites(sites[kept], scores[kept])
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ....core.arrays import Floats
 from ....engine.segments.decoder import Gaps, Lattice
-from .model import Network
+from ..network import Network
 from .weights import PRIOR_WEIGHTS
 
 _MARGIN = 1.0
@@ -79,13 +79,5 @@ def fit_network(examples: list[Example], gaps: Gaps, seed: int) -> Network:
         optimizer.zero_grad()
         scores.backward(torch.from_numpy(example.loss(scores.detach().numpy(), gaps)[1]).float())
         optimizer.step()
-    hidden, biases, output, linear = (each.detach().numpy().astype(np.float64) for each in parameters)
-    return Network(hidden / scale, biases - hidden @ (mean / scale), np.append(output, [1 + linear[0], linear[1]]))
-
-
-def averaged(networks: list[Network]) -> Network:
-    """One wider network, whose score is the mean of theirs."""
-    hidden, biases, outputs = (np.array(each) for each in zip(*networks, strict=True))
-    return Network(
-        np.vstack(hidden), biases.ravel(), np.append(outputs[:, :-2], outputs[:, -2:].sum(axis=0)) / len(networks)
-    )
+    first, shifts, last, (slope, constant) = (each.detach().numpy().astype(np.float64) for each in parameters)
+    return Network(first / scale, shifts - first @ (mean / scale), np.append(last, [1 + slope, constant]))

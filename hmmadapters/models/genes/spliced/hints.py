@@ -21,7 +21,7 @@ from .lengths import SHORTEST_INTRON
 from .signals import ACCEPTOR, DONOR
 
 Hints = dict[str, Floats]  # for each record, (4, introns): starts, ends, 1 on the reverse strand, and support
-_SITE, _PAIR = 2.0, 3.0  # the bonuses of a hint with one read
+_SITE, _PAIR = 1.5, 4.0  # the bonuses of a hint with one read
 _DOUBLING, _MOST = 0.12, 1.7  # they grow by this share with each doubling of its support, up to this factor
 _HINT_PORT = 1000  # added to a splice site's port, for the hinted intron's side of it
 _STRAND_OF = {"GTAG": "+", "GCAG": "+", "CTAC": "-", "CTGC": "-"}

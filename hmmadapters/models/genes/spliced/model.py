@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ....core.arrays import Floats
 from ....core.errors import InvalidModel
 from ..floating import FloatingMotifs
 from ..genetic_codes import stop_codons
+from ..network import Network
 from ..parameters import check_shapes
 from .lengths import EXON_GRID, SPACING_GRID, IntronLengths
 from .signals import BRANCH_REACH, LAYOUTS, Signal
@@ -19,19 +18,6 @@ CONTEXT_SIZE, REPEAT_ROWS = 72, 7
 N_INPUTS = 1 + len(PRIOR) + CONTEXT_SIZE  # the linear score, its evidence and the context
 
 
-class Network(NamedTuple):
-    """A perceptron with one hidden layer of rectifiers, which corrects the linear scores of exons."""
-
-    hidden: Floats  # (units, N_INPUTS)
-    biases: Floats
-    output: Floats  # (units + 2): of each unit, of the linear score, and a constant
-
-    def scores(self, inputs: Floats) -> Floats:
-        """`inputs` is (N_INPUTS, exons), and its first row is the linear score."""
-        units = np.maximum(self.hidden @ np.arcsinh(inputs) + self.biases[:, None], 0)
-        return np.asarray(self.output[:-2] @ units + self.output[-2] * inputs[0] + self.output[-1])
-
-
 class Scorer(NamedTuple):
     """How the exons that survive are scored, and how their posteriors are calibrated."""
 
@@ -41,8 +27,7 @@ class Scorer(NamedTuple):
     def check(self) -> None:
         check_shapes(self, calibration=(2, 2))
         if self.network is not None:
-            units = self.network.biases.size
-            check_shapes(self.network, hidden=(units, N_INPUTS), biases=(units,), output=(units + 2,))
+            self.network.check(N_INPUTS)
 
 
 class SplicedModel(NamedTuple):

@@ -15,6 +15,7 @@ from ..calibration import logistic, squashed_logits
 from ..genome import Genome, layout
 from ..results import Gene
 from .decoding import GENTLE, STRONG, decode
+from .exons import LENIENT, STRICT
 from .grammar import INNER_CUT, breaks_of, gaps_of
 from .hints import Hints, IntronBonuses, SiteBonuses
 from .model import Scorer, SplicedModel
@@ -62,7 +63,8 @@ def _screened(group: list[Contig], first: int, model: SplicedModel, scorer: Scor
     bonuses = None
     if hints is not None:
         bonuses = SiteBonuses.within(IntronBonuses.laid_out(hints, genome.names, genome.offsets - shift), genome.half)
-    exons = survivors(genome, model, _LINEAR_SURVIVAL if scorer.network is None else SURVIVAL, bonuses)
+    least, pruning = (_LINEAR_SURVIVAL, LENIENT) if scorer.network is None else (SURVIVAL, STRICT)
+    exons = survivors(genome, model, least, pruning, bonuses)
     if is_long:
         lefts = genome.on_forward_strand(exons.starts, exons.ends)[0] - PADDING + shift
         exons = exons.take((first <= lefts) & (lefts < first + _WINDOW))

@@ -116,29 +116,28 @@ def _piece(regions: list[_Region], chosen: set[CodingSequence], complete: bool, 
     contigs = [region.contig for region in regions]
     offsets, half = layout(np.array([len(contig.codes) for contig in contigs]), PADDING)
     genes, transcripts = [], set[Parts]()
-    for number, (region, offset) in enumerate(zip(regions, offsets.tolist(), strict=True)):
+    for region, offset in zip(regions, offsets.tolist(), strict=True):
         for each in region.transcripts:
-            transcripts.add(
-                parts := tuple((a + offset - region.first, b + offset - region.first) for a, b in each.parts)
-            )
-            genes += [(np.array(parts), each.strand == "-", number)] * (each in chosen)
+            parts = np.array(each.parts) + offset - region.first
+            transcripts.add(tuple(map(tuple, parts.tolist())))
+            genes += [(parts, each)] * (each in chosen)
     in_parse, taken = np.zeros(len(genes), bool), np.zeros(half, bool)
-    for index in np.argsort([-np.diff(parts).sum() for parts, _, _ in genes], kind="stable"):
+    for index in np.argsort([-np.diff(parts).sum() for parts, _ in genes], kind="stable"):
         span = slice(*genes[index][0].ravel()[[0, -1]])
         in_parse[index] = is_free = not taken[span].any()
         taken[span] |= is_free
     parse = list(compress(genes, in_parse))
     spacings = [
-        (ORIENTATIONS[left[1]][right[1]], right[0][0, 0] - left[0][-1, 1])
-        for left, right in pairwise(parse)
-        if left[2] == right[2]
+        (ORIENTATIONS[left.strand == "-"][right.strand == "-"], right.parts[0][0] - left.parts[-1][1])
+        for (_, left), (_, right) in pairwise(parse)
+        if left.record == right.record
     ]
     others = np.array(sorted({part for parts in transcripts for part in parts}))
     return Piece(
         contigs,
-        Exons.joined(_exons_of(2 * half - parts[::-1, ::-1] if reverse else parts) for parts, reverse, _ in genes),
-        np.repeat(in_parse, [len(parts) for parts, _, _ in genes]),
-        others[~overlap(others, np.vstack([parts for parts, _, _ in parse]))],
+        Exons.joined(_exons_of(2 * half - parts[::-1, ::-1] if gene.strand == "-" else parts) for parts, gene in genes),
+        np.repeat(in_parse, [len(parts) for parts, _ in genes]),
+        others[~overlap(others, np.vstack([parts for parts, _ in parse]))],
         transcripts,
         np.array(spacings, np.int64).reshape(-1, 2).T,
         complete,

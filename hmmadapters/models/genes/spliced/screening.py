@@ -1,6 +1,6 @@
 """The first pass: score every candidate exon by the linear model, and keep the few that stand a chance."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from ....engine.segments.decoder import Lattice
 from ..genome import Genome
 from .context import context_of
 from .evidence import features_of, scores_of
-from .exons import Exons, candidate_exons
+from .exons import LENIENT, Exons, Pruning, candidate_exons
 from .grammar import as_segments, breaks_of, gaps_of, without_strands
 from .hints import SiteBonuses
 from .model import SplicedModel
@@ -37,9 +37,6 @@ class Candidates(NamedTuple):
     def of(cls, genome: Genome, exons: Exons, scores: Floats) -> "Candidates":
         return cls(as_segments(genome, exons), exons.starts >= genome.half, *exons[2:], scores)
 
-    def take(self, which: Any) -> "Candidates":
-        return Candidates(*(column[..., which] for column in self))
-
 
 def cut_intron_weight(model: SplicedModel) -> float:
     return float(model.weights[INDEX["gene end"]] + _CUT_INTRON)
@@ -54,10 +51,12 @@ def repeat_penalties(genome: Genome, exons: Exons) -> Floats:
     return masked * (_REPEAT / (exons.ends - exons.starts) + _REPEATED_BASE)
 
 
-def survivors(genome: Genome, model: SplicedModel, least: float, hints: SiteBonuses | None = None) -> Exons:
+def survivors(
+    genome: Genome, model: SplicedModel, least: float, pruning: Pruning = LENIENT, hints: SiteBonuses | None = None
+) -> Exons:
     """The exons whose posterior is above `least` when the scores are softened."""
     parts, scores = [], []
-    for exons in candidate_exons(genome, model, hints):
+    for exons in candidate_exons(genome, model, pruning, hints):
         each = scores_of(genome, exons, model) + cut_bonuses(exons) + (hints.of(exons) if hints else 0)
         exons, each = exons.take(kept := np.flatnonzero(each > _HOPELESS)), each[kept]
         parts.append(exons)

@@ -12,7 +12,7 @@ from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.progress import Report, no_report
 from ....formats.gff3 import CodingSequence
-from ....training.markov import both_strands, shortened
+from ....training.markov import both_strands, count_words, shortened
 from ..annotation import Annotated
 from ..assembly import Contig, batches
 from ..genome import UNKNOWN, Genome
@@ -35,11 +35,12 @@ _SEED_BASES = 8e6
 _USUAL_DENSITY = 0.2  # where less is coding, the samples are larger
 _CHUNK = 250_000  # the sample is made of stretches so long, spread over the assembly
 _SEED_FRAME, _SHORTEST_GENE = 450, 300  # bases
-_FEWEST_GENES, _SPARSEST = 100, 0.05  # of the bases outside repeats, the share that must be coding
+_FEWEST_GENES, _SPARSEST = 100, 0.04  # of the bases outside repeats, the share that must be coding
+_FEW_CPG, _SPARSE_VERTEBRATE = 0.38, 0.15  # with less CpG than this share of the expected, more must be coding
 _SURE = 0.6  # the mean posterior of a gene's exons, for it to be learnt from
 _LONG_EXON, _USUAL_RATE = 150, 0.4  # plants and insects have this many clear introns for 1,000 coding bases
 _SCARCITY = 0.7  # the weight of a splice site falls by this times the log of the shortfall
-_CALIBRATION = np.array([[-0.5, 0.7], [-0.5, 0.7]])
+_CALIBRATION = np.array([[-0.3, 0.9], [-0.4, 0.9]])  # its own calls cannot give one; this is from annotated genomes
 
 # The consensus of each kind of site, from the start of its window. Capitals are likelier than small letters.
 _CONSENSUS = {
@@ -125,7 +126,9 @@ def _usable_bases(contig: Contig) -> int:
 
 def _check_learnable(sample: list[Contig], genes: list[Gene], leniency: int) -> None:
     size, coding = sum(map(_usable_bases, sample)), sum(gene.length for gene in genes)
-    is_sparse = leniency * coding < _SPARSEST * size
+    pairs = count_words((contig.codes for contig in sample), 2).reshape(4, 4) + 1
+    is_vertebrate = pairs[1, 2] * pairs.sum() < _FEW_CPG * pairs[1].sum() * pairs[2].sum()
+    is_sparse = leniency * coding < (_SPARSE_VERTEBRATE if is_vertebrate else _SPARSEST) * size
     if is_sparse or leniency * len(genes) < _FEWEST_GENES:
         cause = "genes are too sparse, as in a mammal" if is_sparse else "there are too few genes"
         raise InputError(

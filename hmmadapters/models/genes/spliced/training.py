@@ -15,10 +15,11 @@ from ....engine.segments.decoder import Gaps, Lattice
 from ..annotation import Annotated
 from ..calibration import fit_logistic, squashed_logits
 from ..genome import Genome
-from .decoding import decode
+from ..network import averaged
+from .decoding import GENTLE, STRONG, decode
 from .estimation import estimate, tally
 from .exons import Exons
-from .fitting import Example, averaged, fit_network, fit_weights
+from .fitting import Example, fit_network, fit_weights
 from .grammar import as_segments, gaps_of
 from .model import Scorer, SplicedModel
 from .prediction import SURVIVAL
@@ -87,8 +88,15 @@ class Trainer:
         return fit_weights([each.example() for each in held], self.gaps), held
 
     def scorer(self, weights: Floats, masked: bool) -> Scorer:
+        """The mean of several networks, calibrated on each one's scores of the pieces that it did not see."""
         held = self._held_out(self.pieces, weights, SURVIVAL, masked, context=True)
-        return network_scorer(held, self.gaps, self.report)[0]
+        examples, networks = [each.example() for each in held], []
+        for number in range(_NETWORKS):
+            self.report("Fitting networks", number, _NETWORKS)
+            seen = compress(examples, (each.piece.fold % _NETWORKS != number for each in held))
+            networks.append(fit_network(list(seen) or examples, self.gaps, seed=number))
+        scores = [networks[each.piece.fold % _NETWORKS].scores(each.inputs) for each in held]
+        return Scorer(averaged(networks), calibrate(held, scores, self.gaps, STRONG))
 
 
 def train_spliced(
@@ -99,24 +107,14 @@ def train_spliced(
     trainer = Trainer(training_pieces(annotated, table, complete), table, threads, report)
     weights, held = trainer.linear()
     model = trainer.model._replace(weights=weights)
-    if model.n_genes < _FEWEST_FOR_NETWORK:
-        calibration = calibrate(held, [weights @ each.inputs[1:] for each in held], trainer.gaps)
+    # A network sees far around an exon. Short flanks would teach it that genes lie near the ends of records.
+    if model.n_genes < _FEWEST_FOR_NETWORK or not complete:
+        calibration = calibrate(held, [weights @ each.inputs[1:] for each in held], trainer.gaps, GENTLE)
         return model._replace(plain=Scorer(None, calibration), class_chains=None)
     is_masked = any(len(contig.repeats) for contig in annotated.contigs)
     return model._replace(
         plain=trainer.scorer(weights, masked=False), masked=trainer.scorer(weights, masked=True) if is_masked else None
     )
-
-
-def network_scorer(held: list[HeldOut], gaps: Gaps, report: Report) -> tuple[Scorer, list[Floats]]:
-    """The mean of several networks; and each piece's scores by the one that did not see it."""
-    examples, networks = [each.example() for each in held], []
-    for number in range(_NETWORKS):
-        report("Fitting networks", number, _NETWORKS)
-        seen = [example for example, each in zip(examples, held, strict=True) if each.piece.fold % _NETWORKS != number]
-        networks.append(fit_network(seen or examples, gaps, seed=number))
-    scores = [networks[each.piece.fold % _NETWORKS].scores(each.inputs) for each in held]
-    return Scorer(averaged(networks), calibrate(held, scores, gaps)), scores
 
 
 def _hold_out(piece: Piece, genome: Genome, model: SplicedModel, least: float, context: bool) -> HeldOut:
@@ -136,13 +134,13 @@ def _keys(exons: Exons) -> Integers:
     return (((exons.starts << 15) + exons.ends - exons.starts) * 3 + exons.phases) * 4 + exons.kinds
 
 
-def calibrate(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps) -> Floats:
+def calibrate(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps, pull: tuple[float, float]) -> Floats:
     """Call genes with these scores, and regress their being right on their posteriors: for exons, then for genes."""
-    exons, genes = [], []
+    exons, genes = list[tuple[float, bool]](), list[tuple[float, bool]]()
     for each, own in zip(held, scores, strict=True):
         segments, doubtful = each.segments[:, each.survived], each.doubtful[each.survived]
         right = {part for transcript in each.piece.transcripts for part in transcript}
-        for chain in decode(each.length, segments, own[each.survived], segments.shape[1], gaps):
+        for chain in decode(each.length, segments, own[each.survived], segments.shape[1], gaps, None, pull):
             parts = tuple(map(tuple, segments[:2, chain.exons].T.tolist()))
             judged = [
                 each.piece.complete or part in right or not doubtful[at]
