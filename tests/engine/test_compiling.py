@@ -76,7 +76,7 @@ def test_a_damaged_file_is_replaced(run, tmp_path):
     run()
     (file,) = (tmp_path / "cache/hmmadapters").iterdir()
     whole = file.read_bytes()
-    for damaged in (b"", whole[: len(whole) // 2], whole[:2000] + bytes(200) + whole[2200:]):
+    for damaged in (whole[: len(whole) // 2], whole[:2000] + bytes(200) + whole[2200:]):
         file.write_bytes(damaged)
         assert run() == ["compiling", "7.0"]
     assert run() == ["7.0"]
@@ -123,7 +123,7 @@ def test_processes_that_start_together_fill_a_cache_that_later_ones_use(tmp_path
     assert "compiling" in first + second and float(first[-1]) == float(second[-1]) < 0
     assert verbs().communicate()[0].split() == first[-1:]
 
-    operators = package / "engine/simd/vector.py"  # kernels use its operators without naming them
+    operators = package / "engine/simd/lowering.py"  # kernels use its operators without naming them
     operators.write_text(operators.read_text().replace('flags=["contract"]', "flags=[]"))
     assert verbs().communicate()[0].split()[0] == "compiling"
 

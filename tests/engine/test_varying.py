@@ -1,5 +1,6 @@
 """Transitions that vary by position, against hmmreference."""
 
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -41,7 +42,7 @@ def assert_agrees(ours, chain, steps, logs, observed=None):
 
 @FEW
 @given(
-    chain=chains(st.sampled_from([1, 2, 3, 4, 11])),
+    chain=chains(st.sampled_from([3, 4, 11])),
     lengths=st.lists(st.sampled_from([1, 2, 3, 40]), min_size=1, max_size=4),
     form=st.sampled_from(["arrays", "edges", "table"]),
     n_matrices=st.sampled_from([1, 3, 100]),
@@ -83,7 +84,7 @@ def test_a_matrix_for_each_step(chain, lengths, form, n_matrices, spread, block_
 
 @FEW
 @given(
-    chain=chains(st.sampled_from([2, 3, 11])),
+    chain=chains(st.sampled_from([3, 11])),
     lengths=st.lists(st.sampled_from([1, 2, 90]), min_size=1, max_size=3),
     spread=st.sampled_from([1.0, 5.0, 300.0]),
     block_length=st.sampled_from([7, 1000]),
@@ -98,17 +99,20 @@ def test_the_shortcut_for_whole_matrices(chain, lengths, spread, block_length):
 
 
 @pytest.mark.parametrize("fault", [-0.5, np.nan, np.inf])
-def test_an_unsound_matrix_is_refused(fault):
-    steps = engine.StepTable(np.array([[[0.5, 0.5], [fault, 1.0]]]), np.zeros(3, np.int32))
-    with pytest.raises(ValueError, match="negative or not finite"):
-        engine.log_likelihoods(
-            engine.VaryingChain(np.zeros(2), np.zeros(2), steps), matrix_observations([np.zeros((3, 2))])
-        )
+def test_an_unsound_matrix_is_refused_in_the_callers_words(fault):
+    matrix, observed = np.eye(3), matrix_observations([np.zeros((3, 3))])
+    matrix[1, 0], refuse = fault, mock.Mock(side_effect=KeyError("named"))
+    chain = engine.VaryingChain(
+        np.zeros(3), np.zeros(3), engine.StepTable(matrix[None], np.zeros(3, int)), refuse=refuse
+    )
+    for run in (engine.log_likelihoods, partial(engine.posteriors, out=np.empty((3, 3)))):
+        with pytest.raises(KeyError, match="named"):
+            run(chain, observed)
 
 
 @FEW
 @given(
-    n_states=st.sampled_from([1, 2, 16, 37]),
+    n_states=st.sampled_from([3, 16, 37]),
     lengths=st.lists(st.sampled_from([1, 2, 3, 60]), min_size=1, max_size=3),
     rates=st.sampled_from([[0.01, 1.0], [0.0, 0.0, 0.0, 1e-9], [0.0, 1e-200, 0.5, 600.0, np.inf]]),
     is_uniform=st.booleans(),

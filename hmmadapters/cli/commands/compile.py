@@ -28,7 +28,7 @@ def compile(
         raise InputError(f"there is no area {unknown[0]!r}; the areas are {', '.join(AREAS)}")
     if (folder := cache.writable_folder()) is None:
         raise InputError("no cache folder is writable; name one in NUMBA_CACHE_DIR")
-    targets = {"this processor": {}} | (cache.portable_targets() if portable else {})
+    targets: dict[str, dict[str, str]] = {"this processor": {}} | (cache.portable_targets() if portable else {})
     jobs = [(area, target) for target in targets for area in areas or AREAS]
 
     def run(job: tuple[str, str]) -> str:

@@ -95,9 +95,8 @@ def _join(
         return plain[0][1] if plain[0] and plain[1] and agree(semiring, plain[0][0], plain[1][0]) else np.nan
 
     whole, scale = next(runs), 0.0
-    for (earlier, chunk), run in zip(
-        pairwise(chunks), runs, strict=True
-    ):  # to the end, so that no thread is left writing
+    # This goes on to the end even after a failure, so that no thread is left writing.
+    for (earlier, chunk), run in zip(pairwise(chunks), runs, strict=True):
         if whole and run and (earlier.after is None or not np.isnan(scale_over(earlier.after, run.first_backward))):
             scale += scale_over(chunk.before, whole.last_forward)
             whole = run._replace(result=merge(whole.result, run.result))
@@ -140,7 +139,7 @@ def _piece(sequence: int, start: int, length: int) -> Block:
 
 
 def _guesses(semiring: Semiring, chain: Chain, burn_ins: list[EmissionRows], direction: int) -> list[Column | None]:
-    """The column at the end of each emissions, where it is the same from two different beginnings."""
+    """The column at the end of each burn-in, where it is the same from two different beginnings."""
     length, table = len(burn_ins[0].rows), burn_ins[0].table
     if all(emissions.table is table for emissions in burn_ins):
         rows = np.stack([emissions.rows for emissions in burn_ins])

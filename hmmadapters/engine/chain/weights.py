@@ -111,9 +111,10 @@ class Chain:
             logs = self.tiled
             start = self.layout.convert(semiring, self.log_start[None], self.layout.width, may_round)
             weights = self.layout.convert(semiring, logs.weights, self.layout.lanes, may_round)
-            self._weights[key] = None
+            found = None
             if start is not None and weights is not None:
-                self._weights[key] = Weights(start, logs._replace(weights=weights), NO_STEPS, FIXED[self.layout.single])
+                found = Weights(start, logs._replace(weights=weights), NO_STEPS, FIXED[self.layout.single])
+            self._weights[key] = found  # only now, since other threads may be looking
         return self._weights[key]
 
     def weights_in(self, semiring: Semiring, block: Block) -> Weights | None:

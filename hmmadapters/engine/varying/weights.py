@@ -65,7 +65,7 @@ class VaryingChain(Chain):
     def reverse(self) -> "VaryingChain":
         """Positions keep their order and their steps, as the backward kernel reads them."""
         reverse = VaryingChain(self.log_ends, self.log_start, self.steps, (self.targets, self.sources))
-        reverse.layout = self.layout
+        reverse.layout, reverse.refuse = self.layout, self.refuse
         return reverse
 
     @cached_property
