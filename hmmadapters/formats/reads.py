@@ -59,7 +59,8 @@ def _irregular(block: str, first_line: int) -> Reads:
 def _regular(block: bytes) -> Reads | None:
     """The same, twenty times as fast, if every line has the same number of tabs and nothing unusual."""
     data = np.frombuffer(bytes(_LONGEST_FIELD) + block + bytes(_LONGEST_FIELD), np.uint8)
-    stops = np.flatnonzero(data[_LONGEST_FIELD:-_LONGEST_FIELD] <= ord("\n")) + _LONGEST_FIELD  # just after each field
+    # Each field stops at a tab or a line break.
+    stops: Integers = np.flatnonzero(data[_LONGEST_FIELD:-_LONGEST_FIELD] <= ord("\n")) + _LONGEST_FIELD
     n_columns = block.count(b"\t", 0, block.index(b"\n")) + 1
     if n_columns < 3 or data[stops].tobytes() != (b"\t" * (n_columns - 1) + b"\n") * (len(stops) // n_columns):
         return None
@@ -81,7 +82,7 @@ def _numbers(data: Integers, firsts: Integers, stops: Integers) -> Integers | No
     if lengths.min() < 1 or (width := int(lengths.max())) > _MOST_DIGITS:
         return None
     digits = np.ascontiguousarray(sliding_window_view(data, width)[stops - width].T) - np.uint8(ord("0"))
-    digits *= np.arange(width, 0, -1, np.uint8)[:, None] <= lengths.astype(np.uint8)
+    digits *= np.arange(width, 0, -1, dtype=np.uint8)[:, None] <= lengths.astype(np.uint8)
     for place in digits:
         values *= 10
         values += place

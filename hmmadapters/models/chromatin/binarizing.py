@@ -101,7 +101,7 @@ def binarize(
 def mark_files(table: FilePath | Iterable[Sequence[Any]], folder: FilePath | None) -> list[MarkFile]:
     """The table's rows, with the whole path of each file."""
     if isinstance(table, str | os.PathLike):
-        table, folder = read_mark_table(table), folder or Path(table).parent
+        return mark_files(read_mark_table(table), folder or Path(table).parent)
     if not (rows := list(table)) or any(isinstance(row, str) or len(row) not in (3, 4) for row in rows):
         raise InputError("give rows of a cell type, a mark, a file of reads, and perhaps a control's file")
     found = [

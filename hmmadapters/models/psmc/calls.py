@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Integers
 from ...core.errors import InputError, InvalidFile, located
@@ -34,7 +35,7 @@ class Calls(NamedTuple):
 
     name: str
     n_uncalled: Integers
-    is_heterozygous: Integers
+    is_heterozygous: NDArray[np.bool_]
 
 
 def binned(records: Iterable[Calls], bin_size: int) -> Iterator[tuple[str, Integers]]:
