@@ -62,19 +62,19 @@ class HmmlearnEmissions(EvaluatedEmissions):
         by_letter = self.model._get_n_fit_scalars_per_param()
         return sum(int(by_letter.get(letter, 0)) for letter in set(self.model.params) - set("st"))
 
-    def new_tally(self) -> "_Statistics":
+    def new_accumulator(self) -> "_Statistics":
         return _Statistics(self.model)
 
-    def reestimated(self, tally: "_Statistics", pseudocount: float) -> Emissions:
-        model = copy.copy(tally.model)  # its M step makes new arrays, and changes none in place
+    def reestimated(self, accumulator: "_Statistics", pseudocount: float) -> Emissions:
+        model = copy.copy(accumulator.model)  # its M step makes new arrays, and changes none in place
         if isinstance(model, hmm.GaussianHMM):  # or an unvisited state's mean of 0/0 would spoil a tied covariance
-            tally.statistics["post"][tally.visits == 0] = np.finfo(float).tiny
+            accumulator.statistics["post"][accumulator.visits == 0] = np.finfo(float).tiny
         with np.errstate(all="ignore"):
-            model._do_mstep(tally.statistics)
+            model._do_mstep(accumulator.statistics)
         for name in set(_EMISSION_PARAMETERS) & vars(model).keys():
             if "covars" not in name or model.covariance_type != "tied" or isinstance(model, hmm.GMMHMM):
                 new, old = getattr(model, name), np.asarray(getattr(self.model, name))
-                for state in () if new is old else np.flatnonzero(tally.visits == 0):
+                for state in () if new is old else np.flatnonzero(accumulator.visits == 0):
                     new[state] = old[state]
         model.params = self.model.params
         return HmmlearnEmissions(model)

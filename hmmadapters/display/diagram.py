@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.edges import Edges
 from ..emissions.base import Emissions
+from ..transitions.base import Transitions
 from .emitting import Grid, brief_emissions, grids_of
 from .text import probability_text
 
@@ -67,7 +68,10 @@ class Model(Protocol):
     ends: Floats | None
     emissions: Emissions
     frozen: frozenset[str]
+    transition_model: Transitions
 
+    @property
+    def start_model(self) -> Transitions | str | None: ...
     @property
     def edges(self) -> Edges: ...
     @property

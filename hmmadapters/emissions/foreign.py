@@ -14,7 +14,7 @@ from .base import Emissions, Parameters
 from .free_parameters import FreeParameters
 
 
-class Tally(Protocol):
+class Accumulator(Protocol):
     """Sufficient statistics as another library keeps them: in one place, which is added to."""
 
     def add(self, values: NDArray[Any], weights: Floats) -> None:
@@ -61,7 +61,7 @@ class EvaluatedEmissions(Emissions, ABC):
     def log_probabilities(self, values: NDArray[Any], bounds: Integers | None = None) -> Floats: ...
 
     @abstractmethod
-    def new_tally(self) -> Tally: ...
+    def new_accumulator(self) -> Accumulator: ...
 
 
 class GivenLogEmissions(EvaluatedEmissions):
@@ -82,7 +82,7 @@ class GivenLogEmissions(EvaluatedEmissions):
     def with_parameters(self, parameters: Parameters, ties: Sequence[int] | None = None) -> "GivenLogEmissions":
         return self
 
-    def new_tally(self) -> Tally:
+    def new_accumulator(self) -> Accumulator:
         return self
 
     def add(self, values: NDArray[Any], weights: Floats) -> None:

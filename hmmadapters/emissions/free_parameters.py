@@ -1,28 +1,18 @@
 """A family's free parameters as one vector of unconstrained numbers, for optimisers and standard errors."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from .constraints import Constraint, Mask
+from .described import Described
 
 
-class Parametrised(Protocol):
-    """The part of `Emissions` that is used here."""
-
+class Differentiable(Protocol):
     parameters: dict[str, Floats]
-    ties: tuple[int, ...]
-    shared: frozenset[str]
 
-    def constraint(self, key: str) -> Constraint: ...
-    def is_estimated(self, key: str) -> Mask: ...
-    def limits(self) -> dict[str, tuple[Any, Any]]: ...
-    def with_parameters(self, parameters: dict[str, Floats]) -> Self: ...
     def link_gradients(self, statistics: Any) -> dict[str, Floats]: ...
-    def reported(self, key: str) -> tuple[str, Floats]: ...
-    def cell_name(self, key: str, index: tuple[int, ...]) -> str: ...
 
 
 class FreeParameters:
@@ -32,7 +22,7 @@ class FreeParameters:
         vector: the link of each free parameter in those emissions.
     """
 
-    def __init__(self, emissions: Parametrised) -> None:
+    def __init__(self, emissions: Described) -> None:
         self._template, self._limits = emissions, emissions.limits()
         self._links = {key: emissions.constraint(key).link(each) for key, each in emissions.parameters.items()}
         self._slots: dict[str, Integers] = {}  # for each element, its place in the vector, or -1
@@ -66,7 +56,7 @@ class FreeParameters:
         clipped = {key: np.clip(changed[key], *self._limits[key]) for key in changed.keys() & self._limits.keys()}
         return template.with_parameters(changed | clipped)
 
-    def gradient(self, emissions: Parametrised, statistics: Any) -> Floats:
+    def gradient(self, emissions: Differentiable, statistics: Any) -> Floats:
         """Of sum(weights * log density) in the vector, at emissions that were made from one.
 
         With the statistics of the E step under those emissions, it is the log-likelihood's (Fisher's identity).
@@ -86,7 +76,7 @@ class FreeParameters:
                 total += np.bincount(slots[is_free], by_element[key][is_free], len(total))
         return total
 
-    def estimates(self, emissions: Parametrised) -> Floats:
+    def estimates(self, emissions: Described) -> Floats:
         """The estimated values on their natural scale. Probabilities that sum to 1 are all there."""
         return np.concatenate([[], *(emissions.reported(key)[1].ravel()[cells] for key, cells in self._reported())])
 

@@ -11,12 +11,13 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, InvalidModel, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 from .arguments import by_feature, require, rounding_variance
-from .base import Clusterer, Emissions, Fitter, Limits, Parameters, rests_on_few
+from .base import Emissions, Limits, Parameters
 from .constraints import REAL, Mask
 from .covariances import as_covariances, check_covariances, floored
 from .density import Density
 from .moments import Moments
 from .priors import weighted_logs
+from .starts import Clusterer, Fitter, rests_on_few
 
 DEFAULT_SHRINKAGE = 1e-6  # the default floor, as a share of the smallest starting variance: units do not matter
 MAX_COMPONENTS, MAX_FULL_FEATURES = 100, 200  # of a model that is learned from scratch

@@ -3,9 +3,9 @@
 Arrays are (states, features, positions) here, so that NumPy's inner loops run along the sequence.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
 from .constraints import REAL, Mask
 from .density import Density
-from .free_parameters import FreeParameters, Parametrised
+from .described import Described
+from .free_parameters import FreeParameters
+from .starts import Startable
 
 if TYPE_CHECKING:
     from ..engine import Observations
@@ -27,20 +29,15 @@ _WAY_BACK = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)  # shares of a link
 _MAX_ITERATIONS, _GRADIENT_TOLERANCE = 100, 1e-5  # of one M step; the gradient is in nats a standard error
 
 
-class Univariate(Parametrised, Protocol):
-    """The part of `Emissions` that is used here."""
+class Univariate(Startable, Described):
+    """What is used here of the formulas that `Emissions` adds to these bases."""
 
-    n_states: int
-    n_features: int
-    constraints: Mapping[str, str]
+    if TYPE_CHECKING:
 
-    @property
-    def is_discrete(self) -> bool: ...
-    @property
-    def n_responses(self) -> int: ...
-    def log_density(self, x: Floats, /, *args: Any, **parameters: Any) -> Floats: ...
-    def position_logs(self, values: NDArray[Any]) -> Floats: ...
-    def position_scores(self, values: NDArray[Any]) -> dict[str, Floats]: ...
+        def log_density(self, x: Floats, /, *args: Any, **parameters: Any) -> Floats: ...
+        def position_logs(self, values: NDArray[Any]) -> Floats: ...
+        def position_scores(self, values: NDArray[Any]) -> dict[str, Floats]: ...
+        def link_gradients(self, statistics: Any) -> dict[str, Floats]: ...
 
 
 class WeightedValues(NamedTuple):

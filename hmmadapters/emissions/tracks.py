@@ -25,6 +25,7 @@ class PoissonEmissions(Emissions):
     """
 
     name, constraints, support = "poisson", {"rates": "nonnegative"}, "count"
+    titles = {"rates": "rate"}
     rates: Floats
 
     def __init__(
@@ -70,14 +71,6 @@ class PoissonEmissions(Emissions):
     def flat(cls, values: Floats, n_states: int) -> Emissions:
         return cls(np.ones((n_states, values.shape[1])))
 
-    @property
-    def keys(self) -> dict[str, str]:
-        return {"rates": "rate"}
-
-    @classmethod
-    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
-        return cls(parameters["rate"], ties=ties, **settings)
-
     def displayed(self) -> dict[str, tuple[str, Floats]]:
         return {key: (key, each) for key, each in self.parameters.items()}
 
@@ -94,6 +87,7 @@ class BernoulliEmissions(Emissions):
     """
 
     name, constraints, support = "bernoulli", {"probabilities": "probability"}, "binary"
+    titles = {"probabilities": "probability"}
     probabilities: Floats
 
     def __init__(
@@ -144,14 +138,6 @@ class BernoulliEmissions(Emissions):
     @classmethod
     def flat(cls, values: Floats, n_states: int) -> Emissions:
         return cls(np.full((n_states, values.shape[1]), 0.5))
-
-    @property
-    def keys(self) -> dict[str, str]:
-        return {"probabilities": "probability"}
-
-    @classmethod
-    def from_settings(cls, parameters: Parameters, ties: Sequence[int], /, **settings: Any) -> Emissions:
-        return cls(parameters["probability"], ties=ties, **settings)
 
     def displayed(self) -> dict[str, tuple[str, Floats]]:
         return {key: (key, each) for key, each in self.parameters.items()}

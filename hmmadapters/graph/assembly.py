@@ -9,7 +9,7 @@ import numpy as np
 from ..core.alphabets import DNA, RNA
 from ..core.errors import InvalidModel
 from ..core.probabilities import normalised
-from ..emissions.base import first_of_each
+from ..emissions.parameters import first_of_each
 from ..spec.model import ModelSpec
 from .draft import Draft, DraftEdge, DraftState, Shared, check_known
 from .emissions import numeric_emissions

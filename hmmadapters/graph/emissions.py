@@ -12,8 +12,9 @@ from ..core.errors import InvalidModel, located
 from ..core.labelled import labels_of
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..emissions.arguments import refuse_duration
-from ..emissions.base import Emissions, first_of_each
+from ..emissions.base import Emissions
 from ..emissions.entries import Description, family_with_keys, from_entries, stacked
+from ..emissions.parameters import first_of_each
 from ..emissions.symbols import SymbolEmissions, check_table_size
 from .draft import Shared
 

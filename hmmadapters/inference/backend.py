@@ -36,5 +36,7 @@ class Backend:
     def likeliest_states(self, spec: ModelSpec, batch: Batch, named: bool = False) -> Integers:
         return inference.likeliest_states(spec, batch, self.threads, named)
 
-    def expected_counts(self, spec: ModelSpec, batch: Batch, weights: Floats, tally: Any = None) -> tuple[Any, Floats]:
-        return counting.expected_counts(spec, batch, weights, tally, self.threads)
+    def expected_counts(
+        self, spec: ModelSpec, batch: Batch, weights: Floats, accumulator: Any = None
+    ) -> tuple[Any, Floats]:
+        return counting.expected_counts(spec, batch, weights, accumulator, self.threads)

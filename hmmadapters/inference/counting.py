@@ -29,7 +29,7 @@ class Counts:
     start: Any
     edges: Any  # in the order of `spec.edges`
     ends: Floats  # how often each state was the last
-    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a Tally
+    emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a Accumulator
 
     def add_boundaries(self, block: Block, posteriors: Floats, weights: Floats) -> None:
         if block.opens:
@@ -49,27 +49,27 @@ class _RunningStatistics:
         self.total = more if self.total is None else self.total.merged(more)
 
 
-def handed_over(spec: ModelSpec, statistics: Any, tally: Any = None) -> Any:
-    """What the emissions learn from: these statistics, or their own library's tally with them added."""
+def handed_over(spec: ModelSpec, statistics: Any, accumulator: Any = None) -> Any:
+    """What the emissions learn from: these statistics, or their own library's accumulator with them added."""
     family = spec.emissions
     if not isinstance(family, EvaluatedEmissions):
         return statistics
-    tally = family.new_tally() if tally is None else tally
-    tally.add_moments(family.numeric, statistics)
-    return tally
+    accumulator = family.new_accumulator() if accumulator is None else accumulator
+    accumulator.add_moments(family.numeric, statistics)
+    return accumulator
 
 
-def _no_counts(spec: ModelSpec, tally: Any, numeric: NumericInputs | None = None) -> Counts:
-    """Zeros. Emissions that evaluate themselves go on counting into `tally`, or into a new one."""
+def _no_counts(spec: ModelSpec, accumulator: Any, numeric: NumericInputs | None = None) -> Counts:
+    """Zeros. Emissions that evaluate themselves go on counting into `accumulator`, or into a new one."""
     family = spec.emissions
     if symbols := as_symbols(family):
-        tally = np.zeros((symbols.n_rows, spec.n_states))
+        accumulator = np.zeros((symbols.n_rows, spec.n_states))
     elif numeric:
-        tally = _RunningStatistics(numeric)
-    elif tally is None and isinstance(family, EvaluatedEmissions):
-        tally = family.new_tally()
+        accumulator = _RunningStatistics(numeric)
+    elif accumulator is None and isinstance(family, EvaluatedEmissions):
+        accumulator = family.new_accumulator()
     edges: Any = np.zeros(len(spec.edges.sources)) if spec.transition_model.is_fixed else []
-    return Counts(np.zeros(spec.n_states), edges, np.zeros(spec.n_states), tally)
+    return Counts(np.zeros(spec.n_states), edges, np.zeros(spec.n_states), accumulator)
 
 
 def _weighted(block: Block, posteriors: Floats, weights: Floats) -> Floats:
@@ -89,7 +89,7 @@ def _add_emissions(
 
 
 def _merged(counts: Counts, more: Counts) -> Counts:
-    """The first, with the second added. Another library's tally is shared between them, and holds both already."""
+    """The first, with the second added. Another library's accumulator is shared, and holds both already."""
     counts.start += more.start
     counts.edges += more.edges
     counts.ends += more.ends
@@ -101,13 +101,13 @@ def _merged(counts: Counts, more: Counts) -> Counts:
 
 
 def expected_counts(
-    spec: ModelSpec, batch: Batch, weights: Floats | None = None, tally: Any = None, threads: int | None = None
+    spec: ModelSpec, batch: Batch, weights: Floats | None = None, accumulator: Any = None, threads: int | None = None
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
-    if len(batch) == 1 and (found := _short_counts(spec, batch, weights, tally)):
+    if len(batch) == 1 and (found := _short_counts(spec, batch, weights, accumulator)):
         return found
     numeric = numeric_inputs(spec, batch)
-    total, form = _no_counts(spec, tally, numeric), spec.transition_model
+    total, form = _no_counts(spec, accumulator, numeric), spec.transition_model
     counts_edges = form.is_fixed or len(form.vector) > 0
     firsts = np.zeros((len(batch), spec.n_states)) if isinstance(spec.start_model, Transitions) else None
 
@@ -122,7 +122,7 @@ def expected_counts(
             _add_emissions(counts, batch, each.block, each.emissions, each.posteriors, each.weights)
         return counts
 
-    # Another library's tally cannot be shared or undone.
+    # Another library's accumulator cannot be shared or undone.
     is_ours = numeric or spec.emissions.emits_symbols
     parts = engine.reduce_smoothed(
         count,
@@ -139,34 +139,36 @@ def expected_counts(
         by_job.append(part)
     require_possible(scores := engine.Scores.joined(by_job), batch)
     if numeric:
-        total.emissions = handed_over(spec, total.emissions.total, tally)
+        total.emissions = handed_over(spec, total.emissions.total, accumulator)
     if firsts is not None:
         total.start = [(batch.covariates.index[batch.bounds[:-1]], firsts)]
     return total, scores.log_probabilities
 
 
-def _short_counts(spec: ModelSpec, batch: Batch, weights: Floats | None, tally: Any) -> tuple[Counts, Floats] | None:
+def _short_counts(
+    spec: ModelSpec, batch: Batch, weights: Floats | None, accumulator: Any
+) -> tuple[Counts, Floats] | None:
     if not spec.is_plain or len(batch.values) > short.MAX_CELLS or spec.n_states > short.MAX_CELLS:
         return None
     if not (found := short.posteriors(spec, batch, False, edges := np.zeros(len(spec.edges.sources)))):
         return None
     weights = np.ones(1) if weights is None else weights
-    counts = given_counts(spec, batch, found[0].__getitem__, weights, tally)
+    counts = given_counts(spec, batch, found[0].__getitem__, weights, accumulator)
     counts.edges = edges * weights[0]
     return counts, found[1]
 
 
 def given_counts(
-    spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, tally: Any = None
+    spec: ModelSpec, batch: Batch, posteriors_of: Callable[[slice], Floats], weights: Floats, accumulator: Any = None
 ) -> Counts:
     """Start, end and emission counts, from posteriors that the caller supplies for each slice of positions."""
     numeric = numeric_inputs(spec, batch)
-    counts, observations = _no_counts(spec, tally, numeric), observations_of(spec, batch, numeric)
+    counts, observations = _no_counts(spec, accumulator, numeric), observations_of(spec, batch, numeric)
     for job in plan_jobs(batch.bounds, spec.n_states):
         for block in job:
             posteriors, block_weights = posteriors_of(block.positions), weights[block.sequences]
             counts.add_boundaries(block, posteriors, block_weights)
             _add_emissions(counts, batch, block, observations.emissions(block), posteriors, block_weights)
     if numeric:
-        counts.emissions = handed_over(spec, counts.emissions.total, tally)
+        counts.emissions = handed_over(spec, counts.emissions.total, accumulator)
     return counts

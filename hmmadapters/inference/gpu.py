@@ -53,16 +53,18 @@ class Gpu(Backend):
         found = (not named or spec.named.is_identity) and self._arrays(spec, batch, job)
         return found[0] if found else super().likeliest_states(spec, batch, named)
 
-    def expected_counts(self, spec: ModelSpec, batch: Batch, weights: Floats, tally: Any = None) -> tuple[Any, Floats]:
+    def expected_counts(
+        self, spec: ModelSpec, batch: Batch, weights: Floats, accumulator: Any = None
+    ) -> tuple[Any, Floats]:
         def job(trellis: Any) -> tuple[Any, torch.Tensor, bool]:
             return *trellis.counts(self._upload(np.asarray(weights, np.float64))), trellis.is_by_position
 
         if (found := self._run(spec, batch, job)) is None or not found[1].min() > -np.inf:
-            return super().expected_counts(spec, batch, weights, tally)
+            return super().expected_counts(spec, batch, weights, accumulator)
         counts, scores, is_by_position = found
         start, matrix, ends, emitted = (each.numpy(force=True) for each in counts)
         if is_by_position:
-            emitted = given_counts(spec, batch, emitted.__getitem__, np.ones(len(batch)), tally).emissions
+            emitted = given_counts(spec, batch, emitted.__getitem__, np.ones(len(batch)), accumulator).emissions
         return Counts(start, matrix[spec.edges.sources, spec.edges.targets], ends, emitted), scores.numpy(force=True)
 
     def _arrays(self, spec: ModelSpec, batch: Batch, job: Callable[[Any], Any]) -> tuple[NDArray[Any], Floats] | None:

@@ -50,6 +50,8 @@ def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts
     start, edges, ends = (
         reduce(operator.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
     )
-    tallies, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
-    tally = handed_over(spec, reduce(lambda a, b: a.merged(b), tallies)) if is_numeric else reduce(np.add, tallies)
-    return Counts(start, edges, ends, tally), math.fsum(scores)
+    statistics, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
+    accumulator = (
+        handed_over(spec, reduce(lambda a, b: a.merged(b), statistics)) if is_numeric else reduce(np.add, statistics)
+    )
+    return Counts(start, edges, ends, accumulator), math.fsum(scores)

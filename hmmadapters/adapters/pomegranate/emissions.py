@@ -12,10 +12,11 @@ from pomegranate.distributions import Categorical
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel, InvalidSequence
-from ...emissions.base import Emissions, first_of_each
+from ...emissions.base import Emissions
 from ...emissions.foreign import EvaluatedEmissions
 from ...emissions.free_parameters import FreeParameters
 from ...emissions.moments import Moments
+from ...emissions.parameters import first_of_each
 from ...emissions.symbols import SymbolEmissions
 from .copies import distinct, refresh, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
@@ -83,7 +84,7 @@ class TabulatedDistributions(SymbolEmissions):
         return cast(SymbolEmissions, _updated(copies, self.alphabet))
 
 
-class DistributionTally:
+class DistributionAccumulator:
     """Counts kept where pomegranate keeps them: in the distributions."""
 
     def __init__(self, distributions: Sequence[Any]) -> None:
@@ -123,8 +124,8 @@ class EvaluatedDistributions(EvaluatedEmissions):
                 ) from None
         return logs
 
-    def new_tally(self) -> Any:
-        return DistributionTally(self.copies())
+    def new_accumulator(self) -> Any:
+        return DistributionAccumulator(self.copies())
 
     def reestimated(self, statistics: Any, pseudocount: float) -> Emissions:
         return _updated(statistics.distributions, None)
@@ -142,7 +143,7 @@ class EvaluatedDistributions(EvaluatedEmissions):
         return values
 
 
-class _DeferredTally:
+class _DeferredAccumulator:
     """Keeps what it is given, so that the distributions need copying only if their own update is needed."""
 
     def __init__(self, emissions: EvaluatedDistributions) -> None:
@@ -150,8 +151,8 @@ class _DeferredTally:
         self.moments: Moments | None = None
 
     @cached_property
-    def in_copies(self) -> DistributionTally:
-        return DistributionTally(self._emissions.copies())
+    def in_copies(self) -> DistributionAccumulator:
+        return DistributionAccumulator(self._emissions.copies())
 
     def add(self, values: NDArray[Any], weights: Floats) -> None:
         self.in_copies.add(values, weights)
@@ -224,15 +225,17 @@ class NumericDistributions(EvaluatedDistributions):
             return np.ma.masked_array(values, missing)
         return values
 
-    def new_tally(self) -> _DeferredTally:
-        return _DeferredTally(self)
+    def new_accumulator(self) -> _DeferredAccumulator:
+        return _DeferredAccumulator(self)
 
-    def reestimated(self, tally: _DeferredTally, pseudocount: float) -> Emissions:
-        if tally.moments is not None:
-            if self.trained_as and (family := plain_update(self._originals, self._family, tally.moments, pseudocount)):
+    def reestimated(self, accumulator: _DeferredAccumulator, pseudocount: float) -> Emissions:
+        if accumulator.moments is not None:
+            if self.trained_as and (
+                family := plain_update(self._originals, self._family, accumulator.moments, pseudocount)
+            ):
                 return NumericDistributions(self._originals, family)
-            tally.in_copies.add_moments(self._family, tally.moments)
-        return super().reestimated(tally.in_copies, pseudocount)
+            accumulator.in_copies.add_moments(self._family, accumulator.moments)
+        return super().reestimated(accumulator.in_copies, pseudocount)
 
 
 def update_all(distributions: Sequence[Any]) -> None:

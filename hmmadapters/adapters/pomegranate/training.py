@@ -18,7 +18,7 @@ from ...spec.sequences import Batch, encode
 from ...training.baum_welch import reestimate_chain
 from .blanks import initialize_blanks
 from .distributions import widened
-from .emissions import DistributionTally, TabulatedDistributions, update_all
+from .emissions import DistributionAccumulator, TabulatedDistributions, update_all
 from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
@@ -71,13 +71,13 @@ class TrainingMethods(InferenceMethods):
     @torch.no_grad()
     def _summarize(self, data: Query, scored: Query, weights: Floats, backend: Backend) -> Floats:
         """Count the values of `data`, by the posteriors of `scored`."""
-        tally = DistributionTally(self.distributions)
+        accumulator = DistributionAccumulator(self.distributions)
         try:
             if scored is data:
-                counts, log_likelihoods = backend.expected_counts(*data, weights, tally)
+                counts, log_likelihoods = backend.expected_counts(*data, weights, accumulator)
             else:
                 posteriors, edge_counts, log_likelihoods = posteriors_and_edge_counts(*scored, as_logs=False)
-                counts = given_counts(*data, posteriors.__getitem__, weights, tally)
+                counts = given_counts(*data, posteriors.__getitem__, weights, accumulator)
                 counts.edges = weights @ edge_counts
         except BaseException:
             self._reset_cache()  # the distributions may hold part of this batch

@@ -110,7 +110,8 @@ def _of_graph(graph: StateGraph, spec: ModelSpec, family: Any) -> tuple[dict[str
     states: dict[str, dict[str, Any]] = {}
     for index, state in enumerate(graph.states):
         label = None if state.label == state.name else state.label
-        states[state.name] = entry = {"name": state.name, "label": label, "start": None, "end": None, "transitions": {}}
+        entry: dict[str, Any] = {"name": state.name, "label": label, "start": None, "end": None, "transitions": {}}
+        states[state.name] = entry
         if not state.length:
             entry["silent"] = True
             continue

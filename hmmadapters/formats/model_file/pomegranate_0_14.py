@@ -65,7 +65,7 @@ def _built(model: _Model, with_ties: bool) -> ModelSpec:
     distributions = [state.distribution for state in model.states if state.distribution]
     names, symbols = _names(model), _symbols(distributions)
     n_components = max((len(each.distributions) for each in distributions), default=0)
-    builder, totals = ModelBuilder(symbols if isinstance(symbols, Alphabet) else None), {}
+    builder, totals = ModelBuilder(symbols if isinstance(symbols, Alphabet) else None), dict[str, float]()
     like = {later: names[first] for first, later in sorted(model.ties, reverse=True) if first < later}
     for index, (name, state) in enumerate(zip(names, model.states, strict=True)):
         if state.distribution is None:

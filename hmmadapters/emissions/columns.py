@@ -1,0 +1,91 @@
+"""How a family reads a sequence: columns of what is emitted, then of covariates, then of terms derived from them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats, Integers
+from ..core.errors import InvalidSequence
+from .arguments import as_feature_rows
+from .constraints import Mask
+from .parameters import Parametrised
+from .supports import SUPPORTS
+
+
+class ReadsColumns(Parametrised):
+    """The defaults of `Emissions` for checking and unpacking sequences."""
+
+    support = "real"  # a key of `SUPPORTS`
+    n_derived = 0  # the columns that `extended` adds
+
+    @property
+    def is_discrete(self) -> bool:
+        return SUPPORTS[self.support].is_discrete
+
+    def encode(self, sequence: str | bytes | list[str] | NDArray[Any]) -> NDArray[Any]:
+        """A checked array with a row for each position, and NaN for what is missing. Each position stands alone."""
+        values = as_feature_rows(sequence, self.n_features)
+        if np.ma.is_masked(values):
+            values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
+        values = np.asarray(values)
+        self.check_values(values)
+        return values
+
+    def column_words(self, name: str) -> Sequence[str] | None:
+        """The words that the codes in a column stand for, if `encode_column` reads it."""
+        return None
+
+    def encode_column(self, name: str, column: NDArray[Any]) -> NDArray[Any] | None:
+        """A table's column of text as numbers, if it holds symbols or the levels of a factor; otherwise None."""
+        return None
+
+    def check_values(self, values: NDArray[Any]) -> None:
+        """Raise InvalidSequence for (positions, features) values that no parameters could explain."""
+        support, responses = SUPPORTS[self.support], values[:, : self.n_responses]
+        self.refuse(support.excludes(responses), values, f"{support.rule}; mark a missing value with NaN or a mask")
+        self._check_covariates(values)
+
+    def _check_covariates(self, values: NDArray[Any]) -> None:
+        if self.covariates and not np.isfinite(values[:, self.n_responses :].sum(dtype=np.float64)):
+            is_seen = ~np.isnan(values[:, : self.n_responses]).all(1, keepdims=True)
+            is_needed = is_seen & (np.arange(self.n_features) >= self.n_responses)
+            self.refuse(is_needed & ~np.isfinite(values), values, "a finite number, as a covariate must be")
+
+    def refuse(self, is_wrong: Mask, values: NDArray[Any], rule: str) -> None:
+        if is_wrong.any():
+            position, column = np.argwhere(is_wrong)[0].tolist()
+            names = [*(self.response_names or range(self.n_responses)), *self.covariates]
+            raise InvalidSequence(
+                f"feature {names[column]!r} at position {position} is {values[position, column]}, not {rule}",
+                position=position,
+            )
+
+    def extended(self, values: NDArray[Any], bounds: Integers | None = None) -> NDArray[Any]:
+        """Encoded sequences, by default one, as a `density` reads them: with any derived columns, such as lags."""
+        return values
+
+    def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
+        """What `log_density` takes beside x, as (states, features, positions or 1), given each covariate's column."""
+        return {key: each[..., None] for key, each in self.parameters.items()}
+
+    def unpacked(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Any]]:
+        """The (features, positions) responses in some encoded values, and the `arguments` that go with them."""
+        x, given = self._columns(values)
+        return x, self.arguments(given)
+
+    def _columns(self, values: NDArray[Any]) -> tuple[Floats, dict[str, Floats]]:
+        columns = np.ascontiguousarray(values.T, np.float64)
+        others = columns[self.n_responses :]  # which may be missing only where the responses are
+        return columns[: self.n_responses], self._given(np.where(np.isfinite(others), others, 0.0))
+
+    def _given(self, columns: Floats) -> dict[str, Floats]:
+        return dict(zip(self.covariates, columns, strict=True))
+
+    def _room_for_sample(self, length: int, covariates: Floats | None) -> Floats:
+        """A sequence of these covariates, whose responses are all missing."""
+        given = np.empty((length, 0)) if covariates is None else np.asarray(covariates, np.float64)
+        if given.shape != (length, len(self.covariates)) or not np.isfinite(given).all():
+            raise InvalidSequence(f"sampling needs the covariates {list(self.covariates)} at all {length} positions")
+        return self.encode(np.hstack([np.full((length, self.n_responses), np.nan), given]))

@@ -1,0 +1,151 @@
+"""A family's parameters: how they are held, copied, checked and counted."""
+
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import InvalidModel
+from ..core.probabilities import as_floats
+from .arguments import checked_names, checked_ties, require
+from .constraints import CONSTRAINTS, Constraint, Mask
+
+Parameters = dict[str, Floats]  # by name, each with a row for each state
+Limits = dict[str, tuple[Any, Any]]  # by parameter, the least and the greatest value
+
+
+class Parametrised:
+    """The part of `Emissions` that knows nothing of densities."""
+
+    name: ClassVar[str]  # in model files; by default the name of the class
+    constraints: Mapping[str, str] = {}  # for each parameter, a key of `CONSTRAINTS`
+    titles: ClassVar[Mapping[str, str]] = {}  # for a parameter that has another name in one state: see `keys`
+
+    n_states: int
+    n_features: int  # the columns of a sequence: what is emitted, and then any covariates
+    parameters: Parameters
+    ties: tuple[int, ...]
+    shared: frozenset[str] = frozenset()
+    fixed: frozenset[str] = frozenset()
+    bounds: Limits = {}
+    covariates: tuple[str, ...] = ()  # the names of the columns that are given, and not emitted
+    response_names: tuple[str, ...] | None = None  # and of those that are
+    state_labels: tuple[str, ...] | None = None  # from a data frame's index, until a ModelSpec has ordered the states
+
+    def _set_up(
+        self,
+        parameters: Parameters,
+        n_responses: int,
+        ties: Sequence[int] | None,
+        feature_names: Sequence[str] | None,
+        shared: Iterable[str] = (),
+        fixed: Iterable[str] = (),
+    ) -> None:
+        """What every constructor ends with."""
+        self._store(parameters)
+        self.n_features = n_responses + len(self.covariates)
+        self.ties = checked_ties(ties, self.parameters)
+        self.response_names = checked_names(feature_names, n_responses, self.covariates)
+        self.shared, self.fixed = (frozenset([each] if isinstance(each, str) else each) for each in (shared, fixed))
+        if unknown := (self.shared | self.fixed) - parameters.keys():
+            raise InvalidModel(f"there is no parameter {min(unknown)!r}; the parameters are {list(parameters)}")
+        if differing := [key for key in self.shared if (parameters[key] != parameters[key][0]).any()]:
+            raise InvalidModel(f"{min(differing)!r} is shared, so it must be the same in all states")
+
+    def _store(self, parameters: Parameters) -> None:
+        self.parameters = {
+            key: each if each.flags.owndata and not each.flags.writeable else as_floats(each, key)
+            for key, each in parameters.items()
+        }
+        vars(self).update(self.parameters)
+        self.n_states = len(next(iter(parameters.values())))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.n_states} states and {self.n_features} features>"
+
+    @property
+    def n_responses(self) -> int:
+        return self.n_features - len(self.covariates)
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The name of each column of a sequence, covariates included, if they have names."""
+        return None if self.response_names is None else self.response_names + self.covariates
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """What each parameter is called for one state: in model files, the builder and summaries."""
+        return {key: self.titles.get(key, key) for key in self.parameters}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no parameter is shared or fixed, which closed forms assume."""
+        return not self.shared and not self.fixed
+
+    def constraint(self, key: str) -> Constraint:
+        return CONSTRAINTS[self.constraints[key]]
+
+    def with_parameters(self, parameters: Parameters, ties: Sequence[int] | None = None) -> Self:
+        """A copy with some parameters replaced, unchecked. With `ties`, the number of states may change."""
+        twin = self._copy()
+        twin._store(self.parameters | parameters)
+        twin.ties = self.ties if ties is None else tuple(ties)
+        return twin
+
+    def with_feature_names(self, names: Sequence[str] | None) -> Self:
+        twin = self._copy()
+        twin.response_names = checked_names(names, self.n_responses, self.covariates)
+        return twin
+
+    def with_fixed(self, keys: Iterable[str]) -> Self:
+        """A copy in which training leaves these parameters alone too."""
+        twin = self._copy()
+        twin.fixed = self.fixed.union(keys)
+        return twin
+
+    def _copy(self) -> Self:
+        twin = copy.copy(self)
+        for key in [key for key in vars(twin) if isinstance(getattr(type(twin), key, None), cached_property)]:
+            delattr(twin, key)
+        return twin
+
+    def check(self, state_names: Sequence[str], check_sums: bool) -> None:
+        """Raise InvalidModel for parameters that make no sense."""
+        self._check_parameters(self.parameters, state_names)
+
+    def _check_parameters(self, keys: Iterable[str], state_names: Sequence[str]) -> None:
+        for key in keys:
+            constraint, values = self.constraint(key), self.parameters[key]
+            require(constraint.holds(values), values, self.keys[key], list(map(repr, state_names)), constraint.rule)
+
+    def is_estimated(self, key: str) -> Mask:
+        """Which elements of a parameter training may change."""
+        return self.has_influence(key) & (key not in self.fixed)
+
+    def has_influence(self, key: str) -> Mask:
+        """Which elements of a parameter are off its boundary and matter to the density, fixed or not."""
+        return self.constraint(key).is_estimated(self.parameters[key])
+
+    def limits(self) -> Limits:
+        """The `bounds`, widened to take in the present values, or a step of EM could lose likelihood."""
+        return {
+            key: (np.minimum(least, self.parameters[key]), np.maximum(most, self.parameters[key]))
+            for key, (least, most) in self.bounds.items()
+        }
+
+    def n_parameters(self, states: Iterable[int] | None = None) -> int:
+        """How many free parameters some states have, by default all."""
+        rows, total = sorted({self.ties[state] for state in (range(self.n_states) if states is None else states)}), 0
+        for key, values in self.parameters.items():
+            is_free = (self.is_estimated(key) & self.constraint(key).is_free(values))[rows]
+            total += int(np.count_nonzero(is_free.any(0) if key in self.shared else is_free))
+        return total
+
+
+def first_of_each(keys: Iterable[Hashable]) -> list[int]:
+    """For each key, the index at which it first occurs: the form that ties take."""
+    firsts: dict[Hashable, int] = {}
+    return [firsts.setdefault(key, index) for index, key in enumerate(keys)]
