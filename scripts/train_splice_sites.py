@@ -1,8 +1,8 @@
 """Make the ready models of human splice sites, from the training files in the folder that HMMADAPTERS_DATA names.
 
 Both are logistic regressions of sites against decoys, with Gaussian priors. With --cross-validate, each candidate prior
-is scored on held-out blocks of the chromosomes, and nothing is saved. No test file is read. Nor is human/chrX_train,
-whose donors are among those of the donors' test file.
+is scored on held-out blocks of the chromosomes, and nothing is saved. No test file is read. The donors leave out
+chrX_train, whose donors are among those of their test file.
 """
 
 import argparse
@@ -17,10 +17,11 @@ from scipy import optimize, sparse, special
 
 from hmmadapters.formats.gff3 import read_gff3
 from hmmadapters.formats.motifs.sites import read_sites
-from hmmadapters.formats.records import read_encoded, read_records
+from hmmadapters.formats.records import read_encoded
 from hmmadapters.models.motifs import Motif, splice_sites
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data")
+REGIONS = {"chr20_train": "human/chr20_train.fa.gz", "chrX_train": "cpg/human_train.fa.gz"}
 FOLDS, FOLD_BLOCK, DECOYS_A_SITE = 4, 300_000, 50
 
 # Standard deviations of the weights of single bases, pairs and triples. The first candidate is the one that is saved.
@@ -37,8 +38,12 @@ ACCEPTOR_TERMS = [
     ((0, 1, 2), 0.05, 0.1, 8),
     ((0, 2), 0.04, 0.07, 8),
     ((0, 1, 2, 3), 0.03, 0.07, 10),
+    ((0, 1, 2, 3, 4), 0.03, 0.06, 10),
+    ((0, 3), 0.04, 0.05, 8),
+    ((0, 4), 0.04, 0.05, 8),
 ]
 ACCEPTOR_WIDTH, TRACT = 23, 17
+HARD_SHARE, THINNING = 0.04, 60  # the decoys that look most like sites are all kept, and the rest are thinned
 
 
 def regression(features: sparse.sparray, true: np.ndarray, decoys: np.ndarray, prior: sparse.sparray) -> np.ndarray:
@@ -74,21 +79,25 @@ def average_precision(scores: np.ndarray, true: np.ndarray, decoys: np.ndarray) 
     return float(true[in_order] @ (found / (found + false).clip(1)) / true.sum())
 
 
-def chr20_donors() -> tuple[np.ndarray, ...]:
-    """Every GT and GC in the genes: its 9-mer, whether it is a donor, its fold, and whether its region is GC-rich."""
-    ((_, forward),) = read_encoded(DATA / "human" / "chr20_train.fa.gz")
-    genes, columns = read_gff3(DATA / "human" / "chr20_train.gff3.gz"), []
+def candidates(region: str, is_donor: bool) -> tuple[np.ndarray, ...]:
+    """Every GT and GC, or every AG, in a region's genes.
+
+    Returns each one's window, whether it is a site, its fold, and whether the DNA around it is GC-rich.
+    """
+    ((_, forward),) = read_encoded(DATA / REGIONS[region])
+    genes, columns = read_gff3(DATA / "human" / f"{region}.gff3.gz"), []
     is_rich = np.isin(forward, (1, 2)).reshape(-1, GC_WINDOW).mean(1) >= GC_RICH
     for strand, codes in ("+", forward), ("-", np.where(forward < 4, 3 - forward, 4)[::-1]):
-        in_gene, is_donor = np.zeros((2, len(codes)), bool)
+        in_gene, is_site = np.zeros((2, len(codes)), bool)
         for gene in (each for each in genes if each.strand == strand and not each.pseudo):
             parts = np.array(gene.parts) if strand == "+" else len(codes) - np.flip(gene.parts)
-            in_gene[parts[0, 0] : parts[-1, 1]] = is_donor[parts[:-1, 1]] = True
-        places = np.flatnonzero(in_gene[:-1] & (codes[:-1] == 2) & (codes[1:] % 2 == 1))
-        sites = np.lib.stride_tricks.sliding_window_view(codes, 9)[places - 3]
+            in_gene[parts[0, 0] : parts[-1, 1]] = is_site[parts[:-1, 1] if is_donor else parts[1:, 0] - 2] = True
+        has_pair = (codes[:-1] == 2) & (codes[1:] % 2 == 1) if is_donor else (codes[:-1] == 0) & (codes[1:] == 2)
+        places, (before, width) = np.flatnonzero(in_gene[:-1] & has_pair), (3, 9) if is_donor else (18, ACCEPTOR_WIDTH)
+        sites = np.lib.stride_tricks.sliding_window_view(codes, width)[places - before]
         places, sites = places[(sites < 4).all(1)], sites[(sites < 4).all(1)]
         positions = places if strand == "+" else len(codes) - places
-        columns.append((sites, is_donor[places], positions // FOLD_BLOCK % FOLDS, is_rich[positions // GC_WINDOW]))
+        columns.append((sites, is_site[places], positions // FOLD_BLOCK % FOLDS, is_rich[positions // GC_WINDOW]))
     return tuple(map(np.concatenate, zip(*columns, strict=True)))
 
 
@@ -97,7 +106,7 @@ def donor_model(cross_validate: bool) -> dict | None:
 
     The others, GC-rich regions and HS3D, share its weights but add their own for single bases.
     """
-    sites, is_true, folds, is_rich = chr20_donors()
+    sites, is_true, folds, is_rich = candidates("chr20_train", is_donor=True)
     is_gt = sites[:, 4] == 3
 
     def tally(some: np.ndarray) -> np.ndarray:
@@ -137,11 +146,14 @@ def donor_model(cross_validate: bool) -> dict | None:
 
 
 def acceptor_model(cross_validate: bool) -> dict | None:
-    paths = [DATA / "splice" / f"acceptor_train.{kind}.fa.gz" for kind in ("true", "decoy")]
-    true, decoys = map(read_sites, paths)
-    sites, is_true = np.vstack([true, decoys]), np.repeat([1, 0], [len(true), len(decoys)])
-    folds = (
-        np.array([int(each.name.split(":")[1]) for path in paths for each in read_records(path)]) // FOLD_BLOCK % FOLDS
+    regions = [candidates(region, is_donor=False) for region in REGIONS]
+    sites, is_true, folds, _ = map(np.concatenate, zip(*regions, strict=True))
+    counts = decoy_counts(sites[~is_true])
+    rough = Motif.from_sites(sites[is_true]).score(sites, Motif.from_sites(sites[~is_true]))
+    is_hard = is_true | (rough > np.quantile(rough, 1 - HARD_SHARE))
+    used = is_hard | (np.random.default_rng(0).random(len(sites)) < 1 / THINNING)
+    sites, true, decoys, folds = (
+        each[used] for each in (sites, 1 * is_true, np.where(is_hard, 1, THINNING) * ~is_true, folds)
     )
 
     def fit(kinds: list, kept: np.ndarray) -> tuple[list, np.ndarray]:
@@ -156,21 +168,21 @@ def acceptor_model(cross_validate: bool) -> dict | None:
             covariance += np.diag(np.where(in_tract, own, 2 * own) ** 2)
             priors.append(sparse.kron(np.linalg.cholesky(covariance), sparse.eye_array(4 ** len(offsets))))
         features = one_hot(sites, groups)
-        weights = regression(features[kept], is_true[kept], 1 - is_true[kept], sparse.block_diag(priors, "csr"))
+        weights = regression(features[kept], true[kept], decoys[kept], sparse.block_diag(priors, "csr"))
         return by_group(weights, groups), features @ weights
 
     if cross_validate:
-        for count in len(ACCEPTOR_TERMS), 3, 2, 1:
+        for count in len(ACCEPTOR_TERMS), 5, 2:
             report(
                 f"acceptors, the first {count} kinds of word",
                 lambda fold, count=count: average_precision(
                     fit(ACCEPTOR_TERMS[:count], folds != fold)[1],
-                    is_true * (folds == fold),
-                    (1 - is_true) * (folds == fold),
+                    true * (folds == fold),
+                    decoys * (folds == fold),
                 ),
             )
         return None
-    return {"terms": fit(ACCEPTOR_TERMS, folds >= 0)[0], "decoys": decoy_counts(decoys)}
+    return {"terms": fit(ACCEPTOR_TERMS, folds >= 0)[0], "decoys": counts}
 
 
 def decoy_counts(decoys: np.ndarray) -> list:

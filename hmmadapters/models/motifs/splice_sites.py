@@ -36,7 +36,7 @@ def human_acceptor() -> Motif:
     A window whose intron does not end in AG is impossible.
     """
     saved = json.loads(file_of("human-acceptor").read_text())
-    return _tilted(saved["decoys"], _terms(saved["terms"], 23, 3), "human-acceptor", "human 3' splice site")
+    return _tilted(saved["decoys"], _terms(saved["terms"], 23, 4), "human-acceptor", "human 3' splice site")
 
 
 READY = {"human-donor": (human_donor, -3), "human-acceptor": (human_acceptor, -20)}  # with the first position's number
