@@ -52,6 +52,7 @@ _INPUTS: dict[str, Callable[[], str]] = {
         _letters("ACGT", 40, seed) + "TGACGTCA" + _letters("ACGT", 9, seed) for seed in range(60)
     ),
     "sites.fa": lambda: _fasta("TGACGTCA" + _letters("ACGT", 2, seed) for seed in range(20)),
+    "variants.vcf": lambda: "#CHROM\ns0\t1\t.\tT\tA\t.\t.\t.\n",
     "bacterium.fa": _bacterium,
     "family.faa": lambda: _fasta(_family(6)),
     "proteins.faa": lambda: _fasta([*_family(40), "".join(_family(3)), _letters(_AMINO_ACIDS, 3000)]),
@@ -67,6 +68,8 @@ COMMAND_LINES = {
         "motif scan site.json long.fa",
         "motif call site.json long.fa",
         "motif discover reads.fa --width 8",
+        "motif discover reads.fa -n 1",
+        "motif variants site.json sites.fa variants.vcf",
     ],
     "profile": [
         "profile build family.faa -o family.hmm",

@@ -1,11 +1,10 @@
-"""Inputs of the pages on motifs and membrane proteins."""
+"""Inputs of the pages on motifs."""
 
 import numpy as np
 
 from benchmarks.motif_enriched import as_text, plant
 from hmmadapters.models import motifs
-from tests.docs.inputs import fasta, text
-from tests.models.proteins import labelled
+from tests.docs.inputs import fasta
 
 LIBRARY = [
     motifs.Motif.from_sites([site] * 20, name=name, description=factor)
@@ -27,5 +26,4 @@ INPUTS = {
     "active.fa": fasta(lambda: promoters(True)),
     "inactive.fa": fasta(lambda: promoters(False)),
     "library.jaspar": lambda path: motifs.write(LIBRARY, path),
-    "own.3line": text(lambda: "".join(">{}\n{}\n{}\n".format(*each) for each in labelled(6))),
 }

@@ -83,7 +83,7 @@ def list_words() -> Kernel:
     """
 
     def loop(terms: Any, chances: Any, first: int, last: int, floor: float, work: Any) -> int:
-        here, count, limit = (last - first) % 2, np.int64(1), work.shape[2] - 1
+        here, count, limit = (last - first) % 2, 1, work.shape[2] - 1
         work[here, 0, 0], work[here, 1, 0] = 0.0, 1.0
         for i in range(first, last):
             if count > limit // 4:

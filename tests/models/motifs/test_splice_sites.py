@@ -41,8 +41,8 @@ def test_markov_models_match_the_datas_table(sites, order, published):
 
 def test_the_ready_models_are_better(sites):
     acceptors = [read_sites(data_file(f"splice/acceptor_test.{kind}.fa.gz")) for kind in ("true", "decoy")]
-    assert average_precision(*map(human_donor().score, sites["test"])) >= 0.53
-    assert average_precision(*map(human_acceptor().score, acceptors)) >= 0.51
+    assert average_precision(*map(human_donor().score, sites["test"])) >= 0.56
+    assert average_precision(*map(human_acceptor().score, acceptors)) >= 0.53
 
 
 def test_a_gc_donor_is_weak_but_possible():

@@ -58,7 +58,12 @@ def discover(
         if value is not None:
             need = "--control or -n, when there is a --width" if is_em else "--width, and neither --control nor -n"
             raise InputError(f"--{option} needs {need}")
-    settings = {"background_order": background_order, "both_strands": both_strands, "seed": seed, "threads": threads}
+    settings: dict[str, Any] = {
+        "background_order": background_order,
+        "both_strands": both_strands,
+        "seed": seed,
+        "threads": threads,
+    }
     if background is not None:
         for_em["background"] = options.background_of(background, background_order)
     settings |= for_em | {"name": name or name_after(fasta)} if is_em else {"n_motifs": n_motifs, "p_value": p_value}

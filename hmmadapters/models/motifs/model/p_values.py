@@ -113,7 +113,7 @@ def _matrix_threshold(terms: Floats, chances: Floats, p_value: float) -> float:
     width, floors = len(terms), [-np.inf]
     if width > 8:
         words, count = _listed(terms, chances, 0, width, -np.inf, _ROUGH_MATRIX_LIMIT)
-        rough = words[0, min(words[1, :count].cumsum().searchsorted(p_value), count - 1)]
+        rough = float(words[0, words[1, : count - 1].cumsum().searchsorted(p_value)])
         floors = [rough - _ROUGH_ERROR, rough - 10 * _ROUGH_ERROR, -np.inf]
     limit = 4 ** ((width + 1) // 2) if width <= 20 else _MATRIX_LIMIT
     for floor in floors:

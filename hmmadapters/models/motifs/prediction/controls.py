@@ -30,7 +30,9 @@ class Comparison:
         self.bounds = bounds_of(self.lengths + MARGIN) + MARGIN
         self.n_primary, self.is_primary = len(primary), np.arange(len(sequences)) < len(primary)
         # Shorter controls have fewer chances of a site, so they count as fewer. Longer ones were trimmed.
-        own, other = (max(np.count_nonzero(part < 4), 1) for part in np.split(self.codes, [self.bounds[len(primary)]]))
+        own, other = (
+            int(np.count_nonzero(part < 4)) or 1 for part in np.split(self.codes, [self.bounds[len(primary)]])
+        )
         self.n_controls = max(min(len(controls), round(len(primary) * other / own)), 1)
 
     @cached_property

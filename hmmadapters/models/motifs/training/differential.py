@@ -6,7 +6,7 @@ that what both sets share cancels. The matrix then grows or shrinks to the colum
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ class Search:
     def best(self, threads: int | None) -> Candidate | None:
         candidates = list(self._seeds())
         for count, n_steps in _ROUNDS:
-            improved = map_in_order(lambda each, n=n_steps: self.refined(each, n), candidates[:count], threads)
+            improved = map_in_order(partial(self.refined, n_steps=n_steps), candidates[:count], threads)
             candidates = sorted(improved, key=lambda each: -each.merit)
         return candidates[0] if candidates and candidates[0].threshold < np.inf else None
 

@@ -131,7 +131,7 @@ def _split(
         return np.isin(np.arange(len(groups)), in_order[:count])
 
     def chosen(groups: Sequence[Sequence[Integers]], are_wanted: Any) -> list[Integers]:
-        return [codes for index in np.flatnonzero(are_wanted) for codes in groups[index]]
+        return [codes for index in np.flatnonzero(are_wanted).tolist() for codes in groups[index]]
 
     singles = [[codes] for codes in primary]
     ours = is_searched(singles)
