@@ -8,6 +8,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.errors import check_count
 from ....core.frames import Rows
+from ....core.threads import serial_blas
 from .log_odds import check_share
 from .motif import Motif, as_motifs
 
@@ -27,6 +28,7 @@ class Matches(Rows[Match]):
     columns = Match._fields
 
 
+@serial_blas()
 def match(
     motifs: Motif | Iterable[Motif],
     library: Motif | Iterable[Motif],

@@ -9,6 +9,7 @@ import numpy as np
 from ....core.errors import check_count
 from ....core.frames import Rows
 from ....core.progress import Progress, reporting
+from ....core.threads import serial_blas
 from ....engine.parallel import map_in_order
 from ....engine.windows.scanning import Pattern, WindowSearch
 from ..model.motif import Motif, as_motifs
@@ -36,6 +37,7 @@ class Enrichments(Rows[Enrichment]):
     columns = ("motif", "factor", "p_value", *Enrichment._fields[2:])
 
 
+@serial_blas()
 def enrichment(
     motifs: Motif | Iterable[Motif],
     sequences: Any,

@@ -7,6 +7,7 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.errors import InputError, check_count
 from ....core.progress import Progress, reporting
+from ....core.threads import serial_blas
 from ....formats.motifs.entry import PSEUDOCOUNT
 from ....formats.records import read_records
 from ....training.priors import check_amount
@@ -36,6 +37,7 @@ class Discovery(NamedTuple):
         return self.sites.to_frame()
 
 
+@serial_blas()
 def discover(
     sequences: Any,
     width: int,

@@ -11,6 +11,7 @@ from ....core.arrays import Integers
 from ....core.errors import InputError, check_count
 from ....core.frames import Rows
 from ....core.progress import Progress, reporting
+from ....core.threads import serial_blas
 from ..model.background import Background
 from ..model.log_odds import check_share
 from ..model.matching import match
@@ -58,6 +59,7 @@ class EnrichedMotifs(Rows[EnrichedMotif]):
         return [each.motif for each in self]
 
 
+@serial_blas()
 def discover_enriched(
     sequences: Any,
     control: Any = None,
