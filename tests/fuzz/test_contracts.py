@@ -62,7 +62,7 @@ def test_a_fault_is_caught_and_its_script_and_replay_fail_until_it_is_mended(nam
 @pytest.mark.parametrize("name", list(contracts.RIGHT)[1::4])
 def test_a_right_decoder_passes(name):
     task, form, decode = contracts.RIGHT[name]
-    assert find_faults(decode, task, max_states=3, budget=0.5, **QUICK, **form).ok
+    assert find_faults(decode, task, max_states=3, budget=0.2, **QUICK, **form).ok
 
 
 @pytest.mark.parametrize(

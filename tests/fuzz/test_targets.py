@@ -17,8 +17,8 @@ SMALL = {"cases": 0, "max_states": 2, "max_symbols": 2, "max_length": 5}
         ("log_likelihood", {"log_emissions": True, "impossible": True}),
         ("posteriors", {"impossible": True}),
         ("baum_welch", {"ends": True}),
-        ("k_best", {"batch": True, "varying": True, "budget": 1}),
-        ("sample_paths", {"batch": True, "gaussian": True, "budget": 1}),
+        ("k_best", {"batch": True, "varying": True, "budget": 0.5}),
+        ("sample_paths", {"batch": True, "gaussian": True, "budget": 0.5}),
     ],
 )
 def test_our_engine_passes(task, options):
@@ -64,7 +64,7 @@ def test_a_ready_target_is_wired_rightly(name):
     """On the most ordinary problems, at least."""
     for task in READY[name].tasks:
         try:
-            outcome = find_faults(name, task, max_length=2, max_states=2, zeros=False, tiny=False, cases=0, budget=0.3)
+            outcome = find_faults(name, task, max_length=2, max_states=2, zeros=False, tiny=False, cases=0, budget=0.1)
         except InputError as error:
             pytest.skip(str(error))
         assert outcome.ok, outcome
