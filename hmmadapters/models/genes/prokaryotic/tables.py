@@ -20,12 +20,12 @@ from .model import EVIDENCE, ProkaryoticModel
 from .scoring import Calls, call, survey
 
 TABLES = np.array([11, 4, 25, 15])
-_LOG_PRIOR = np.log([0.96, 0.025, 0.005, 0.01])
+_LOG_PRIOR = np.log([0.992, 0.005, 0.001, 0.002])
 _RIVALS = {4: slice(1, 3), 15: slice(3, 4)}  # the tables that are tried, and the columns that they speak for
 _SENSE_RATE = 0.005  # how much of a gene the former stop codon is at least, where it is an amino acid
 _READ_THROUGH = 90  # bases after a stop codon that are tested for being coding
 _STILL_CODING = -2.0  # their log-odds; a real stop codon among them costs far more
-_SPARSE = 0.85  # of a contig's bases in genes: with less, its genes may have been too broken up to be called
+_SPARSE = 0.7  # of a contig's bases in genes: with less, its genes may have been too broken up to be called
 _DENSE, _BARE_BASE = 0.85, 0.01  # genomes with these tables are compact, so each base short of this share costs
 _TGA, _TGG = codon_number("TGA"), codon_number("TGG")
 

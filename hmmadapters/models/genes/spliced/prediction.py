@@ -24,7 +24,7 @@ from .screening import Candidates, cut_bonuses, cut_intron_weight, network_input
 from .signals import START, STOP
 
 SURVIVAL = 1e-3  # the softened posterior that an exon needs to be shown to the network
-_LINEAR_SURVIVAL = 1e-4  # without a network, what is dropped should change no posterior
+_LINEAR_SURVIVAL = 2e-5  # without a network, what is dropped should change no posterior
 _LONGEST_RECORD = 1 << 31
 _WINDOW, _MARGIN = 1 << 20, 31_000  # the margin holds any exon and its surroundings
 
