@@ -76,6 +76,8 @@ nav:
       - reference/conventions.md
       - guides/moving.md
       - reference/limits.md
+      - reference/gene-models.md
       - reference/engine.md
       - benchmarks/core.md
+      - benchmarks/genes.md
       - architecture.md

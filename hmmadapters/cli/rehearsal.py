@@ -62,7 +62,11 @@ _INPUTS: dict[str, Callable[[], str]] = {
 COMMAND_LINES = {
     "verbs": [""],  # this module itself
     "cpg": ["cpg long.fa", "cpg reads.fa"],
-    "genes": ["genes bacterium.fa --prokaryote", "genes bacterium.fa --model general"],
+    "genes": [
+        "genes bacterium.fa --prokaryote",
+        "genes bacterium.fa --model general",
+        "genes bacterium.fa --model human",
+    ],
     "motif": [
         "motif build sites.fa -o site.json",
         "motif scan site.json long.fa",

@@ -28,9 +28,10 @@ from .screening import network_inputs, survivors
 from .signals import CUT
 from .weights import INDEX, PRIOR_WEIGHTS
 
-TYPICAL_CALIBRATION = np.array([[-0.3, 0.8], [0.0, 0.8]])  # the prior, which matters when genes are few
+_TYPICAL_CALIBRATION = np.array([[-0.3, 0.8], [0.0, 0.8]])  # the prior, which matters when genes are few
 _FEWEST_FOR_NETWORK = 250  # genes
 _NETWORKS = 5  # each is fitted without a fifth of the pieces, on which its posteriors are then calibrated
+_BONUSES = (0.0, 0.5, 1.0)
 _MOST_BASES = 12_000_000  # on which the linear weights are fitted
 _UNANNOTATED = 35.0  # coding log-odds from which a candidate is taken for part of a gene that the annotation lacks
 
@@ -96,7 +97,13 @@ class Trainer:
             seen = compress(examples, (each.piece.fold % _NETWORKS != number for each in held))
             networks.append(fit_network(list(seen) or examples, self.gaps, seed=number))
         scores = [networks[each.piece.fold % _NETWORKS].scores(each.inputs) for each in held]
-        return Scorer(averaged(networks), calibrate(held, scores, self.gaps, STRONG))
+        # The margin favours precision. A bonus for every exon restores the balance that suits the held-out genes.
+        trials = {bonus: judge(held, [each + bonus for each in scores], self.gaps, STRONG) for bonus in _BONUSES}
+        n_true = sum(each.annotated.sum() for each in held)
+        bonus = max(trials, key=lambda each: trials[each][0][1].sum() / (trials[each][0].shape[1] + n_true))  # exon F1
+        network = averaged(networks)
+        network.output[-1] += bonus
+        return Scorer(network, _calibration(trials[bonus]))
 
 
 def train_spliced(
@@ -109,7 +116,7 @@ def train_spliced(
     model = trainer.model._replace(weights=weights)
     # A network sees far around an exon. Short flanks would teach it that genes lie near the ends of records.
     if model.n_genes < _FEWEST_FOR_NETWORK or not complete:
-        calibration = calibrate(held, [weights @ each.inputs[1:] for each in held], trainer.gaps, GENTLE)
+        calibration = _calibration(judge(held, [weights @ each.inputs[1:] for each in held], trainer.gaps, GENTLE))
         return model._replace(plain=Scorer(None, calibration), class_chains=None)
     is_masked = any(len(contig.repeats) for contig in annotated.contigs)
     return model._replace(
@@ -134,8 +141,8 @@ def _keys(exons: Exons) -> Integers:
     return (((exons.starts << 15) + exons.ends - exons.starts) * 3 + exons.phases) * 4 + exons.kinds
 
 
-def calibrate(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps, pull: tuple[float, float]) -> Floats:
-    """Call genes with these scores, and regress their being right on their posteriors: for exons, then for genes."""
+def judge(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps, pull: tuple[float, float]) -> list[Floats]:
+    """Call genes with these scores. For exons, then for genes, a row of posteriors and a row of being right."""
     exons, genes = list[tuple[float, bool]](), list[tuple[float, bool]]()
     for each, own in zip(held, scores, strict=True):
         segments, doubtful = each.segments[:, each.survived], each.doubtful[each.survived]
@@ -148,10 +155,13 @@ def calibrate(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps, pull: t
             ]
             exons += compress(zip(chain.posteriors, (part in right for part in parts), strict=True), judged)
             genes += [(chain.exact_posterior, parts in each.piece.transcripts)] * all(judged)
-    outcomes = (np.array(rows, np.float64).reshape(-1, 2).T for rows in (exons, genes))
+    return [np.array(rows, np.float64).reshape(-1, 2).T for rows in (exons, genes)]
+
+
+def _calibration(outcomes: list[Floats]) -> Floats:
     return np.array(
         [
             fit_logistic(squashed_logits(posteriors)[None], are_right > 0, prior)
-            for (posteriors, are_right), prior in zip(outcomes, TYPICAL_CALIBRATION, strict=True)
+            for (posteriors, are_right), prior in zip(outcomes, _TYPICAL_CALIBRATION, strict=True)
         ]
     )
