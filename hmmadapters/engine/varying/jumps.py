@@ -89,12 +89,8 @@ class StayOrJump(Chain):
             logs[:, _STAY] = np.logaddexp(logs[:, _STAY], logs[:, _JUMP] + self._log_landings[0])
         if (chances := self.layout.convert(semiring, logs, 2)) is None:
             return None
-        return Weights(
-            fixed.start,
-            fixed.matrix,
-            Jumps(chances, targets, self._n_alike),
-            _stepping(semiring, self.is_reversed, is_merged),
-        )
+        stepping = _stepping(semiring, self.is_reversed, is_merged)  # type: ignore[arg-type]  # a class is hashable
+        return Weights(fixed.start, fixed.matrix, Jumps(chances, targets, self._n_alike), stepping)
 
     @property
     def counts_shape(self) -> tuple[int, int]:
