@@ -29,7 +29,7 @@ plugins:
             summary: { classes: true, functions: true }
             extensions: [scripts/docs_plugins.py:FieldComments]
 nav:
-  - index.md
+  - Start: index.md
   - Tutorials:
       - tutorials/casino.md
       - tutorials/lecture.md
@@ -37,47 +37,74 @@ nav:
       - tutorials/ion-channel.md
       - tutorials/structure.md
       - tutorials/profile.md
-  - Tasks:
+      - tutorials/animal-movement.md
+      - tutorials/copy-number.md
+      - tutorials/own-family.md
+  - Guides to ready models:
       - guides/cpg.md
       - guides/genes.md
       - guides/spliced-genes.md
       - guides/motifs.md
+      - guides/motif-discovery.md
+      - guides/splice-sites.md
       - guides/profiles.md
+      - guides/multiple-alignment.md
       - guides/pairs.md
-      - guides/chromatin.md
       - guides/membrane.md
+      - guides/chromatin.md
       - guides/psmc.md
-  - Your own models:
+  - Guides to your own models:
       - guides/builder.md
       - guides/verbs.md
+      - guides/data-frames.md
       - guides/decoding.md
       - guides/training.md
       - guides/emissions.md
+      - guides/transitions.md
+      - guides/standard-errors.md
       - guides/markov-chains.md
       - guides/plots.md
       - guides/commands.md
-  - Torch and scale:
+  - Guides to checking:
+      - guides/validation.md
+      - guides/fuzzing.md
+  - Guides to torch and scale:
+      - guides/moving.md
       - guides/pomegranate.md
       - guides/gradients.md
       - guides/gpu.md
       - guides/clusters.md
-  - Checking others:
-      - guides/validation.md
-      - guides/fuzzing.md
-      - reference/fuzz-protocol.md
+      - guides/containers.md
+  - Explanation:
+      - architecture.md
+      - reference/engine.md
+      - reference/gene-models.md
+      - reference/profiles.md
+      - reference/tolerances.md
       - library-findings.md
   - Reference:
       - reference/api.md
       - reference/api-models.md
       - reference/api-checking.md
       - reference/command-line.md
+      - reference/conventions.md
+      - reference/data-files.md
       - reference/file-formats.md
       - reference/model-files.md
-      - reference/conventions.md
-      - guides/moving.md
+      - reference/claims.md
+      - reference/fuzz-protocol.md
       - reference/limits.md
-      - reference/gene-models.md
-      - reference/engine.md
+  - Benchmarks:
+      - benchmarks/index.md
       - benchmarks/core.md
+      - benchmarks/emissions.md
+      - benchmarks/classics.md
+      - benchmarks/commands.md
+      - benchmarks/cpg.md
       - benchmarks/genes.md
-      - architecture.md
+      - benchmarks/motifs.md
+      - benchmarks/profiles.md
+      - benchmarks/alignment.md
+      - benchmarks/membrane.md
+      - benchmarks/chromatin.md
+      - benchmarks/psmc.md
