@@ -104,6 +104,8 @@ def learn_mixture(
     """
     check_count("n_clusters", n_clusters)
     check_count("restarts", restarts)
+    if unknown := emissions.keys() - {"family", "alphabet", "order", "covariance", "n_components"}:
+        raise InputError(f"a mixture has plain transitions and unweighted sequences, and takes no {min(unknown)}=")
     flat, batch = flat_model(grouped(sequences, by, lengths), n_states, **emissions)
     if len(batch) < n_clusters:
         raise InputError(f"there are {len(batch)} sequences, which is too few for {n_clusters} clusters")

@@ -40,7 +40,7 @@ class HMMEstimator(DensityMixin, BaseEstimator):
         seed: Any = 0,
         max_iter: int = 500,
         tol: float = 1e-3,
-        pseudocount: Any = 0.01,
+        pseudocount: Any = 0.001,
         threads: int | None = None,
     ) -> None:
         self.n_states, self.family, self.by = n_states, family, by
@@ -73,7 +73,8 @@ class HMMEstimator(DensityMixin, BaseEstimator):
         return verb(self.model_, X, by=self.by, lengths=lengths, threads=self.threads)
 
     def _by_row(self, verb: Any, X: Any, lengths: Any, of_one: str, of_many: str) -> Any:
-        if self.by is not None and is_frame(X) and self.by in list(X.columns):  # a sequence's rows may lie apart
+        if self.by is not None and is_frame(X) and set(np.ravel(self.by).tolist()) <= set(X.columns):
+            # A sequence's rows may lie apart.
             results = self._call(verb, X.reset_index(drop=True), lengths)
             return getattr(results, of_many)[np.argsort(results.row_labels)]
         if self.by is not None:

@@ -1,6 +1,6 @@
 """Follow a stream as it arrives."""
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from ..adapters import to_spec
 from ..core.arrays import Floats
 from ..core.errors import InvalidSequence, UnsupportedModel, located
 from ..inference.filtering import Stream, filtered
-from ..spec.groups import rows_of
+from ..spec.groups import grouped, rows_of
 from ..spec.labels import constrain
 from ..spec.results import Posteriors
 from ..spec.sequences import Batch, encode
@@ -53,6 +53,8 @@ class Filter:
             part = [part]
         if isinstance(part, Sized) and not len(part):
             return Posteriors(np.empty((0, len(spec.named.names))), self.log_likelihood, spec)
+        if isinstance(part, Mapping):
+            part = grouped(part, columns=spec.emissions.feature_names)
         ignored = () if spec.emissions.feature_names else self._columns
         with located(f"the part that starts at position {self.n_positions}"):
             if not (batch := encode(part, spec.emissions, ignored)).is_single:
@@ -62,7 +64,8 @@ class Filter:
                 batch = self._with_covariates(batch, table)
         rows, self._stream = filtered(spec, self._stream, batch)
         if not spec.is_plain:
-            self._spec, self._last_row = spec.replace(start=spec.start), None if table is None else table[-1:]
+            self._spec = spec.replace(start=spec.start)
+            self._last_row = None if table is None else table.tail(1).copy()
         self.probabilities = rows[-1].copy()
         return Posteriors(rows, self.log_likelihood, spec)
 
@@ -75,7 +78,9 @@ class Filter:
 
         # The step into this part begins at the last row of the one before.
         table = None if table is None else pd.concat([self._last_row, table])
-        longer = Batch.of_one(part.values[np.append(0, np.arange(len(part.values)))])
+        rows = np.append(0, np.arange(len(part.values)))
+        allowed = part.allowed and part.allowed._replace(numbers=part.allowed.numbers[rows])
+        longer = replace(Batch.of_one(part.values[rows]), allowed=allowed)
         return replace(part, covariates=with_covariates(self._spec, longer, table).covariates[1:])
 
     def __repr__(self) -> str:

@@ -11,9 +11,10 @@ from ..core.edges import Edges
 from ..core.errors import InputError, InvalidSequence, UnsupportedModel, check_count
 from ..core.formulas import columns_of
 from ..core.frames import frame_of_columns
-from ..core.probabilities import sums_to_one
+from ..core.probabilities import as_floats, sums_to_one
 from ..inference.filtering import Stream, filtered
 from ..inference.inputs import log_emissions
+from ..spec.containers import is_frame, numbers_of
 from ..spec.groups import grouped, rows_of
 from ..spec.model import ModelSpec
 from ..transitions.log_linear import LogLinear
@@ -43,7 +44,12 @@ class Forecast:
             raise InputError(f"the emissions read the columns {list(family.covariates)}: forecast with covariates=")
         if self.covariates is None:
             return self.compiled @ np.exp(log_emissions(*read(self._independent(), values))).T
-        responses = np.reshape(np.asarray(values, np.float64), (-1, family.n_responses))
+        if is_frame(values):
+            values = numbers_of(columns_of(values, family.response_names or tuple(values.columns)), family)
+        responses = as_floats(values, "the values")
+        if responses.shape[1:] not in ((), (family.n_responses,)) or responses.size % family.n_responses:
+            raise InvalidSequence(f"the values have shape {responses.shape}, not (values, {family.n_responses})")
+        responses = responses.reshape(-1, family.n_responses)
         rows = (family.encode(np.hstack([responses, np.tile(given, (len(responses), 1))])) for given in self.covariates)
         return np.array(
             [
@@ -82,7 +88,7 @@ def forecast(model: Any, sequence: Any, steps: int | None = None, *, covariates:
     if spec.chain_columns:
         import pandas as pd
 
-        table = pd.concat([columns_of(rows_of(sequence), spec.chain_columns)[-1:], future])
+        table = pd.concat([columns_of(rows_of(sequence), spec.chain_columns).tail(1), future])
     blind, ahead = unobserved(compiled.replace(start=last), 1 + steps, table)  # type: ignore[operator]
     return Forecast(spec, filtered(blind, Stream(), ahead)[0][1:], emission_covariates(spec, future))
 

@@ -9,6 +9,7 @@ from ..core.alphabets import Alphabet
 from ..core.errors import check_count
 from ..core.progress import Progress, reporting
 from ..core.threads import serial_blas
+from ..emissions.choosing import Choice
 from ..spec.fit import Fit
 from ..spec.groups import Groups, features_of, grouped, rows_of
 from ..spec.model import ModelSpec
@@ -63,9 +64,9 @@ def baum_welch(
         executor: a Dask `Client` or any `concurrent.futures.Executor`, whose workers share the sequences.
         device: "cuda" or "cpu". By default, where the model or the sequences are.
     """
-    given, batch = read(model, sequences, None, transitions, by, lengths)
+    given, batch = read(model, sequences, labels, transitions, by, lengths)
     spec, pseudocount = _freezing(given, frozen), pseudocounts_of(model, given, pseudocount)
-    examples = Examples(spec, batch, labels, weights, threads, chosen_device(device, executor, model, sequences))
+    examples = Examples(spec, batch, None, weights, threads, chosen_device(device, executor, model, sequences))
     with reporting(progress) as report:
         fit = training.train(spec, examples, pseudocount, method, executor, max_iter, tol, report)
     return replace(fit, model=_like(model, given, fit.model))
@@ -88,6 +89,8 @@ def estimate(
     """
     given, batch = read(model, sequences, by=by)
     states, pseudocount = encode_paths(paths, given, batch), pseudocounts_of(model, given, pseudocount)
+    if given.chain_columns:  # a known state is a record, which can make the time of an absorption exact
+        batch = read(given, sequences, batch.as_given(batch.split(states)), by=by)[1]
     return _like(model, given, training.estimate(_freezing(given, frozen), batch, states, pseudocount, weights))
 
 
@@ -134,10 +137,10 @@ def learn(
     check_count("restarts", restarts)
     check_count("max_iter", max_iter, minimum=0)
     check_amount("tol", tol)
-    data = grouped(sequences, by, lengths)
+    data = grouped(sequences, by, lengths, list(family) if isinstance(family, Mapping) else None)
     chain = ChainRequest.of(transitions, time, start, rows_of(data))
     flat, batch = flat_model(
-        _without_columns(data, () if isinstance(family, Mapping) else chain.columns),
+        _without_columns(data, chain.columns, family),
         n_states,
         family,
         alphabet,
@@ -161,9 +164,11 @@ def learn(
         return training.train(spec, examples, 0.0, "direct", executor, max_iter, tol, report)
 
 
-def _without_columns(data: Any, columns: tuple[str, ...]) -> Any:
-    if not columns:
+def _without_columns(data: Any, columns: tuple[str, ...], family: Any) -> Any:
+    """The chain's columns are not features, though the family may read them too."""
+    if not columns or isinstance(family, Mapping):
         return data
+    columns = tuple(set(columns) - set(() if family is None else Choice(family).covariates))
     return replace(data, keys=data.keys + columns) if isinstance(data, Groups) else features_of(data, columns)
 
 

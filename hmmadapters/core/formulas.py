@@ -41,7 +41,7 @@ class Formula:
         elif data is None:
             self._fit_without_data()
         else:
-            self._fit(columns_of(data, self.columns).dropna())
+            self._fit(columns_of(data, self.columns).dropna().infer_objects())
 
     @classmethod
     def columns_in(cls, text: str) -> tuple[str, ...]:
@@ -145,6 +145,8 @@ class Formula:
         if not len(table):
             raise InvalidSequence(f"no row has all of the columns {list(self.columns)}")
         for name, column in table.items():
+            if column.dtype.kind in "mM":
+                raise InvalidSequence(f"{name!r} holds dates or durations; make it a number, such as days, or text")
             if name in self._factors or column.dtype.kind not in "biuf":
                 self.levels[name] = column.astype("category").cat.remove_unused_categories().cat.categories.tolist()
                 if len(self.levels[name]) > MAX_TERMS:
@@ -207,4 +209,4 @@ def columns_of(table: Any, names: tuple[str, ...]) -> Any:
         raise InputError(f"covariates are a data frame, or columns of one length by name: {error}") from None
     if missing := [name for name in names if name not in frame.columns]:
         raise InvalidSequence(f"there is no column {missing[0]!r}; the columns are {list(frame.columns)!r:.300}")
-    return frame[list(names)]
+    return frame[list(names)].infer_objects()  # or numbers that are held as objects would be taken for a factor

@@ -46,7 +46,8 @@ def _state_weights(spec: ModelSpec, batch: Batch, is_forecast: bool, threads: in
 
     if Backend(threads).log_likelihoods(spec, batch).min() == -np.inf:
         Backend(threads).best_paths(spec, batch)  # which raises, naming the position
-    logs = log_emissions(spec, batch)
+    # A start by covariates goes with the first emissions, and the chain below has it already.
+    logs = log_emissions(spec if spec.is_plain else spec.replace(start=spec.start), batch)
     logs = np.maximum(logs - logs.max(1, keepdims=True), -_DEPTH)  # a state that cannot emit a value still has weight
     chain, given = spec.replace(emissions=None, drawing=None), replace(batch, values=logs)
     weights = log_table(chain, given, False, threads) - logs

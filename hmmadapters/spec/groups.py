@@ -99,6 +99,8 @@ def _of_groupby(groupby: Any) -> Groups:
     names = sorted(members, key=lambda name: numbers[members[name][0]])
     keys = groupby.keys if isinstance(groupby.keys, list) else [groupby.keys]
     rows = groupby.head(len(numbers))  # all the rows, with any selection of columns
+    if is_frame(rows):  # as in frame.groupby(frame["id"])
+        keys = [key.name if hasattr(key, "iloc") and key.equals(rows.get(key.name)) else key for key in keys]
     return _gathered(rows, numbers, names, tuple(key for key in keys if isinstance(key, str | int)))
 
 

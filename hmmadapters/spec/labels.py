@@ -110,6 +110,8 @@ def _numbers(labels: Any, length: int, sets: StateSets) -> Integers:
         return _of_indices(labels.path, sets)
     if isinstance(labels, Mapping | Set) or not (isinstance(labels, Iterable) or hasattr(labels, "seq")):
         raise InvalidSequence(f"give one entry a position, or (label, start, end) segments, not {labels!r:.60}")
+    if hasattr(labels, "iloc") and labels.ndim == 1 and labels.hasnans:
+        labels = labels.convert_dtypes().to_numpy(object, na_value=None)
     if not isinstance(labels, list | tuple):
         labels = labels.tolist() if getattr(labels, "dtype", None) == np.dtype(object) else plain(labels)
     if isinstance(labels, np.ndarray):

@@ -1,6 +1,5 @@
 """Turn state paths as users hold them into one checked array."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,7 @@ from .sequences import Batch
 
 def encode_paths(paths: Any, spec: ModelSpec, batch: Batch) -> Integers:
     """Drawn states, laid end to end as the batch is. A path is indices, names, or a result that has a path."""
-    each = list(paths) if isinstance(paths, Iterable) and not batch.is_single else [paths]
-    if len(each) != len(batch):
-        raise InvalidSequence(f"there are {len(batch)} sequences but {len(each)} paths")
+    each = batch.for_each(paths, "paths")
     names, encoded = Alphabet(spec.named.names), []
     for index, (path, length) in enumerate(zip(each, np.diff(batch.bounds), strict=True)):
         with located("the path" if batch.is_single else f"path {index}"):

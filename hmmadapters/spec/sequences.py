@@ -63,10 +63,17 @@ class Batch:
         return Batch(self.values[positions], bounds_of(lengths), self.is_single, allowed, covariates, names)
 
     def for_each(self, given: Any, what: str) -> list[Any]:
-        """An argument that goes with the sequences, as a list with an item for each."""
+        """An argument that goes with the sequences, as a list with an item for each. Names and an index count."""
+        if self._has_rows_of(given):
+            column = given.reindex(self.row_labels)
+            return [column.iloc[start:stop] for start, stop in pairwise(self.bounds.tolist())]
         if self.is_single:
             return [given]
+        if self.names is not None and hasattr(given, "bounds") and given.names is not None:  # a verb's results
+            given = dict(given.items())
         if self.names is not None and (isinstance(given, Mapping) or hasattr(given, "iloc")):
+            if getattr(given, "ndim", None) == 1 and len(given) == len(self.values) > len(self):
+                raise InvalidSequence(f"{what} for each row need the frame's index, in which no label may repeat")
             if absent := [name for name in self.names if name not in given]:
                 raise InvalidSequence(f"{what} are given by name, but not for the sequence {absent[0]!r}")
             return [given[name] for name in self.names]
@@ -75,6 +82,13 @@ class Batch:
         if len(items := list(given)) != len(self):
             raise InvalidSequence(f"there are {len(self)} sequences, but {what} for {len(items)}")
         return items
+
+    def _has_rows_of(self, given: Any) -> bool:
+        """Whether it is a series with a value for each row of the frame that the positions came from."""
+        if self.row_labels is None or not hasattr(given, "iloc") or given.shape != (len(self.values),):
+            return False
+        is_by_row = self.is_single or len(self.values) > len(self)
+        return bool(is_by_row and self.row_labels.is_unique and self.row_labels.isin(given.index).all())
 
     def split(self, by_position: NDArray[Any]) -> list[NDArray[Any]]:
         return [by_position[start:stop] for start, stop in pairwise(self.bounds.tolist())]

@@ -102,6 +102,8 @@ class Examples:
 def checked_weights(weights: Any, batch: Batch) -> Floats:
     if weights is None:
         return np.ones(len(batch))
+    if batch.names is not None and hasattr(weights, "keys"):  # a dict or a series
+        weights = batch.for_each(weights, "weights")
     try:
         array = np.atleast_1d(np.asarray(weights)).astype(np.float64)
     except (TypeError, ValueError):

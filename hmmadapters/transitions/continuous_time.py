@@ -129,14 +129,14 @@ class ContinuousTime(LogLinear):
 def intervals(table: Any, name: str, steps: Integers) -> Floats:
     """How much a column of times or positions rises into each of some rows."""
     column = columns_of(table, (name,))[name]
+    if column.dtype.kind not in "iufmM":
+        column = _dates(column)
     if column.dtype.kind in "mM":
         lengths = (column.diff() / np.timedelta64(1, "D")).to_numpy(np.float64, na_value=np.nan)[steps]
-    elif column.dtype.kind in "iuf":
+    else:
         values = column.to_numpy(np.float64, na_value=np.nan)
         with np.errstate(invalid="ignore"):
             lengths = values[steps] - values[steps - 1]
-    else:
-        raise InvalidSequence(f"{name!r} must hold numbers or dates, not text such as {column.iloc[0]!r}")
     if not (is_valid := (lengths >= 0) & (lengths < np.inf)).all():
         row = steps[is_valid.argmin()]
         raise InvalidSequence(
@@ -144,6 +144,17 @@ def intervals(table: Any, name: str, steps: Integers) -> Floats:
             "known and must not fall within a sequence, so sort the rows, or name the sequences with by="
         )
     return lengths
+
+
+def _dates(column: Any) -> Any:
+    """Only ISO 8601 is read, since 01/02/2020 has two meanings."""
+    import pandas as pd
+
+    text = column.astype("string")
+    dates = pd.to_datetime(text.where(text.str.match(r"\d{4}-\d\d-\d\d")), format="ISO8601", errors="coerce", utc=True)
+    if (wrong := column[column.notna() & dates.isna()]).size:
+        raise InvalidSequence(f"{column.name!r} must hold numbers or dates such as 2020-01-31, not {wrong.iloc[0]!r}")
+    return dates
 
 
 def _grouped(rows: Floats) -> tuple[Floats, Integers]:

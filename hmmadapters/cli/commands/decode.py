@@ -127,7 +127,6 @@ def _batch_of(spec: "ModelSpec", data: str, labels: str | None, record: str | No
     from ...formats.files import display_name
     from ...formats.label_file import read_labels
     from ...inference.records import naming_records
-    from ...spec.labels import constrain
 
     names = part.names or []
     if record is not None and record not in names:
@@ -137,7 +136,7 @@ def _batch_of(spec: "ModelSpec", data: str, labels: str | None, record: str | No
     if labels is not None:
         segments = read_labels(labels, names, spec.named.labels + spec.named.names)
         with naming_records(names, display_name(labels)):
-            batch = constrain(batch, spec, segments)
+            batch = read(spec, part, segments)[1]  # again, since labels can make the time of an absorption exact
     return batch if record is None else batch.taken(range(at := names.index(record), at + 1))
 
 
