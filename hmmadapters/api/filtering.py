@@ -55,6 +55,8 @@ class Filter:
             return Posteriors(np.empty((0, len(spec.named.names))), self.log_likelihood, spec)
         if isinstance(part, Mapping):
             part = grouped(part, columns=spec.emissions.feature_names)
+        elif hasattr(part, "iloc") and part.ndim == 1 and part.index.isin(spec.emissions.feature_names or ()).any():
+            part = part.to_frame().T.infer_objects()  # a frame's row, as from `iterrows`
         ignored = () if spec.emissions.feature_names else self._columns
         with located(f"the part that starts at position {self.n_positions}"):
             if not (batch := encode(part, spec.emissions, ignored)).is_single:

@@ -1,6 +1,6 @@
 """Sample sequences from a model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,8 @@ def samples(
 
 
 def _agreed_length(length: int | None, table: Any, transitions: Any) -> int | None:
+    if not isinstance(transitions, Sized | None):
+        raise InputError(f"transitions are a matrix for each step, not {transitions!r:.60}")
     given = length, None if table is None else len(table), None if transitions is None else len(transitions) + 1
     lengths = [each for each in given if each is not None]
     for each in lengths:

@@ -29,6 +29,7 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
     Scores are probabilities or, with `logs`, their natural logs. They are written for up to 16 positions.
     """
     spec = to_spec(model)
+    spec.require_plain("a picture of a trellis")
     batch = one_sequence(spec, sequence)
     length, n_states = len(batch.values), len(spec.named.names)
     if length > MAX_POSITIONS or n_states > MAX_STATES:
@@ -83,7 +84,6 @@ def _as_drawn(spec: ModelSpec, batch: Batch) -> tuple[Floats, Integers, Integers
 def _fill(spec: ModelSpec, emitted: Floats) -> tuple[Floats, Integers]:
     """The kernels keep no table of scores, so this small one is worked out here."""
     scores, pointers = np.full(emitted.shape, -np.inf), np.full(emitted.shape, spec.n_states - 1)
-    spec.require_plain("a picture of a trellis")
     (sources, targets, _), steps = spec.edges, log(spec.edges.probabilities)
     scores[0] = log(spec.start) + emitted[0]
     for t in range(1, len(scores)):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..adapters import to_spec
+from ..api.reading import read
 from ..core.arrays import Integers
 from ..core.errors import InputError, check_count
 from ..display.bins import Bins, binned_path
@@ -17,7 +18,7 @@ from ..inference.backend import Backend
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
 from ..spec.results import Posteriors, StatePath
-from ..spec.sequences import Batch, encode
+from ..spec.sequences import Batch
 from . import lanes
 from .canvas import Figure, literal, new_figure, tidy
 
@@ -76,7 +77,7 @@ def posteriors(
 
 
 def one_sequence(spec: ModelSpec, sequence: Any) -> Batch:
-    if len(batch := encode(sequence, spec.emissions)) > 1:
+    if len(batch := read(spec, sequence)[1]) > 1:
         raise InputError(f"a picture shows one sequence, not {len(batch)}")
     return batch
 

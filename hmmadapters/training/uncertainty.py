@@ -1,6 +1,7 @@
 """Standard errors and intervals, from the observed information at a fitted model."""
 
 import math
+from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
@@ -27,7 +28,7 @@ _LEAST_SHARE = 1e-3  # of an estimate's sensitivity, below which a direction doe
 @serial_blas()
 def summary(initial: ModelSpec, fitted: ModelSpec, examples: Examples, log_likelihood: float, level: float) -> Any:
     """A data frame with a row for each parameter. `initial` says which zeros were given, and which were learnt."""
-    if not 0 < level < 1:
+    if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level is between 0 and 1, such as 0.95, not {level!r}")
     spec, batch = portable(fitted, examples.labelled)
     if "emissions" not in spec.frozen and spec.emissions.n_parameters() != fitted.emissions.n_parameters():

@@ -50,6 +50,8 @@ class VariationalBayes:
                 "variational Bayes needs one matrix of transitions, with no end state, no frozen part, "
                 "and no silent states, words or durations"
             )
+        if spec.start_model is not None:
+            raise UnsupportedModel("variational Bayes learns the start, so give probabilities and not a stationary one")
         self.spec, self.examples, size = spec, examples, spec.n_states
         self.emissions = conjugate_of(spec.emissions, given, examples.batch.values)
         self.prior = {

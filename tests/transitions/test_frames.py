@@ -89,3 +89,22 @@ def test_a_forecast_reads_values_by_their_columns():
     model = PLAIN.replace(emissions=ha.RegressionEmissions(both, effects={"mean": {"x": 1}}))
     ahead = ha.forecast(model, FRAME.assign(z=5), covariates={"x": [1]})
     assert_allclose(ahead.density(pd.DataFrame({"z": [6], "y": [2]})), [[norm.pdf(0) * norm.pdf(1)]])
+
+
+def test_a_filter_takes_the_rows_of_a_frame():
+    stream = ha.Filter(PLAIN)
+    for _, row in FRAME[["x", "y"]].iterrows():
+        stream.update(row)
+    assert stream.log_likelihood == pytest.approx(ha.log_likelihood(PLAIN, FRAME))
+
+
+def test_pictures_read_covariates():
+    model = PLAIN.replace(transitions=ha.Logit(MATRIX, "~ x"))
+    assert ha.plots.posteriors(model, FRAME).axes
+    with pytest.raises(ha.InputError, match="in this model they vary"):
+        ha.plots.trellis(model, FRAME)
+
+
+def test_variational_bayes_does_not_drop_a_stationary_start():
+    with pytest.raises(ha.InputError, match="not a stationary one"):
+        ha.variational_bayes(PLAIN.replace(start="stationary"), FRAME)

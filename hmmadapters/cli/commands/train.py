@@ -34,7 +34,8 @@ def train(
         list[str] | None, typer.Option(metavar="PART", help="Leave alone: start, transitions, ends or emissions.")
     ] = None,
     pseudocount: Annotated[
-        float | None, typer.Option(help="Added to each count.", show_default="0; 0.001 with --states; 0.01 from --labels alone")
+        float | None,
+        typer.Option(help="Added to each count.", show_default="0; 0.001 with --states; 0.01 from --labels alone"),
     ] = None,
     iterations: Annotated[
         int | None, typer.Option(min=0, help="The most rounds of training.", show_default="100; 500 with --states")
