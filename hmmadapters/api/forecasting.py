@@ -79,6 +79,8 @@ def forecast(model: Any, sequence: Any, steps: int | None = None, *, covariates:
     spec, batch = read(model, sequence := grouped(sequence))
     if len(batch) != 1:
         raise InvalidSequence(f"a forecast follows one sequence, and these are {len(batch)}")
+    if spec.transition_model.has_length:
+        raise UnsupportedModel("this model has a rate for each step of the sequence, and none for the steps after it")
     future = table = covariate_table(spec, covariates)
     if future is not None and steps not in (None, len(future)):
         raise InputError(f"steps is {steps}, but the covariates have {len(future)} rows")

@@ -25,7 +25,7 @@ FRAME = pd.DataFrame(
 )
 CASES = {
     "product": (
-        "--family step=gamma --family cover=symbols --transitions ~water+soil",
+        "--family step=gamma --family cover=symbols --transitions water+soil",
         {"family": {"step": "gamma", "cover": "symbols"}, "transitions": "~water+soil"},
     ),
     "regression": ("--family poisson~water+soil --column count", {"family": {"count": "poisson~water+soil"}}),

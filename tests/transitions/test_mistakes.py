@@ -39,6 +39,11 @@ TIMED = ha.ModelSpec([0.5, 0.5], ha.ContinuousTime(RATES, "t", "~ log(x)"), COUN
         (lambda: ha.sample(TIMED, 4, covariates=TABLE), r"need \[3, 4\] positions"),
         (lambda: ha.baum_welch(TIMED, TABLE, method="viterbi"), "Viterbi training needs"),
         (lambda: ha.baum_welch(TIMED, TABLE, pseudocount={"transitions": 1}), "needs plain probabilities"),
+        (
+            lambda: ha.forecast(TIMED.replace(transitions=ha.StayOrJump(2, [1, 2])), TABLE, 2),
+            "none for the steps after",
+        ),
+        (lambda: ha.learn_mixture(TABLE, 1, 2, time="t"), "takes no time="),
         (lambda: ha.accelerate(TIMED), "in this model they vary"),
         (lambda: ha.to_pomegranate(TIMED), "in this model they vary"),
         (lambda: ha.to_hmmlearn(TIMED), "in this model they vary"),

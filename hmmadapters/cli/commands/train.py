@@ -177,7 +177,7 @@ def _data_for_new_model(
     choices = list(map(Choice, family.values() if isinstance(family, dict) else filter(None, [family])))
     formulas = [search[key] for key in ("transitions", "start") if search.get(key, STATIONARY) != STATIONARY]
     given = [name for each in choices for name in each.covariates]
-    given += [name for each in formulas for name in Formula.columns_in(each.partition("~")[2])]
+    given += [name for each in formulas for name in Formula.columns_in(each.rpartition("~")[2])]
     given += [search["time"]] if "time" in search else []
     reader = letters and ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters).emissions
     return DataFile(path, reader or None, columns, by, given, as_frame=isinstance(family, dict))
