@@ -346,3 +346,9 @@ def test_calibration_recovers_a_known_curve():
 
 def test_a_model_file_of_version_2_still_finds_its_genes():
     assert gene_f1(genes.find_genes(DNA, Path(__file__).parent / "spliced_model_version_2.json.gz"), TRUTH) > 0.9
+
+
+def test_a_gene_rich_stretch_of_a_mammal_is_refused():
+    dna = next(read_contigs(data_file("human/chr20_train.fa.gz"))).codes[33_000_000:34_200_000]
+    with pytest.raises(InputError, match="as in a mammal"):
+        genes.find_genes(dna, eukaryote=True)

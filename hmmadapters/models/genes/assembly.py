@@ -1,6 +1,7 @@
 """The DNA that genes are sought in: from memory, FASTA, GenBank, or GFF3 with a ##FASTA section."""
 
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, takewhile
 from typing import Any, NamedTuple, TextIO
@@ -32,7 +33,7 @@ class Contig(NamedTuple):
 
     def cut(self, start: int, end: int) -> "Contig":
         """A linear stretch of it."""
-        repeats = self.repeats[(self.repeats[:, 1] > start) & (self.repeats[:, 0] < end)]
+        repeats = self.repeats[bisect_right(self.repeats[:, 1], start) : bisect_left(self.repeats[:, 0], end)]
         return Contig(self.name, self.codes[start:end], False, repeats.clip(start, end) - start)
 
     def unmasked(self) -> "Contig":

@@ -44,7 +44,7 @@ _CALIBRATION = np.array([[-0.3, 0.9], [-0.4, 0.9]])  # its own calls cannot give
 
 # The consensus of each kind of site, from the start of its window. Capitals are likelier than small letters.
 _CONSENSUS = {
-    "start": "nnnnnnnnmamm" + "ATGnnn",
+    "start": "nnnnnnnnmammATGnnn",
     "acceptor": "nnnnnnnnnnyyyyyyyyyyytnYAGrnn",
     "donor": "nmagGTRaGtnn",
     "stop": "nnnnnnnnnn",
@@ -63,21 +63,18 @@ def self_train(
     model = _first_model(_sample(contigs, None, _SEED_BASES)[0], general._replace(table=table))
     found = predict_spliced(sample := _sample(contigs, None, _ROUNDS[0][0])[0], model, None, threads, no_report)
     model = _with_intron_rate(model, found)
-    growth = np.clip(
-        _USUAL_DENSITY * sum(len(each.codes) for each in sample) / (1 + sum(g.length for g in found)), 1, 4
-    )
+    density = (1 + sum(gene.length for gene in found)) / (1 + sum(len(contig.codes) for contig in sample))
     for done, (size, fits_weights) in enumerate(_ROUNDS):
         report("Training", done, len(_ROUNDS))
-        sample, own_hints = _sample(contigs, hints, size * growth)
+        sample, own_hints = _sample(contigs, hints, size * np.clip(_USUAL_DENSITY / density, 1, 4))
         found = predict_spliced(sample, model, own_hints, threads, no_report)
         whole = [gene for gene in found if gene.has_start and gene.has_stop and gene.length >= _SHORTEST_GENE]
         _check_learnable(sample, whole, leniency=1 if done == len(_ROUNDS) - 1 else 2)
         # Doubtful introns would teach weak splice sites, which bring more of them: a genome with few would run away.
-        genes = {CodingSequence(gene.record, gene.strand, gene.parts): gene for gene in found}
+        genes = [CodingSequence(gene.record, gene.strand, gene.parts) for gene in found]
         sure = {CodingSequence(g.record, g.strand, g.parts) for g in whole if np.mean(g.part_posteriors) > _SURE}
-        pieces = training_pieces(
-            Annotated(sample, list(genes)), table, complete=False, only=sure if len(sure) >= _FEWEST_GENES / 2 else None
-        )
+        only = sure if len(sure) >= _FEWEST_GENES / 2 else None
+        pieces = training_pieces(Annotated(sample, genes), table, complete=False, only=only)
         trainer = Trainer(pieces, table, threads, no_report)
         weights = trainer.linear(model.weights)[0] if fits_weights else model.weights
         model = trainer.model._replace(weights=weights, class_chains=None)
