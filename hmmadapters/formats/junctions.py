@@ -57,7 +57,7 @@ def _from_table(lines: list[str]) -> Iterator[Junction]:
         fields = [each.strip() for each in line.split("\t")] if "\t" in line else line.split()
         try:
             rows = _star(fields) if len(fields) == 9 and all(map(str.isdecimal, fields[1:])) else _bed(fields)
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, OverflowError):
             raise InvalidFile(f"line {number} is {line[:60]!r}, which is not GFF, BED or STAR's SJ.out.tab") from None
         yield from (_checked(f"line {number}", row) for row in rows)
 
@@ -84,7 +84,7 @@ def _checked(place: str, row: Any) -> Junction:
     try:
         record, start, end, strand, support = Junction(*row)
         junction = Junction(str(record), int(start), int(end), strand.replace("?", "."), float(support))
-    except (TypeError, ValueError, AttributeError):
+    except (TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f"{place} must be a record, a start, an end, a strand and a number of reads") from None
     if not 0 <= junction.start < junction.end or junction.strand not in ("+", "-", "."):
         raise InputError(f"{place} must start before it ends, within the record, on the strand +, - or .")

@@ -2,9 +2,10 @@
 
 import pytest
 
-from hmmadapters.core.errors import InvalidFile
+from hmmadapters.core.errors import InputError, InvalidFile
 from hmmadapters.formats.genbank import coding_sequences, parse_genbank
 from hmmadapters.formats.gff3 import CodingSequence, feature_line, gff3_attributes, parse_gff3
+from hmmadapters.formats.junctions import read_junctions
 
 GFF3 = """##gff-version 3
 c x gene 1 90 . - . ID=g
@@ -122,3 +123,10 @@ def test_exons_of_whole_codons_stay_joined_where_each_row_has_an_id():
     sizes = [(t, 100 * t + at, size) for t, size in enumerate([10, 11, 9]) for at in (1, 41)]
     lines = [f"c x CDS {a} {a + size - 1} . + 0 ID=cds{a};Parent=t{t}" for t, a, size in sizes]
     assert [len(gene.parts) for gene in parse_gff3(lines)] == [2, 2, 2]
+
+
+@pytest.mark.parametrize("row", ["c inf 200", "c 200 100", "c 100 200 j -3 +", "c 100 200 j 3 x", "a title"])
+def test_bad_junctions_are_named(row, tmp_path):
+    (path := tmp_path / "introns.bed").write_text(f"c 10 90\n{row}\n")
+    with pytest.raises(InputError, match=r"introns\.bed: line 2"):
+        read_junctions(path)
