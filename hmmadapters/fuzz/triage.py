@@ -116,14 +116,18 @@ def _shrunk(failure: Failure, examiner: Examiner, is_new: Callable[[Failure], bo
 def _completed(finding: Finding, members: Sequence[Failure], examiner: Examiner) -> Finding:
     """With its worst everyday case, and with a hint if float32 would excuse all of it."""
     if (worst := _worst_everyday(members)) is not None:
-        shown = {"message": worst.message, "problem": worst.problem, "claim": worst.claim, "error": worst.error}
-        finding = replace(finding, everyday=replace(finding, report=None, witnesses=(), **shown))
+        parts = {"message": worst.message, "problem": worst.problem, "claim": worst.claim, "error": worst.error}
+        finding = replace(finding, everyday=replace(finding, report=None, witnesses=(), **parts))
     if finding.kind == "value" and not finding.cause and examiner.contract.precision == "float64":
-        everyday = [each for each in members if each.is_everyday] or members
-        verdicts = [examiner.judged(each.problem, each.claim, explain=False, precision="float32") for each in everyday]
-        if all(each.ok or each.verdict == "inconclusive" for each in verdicts) and any(each.ok for each in verdicts):
+        shown = Failure(finding.problem, finding.kind, finding.message, finding.claim, finding.error)
+        if all(_fits_float32(each, examiner) for each in (shown, *members) if each is shown or each.is_everyday):
             finding = replace(finding, message=f"{finding.message}\n  Hint: {_FLOAT32}")
     return finding
+
+
+def _fits_float32(failure: Failure, examiner: Examiner) -> bool:
+    verdict = examiner.judged(failure.problem, failure.claim, explain=False, precision="float32")
+    return verdict.ok or (verdict.verdict == "inconclusive" and failure.error < 1)
 
 
 def explained(failure: Failure, witnesses: Sequence[Failure], examiner: Examiner, outcome: Outcome) -> Finding:

@@ -89,6 +89,7 @@ def test_the_worst_everyday_case_is_shown_beside_the_smallest():
     finding = find_faults(catalogue.scaled_forward, "log_likelihood", max_states=2, max_symbols=2).findings[0]
     assert finding.problem.length <= 5 and finding.error > 0.1
     assert finding.everyday.problem.length == 1201 and "off by 871 nats" in str(finding)
+    assert "float32" not in str(finding)
 
 
 def test_two_bugs_are_two_findings_and_the_everyday_one_comes_first():
