@@ -210,6 +210,7 @@ def from_spec(spec: ModelSpec) -> Any:
         hint = "; pomegranate gives omitted ends 1/K, so pass ends of all ones to have none" if constant else ""
         raise UnsupportedModel(f"hmmlearn has no end state, and this model has end probabilities{hint}")
     spec.require_plain("hmmlearn")
+    spec.require_free_start("hmmlearn")
     spec.require_probabilities("hmmlearn")
     spec, family, n_states = spec.replace(check_sums=True), spec.emissions, spec.n_states
     if isinstance(family, HmmlearnEmissions):

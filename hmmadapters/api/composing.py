@@ -32,6 +32,7 @@ def second_order(model: Any, transitions: ArrayLike | None = None) -> ModelSpec:
     """
     spec = to_spec(model)
     spec.require_plain("a second-order chain")
+    spec.require_free_start("a second-order chain")
     if spec.drawing is not None or not spec.named.is_identity:
         raise UnsupportedModel("second-order transitions need plain states, without silent ones, words or durations")
     n_states, names = spec.n_states, spec.state_names

@@ -49,7 +49,7 @@ def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[M
     has_sums = sums_to_one(spec.row_totals) or (spec.ends is not None and sums_to_one(spec.row_totals + spec.ends))
     form = ByPosition(spec.transition_model, spec.state_names, has_sums)
     arrays = form.shaped(batch.for_each(transitions, "transitions"), batch.lengths)
-    return spec.replace(start=spec.start, transitions=form, drawing=None), replace(batch, covariates=arrays)
+    return spec.replace(transitions=form, drawing=None), replace(batch, covariates=arrays)
 
 
 def covariate_table(spec: ModelSpec, covariates: Any) -> Any:

@@ -166,6 +166,11 @@ class ModelSpec:
         if not self.is_plain:
             raise UnsupportedModel(f"{holder} has one start and one matrix of transitions, but in this model they vary")
 
+    def require_free_start(self, holder: str) -> None:
+        """Refuse to hand the model to something that would train its start apart from its transitions."""
+        if self.start_model is not None:
+            raise UnsupportedModel(f"{holder} has no stationary start; give model.replace(start=model.start)")
+
     def require_probabilities(self, holder: str) -> None:
         """Refuse to hand the model to something that would round a possible step to an impossible one."""
         if self.exact_logs is not None:

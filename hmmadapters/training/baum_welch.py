@@ -11,7 +11,7 @@ from ..core.probabilities import normalised
 from ..core.progress import Report
 from ..inference.counting import Counts
 from ..spec.fit import Fit
-from ..spec.model import ModelSpec
+from ..spec.model import STATIONARY, ModelSpec
 from ..spec.sequences import Batch
 from ..transitions.by_position import ByPosition
 from . import free_parameters
@@ -131,6 +131,8 @@ def train(
     """By EM where the chain's M step has a closed form, and otherwise by direct maximisation."""
     if method not in METHODS:
         raise InputError(f"method must be one of {list(METHODS)}, not {method!r}")
+    if spec.start_model == STATIONARY and "start" in spec.frozen and "transitions" not in spec.frozen:
+        raise InputError("a stationary start follows the transitions, so it cannot be frozen without them")
     if method != "direct" and has_closed_form(spec):
         if method == "viterbi":
             spec.require_plain("Viterbi training")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers
+from ..core.arrays import Floats, Integers
 from ..core.edges import Edges
 from ..core.errors import InvalidModel, located
 from ..core.probabilities import SUM_TOLERANCE, check_weights
@@ -33,6 +33,9 @@ class ByPosition(Transitions):
     @property
     def edges(self) -> Edges:
         return self.own.edges
+
+    def stationary(self) -> Floats:
+        return self.own.stationary()
 
     def shaped(self, given: Sequence[Any], lengths: Sequence[int]) -> list[NDArray[Any]]:
         """The user's arrays, with their shapes checked. The engine checks their values as it reads them."""

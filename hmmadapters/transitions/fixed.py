@@ -67,7 +67,11 @@ class Fixed(Transitions):
 
     def check(self, state_names: Sequence[str], ends: Floats | None, check_sums: bool) -> None:
         names, (sources, targets, probabilities) = state_names, self.edges
-        check_weights(probabilities, lambda at: f"the transition from {names[sources[at]]!r} to {names[targets[at]]!r}")
+
+        def describe(edge: int) -> str:
+            return f"the transition from {names[int(sources[edge])]!r} to {names[int(targets[edge])]!r}"
+
+        check_weights(probabilities, describe)
         if check_sums:
             ending, included = (0.0, "") if ends is None else (ends, ", its end included,")
             transposed = sums_to_one(np.bincount(targets, probabilities, self.n_states) + ending)

@@ -1,20 +1,20 @@
 """Transition matrices that depend on covariates or on elapsed time, one at a time."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Matrix = NDArray[np.float64]
 
 
-def logit_matrix(probabilities: ArrayLike, effects: ArrayLike, terms: ArrayLike) -> Matrix:
+def logit_matrix(probabilities: Matrix, effects: Matrix, terms: Matrix) -> Matrix:
     """Each row's odds are multiplied by exp(sum of term * effect). `effects` has a matrix for each term."""
-    weights = np.asarray(probabilities) * np.exp(np.tensordot(terms, effects, 1))
+    weights = probabilities * np.exp(np.tensordot(terms, effects, 1))
     return weights / weights.sum(-1, keepdims=True)
 
 
-def rate_matrix(rates: ArrayLike, effects: ArrayLike, terms: ArrayLike) -> Matrix:
+def rate_matrix(rates: Matrix, effects: Matrix, terms: Matrix) -> Matrix:
     """The rates between different states, times exp(sum of term * effect), with rows that sum to 0."""
-    between = np.asarray(rates) * np.exp(np.tensordot(terms, effects, 1))
+    between = rates * np.exp(np.tensordot(terms, effects, 1))
     np.fill_diagonal(between, 0)
     return between - np.diag(between.sum(1))
 
@@ -39,4 +39,4 @@ def interval_matrix(generator: Matrix, time: float, exact: tuple[int, ...] = ())
 
 def stationary(matrix: Matrix) -> Matrix:
     """The row vector d with d @ matrix = d, which solves d (I - matrix + ones) = ones."""
-    return np.linalg.solve((np.eye(len(matrix)) - matrix + 1).T, np.ones(len(matrix)))
+    return np.linalg.solve((np.eye(len(matrix)) - matrix + 1).T, np.ones(len(matrix))).astype(np.float64)

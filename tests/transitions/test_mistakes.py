@@ -11,6 +11,7 @@ import hmmadapters as ha
 RATES, MATRIX = [[0, 1], [2, 0]], [[0.9, 0.1], [0.2, 0.8]]
 TABLE = pd.DataFrame({"y": [1, 4, 2], "t": [0, 1, 3], "x": [0.5, 1, 2]}, index=[10, 11, 12])
 COUNTS = ha.PoissonEmissions([1, 3], feature_names=["y"])
+STATIONARY = ha.ModelSpec("stationary", MATRIX, COUNTS)
 TIMED = ha.ModelSpec([0.5, 0.5], ha.ContinuousTime(RATES, "t", "~ log(x)"), COUNTS)
 
 
@@ -46,6 +47,9 @@ TIMED = ha.ModelSpec([0.5, 0.5], ha.ContinuousTime(RATES, "t", "~ log(x)"), COUN
         (lambda: ha.learn_mixture(TABLE, 1, 2, time="t"), "takes no time="),
         (lambda: ha.accelerate(TIMED), "in this model they vary"),
         (lambda: ha.to_pomegranate(TIMED), "in this model they vary"),
+        (lambda: ha.accelerate(STATIONARY), "no stationary start"),
+        (lambda: ha.to_hmmlearn(STATIONARY), "no stationary start"),
+        (lambda: ha.baum_welch(STATIONARY, TABLE, frozen="start"), "cannot be frozen without them"),
         (lambda: ha.to_hmmlearn(TIMED), "in this model they vary"),
         (lambda: ha.learn([1.5, 2.5], 2, time="t"), "give a data frame"),
     ],
@@ -53,6 +57,11 @@ TIMED = ha.ModelSpec([0.5, 0.5], ha.ContinuousTime(RATES, "t", "~ log(x)"), COUN
 def test_the_message_names_the_cause(make, message):
     with pytest.raises(ha.InputError, match=message):
         make()
+
+
+def test_a_stationary_start_stays_so_when_steps_are_given():
+    model = ha.baum_welch(STATIONARY, TABLE, transitions=[MATRIX] * 2, max_iter=3).model
+    assert model.start_model == "stationary" and list(model.start) == pytest.approx([2 / 3, 1 / 3])
 
 
 def test_dates_count_in_days_and_a_first_row_needs_no_covariates():

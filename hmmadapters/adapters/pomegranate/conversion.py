@@ -62,6 +62,7 @@ def with_parameters(model: Any, spec: ModelSpec) -> Any:
 def from_spec(spec: ModelSpec) -> Any:
     """Our model in float64. It has an end state, in training too, only if the spec has."""
     spec.require_plain("a pomegranate model")
+    spec.require_free_start("a pomegranate model")
     is_sparse = spec.n_states > _DENSE_UP_TO and 0 < 4 * len(spec.edges.sources) < spec.n_states**2
     distributions = _distributions(spec)
     model = (SparseHMM if is_sparse else DenseHMM)(distributions).double()
@@ -91,6 +92,7 @@ def _frozen_as(spec: ModelSpec, model: Any) -> Any:
 def to_stock(spec: ModelSpec, like: Any) -> Any:
     """A stock model in float64. It is sparse, and has its settings, if `like` is a pomegranate model that does."""
     spec.require_plain("a pomegranate model")
+    spec.require_free_start("a pomegranate model")
     if order := getattr(spec.emissions, "order", 0):
         raise UnsupportedModel(f"pomegranate's emissions cannot depend on earlier symbols; these have order {order}")
     distributions = [detached_copy(each) for each in _distributions(spec)]  # stock would mistrain shared ones
