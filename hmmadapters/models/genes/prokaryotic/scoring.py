@@ -121,5 +121,6 @@ def calibrated(genome: Genome, found: Contenders, model: ProkaryoticModel) -> Ca
 
 def likely(found: Contenders) -> Calls:
     """As `call` would give."""
-    kept = found.calls.posteriors > THRESHOLD
-    return Calls(found.calls.spans.take(kept), *(each[kept] for each in found.calls[1:3]), found.calls.strengths)
+    spans, totals, exact, strengths = found.calls
+    kept = totals > THRESHOLD
+    return Calls(spans.take(kept), totals[kept], exact[kept], strengths)
