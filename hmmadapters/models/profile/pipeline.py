@@ -55,8 +55,9 @@ class _Query:
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
         for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0], part.letters):
             index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
-            about: Any = self.profile.name, part.names[index], part.descriptions[index], length, "+"
-            hits.append(Hit(*about, *scored[1:], self.index, part.first + index))
+            about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
+            fields: Any = *about, *scored[1:], self.index, part.first + index
+            hits.append(Hit(*fields))
         return hits
 
 
