@@ -1,4 +1,4 @@
-"""Time the commands as whole processes, with kernels cached: on a tiny input, a usual one, and ten times that.
+"""CPU seconds of whole commands, with kernels cached: on a tiny input, a usual one, and ten times that.
 
 Inputs are the reference data, cut or repeated, or else are sampled. The largest are timed only with --large.
 Usage: python benchmarks/commands.py [--large] [WORD ...]
@@ -111,7 +111,7 @@ def main() -> None:
             arguments = [{**words, "SIZE": size}.get(word, word) for word in command.split()]
             costs.append(min(run(sys.executable, "-m", "hmmadapters", *arguments) for _ in range(repeats)))
         name = " ".join(word for word in command.split() if word not in ("IN", "model.json", *words))
-        seconds = " | ".join(f"{cost.seconds:.1f}" for cost in costs)
+        seconds = " | ".join(f"{cost.cpu_seconds:.1f}" for cost in costs)
         print(f"| `{name}` | {usual:,} {unit} | {seconds} |", flush=True)
 
 

@@ -24,6 +24,7 @@ LINE = 60
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float
+    cpu_seconds: float
 
 
 def run(*command: object) -> Cost:
@@ -33,7 +34,8 @@ def run(*command: object) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Cost(time.perf_counter() - began, gigabytes, usage.ru_utime + usage.ru_stime)
 
 
 def write_fasta(path: Path, dna: bytes, length: int, n_records: int = 1) -> Path:
