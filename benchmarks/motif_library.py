@@ -67,6 +67,14 @@ def compare_hits(library: list[motifs.Motif], folder: Path) -> None:
     beyond = {hit for hit in theirs if hit[1] not in reachable}
     print(f"{len(ours & theirs):,} hits in common")
     print(f"{len(ours - theirs):,} are ours alone, and {len(theirs - ours - beyond):,} are MOODS's alone")
+    by_name = {motif.name: motif for motif in library}
+    differences = sorted((ours ^ theirs) - beyond)
+    texts = (folder / "promoters.fa").read_text().split()[1::2]
+    p_values = [
+        by_name[name].p_value(by_name[name].score_at(texts[int(record[1:])], [int(start)], strand)[0])
+        for record, name, start, strand in differences
+    ]
+    print(f"their p-values are from {min(p_values, default=0):.3g} to {max(p_values, default=0):.3g}")
     print(f"MOODS has {len(beyond):,} more, of {len(library) - len(reachable)} motifs that cannot reach the p-value")
 
 

@@ -1,8 +1,9 @@
 """Search a sequence of four symbols for windows that score highly under any of many patterns."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,33 +32,30 @@ class WindowSearch:
     """
 
     def __init__(self, patterns: Sequence[Pattern], mirror: bool) -> None:
-        table = np.zeros((len(patterns), 1 + mirror), _PATTERN)
-        table["is_mirrored"][:, 1:] = True
         alike = defaultdict(list)  # patterns of one shape are prepared together
         for index, (terms, _) in enumerate(patterns):
             alike[len(terms), terms[-1].size].append(index)
-        losses, offsets, all_terms, n_terms, n_rows = [], [], [], 0, 0
+        records: list[Any] = [None] * (len(patterns) * (1 + mirror))
+        losses, offsets, all_terms, n_terms = [], list[int](), [], 0
         for (width, n_words), indices in alike.items():
             flat = np.array([_flattened(patterns[index].terms) for index in indices])
-            thresholds = np.array([patterns[index].threshold for index in indices])
-            places, rows = _filter(flat, width, n_words, thresholds)
-            table["width"][indices], table["n_words"][indices] = width, n_words
-            table["threshold"][indices] = thresholds.clip(np.finfo(float).min)[:, None]  # -inf is no hit
-            table["first_term"][indices] = n_terms + flat.shape[1] * np.arange(len(flat))[:, None]
-            all_terms.append(flat.ravel())
-            n_terms += flat.size
+            thresholds = [max(patterns[index].threshold, -sys.float_info.max) for index in indices]  # -inf is no hit
+            places, rows = _filter(flat, width, n_words, np.array(thresholds))
             for strand in range(1 + mirror):
                 if strand:  # a lone symbol has no neighbour to change places with
                     places, rows = max(width - 2, 0) - places, rows[..., ::-1, ::-1]
                     rows = rows.swapaxes(2, 3) if width > 1 else rows
-                table["first_row"][indices, strand] = firsts = n_rows + len(places) * np.arange(len(rows))
-                table["last_row"][indices, strand] = firsts + len(places)
-                offsets.append(np.tile(places, len(rows)))
+                for at, (index, threshold) in enumerate(zip(indices, thresholds, strict=True)):
+                    first_term, first_row = n_terms + at * flat.shape[1], len(offsets)
+                    offsets += places.tolist()
+                    record = width, n_words, strand, first_term, first_row, len(offsets), threshold
+                    records[index * (1 + mirror) + strand] = record
                 losses.append(rows.reshape(-1, 16))
-                n_rows += len(losses[-1])
-        self._patterns = table.ravel()
-        self._tables = np.ascontiguousarray(np.concatenate(losses)), np.concatenate(offsets), np.concatenate(all_terms)
-        self.n_patterns, self.longest = table.size, max(width for width, _ in alike)
+            all_terms.append(flat.ravel())
+            n_terms += flat.size
+        self._patterns = np.array(records, _PATTERN)
+        self._tables = np.ascontiguousarray(np.concatenate(losses)), np.array(offsets), np.concatenate(all_terms)
+        self.n_patterns, self.longest = len(records), max(width for width, _ in alike)
 
     def find(self, codes: Integers, first: int, last: int) -> tuple[Integers, Integers, Floats]:
         """The starts, patterns and scores of the hits that start from `first` up to `last`, in that order."""
@@ -120,5 +118,5 @@ def _filter(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tupl
         bounds[:, 0] += first[:, :, None]
     best = bounds.max((2, 3), keepdims=True)
     allowed = best.sum(1, keepdims=True) - thresholds[:, None, None, None] + _SLACK
-    losses = (best - bounds) * ((scan.REJECTED - 1) / allowed.clip(_SLACK / 2, 1e300))
+    losses = (best - bounds) * ((scan.REJECTED - 1) / np.minimum(np.maximum(allowed, _SLACK / 2), 1e300))
     return places, np.where(allowed > _SLACK / 2, np.minimum(losses, scan.REJECTED), scan.REJECTED).astype(np.uint8)
