@@ -68,7 +68,7 @@ def self_trained_genes(
         best, certainty = likeliest(genome_evidence(contigs, genome, calls, general))
         chosen, posterior = int(best), float(certainty)
         if len(contigs) > 1:
-            evidence = table_evidence(contigs, genome, calls, general)
+            evidence = table_evidence(contigs, genome, calls, general, least_sign=_FOREIGN / 5)
             tables = likeliest(evidence)[0]
             own = np.where(np.isfinite(own := evidence[:, list(TABLES).index(chosen)]), own, 0)
             foreign = evidence.max(axis=1) - own > _FOREIGN

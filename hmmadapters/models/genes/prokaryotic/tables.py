@@ -30,17 +30,20 @@ _DENSE, _BARE_BASE = 0.85, 0.01  # genomes with these tables are compact, so eac
 _TGA, _TGG = codon_number("TGA"), codon_number("TGG")
 
 
-def table_evidence(contigs: list[Contig], genome: Genome, calls: Calls, general: ProkaryoticModel) -> Floats:
+def table_evidence(
+    contigs: list[Contig], genome: Genome, calls: Calls, general: ProkaryoticModel, least_sign: float = -2.0
+) -> Floats:
     """For each contig, the log Bayes factor of each of TABLES against 11. `calls` were made with table 11.
 
-    It is -inf for a table that shows no sign of itself, and so is not tried.
+    It is -inf for a table that shows no sign of itself, and so is not tried. `least_sign` is the log-odds of
+    reading through a stop codon that a contig needs.
     """
     evidence = np.full((len(contigs), len(TABLES)), -np.inf)
     evidence[:, 0] = 0
     covered = genome.totals(calls.spans, calls.spans.ends - calls.spans.starts)
     for table, columns in _RIVALS.items():
         signs = _read_through_log_odds(genome, calls.spans, general, table)
-        if len(tried := np.flatnonzero((signs > -2) & ((signs > 0) | (covered < _SPARSE * genome.lengths)))):
+        if len(tried := np.flatnonzero((signs > least_sign) & ((signs > 0) | (covered < _SPARSE * genome.lengths)))):
             gains, counts = _tried([contigs[index] for index in tried], calls.strengths[tried], general, table)
             evidence[tried, columns] = gains[:, None] + (_meaning_of_tga(*counts) if table == 4 else 0)
     return evidence
