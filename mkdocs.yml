@@ -108,3 +108,4 @@ nav:
       - benchmarks/membrane.md
       - benchmarks/chromatin.md
       - benchmarks/psmc.md
+      - benchmarks/fuzzing.md
