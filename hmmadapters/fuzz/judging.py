@@ -10,6 +10,7 @@ import numpy as np
 from ..spec.sequences import encode
 from ..validation import known_errors
 from ..validation.choosing import judge_for
+from ..validation.compare_numbers import Level
 from ..validation.judge import Judge
 from ..validation.reading.claims import Reader
 from ..validation.report import Finding
@@ -138,10 +139,17 @@ class Examiner:
         task, judge = self.contract.task, tolerance.truth
         if problem.n_paths is not None:
             return (tasks.judge_k_best if task == "k_best" else tasks.judge_samples)(claim, problem.n_paths, tolerance)
+        if task == "log_likelihood" and not explain and np.size(claim) == 1 and _is_undecidable(tolerance):
+            # The validator would look for a known error behind the drift, which here could change nothing.
+            outcome = Trial(task, _reader(judge).score(claim), judge, tolerance, judge.spec).outcome()
+            if outcome.level == Level.DRIFTS:
+                return Finding(task, "inconclusive" if outcome.error > 1 else "precision loss", outcome.message)
         finding = Checker(judge, _reader(judge), tolerance.precision, None, explain).finding(CLAIMS[task], claim)
-        if finding.kind == "value" and tolerance.worst_case(judge.log_likelihood, judge.length) > DECIDABLE:
-            return replace(finding, verdict="inconclusive")
-        return finding
+        return (
+            replace(finding, verdict="inconclusive")
+            if finding.kind == "value" and _is_undecidable(tolerance)
+            else finding
+        )
 
     def _ask(self, problem: AnyProblem) -> Failure | None:
         contract, began, self.verdict = self.contract, time.monotonic(), "pass"
@@ -164,6 +172,10 @@ class Examiner:
         return Failure(
             problem, finding.kind, finding.message, claim, np.inf if finding.error is None else finding.error
         )
+
+
+def _is_undecidable(tolerance: Tolerance) -> bool:
+    return bool(tolerance.worst_case(tolerance.truth.log_likelihood, tolerance.truth.length) > DECIDABLE)
 
 
 def _reader(judge: Judge) -> Reader:
