@@ -12,7 +12,7 @@ from .exons import Exons, coding_interval
 from .lengths import estimate_exon_lengths, estimate_intron_lengths, estimate_spacing
 from .model import CHAIN_ORDERS, EXON_KINDS, SplicedModel
 from .regions import Piece
-from .signals import ACCEPTOR, BRANCH_REACH, DONOR, LAYOUTS, START, Counts, consensus_sites, estimate_signal
+from .signals import ACCEPTOR, BRANCH_REACH, DONOR, LAYOUTS, START, SignalCounts, consensus_sites, estimate_signal
 
 _STRENGTH = 100.0
 _DECOY_BASES = 1_500_000  # decoy sites are thinned to those of about this many bases
@@ -21,13 +21,13 @@ _MOST_BRANCHES = 6000
 _C, _G = 1, 2
 
 
-class Tally(NamedTuple):
+class PieceCounts(NamedTuple):
     """The sufficient statistics of some regions."""
 
     coding: Any  # (GC bins, 3, words)
     noncoding: Floats  # (words)
     unrepeated: Any  # (GC bins, words): the bases outside repeats, whose few genes do no harm
-    sites: Any  # Counts, for each kind of site
+    sites: Any  # SignalCounts, for each kind of site
     decoys: Any
     exon_lengths: Integers  # (2, exons): kinds and lengths
     intron_lengths: Integers
@@ -35,15 +35,15 @@ class Tally(NamedTuple):
     branches: Integers  # (BRANCH_REACH, acceptors): the words before each
 
 
-def tally(piece: Piece, genome: Genome, total_bases: int) -> Tally:
+def count_piece(piece: Piece, genome: Genome, total_bases: int) -> PieceCounts:
     """Of one piece of the training regions, which have `total_bases` together."""
     words, exons = genome.words, piece.exons
     lefts, rights, _ = genome.on_forward_strand(exons.starts, exons.ends)
     noncoding = np.maximum(words.counts([0], [genome.half]).sum(axis=0) - words.counts(lefts, rights).sum(axis=0), 0)
     sites, decoys, step = [], [], 2 * total_bases // _DECOY_BASES + 1
     for kind, (layout, each) in enumerate(zip(LAYOUTS, consensus_sites(genome.codes, genome.table), strict=True)):
-        sites.append(Counts.of(words, _sites(exons, kind), layout))
-        decoys.append(Counts.of(words, np.setdiff1d(each[::step], _sites(exons, kind)), layout))
+        sites.append(SignalCounts.of(words, _sites(exons, kind), layout))
+        decoys.append(SignalCounts.of(words, np.setdiff1d(each[::step], _sites(exons, kind)), layout))
     starts, ends, phases = coding_interval(exons)
     coding, unrepeated = np.zeros((_GC_BINS, 3, words.n_words), np.float32), np.zeros((_GC_BINS, 1024), np.float32)
     for index in np.unique(bins := _gc_bins(genome, starts, ends)):
@@ -52,7 +52,7 @@ def tally(piece: Piece, genome: Genome, total_bases: int) -> Tally:
     tiles = tiles[genome.masked_bases(tiles, tiles + 100) < 20]
     for index in np.unique(bins := _gc_bins(genome, tiles, tiles + 100)):
         unrepeated[index] = shortened(words.counts(tiles[bins == index], tiles[bins == index] + 100).sum(axis=0), 5)
-    return Tally(
+    return PieceCounts(
         coding,
         noncoding,
         unrepeated,
@@ -72,12 +72,14 @@ def _gc_bins(genome: Genome, starts: Integers, ends: Integers) -> Integers:
     return np.asarray(_GC_BINS * gc / (known + 1)).astype(int)
 
 
-def estimate(tallies: list[Tally], table: int, weights: Floats) -> SplicedModel:
-    columns: list[Any] = list(zip(*tallies, strict=True))
+def estimate(counts: list[PieceCounts], table: int, weights: Floats) -> SplicedModel:
+    columns: list[Any] = list(zip(*counts, strict=True))
     coding, noncoding, unrepeated = (np.asarray(sum(each), np.float64) for each in columns[:3])
     (kinds, lengths), introns, spacings, branches = (np.concatenate(each, axis=-1) for each in columns[5:])
     start, acceptor, donor, stop = (
-        estimate_signal(Counts.total(t.sites[kind] for t in tallies), Counts.total(t.decoys[kind] for t in tallies))
+        estimate_signal(
+            SignalCounts.total(t.sites[kind] for t in counts), SignalCounts.total(t.decoys[kind] for t in counts)
+        )
         for kind in range(len(LAYOUTS))
     )
     noncoding = both_strands(noncoding)

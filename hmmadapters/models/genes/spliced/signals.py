@@ -87,22 +87,22 @@ def site_evidence(words: Words, sites: Integers, signal: Signal, layout: Layout)
     return rows
 
 
-class Counts(NamedTuple):
+class SignalCounts(NamedTuple):
     window: Floats
     regions: Floats
 
     @classmethod
-    def of(cls, words: Words, sites: Integers, layout: Layout) -> "Counts":
+    def of(cls, words: Words, sites: Integers, layout: Layout) -> "SignalCounts":
         window = words.column_counts(sites + layout.window[0], layout.window[1] - layout.window[0], ORDER + 1)
         regions = np.array([words.counts(sites + first, sites + last).sum(axis=0) for first, last in layout.regions])
         return cls(window, shortened(regions, REGION_ORDER + 1))
 
     @classmethod
-    def total(cls, parts: Iterable["Counts"]) -> "Counts":
+    def total(cls, parts: Iterable["SignalCounts"]) -> "SignalCounts":
         return cls(*(np.sum(each, axis=0) for each in zip(*parts, strict=True)))
 
 
-def estimate_signal(sites: Counts, decoys: Counts) -> Signal:
+def estimate_signal(sites: SignalCounts, decoys: SignalCounts) -> Signal:
     matrix = np.log(conditionals(shortened(sites.window, 1), 0) / conditionals(shortened(decoys.window, 1), 0))
     against = conditionals(decoys.regions, _REGION_STRENGTH)
     regions = np.log(conditionals(sites.regions, _REGION_STRENGTH) / against)

@@ -17,7 +17,7 @@ from ..calibration import fit_logistic, squashed_logits
 from ..genome import Genome
 from ..network import averaged
 from .decoding import GENTLE, STRONG, decode
-from .estimation import estimate, tally
+from .estimation import count_piece, estimate
 from .exons import Exons
 from .fitting import Example, fit_network, fit_weights
 from .grammar import as_segments, gaps_of
@@ -58,8 +58,8 @@ class Trainer:
     def __init__(self, pieces: list[Piece], table: int, threads: int | None, report: Report) -> None:
         self.pieces, self.table, self.threads, self.report = pieces, table, threads, report
         size = sum(piece.size for piece in pieces)
-        self.tallies = list(map_in_order(lambda each: tally(each, self._genome(each), size), pieces, threads))
-        self.model = estimate(self.tallies, table, PRIOR_WEIGHTS)
+        self.counts = list(map_in_order(lambda each: count_piece(each, self._genome(each), size), pieces, threads))
+        self.model = estimate(self.counts, table, PRIOR_WEIGHTS)
         self.gaps = gaps_of(self.model.intron_lengths, self.model.spacing, table, -np.inf)
 
     def _genome(self, piece: Piece, masked: bool = True) -> Genome:
@@ -69,8 +69,8 @@ class Trainer:
         self, pieces: list[Piece], weights: Floats, least: float, masked: bool, context: bool
     ) -> list[HeldOut]:
         def without(fold: int) -> SplicedModel:
-            rest = [each for piece, each in zip(self.pieces, self.tallies, strict=True) if piece.fold != fold]
-            return estimate(rest or self.tallies, self.table, weights)
+            rest = [each for piece, each in zip(self.pieces, self.counts, strict=True) if piece.fold != fold]
+            return estimate(rest or self.counts, self.table, weights)
 
         models, held = list(map_in_order(without, range(FOLDS), self.threads)), []
         for each in map_in_order(
