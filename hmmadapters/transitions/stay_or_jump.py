@@ -1,6 +1,6 @@
 """Stay, or jump to a state chosen afresh, as in Li and Stephens's haplotype copying. The cost is linear in the states.
 
-Twin: `hmmreference.varying.stay_or_jump`.
+Twin: `hmmreference.copying.stay_or_jump`.
 """
 
 import copy

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.emissions.copying import CopyingEmissions
-from hmmreference.varying import copying_log_emissions
+from hmmreference.copying import copying_log_emissions
 
 
 def model(panel, mismatch=0.05):

@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+import hmmreference as reference
 from hmmadapters import engine
 from hmmadapters.engine.varying import matrices as shortcut
 from hmmreference import Chain
-from hmmreference import varying as reference
+from hmmreference.copying import stay_or_jump
+from hmmreference.counts import step_posteriors
 from tests.engine.harness import assert_logs_close, matrix_observations, small_blocks
 from tests.strategies import chains
 
@@ -27,16 +29,18 @@ def assert_agrees(ours, chain, steps, logs, observed=None):
     assert_logs_close(engine.posteriors(ours, observed, posteriors)[0], likelihoods[0])
     jobs = engine.map_smoothed(list, ours, observed, out=again, count_edges="in total", weights=weights)
     blocks, counts = [each for job in jobs for each in job], []
-    for index, problem in enumerate(zip(steps, logs, strict=True)):
-        expected, positions = reference.expected_counts(chain, *problem), slice(*observed.bounds[index : index + 2])
-        assert_logs_close(likelihoods.log_probabilities[index], expected.log_likelihood)
-        assert_logs_close(best.log_probabilities[index], reference.best_log_probability(chain, *problem))
-        if expected.log_likelihood > -np.inf:
-            rescored = reference.path_log_probability(chain, *problem, paths[positions])
-            assert_logs_close(best.log_probabilities[index], rescored)
+    for index, (matrices, emitted) in enumerate(zip(steps, logs, strict=True)):
+        twin, positions = Chain(chain.start, matrices, chain.ends), slice(*observed.bounds[index : index + 2])
+        assert_logs_close(likelihoods.log_probabilities[index], score := reference.log_likelihood(twin, emitted))
+        expected, by_step, best_score = np.zeros(emitted.shape), np.zeros(matrices.shape), -np.inf
+        if score > -np.inf:
+            expected, by_step = reference.posteriors(twin, emitted), step_posteriors(twin, emitted)
+            best_score = reference.viterbi(twin, emitted).log_probability
+            assert_logs_close(reference.path_log_probability(twin, emitted, paths[positions]), best_score)
+        assert_logs_close(best.log_probabilities[index], best_score)
         for found in (posteriors, again):
-            assert_allclose(found[positions], expected.posteriors, rtol=1e-8, atol=1e-250)
-        counts.append(weights[index] * expected.transitions)
+            assert_allclose(found[positions], expected, rtol=1e-8, atol=1e-250)
+        counts.append(weights[index] * by_step)
     return blocks, np.concatenate(counts)
 
 
@@ -130,9 +134,7 @@ def test_stay_or_jump(n_states, lengths, rates, is_uniform, spread, as_bits, blo
     panel = rng.integers(2, size=(bounds[-1], 48))
     bits, logs = np.packbits(panel, 1, "little").view(np.uint16), np.take_along_axis(choices, panel[:, :n_states], 1)
     observed = engine.BitObservations(lambda a, b: engine.BitTable(bits[a:b], choices[a:b], n_states), bounds)
-    steps, shares = zip(
-        *(reference.stay_or_jump(each[1:], targets) for each in np.split(rates, bounds[1:-1])), strict=True
-    )
+    steps, shares = zip(*(stay_or_jump(each[1:], targets) for each in np.split(rates, bounds[1:-1])), strict=True)
     ours = engine.StayOrJump(chain.log_start, chain.log_ends, rates, targets)
     with small_blocks(block_length):
         blocks, expected = assert_agrees(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 import hmmreference as ref
 from hmmreference import transitions as twin
-from hmmreference.varying import stay_or_jump
+from hmmreference.copying import stay_or_jump
 
 
 class Case(NamedTuple):

@@ -1,7 +1,7 @@
 """Stay or jump, as in the copying model of Li and Stephens (2003), at a cost linear in the states.
 
 The step into t is stay[t] * I + (1 - stay[t]) * targets, in every row. All jumps pass through one pooled sum, or for
-Viterbi one maximum, so a step is two passes over the column. Twin: `hmmreference.varying`.
+Viterbi one maximum, so a step is two passes over the column. Twin: `hmmreference.copying`.
 """
 
 import math
