@@ -1,7 +1,7 @@
 """Numba's compiler, without the work that our kernels do not need.
 
 Numba optimises each helper three times over and makes machine code for it, although a helper is only ever inlined.
-Here a helper is just translated, and LLVM optimises only when the whole kernel has been put together.
+Here a helper gets only the first, cheap passes, without which some kernels run at half the speed.
 """
 
 import gc
@@ -12,12 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _KernelCode(JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-
-class _HelperCode(_KernelCode):
+class _HelperCode(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -34,7 +29,7 @@ class _HelperCode(_KernelCode):
 
 
 class KernelCompiler(Compiler):
-    code_type = _KernelCode
+    code_type = JITCodeLibrary
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.code_type(self.state.targetctx.codegen(), function.__qualname__)
