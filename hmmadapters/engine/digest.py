@@ -71,8 +71,10 @@ def _describe_definition(value: Any, seen: dict[int, int]) -> Iterator[str]:
             yield from _describe([item for item in vars(value).values() if isinstance(item, FunctionType)], seen)
         return
     if isinstance(value, type):
-        methods = {name: item for name, item in vars(value).items() if isinstance(item, FunctionType | staticmethod)}
-        yield from _describe((value.__name__, getattr(value, "_fields", ()), methods), seen)
+        parts = {
+            name: item for name, item in vars(value).items() if isinstance(item, FunctionType | staticmethod | type)
+        }
+        yield from _describe((value.__name__, value.__bases__, getattr(value, "_fields", ()), parts), seen)
     else:
         captured = [cell.cell_contents for cell in value.__closure__ or ()]
         yield from _describe_code(value.__code__, value.__doc__, seen)
