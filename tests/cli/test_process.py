@@ -1,12 +1,15 @@
 """What shows only in a process of its own: imports, pipes, terminals and compiling."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+import hmmadapters as ha
 from tests.models.dna import planted
 
 COMMAND = [sys.executable, "-m", "hmmadapters"]
@@ -35,8 +38,10 @@ def test_nothing_heavy_is_imported_needlessly(arguments, unwanted):
 
 
 def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-    first, second = (run([*COMMAND, "cpg", "-"], env=environment) for _ in range(2))
+    """On a copy of the package and in an empty home, since the kernels cached in either would be read."""
+    shutil.copytree(Path(ha.__file__).parent, tmp_path / "hmmadapters", ignore=shutil.ignore_patterns("__pycache__"))
+    environment = os.environ | dict.fromkeys(["NUMBA_CACHE_DIR", "HOME", "XDG_CACHE_HOME"], str(tmp_path / "empty"))
+    first, second = (run([*COMMAND, "cpg", "-"], env=environment, cwd=tmp_path) for _ in range(2))
     assert (first.stderr.count("Compiling"), second.stderr) == (1, "")
     assert first.stdout == second.stdout
     assert first.stdout.startswith("chrDemo\t1000\t1600\t")

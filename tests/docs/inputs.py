@@ -54,6 +54,7 @@ INPUTS = {
     "family.sto": text(stockholm),
     "members.faa": fasta(members),
     "two.fa": fasta(lambda: {"x": members()["member1"], "y": FAMILY[:30] + FAMILY[34:]}),
+    "labels.bed": text(lambda: "sequence1\t0\t50\tAT-rich\nsequence1\t50\t90\tGC-rich\nsequence2\t0\t40\tGC-rich\n"),
     "model.json": lambda path: ha.save(regions(), path),
     "data.fa": fasta(lambda: {f"sequence{n}": ha.sample(regions(), 500, seed=n).sequence for n in (1, 2)}),
     "readings.csv": text(readings),

@@ -28,7 +28,7 @@ INPUTS = {
 def run_shell(code):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = ["bash", "-e", "-o", "pipefail", "-c", code]
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, f"{code}\n{done.stderr}"
     return done.stdout
 

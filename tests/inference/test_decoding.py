@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -225,7 +226,7 @@ def test_many_sequences_give_each_its_own_result_on_any_threads(block_length, va
     options = {"transitions": steps} if varies else {}
 
     def numbers(result):
-        if isinstance(result, list):
+        if isinstance(result, Sequence) and not isinstance(result, tuple):
             return np.hstack([numbers(each) for each in result])
         return np.ravel(result[1:] if isinstance(result, tuple) else getattr(result, "path", result))
 

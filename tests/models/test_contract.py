@@ -113,8 +113,6 @@ def test_options_are_spelt_alike(function):
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_each_domain_has_the_same_modules(domain):
     modules = ["model", "training", "prediction", "files", "plots"]
-    if domain == "pair":  # its picture is ha.plots.pair_posteriors
-        modules.remove("plots")
     if domain in ("motifs", "pair"):  # their pictures are part of hmmadapters.plots
         modules.remove("plots")
     assert [name for name in modules if not find_spec(f"hmmadapters.models.{domain}.{name}")] == []

@@ -38,7 +38,7 @@ def best_start(
         marked = (values[:: len(values) // _LONG_TRACKS] != 0).any(1).mean()  # the rest cost little
         budget = max(_MARKED_POSITIONS / max(marked, 0.05), SAMPLE_POSITIONS, len(values) / 20)
         sample = _sample(flat, examples, rng, int(budget), _TRACK_PIECE)
-        return _softened(grown_and_pruned(flat, sample, added, (restarts + 2) // 3, rng, report), flat)
+        return _softened(grown_and_pruned(flat, sample, added, (restarts + 1) // 2, rng, report), flat)
     n_rows = flat.n_states * flat.emissions.n_components
     sample = _sample(flat, examples, rng, min(SAMPLE_POSITIONS, _SAMPLE_CELLS // n_rows), _PIECE)
     starts = Starts(flat, sample.batch, rng)
