@@ -48,9 +48,11 @@ def located(place: str) -> Iterator[None]:
         raise
 
 
-def check_count(name: str, value: Any, minimum: int = 1) -> None:
+def check_count(name: str, value: Any, minimum: int = 1, limit: float = math.inf) -> None:
     if not isinstance(value, Integral) or value < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+    if int(value) > limit:
+        raise InputError(f"{name} is {value:,}; the limit is {limit:,}")
 
 
 def check_amount(name: str, value: Any, hint: str = "") -> None:

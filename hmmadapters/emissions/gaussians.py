@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InputError, InvalidModel, check_count
+from ..core.errors import InvalidModel, check_count
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 from .arguments import by_feature, require, rounding_variance
 from .base import Emissions, Limits, Parameters
@@ -182,7 +182,7 @@ class GaussianEmissions(_Normals):
         means, floor = np.nanmean(values, 0), _variance_floor(values)
         spread = np.maximum(np.nanvar(values, 0), floor)
         if is_full:
-            _check_size("the number of features with a full covariance", len(means), MAX_FULL_FEATURES)
+            check_count("the number of features with a full covariance", len(means), limit=MAX_FULL_FEATURES)
             spread = np.diag(spread)
         rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in (means, spread)]
         return cls(*rows, min_variance=floor)
@@ -299,7 +299,7 @@ class GaussianMixtureEmissions(_Normals):
 
     @classmethod
     def flat(cls, values: Floats, n_states: int, is_full: bool = False, n_components: int = 2) -> Emissions:
-        _check_size("n_components", n_components, MAX_COMPONENTS)
+        check_count("n_components", n_components, limit=MAX_COMPONENTS)
         normals = GaussianEmissions.flat(values, n_components, is_full)
         parameters = [np.full(n_components, 1 / n_components), normals.means, normals.covariances]
         rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in parameters]
@@ -322,12 +322,6 @@ class GaussianMixtureEmissions(_Normals):
 
     def cell_name(self, key: str, index: tuple[int, ...]) -> str:
         return ", ".join(filter(None, [f"component {index[0]}", super().cell_name(key, index[1:])]))
-
-
-def _check_size(name: str, value: Any, limit: int) -> None:
-    check_count(name, value)
-    if value > limit:
-        raise InputError(f"{name} is {value:,}; the limit is {limit:,}")
 
 
 def _variance_floor(values: Floats) -> Floats:

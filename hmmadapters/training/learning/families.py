@@ -37,7 +37,7 @@ def flat_model(
     n_components: int | None = None,
 ) -> tuple[ModelSpec, Batch]:
     """The model, and the sequences as it reads them."""
-    _check_size("n_states", n_states, MAX_STATES)
+    check_count("n_states", n_states, limit=MAX_STATES)
     check_count("order", order, minimum=0)
     if covariance not in ("diagonal", "full"):
         raise InputError(f"covariance must be 'diagonal' or 'full', not {covariance!r}")
@@ -118,12 +118,6 @@ def _fitted(emissions: Emissions, batch: Batch) -> Emissions:
     for _ in range(3):  # an offset can leave the start so far off that one search is not enough
         emissions = emissions.reestimated(emissions.density().statistics(values, np.ones((len(values), 1))), 0.1)
     return emissions
-
-
-def _check_size(name: str, value: Any, limit: int) -> None:
-    check_count(name, value)
-    if value > limit:
-        raise InputError(f"{name} is {value:,}; the limit is {limit:,}")
 
 
 def _masked(item: Any) -> Any:
