@@ -68,6 +68,11 @@ class Alphabet:
         members = [[symbol in meaning for symbol in self.symbols] for meaning in self._ambiguities]
         return np.array(members, np.float64).reshape(-1, len(self))
 
+    @cached_property
+    def members(self) -> Floats:
+        """The same for every code: the symbols themselves, "unknown", and then the ambiguities."""
+        return np.vstack([np.eye(len(self)), np.ones(len(self)), self.ambiguities])
+
     def encode(self, text: str | bytes | Sequence[str]) -> Integers:
         """The codes of some text. Words are separated by white space, or given as a list."""
         if isinstance(text, str | bytes) and text.isascii() and self._byte_codes:
@@ -135,6 +140,21 @@ _NUCLEOTIDE_LETTERS = ("ACGTUNX" + "".join(_NUCLEOTIDE_AMBIGUITIES)).encode()
 _NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 _SAMPLE_LENGTH = 100_000
 _FEWEST_TO_TELL = 20  # a shorter peptide may well be spelt with A, C, G and T
+
+
+def reverse_complement(codes: Integers) -> Integers:
+    """Of nucleotide codes. It works in blocks, to spare a second copy of a chromosome."""
+    result, table, size = np.empty(len(codes), np.uint8), bytes(NUCLEOTIDE_COMPLEMENTS).ljust(256), 1 << 21
+    for first in range(0, len(codes), size):
+        block = codes[first : first + size].astype(np.uint8, copy=False)
+        result[::-1][first : first + size] = np.frombuffer(block.tobytes().translate(table), np.uint8)
+    return result
+
+
+def nucleotide_letters(codes: Integers, alphabet: Alphabet = DNA) -> bytes:
+    """As `Alphabet.decode`, with the ambiguous bases too."""
+    letters = "".join([*alphabet.symbols, "N", *_NUCLEOTIDE_AMBIGUITIES])
+    return codes.astype(np.uint8, copy=False).tobytes().translate(letters.encode().ljust(256))
 
 
 def likely_alphabet(letters: str | bytes) -> Alphabet:

@@ -1,6 +1,6 @@
 """Array types and helpers shared by every layer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,17 +32,30 @@ def run_bounds(values: NDArray[Any]) -> Integers:
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
 
 
-def runs(values: Integers, bounds: Integers, block: int = 1 << 16) -> Iterator[Integers]:
-    """Runs of equal values in sequences laid end to end, as blocks of (sequence, start, end, value) rows."""
+def runs(
+    values: Integers, bounds: Integers, block: int = 1 << 16, key: Callable[[Any], Any] = np.asarray
+) -> Iterator[Integers]:
+    """Runs of equal values in sequences laid end to end, as blocks of (sequence, start, end, value) rows.
+
+    `key` maps the values first, a block at a time, which spares a copy of a whole chromosome.
+    """
     start = 0
     for first in range(0, len(values), block):
         last = min(first + block, len(values))
         is_end = np.zeros(last - first, bool)
-        following = values[first + 1 : last + 1]
-        is_end[: len(following)] = values[first : first + len(following)] != following
+        keys = key(values[first : last + 1])
+        is_end[: len(keys) - 1] = keys[:-1] != keys[1:]
         is_end[bounds[slice(*bounds.searchsorted([first, last], "right"))] - first - 1] = True
         if (ends := first + 1 + np.flatnonzero(is_end)).size:
             starts = np.append(start, ends[:-1])
             sequences = bounds.searchsorted(starts, "right") - 1
-            yield np.column_stack([sequences, starts - bounds[sequences], ends - bounds[sequences], values[starts]])
+            origins = bounds[sequences]
+            yield np.column_stack([sequences, starts - origins, ends - origins, keys[ends - first - 1]])
             start = ends[-1]
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """A view for a kernel. Numba would compile everything twice, for arrays that can and cannot be written."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

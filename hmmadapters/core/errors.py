@@ -1,7 +1,7 @@
 """Mistakes in what a user gave us. Any other exception is our own fault."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -58,3 +58,13 @@ def check_count(name: str, value: Any, minimum: int = 1, limit: float = math.inf
 def check_amount(name: str, value: Any, hint: str = "") -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a finite number of at least 0, not {value!r}{hint}")
+
+
+def check_range(name: str, value: Any, low: float = 0, high: float = 1) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -104,6 +104,11 @@ def writing(path: FilePath | None) -> Iterator[TextIO]:
         yield text
 
 
+def write_lines(path: FilePath | None, lines: Iterable[str]) -> None:
+    with writing(path) as file:
+        file.writelines(lines)
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A draft's path, with the same name. It takes the file's place only if the block succeeds."""
