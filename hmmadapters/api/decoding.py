@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Integers
+from ..core.arrays import Integers, random_generator
 from ..core.errors import InvalidSequence, located
 from ..inference import decoding
 from ..inference.backend import Backend
@@ -54,7 +54,7 @@ def sample_paths(
 ) -> list[StatePath] | Sequence[list[StatePath]]:
     """n independent draws from P(path | sequence), as a list of `StatePath`."""
     spec, batch = read(model, sequence, labels, transitions, by, lengths)
-    paths = decoding.sampled_paths(spec, batch, n, np.random.default_rng(seed), threads)
+    paths = decoding.sampled_paths(spec, batch, n, random_generator(seed), threads)
     return batch.as_given(
         [[StatePath(path, spec) for path in paths[:, start:stop]] for start, stop in pairwise(batch.bounds.tolist())]
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, random_generator
 from ..core.errors import InputError
 from ..core.frames import frame_of_columns
 from ..inference import residuals
@@ -66,6 +66,6 @@ def pseudo_residuals(
     if kind not in KINDS:
         raise InputError(f"kind must be one of {list(KINDS)}, not {kind!r}")
     spec, batch = read(model, sequences, None, transitions, by, lengths)
-    values = residuals.pseudo_residuals(spec, batch, kind == "forecast", np.random.default_rng(seed), threads)
+    values = residuals.pseudo_residuals(spec, batch, kind == "forecast", random_generator(seed), threads)
     names = spec.emissions.response_names or tuple(feature_headings(values.shape[1]))
     return PseudoResiduals(values, names, batch.bounds, batch.names, batch.row_labels)

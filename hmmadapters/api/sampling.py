@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
-from ..core.arrays import Integers
+from ..core.arrays import Integers, random_generator
 from ..core.errors import InputError, check_count
 from ..inference import decoding, sampling
 from ..spec.results import Sample
@@ -41,7 +41,7 @@ def samples(
     transitions: Any = None,
 ) -> Iterator[Sample]:
     """One sample after another, without end."""
-    spec, rng = to_spec(model), np.random.default_rng(seed)
+    spec, rng = to_spec(model), random_generator(seed)
     table = covariate_table(spec, covariates)
     length = _agreed_length(length, table, transitions)
     if spec.is_plain and transitions is None:

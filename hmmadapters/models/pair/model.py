@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, random_generator
 from ...core.errors import InputError, check_count
 from ...engine.pair.ends import best_flanked_paths, heaviest_flanked_matches
 from ...engine.pair.forward import Forward, WideWeights, sum_by_pair
@@ -91,7 +91,7 @@ class PairHMM(Parameters):
     def sample_alignments(self, x: Any, y: Any, n: int = 1, *, seed: Any = None) -> list[PairAlignment]:
         """Independent draws from P(alignment | x, y), of global alignments."""
         check_count("n", n)
-        pair, random = Pairs([(x, y)], self.alphabet, MAX_KEPT_CELLS), np.random.default_rng(seed)
+        pair, random = Pairs([(x, y)], self.alphabet, MAX_KEPT_CELLS), random_generator(seed)
         forward = self._forward(pair, 0)
         return [self._scored(pair, forward.sample(random)) for _ in range(n)]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, random_generator
 from ...core.errors import check_count
 from ...core.progress import Progress, reporting
 from ...inference.counting import Counts
@@ -54,7 +54,7 @@ def fit(
     check_within("max_time", max_time, 0.1, 1000)
     check_within("theta_over_rho", theta_over_rho, 1e-3, 1e3)
     check_amount("smoothing", smoothing)
-    for name, count in (("max_iter", n_rounds), ("bootstraps", bootstraps), ("seed", seed or 0)):
+    for name, count in (("max_iter", n_rounds), ("bootstraps", bootstraps)):
         check_count(name, count, minimum=0)
     check_count("block_length", block_length)
     (_, whole), times = read_genome(data), start_times(len(groups), max_time)
@@ -79,7 +79,7 @@ def fit(
         n_sequences = round(examples.weights.sum())
         return History("".join(pattern.split()), rounds, n_sequences, n_homozygous + n_heterozygous, n_heterozygous)
 
-    blocks, rng = in_blocks(whole, block_length), np.random.default_rng(seed)
+    blocks, rng = in_blocks(whole, block_length), random_generator(seed)
     draws = (rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks))) for _ in range(bootstraps))
     with reporting(progress) as report:
         found = history("Fitting", whole)

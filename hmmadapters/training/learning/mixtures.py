@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers, bounds_of, log
+from ...core.arrays import Floats, Integers, bounds_of, log, random_generator
 from ...core.edges import Edges
 from ...core.progress import Report
 from ...inference.inference import log_likelihoods
@@ -31,7 +31,7 @@ def best_start(
     report: Report,
 ) -> ModelSpec:
     """Race mixtures that begin from sequences far apart. Then learn each cluster anew from its members."""
-    rng = np.random.default_rng(seed)
+    rng = random_generator(seed)
 
     def learnt(weights: Floats, restarts: int = restarts) -> ModelSpec:
         examples = Examples(flat, batch, weights=weights, threads=threads)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import bounds_of
-from ...core.errors import InputError
+from ...core.arrays import bounds_of, random_generator
 from ...core.progress import Report
 from ...emissions.constraints import SIMPLEX
 from ...spec.model import ModelSpec
@@ -28,10 +27,7 @@ def best_start(
     flat: ModelSpec, examples: Examples, pseudocount: Any, restarts: int, seed: Any, report: Report | None = None
 ) -> ModelSpec:
     """A model of the flat one's family, near the best optimum that was found. It rules nothing out."""
-    try:
-        rng = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise InputError(f"seed must be a whole number of at least 0, a Generator or None, not {seed!r}") from None
+    rng = random_generator(seed)
     added, values = Pseudocounts.of(pseudocount, flat), examples.batch.values
     has_long_tracks = flat.emissions.has_binary_tracks and len(values) >= _LONG_TRACKS
     if has_long_tracks and flat.n_states > 1 and not any(map(np.ndim, added)):  # arrays fit only one size of model
