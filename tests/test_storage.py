@@ -5,10 +5,10 @@ import pandas
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.formats import case_file
 from hmmadapters.formats.files import reading
 from hmmadapters.formats.model_file import schema
 from hmmadapters.models import chromatin, genes, membrane, motifs, pair, profile
+from hmmadapters.validation import case_file
 
 TESTS = Path(__file__).parent
 

@@ -184,6 +184,8 @@ class Formula:
                         f"{name!r} is {unknown.tolist()[0]!r} in row {unknown.index[0]}, "
                         f"but its levels are {self.levels[name]!r:.200}"
                     )
+                if column.dtype.kind in "biuf":  # pandas would not take 1.0 for the level True
+                    column = column.astype(type(self.levels[name][0]))
                 columns[name] = pd.Categorical(column, self.levels[name])
             elif column.dtype.kind in "biuf":
                 columns[name] = column.to_numpy(np.float64, na_value=np.nan)

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .errors import InvalidModel
 from .limits import check_array_size
 
 SUM_TOLERANCE = 1e-6  # lets float32 parameters pass
+_FEWEST_DECIMALS = 2  # with one, a typing mistake would pass for rounding
 
 
 def as_floats(values: ArrayLike, what: str) -> Floats:
@@ -63,3 +65,17 @@ def warn_if_probabilities(log_emissions: Any) -> None:
 def normalised(counts: Floats, totals: Floats, otherwise: Floats) -> Floats:
     """counts / totals, keeping `otherwise` where nothing was counted."""
     return np.divide(counts, totals, out=np.array(otherwise), where=totals > 0)
+
+
+def rounded_total(row: Iterable[float | None]) -> float:
+    """The row's sum if rounding explains it, and otherwise 1. As people type them, six times 0.167 is a fair die."""
+    values = [value for value in row if value]
+    if abs((total := sum(values)) - 1) <= SUM_TOLERANCE or not values or not total < 2 or min(values) < 0:
+        return 1.0
+    typed = [Decimal(repr(value)).as_tuple() for value in values]
+    digits = max(len(each.digits) for each in typed)
+    decimals = max(-int(each.exponent) for each in typed)
+    # Rounded to so many decimals, or to so many digits. The row's longest numbers show the zeros that others lost.
+    by_digits = sum(10.0 ** (len(each.digits) + int(each.exponent) - digits) for each in typed) if digits > 2 else 0
+    slack = max(len(values) * 10.0**-decimals, by_digits) / 2
+    return total if decimals >= _FEWEST_DECIMALS and abs(total - 1) < min(slack * (1 - 1e-9), 0.05) else 1.0

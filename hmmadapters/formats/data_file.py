@@ -1,7 +1,7 @@
-"""The data of `decode` and `train`: named sequences from FASTA or from a table."""
+"""The data of the commands that take any model: named sequences from FASTA or a table, and their labels from BED."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
@@ -16,10 +16,13 @@ from ..core.frames import frame_of_columns
 from ..display.text import counted
 from ..emissions.base import Emissions
 from ..spec.groups import Groups
-from ..spec.results import feature_headings
+from ..spec.model import ModelSpec
+from ..spec.results import Segment, feature_headings
+from .bed import field_text
 from .data_table import Table
 from .fasta import parse_fasta
-from .files import FilePath, reading
+from .files import FilePath, display_name, reading
+from .intervals import intervals_by_record
 
 
 @dataclass
@@ -32,6 +35,7 @@ class DataFile:
         by: the column that names its sequences.
         given: the headings of other columns that are needed, such as times and covariates.
         as_frame: whether to give a data frame, whose columns may hold words, even if no column is `given`.
+        factors: the levels of those `given` columns that are text to the model.
     """
 
     path: FilePath
@@ -40,9 +44,14 @@ class DataFile:
     by: str | None = None
     given: Sequence[str] = ()
     as_frame: bool = False
+    factors: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # These are known once it has been read.
     feature_names: tuple[str, ...] | None = field(default=None, init=False)
     summary: str = field(default="", init=False)
+
+    @staticmethod
+    def of_model(path: FilePath, spec: ModelSpec, columns: Sequence[str] | None, by: str | None) -> "DataFile":
+        return DataFile(path, spec.emissions, columns, by, spec.chain_columns, factors=_factors(spec))
 
     def read(self) -> Groups:
         """All the sequences, but for empty records."""
@@ -92,7 +101,8 @@ class DataFile:
         symbols = _Symbols(emissions.alphabet) if emissions and emissions.alphabet else None
         is_renamed = bool(wanted) and set(wanted) != set(names)
         headings = dict(zip(names, wanted if is_renamed else names, strict=False)) | {name: name for name in given}
-        words = [heading for name, heading in headings.items() if emissions and emissions.column_words(name)]
+        levels = {heading: emissions and emissions.column_words(name) for name, heading in headings.items()}
+        words = {heading: each for heading, each in levels.items() if each} | dict(self.factors)
         known = [*(wanted or names), *given]
         table = Table(lines, symbols.has if symbols else None, None if given else n_features, known, self.by, words)
         others = list(map(table.find, given))
@@ -105,12 +115,8 @@ class DataFile:
             features = list(map(table.find, wanted)) or table.only_features(n_features, others)
         if n_features and n_features != len(features):
             raise InvalidFile(f"the model reads {counted(n_features, 'value')} a position, not {len(features)}")
-        text_columns = list(map(table.find, words))
         values = [
-            table.numbers_or_words(each, each in text_columns)
-            if self.as_frame or each in text_columns
-            else table.cells(each)
-            for each in features
+            table.numbers_or_words(at) if self.as_frame or at in table.words else table.cells(at) for at in features
         ]
         table.check_unread(features + others)
         found = [table.headings[each] for each in features] if table.headings else [""]
@@ -120,19 +126,39 @@ class DataFile:
             rows = symbols.encoded(values[0]) if symbols else _masked(np.stack(values, 1))
             return Groups(rows, table.bounds, table.names)
         values = [np.array(symbols.words(values[0]), object)] if symbols else values
-        columns = {name: table.numbers_or_words(at, at in text_columns) for name, at in zip(given, others, strict=True)}
+        columns = dict(zip(given, map(table.numbers_or_words, others), strict=True))
         columns = dict(zip(names or self.feature_names or feature_headings(len(values)), values, strict=True)) | columns
         return Groups(frame_of_columns(columns), table.bounds, table.names)
 
 
-def read_covariates(path: FilePath, names: Sequence[str], by: str | None) -> tuple[Groups, str]:
-    """Some columns of a table as a frame, and what was read."""
+def read_covariates(path: FilePath, spec: ModelSpec, by: str | None) -> tuple[Groups, str]:
+    """The columns of a table that a model reads beside its observations, as a frame; and what was read."""
+    names = list(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
+    words = {name: levels for name in names if (levels := spec.emissions.column_words(name))}
     with reading(path) as text:
-        table = Table(text, None, None, names, by)
+        table = Table(text, None, None, names, by, words | _factors(spec))
         columns = list(map(table.find, names))
         frame = frame_of_columns(dict(zip(names, map(table.numbers_or_words, columns), strict=True)))
         table.check_unread(columns)
     return Groups(frame, table.bounds, table.names), _summary(table, columns)
+
+
+def _factors(spec: ModelSpec) -> dict[str, Sequence[str]]:
+    """The levels of each column that the start or the transitions take as text."""
+    formulas = (getattr(form, "formula", None) for form in (spec.start_model, spec.transition_model))
+    levels = {column: each for formula in formulas if formula for column, each in formula.levels.items()}
+    return {column: each for column, each in levels.items() if all(isinstance(level, str) for level in each)}
+
+
+def read_labels(path: FilePath, names: Iterable[str], known: Sequence[str] = ()) -> list[list[Segment]]:
+    """The segments of each named sequence. Labels that we wrote from `known` are read back as those."""
+    labels = {field_text(name): name for name in known} | {name: name for name in known}
+    found = intervals_by_record(path, dict.fromkeys(names)).values()
+    if not any(found):
+        raise InvalidFile(f"{display_name(path)}: it has no intervals")
+    for record, start, end, _ in (row for rows in found for row in rows if not row.name):
+        raise InvalidFile(f"{display_name(path)}: {record!r} {start}-{end} has no label in the fourth column")
+    return [[Segment(labels.get(row.name, row.name), row.start, row.end) for row in rows] for rows in found]
 
 
 def _drained(records: dict[str, bytes]) -> Groups:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, run_bounds
 from ..core.errors import InvalidFile
-from .table_columns import as_floats, read_columns
-from .table_layout import MISSING, layout_of
-from .tables import NUMBER
+from .cells import BOOLEANS, MISSING, NUMBER, as_floats
+from .tables import layout_of, read_columns
 
 ONLY_NAME = "sequence"  # of the sequence of a table that names none
 NO_COLUMN = "none"  # as in `--by none`
@@ -35,7 +34,7 @@ class Table:
         is_symbol: tells the model's symbols, if it reads text.
         known: the headings that the model or the user has named.
         by: the column that names the sequences.
-        words: the headings of columns that hold text, even if it looks like numbers.
+        words: by heading, what each column of text may hold. It stays text even if it looks like numbers.
     """
 
     def __init__(
@@ -45,16 +44,17 @@ class Table:
         n_features: int | None,
         known: Sequence[str],
         by: str | None,
-        words: Sequence[str] = (),
+        words: Mapping[str, Sequence[str]],
     ) -> None:
-        head = list(islice(lines, _HEAD_LINES))
+        head, levels = list(islice(lines, _HEAD_LINES)), set(chain.from_iterable(words.values()))
         try:
-            layout = layout_of(head, is_symbol or (lambda cell: False), n_features, [*known, *filter(None, [by])])
+            layout = layout_of(head, is_symbol or levels.__contains__, n_features, [*known, *filter(None, [by])])
         except csv.Error as error:
             raise InvalidFile(f"this is neither FASTA nor a table: {error}") from None
         self.is_symbol, self.by, self.headings, self.width = is_symbol, by, layout.headings, layout.width
         naming = self._headed(_NAME_HEADINGS + _ID_HEADINGS, known) if by in (None, NO_COLUMN) else [self.find(by)]
-        as_text = range(self.width) if is_symbol else [*naming, *map(self.find, words)]
+        self.words = list(map(self.find, words))
+        as_text = range(self.width) if is_symbol else naming + self.words
         rest = chain(head[layout.first_row :], lines)
         self.columns, self.lines, gaps = read_columns(rest, layout, as_text, is_by_hash=0 in naming)
         self.naming: int | None = None  # the column of names
@@ -114,16 +114,28 @@ class Table:
     def numbers(self, column: int) -> NDArray[Any]:
         if (cells := self.columns[column]).dtype != object:
             return cells
+        if (truths := self._truths(column)) is not None:
+            return truths.astype(np.float64)
         self._require(column, lambda cell: as_floats([cell]) is not None, "a number")
         return np.array(as_floats(list(map(str, cells))))
 
-    def numbers_or_words(self, column: int, is_words: bool = False) -> NDArray[Any]:
-        """Words, with None for what is missing, if no cell is a number."""
+    def numbers_or_words(self, column: int) -> NDArray[Any]:
+        """For a data frame. Words or truth values, with None for what is missing, if no cell is a number."""
+        if (cells := self.columns[column]).dtype != object:
+            return cells
+        if column not in self.words:
+            if (truths := self._truths(column)) is not None:
+                return truths if None in truths else truths.astype(bool)
+            distinct = set(cells) - MISSING
+            if not distinct or not all(isinstance(cell, str) and not NUMBER.fullmatch(cell) for cell in distinct):
+                return self.numbers(column)
+        return np.array([None if cell in MISSING else cell for cell in cells], object)
+
+    def _truths(self, column: int) -> NDArray[Any] | None:
+        """True, False and None, if a column of text has nothing else."""
         cells = self.columns[column]
-        distinct = [] if is_words or cells.dtype != object else set(cells) - MISSING
-        if is_words or (distinct and all(isinstance(cell, str) and not NUMBER.fullmatch(cell) for cell in distinct)):
-            return np.array([None if cell in MISSING else cell for cell in cells], object)
-        return self.numbers(column)
+        seen = {cell for cell in cells if cell == cell} - MISSING  # blocks before the first word are NaN
+        return np.array(list(map(BOOLEANS.get, cells)), object) if seen and seen <= BOOLEANS.keys() else None
 
     def _require(self, column: int, accepts: Callable[[str], bool], kind: str) -> None:
         for cell in dict.fromkeys(cells := self.columns[column]):

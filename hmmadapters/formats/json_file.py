@@ -36,6 +36,13 @@ def load_versioned(file: TextIO, what: str, format: str, newest: int, maker: str
     return document
 
 
+def check_version(format: str, version: int, expected: str, newest: int) -> None:
+    if format != expected or not 1 <= version <= newest:
+        raise InvalidFile(
+            f"this is format {format!r}, version {version}; this release reads {expected!r} up to version {newest}"
+        )
+
+
 def _text(file: TextIO, what: str) -> str:
     """A genome that is given by mistake is refused by its first letter, and a long file by its size if it has one."""
     blocks, size = [file.read(_BLOCK)], 0

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ..core.errors import InputError, InvalidFile
+from .cells import tab_fields
 from .files import reading
 from .gff3 import feature_rows
 
@@ -29,8 +30,7 @@ def read_junctions(source: Any) -> list[Junction]:
         return [_checked(f"hint {number}", row) for number, row in enumerate(rows, 1)]
     with reading(source) as text:
         lines = ["" if line.startswith(("#", "track ", "browser ")) else line.strip() for line in text]
-        first = next(filter(None, lines), "")
-        fields = first.split("\t") if "\t" in first else first.split()
+        fields = tab_fields(next(filter(None, lines), ""))
         is_gff = len(fields) >= 8 and not fields[2].isdecimal()
         if not (junctions := list(_from_gff(lines) if is_gff else _from_table(lines))):
             raise InvalidFile("there is no intron in this file")
@@ -54,7 +54,7 @@ def _from_table(lines: list[str]) -> Iterator[Junction]:
     for number, line in enumerate(lines, 1):
         if not line:
             continue
-        fields = [each.strip() for each in line.split("\t")] if "\t" in line else line.split()
+        fields = tab_fields(line)
         try:
             rows = _star(fields) if len(fields) == 9 and all(map(str.isdecimal, fields[1:])) else _bed(fields)
         except (ValueError, IndexError, OverflowError):

@@ -9,7 +9,6 @@ from typing import Any, get_args
 
 from ..adapters import to_spec
 from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_count
-from ..formats.tables import Cells, Words
 from ..spec.groups import grouped
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
@@ -20,6 +19,7 @@ from .graph_judge import graph_judge
 from .judge import MOST_DENSE_STATES, Judge
 from .reading.claims import Reader
 from .reading.numbers import Malformed
+from .reading.tables import Cells, Words
 from .report import Finding, Report, Verdict
 from .rounded_model import NO_ERROR, model_error
 from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance

@@ -8,7 +8,8 @@ Matrix = NDArray[np.float64]
 
 def logit_matrix(probabilities: Matrix, effects: Matrix, terms: Matrix) -> Matrix:
     """Each row's odds are multiplied by exp(sum of term * effect). `effects` has a matrix for each term."""
-    weights = probabilities * np.exp(np.tensordot(terms, effects, 1))
+    logits = np.where(probabilities > 0, np.tensordot(terms, effects, 1), -np.inf)
+    weights = probabilities * np.exp(logits - logits.max(-1, keepdims=True))
     return weights / weights.sum(-1, keepdims=True)
 
 

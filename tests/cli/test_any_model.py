@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.formats import result_files
-from hmmadapters.formats.bed_paths import segments_of
 from hmmadapters.formats.data_file import DataFile
+from hmmadapters.validation.case_file import segments_of
 
 CHAIN = {
     "start": [0.5, 0.3, 0.2],

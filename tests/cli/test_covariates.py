@@ -88,3 +88,29 @@ def test_mistakes(line, message):
     ha.save(ha.ModelSpec([1, 0], ha.ContinuousTime([[0, 1], [1, 0]], "days"), np.eye(2), alphabet="HT"), "timed.json")
     Path("letters.fa").write_text(">a\nHT\n")
     assert message in run(line, status=2).stderr
+
+
+@pytest.mark.parametrize("values", [(False, True), ("FALSE", "TRUE"), ("01", "02"), (1, 2)], ids=str)
+@pytest.mark.parametrize("formula", ["~ kind", "~ C(kind)"])
+def test_a_covariate_is_read_as_the_model_knew_it(values, formula):
+    frame = FRAME.assign(kind=np.where(IS_HIGH, *values))[["kind", "count"]]
+    frame.to_csv("data.csv", index=False)
+    for arguments in (
+        {"family": {"count": "poisson"}, "transitions": formula},
+        {"family": {"count": f"poisson {formula}"}},
+    ):
+        ha.save(model := ha.learn(frame, 2, restarts=1, max_iter=2, **arguments).model, "model.json")
+        run("decode model.json data.csv --posteriors p.tsv")
+        assert_allclose(
+            pd.read_table("p.tsv").iloc[:, 2:], ha.posteriors(model, frame).probabilities, atol=1e-4, rtol=0
+        )
+        run("sample model.json --covariates data.csv --seed 1 -o sampled.tsv")
+        run("decode model.json sampled.tsv")
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "symbols"])
+def test_truth_values_can_be_what_is_observed(family):
+    FRAME.assign(high=IS_HIGH).to_csv("data.csv", index=False)
+    run(f"train data.csv --by animal --states 2 --restarts 1 --family high={family} -o model.json")
+    states = np.array(states_in(run("decode model.json data.csv --by animal").stdout))
+    assert np.array_equal(states == states[0], np.equal(IS_HIGH, IS_HIGH[0]))

@@ -150,6 +150,12 @@ def test_a_long_table_keeps_every_digit(read):
         ("conc\nsaturated\n5.1\n5.2\n", None, "line 2 has 'saturated'"),
         ("time,v\n0,1\n#1,2\n2,3\n", None, "line 3 could be a comment or a row"),
         ("0,1\n5.1,1.5\n5.2,1.5\n", gaussian(2), "could be a header"),
+        ("ND\n1.5\n2\n", None, "line 1, 'ND', could be a header"),
+        ("p,n.d.\np,1.5\np,2\n", gaussian(1), "line 1"),
+        ("missing,<LOD\n1.5,3\n2,4\n", gaussian(2), "could be a header"),
+        ("Sun\nrain\nsun\n", letters(["sun", "rain"]), "could be a header"),
+        ("cloudy\nrain\ncloud\n", letters(["cloud", "rain"]), "could be a header"),
+        ("N\nA\nC\n", letters("ACGT"), "could be a header"),
         ('"x"\n"A"\n"C"\n', letters(ha.DNA), "could be a header"),
         ("subject,value\n1,0.1\n1,0.2\n2,5\n", None, "has 'subject', 'value'; choose with --column"),
         ("depth,value\n0.5,0.1\n1.5,5.2\n2.5,0.3\n", None, "'depth' may count"),
@@ -199,3 +205,21 @@ def test_a_time_that_starts_again_is_refused_but_not_one_that_slips(read):
     with pytest.raises(ha.InputError, match="'time' starts again"):
         read("subject,time,x\n1,0,5\n1,1,6\n1,2,5\n2,0,7\n2,1,8\n", columns=["x"])
     assert len(read("position,x\n0,5\n100,6\n99,5\n200,7\n300,8\n", columns=["x"])["sequence"]) == 5
+
+
+def test_a_heading_that_is_named_is_not_doubted(read):
+    assert read("ND\n1.5\n2\n", columns=["ND"])["sequence"].tolist() == [[1.5], [2]]
+
+
+def test_a_first_row_of_the_models_words_is_data(tmp_path):
+    parts = {"sky": letters(["sun", "rain"]).emissions, "ground": letters(["dry", "wet"]).emissions}
+    (tmp_path / "data").write_text("sun,dry\nrain,wet\nsun,wet\n")
+    rows = DataFile(tmp_path / "data", ha.ProductEmissions(parts), ["1", "2"]).read().rows
+    assert rows.to_numpy().tolist() == [["sun", "dry"], ["rain", "wet"], ["sun", "wet"]]
+    with pytest.raises(ha.InputError, match="line 1, 'sun dry', could be a header"):
+        DataFile(tmp_path / "data", None, ["1", "2"], as_frame=True).read()
+
+
+@pytest.mark.parametrize("text", ["True\nNA\nFalse\n", "seen\nTRUE\nNA\nFALSE\n", "t,seen\n1,true\n2,\n3,false\n"])
+def test_truth_values_are_ones_and_zeros(read, text):
+    np.testing.assert_equal(read(text, gaussian(1))["sequence"], [[1], [NAN], [0]])

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 
 import hmmadapters as ha
 import hmmreference as reference
-from hmmadapters.formats.tables import Cells
 from hmmadapters.validation import choosing
+from hmmadapters.validation.reading.tables import Cells
 from hmmreference import drawn, unfolding
 from tests.graph.drawings import drawn_problems
 

@@ -79,7 +79,7 @@ def decode(
     check_plot_path(plot)
     check_distinct(inputs=[model, data, labels], outputs=[output, posteriors, plot])
     spec = read_model(model)
-    source = DataFile(data, spec.emissions, column, by, spec.chain_columns)
+    source = DataFile.of_model(data, spec, column, by)
     # With labels, all is read first, so that a label for a sequence that is not there is refused at once.
     parts = source.parts(GROUP_CELLS if labels is None else math.inf)
     batches = filter(None, map(partial(_batch_of, spec, data, labels, record), parts))
@@ -124,8 +124,8 @@ def decode(
 
 def _batch_of(spec: "ModelSpec", data: str, labels: str | None, record: str | None, part: "Groups") -> "Batch | None":
     from ...api.reading import read
+    from ...formats.data_file import read_labels
     from ...formats.files import display_name
-    from ...formats.label_file import read_labels
     from ...inference.records import naming_records
 
     names = part.names or []

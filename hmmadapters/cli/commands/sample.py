@@ -80,7 +80,7 @@ def _designs(spec: "ModelSpec", path: str | None, by: str | None) -> dict[str, A
         raise InputError("this model reads no covariates, so --covariates and --by would do nothing")
     if path is None:
         return {"sample": None}
-    groups, summary = read_covariates(path, names, by)
+    groups, summary = read_covariates(path, spec, by)
     print(summary, file=sys.stderr)
     tables = (groups.rows.iloc[start:stop] for start, stop in pairwise(groups.bounds))  # type: ignore[arg-type]
     return dict(zip(groups.names or (), tables, strict=True))

@@ -74,9 +74,8 @@ def train(
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
     from ...core.errors import InputError
-    from ...formats.data_file import DataFile
+    from ...formats.data_file import DataFile, read_labels
     from ...formats.files import check_distinct, display_name, writing
-    from ...formats.label_file import read_labels
     from ...formats.model_file import read_model, write_model
     from ...formats.result_files import write_frame
     from ...inference.cluster.workers import connected
@@ -105,7 +104,7 @@ def train(
     if spec is None:
         source = _data_for_new_model(data, column, by, shape, search)
     else:
-        source = DataFile(data, spec.emissions, column, by, spec.chain_columns)
+        source = DataFile.of_model(data, spec, column, by)
     sequences = source.read()
     print(source.summary, file=sys.stderr)
     names, known = sequences.names or [], None

@@ -10,7 +10,7 @@ from ...core.errors import InputError, located
 from ..options import By, Columns, Output
 
 if TYPE_CHECKING:
-    from ...formats.case_file import Case
+    from ...validation.case_file import Case
 
 CHECK_FAILED = 1
 
@@ -48,9 +48,9 @@ def validate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Judge someone's HMM results. Exits with 1 unless they pass, or have only lost precision."""
-    from ...formats.case_file import read_case, read_claim
     from ...formats.files import check_distinct, display_name, writing
     from ...validation import validator
+    from ...validation.case_file import read_case, read_claim
     from ...validation.tools import validate_output
 
     check_distinct(inputs=[file, model, data], outputs=[output])
@@ -87,8 +87,8 @@ def trellis(
 ) -> None:
     """Print the worked trellis of a small case, with its back-pointers."""
     from ... import validation
-    from ...formats.case_file import read_case
     from ...formats.files import check_distinct, writing
+    from ...validation.case_file import read_case
 
     check_distinct(inputs=[file, model], outputs=[output])
     if file is not None and (model or sequence):
@@ -110,16 +110,16 @@ def _case_from_options(
     columns: list[str] | None = None,
     by: str | None = None,
 ) -> "Case":
-    from ...formats.case_file import Case, read_data
     from ...formats.data_file import DataFile
     from ...formats.model_file import read_model
     from ...models.cpg.model import BUILT_IN
+    from ...validation.case_file import Case, read_data
 
     if model is None or (sequence is None) == (data is None):
         raise InputError("give --model, and the sequence once")
     spec = BUILT_IN[model]() if model in BUILT_IN else read_model(model)
     if data is not None:
-        names, sequences = read_data(source := DataFile(data, spec.emissions, columns, by, spec.chain_columns), record)
+        names, sequences = read_data(source := DataFile.of_model(data, spec, columns, by), record)
         print(source.summary, file=sys.stderr)
         return Case(spec, sequences, {}, {}, names)
     if columns or by:

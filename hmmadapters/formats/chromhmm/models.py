@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import InvalidFile
+from ...core.probabilities import rounded_total
 from ...emissions.tracks import BernoulliEmissions
 from ...spec.model import ModelSpec
+from ..cells import tab_fields
 from ..files import FilePath, reading, writing
-from ..model_file.rounding import divisor
 
 _N_FIELDS = {"probinit": 3, "transitionprobs": 4, "emissionprobs": 6}
 _ROUNDING = 1e-4  # in the sum of a mark's two outcomes
@@ -26,7 +27,7 @@ class Saved(NamedTuple):
 
 def read_model(path: FilePath) -> Saved:
     with reading(path) as text:
-        rows = ((number, _fields(line)) for number, line in enumerate(text, 1) if line.strip())
+        rows = ((number, tab_fields(line)) for number, line in enumerate(text, 1) if line.strip())
         n_states, n_marks, letter, log_likelihood, n_iterations = _heading(next(rows, (0, []))[1])
         entries: dict[tuple[object, ...], float] = {}
         marks: dict[int, str] = {}
@@ -69,11 +70,7 @@ def read_model(path: FilePath) -> Saved:
 
 def _unrounded(rows: np.ndarray) -> np.ndarray:
     """A model copied from a paper or a spreadsheet has few digits."""
-    return np.apply_along_axis(lambda row: row / divisor(row.tolist()), -1, rows)
-
-
-def _fields(line: str) -> list[str]:
-    return [field.strip() for field in line.strip().split("\t" if "\t" in line.strip() else None)]
+    return np.apply_along_axis(lambda row: row / rounded_total(row.tolist()), -1, rows)
 
 
 def _heading(fields: Sequence[str]) -> tuple[int, int, str, float, int]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...core.errors import InvalidFile
+from ..cells import tab_fields
 from ..files import FilePath, reading
 
 
@@ -18,7 +19,7 @@ def read_mark_table(path: FilePath) -> list[MarkFile]:
     with reading(path) as text:
         rows = []
         for number, line in enumerate(text, 1):
-            fields = [field for each in line.split("\t" if "\t" in line.strip() else None) if (field := each.strip())]
+            fields = list(filter(None, tab_fields(line)))
             if fields and not fields[0].startswith("#"):
                 if len(fields) not in (3, 4):
                     raise InvalidFile(

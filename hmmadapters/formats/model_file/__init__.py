@@ -7,11 +7,10 @@ import msgspec
 from ...core.errors import InvalidFile, UnsupportedModel
 from ...spec.model import ModelSpec
 from ..files import FilePath, reading, writing
-from ..json_file import MAX_CHARACTERS, TOO_DEEP, load_json
+from ..json_file import MAX_CHARACTERS, TOO_DEEP, check_version, load_json
 from .entries import as_entries
 from .parsing import as_spec
 from .pomegranate_0_14 import from_pomegranate, is_from_pomegranate
-from .rounding import unrounded
 from .schema import FORMAT, VERSION, Header, Model, named_alphabet
 
 __all__ = ["named_alphabet", "read_model", "write_model"]
@@ -24,12 +23,8 @@ def read_model(path: FilePath) -> ModelSpec:
             if is_from_pomegranate(document):
                 return from_pomegranate(document)
             header = msgspec.convert(document, Header)
-            if header.format != FORMAT or not 1 <= header.version <= VERSION:
-                raise InvalidFile(
-                    f"this is format {header.format!r}, version {header.version}; "
-                    f"this release reads {FORMAT!r} up to version {VERSION}"
-                )
-            return as_spec(unrounded(msgspec.convert(document, Model)))
+            check_version(header.format, header.version, FORMAT, VERSION)
+            return as_spec(msgspec.convert(document, Model))
         except msgspec.ValidationError as error:
             raise InvalidFile(f"this is not a model file: {error}") from None
         except RecursionError:

@@ -10,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.edges import Edges
 from ...core.errors import InputError, InvalidModel, located
 from ...core.limits import MAX_ORDER
+from ...core.probabilities import rounded_total
 from ...emissions.entries import Description, from_entries
 from ...emissions.symbols import SymbolEmissions
 from ...graph.builder import ModelBuilder
@@ -17,11 +18,11 @@ from ...graph.emissions import Parametrised
 from ...graph.structure import BEGIN, END
 from ...spec.model import ModelSpec
 from ...transitions.forms import FORMS
-from .schema import DURATIONS, Model, State, named_alphabet, separator, spelled_words
+from .schema import DURATIONS, EmpiricalEntry, Model, State, named_alphabet, separator, spelled_words
 
 
 def as_spec(model: Model) -> ModelSpec:
-    spec = _unnamed(model)
+    spec = _unnamed(_unrounded(model))
     return spec if model.features is None else spec.replace(emissions=spec.emissions.with_feature_names(model.features))
 
 
@@ -168,3 +169,36 @@ def _table(state: State, alphabet: Alphabet | None) -> Floats | dict[str, Any]:
         )
     except KeyError as error:
         raise InvalidModel(f"{state.name!r} has no emissions after {error.args[0]!r}") from None
+
+
+def _unrounded(model: Model) -> Model:
+    """Scale, in place, each row that misses 1 by less than its rounding. Rows with ties are left, to stay tied."""
+    if not model.normalised:
+        return model
+    if not any("begin" in state.ties for state in model.states):
+        total = rounded_total([model.empty, *(state.start for state in model.states)])
+        model.empty = model.empty and model.empty / total
+        for state in model.states:
+            state.start = state.start and state.start / total
+    for state in model.states:
+        if state.ties.keys() <= {"begin"} and (total := rounded_total([state.end, *state.transitions.values()])) != 1:
+            state.end = state.end and state.end / total
+            state.transitions = {target: value / total for target, value in state.transitions.items()}
+        if isinstance(state.duration, EmpiricalEntry):
+            state.duration.probabilities = _scaled(state.duration.probabilities)
+        if model.family is None:
+            state.emissions = _scaled(state.emissions)
+        elif isinstance(state.emissions, dict) and "weights" in state.emissions:
+            state.emissions["weights"] = _scaled(state.emissions["weights"])
+    return model
+
+
+def _scaled(row: Any) -> Any:
+    """A list or a dict of numbers, or a dict of such lists. Anything else is left to be refused later."""
+    if isinstance(row, list) and all(isinstance(value, float) for value in row) and (total := rounded_total(row)) != 1:
+        return [value / total for value in row]
+    if not isinstance(row, dict):
+        return row
+    if all(isinstance(value, float) for value in row.values()):
+        return dict(zip(row, _scaled(list(row.values())), strict=True))
+    return {context: _scaled(values) for context, values in row.items()}

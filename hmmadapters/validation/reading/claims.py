@@ -11,13 +11,12 @@ import numpy as np
 from ...adapters import to_spec
 from ...core.arrays import bounds_of
 from ...core.errors import InvalidModel, UnsupportedModel
-from ...formats.tables import Cells
 from ...spec.fit import Fit
 from ...spec.model import ModelSpec
 from ..parameters import Parameters, parameters_of, part_named, with_parts
 from .numbers import Malformed, Numbers, read_numbers
 from .paths import Path, read_path
-from .tables import body_of, named_columns, only_number
+from .tables import Cells, body_of, named_columns, only_number
 
 _PARTS = ("start", "transitions", "emissions", "ends")
 

@@ -10,17 +10,20 @@ import numpy as np
 
 from ...core.arrays import Integers, index_type
 from ...core.errors import InputError
-from ...formats.bed_paths import Segments
-from ...formats.tables import Cells
 from ...spec.labelling import Labelling
 from ...spec.model import ModelSpec
 from ...spec.results import Segment, StatePath
 from ..judge import MOST_DENSE_STATES
 from .numbers import Malformed, as_array, parse, read_numbers
+from .tables import Cells
 
 _PUNCTUATION = re.compile(r"^ *\[\d+\](?= +\S)|->|[,;\"'\N{RIGHTWARDS ARROW}]", re.MULTILINE)  # R prints "[1] "
 _PATH_HEADING = re.compile(r"^(state|path|label)s?$", re.IGNORECASE)
 _BLOCK = re.compile(r".{1,65536}\S*", re.DOTALL)
+
+
+class Segments(list[Segment]):
+    """One record's intervals, labelled by BED's name column. Unlike a plain list, it is recognisable when empty."""
 
 
 class Path(NamedTuple):

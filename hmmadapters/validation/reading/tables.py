@@ -1,16 +1,77 @@
-"""Find the numbers of a table among its headings, and put them in the model's order."""
+"""Split a claim's file into cells, find its numbers among its headings, and put them in the model's order."""
 
+import csv
 import re
 from collections.abc import Sequence
-from itertools import product
+from dataclasses import dataclass
+from itertools import dropwhile, product
 from typing import Any
 
 import numpy as np
 
-from ...formats.tables import Cells
+from ...core.errors import InvalidFile
+from ...formats.cells import BLANK, NUMBER, SPREADSHEET_ERROR, DecimalMarks, separator_of, split_rows
 from .numbers import Malformed, as_array, parse
 
 _MOST_HEADINGS = 3  # lines on each side, such as an index, a position and a symbol
+_COMMENT = re.compile(rf"^(?!{SPREADSHEET_ERROR.pattern})(#|>|sep=).*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table's text, headings included, without titles, comments, empty rows or empty columns."""
+
+    rows: list[list[str]]
+
+
+class Words(str):
+    """A file's text, where it has no columns."""
+
+
+def table_of(text: str) -> Cells:
+    """Rows may be in brackets, as JSON and NumPy print them."""
+    if re.match(r"\s*\[\s*\[", text):
+        text = "\n".join("\t".join(re.findall(r'[^\s,"]+', row)) for row in re.split(r"[][]", text))
+    return _cells(_content(text))
+
+
+def words_or_table(text: str) -> Words | Cells:
+    """A single line or column stays as text, which for a chromosome is far smaller than cells."""
+    text = _content(text)
+    return _cells(text) if "\n" in text and any(each in text for each in "\t;, ") else Words(text)
+
+
+def _content(text: str) -> str:
+    text = _COMMENT.sub("", text).strip(" \n")
+    if not text.strip(BLANK):
+        raise InvalidFile("the file is empty")
+    return text
+
+
+def _cells(text: str) -> Cells:
+    lines = [line.strip(" ") + "\n" for line in text.split("\n") if line.strip(BLANK)]
+    separator = separator_of(lines[-1])
+    try:
+        rows = [list(map(str.strip, row)) for row in split_rows(lines, separator, strict=False)]
+    except csv.Error as error:
+        raise InvalidFile(f"this is not a table: {error}") from None
+    used = {index for row in rows for index, cell in enumerate(row) if cell}
+    if not used:
+        raise InvalidFile("the file is empty")
+    rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows if any(row)]
+    if sum(map(bool, rows[-1])) > 1:
+        rows = list(dropwhile(_is_title, rows))
+    marks = DecimalMarks(separator)
+    if "," in text:
+        marks.add([cell for row in rows for cell in row if NUMBER.fullmatch(cell)])
+        marks.check()
+    if marks.comma:
+        rows = [[cell.replace(",", ".") if NUMBER.fullmatch(cell) else cell for cell in row] for row in rows]
+    return Cells(rows)
+
+
+def _is_title(row: list[str]) -> bool:
+    return bool(row[0]) and not any(row[1:]) and not NUMBER.fullmatch(row[0])
 
 
 def named_columns(frame: Any, length: int, names: Sequence[str]) -> np.ndarray:

@@ -1,7 +1,13 @@
-"""A model, a sequence and claims about them, as JSON. docs/guides/validation.md describes the format."""
+"""A model, a sequence and claims about them, as JSON; and claims in files of their own.
 
+docs/reference/claims.md describes the formats.
+"""
+
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from io import StringIO
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,16 +15,16 @@ import msgspec
 import numpy as np
 
 from ..core.errors import InvalidFile, InvalidModel
+from ..formats.bed import field_text, parse_bed
+from ..formats.data_file import DataFile
+from ..formats.fasta import read_one_record
+from ..formats.files import FilePath, display_name, reading
+from ..formats.json_file import check_version, load_json
+from ..formats.model_file import named_alphabet, read_model
 from ..spec.model import ModelSpec
 from ..spec.results import Segment
-from .bed import field_text, parse_bed
-from .bed_paths import Segments, is_bed, segments_of
-from .data_file import DataFile
-from .fasta import read_one_record
-from .files import FilePath, display_name, reading
-from .json_file import load_json
-from .model_file import named_alphabet, read_model
-from .tables import table_of, words_or_table
+from .reading.paths import Segments
+from .reading.tables import table_of, words_or_table
 
 FORMAT, VERSION = "hmmadapters-case", 1
 
@@ -73,11 +79,7 @@ def read_case(path: FilePath) -> Case:
             fields = msgspec.convert(document, _Fields)
         except msgspec.ValidationError as error:
             raise InvalidFile(f"this is not a case file: {error}") from None
-        if fields.format != FORMAT or not 1 <= fields.version <= VERSION:
-            raise InvalidFile(
-                f"this is format {fields.format!r}, version {fields.version}; "
-                f"this release reads {FORMAT!r} up to version {VERSION}"
-            )
+        check_version(fields.format, fields.version, FORMAT, VERSION)
         spec = _inline_model(fields) if fields.model is None else read_model(_inside(folder, fields.model))
         record, sequence = _sequence(fields, spec, folder)
         claims = {
@@ -105,13 +107,35 @@ def read_claim(name: str, path: FilePath, record: Records) -> Any:
         raise InvalidFile(f"{path}: a BED file can hold a path or a posterior_path, but not {name}")
     with reading(path) as file:
         text = file.read()
-        if ".bed" in suffixes or (is_path and not suffixes and is_bed(text)):
+        if ".bed" in suffixes or (is_path and not suffixes and _is_bed(text)):
             lines = text.split("\n")
-            return segments_by_record(lines, record) if isinstance(record, list) else segments_of(lines, record)
+            return _segments_by_record(lines, record) if isinstance(record, list) else segments_of(lines, record)
         return words_or_table(text) if is_path else table_of(text)
 
 
-def segments_by_record(lines: list[str], records: list[str]) -> list[Segments]:
+def segments_of(lines: Iterable[str], record: str | None) -> Segments:
+    """The intervals of one record, which need not be named if the lines have no other."""
+    rows = list(parse_bed(lines))
+    records = list(dict.fromkeys(row.record for row in rows))
+    wanted = records if record is None else [each for each in (record, field_text(record)) if each in records]
+    if len(wanted) > 1 if record is None else records and not wanted:
+        advice = "choose one" if record is None else f"none is {record!r}"
+        raise InvalidFile(f"it has the records {', '.join(records[:10])}; {advice}")
+    return Segments(Segment(row.name, row.start, row.end) for row in rows if row.record in wanted)
+
+
+def _is_bed(text: str) -> bool:
+    """Whether it starts with intervals in order, unlike a table of records, positions and states."""
+    try:
+        rows = list(parse_bed(islice(StringIO(text[:100_000]), 50)))
+    except InvalidFile:
+        return False
+    neighbours = [(one, other) for one, other in pairwise(rows) if one.record == other.record]
+    is_named = bool(neighbours) or any(not row.record.isdecimal() for row in rows)
+    return is_named and all(row.start < row.end for row in rows) and all(a.end <= b.start for a, b in neighbours)
+
+
+def _segments_by_record(lines: list[str], records: list[str]) -> list[Segments]:
     by_record = {field_text(record): Segments() for record in records}
     for row in parse_bed(lines):
         if (segments := by_record.get(row.record, by_record.get(field_text(row.record)))) is None:
@@ -179,8 +203,9 @@ def _sequence(fields: _Fields, spec: ModelSpec, folder: Path) -> tuple[Records, 
     if sum(each is not None for each in sources) != 1:
         raise InvalidFile('give exactly one of "sequence", "observations", "log_emissions", "fasta" and "data"')
     if fields.data is not None:
-        source = DataFile(_inside(folder, fields.data), spec.emissions, fields.columns, fields.by, spec.chain_columns)
-        return read_data(source, fields.record)
+        return read_data(
+            DataFile.of_model(_inside(folder, fields.data), spec, fields.columns, fields.by), fields.record
+        )
     if fields.observations is not None and not spec.emissions.emits_symbols:
         return fields.record, _floats(fields.observations, "observations")
     if fields.fasta is not None:
