@@ -12,8 +12,7 @@ from .api.forecasting import Forecast, forecast, stationary
 from .api.inference import log_likelihood, posterior_decode, posteriors, viterbi
 from .api.residuals import PseudoResiduals, pseudo_residuals
 from .api.sampling import sample
-from .api.training import baum_welch, estimate, learn
-from .api.variational import variational_bayes
+from .api.training import baum_welch, estimate, learn, variational_bayes
 from .core.alphabets import DNA, PROTEIN, RNA, Alphabet
 from .core.edges import Edges
 from .core.errors import ImpossibleSequence, InputError, InvalidFile, InvalidModel, InvalidSequence, UnsupportedModel

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..adapters import pseudocounts_of, with_parameters
 from ..core.alphabets import Alphabet
-from ..core.errors import check_count
+from ..core.errors import InputError, check_count
 from ..core.progress import Progress, reporting
 from ..core.threads import serial_blas
 from ..emissions.choosing import Choice
@@ -21,6 +21,7 @@ from ..training.learning.families import flat_model
 from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount
+from ..training.variational import VariationalBayes, VariationalFit
 from ..transitions.by_position import ByPosition
 from .covariates import with_covariates
 from .reading import chosen_device, read
@@ -184,3 +185,37 @@ def _like(model: Any, given: ModelSpec, trained: ModelSpec) -> Any:
     if given.emissions.feature_names and not trained.emissions.feature_names:  # another library's M step drops them
         trained = trained.replace(emissions=trained.emissions.with_feature_names(given.emissions.response_names))
     return with_parameters(model, trained if trained.frozen == given.frozen else trained.replace(frozen=given.frozen))
+
+
+def variational_bayes(
+    model: Any,
+    sequences: Any,
+    *,
+    prior: Mapping[str, Any] | None = None,
+    by: Any = None,
+    lengths: Any = None,
+    labels: Any = None,
+    weights: Any = None,
+    max_iter: int = 500,
+    tol: float = 1e-4,
+    progress: Progress = False,
+    threads: int | None = None,
+) -> VariationalFit:
+    """Approximate the posterior over the parameters of a model of symbols or Gaussians, starting from that model.
+
+    The lower bound on the evidence charges for each parameter, so it compares models of any size.
+
+    Args:
+        prior: numbers or arrays. "start", "transitions" and "emissions" are Dirichlet concentrations, by default one
+            over the length of a row. Gaussians take the normal-Wishart's "means", "beta", "dof" and "scale".
+        tol: training stops when an iteration changes the lower bound by less.
+    """
+    if not isinstance(prior, Mapping | None):
+        raise InputError(f"prior must map parts to numbers or arrays, as in {{'transitions': 0.1}}, not {prior!r:.60}")
+    spec, batch = read(model, sequences, None, None, by, lengths)
+    if family := spec.emissions.numeric:  # another library's own rules of training do not apply
+        family = family.with_feature_names(spec.emissions.feature_names)
+        spec, batch = spec.replace(emissions=family), replace(batch, values=family.encode(batch.values))
+    with reporting(progress) as report:
+        examples = Examples(spec, batch, labels, weights, threads)
+        return VariationalBayes(spec, examples, prior or {}).fit(max_iter, tol, report)

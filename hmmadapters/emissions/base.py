@@ -1,7 +1,7 @@
 """The contract between a family of emissions and the rest of the package."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +13,15 @@ from ..core.limits import check_array_size
 from ..core.probabilities import as_floats
 from . import numerical
 from .arguments import by_feature, checked_bounds
+from .columns import SUPPORTS
 from .constraints import CONSTRAINTS
 from .density import Density
 from .frames import honouring_labels
 from .free_parameters import FreeParameters
 from .parameters import Limits, Parameters, Parametrised, first_of_each
-from .supports import SUPPORTS
+
+Fitter = Callable[[Any, Floats], Any]  # a family's M step, given a weight for each position and state
+Clusterer = Callable[[int, Floats], Integers]  # k-means of the positions, given k and a weight for each position
 
 # Families by name, so that a model file can name one: ours, by `spelling`, and those that users have defined.
 BUILT_IN: dict[str, type["Emissions"]] = {}
@@ -39,7 +42,7 @@ class Emissions(numerical.Univariate):
                 return scale * rng.weibull(shape)
 
     That is all that a family needs. Every other method has a default, which it may replace with a faster one: here,
-    and in `parameters.py`, `columns.py`, `starts.py` and `described.py`.
+    and in `parameters.py` and `columns.py`.
 
     Args:
         parameters: in the order of `constraints`, or by name. Each is (states,) or, for independent features,
@@ -55,6 +58,7 @@ class Emissions(numerical.Univariate):
     emits_symbols = False  # if so, a sequence is a 1-D array of codes
     is_by_state = False  # whether a sequence is itself a matrix of log emissions, with a column for each state
     order = 0  # how many earlier positions an emission depends on
+    n_components = 1  # of a mixture
 
     def __init_subclass__(cls) -> None:
         is_named, cls.name = "name" in vars(cls), vars(cls).get("name", cls.__name__)
@@ -236,6 +240,57 @@ class Emissions(numerical.Univariate):
     def log_prior(self, pseudocount: Any) -> float:
         """The log density, up to a constant, of the prior that these pseudocounts stand for."""
         return 0.0
+
+    # Learning from scratch
+
+    @classmethod
+    def flat(cls, values: Floats, n_states: int) -> Any:
+        """States that are all alike, and roughly fit some (positions, features) values."""
+        make: Any = cls
+        one = make(**{key: CONSTRAINTS[each].default for key, each in cls.constraints.items()})
+        columns = [one.encode(column)[~np.isnan(column), 0].astype(np.float64) for column in values.T]
+        starts, limits = [one.initial(each) for each in columns], [one.rounding_bounds(each) for each in columns]
+        bounds = {key: np.transpose([each[key] for each in limits]) for key in limits[0]}
+        rows = {
+            key: np.clip([each[key] for each in starts], *bounds.get(key, (-np.inf, np.inf))) for key in one.parameters
+        }
+        return make(**{key: np.tile(row, (n_states, 1)) for key, row in rows.items()}, bounds=bounds)
+
+    def coordinates(self, values: NDArray[Any]) -> Floats:
+        """Each position as a few numbers in which distance means something; NaN where they are missing."""
+        return SUPPORTS[self.support].coordinates(np.asarray(values[:, : self.n_responses], np.float64))
+
+    def started(self, weights: Floats, fit: Fitter, cluster: Clusterer) -> Any:
+        """A start for EM, from a guess at each position's state."""
+        return fit(self, weights)
+
+    def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
+        """Whether a state's density has collapsed onto a few points, so that a high likelihood means nothing.
+
+        `statistics` are those of these extended values, and `weight` is what one position counts for in them.
+        """
+        if self.is_discrete:
+            return False
+        if rests_on_few(statistics.visits / weight, 1.5 + len(self.parameters)):
+            return True
+        # Values are rounded to some step, and no state can give one step more than all of its probability.
+        steps = [np.diff(np.unique(each[~np.isnan(each)])).min(initial=np.inf) for each in values.T[: self.n_responses]]
+        log_steps = np.where(np.isnan(values[:, : self.n_responses]), 0.0, np.log(steps)).sum(1, keepdims=True)
+        return bool(np.any(self.log_probabilities(values) + log_steps > self.n_responses))
+
+    def softened(self, like: Parametrised) -> Self:
+        """With no parameter on its boundary, except where `like` has it there."""
+        return self.with_parameters(
+            {
+                key: np.where(like.is_estimated(key), self.constraint(key).interior(each), each)
+                for key, each in self.parameters.items()
+            }
+        )
+
+
+def rests_on_few(visits: Floats, needed: float) -> bool:
+    """Whether a state that is used at all has fewer positions than are needed to estimate a spread."""
+    return bool(np.any((visits > 0.5) & (visits < needed)))
 
 
 def spelling(name: str) -> str:

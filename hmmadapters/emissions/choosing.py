@@ -13,12 +13,12 @@ from ..core.errors import InputError, InvalidSequence
 from ..core.formulas import Formula, columns_of
 from .arguments import refuse_duration
 from .base import Emissions
+from .columns import SUPPORTS
 from .entries import family_named
 from .gaussians import GaussianEmissions
 from .point_mass import PointMassEmissions
 from .product import ProductEmissions
 from .regression import RegressionEmissions, lag_of
-from .supports import SUPPORTS
 from .symbols import SymbolEmissions
 from .torch_family import TorchEmissions
 

@@ -14,8 +14,7 @@ from ..core.arrays import Floats
 from ..core.errors import InputError, InvalidSequence, UnsupportedModel
 from ..core.probabilities import normalised
 from .base import Emissions, Parameters
-from .covariances import check_covariances
-from .gaussians import GaussianEmissions
+from .gaussians import GaussianEmissions, check_covariances
 from .symbols import SymbolEmissions
 
 _PRIOR_SHARE = 1e-3  # the default scale of the Wishart prior, as a share of each feature's variance

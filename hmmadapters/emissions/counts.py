@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel
 from .base import Emissions, Parameters
+from .columns import SUPPORTS
 from .density import Density
 from .special import log_choose, log_multiset, log_rising, log_rising_slope
-from .supports import SUPPORTS
 
 
 class NegativeBinomialEmissions(Emissions):
@@ -112,7 +112,7 @@ class BinomialEmissions(_Successes):
     def density(self) -> Density:
         if self.n_features == 1 or not self.is_plain:  # one fixed number of trials has a table
             return super().density()
-        from . import terms
+        from . import kernels
         from .densities import Independent
 
         def outcomes(values: NDArray[Any]) -> Floats:
@@ -124,7 +124,7 @@ class BinomialEmissions(_Successes):
         with np.errstate(divide="ignore"):
             slopes = np.hstack([np.log(self.probability), np.log1p(-self.probability), 0 * self.probability])
         rows, weighted = [slopes, np.zeros_like(slopes)], super().density()
-        return Independent(terms.linear, rows, terms.binomial_shared, transform=outcomes, statistics_of=weighted)
+        return Independent(kernels.linear, rows, kernels.binomial_shared, transform=outcomes, statistics_of=weighted)
 
 
 class BetaBinomialEmissions(_Successes):

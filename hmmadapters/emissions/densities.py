@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,55 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers, log, run_bounds
 from ..engine import FeatureObservations, Observations, Source, as_kernel_floats
 from ..engine.compiling import Kernel
-from . import terms
-from .density import Density
-from .kernels import LANES, correlated_logs, mix
-from .moments import Moments
-from .weighted_moments import as_columns, moments_of
+from ..engine.simd.memory import aligned
+from . import kernels
+from .density import Density, Moments
+from .kernels import LANES, add_moments, correlated_logs, mix
 
 _MIXTURE_CELLS = 1 << 18  # positions x components x states that are held at once
 _NO_POSTERIORS = np.empty((1, 0))
+_LEAST_KEPT = 1e-3  # of a sum of squares, once the mean is taken out; with less, too many digits have cancelled
+_MAX_PASSES = 3
+
+
+def as_columns(rows: Floats) -> Floats:
+    """A (states, parameters) matrix as the kernels read it: transposed, and padded with zeros."""
+    columns = aligned(rows.shape[1], -(-len(rows) // LANES) * LANES)
+    columns.fill(0.0)
+    columns[:, : len(rows)] = rows.T
+    return columns
+
+
+@cache
+def _pairs(n_features: int, is_full: bool) -> Integers:
+    """Each feature with itself, and then with those before it."""
+    others = [(first, second) for first in range(n_features if is_full else 0) for second in range(first)]
+    return np.array([(feature, feature) for feature in range(n_features)] + others)
+
+
+def moments_of(values: Floats, weights: Floats, centres: Floats | None, is_full: bool) -> Moments:
+    """Sums are taken about `centres`, and again about the means if those turn out to be far away.
+
+    With None, only the means are of use. If `is_full`, no value may be NaN.
+    """
+    n_rows, n_features = weights.shape[1], values.shape[1]
+    pairs, means = _pairs(n_features, is_full), np.zeros((n_rows, n_features)) if centres is None else centres
+    for _ in range(1 if centres is None else _MAX_PASSES):
+        sums = as_columns(np.zeros((n_rows, 3 * len(pairs))))
+        add_moments()(values, weights.reshape(1, -1), n_rows, as_columns(means), pairs, sums)
+        counts, totals, products = (sums[part::3, :n_rows].T for part in range(3))
+        counts = counts[:, :n_features]
+        shifts = totals[:, :n_features] / np.where(counts > 0, counts, 1.0)
+        means, scatter = means + shifts, products - totals * shifts[:, pairs[:, 1]]
+        if (scatter >= _LEAST_KEPT * products)[:, :n_features].all():
+            break
+    if is_full:
+        triangles, scatter = scatter, np.empty((n_rows, n_features, n_features))
+        scatter[:, pairs[:, 0], pairs[:, 1]] = scatter[:, pairs[:, 1], pairs[:, 0]] = triangles
+    visits = counts[:, 0]
+    if n_features > 1 and (missing := np.isnan(values)).any():
+        visits = weights[~missing.all(1)].sum(0)
+    return Moments(visits, counts, means, scatter)
 
 
 def _room(length: int, width: int) -> tuple[Floats, Floats]:
@@ -27,7 +69,7 @@ def _room(length: int, width: int) -> tuple[Floats, Floats]:
 
 
 class Independent(Density):
-    """Independent features, which the engine evaluates as it goes by the inlined functions in `terms.py`.
+    """Independent features, which the engine evaluates as it goes by the inlined functions in `kernels.py`.
 
     Args:
         rows: for each parameter of the term, (states, features).
@@ -68,7 +110,7 @@ class Independent(Density):
 def linear(sufficient: Callable[[NDArray[Any]], list[Floats]], slopes: list[Floats], constant: Floats) -> Independent:
     """An exponential family: each feature's log density is sum(slopes * sufficient(values)) + constant."""
     rows = [np.hstack(slopes), np.hstack([constant, *[np.zeros_like(constant)] * (len(slopes) - 1)])]
-    return Independent(terms.linear, rows, transform=lambda values: np.hstack(sufficient(values)))
+    return Independent(kernels.linear, rows, transform=lambda values: np.hstack(sufficient(values)))
 
 
 class Correlated(Density):

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from .described import Described
+from .parameters import Parametrised
 
 
 class Differentiable(Protocol):
@@ -22,7 +22,7 @@ class FreeParameters:
         vector: the link of each free parameter in those emissions.
     """
 
-    def __init__(self, emissions: Described) -> None:
+    def __init__(self, emissions: Parametrised) -> None:
         self._template, self._limits = emissions, emissions.limits()
         self._links = {key: emissions.constraint(key).link(each) for key, each in emissions.parameters.items()}
         self._slots: dict[str, Integers] = {}  # for each element, its place in the vector, or -1
@@ -76,7 +76,7 @@ class FreeParameters:
                 total += np.bincount(slots[is_free], by_element[key][is_free], len(total))
         return total
 
-    def estimates(self, emissions: Described) -> Floats:
+    def estimates(self, emissions: Parametrised) -> Floats:
         """The estimated values on their natural scale. Probabilities that sum to 1 are all there."""
         return np.concatenate([[], *(emissions.reported(key)[1].ravel()[cells] for key, cells in self._reported())])
 

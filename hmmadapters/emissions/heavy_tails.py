@@ -48,12 +48,12 @@ class LogNormalEmissions(Emissions):
     def density(self) -> Density:
         if not self.is_plain:
             return super().density()
-        from . import terms
+        from . import kernels
         from .densities import Independent
 
         rows = [self.meanlog, np.sqrt(0.5) / self.sdlog, -np.log(self.sdlog) - _LOG_ROOT_2_PI]
         return Independent(
-            terms.log_normal, rows, centres=self.meanlog, transform=lambda values: np.log(values, dtype=np.float64)
+            kernels.log_normal, rows, centres=self.meanlog, transform=lambda values: np.log(values, dtype=np.float64)
         )
 
     def limits(self) -> Limits:
@@ -110,11 +110,11 @@ class StudentTEmissions(Emissions):
         return {"scale": (rounding_variance(x) ** 0.5, np.inf)}
 
     def density(self) -> Density:
-        from . import terms
+        from . import kernels
         from .densities import Independent
 
         rows = [self.location, 1 / (self.scale * np.sqrt(self.df)), _log_peak(self.scale, self.df), (self.df + 1) / 2]
-        return Independent(terms.student_t, rows, statistics_of=super().density())
+        return Independent(kernels.student_t, rows, statistics_of=super().density())
 
 
 def _log_peak(scale: Floats, df: Floats) -> Floats:

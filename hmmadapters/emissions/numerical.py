@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
+from .columns import ReadsColumns
 from .constraints import REAL, Mask
 from .density import Density
-from .described import Described
 from .free_parameters import FreeParameters
-from .starts import Startable
 
 if TYPE_CHECKING:
     from ..engine import Observations
@@ -29,8 +28,8 @@ _WAY_BACK = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)  # shares of a link
 _MAX_ITERATIONS, _GRADIENT_TOLERANCE = 100, 1e-5  # of one M step; the gradient is in nats a standard error
 
 
-class Univariate(Startable, Described):
-    """What is used here of the formulas that `Emissions` adds to these bases."""
+class Univariate(ReadsColumns):
+    """What is used here of the formulas that `Emissions` adds to this base."""
 
     if TYPE_CHECKING:
 

@@ -11,11 +11,11 @@ from ..core.arrays import Floats
 from ..core.errors import InvalidModel
 from .arguments import by_state_and_feature
 from .base import Emissions, Parameters
+from .columns import SUPPORTS
 from .composite import Composite, Factored, require_elementwise
 from .constraints import Mask
 from .density import Density
 from .entries import description_of
-from .supports import SUPPORTS
 from .tracks import BernoulliEmissions
 
 

@@ -15,9 +15,9 @@ from ..core.limits import MAX_ORDER, MAX_SYMBOLS, MAX_TABLE_CELLS
 from ..core.probabilities import as_floats, check_totals, check_weights, normalised
 from .arguments import refuse_duration
 from .base import Emissions, Parameters
+from .columns import SUPPORTS
 from .density import Density
-from .priors import weighted_logs
-from .supports import SUPPORTS
+from .parameters import weighted_logs
 
 if TYPE_CHECKING:
     from ..engine import Observations

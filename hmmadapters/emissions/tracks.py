@@ -10,10 +10,9 @@ from ..core.arrays import Floats, log
 from ..core.probabilities import normalised
 from .arguments import by_feature, require
 from .base import Emissions, Parameters
-from .density import Density
-from .moments import Moments
-from .priors import weighted_logs
-from .supports import LARGEST_COUNT
+from .columns import LARGEST_COUNT
+from .density import Density, Moments
+from .parameters import weighted_logs
 
 
 class PoissonEmissions(Emissions):
@@ -55,10 +54,10 @@ class PoissonEmissions(Emissions):
         return rng.poisson(rates)
 
     def density(self) -> Density:
-        from . import terms
+        from . import kernels
         from .densities import Independent
 
-        return Independent(terms.poisson, [self.rates, log(self.rates)], terms.poisson_shared)
+        return Independent(kernels.poisson, [self.rates, log(self.rates)], kernels.poisson_shared)
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "PoissonEmissions":
         pooled = statistics.pooled(self.ties)
@@ -113,11 +112,11 @@ class BernoulliEmissions(Emissions):
         return (rng.random(probabilities.shape) < probabilities).astype(np.int8)
 
     def density(self) -> Density:
-        from . import terms
+        from . import kernels
         from .densities import Independent
 
         with np.errstate(divide="ignore"):
-            return Independent(terms.bernoulli, [np.log1p(-self.probabilities), np.log(self.probabilities)])
+            return Independent(kernels.bernoulli, [np.log1p(-self.probabilities), np.log(self.probabilities)])
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "BernoulliEmissions":
         old, (_, counts, means, _) = self.probabilities, statistics.pooled(self.ties)

@@ -17,11 +17,10 @@ from ..transitions.by_position import ByPosition
 from . import free_parameters
 from .cluster import SpreadExamples
 from .direct import Direct
-from .em import EM
+from .em import EM, Squarem
 from .examples import Examples, checked_weights
 from .labelled import is_as_drawn, path_counts
 from .priors import Pseudocounts
-from .squarem import Squarem
 from .uncertainty import summary
 
 _PILOT_POSITIONS = 6000

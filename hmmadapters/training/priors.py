@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_amount
-from ..emissions.priors import weighted_logs
+from ..emissions.parameters import weighted_logs
 from ..spec.model import ModelSpec
 
 

@@ -9,8 +9,7 @@ import torch
 from ... import engine
 from ...engine import gpu
 from ...inference.counting import Counts
-from .operands import Operands, Structure
-from .recursions import Recursions
+from .recursions import Operands, Recursions, Structure
 
 _WIDEST_LOG = 700.0  # the engine takes varying steps as probabilities, so wider logs are left to plain torch
 

@@ -11,7 +11,7 @@ from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError, InvalidModel, InvalidSequence
 from ...core.probabilities import warn_if_probabilities
 from .function import log_likelihoods
-from .operands import Operands, Structure
+from .recursions import Operands, Structure
 
 
 def torch_log_likelihood(

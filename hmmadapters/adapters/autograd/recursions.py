@@ -1,9 +1,42 @@
-"""Forward and backward in plain torch, for what needs the whole graph: tables and second derivatives."""
+"""What a log-likelihood is a function of, and its recursions in plain torch, for tables and second derivatives."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from .operands import Operands, Structure
+from ...core.arrays import Integers
+
+
+class Operands(NamedTuple):
+    """Logs, or gradients in them, as float64 tensors on one device."""
+
+    start: torch.Tensor
+    transitions: torch.Tensor  # (states, states); (edges,) if the structure has pairs; or the step into each position
+    ends: torch.Tensor
+    table: torch.Tensor  # emissions: a row for each position, or as the structure's rows say
+
+
+class Structure(NamedTuple):
+    """What has no gradient. Sequence i takes up positions `bounds[i]` to `bounds[i + 1]`."""
+
+    bounds: Integers
+    rows: torch.Tensor | None = None  # each position's row of the table
+    pairs: tuple[torch.Tensor, torch.Tensor] | None = None  # the source and target of each edge
+    n_plain_symbols: int = 0  # how many of the first rows make up most positions; a hint for speed
+
+    def matrix(self, operands: Operands) -> torch.Tensor:
+        """The log transitions as (states, states)."""
+        if self.pairs is None:
+            return operands.transitions
+        return operands.transitions.new_full((len(operands.start),) * 2, -torch.inf).index_put(
+            self.pairs, operands.transitions
+        )
+
+    @property
+    def lengths(self) -> Integers:
+        return np.diff(self.bounds)
 
 
 def safe_log(values: torch.Tensor) -> torch.Tensor:

@@ -1,10 +1,28 @@
-"""Walk and copy pomegranate's modules, which hide some of their parts from torch."""
+"""Read, walk and copy pomegranate's modules, which hide some of their parts from torch."""
 
 import copy
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats
+from ...spec.containers import numpy_of
+
+
+def as_array(tensor: torch.Tensor) -> Floats:
+    """A float64 array, which may share the tensor's memory."""
+    return numpy_of(tensor.double())
+
+
+def as_tensor(values: NDArray[Any], dtype: torch.dtype | None = None) -> torch.Tensor:
+    """A copy as a tensor, masked if the array is."""
+    tensor = torch.tensor(np.ma.getdata(values).ravel(), dtype=dtype).reshape(values.shape)
+    if np.ma.isMaskedArray(values):
+        return torch.masked.MaskedTensor(tensor, torch.tensor(~np.ma.getmaskarray(values)))
+    return tensor
 
 
 def distinct(distributions: Sequence[Any]) -> list[tuple[Any, list[int]]]:

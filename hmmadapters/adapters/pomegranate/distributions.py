@@ -20,9 +20,8 @@ from pomegranate.gmm import GeneralMixtureModel
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidSequence
-from ...emissions.covariances import floored
-from .copies import convert, distinct, is_stock, parameters_of, parts, refresh
-from .tensors import as_array, as_tensor
+from ...emissions.gaussians import floored
+from .copies import as_array, as_tensor, convert, distinct, is_stock, parameters_of, parts, refresh
 
 MARGIN = torch.finfo(torch.float32).eps  # how near 0 or 1 pomegranate lets a Bernoulli be built
 LEAST_RATE = torch.finfo(torch.float32).tiny

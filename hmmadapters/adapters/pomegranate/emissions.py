@@ -13,17 +13,16 @@ from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel, InvalidSequence
 from ...emissions.base import Emissions
+from ...emissions.density import Moments
 from ...emissions.foreign import EvaluatedEmissions
 from ...emissions.free_parameters import FreeParameters
-from ...emissions.moments import Moments
 from ...emissions.parameters import first_of_each
 from ...emissions.symbols import SymbolEmissions
-from .copies import distinct, refresh, working_copies
+from .copies import as_array, distinct, refresh, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
 from .family_distribution import FamilyDistribution
 from .markov_categorical import MarkovCategorical
 from .numeric import add_moments, column_names, numeric_family, plain_update, trains_plainly, write_parameters
-from .tensors import as_array
 
 
 def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:

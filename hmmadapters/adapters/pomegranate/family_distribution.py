@@ -12,7 +12,7 @@ from ...core.errors import UnsupportedModel
 from ...emissions.base import Emissions
 from ...emissions.entries import stacked
 from ...spec.sequences import encode
-from .tensors import as_array
+from .copies import as_array
 
 
 class FamilyDistribution(Distribution):

@@ -12,8 +12,7 @@ from ...emissions.symbols import SymbolEmissions
 from ...engine import gpu
 from ...inference.inputs import table_rows
 from ..autograd.function import trellis_of
-from ..autograd.operands import Operands, Structure
-from ..autograd.recursions import safe_log
+from ..autograd.recursions import Operands, Structure, safe_log
 from .copies import differentiable_copy, parameters_of
 from .distributions import log_probabilities
 from .parameters import to_spec

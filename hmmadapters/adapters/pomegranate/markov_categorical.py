@@ -12,7 +12,7 @@ from ...inference.inputs import log_emissions
 from ...inference.sampling import sample_values
 from ...spec.model import ModelSpec
 from ...spec.sequences import encode
-from .tensors import as_array
+from .copies import as_array
 
 
 class MarkovCategorical(Distribution):

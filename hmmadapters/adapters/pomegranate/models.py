@@ -14,9 +14,8 @@ from pomegranate.distributions import IndependentComponents
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel
-from .copies import copied_tensors, distinct, parts, refresh
+from .copies import as_array, copied_tensors, distinct, parts, refresh
 from .parameters import LogChain, checked_edge, read_triples, to_spec
-from .tensors import as_array
 from .training import TrainingMethods
 
 

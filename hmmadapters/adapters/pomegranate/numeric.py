@@ -11,14 +11,12 @@ from pomegranate.gmm import GeneralMixtureModel
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...emissions.base import Emissions
-from ...emissions.covariances import flatness, variances_of
-from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from ...emissions.moments import Moments
+from ...emissions.density import Moments
+from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions, flatness, variances_of
 from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
-from .copies import distinct, parts, refresh
+from .copies import as_array, distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts
 from .family_distribution import FamilyDistribution, as_one_family
-from .tensors import as_array
 
 _LEAST_FLATNESS = 1e-5  # of a covariance matrix that is still positive definite once rounded to float32
 

@@ -21,9 +21,9 @@ from ...emissions.base import Emissions
 from ...spec.model import ModelSpec
 from ...spec.state_graph import SourceGraph
 from ...transitions.base import LogWeights
+from .copies import as_array
 from .emissions import emissions_of
 from .markov_categorical import MarkovCategorical
-from .tensors import as_array
 
 _SETTINGS = ("alphabet", "state_names", "labels", "part_of", "learns_ends")
 _COMMON = (Categorical, MarkovCategorical, Normal, Poisson, Bernoulli)

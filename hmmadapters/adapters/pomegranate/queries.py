@@ -15,7 +15,6 @@ from ...spec.containers import is_frame, plain
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode
 from .parameters import to_spec
-from .tensors import nested_array
 
 
 class Query(NamedTuple):
@@ -93,3 +92,20 @@ def sequence_weights(sample_weight: Any, n_sequences: int, n_blocks: int = 0) ->
     if len(weights) != n_sequences or not np.all((weights >= 0) & (weights < np.inf)):
         raise InputError(f"sample_weight must be {n_sequences} numbers, one for each sequence, and none negative")
     return weights
+
+
+def nested_array(data: Any, name: str, ndim: tuple[int, ...] = (3,)) -> NDArray[Any]:
+    """A tensor, an array or nested lists, as an array with one of the given numbers of axes."""
+    values = plain(data)
+    if isinstance(values, list):
+        if any(np.ma.isMaskedArray(each) or isinstance(each, torch.Tensor) for each in values):
+            values = [plain(each) for each in values]
+        try:
+            values = np.ma.stack(values) if any(map(np.ma.isMaskedArray, values)) else np.array(values)
+        except ValueError:
+            raise InvalidSequence(
+                f"the sequences of {name} differ in length, which only fit and the verbs allow"
+            ) from None
+    if not isinstance(values, np.ndarray) or values.ndim not in ndim or values.dtype.kind not in "biuf":
+        raise InvalidSequence(f"{name} must be numbers with {' or '.join(map(str, ndim))} dims, not {np.ndim(values)}")
+    return values

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from pomegranate.distributions import Categorical, IndependentComponents
+from pomegranate.kmeans import KMeans
 
 from ...core.arrays import Floats
-from ...core.errors import InputError
+from ...core.errors import InputError, InvalidModel, InvalidSequence
 from ...core.probabilities import normalised, sums_to_one
 from ...emissions.foreign import GivenLogEmissions
 from ...inference.backend import Backend
@@ -16,14 +19,13 @@ from ...inference.inference import posteriors_and_edge_counts
 from ...spec.model import PARTS, ModelSpec
 from ...spec.sequences import Batch, encode
 from ...training.baum_welch import reestimate_chain
-from .blanks import initialize_blanks
-from .distributions import widened
+from .copies import as_array, detached_copy, distinct, parameters_of, parts, refresh
+from .distributions import estimates, input_tensor, widened
 from .emissions import DistributionAccumulator, TabulatedDistributions, update_all
 from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
 from .queries import Query, as_blocks, is_for_verbs, observed, query, sequence_weights, with_priors
-from .tensors import as_array
 
 
 class TrainingMethods(InferenceMethods):
@@ -121,7 +123,7 @@ class TrainingMethods(InferenceMethods):
     def _initialize_from(self, X: Any) -> None:
         if not all(distribution._initialized for distribution in self.distributions or ()):
             rows = [block.reshape(-1, block.shape[-1]) for block in as_blocks(X, "X")]
-            initialize_blanks(self, np.ma.concatenate(rows))
+            _initialize_blanks(self, np.ma.concatenate(rows))
             self._reset_cache()
         self._complete()
 
@@ -148,3 +150,52 @@ def _blend(old: ModelSpec, new: ModelSpec, inertia: float) -> ModelSpec:
         transitions=new.edges._replace(probabilities=edges),
         ends=None if new.ends is None else inertia * old_ends * rescale + (1 - inertia) * new_ends,
     )
+
+
+@torch.no_grad()
+def _initialize_blanks(model: Any, values: NDArray[Any]) -> None:
+    """Guess the parameters of distributions that have none, from the positions at which nothing is masked."""
+    values = np.ma.getdata(values)[~np.ma.getmaskarray(values).any(1)]
+    if not len(values):
+        raise InvalidSequence("blank distributions need some positions at which no feature is masked")
+    blank = [each for each, _ in distinct(model.distributions) if not each._initialized]
+    if all(type(each) is Categorical for each in blank):
+        _guess_frequencies(blank, values, model.random_state)
+    else:
+        _guess_by_clusters(model, values)
+    model.d = values.shape[1]
+
+
+def _guess_frequencies(blank: list[Any], values: NDArray[Any], random_state: np.random.RandomState) -> None:
+    """Symbol frequencies, jittered. pomegranate's k-means would give each state symbols that no other can emit."""
+    if not np.all((values >= 0) & (values < np.inf) & (values == np.floor(values))):
+        raise InvalidSequence("a categorical distribution needs whole numbers from 0")
+    n_keys = max(int(values.max()) + 1, *(each.n_keys or 0 for each in blank))
+    frequencies = np.array([np.bincount(feature, minlength=n_keys) + 1 for feature in values.astype(np.int64).T])
+    for distribution in blank:
+        weights = frequencies * random_state.uniform(0.5, 1.5, frequencies.shape)
+        distribution._initialize(*weights.shape)
+        distribution.probs.copy_(torch.from_numpy(weights / weights.sum(1, keepdims=True)))
+        distribution._reset_cache()
+
+
+def _guess_by_clusters(model: Any, values: NDArray[Any]) -> None:
+    """pomegranate's k-means, except that a state whose cluster is empty or has no spread gets all the data."""
+    kmeans = KMeans(model.n_distributions, init=model.init, max_iter=1, random_state=model.random_state)
+    clusters = kmeans.fit_predict(torch.tensor(values, dtype=torch.float32)).numpy()
+    for distribution, states in distinct(model.distributions):
+        choices = values[np.isin(clusters, states)], values
+        usable = next((each for each in choices if _fits(detached_copy(distribution), each)), None)
+        if usable is None:
+            raise InvalidModel(f"the {type(distribution).__name__} of state {states[0]} cannot be fitted to the data")
+        _fits(distribution, usable)
+
+
+def _fits(distribution: Any, values: NDArray[Any]) -> bool:
+    if not len(values) or not estimates(distribution, lambda: distribution.fit(input_tensor(distribution, values))):
+        return False
+    for part in parts(distribution):
+        if isinstance(part, IndependentComponents):  # which does not notice that its components were fitted
+            part._initialized = True
+    refresh(distribution)
+    return all(parameter.isfinite().all() for parameter in parameters_of(distribution))

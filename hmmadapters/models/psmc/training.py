@@ -12,10 +12,9 @@ from ...core.progress import Progress, reporting
 from ...inference.counting import Counts
 from ...spec.sequences import Batch
 from ...training.cluster import SpreadExamples
-from ...training.em import EM
+from ...training.em import EM, Squarem
 from ...training.examples import Examples
 from ...training.priors import check_amount
-from ...training.squarem import Squarem
 from .bins import heterozygous_odds, in_blocks, read_genome
 from .files import Round
 from .history import History, check_within

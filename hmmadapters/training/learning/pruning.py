@@ -13,10 +13,10 @@ from ...core.progress import Report
 from ...emissions.base import Emissions
 from ...spec.model import ModelSpec
 from ..baum_welch import BaumWelch
+from ..em import Squarem
 from ..examples import Examples
 from ..priors import Pseudocounts
-from ..squarem import Squarem
-from .clustering import clusters
+from .starts import clusters
 
 _N_POINTS, _REACH = 3000, 20  # a position's surroundings reach this far to each side
 _SPARE = 6

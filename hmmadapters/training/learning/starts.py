@@ -1,10 +1,11 @@
 """Starting models. Each is the M step from a guess at which state each position is in."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Integers
 from ...core.probabilities import normalised
 from ...emissions.base import Emissions
 from ...emissions.symbols import as_symbols
@@ -13,11 +14,11 @@ from ...inference.inference import posteriors
 from ...inference.inputs import log_emissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
-from .clustering import clusters
 
 # States may differ at single positions, or only in their averages over a stretch. Starts take turns at these widths.
 _NUMBER_WIDTHS, _SYMBOL_WIDTHS = (1, 5, 1, 15, 3, 1, 50), (30, 1, 10, 100, 1, 3, 300)
 _MAX_DIMENSIONS = 24
+_N_POINTS, _N_ROUNDS = 3000, 5  # of k-means; a start need only be rough
 _DOUBT = 0.01  # the share of a guess that is spread over all states, so that nothing starts as good as ruled out
 
 
@@ -125,3 +126,15 @@ def _projection(n_dimensions: int, rng: np.random.Generator) -> Floats:
     if n_dimensions <= _MAX_DIMENSIONS:
         return np.eye(n_dimensions)
     return rng.normal(0, _MAX_DIMENSIONS**-0.5, (n_dimensions, _MAX_DIMENSIONS))
+
+
+def clusters(points: Floats, n_clusters: int, rng: np.random.Generator, weights: Floats | None = None) -> Integers:
+    """Weighted k-means of (points, dimensions), on a sample. A cluster is empty if too few points are distinct."""
+    from scipy.cluster.vq import kmeans2, vq  # slow to load, and every command loads this module
+
+    chances = None if weights is None or not weights.any() else weights / weights.sum()
+    sample = points[rng.choice(len(points), max(_N_POINTS, 20 * n_clusters), p=chances)]
+    n_distinct = len(np.unique(sample @ rng.random(sample.shape[1])))  # k-means++ needs one for each centre
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of an empty cluster
+        centres, _ = kmeans2(sample, min(n_clusters, n_distinct), _N_ROUNDS, minit="++", seed=rng, check_finite=False)
+    return vq(points, centres, check_finite=False)[0]
