@@ -20,7 +20,7 @@ from ..spec.model import ModelSpec
 from ..training.baum_welch import BaumWelch
 from ..training.examples import Examples
 from ..training.learning import mixtures
-from ..training.learning.families import flat_model
+from ..training.learning.families import flat_model, refuse_collapse
 
 
 def second_order(model: Any, transitions: ArrayLike | None = None) -> ModelSpec:
@@ -113,6 +113,7 @@ def learn_mixture(
     with reporting(progress) as report:
         start = mixtures.best_start(flat, batch, n_clusters, pseudocount, restarts, seed, threads, report)
         fit = BaumWelch(start, Examples(start, batch, threads=threads), pseudocount).fit(max_iter, tol, report)
+    refuse_collapse(fit.model, batch)
     components, weights = mixtures.split(fit.model, n_clusters)
     shared = {each.name: getattr(fit, each.name) for each in fields(fit)}
     return Mixture(

@@ -17,7 +17,7 @@ from ..spec.paths import encode_paths
 from ..training import baum_welch as training
 from ..training.examples import Examples
 from ..training.learning.chains import ChainRequest
-from ..training.learning.families import flat_model
+from ..training.learning.families import flat_model, refuse_collapse
 from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount
@@ -154,15 +154,14 @@ def learn(
         plain = best_start(flat, examples, pseudocount, restarts, seed, report)
         if chain.is_plain:
             kind = accelerated if plain.emissions.has_binary_tracks else training.BaumWelch
-            return kind(plain, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
-        spec = chain.applied_to(plain, batch.bounds)
-        examples = Examples(
-            spec,
-            batch if spec.is_plain else with_covariates(spec, batch, rows_of(data)),
-            weights=weights,
-            threads=threads,
-        )
-        return training.train(spec, examples, 0.0, "direct", executor, max_iter, tol, report)
+            fit = kind(plain, examples, pseudocount, executor=executor).fit(max_iter, tol, report)
+        else:
+            spec = chain.applied_to(plain, batch.bounds)
+            batch = batch if spec.is_plain else with_covariates(spec, batch, rows_of(data))
+            examples = Examples(spec, batch, weights=weights, threads=threads)
+            fit = training.train(spec, examples, 0.0, "direct", executor, max_iter, tol, report)
+    refuse_collapse(fit.model, batch)
+    return fit
 
 
 def _without_columns(data: Any, columns: tuple[str, ...], family: Any) -> Any:

@@ -12,7 +12,7 @@ from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.limits import check_array_size
 from ..core.probabilities import as_floats
 from . import numerical
-from .arguments import by_feature, checked_bounds
+from .arguments import by_feature, checked_bounds, rounding_variance
 from .columns import SUPPORTS
 from .constraints import CONSTRAINTS
 from .density import Density
@@ -22,6 +22,8 @@ from .parameters import Limits, Parameters, Parametrised, first_of_each
 
 Fitter = Callable[[Any, Floats], Any]  # a family's M step, given a weight for each position and state
 Clusterer = Callable[[int, Floats], Integers]  # k-means of the positions, given k and a weight for each position
+
+_AT_CEILING, _PAST_CEILING = 0.4, 3.0  # nats above `log_ceiling`; a state that the M step holds back stays at 0.5
 
 # Families by name, so that a model file can name one: ours, by `spelling`, and those that users have defined.
 BUILT_IN: dict[str, type["Emissions"]] = {}
@@ -248,13 +250,31 @@ class Emissions(numerical.Univariate):
         """States that are all alike, and roughly fit some (positions, features) values."""
         make: Any = cls
         one = make(**{key: CONSTRAINTS[each].default for key, each in cls.constraints.items()})
-        columns = [one.encode(column)[~np.isnan(column), 0].astype(np.float64) for column in values.T]
-        starts, limits = [one.initial(each) for each in columns], [one.rounding_bounds(each) for each in columns]
+        starts = [one.initial(one.encode(column)[~np.isnan(column), 0].astype(np.float64)) for column in values.T]
+        return make(**{key: np.tile([each[key] for each in starts], (n_states, 1)) for key in one.parameters})
+
+    def bounded(self, values: NDArray[Any]) -> Self:
+        """A copy that training keeps from collapsing onto one of these values, where its likelihood has no maximum.
+
+        It has the family's `rounding_bounds` or, if there are none, a `log_ceiling`.
+        """
+        if self.is_discrete:
+            return self
+        twin, limits = self._copy(), list(map(self.rounding_bounds, self._measurements(values)))
         bounds = {key: np.transpose([each[key] for each in limits]) for key in limits[0]}
-        rows = {
-            key: np.clip([each[key] for each in starts], *bounds.get(key, (-np.inf, np.inf))) for key in one.parameters
-        }
-        return make(**{key: np.tile(row, (n_states, 1)) for key, row in rows.items()}, bounds=bounds)
+        twin.bounds = checked_bounds(bounds, list(self.parameters), self.n_responses) | self.bounds
+        twin.log_ceiling = None if bounds else self._rounding_ceiling(values)
+        free = [key for key in bounds if key not in self.fixed]
+        return twin.with_parameters({key: np.clip(self.parameters[key], *twin.bounds[key]) for key in free})
+
+    def _measurements(self, values: NDArray[Any]) -> list[Floats]:
+        """For each feature, the values that come from the density. One that has none gets a stand-in."""
+        columns = np.asarray(self.without_mass(values)[:, : self.n_responses], np.float64).T
+        return [each[~np.isnan(each)] if not np.isnan(each).all() else np.array([0.5]) for each in columns]
+
+    def _rounding_ceiling(self, values: NDArray[Any]) -> Floats:
+        """For each feature, the peak log density of a Gaussian that is as narrow as the values' rounding."""
+        return -0.5 * np.log([2 * np.pi * rounding_variance(each) for each in self._measurements(values)])
 
     def coordinates(self, values: NDArray[Any]) -> Floats:
         """Each position as a few numbers in which distance means something; NaN where they are missing."""
@@ -273,10 +293,16 @@ class Emissions(numerical.Univariate):
             return False
         if rests_on_few(statistics.visits / weight, 1.5 + len(self.parameters)):
             return True
-        # Values are rounded to some step, and no state can give one step more than all of its probability.
-        steps = [np.diff(np.unique(each[~np.isnan(each)])).min(initial=np.inf) for each in values.T[: self.n_responses]]
-        log_steps = np.where(np.isnan(values[:, : self.n_responses]), 0.0, np.log(steps)).sum(1, keepdims=True)
-        return bool(np.any(self.log_probabilities(values) + log_steps > self.n_responses))
+        return self.log_ceiling is not None and bool(numerical.excess(self, values).max() > _AT_CEILING)
+
+    def refuse_collapse(self, values: NDArray[Any]) -> None:
+        """Raise InvalidModel if training passed the `log_ceiling`, which only the numerical M step keeps to."""
+        if self.log_ceiling is not None and (excess := numerical.excess(self, values)).max() > _PAST_CEILING:
+            state, feature, position = np.unravel_index(excess.argmax(), excess.shape)
+            raise InvalidModel(
+                f"state {state} has collapsed onto the value {values[position, feature]:g}, where the likelihood has "
+                "no maximum; give the family `bounds`, or a point mass at that value, or use fewer states"
+            )
 
     def softened(self, like: Parametrised) -> Self:
         """With no parameter on its boundary, except where `like` has it there."""

@@ -112,6 +112,10 @@ class ReadsColumns(Parametrised):
         """Encoded sequences, by default one, as a `density` reads them: with any derived columns, such as lags."""
         return values
 
+    def without_mass(self, values: NDArray[Any]) -> NDArray[Any]:
+        """With NaN for each response that comes from a point mass, and not from the density."""
+        return values
+
     def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
         """What `log_density` takes beside x, as (states, features, positions or 1), given each covariate's column."""
         return {key: each[..., None] for key, each in self.parameters.items()}

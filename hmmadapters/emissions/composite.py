@@ -58,6 +58,15 @@ class Composite(Emissions):
         }
         return twin
 
+    def _with_parts(self, parts: Sequence[Emissions]) -> Self:
+        twin = self._copy()
+        twin.parts = dict(zip(self.parts, parts, strict=True))
+        return twin.with_parameters(self._joined([part.parameters for part in parts]))
+
+    def _joined(self, by_part: Sequence[Parameters]) -> Parameters:
+        pairs = zip(self.parts, by_part, strict=True)
+        return {prefix + key: each for prefix, own in pairs for key, each in own.items()}
+
     def with_fixed(self, keys: Iterable[str]) -> Self:
         twin = super().with_fixed(keys)
         twin.parts = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,6 +50,12 @@ class _Normals(Emissions):
     def _default_floor(self) -> Floats:
         smallest = self.variances.reshape(-1, self.means.shape[-1]).min(0)
         return np.maximum(DEFAULT_SHRINKAGE * smallest, np.finfo(float).tiny)
+
+    def bounded(self, values: NDArray[Any]) -> Self:
+        twin = self._copy()
+        if not self.settings():  # so `min_variance` was not given
+            twin.min_variance = np.array(list(map(_variance_floor, self._measurements(values))))
+        return twin
 
     def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
         """`min_variance` already keeps them from being sharper than the data's rounding."""
@@ -179,7 +185,7 @@ class GaussianEmissions(_Normals):
     @classmethod
     def flat(cls, values: Floats, n_states: int, is_full: bool = False) -> "GaussianEmissions":
         values = np.asarray(values, np.float64)
-        means, floor = np.nanmean(values, 0), _variance_floor(values)
+        means, floor = np.nanmean(values, 0), np.array([_variance_floor(each[~np.isnan(each)]) for each in values.T])
         spread = np.maximum(np.nanvar(values, 0), floor)
         if is_full:
             check_count("the number of features with a full covariance", len(means), limit=MAX_FULL_FEATURES)
@@ -324,10 +330,9 @@ class GaussianMixtureEmissions(_Normals):
         return ", ".join(filter(None, [f"component {index[0]}", super().cell_name(key, index[1:])]))
 
 
-def _variance_floor(values: Floats) -> Floats:
+def _variance_floor(seen: Floats) -> float:
     """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
-    columns = [feature[~np.isnan(feature)] for feature in values.T]
-    return np.array([max(rounding_variance(seen), DEFAULT_SHRINKAGE * seen.var()) for seen in columns])
+    return max(rounding_variance(seen), DEFAULT_SHRINKAGE * seen.var())
 
 
 # Covariances are (rows, features) variances, or a matrix a row.

@@ -128,6 +128,25 @@ def differenced_scores(family: Univariate, x: Floats, arguments: dict[str, Any])
     return scores
 
 
+def excess(family: Univariate, values: NDArray[Any]) -> Floats:
+    """How far the log density of each value is above the `log_ceiling`, or 0, as (states, features, positions)."""
+    values = family.without_mass(values)
+    with np.errstate(all="ignore"):
+        above = family.position_logs(values) - np.reshape(family.log_ceiling, (-1, 1))  # type: ignore[arg-type]
+    return np.where((above > 0) & ~np.isnan(values[:, : family.n_responses].T), above, 0.0)
+
+
+def _penalty(family: Univariate, statistics: WeightedValues) -> tuple[float, dict[str, Floats]]:
+    """The weighted sum of the squared `excess`, and its gradient in the links."""
+    total, gradients = 0.0, {key: np.zeros(each.shape) for key, each in family.parameters.items()}
+    for values, weights in () if family.log_ceiling is None else statistics.blocks:
+        if (above := excess(family, values)).any():
+            total += float((above**2 @ weights[:, :, None]).sum())
+            for key, scores, _ in _weighted_scores(family, statistics._replace(blocks=((values, weights),))):
+                gradients[key] += ((2 * above * scores) @ weights[:, :, None])[..., 0]
+    return total, gradients
+
+
 def _weighted_scores(family: Univariate, statistics: WeightedValues) -> Iterator[tuple[str, Floats, Floats]]:
     """For each block and parameter, the scores and their weights. What is missing or impossible scores 0."""
     for values, weights in statistics.blocks:
@@ -170,7 +189,10 @@ def _expected_log_density(family: Univariate, statistics: WeightedValues) -> flo
 
 
 def maximised(family: Univariate, statistics: WeightedValues) -> Any:
-    """The M step by L-BFGS, from the present parameters and in units of their standard errors. It never loses."""
+    """The M step by L-BFGS, from the present parameters and in units of their standard errors. It never loses.
+
+    A density that rises above the `log_ceiling` pays a quadratic penalty, so it cannot collapse onto a value.
+    """
     from scipy.optimize import minimize
 
     free = FreeParameters(family)
@@ -179,7 +201,8 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
         return family
 
     def gain(vector: Floats) -> float:
-        found = _expected_log_density(free.emissions(vector), statistics) - before
+        trial = free.emissions(vector)
+        found = _expected_log_density(trial, statistics) - _penalty(trial, statistics)[0] - before
         return found if np.isfinite(found) else -np.inf
 
     # An earlier step may have sent a parameter so far towards a limit, such as a negative binomial's size towards
@@ -193,11 +216,13 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
         trial = free.emissions(start + units * steps)
         if not np.isfinite(found := _expected_log_density(trial, statistics) - before):
             return 1.0 + float(steps @ steps), 2 * steps  # worse than the start, so that the line search turns back
-        return -found, -units * free.gradient(trial, statistics)
+        penalty, slopes = _penalty(trial, statistics)
+        return penalty - found, units * (free.pooled(slopes) - free.gradient(trial, statistics))
 
     options = {"maxiter": _MAX_ITERATIONS, "gtol": _GRADIENT_TOLERANCE, "ftol": 1e-11}
     best = minimize(loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options)
-    return free.emissions(start + units * best.x) if best.fun < 0 else family
+    found = free.emissions(start + units * best.x)
+    return found if best.fun < _penalty(found, statistics)[0] else family
 
 
 def searched_parameters(family: Univariate, x: Floats) -> dict[str, float]:

@@ -31,6 +31,7 @@ class Parametrised:
     shared: frozenset[str] = frozenset()
     fixed: frozenset[str] = frozenset()
     bounds: Limits = {}
+    log_ceiling: Floats | None = None  # for each feature, the log density above which training goes no further
     covariates: tuple[str, ...] = ()  # the names of the columns that are given, and not emitted
     response_names: tuple[str, ...] | None = None  # and of those that are
     state_labels: tuple[str, ...] | None = None  # from a data frame's index, until a ModelSpec has ordered the states

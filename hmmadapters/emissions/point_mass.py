@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,13 +58,13 @@ class PointMassEmissions(Composite):
     def family(self) -> Emissions:
         return self.parts[""]
 
-    def _without_mass(self, values: NDArray[Any]) -> NDArray[Any]:
+    def without_mass(self, values: NDArray[Any]) -> NDArray[Any]:
         is_at = (values == self.at) & (np.arange(values.shape[1]) < self.n_responses)
         return np.where(is_at, np.nan, values)
 
     def check_values(self, values: NDArray[Any]) -> None:
         family = self.family.with_feature_names(self.response_names)
-        family.check_values(values if self._overlaps else self._without_mass(values))
+        family.check_values(values if self._overlaps else self.without_mass(values))
 
     def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:
         return self.family.arguments(covariates) | {"mass": self.mass[..., None]}
@@ -108,7 +108,7 @@ class PointMassEmissions(Composite):
 
         def split(values: NDArray[Any]) -> list[NDArray[Any]]:
             responses = values[:, : self.n_responses]
-            return [np.where(np.isnan(responses), np.nan, responses == self.at), self._without_mass(values)]
+            return [np.where(np.isnan(responses), np.nan, responses == self.at), self.without_mass(values)]
 
         return Factored([self._indicator().density(), self.family.density()], split)
 
@@ -126,10 +126,15 @@ class PointMassEmissions(Composite):
         return self.with_parameters(self.family.reestimated(statistics.parts[1], 0.0).parameters | {"mass": mass})
 
     def coordinates(self, values: NDArray[Any]) -> Floats:
-        return self.family.coordinates(values if self._overlaps else self._without_mass(values))
+        return self.family.coordinates(values if self._overlaps else self.without_mass(values))
+
+    def bounded(self, values: NDArray[Any]) -> Self:
+        twin = self._with_parts([self.family.bounded(self.without_mass(values))])
+        twin.log_ceiling = twin.family.log_ceiling
+        return twin
 
     def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
-        return self._factors and self.family.is_degenerate(self._without_mass(values), statistics.parts[1], weight)
+        return self._factors and self.family.is_degenerate(self.without_mass(values), statistics.parts[1], weight)
 
     def settings(self) -> dict[str, Any]:
         return {"family": description_of(self.family), "at": self.at, **super().settings()}

@@ -1,7 +1,7 @@
 """Named columns that are independent given the state, each of its own family."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,19 +110,13 @@ class ProductEmissions(Composite):
             values[:, column] = part.sample(path, rng, values[:, given]).reshape(len(path), -1)[:, 0]
         return values
 
-    def _joined(self, by_part: Sequence[Parameters]) -> Parameters:
-        pairs = zip(self.parts, by_part, strict=True)
-        return {prefix + key: each for prefix, own in pairs for key, each in own.items()}
-
     def link_gradients(self, statistics: Any) -> Parameters:
         pairs = zip(self.parts.values(), statistics.parts, strict=True)
         return self._joined([part.link_gradients(own) for part, own in pairs])
 
     def reestimated(self, statistics: Any, pseudocount: Any) -> Emissions:
         pairs = zip(self.parts.values(), statistics.parts, strict=True)
-        return self.with_parameters(
-            self._joined([part.reestimated(own, pseudocount).parameters for part, own in pairs])
-        )
+        return self._with_parts([part.reestimated(own, pseudocount) for part, own in pairs])
 
     @property
     def pseudocount_shape(self) -> tuple[int, ...] | None:
@@ -133,6 +127,13 @@ class ProductEmissions(Composite):
 
     def coordinates(self, values: NDArray[Any]) -> Floats:
         return np.hstack([part.coordinates(own) for part, own in self._with_values(values)])
+
+    def bounded(self, values: NDArray[Any]) -> Self:
+        return self._with_parts([part.bounded(own) for part, own in self._with_values(values)])
+
+    def refuse_collapse(self, values: NDArray[Any]) -> None:
+        for part, own in self._with_values(values):
+            part.refuse_collapse(own)
 
     def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
         triples = zip(self._with_values(values), statistics.parts, strict=True)

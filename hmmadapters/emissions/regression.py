@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -190,6 +190,15 @@ class RegressionEmissions(Composite):
         """None for a parameter that is regressed, whose own value may lie far from any that the data meet."""
         regressed = {key for key, _ in (*self._effects.values(), *self._offsets)}
         return {key: each for key, each in super().limits().items() if key not in regressed}
+
+    def without_mass(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.family.without_mass(values)
+
+    def bounded(self, values: NDArray[Any]) -> Self:
+        twin = self._with_parts([self.family.bounded(values)])
+        has_lost_limits = twin.limits().keys() != twin.family.limits().keys() and not self.is_discrete
+        twin.log_ceiling = self._rounding_ceiling(values) if has_lost_limits else twin.family.log_ceiling
+        return twin
 
     def sample(self, path: Integers, rng: np.random.Generator, covariates: Floats | None = None) -> NDArray[Any]:
         """With lags, a position at a time. The values before the first count as 0."""

@@ -44,10 +44,42 @@ def test_a_formula_with_one_state_is_least_squares():
     assert family.shared == {"mean:site[T.b]", "mean:site[T.c]"}
 
 
-def test_no_state_collapses_onto_a_value_that_rounding_repeats():
-    values = np.random.default_rng(0).gamma(9, 0.5, 400).round().clip(1)
-    for family in ("gamma", "student_t"):
-        assert ha.learn(values, 3, family=family, restarts=2, max_iter=30).log_likelihood < -600  # its entropy is 720
+class Logistic(ha.Emissions):
+    constraints = {"centre": "real", "spread": "positive"}
+
+    def log_density(self, x, centre, spread):
+        distances = np.abs(x - centre) / spread
+        return -distances - 2 * np.log1p(np.exp(-distances)) - np.log(spread)
+
+
+ROUNDED = pd.DataFrame({"y": np.random.default_rng(0).gamma(9, 0.5, 150).round().clip(1), "x": np.arange(150) % 2.0})
+ROUNDED.loc[50:90, "y"] = 4.0
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        "gamma",
+        "student_t",
+        Logistic,
+        D.Normal,
+        "gaussian; variance ~ x",
+        ha.GammaEmissions(4, 1),
+        ha.GaussianEmissions([4], [1]),
+        ha.PointMassEmissions(Logistic(4, 1), 0.1, at=2),
+    ],
+    ids=str,
+)
+def test_no_state_collapses_onto_a_value_that_rounding_repeats(family):
+    fit = ha.learn(ROUNDED, 2, family={"y": family}, restarts=1, max_iter=10)
+    peak = fit.model.emissions.log_probabilities(ROUNDED[list(fit.model.emissions.feature_names)].to_numpy()).max()
+    assert 0 < peak < 1  # a state sits on the run of fours, about as widely as they were rounded
+    assert np.diff(fit.objectives).min() > -1e-9
+
+
+def test_a_collapse_that_no_m_step_holds_back_is_refused():
+    with pytest.raises(ha.InvalidModel, match="collapsed onto the value 4"):
+        ha.learn(ROUNDED, 2, family={"y": Logistic}, transitions="~ x", restarts=1)
 
 
 def test_a_torch_class_is_a_family(tmp_path):

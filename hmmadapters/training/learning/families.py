@@ -55,10 +55,16 @@ def flat_model(
     else:
         data, emissions = _flat_of_values(data, n_states, choice, options)
     batch = encode(data, emissions)
+    emissions = emissions.bounded(batch.values)
     if (emissions.covariates or emissions.n_derived) and emissions.n_states == 1:
         emissions = _fitted(emissions, batch)
     evenly = np.full((n_states, n_states), 1 / n_states)
     return ModelSpec(evenly[0], evenly, with_states(emissions, n_states)), batch
+
+
+def refuse_collapse(spec: ModelSpec, batch: Batch) -> None:
+    """A model that was learnt from the batch must not owe its likelihood to a spike on one value."""
+    spec.emissions.refuse_collapse(spec.emissions.extended(batch.values, batch.bounds))
 
 
 def _refuse_options(options: dict[str, Any], family: Any) -> None:
