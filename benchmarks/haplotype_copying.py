@@ -1,8 +1,9 @@
 """Stay or jump with haplotype copying, on one thread, beside the usual NumPy loop for the likelihood.
 
-python benchmarks/haplotype_copying.py [--large]
+python benchmarks/haplotype_copying.py [--large | --hubs]
 
 With --large, the likelihood of 20,000 haplotypes at 100,000 sites, and the peak memory of the process.
+With --hubs, stay or jump drawn by hand through a silent hub, beside `StayOrJump` and the same model multiplied out.
 """
 
 import argparse
@@ -47,10 +48,44 @@ def model(family: ha.CopyingEmissions, rates: Any) -> ha.ModelSpec:
     )
 
 
+def drawn_by_hand(tables: Any, rate: float) -> ha.ModelBuilder:
+    builder, names = ha.ModelBuilder("ACGT"), [f"s{state}" for state in range(len(tables))]
+    for name, table in zip(names, tables, strict=True):
+        builder.state(name, table, to={name: np.exp(-rate), "hub": -np.expm1(-rate)})
+    return builder.silent("hub", start=1, to=dict.fromkeys(names, 1 / len(names)))
+
+
+def compare_hubs() -> None:
+    print("CPU nanoseconds a state and position, but for building. Training is one step of Baum-Welch.\n")
+    print(
+        "| States x positions | Model | Building | Likelihood | Viterbi | Posteriors | Training |\n" + "|---" * 7 + "|"
+    )
+    for n_states, length in ((200, 20_000), (2_000, 10_000), (20_000, 1_000)):
+        tables, started = np.random.default_rng(0).dirichlet(np.ones(4), n_states), time.process_time()
+        drawn = drawn_by_hand(tables, 0.01).spec()
+        building, sequence = f"{time.process_time() - started:.2f} s", ha.sample(drawn, length, seed=0).sequence
+        models = {"hub": drawn, "`StayOrJump`": drawn.replace(transitions=ha.StayOrJump(n_states, 0.01), drawing=None)}
+        if n_states <= 2_000:
+            models["multiplied out"] = drawn.without_hubs().replace(drawing=None)
+        for name, spec in models.items():
+            part = sequence[: 200 if name == "multiplied out" and n_states > 200 else length]
+            np.testing.assert_allclose(ha.log_likelihood(spec, part), ha.log_likelihood(drawn, part), rtol=1e-10)
+            verbs = ha.log_likelihood, ha.viterbi, ha.posteriors, partial(ha.baum_welch, max_iter=1)
+            calls = [partial(verb, spec, part, threads=1) for verb in verbs[: 3 if name == "`StayOrJump`" else 4]]
+            seconds = np.array(best_seconds(calls, time.process_time, 3))
+            cells = " | ".join(f"{each:.2f}" for each in seconds * 1e9 / (n_states * len(part)))
+            print(f"| {n_states:,} x {length:,} | {name} | {building if spec is drawn else ''} | {cells} |")
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", action="store_true")
-    if parser.parse_args().large:
+    parser.add_argument("--hubs", action="store_true")
+    if (arguments := parser.parse_args()).hubs:
+        compare_hubs()
+        return
+    if arguments.large:
         family, sequence, rates = problem(20_000, 100_000)
         spec, started = model(family, rates), time.process_time()
         ha.log_likelihood(spec, sequence, threads=1)

@@ -49,12 +49,13 @@ def load(path: FilePath, *, as_spec: bool = False) -> Any:
     """Read any model file. No code is run.
 
     A general HMM comes back as a pomegranate model or, with `as_spec` and without loading torch, as a ModelSpec.
-    One with covariates, continuous time or a stationary start is always a ModelSpec.
+    One with covariates, continuous time, a stationary start or hubs too large to multiply out is always a ModelSpec.
     A gene, membrane, pair or chromatin model comes back as its own class, and motifs or profiles as a list.
     """
     if (domain := _domain_of(path)) is None:
         spec = read_model(path)
-        return spec if as_spec or spec.start_model or not spec.is_plain else accelerate(spec)
+        is_spec = as_spec or spec.start_model or not spec.is_plain or not spec.transition_model.has_edges
+        return spec if is_spec else accelerate(spec)
     if as_spec:
         raise InputError(f"{path}: this is a model for `hmmadapters.models.{domain}`, so load it without as_spec")
     return getattr(import_module(f"{__package__}.models.{domain}"), _DOMAINS[domain].load)(path)

@@ -18,7 +18,8 @@ def summarise(spec: Model, limit: int | None) -> tuple[list[str], list[Table]]:
     sizes += [counted(len(diagram.edges.sources), "transition"), f"{'no' if diagram.ends is None else 'an'} end state"]
     facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, diagram.order)}"]
     if spec.n_states != len(diagram.nodes):
-        facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(len(spec.edges.sources), 'transition')}")
+        n_stored = len(spec.transition_model.stored_edges.sources)
+        facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(n_stored, 'transition')}")
     if not spec.transition_model.is_fixed:
         facts.append(f"transitions: {spec.transition_model.describe()}; those shown are of a typical step")
     if spec.start_model is not None:

@@ -146,8 +146,10 @@ class ModelBuilder:
         return spec_of(self._draft, self._min_variance, self._drop_tiny_routes)
 
     def build(self) -> Any:
-        """The model, as a float64 `DenseHMM` or `SparseHMM`."""
+        """The model, as a float64 `DenseHMM` or `SparseHMM`; or its `spec`, if hubs are too large to multiply out."""
         spec = self.spec()
+        if not spec.transition_model.has_edges:
+            return spec
         from ..adapters.pomegranate.conversion import from_spec
 
         return from_spec(spec)

@@ -1,7 +1,7 @@
 """Compile a state graph into plain states.
 
 `expand` spells out words and durations, so that each node emits one position or none. `Compiler` then removes the
-silent nodes, and gives the start, edges and ends of a ModelSpec.
+silent nodes, all but any hubs, and gives the start, edges and ends of a ModelSpec.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from ..core.errors import InvalidModel
 from ..emissions.base import Emissions
 from ..spec.model import ModelSpec
 from .durations import Duration, Stages, check_size
+from .hubs import HubGraph, ThroughHubs, choose_hubs
 from .routes import Routes
 from .structure import BEGIN, END, State, TiedEdges
 
@@ -79,55 +80,101 @@ def expand(states: Sequence[State], given: TiedEdges, stages: dict[int, Stages])
 
 
 class Compiler:
-    """Holds what depends on a graph's shape alone, so that training reuses it. Values are one for each pair."""
+    """Holds what depends on a graph's shape alone, so that training reuses it.
 
-    def __init__(self, states: Sequence[State], expansion: Expansion, routes: Routes | None = None) -> None:
-        owners, self.n_states = expansion.owners, len(expansion.owners)
-        self.routes = routes or Routes(self.n_states, expansion.edges.sources, expansion.edges.targets)
-        self._part_of = [states[owner].name for owner in owners.tolist()]
-        self._labels = [states[owner].label for owner in owners.tolist()]
+    The same graph serves a model that stores its hubs, and one whose edges are multiplied out, as pomegranate's are.
+    """
+
+    def __init__(self, expansion: Expansion) -> None:
+        (sources, targets, _, _), self._owners = expansion.edges, expansion.owners
+        self.n_states = n_states = len(expansion.owners)
+        nodes = np.arange(max(sources.max(), targets.max()) + 1)
+        is_kept, starts, ends = nodes <= n_states, sources == n_states, targets == n_states
+        # The routes from the begin are followed backwards, so that each silent node has one destination at most.
+        self._opening = Routes(is_kept, targets, sources, (sources >= n_states) & ~ends)
+        self._closing = Routes(is_kept, sources, targets, (targets >= n_states) & ~starts)
+        hubs = choose_hubs(n_states, is_kept, sources, targets, ~starts & ~ends)
+        is_kept[hubs], nodes[hubs] = True, n_states + np.arange(len(hubs))
+        self._inner = inner = Routes(is_kept, sources, targets, ~starts & ~ends)
+        self.hubs = HubGraph(n_states, len(hubs), nodes[inner.sources], nodes[inner.targets]) if len(hubs) else None
+
+    def names(self, states: Sequence[State]) -> list[str]:
+        owners = self._owners
         places, is_alone = np.arange(self.n_states) - owners.searchsorted(owners), np.bincount(owners)[owners] == 1
-        self.names = [
-            name if alone else f"{name}[{place}]"
-            for name, place, alone in zip(self._part_of, places, is_alone, strict=True)
+        return [
+            states[owner].name if alone else f"{states[owner].name}[{place}]"
+            for owner, place, alone in zip(owners.tolist(), places.tolist(), is_alone.tolist(), strict=True)
         ]
 
-    def spec(self, values: Floats, emissions: Emissions, graph: Any) -> ModelSpec:
-        sources, targets = self.routes.sources, self.routes.targets
-        starts, ends, boundaries = sources == self.n_states, targets == self.n_states, np.zeros((2, self.n_states + 1))
-        boundaries[0, targets[starts]], boundaries[1, sources[ends]] = values[starts], values[ends]
-        inner = ~starts & ~ends & (values > 0)
+    def spec(self, states: Sequence[State], chain: dict[str, Any], emissions: Emissions, graph: Any) -> ModelSpec:
+        names, owners = self.names(states), [states[owner] for owner in self._owners.tolist()]
+        part_of = [state.name for state in owners]
         return ModelSpec(
-            boundaries[0, :-1],
-            Edges(sources[inner], targets[inner], values[inner]),
-            emissions,
-            boundaries[1, :-1] if ends.any() else None,
-            state_names=self.names,
-            labels=self._labels,
-            part_of=None if self._part_of == self.names else self._part_of,
+            **chain,
+            emissions=emissions,
+            state_names=names,
+            labels=[state.label for state in owners],
+            part_of=None if part_of == names else part_of,
             drawing=graph,
             check_sums=False,  # the graph's are checked, and an empty sequence may take some of the start
         )
 
-    def slots(self, spec: ModelSpec) -> list[Integers]:
-        """Which pair each start, each edge and each end is; one past the last for those that are none."""
-        width, states, (sources, targets, _) = self.n_states + 1, np.arange(self.n_states), spec.edges
-        keys = np.append(self.routes.sources * width + self.routes.targets, width**2)
-        wanted = self.n_states * width + states, sources * width + targets, states * width + self.n_states
-        return [np.where(keys[slots := keys.searchsorted(each)] == each, slots, len(keys) - 1) for each in wanted]
+    def chain(self, probabilities: Floats, like: ModelSpec | None = None, is_best: bool = False) -> dict[str, Any]:
+        """The start, transitions and ends, over all routes or by the best; with the edges of any model `like` it."""
+        combine = np.maximum if is_best else np.add
+        start, ends = (
+            np.bincount(routes.sources, routes.combined(probabilities, combine), self.n_states).astype(np.float64)
+            for routes in (self._opening, self._closing)
+        )
+        values = self._inner.combined(probabilities, combine)
+        transitions: Edges | ThroughHubs
+        if like is not None and not like.transition_model.n_hubs:
+            values = self.hubs.routes.combined(values) if self.hubs else values
+            transitions = like.edges._replace(probabilities=np.append(values, 0.0)[self._slots(like)])
+        elif self.hubs:
+            transitions = ThroughHubs(self.hubs, values, is_best)
+        else:
+            transitions = Edges(self._inner.sources[values > 0], self._inner.targets[values > 0], values[values > 0])
+        has_ends = len(self._closing.sources) > 0 if like is None else like.ends is not None
+        return {"start": start, "transitions": transitions, "ends": ends if has_ends else None}
 
-    def by_pair(self, spec: ModelSpec, start: Floats, edges: Floats, ends: Floats) -> Floats:
-        values = np.zeros(len(self.routes.sources) + 1)
-        values[np.concatenate(self.slots(spec))] = np.concatenate([start, edges, ends])
-        return values[:-1]
+    def edge_counts(self, probabilities: Floats, spec: ModelSpec, start: Floats, edges: Floats, ends: Floats) -> Floats:
+        """From the counts of a compiled model, those of the expansion's edges."""
+        if not spec.transition_model.n_hubs:
+            edges = self._by_pair(spec, edges)[:-1]
+            edges = self.hubs.routes.edge_counts(self._inner.combined(probabilities), edges) if self.hubs else edges
+        return (
+            self._opening.edge_counts(probabilities, start[self._opening.sources])
+            + self._inner.edge_counts(probabilities, edges)
+            + self._closing.edge_counts(probabilities, ends[self._closing.sources])
+        )
 
-    def check_no_underflow(self, probabilities: Floats) -> None:
-        values = self.routes.total(probabilities)
-        is_possible = self.routes.best((probabilities > 0).astype(np.float64)) > 0
-        if (lost := np.flatnonzero(is_possible & (values == 0))).size:
-            source = [*self._part_of, BEGIN][self.routes.sources[lost[0]]]
-            target = [*self._part_of, END][self.routes.targets[lost[0]]]
-            raise InvalidModel(
-                f"the silent route from {source!r} to {target!r} is too improbable for a float to hold; "
-                "set drop_tiny_routes to count such routes as impossible"
-            )
+    def gives(self, probabilities: Floats, spec: ModelSpec, tolerance: float) -> bool:
+        """Whether these probabilities compile to the spec's start, edges and ends, to a relative tolerance."""
+        chain, nothing = self.chain(probabilities), np.zeros(self.n_states)
+        pairs = chain["transitions"].edges.probabilities if self.hubs else self._inner.combined(probabilities)
+        expected = chain["start"], pairs, [0.0], nothing if chain["ends"] is None else chain["ends"]
+        found = spec.start, self._by_pair(spec, spec.edges.probabilities), nothing if spec.ends is None else spec.ends
+        return np.allclose(np.concatenate(found), np.concatenate(expected), rtol=tolerance, atol=np.finfo(float).tiny)
+
+    def _slots(self, spec: ModelSpec) -> Integers:
+        """Which pair each edge is; one past the last for those that are none."""
+        pairs, width = self.hubs.routes if self.hubs else self._inner, self.n_states
+        keys, wanted = np.append(pairs.sources * width + pairs.targets, width**2), spec.edges.sources * width
+        slots = keys.searchsorted(wanted := wanted + spec.edges.targets)
+        return np.where(keys[slots] == wanted, slots, len(keys) - 1)
+
+    def _by_pair(self, spec: ModelSpec, values: Floats) -> Floats:
+        n_pairs = len((self.hubs.routes if self.hubs else self._inner).sources)
+        return np.bincount(self._slots(spec), values, n_pairs + 1).astype(np.float64)
+
+    def check_no_underflow(self, states: Sequence[State], probabilities: Floats) -> None:
+        for routes in (self._inner, self._closing, self._opening):
+            if (lost := routes.underflows(probabilities)).size:
+                names = [states[owner].name for owner in self._owners] + [END] + [state.name for state in states]
+                source, target = names[routes.sources[lost[0]]], names[routes.targets[lost[0]]]
+                source, target = (BEGIN, source) if routes is self._opening else (source, target)
+                raise InvalidModel(
+                    f"the silent route from {source!r} to {target!r} is too improbable for a float to hold; "
+                    "set drop_tiny_routes to count such routes as impossible"
+                )

@@ -40,7 +40,7 @@ class StateGraph:
         check_graph(states, edges)
         self.states, self.tied_edges = tuple(states), edges
         self._expansion = expand(states, edges, all_stages(states, lambda duration: duration.stages()))
-        self._compiler = Compiler(states, self._expansion)
+        self._compiler = Compiler(self._expansion)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StateGraph":
         return self
@@ -73,7 +73,6 @@ class StateGraph:
             raise InvalidModel(f"two states are named {min(taken)!r}")
         twin = copy.copy(self)
         twin.states = tuple(states)
-        twin._compiler = Compiler(states, self._expansion, self._compiler.routes)
         return twin
 
     @cached_property
@@ -81,11 +80,11 @@ class StateGraph:
         return Tables(self.states, self._expansion.owners, self._expansion.offsets)
 
     def check_no_underflow(self) -> None:
-        self._compiler.check_no_underflow(self.probabilities)
+        self._compiler.check_no_underflow(self.states, self.probabilities)
 
     def compiled(self, emissions: dict[int, Floats] | Emissions, alphabet: Alphabet | None = None) -> ModelSpec:
         """From the symbol tables of the states that are the first to have them, or a family for all that emit."""
-        expansion, values = self._expansion, self._compiler.routes.total(self.probabilities)
+        expansion, chain = self._expansion, self._compiler.chain(self.probabilities)
         if isinstance(emissions, dict):
             family: Emissions = self.tables.compiled(emissions, alphabet)
         else:
@@ -94,7 +93,7 @@ class StateGraph:
             (state.length, state.order, state.is_mirrored, state.duration) == (1, self.states[0].order, False, None)
             for state in self.states
         )
-        return self._compiler.spec(values, family, None if is_plain else self)
+        return self._compiler.spec(self.states, chain, family, None if is_plain else self)
 
     def best_routes(self, emissions: Emissions, reach: int) -> BestRoutes[ModelSpec]:
         """For the emissions of the compiled model. A larger `reach` scores longer visits exactly."""
@@ -103,31 +102,32 @@ class StateGraph:
         expansion = self._expansion
         if any(each.ends_in_bound for each in stages.values()):
             expansion = expand(self.states, self.tied_edges, stages)
-            compiler = Compiler(self.states, expansion)
+            compiler = Compiler(expansion)
             alike = self._expansion.owners.searchsorted(expansion.owners) + expansion.offsets
             emissions = emissions.taken(alike.tolist())
-        values = compiler.routes.best(expansion.edges.probabilities)
-        return BestRoutes(compiler.spec(values, emissions, None), alike, expansion.is_bound)
+        chain = compiler.chain(expansion.edges.probabilities, is_best=True)
+        return BestRoutes(compiler.spec(self.states, chain, emissions, None), alike, expansion.is_bound)
 
     def describes(self, spec: ModelSpec, tolerance: float) -> bool:
         """Whether the spec's start, transitions and ends are still these, to a relative tolerance."""
-        expected = self._compiler.routes.total(self.probabilities)
         n_emitting = sum(state.length > 0 for state in self.states)
         if spec.n_states != len(self._expansion.owners) or len(spec.named.names) != n_emitting:
             return False
-        given = spec.start, spec.edges.probabilities, np.zeros(spec.n_states) if spec.ends is None else spec.ends
-        found, is_possible = (
-            self._compiler.by_pair(spec, *given),
-            self._compiler.routes.sources + self._compiler.routes.targets < 2 * spec.n_states,
-        )
-        return np.count_nonzero(found) == sum(map(np.count_nonzero, given)) and np.allclose(
-            found, expected * is_possible, rtol=tolerance, atol=np.finfo(float).tiny
-        )
+        return self._compiler.gives(self.probabilities, spec, tolerance)
+
+    def with_hubs(self, spec: ModelSpec, same_edges: bool) -> ModelSpec | None:
+        """A model that this graph `describes`, with its hubs stored again. None if there are none, or it cannot be."""
+        if self._compiler.hubs is None or spec.exact_logs is not None:
+            return None
+        form = self._compiler.chain(self.probabilities)["transitions"]
+        if same_edges and not np.array_equal(form.edges[:2], spec.edges[:2]):
+            return None
+        return spec.replace(transitions=form, drawing=self)
 
     def holds(self, emissions: Any) -> bool:
         """Whether compiled emissions are still those of named states: an optimiser can part what was one parameter."""
         try:
-            emissions.check(self._compiler.names, check_sums=True)
+            emissions.check(self._compiler.names(self.states), check_sums=True)
         except InvalidModel:
             return False
         if not emissions.emits_symbols:
@@ -155,7 +155,7 @@ class StateGraph:
         pseudocounts: Mapping[str, Any],
     ) -> ModelSpec:
         """The M step, from the counts of the compiled `spec`. With no `statistics`, its emissions are kept."""
-        counts = self._compiler.routes.edge_counts(self.probabilities, self._compiler.by_pair(spec, start, edges, ends))
+        counts = self._compiler.edge_counts(self.probabilities, spec, start, edges, ends)
         graph = self.with_probabilities(self._tying(spec.frozen).most_likely(counts, self._by_part(pseudocounts)))
         family = spec.emissions
         if statistics is not None and "emissions" not in spec.frozen:
@@ -167,10 +167,7 @@ class StateGraph:
 
     def applied_to(self, spec: ModelSpec, emissions: Emissions) -> ModelSpec:
         """A model compiled from a graph of this shape, with these probabilities. Its edges keep their order."""
-        values, slots = np.append(self._compiler.routes.total(self.probabilities), 0.0), self._compiler.slots(spec)
-        start, edges, ends = (values[each] for each in slots)
-        chain = {"start": start, "transitions": spec.edges._replace(probabilities=edges)}
-        return spec.replace(**chain, ends=None if spec.ends is None else ends, emissions=emissions, drawing=self)
+        return spec.replace(**self._compiler.chain(self.probabilities, like=spec), emissions=emissions, drawing=self)
 
     def with_probabilities(self, probabilities: Floats) -> "StateGraph":
         twin, expansion = copy.copy(self), self._expansion

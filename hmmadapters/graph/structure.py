@@ -87,12 +87,14 @@ def _check_ties(edges: TiedEdges, names: list[str], descriptions: list[str]) -> 
     ties_of: dict[int, list[int]] = {}
     for source, tie in sorted(zip(sources, ties, strict=True)):
         ties_of.setdefault(source, []).append(tie)
+    kinds: dict[tuple[int, ...], int] = {}
+    kind_of = {source: kinds.setdefault(tuple(own), source) for source, own in ties_of.items()}
     firsts: dict[int, int] = {}
     for edge, tie in enumerate(ties):
         first = firsts.setdefault(tie, edge)
         if probabilities[edge] != probabilities[first]:
             raise InvalidModel(f"{descriptions[edge]} is tied to {descriptions[first]}, but their probabilities differ")
-        if ties_of[sources[edge]] != ties_of[sources[first]]:
+        if kind_of[sources[edge]] != kind_of[sources[first]]:
             raise InvalidModel(
                 f"{names[sources[edge]]} and {names[sources[first]]} share one tie, so they must share all their ties"
             )

@@ -27,7 +27,7 @@ class Counts:
     """
 
     start: Any
-    edges: Any  # in the order of `spec.edges`
+    edges: Any  # in the order of the transitions' `stored_edges`
     ends: Floats  # how often each state was the last
     emissions: Any = None  # for symbols, a total for each row of the table; for numbers, Statistics or a Accumulator
 
@@ -68,7 +68,8 @@ def _no_counts(spec: ModelSpec, accumulator: Any, numeric: NumericInputs | None 
         accumulator = _RunningStatistics(numeric)
     elif accumulator is None and isinstance(family, EvaluatedEmissions):
         accumulator = family.new_accumulator()
-    edges: Any = np.zeros(len(spec.edges.sources)) if spec.transition_model.is_fixed else []
+    form = spec.transition_model
+    edges: Any = np.zeros(len(form.stored_edges.sources)) if form.is_fixed else []
     return Counts(np.zeros(spec.n_states), edges, np.zeros(spec.n_states), accumulator)
 
 
@@ -104,6 +105,7 @@ def expected_counts(
     spec: ModelSpec, batch: Batch, weights: Floats | None = None, accumulator: Any = None, threads: int | None = None
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
+    spec = spec if spec.drawing else spec.without_hubs()  # only a state graph can be trained from the counts of hubs
     if len(batch) == 1 and (found := _short_counts(spec, batch, weights, accumulator)):
         return found
     numeric = numeric_inputs(spec, batch)
@@ -148,7 +150,7 @@ def expected_counts(
 def _short_counts(
     spec: ModelSpec, batch: Batch, weights: Floats | None, accumulator: Any
 ) -> tuple[Counts, Floats] | None:
-    if not spec.is_plain or len(batch.values) > short.MAX_CELLS or spec.n_states > short.MAX_CELLS:
+    if not spec.stores_pairs or len(batch.values) > short.MAX_CELLS or spec.n_states > short.MAX_CELLS:
         return None
     if not (found := short.posteriors(spec, batch, False, edges := np.zeros(len(spec.edges.sources)))):
         return None

@@ -28,7 +28,7 @@ class Gaps:
             return None
         if batch.allowed is not None or spec.ends is not None or spec.n_states > gaps.MAX_STATES:
             return None
-        if spec.exact_logs is not None:
+        if spec.exact_logs is not None or not spec.stores_pairs:
             return None
         codes = (batch if patterns is None else patterns.batch).values
         if len(codes) < _MIN_MEAN_LENGTH * len(batch):

@@ -74,7 +74,7 @@ class Gpu(Backend):
         return found[0].numpy(force=True), found[1].numpy(force=True)
 
     def _run(self, spec: ModelSpec, batch: Batch, job: Callable[[Any], Any]) -> Any:
-        if not spec.is_plain or not gpu.covers(self.device, spec.n_states):
+        if not spec.stores_pairs or not gpu.covers(self.device, spec.n_states):
             return None
         try:
             return job(self._trellis(spec, batch))

@@ -54,11 +54,8 @@ def numeric_inputs(spec: ModelSpec, batch: Batch) -> NumericInputs | None:
 def chain_of(spec: ModelSpec, batch: Batch) -> Chain:
     if (chain := _CHAINS.get(spec)) is None:
         # A start that depends on covariates differs by sequence, so it goes with the first emissions.
-        logs = (
-            spec.logs._replace(start=np.zeros(spec.n_states))
-            if isinstance(spec.start_model, Transitions)
-            else spec.logs
-        )
+        logs = spec.stored_logs
+        logs = logs._replace(start=np.zeros(spec.n_states)) if isinstance(spec.start_model, Transitions) else logs
         chain = spec.transition_model.chain(logs, batch.covariates, batch.bounds)
         if spec.transition_model.is_fixed:
             _CHAINS[spec] = chain

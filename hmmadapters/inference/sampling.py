@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, index_type
-from ..core.edges import reachable
+from ..core.edges import Edges, reachable
 from ..core.errors import InputError, InvalidModel
-from ..core.probabilities import sums_to_one
+from ..core.probabilities import normalised, sums_to_one
 from ..engine.chain.simulation import ENDED, STUCK, RandomWalk
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -34,18 +34,20 @@ class PathSampler:
         longest = MAX_CELLS // max(spec.emissions.n_features, 1 if is_free else spec.n_states)
         if length is not None and length > longest:
             raise InputError(f"the length is {length:,}; for this model the limit is {longest:,}")
-        self._futures = _NO_FUTURES
+        self._futures, n_nodes = _NO_FUTURES, spec.n_states + spec.transition_model.n_hubs
         if length is not None and not is_free:
             silent = spec.replace(emissions=np.ones((spec.n_states, 1)), alphabet=None, drawing=None)
             self._futures = log_table(silent, Batch.of_one(np.zeros(length, np.uint8)), backward=True)
+            if n_nodes > spec.n_states:
+                self._futures = _steps_of(spec).log_onward(self._futures, n_nodes)
         self._must_end = length is None and at_most is None
         if self._must_end:
             check_end_is_certain(spec)
-        self._walk = RandomWalk(*graph_of(spec, with_ends=length is None))
-        self._n_states, self._limit = spec.n_states, length or at_most or longest
+        self._walk = RandomWalk(*graph_of(spec, with_ends=length is None), spec.n_states)
+        self._n_states, self._begin, self._limit = spec.n_states, n_nodes, length or at_most or longest
 
     def __call__(self, rng: np.random.Generator) -> Integers:
-        pieces, state, done, stride = [], self._n_states, 0, 256
+        pieces, state, done, stride = [], self._begin, 0, 256
         while done < self._limit and state != ENDED:
             piece = np.empty(min(stride, self._limit - done), index_type(self._n_states))
             tilts = np.ascontiguousarray(self._futures[done : done + len(piece)])
@@ -71,19 +73,32 @@ def sample_values(
         raise InvalidModel(str(error).replace(f"state {state}", repr(spec.state_names[state]))) from None
 
 
+def _steps_of(spec: ModelSpec) -> Edges:
+    """The stored edges. Those out of a hub are given that it leads on to a state, since the ends hold the rest."""
+    form = spec.transition_model
+    sources, targets, probabilities = edges = form.stored_edges
+    if not form.n_hubs:
+        return edges
+    onward = np.exp(edges.log_onward(np.zeros((1, spec.n_states)), spec.n_states + form.n_hubs)[0])
+    weights = probabilities * onward[targets]
+    return Edges(sources, targets, normalised(weights, onward[sources], weights))
+
+
 def graph_of(spec: ModelSpec, with_ends: bool) -> tuple[Integers, Integers, Floats]:
-    """Edges in order of source, with the start as one more state after the others."""
-    states = np.arange(spec.n_states)
-    parts = [spec.edges, (np.full_like(states, spec.n_states), states, spec.start)]
+    """Edges in order of source, with the start as one more node after the states and any hubs."""
+    states, begin = np.arange(spec.n_states), spec.n_states + spec.transition_model.n_hubs
+    parts = [_steps_of(spec), (np.full_like(states, begin), states, spec.start)]
     if with_ends:
         parts.append((states, np.full_like(states, ENDED), spec.ends))  # type: ignore[arg-type]
     sources, targets, probabilities = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(sources, kind="stable")
-    return sources[order].searchsorted(np.arange(spec.n_states + 2)), targets[order], probabilities[order]
+    return sources[order].searchsorted(np.arange(begin + 2)), targets[order], probabilities[order]
 
 
 def check_end_is_certain(spec: ModelSpec) -> None:
-    sources, targets = (states[spec.edges.probabilities > 0] for states in spec.edges[:2])
-    trapped = reachable(spec.start > 0, sources, targets) & ~reachable(np.asarray(spec.ends) > 0, targets, sources)
+    edges, hubs = _steps_of(spec), np.zeros(spec.transition_model.n_hubs)
+    sources, targets = (nodes[edges.probabilities > 0] for nodes in edges[:2])
+    first, last = (np.append(np.asarray(each), hubs) > 0 for each in (spec.start, spec.ends))
+    trapped = reachable(first, sources, targets) & ~reachable(last, targets, sources)
     if trapped.any():
         raise InputError(f"give a length: a path that reaches {spec.state_names[trapped.argmax()]!r} never ends")

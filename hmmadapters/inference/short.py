@@ -48,7 +48,7 @@ _PREPARED: WeakKeyDictionary[ModelSpec, _Prepared] = WeakKeyDictionary()
 
 
 def _inputs(spec: ModelSpec, batch: Batch) -> tuple[tuple[NDArray[Any], ...], Floats] | None:
-    if len(batch.bounds) > 2 or batch.allowed is not None or not spec.is_plain:
+    if len(batch.bounds) > 2 or batch.allowed is not None or not spec.stores_pairs:
         return None
     if spec.n_states > MAX_CELLS or len(batch.values) * (len(spec.edges.sources) + spec.n_states) > MAX_CELLS:
         return None

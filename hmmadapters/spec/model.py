@@ -131,12 +131,18 @@ class ModelSpec:
 
     @property
     def edges(self) -> Edges:
+        """One for each pair of states that a step can join. Any hubs are multiplied out for this."""
         return self.transition_model.edges
 
     @property
     def is_plain(self) -> bool:
         """Whether the chain is nothing but its start, edges and ends, as in other libraries."""
         return self.transition_model.is_fixed and not isinstance(self.start_model, Transitions)
+
+    @property
+    def stores_pairs(self) -> bool:
+        """Whether it is plain, and has no hubs to multiply out."""
+        return self.is_plain and not self.transition_model.n_hubs
 
     @property
     def chain_columns(self) -> tuple[str, ...]:
@@ -152,14 +158,25 @@ class ModelSpec:
         return as_floats(self.edges.as_matrix(self.n_states), "transitions")
 
     @cached_property
-    def logs(self) -> LogWeights:
-        """What inference runs on."""
+    def stored_logs(self) -> LogWeights:
+        """What inference runs on. Its edges are the stored ones."""
         if self.exact_logs is not None:
             return self.exact_logs
-        log_ends = np.zeros(self.n_states) if self.ends is None else log(self.ends)
-        return LogWeights(
-            log(self.start), log(self.edges.probabilities if self.transition_model.is_fixed else []), log_ends
-        )
+        form, log_ends = self.transition_model, np.zeros(self.n_states) if self.ends is None else log(self.ends)
+        return LogWeights(log(self.start), log(form.stored_edges.probabilities if form.is_fixed else []), log_ends)
+
+    @cached_property
+    def logs(self) -> LogWeights:
+        """Of the start, the `edges` and the ends."""
+        form = self.transition_model
+        return self.stored_logs._replace(edges=form.log_edges) if form.n_hubs else self.stored_logs
+
+    def without_hubs(self) -> "ModelSpec":
+        """The same model, with an edge stored for each pair of states."""
+        if not self.transition_model.n_hubs:
+            return self
+        logs = self.logs if self.logs.underflow() else None
+        return self.replace(transitions=Fixed(self.n_states, self.edges), drawing=self.drawing, exact_logs=logs)
 
     def require_plain(self, holder: str) -> None:
         """Refuse to hand the model to something that would ignore its covariates."""
@@ -224,6 +241,21 @@ class ModelSpec:
                 "will not keep silent states, durations, words or tied edges. Pass drawing=None if that is meant",
                 stacklevel=2,
             )
+        return copy
+
+    def with_parameters(self, **changes: Any) -> "ModelSpec":
+        """The unchecked copy that a step of training makes: a new start, ends, form of transitions or emissions."""
+        if self.start_model is not None or self.drawing is not None or self.exact_logs is not None:
+            return self.replace(**changes)
+        copy = object.__new__(ModelSpec)
+        values = vars(copy)
+        values.update(vars(self), **changes)
+        values["transition_model"] = changes.get("transitions", self.transition_model)
+        for cached in ("transitions", "stored_logs", "logs"):
+            values.pop(cached, None)
+        for array in (copy.start, copy.ends):
+            if array is not None:
+                array.flags.writeable = False
         return copy
 
     def _exact_logs_for(self, copy: "ModelSpec") -> LogWeights | None:

@@ -117,7 +117,7 @@ class FreeModel:
         changes = self._chain.changes(vector[: self._cut])
         if self._emissions:
             changes["emissions"] = self._emissions.emissions(vector[self._cut :])
-        return self._spec.replace(**changes)
+        return self._spec.with_parameters(**changes)
 
     def gradient(self, spec: ModelSpec, counts: Counts, covariates: object) -> Floats:
         """Of the log-likelihood, at a model that was made from a vector, given its expected counts."""

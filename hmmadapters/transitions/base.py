@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, log
 from ..core.edges import Edges
 from ..core.errors import InvalidModel, UnsupportedModel
 
@@ -40,6 +40,7 @@ class Transitions(ABC):
     name: ClassVar[str]  # in model files
     n_states: int
     is_fixed = False  # whether `edges` hold at every step
+    n_hubs = 0  # the silent nodes that `stored_edges` pass through, numbered after the states
     is_start = False  # whether it is a single row, which stands for a model's start
     allows_ends = False  # whether its rows can leave room for an end state
     has_length = False  # whether it is for sequences of one length only
@@ -60,6 +61,24 @@ class Transitions(ABC):
     @abstractmethod
     def edges(self) -> Edges:
         """The moves that are possible. Unless the form is fixed, their probabilities are only typical."""
+
+    @property
+    def stored_edges(self) -> Edges:
+        """Those that the engine runs and counts. They are the `edges`, unless those are multiplied out from hubs."""
+        return self.edges
+
+    @property
+    def has_edges(self) -> bool:
+        """Not if they would be too many to multiply out."""
+        return True
+
+    @property
+    def log_edges(self) -> Floats:
+        return log(self.edges.probabilities)
+
+    def log_moves(self, logs: Floats, sources: Integers, targets: Integers) -> Floats:
+        """The log weights of steps between some states, given those of the stored edges."""
+        return self.edges.lookup(self.n_states, logs)(sources, targets)
 
     @cached_property
     def row_totals(self) -> Floats:

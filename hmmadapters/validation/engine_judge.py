@@ -82,7 +82,7 @@ class EngineJudge(Judge):
 
     @cached_property
     def counts(self) -> Parameters:
-        spec = self._after(self.n_steps - 1)
+        spec = self._after(self.n_steps - 1).without_hubs()
         counts, _ = counting.expected_counts(spec, self.batch)
         parts = {
             "start": counts.start,

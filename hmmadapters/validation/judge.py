@@ -46,7 +46,7 @@ class Judge:
         if self.varying:
             return self.varying[0]
         spec, logs = self.spec, None
-        if spec.exact_logs is not None:
+        if spec.logs.underflow():
             logs = spec.logs.start, self._log_edges(*np.indices(spec.transitions.shape)), spec.logs.ends
         return reference.Chain(spec.start, spec.transitions, spec.ends, logs)
 
@@ -83,17 +83,8 @@ class Judge:
             return logs
         return np.asarray(family.log_probabilities(self.batch.values, self.batch.bounds), np.float64)
 
-    @cached_property
-    def _edges_by_pair(self) -> tuple[Integers, Floats]:
-        """In order, and closed by a pair beyond all others."""
-        (sources, targets, _), n_states = self.spec.edges, self.spec.n_states
-        order = (pairs := sources * n_states + targets).argsort()
-        return np.append(pairs[order], n_states**2), np.append(self.spec.logs.edges[order], -np.inf)
-
     def _log_edges(self, sources: Integers, targets: Integers) -> Floats:
-        (pairs, logs), wanted = self._edges_by_pair, sources.astype(np.int64) * self.spec.n_states + targets
-        places = pairs.searchsorted(wanted)
-        return np.where(pairs[places] == wanted, logs[places], -np.inf)
+        return self.spec.transition_model.log_moves(self.spec.stored_logs.edges, sources, targets)
 
     def log_moves(self, path: Integers, steps: Integers) -> Floats:
         """The log weights of a path's moves into some positions. Position T stands for the end."""
@@ -105,7 +96,7 @@ class Judge:
                 steps[is_inside] - 1, sources[is_inside], targets[is_inside]
             ]
         else:
-            (start, _, ends), moves = self.spec.logs, self._log_edges(sources, targets)
+            (start, _, ends), moves = self.spec.stored_logs, self._log_edges(sources, targets)
         return np.select([steps == 0, steps == len(path)], [start[targets], ends[targets]], moves)
 
     def emitted(self, positions: Integers, states: Integers) -> Floats:
@@ -202,7 +193,7 @@ class Judge:
     @cached_property
     def degree(self) -> int:
         """The most edges into or out of a state."""
-        if self.varying:
+        if self.varying or self.spec.transition_model.n_hubs:
             return self.spec.n_states
         return max(np.bincount(states, minlength=1).max() for states in self.spec.edges[:2])
 

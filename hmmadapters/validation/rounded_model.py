@@ -44,7 +44,7 @@ def model_error(judge: Judge, decimals: int) -> ModelError:
 
 def printed_decimals(judge: Judge) -> int | None:
     """How many decimals most of the transitions have, if they look rounded."""
-    values = judge.spec.edges.probabilities
+    values = judge.spec.transition_model.stored_edges.probabilities
     values = values[(values > 0) & (values < 1)]
     is_round = (2 * np.count_nonzero(np.abs(values.round(n) - values) < 1e-12) > len(values) for n in range(2, 7))
     return next((decimals for decimals, found in enumerate(is_round, 2) if found), None)

@@ -16,19 +16,22 @@ _NO_FUTURES = np.empty((0, 0))
 
 
 class RandomWalk:
-    """State i owns the edges `first_edge[i]` to `first_edge[i + 1]`. A target of ENDED is the end state."""
+    """State i owns the edges `first_edge[i]` to `first_edge[i + 1]`. A target of ENDED is the end state.
 
-    def __init__(self, first_edge: Integers, targets: Integers, probabilities: Floats) -> None:
+    Those from `n_emitting` on are silent: they take a uniform number, but no position.
+    """
+
+    def __init__(self, first_edge: Integers, targets: Integers, probabilities: Floats, n_emitting: int) -> None:
         sums, stays = np.empty(len(targets)), np.zeros((len(first_edge) - 1, 2))
         cumulate_kernel()(first_edge, targets, probabilities, sums, stays)
-        self._graph, self._room = (first_edge, targets, probabilities, sums, stays), np.empty(len(targets))
+        self._graph, self._room = (first_edge, targets, probabilities, sums, stays, n_emitting), np.empty(len(targets))
 
     def __call__(
         self, state: int, uniforms: Floats, path: Integers, log_futures: Floats = _NO_FUTURES
     ) -> tuple[int, int]:
-        """Fill `path`, going on from a state. Returns the steps taken, and the last state, ENDED or STUCK.
+        """Go on from a state, with a number for each place in `path`. Returns how many were filled.
 
-        `log_futures`, as (positions, states), are log weights by which to tilt each choice.
+        It also returns the last state, ENDED or STUCK. `log_futures`, as (positions, states), tilt each choice.
         """
         return walk_kernel()(*self._graph, log_futures, state, uniforms, self._room, path)
 
@@ -84,14 +87,16 @@ def walk_kernel() -> Kernel:
         probabilities: Any,
         sums: Any,
         stays: Any,
+        n_emitting: int,
         log_futures: Any,
         state: int,
         uniforms: Any,
         tilted: Any,
         path: Any,
     ) -> tuple[int, int]:
-        for t in range(len(path)):
-            if len(log_futures) or not stays[state, 0] <= uniforms[t] < stays[state, 1]:
+        t = 0
+        for draw in range(len(path)):
+            if len(log_futures) or not stays[state, 0] <= uniforms[draw] < stays[state, 1]:
                 first, count = first_edge[state], first_edge[state + 1] - first_edge[state]
                 if len(log_futures):
                     top, total = -math.inf, 0.0
@@ -100,12 +105,14 @@ def walk_kernel() -> Kernel:
                         top = tilted[edge] if tilted[edge] > top else top
                     for edge in range(first, first + count):
                         tilted[edge] = total = total + math.exp(tilted[edge] - top)
-                chosen = _looked_up(tilted if len(log_futures) else sums, first, count, uniforms[t])
+                chosen = _looked_up(tilted if len(log_futures) else sums, first, count, uniforms[draw])
                 state = STUCK if chosen < 0 else targets[first + chosen]
                 if state < 0:
                     return t, state
-            path[t] = state
-        return len(path), state
+                if state >= n_emitting:
+                    continue
+            path[t], t = state, t + 1
+        return t, state
 
     return loop
 

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
 class Chain:
     """Log weights on edges from `sources` to `targets`, no pair twice. Nothing has to sum to one."""
 
-    varies = False  # whether the weights differ from step to step, as in `varying`
+    varies = False  # whether a step is anything but one fixed matrix, as in `varying`
 
     def __init__(
         self,

@@ -23,6 +23,7 @@ from ..chain.viterbi import trace_back
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
 from ..parallel import map_in_order
+from ..varying.hubs import HubChain
 
 
 def most_accurate_paths(
@@ -32,7 +33,7 @@ def most_accurate_paths(
 
     With `groups`, a number for each state, a position is right if its group is.
     """
-    chain = chain.with_edges()
+    chain = chain if isinstance(chain, HubChain) else chain.with_edges()
     bounds, layout = observations.bounds, chain.layout
     paths, expected = np.empty(bounds[-1], index_type(chain.n_states)), np.empty(len(bounds) - 1)
     group_of = np.zeros(1, np.uint32) if groups is None else groups.astype(np.uint32)

@@ -13,13 +13,14 @@ import numpy as np
 from ...core.arrays import Floats, log
 from ...core.errors import InputError
 from ..chain.blocks import Block
-from ..chain.semirings import FLOOR, Best, Number, Scaled, Semiring, Wide
+from ..chain.semirings import FLOOR, Best, Number, Scaled, Semiring
 from ..chain.stepping import Stepping
 from ..chain.tiling import Layout, TiledMatrix
 from ..chain.weights import Chain, Weights
 from ..compiling import inlined
 from ..simd import elementary
 from ..simd import vector as v
+from .hubs import EITHER, POOLED
 from .steps import BlockSteps, Steps
 from .weights import VaryingChain
 
@@ -122,36 +123,6 @@ def _targets(steps: Jumps, at: int, zero: Number) -> Number:
 
 
 @inlined
-def _pooled_scaled(total: Scaled) -> Scaled:
-    return Scaled(v.splat(v.lane_sum(total.value), total.value))
-
-
-@inlined
-def _pooled_wide(total: Wide) -> Wide:
-    top, like = v.lane_max(total.exponent), total.mantissa
-    return Wide(v.splat(v.lane_sum(like * v.power_of_two(total.exponent - top)), like), v.splat(top, like))
-
-
-@inlined
-def _pooled_best(total: Best) -> Best:
-    top = v.lane_max(total.score)
-    lowest = -v.lane_max(v.where(total.score == top, 0.0 - total.source, -math.inf))
-    return Best(v.splat(top, total.score), v.splat(lowest, total.score))
-
-
-@inlined
-def _sum(stayed: Number, jumped: Number) -> Number:
-    return stayed.plus(jumped)
-
-
-@inlined
-def _better(stayed: Best, jumped: Best) -> Best:
-    """A tie goes to the lower source."""
-    is_jump = (jumped.score > stayed.score) | ((jumped.score == stayed.score) & (jumped.source < stayed.source))
-    return Best(v.maximum(stayed.score, jumped.score), v.where(is_jump, jumped.source, stayed.source))
-
-
-@inlined
 def _stay_alone(stay: Number, jump: Number, target: Number) -> Number:
     return stay
 
@@ -172,8 +143,7 @@ def _position_row(steps: Jumps, t: int, own: int) -> int:
 @cache
 def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Stepping:
     """If the chances are merged, a stay's includes that of a jump back."""
-    pooled: Any = {Scaled: _pooled_scaled, Wide: _pooled_wide, Best: _pooled_best}[semiring]
-    either = _better if semiring is Best else _sum
+    pooled, either = POOLED[semiring], EITHER[semiring]
     staying = _stay_or_return if semiring is Best and not is_merged else _stay_alone
 
     @inlined

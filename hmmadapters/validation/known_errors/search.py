@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.errors import UnsupportedModel
 from ..compare_numbers import Level, Outcome
 from ..compare_paths import has_best_groups
 from ..tolerances import DECIDABLE
@@ -66,7 +68,10 @@ def _with_doubts(why: Explanation, trial: Trial, outcome: Outcome) -> Explanatio
 
 def _matches(attempts: Iterable[Attempt]) -> list[tuple[KnownError, ...]]:
     """Those that fit best: exactly if any does, or else within rounding."""
-    levels = [(causes, _level(attempt)) for causes, attempt in attempts]
+    levels = []
+    for causes, attempt in attempts:
+        with suppress(UnsupportedModel):  # as in `_attempts`
+            levels.append((causes, _level(attempt)))
     best = min([Level.DRIFTS, *(level for _, level in levels)])
     return [causes for causes, level in levels if level == best]
 
@@ -84,7 +89,7 @@ def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
         return None
     judge, tolerance = trial.judge, trial.tolerance
     truth = getattr(judge, trial.task if trial.task in SCORES else "log_likelihood")
-    if tolerance.worst_case(truth, judge.length) <= DECIDABLE:
+    if tolerance.worst_case(truth, judge.length) <= DECIDABLE or not judge.spec.transition_model.has_edges:
         return None
     with np.errstate(all="ignore"):
         outcomes = ((causes, attempt.outcome()) for causes, attempt in _attempts(trial, _IN_WORKING))
@@ -101,15 +106,16 @@ def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
 
 def _attempts(trial: Trial, causes: Iterable[KnownError]) -> Iterator[Attempt]:
     for cause in causes:
-        for attempt in cause.applied_to(trial):
-            yield (cause,), attempt
+        with suppress(UnsupportedModel):  # it needs every pair of states, and hubs join too many
+            for attempt in cause.applied_to(trial):
+                yield (cause,), attempt
 
 
 def _pairs(singles: Iterable[Attempt]) -> Iterator[Attempt]:
     for (first,), trial in singles:
-        for second in (*REPORTING, *SCALING) if first in _IN_WORKING else SCALING if first in REPORTING else ():
-            for attempt in second.applied_to(trial):
-                yield (first, second), attempt
+        seconds = (*REPORTING, *SCALING) if first in _IN_WORKING else SCALING if first in REPORTING else ()
+        for second, attempt in _attempts(trial, seconds):
+            yield (first, *second), attempt
 
 
 def _explanation(matches: Sequence[tuple[KnownError, ...]], is_evidence: bool = True) -> Explanation:
