@@ -12,7 +12,7 @@ from ..validation import known_errors
 from ..validation.choosing import judge_for
 from ..validation.compare_numbers import Level
 from ..validation.judge import Judge
-from ..validation.reading.claims import Reader
+from ..validation.reading import Reader
 from ..validation.report import Finding
 from ..validation.tolerances import DECIDABLE, Precision, Tolerance
 from ..validation.trial import Trial

@@ -47,11 +47,11 @@ def expected_gradients(problem: Problem, judges: Sequence[Judge]) -> dict[str, F
 def relative_slack(tolerance: Tolerance) -> float:
     """Of a posterior: a ratio of two products of a forward and a backward value, so four errors."""
     worst = tolerance.worst_case(tolerance.truth.log_likelihood, tolerance.truth.length)
-    return math.expm1(min(4 * float(worst), 10)) + 50 * tolerance.precision.passing
+    return math.expm1(min(4 * float(worst), 10)) + tolerance.precision.in_probability
 
 
 def judge_gradients(claim: dict[str, Floats], problem: Problem, tolerances: Sequence[Tolerance]) -> Finding:
-    floor, slack = 50 * tolerances[0].precision.passing, max(map(relative_slack, tolerances))
+    floor, slack = tolerances[0].precision.in_probability, max(map(relative_slack, tolerances))
     for name, expected in expected_gradients(problem, [each.truth for each in tolerances]).items():
         if not (claim[name].size or expected.size):  # one position has no steps
             continue
@@ -121,7 +121,7 @@ def judge_samples(paths: Any, count: int, tolerance: Tolerance) -> Finding:
     for codes, expected in ((paths, judge.posteriors), (paths[:, :-1] * n_states + paths[:, 1:], steps)):
         cells = codes + expected.shape[1] * np.arange(len(expected))
         found = np.bincount(cells.ravel(), minlength=expected.size).reshape(expected.shape) / count
-        slack = relative_slack(tolerance) * expected + 50 * tolerance.precision.passing
+        slack = relative_slack(tolerance) * expected + tolerance.precision.in_probability
         surprises = count * _divergence(found, found.clip(expected - slack, expected + slack))
         if surprises.max(initial=0) > sampling_limit(judge):
             position, code = np.unravel_index(surprises.argmax(), surprises.shape)

@@ -1,20 +1,29 @@
-"""Which judge a model and its data get: the reference, or the engine where that would take too long."""
+"""Which judge a model and its data get: the reference, or the engine where that would take too long.
 
-from typing import Any
+A model from the builder is judged again by the reference's own reading of its graph, which judges our compiler too.
+"""
+
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 import hmmreference as reference
+from hmmreference import drawn, unfolding
 
+from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidSequence
-from ..core.limits import check_array_size
+from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from ..transitions.base import Transitions
+from . import twins
 from .judge import MOST_DENSE_STATES, Judge
+
+if TYPE_CHECKING:
+    from ..graph.state_graph import StateGraph
 
 REFERENCE_UP_TO = 200_000  # positions, times steps of training; beyond that the engine stands in
 _REFERENCE_CELLS = 2 * 10**9  # positions x states x states
+_GRAPH_CELLS, _GRAPH_STATES = 2 * 10**8, 3000  # of a graph once it is unfolded
 
 
 def judge_for(spec: ModelSpec, batch: Batch, n_steps: int = 0, pseudocount: float = 0.0) -> Judge:
@@ -22,7 +31,7 @@ def judge_for(spec: ModelSpec, batch: Batch, n_steps: int = 0, pseudocount: floa
     work = len(batch.values) * max(n_steps, 1)
     is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
     if not spec.is_plain:
-        chains, typical = _varying_chains(spec, batch), spec.replace(start=spec.start, transitions=spec.edges)
+        chains, typical = twins.varying_chains(spec, batch), spec.replace(start=spec.start, transitions=spec.edges)
         judge = Judge(typical, batch, varying=chains)
     elif is_long or (n_steps and not _reference_trains(spec)):
         judge = engine_judge(spec, batch, max(n_steps, 1), pseudocount)
@@ -60,19 +69,44 @@ def _reference_trains(spec: ModelSpec) -> bool:
     return family.numeric is family or family.is_by_state
 
 
-def _varying_chains(spec: ModelSpec, batch: Batch) -> list[reference.Chain]:
-    check_array_size(len(batch.values) * spec.n_states**2, "a matrix for each step, as the reference needs,")
-    form: Any = spec.transition_model
-    start_form: Any = spec.start_model
-    covariates, starts = batch.covariates, [spec.start] * len(batch)
-    if isinstance(covariates, list):  # the user's own arrays
-        steps = [each if each.ndim == 3 else spec.edges.as_matrix(spec.n_states, each) for each in covariates]
-    else:
-        matrices = spec.transitions[None] if form.is_fixed else form.matrices(covariates.rows)
-        steps = [matrices[index[1:]] for index in batch.split(covariates.index)]
-        if isinstance(start_form, Transitions):
-            starts = start_form.matrices(covariates.start_rows)[covariates.index[batch.bounds[:-1]], 0]  # type: ignore[attr-defined]
-    try:
-        return [reference.Chain(start, each, spec.ends) for start, each in zip(starts, steps, strict=True)]
-    except ValueError as error:
-        raise InvalidSequence(str(error)) from None
+def graph_judge(compiled: Judge, best: bool) -> Judge | None:
+    """For sums over paths or, if `best`, for the best path. None if it would take too long."""
+    spec, symbols = compiled.spec, as_symbols(compiled.spec.emissions)
+    drawing = cast("StateGraph", spec.drawing)
+    if compiled.name != "reference" or len(drawing.states) > _GRAPH_STATES:
+        return None
+    graph, longest = twins.graph_of(drawing, spec), max(compiled.batch.lengths)
+    has_words = any(state.length > 1 for state in graph.states.values())
+    if symbols and has_words and compiled.batch.values.max() >= symbols.n_symbols:
+        return None  # only the compiled model says what an ambiguity code inside a word means
+    n_states = unfolding.n_unfolded_states(graph, min(longest, _GRAPH_STATES + 1))
+    if n_states > _GRAPH_STATES or compiled.length * n_states**2 > _GRAPH_CELLS:
+        return None
+    chain, log_emissions, owners = unfolding.unfold(graph, _log_words(graph, compiled), best)
+    unfolded = ModelSpec(
+        chain.start,
+        chain.transitions,
+        None,
+        chain.ends,
+        state_names=[f"{spec.named.names[owner]} ({state})" for state, owner in enumerate(owners)],
+        labels=[spec.named.labels[owner] for owner in owners],
+        part_of=[spec.named.names[owner] for owner in owners],
+        check_sums=False,
+    )
+    return Judge(unfolded, Batch(log_emissions, compiled.batch.bounds))
+
+
+def _log_words(graph: drawn.Graph, compiled: Judge) -> dict[str, Floats]:
+    if not compiled.spec.emissions.emits_symbols:
+        return {name: compiled.log_emissions[:, compiled.spec.part_of.index(name)] for name in graph.states}
+    return {
+        name: np.concatenate([_log_word(state, sequence) for sequence in compiled.sequences])
+        for name, state in graph.states.items()
+    }
+
+
+def _log_word(state: drawn.State, sequence: Integers) -> Floats:
+    """At each position, of the word that starts there."""
+    if state.length == 1:
+        return reference.symbol_log_emissions([state.table], sequence)[:, 0]
+    return log([state.emits(sequence, start) for start in range(len(sequence))])  # type: ignore[arg-type]

@@ -33,14 +33,12 @@ def misshapen(message: str) -> Outcome:
     return Outcome(Level.WRONG, f"The claim does not have the right form: {message}.", "shape")
 
 
-def impossible(position: int | None = None) -> Outcome:
-    place = "" if position is None else f" (no path can emit position {position})"
-    return Outcome(
-        Level.WRONG,
-        f"The data are impossible under the model{place}, so no such result exists.",
-        "impossible",
-        position,
-    )
+def impossible(position: object = None) -> Outcome:
+    """`position` may be a judge's `best`, which is the first impossible position if it is an integer."""
+    at = position if isinstance(position, int) else None
+    place = "" if at is None else f" (no path can emit position {at})"
+    message = f"The data are impossible under the model{place}, so no such result exists."
+    return Outcome(Level.WRONG, message, "impossible", at)
 
 
 _HAND_WORKED_LENGTH = 20  # a longer table was printed by a program, which does not reuse its rounded numbers
@@ -140,20 +138,23 @@ def _carried_rounding(claim: Numbers) -> Any:
 
 def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Outcome:
     if (expected := judge.posteriors) is None:
-        return impossible(judge.best if isinstance(judge.best, int) else None)
+        return impossible(judge.best)
     names = judge.spec.state_names
     if claim.values.shape != expected.shape:
         names, expected = judge.spec.named.names, judge.spec.named.columns(expected)
     if claim.values.shape != expected.shape:
         return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
-    floor = 50 * tolerance.precision.passing
+    values, floor = claim.values, tolerance.precision.in_probability
 
     def drifts() -> Any:
-        # Rounding shifts the odds, so it hardly moves a posterior near 0 or 1; it can also scale a whole row.
-        odds, totals = np.expm1(tolerance.odds_drift()), claim.values.sum(1, keepdims=True)
-        scale = np.clip(np.nan_to_num(totals, nan=1.0), 1 / (1 + odds), 1 + odds)
-        slack = floor + claim.units + odds * expected * (1 - expected)
-        return (np.abs(claim.values / scale - expected) <= slack) | (np.abs(claim.values - expected) <= slack)
+        odds = np.expm1(tolerance.odds_drift())
+        return within_odds(values, values.sum(1, keepdims=True), expected, odds, floor + claim.units)
 
-    agrees = np.abs(claim.values - expected) <= floor + claim.units / 2
-    return outcome_of(agrees, drifts, claim.values, expected, _cell(names))
+    return outcome_of(np.abs(values - expected) <= floor + claim.units / 2, drifts, values, expected, _cell(names))
+
+
+def within_odds(values: Floats, sums: Floats, expected: Floats, odds: Any, floor: Any) -> Any:
+    """Rounding shifts the odds, so it hardly moves a probability near 0 or 1. It can also scale a whole row."""
+    scale = np.clip(np.nan_to_num(sums, nan=1.0), 1 / (1 + odds), 1 + odds)
+    slack = floor + odds * expected * (1 - expected)
+    return (np.abs(values / scale - expected) <= slack) | (np.abs(values - expected) <= slack)

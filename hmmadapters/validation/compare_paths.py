@@ -98,7 +98,7 @@ def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcom
 def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
     """A label is right if it has the likeliest state, or if its states are the likeliest taken together."""
     if (posteriors := judge.posteriors) is None:
-        return impossible(judge.best if isinstance(judge.best, int) else None)
+        return impossible(judge.best)
     if misfit := _misfit(claim, judge):
         return misfit
     posteriors = judge.spec.named.columns(posteriors)
@@ -110,14 +110,11 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
     outcomes = []
     for table in tables:
         chosen, highest = table[np.arange(len(table)), claim.indices], table.max(1)
-        if (agrees := chosen >= highest - 50 * tolerance.precision.passing).all():
+        if (agrees := chosen >= highest - tolerance.precision.in_probability).all():
             return Outcome(Level.AGREES, "Each position has its likeliest state.")
         if not (wrong := ~agrees & (chosen * np.exp(tolerance.odds_drift()) < highest)).any():
-            outcomes.append(
-                Outcome(
-                    Level.DRIFTS, f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up.", error=0.0
-                )
-            )
+            message = f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up."
+            outcomes.append(Outcome(Level.DRIFTS, message, error=0.0))
             continue
         position = int(wrong.argmax())
         found, expected = names[claim.indices[position]], names[table[position].argmax()]

@@ -16,7 +16,7 @@ from .choosing import judge_for
 from .judge import Judge
 from .parameters import CHAIN_PARTS, closest_order, parameters_of, row_totals, with_parts
 from .report import Finding
-from .rounded_model import model_error
+from .tolerances import model_error
 
 Reading = Callable[[ModelSpec], tuple[ModelSpec, Batch]]
 
@@ -34,27 +34,27 @@ def judge_fitted(claimed: ModelSpec, model: ModelSpec, read: Reading, decimals: 
         return Finding("fitted", "fault", "The data are impossible under it.", "impossible")
     slack = _CONVERGED + (0.0 if decimals is None else model_error(judge, decimals).total)
     why = "stopped early", "More steps of EM raise the likelihood. A prior or a penalty would explain that too."
-    if _climbed(claimed, batch, max_iter=1).log_likelihood < own + _STATIONARY:
+    if _optimised(claimed, batch, max_iter=1).log_likelihood < own + _STATIONARY:
         why = "saddle point", "EM stays there, but climbs after a nudge. Are two states alike, or is a zero locked in?"
-    for start in (claimed, *_nudged(claimed, model)):
-        if (climbed := _climbed(start, batch).log_likelihood) > own + slack:
+    for start in (claimed, *_perturbed(claimed, model)):
+        if (climbed := _optimised(start, batch).log_likelihood) > own + slack:
             break
     if (gain := climbed - own) > slack:
         message = f"It is not a local maximum: its log-likelihood is {own:.10g}, and one nearby has {climbed:.10g}."
         return Finding("fitted", "fault", message, "value", None, None, own, climbed, *why, error=gain)
     message = f"It is a local maximum, with a log-likelihood of {own:.10g}."
     with suppress(InputError):  # the data may be impossible under the other model
-        message += " " + _comparison(judge, _climbed(*read(model)), slack)
+        message += " " + _comparison(judge, _optimised(*read(model)), slack)
     return Finding("fitted", "pass", message)
 
 
-def _climbed(spec: ModelSpec, batch: Batch, max_iter: int = _MAX_ITER) -> Judge:
+def _optimised(spec: ModelSpec, batch: Batch, max_iter: int = _MAX_ITER) -> Judge:
     from ..training.baum_welch import baum_welch
 
     return judge_for(baum_welch(spec, batch, max_iter, _TOL, 0.0, None).model, batch)
 
 
-def _nudged(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
+def _perturbed(spec: ModelSpec, model: ModelSpec) -> Iterator[ModelSpec]:
     """Slightly moved at random, and off any zero that the `model` does not have too."""
     rng, family = np.random.default_rng(0), spec.emissions.numeric
     has_plain_rows = spec.drawing is None and spec.is_plain and spec.start_model is None and not spec.frozen

@@ -11,12 +11,15 @@ import numpy as np
 import hmmreference as reference
 
 from ..core.arrays import Floats, Integers, log
+from ..emissions.base import Emissions
 from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
-from .parameters import Parameters, from_counts, parameters_of, reference_log_emissions, summed, updated_family
+from . import twins
+from .parameters import Parameters, from_counts, parameters_of, summed
 
 MOST_DENSE_STATES = 5000  # beyond this, no matrix of all transitions is made
+MOST_TABLE_CELLS = 20_000_000  # positions x states: known errors that need whole tables are not tried on more
 
 
 @dataclass(eq=False)
@@ -35,7 +38,11 @@ class Judge:
     def length(self) -> int:
         return len(self.batch.values)
 
-    def answering(self, **answers: Any) -> Self:
+    @property
+    def fits_in_tables(self) -> bool:
+        return self.length * self.spec.n_states <= MOST_TABLE_CELLS
+
+    def with_answers(self, **answers: Any) -> Self:
         """A copy that gives these answers, as a faulty program would."""
         other = copy.copy(self)
         vars(other).update(answers)
@@ -48,7 +55,7 @@ class Judge:
         spec, logs = self.spec, None
         if spec.logs.underflow():
             logs = spec.logs.start, self._log_edges(*np.indices(spec.transitions.shape)), spec.logs.ends
-        return reference.Chain(spec.start, spec.transitions, spec.ends, logs)
+        return reference.Chain(twins.start_of(spec), spec.transitions, spec.ends, logs)
 
     def by_sequence(self) -> Iterator[tuple[reference.Chain, Floats]]:
         """Each sequence's chain and log emissions."""
@@ -76,10 +83,7 @@ class Judge:
     def log_emissions(self) -> Floats:
         if symbols := as_symbols(family := self.spec.emissions):
             return np.concatenate([reference.symbol_log_emissions(symbols.probabilities, x) for x in self.sequences])
-        if (
-            family.numeric
-            and (logs := reference_log_emissions(family.numeric, self.batch.split(self.numbers))) is not None
-        ):
+        if family.numeric and (logs := twins.log_emissions(family.numeric, self.batch.split(self.numbers))) is not None:
             return logs
         return np.asarray(family.log_probabilities(self.batch.values, self.batch.bounds), np.float64)
 
@@ -91,10 +95,8 @@ class Judge:
         sources, targets = path[steps - 1], path[np.minimum(steps, len(path) - 1)]
         if self.varying:
             start, ends, is_inside = self.chain.log_start, self.chain.log_ends, (steps > 0) & (steps < len(path))
-            moves = np.zeros(len(steps))
-            moves[is_inside] = self.chain.log_steps(len(path))[
-                steps[is_inside] - 1, sources[is_inside], targets[is_inside]
-            ]
+            moves, matrices = np.zeros(len(steps)), self.chain.log_steps(len(path))
+            moves[is_inside] = matrices[steps[is_inside] - 1, sources[is_inside], targets[is_inside]]
         else:
             (start, _, ends), moves = self.spec.stored_logs, self._log_edges(sources, targets)
         return np.select([steps == 0, steps == len(path)], [start[targets], ends[targets]], moves)
@@ -161,8 +163,11 @@ class Judge:
         new: dict[str, Any] = from_counts(parameters_of(spec), summed(self._expected), self.pseudocount)
         if numeric := family.numeric:
             posteriors = np.concatenate([each.posteriors for each in self._expected])
-            new["emissions"] = updated_family(numeric, self.numbers, self.batch.bounds, posteriors, self.pseudocount)
+            new["emissions"] = self.reestimated(numeric, posteriors)
         return spec.replace(**new)
+
+    def reestimated(self, family: Emissions, posteriors: Floats) -> Emissions:
+        return twins.updated_family(family, self.numbers, self.batch.bounds, posteriors, self.pseudocount)
 
     @cached_property
     def before_last_step(self) -> "Judge":

@@ -1,24 +1,19 @@
 """A model's parameters by name, and their update from expected counts."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import hmmreference as reference
-from hmmreference import densities, numeric
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InputError
 from ..core.probabilities import normalised
-from ..emissions.base import DEFINED, Emissions
-from ..emissions.entries import description_of, entries_of
+from ..emissions.base import Emissions
 from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 
 Parameters = dict[str, Floats]  # by part: start, transitions, ends, and "emissions" or the family's own parameters
 CHAIN_PARTS = ("start", "transitions", "ends")
-_MOST_SLOW_VALUES = 60_000  # for twins that take a value and a state at a time
 
 
 def parameters_of(spec: ModelSpec) -> Parameters:
@@ -60,44 +55,6 @@ def keys_of(family: Emissions) -> dict[str, str]:
 
 def part_named(key: str) -> str:
     return "variances" if key == "covariances" else key
-
-
-def _is_plain(family: Emissions) -> bool:
-    return not (family.covariates or family.shared or family.fixed)
-
-
-def reference_log_emissions(family: Emissions, sequences: Sequence[Floats]) -> Floats | None:
-    """None for a family that the reference does not know, such as a user's own, or would take too long over."""
-    if (twin := numeric.LOG_EMISSIONS.get(family.name)) and not family.covariates:
-        return twin(*family.parameters.values(), np.concatenate(sequences))
-    if family.name in DEFINED or sum(each.size for each in sequences) * family.n_states > _MOST_SLOW_VALUES:
-        return None
-    try:
-        description, states = description_of(family), entries_of(family)
-    except InputError:  # it cannot be described
-        return None
-    if not densities.is_known(description):
-        return None
-    names = [*(family.response_names or range(family.n_responses)), *family.covariates]
-    columns = (dict(zip(names, each.T, strict=True)) for each in sequences)
-    return np.concatenate([densities.log_emissions(description, states, each, family.n_responses) for each in columns])
-
-
-def has_closed_form(family: Emissions) -> bool:
-    """Whether the reference has the family's M step. Any other is found by an optimiser, and is less exact."""
-    return family.name in numeric.M_STEPS and _is_plain(family)
-
-
-def updated_family(
-    old: Emissions, values: Floats, bounds: Integers, posteriors: Floats, pseudocount: float
-) -> Emissions:
-    if not has_closed_form(old):
-        return old.reestimated(old.density().statistics(old.extended(values, bounds), posteriors), pseudocount)
-    ties = np.array(old.ties)
-    pooled = posteriors @ (ties[:, None] == ties)  # each state counts what all that are tied to it emit
-    prior = numeric.Prior(pseudocount, getattr(old, "min_variance", 0.0))
-    new = numeric.M_STEPS[old.name](old.parameters, values, pooled, prior)
-    return old.with_parameters({key: rows[ties] for key, rows in new.items()})
 
 
 def summed(counts: list[reference.Counts]) -> Parameters:

@@ -29,6 +29,10 @@ class Finding:
     def ok(self) -> bool:
         return self.verdict in ("pass", "precision loss")
 
+    @property
+    def severity(self) -> int:
+        return get_args(Verdict).index(self.verdict)
+
     def __str__(self) -> str:
         lines = [f"{self.claim}: {self.verdict.upper()}. {self.message}"]
         if self.cause:
@@ -58,7 +62,7 @@ class Report:
     @property
     def verdict(self) -> Verdict:
         """The worst of the findings'."""
-        return max((finding.verdict for finding in self.findings), key=get_args(Verdict).index)
+        return max(self.findings, key=lambda finding: finding.severity).verdict
 
     def as_dict(self) -> dict[str, Any]:
         """Ready for strict JSON: infinities and NaN are the strings "inf", "-inf" and "nan"."""

@@ -1,8 +1,8 @@
 """A claim before a judge. A known error turns one trial into another, which the claim might pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,15 +39,17 @@ class Trial:
                 return compare_score(claim, getattr(judge, task), judge, tolerance)
             if task in TABLES:
                 return compare_table(claim, getattr(judge, task), judge, tolerance, backward=task == "backward")
-            return _COMPARISONS[task](claim, judge, tolerance)
+            if task in PATHS:
+                return (compare_path if task == "path" else compare_posterior_path)(claim, judge, tolerance)
+            return (compare_trained if task == "trained" else compare_posteriors)(claim, judge, tolerance)
 
-    def claiming(self, claim: Any) -> "Trial":
+    def with_claim(self, claim: Any) -> "Trial":
         return replace(self, claim=claim)
 
-    def answering(self, **answers: Any) -> "Trial":
-        return replace(self, judge=self.judge.answering(**answers))
+    def with_answers(self, **answers: Any) -> "Trial":
+        return replace(self, judge=self.judge.with_answers(**answers))
 
-    def on(self, spec: ModelSpec, batch: Batch | None = None, n_steps: int | None = None) -> "Trial":
+    def about(self, spec: ModelSpec, batch: Batch | None = None, n_steps: int | None = None) -> "Trial":
         """The same claim, about another model or other data."""
         old = self.judge
         arguments = spec, old.batch if batch is None else batch, n_steps or old.n_steps, old.pseudocount
@@ -60,7 +62,11 @@ class Trial:
         use_engine = old.name == "engine" or old.length > _REFERENCE_ERRORS_UP_TO
         return replace(self, judge=(engine_judge if use_engine else Judge)(*arguments))
 
-    def stepping(self, change: Callable[[Floats], Floats]) -> "Trial":
+    def with_model(self, **changes: Any) -> "Trial":
+        """The same claim, if the model had other parts. One from the builder keeps only its compiled states."""
+        return self.about(self.judge.spec.replace(**changes, drawing=None))
+
+    def with_steps(self, change: Callable[[Floats], Floats]) -> "Trial":
         """The same claim, if the (T - 1, K, K) log transitions of each sequence were changed."""
         chains = [
             replace(each, logs=(each.log_start, change(each.log_transitions), each.log_ends))
@@ -73,9 +79,37 @@ def _has_same_boundaries(one: ModelSpec, other: ModelSpec) -> bool:
     return np.array_equal(one.start, other.start) and np.array_equal(one.logs.ends, other.logs.ends)
 
 
-_COMPARISONS: dict[str, Any] = {
-    "path": compare_path,
-    "posterior_path": compare_posterior_path,
-    "posteriors": compare_posteriors,
-    "trained": compare_trained,
-}
+Attempts = Callable[[Trial], Iterable[Trial]]
+
+
+class KnownError(NamedTuple):
+    name: str
+    explanation: str
+    tasks: tuple[str, ...]
+    is_convention: bool  # a defensible definition of the answer, rather than a wrong answer
+    attempts: Attempts  # the trials that a claim with this error would pass; none where it does not apply
+
+    def applied_to(self, trial: Trial) -> Iterator[Trial]:
+        if trial.task in self.tasks:
+            yield from self.attempts(trial)
+
+
+class Catalogue(list[KnownError]):
+    def add(
+        self, name: str, explanation: str, tasks: tuple[str, ...], convention: bool = False
+    ) -> Callable[[Attempts], Attempts]:
+        def register(attempts: Attempts) -> Attempts:
+            self.append(KnownError(name, explanation, tasks, convention, attempts))
+            return attempts
+
+        return register
+
+
+class Explanation(NamedTuple):
+    """Without a `cause`, `other_causes` fit but are not established, and `text` is at most a hint."""
+
+    cause: str | None
+    text: str | None
+    is_convention: bool = False
+    other_causes: tuple[str, ...] = ()
+    is_certain: bool = True

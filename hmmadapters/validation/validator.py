@@ -1,28 +1,25 @@
 """Read claims, put each before the judge, and report."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any, get_args
+from typing import Any
 
 from ..adapters import to_spec
-from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_count
+from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_amount, check_count
 from ..spec.groups import grouped
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
-from .choosing import best_routes_judge, judge_for
+from .choosing import best_routes_judge, graph_judge, judge_for
 from .compare_numbers import misshapen
 from .fitted import judge_fitted
-from .graph_judge import graph_judge
 from .judge import MOST_DENSE_STATES, Judge
-from .reading.claims import Reader
+from .reading import Reader
 from .reading.numbers import Malformed
 from .reading.tables import Cells, Words
-from .report import Finding, Report, Verdict
-from .rounded_model import NO_ERROR, model_error
-from .tolerances import FLOAT32, FLOAT64, Precision, Tolerance
+from .report import Finding, Report
+from .tolerances import FLOAT32, FLOAT64, NO_ERROR, Precision, Tolerance, model_error
 from .trial import PATHS, SCORES, Trial
 from .verdicts import as_finding, verdict_on
 
@@ -88,8 +85,7 @@ def validate(
     for name, places in (("decimals", decimals), ("model_decimals", model_decimals), ("first_state", first_state)):
         if places is not None:
             check_count(name, places, minimum=0)
-    if not 0 <= pseudocount < math.inf:
-        raise InputError(f"pseudocount must be a finite number of at least 0, not {pseudocount!r}")
+    check_amount("pseudocount", pseudocount)
     read = partial(_read, sequence=sequence, transitions=transitions, by=by, lengths=lengths)
     spec, batch = read(given := to_spec(model))
     if spec.n_states > MOST_DENSE_STATES and (dense := sorted(claims.keys() & {"trained", "fitted", "viterbi_table"})):
@@ -116,7 +112,7 @@ def check_claim_names(claims: Mapping[str, Any]) -> None:
 def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
     """The largest error in the log-likelihood, in nats, that honest rounding could make."""
     judge = judge_for(*_read(model, sequence))
-    return float(Tolerance(Precision.named(precision), judge).worst_case(judge.log_likelihood, judge.length))
+    return Tolerance(Precision.named(precision), judge).allowance
 
 
 def _read(model: Any, sequence: Any, **options: Any) -> tuple[ModelSpec, Batch]:
@@ -133,10 +129,6 @@ def _is_float32(claim: Any) -> bool:
     if isinstance(claim, Mapping | tuple | list):
         return any(map(_is_float32, islice(claim.values() if isinstance(claim, Mapping) else claim, len(CLAIMS) + 1)))
     return "float32" in str(getattr(claim, "dtype", getattr(claim, "dtypes", "")))
-
-
-def _severity(finding: Finding) -> int:
-    return get_args(Verdict).index(finding.verdict)
 
 
 @dataclass
@@ -172,12 +164,12 @@ class Checker:
 
         findings = [finding(index, explain=False) for index in range(len(claims))]
         if not (wrong := [index for index, each in enumerate(findings) if not each.ok]):
-            worst = max(findings, key=_severity)
+            worst = max(findings, key=lambda each: each.severity)
             return Finding(name, "pass", f"All {len(claims):,} sequences agree.") if worst.verdict == "pass" else worst
         if self.explain:  # the longest tell most about the cause
             longest = sorted(wrong, key=self.judge.batch.lengths.__getitem__, reverse=True)
             findings = [finding(index, explain=True) for index in longest[:_MOST_EXPLAINED]]
-        worst = max(findings, key=_severity)
+        worst = max(findings, key=lambda each: each.severity)
         return replace(worst, message=f"{worst.message} {len(wrong):,} of {len(claims):,} sequences do not pass.")
 
     def _verdict(self, name: str, claim: Any, judge: Judge, explain: bool) -> Finding:

@@ -6,11 +6,10 @@ import numpy as np
 
 from . import known_errors
 from .compare_numbers import Level, Outcome
-from .known_errors import Explanation
 from .reading.numbers import Numbers
 from .report import Finding, Verdict
-from .rounded_model import NO_ERROR, model_error, printed_decimals
-from .trial import SCORES, TABLES, Trial
+from .tolerances import NO_ERROR, model_error, printed_decimals
+from .trial import SCORES, TABLES, Explanation, Trial
 
 # An error beyond these matters, whatever its cause. A quarter of a probability is a nat of its log odds.
 _NOTABLE_NATS, _NOTABLE_PROBABILITY = 1.0, 0.25
@@ -50,7 +49,7 @@ def _why(trial: Trial, outcome: Outcome) -> Explanation | None:
         return why
     if trial.task not in (*SCORES, "posteriors") or (decimals := printed_decimals(trial.judge)) is None:
         return why
-    if not known_errors.fits_in_tables(trial) or outcome.error > _NOTABLE_NATS:
+    if not trial.judge.fits_in_tables or outcome.error > _NOTABLE_NATS:
         return why
     tolerance = replace(trial.tolerance, model=model_error(trial.judge, decimals))
     if replace(trial, tolerance=tolerance).outcome().level == Level.WRONG:

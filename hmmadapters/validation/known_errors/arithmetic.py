@@ -1,14 +1,13 @@
 """Causes in the arithmetic itself. Their results vary between programs, so these go by symptoms."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..compare_numbers import Level, Outcome
 from ..tolerances import DECIDABLE, FLOAT32, FLOAT64, Tolerance
-from ..trial import PATHS, SCORES, TABLES, Trial
-from .computing import UNDERFLOW, fits_in_tables
+from ..trial import PATHS, SCORES, TABLES, Explanation, Trial
+from .computing import UNDERFLOW
 
 _NOTABLE_POSTERIOR = 1e-6
 _FLOOR_GAP = 20.0  # nats: from about here, the usual floors of 1e-10 to 1e-15 begin to tell
@@ -16,38 +15,33 @@ _LAST_BITS = 0x1FFF  # those of a float32 that a float16 lacks
 _HOPELESS_DRIFT = 10.0  # nats
 
 
-class Diagnosis(NamedTuple):
-    cause: str | None  # None for a hint: something that this problem is apt to break, but that nothing confirms
-    text: str
-    is_certain: bool = True
+def _likely(cause: str, text: str) -> Explanation:
+    return Explanation(cause, f"This is likely, not certain. {text}", is_certain=False)
 
 
-def _likely(cause: str, text: str) -> Diagnosis:
-    return Diagnosis(cause, f"This is likely, not certain. {text}", is_certain=False)
+def _hint(text: str) -> Explanation:
+    """Something that this problem is apt to break, but that nothing confirms."""
+    return Explanation(None, text, is_certain=False)
 
 
-def _hint(text: str) -> Diagnosis:
-    return Diagnosis(None, text, is_certain=False)
-
-
-def diagnose(trial: Trial, outcome: Outcome) -> Diagnosis | None:
+def diagnose(trial: Trial, outcome: Outcome) -> Explanation | None:
     if outcome.kind in ("shape", "range", "impossible"):
         return None
     if trial.task in (*SCORES, *TABLES) and isinstance(outcome.found, float):
         if outcome.expected == -np.inf and -np.inf < outcome.found < np.log(FLOAT32.smallest):
-            return Diagnosis("stand-in for minus infinity", "Probability 0 was given a finite log.")
+            return Explanation("stand-in for minus infinity", "Probability 0 was given a finite log.")
         if _has_vanished(trial, outcome):
             if outcome.kind == "nan" and (
-                len(trial.judge.batch) > 1 or not fits_in_tables(trial) or np.isinf(trial.judge.forward).any()
+                len(trial.judge.batch) > 1 or not trial.judge.fits_in_tables or np.isinf(trial.judge.forward).any()
             ):
                 return _hint("NaN may come of underflow, or of -inf minus -inf where a probability is exactly 0.")
-            return Diagnosis("underflow", UNDERFLOW)
+            return Explanation("underflow", UNDERFLOW)
     if trial.tolerance.precision is FLOAT64 and _looks_like_float32(trial):
         words = "The error is too large for float64, but float32 could make it."
         if _has_float32_digits(trial):
-            return Diagnosis("float32 drift", f"{words} The numbers are float32's. If that was used, say so.")
+            return Explanation("float32 drift", f"{words} The numbers are float32's. If that was used, say so.")
         return _hint(f"{words} So could any small change to the numbers. If float32 was used, say so.")
-    if len(trial.judge.batch) == 1 and fits_in_tables(trial) and trial.judge.posteriors is not None:
+    if len(trial.judge.batch) == 1 and trial.judge.fits_in_tables and trial.judge.posteriors is not None:
         return _from_the_problem(trial, outcome)
     return None
 
@@ -73,7 +67,7 @@ def _has_float32_digits(trial: Trial) -> bool:
     return bool(is_long.any() and not np.any(np.abs(held - values) > units))
 
 
-def _from_the_problem(trial: Trial, outcome: Outcome) -> Diagnosis | None:
+def _from_the_problem(trial: Trial, outcome: Outcome) -> Explanation | None:
     """What this problem is apt to break."""
     judge, tolerance = trial.judge, trial.tolerance
     gap, position, state = _widest_gap(trial)

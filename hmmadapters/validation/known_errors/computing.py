@@ -13,28 +13,21 @@ from ...spec.sequences import Batch
 from ..judge import MOST_DENSE_STATES
 from ..parameters import keys_of, with_parts
 from ..tolerances import PRECISIONS
-from ..trial import PATHS, SCORES, TABLES, TASKS, Trial
-from .catalogue import Catalogue
+from ..trial import PATHS, SCORES, TABLES, TASKS, Catalogue, Trial
 
 COMPUTING = Catalogue()
 INFERENCE = (*SCORES, *TABLES, *PATHS, "posteriors")
 VITERBI = ("path", "log_probability", "viterbi_table")
 SMOOTHING = ("posteriors", "posterior_path")
-MOST_CELLS = 20_000_000  # errors that need whole tables are not tried on more
-
-
-def fits_in_tables(trial: Trial) -> bool:
-    return trial.judge.length * trial.judge.spec.n_states <= MOST_CELLS
 
 
 def _on_logs(trial: Trial, log_emissions: Floats) -> Trial:
-    return trial.on(
-        trial.judge.spec.replace(emissions=None, drawing=None), replace(trial.judge.batch, values=log_emissions)
-    )
+    spec, batch = trial.judge.spec, trial.judge.batch
+    return trial.about(spec.replace(emissions=None, drawing=None), replace(batch, values=log_emissions))
 
 
 def _has_one_table(trial: Trial) -> bool:
-    return len(trial.judge.batch) == 1 and fits_in_tables(trial)
+    return len(trial.judge.batch) == 1 and trial.judge.fits_in_tables
 
 
 def _shares(logs: Floats) -> Floats:
@@ -44,15 +37,11 @@ def _shares(logs: Floats) -> Floats:
 
 @COMPUTING.add("transposed transition matrix", "Rows are the source state, but they were read as the target.", TASKS)
 def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
-    spec = trial.judge.spec
     if trial.judge.varying:
-        yield trial.stepping(lambda steps: steps.mT)
+        yield trial.with_steps(lambda steps: steps.mT)
         return
-    yield trial.on(
-        spec.replace(
-            transitions=spec.edges._replace(sources=spec.edges.targets, targets=spec.edges.sources), drawing=None
-        )
-    )
+    edges = trial.judge.spec.edges
+    yield trial.with_model(transitions=edges._replace(sources=edges.targets, targets=edges.sources))
 
 
 @COMPUTING.add(
@@ -60,15 +49,15 @@ def _transposed_transitions(trial: Trial) -> Iterator[Trial]:
 )
 def _steps_shifted(trial: Trial) -> Iterator[Trial]:
     if trial.judge.varying:
-        yield trial.stepping(lambda steps: np.concatenate([steps[:1], steps[:-1]]))
-        yield trial.stepping(lambda steps: np.concatenate([steps[1:], steps[-1:]]))
-        yield trial.stepping(lambda steps: np.roll(steps, 1, axis=0))
+        yield trial.with_steps(lambda steps: np.concatenate([steps[:1], steps[:-1]]))
+        yield trial.with_steps(lambda steps: np.concatenate([steps[1:], steps[-1:]]))
+        yield trial.with_steps(lambda steps: np.roll(steps, 1, axis=0))
 
 
 @COMPUTING.add("transitions do not vary", "The first matrix was used for every step.", INFERENCE)
 def _first_step_kept(trial: Trial) -> Iterator[Trial]:
     if trial.judge.varying:
-        yield trial.stepping(lambda steps: np.broadcast_to(steps[:1], steps.shape))
+        yield trial.with_steps(lambda steps: np.broadcast_to(steps[:1], steps.shape))
 
 
 @COMPUTING.add(
@@ -76,7 +65,7 @@ def _first_step_kept(trial: Trial) -> Iterator[Trial]:
 )
 def _joined(trial: Trial) -> Iterator[Trial]:
     if len(trial.judge.batch) > 1 and not trial.judge.varying:
-        yield trial.on(trial.judge.spec, Batch.of_one(trial.judge.batch.values))
+        yield trial.about(trial.judge.spec, Batch.of_one(trial.judge.batch.values))
 
 
 @COMPUTING.add(
@@ -88,7 +77,7 @@ def _spread_confused(trial: Trial) -> Iterator[Trial]:
     if (variances := _variances(trial)) is not None:
         for confused in (variances**2, np.sqrt(variances)):
             with suppress(InvalidModel):  # a full matrix may have no such reading
-                yield trial.on(with_parts(trial.judge.spec, {"variances": confused}))
+                yield trial.about(with_parts(trial.judge.spec, {"variances": confused}))
 
 
 @COMPUTING.add(
@@ -98,7 +87,7 @@ def _spread_confused(trial: Trial) -> Iterator[Trial]:
     convention=True,
 )
 def _no_normal_constant(trial: Trial) -> Iterator[Trial]:
-    if _variances(trial) is not None and fits_in_tables(trial):
+    if _variances(trial) is not None and trial.judge.fits_in_tables:
         n_seen = np.isfinite(trial.judge.numbers[:, : trial.judge.spec.emissions.n_responses]).sum(1, keepdims=True)
         for n_missing in (n_seen, (n_seen - 1).clip(0)):  # it may be there once, and not for each feature
             yield _on_logs(trial, trial.judge.log_emissions + n_missing * np.log(2 * np.pi) / 2)
@@ -113,25 +102,21 @@ def _variances(trial: Trial) -> Floats | None:
 def _transposed_emissions(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
     if (family := as_symbols(spec.emissions)) and family.probabilities.shape == (spec.n_states,) * 2:
-        yield trial.on(
-            spec.replace(
-                emissions=family.with_parameters({"probabilities": family.probabilities.T}, range(spec.n_states)),
-                drawing=None,
-            )
-        )
+        turned = family.with_parameters({"probabilities": family.probabilities.T}, range(spec.n_states))
+        yield trial.with_model(emissions=turned)
 
 
 @COMPUTING.add("start left out", "The start probabilities were not used: every state starts alike.", TASKS)
 def _no_start(trial: Trial) -> Iterator[Trial]:
-    spec = trial.judge.spec
-    for weight in (1.0, 1 / spec.n_states):
-        yield trial.on(spec.replace(start=np.full(spec.n_states, weight), drawing=None))
+    n_states = trial.judge.spec.n_states
+    for weight in (1.0, 1 / n_states):
+        yield trial.with_model(start=np.full(n_states, weight))
 
 
 @COMPUTING.add("end left out", "The model's end probabilities were not used.", TASKS)
 def _no_end(trial: Trial) -> Iterator[Trial]:
     if trial.judge.spec.ends is not None:
-        yield trial.on(trial.judge.spec.replace(ends=None, drawing=None))
+        yield trial.with_model(ends=None)
 
 
 @COMPUTING.add("uniform ends", "Each path was given an end probability of 1/K, as pomegranate does.", TASKS, True)
@@ -139,7 +124,7 @@ def _uniform_ends(trial: Trial) -> Iterator[Trial]:
     spec = trial.judge.spec
     # Training then learns ends. A claim without them has rows that sum to less than 1, which is no convention.
     if spec.ends is None and (trial.task != "trained" or "ends" in trial.claim):
-        yield trial.on(spec.replace(ends=np.full(spec.n_states, 1 / spec.n_states), drawing=None))
+        yield trial.with_model(ends=np.full(spec.n_states, 1 / spec.n_states))
 
 
 @COMPUTING.add(
@@ -156,7 +141,7 @@ def _start_before_transition(trial: Trial) -> Iterator[Trial]:
     for combine in (np.maximum, np.add) if trial.task in VITERBI else (np.add,):
         start = np.zeros(spec.n_states)
         combine.at(start, targets, spec.start[sources] * probabilities)
-        yield trial.on(spec.replace(start=start, drawing=None))
+        yield trial.with_model(start=start)
 
 
 @COMPUTING.add(
@@ -169,12 +154,12 @@ def _not_as_drawn(trial: Trial) -> Iterator[Trial]:
     model = trial.model
     is_drawn = model.drawing is not None or not model.named.is_identity
     if is_drawn and (trial.task in SCORES or trial.claim.is_numbered or model.named.is_identity):
-        yield trial.on(model.replace(part_of=None))
+        yield trial.about(model.replace(part_of=None))
 
 
 @COMPUTING.add("posterior decoding given as Viterbi", "Each position has its likeliest state by itself.", ("path",))
 def _posterior_decoding(trial: Trial) -> Iterator[Trial]:
-    if fits_in_tables(trial):
+    if trial.judge.fits_in_tables:
         yield replace(trial, task="posterior_path")
 
 
@@ -190,7 +175,7 @@ def _viterbi_path(trial: Trial) -> Iterator[Trial]:
 )
 def _no_traceback(trial: Trial) -> Iterator[Trial]:
     if trial.judge.name == "reference":  # only the reference keeps a Viterbi table, and it is slow
-        yield replace(trial, task="posterior_path").answering(posteriors=_shares(trial.judge.viterbi_table))
+        yield replace(trial, task="posterior_path").with_answers(posteriors=_shares(trial.judge.viterbi_table))
 
 
 @COMPUTING.add(
@@ -202,10 +187,10 @@ def _likeliest_start(trial: Trial) -> Iterator[Trial]:
     spec, states = trial.judge.spec, np.arange(trial.judge.spec.n_states)
     emitted = trial.judge.emitted(np.zeros_like(states), states)
     for first in {int(spec.start.argmax()), int((log(spec.start) + emitted).argmax())}:
-        narrowed = trial.on(spec.replace(start=spec.start * (states == first), drawing=None))
+        narrowed = trial.with_model(start=spec.start * (states == first))
         yield narrowed
         if trial.task == "viterbi_table":  # the first column is often written in full, and only then narrowed
-            yield narrowed.answering(
+            yield narrowed.with_answers(
                 viterbi_table=np.vstack([trial.judge.viterbi_table[:1], narrowed.judge.viterbi_table[1:]])
             )
 
@@ -227,8 +212,8 @@ def _sum_for_maximum(trial: Trial) -> Iterator[Trial]:
 
 @COMPUTING.add("filtering given as smoothing", "Only the forward table was used, so later data are ignored.", SMOOTHING)
 def _filtering(trial: Trial) -> Iterator[Trial]:
-    if fits_in_tables(trial):
-        yield trial.answering(posteriors=_shares(trial.judge.forward))
+    if trial.judge.fits_in_tables:
+        yield trial.with_answers(posteriors=_shares(trial.judge.forward))
 
 
 @COMPUTING.add(
@@ -238,7 +223,7 @@ def _filtering(trial: Trial) -> Iterator[Trial]:
 )
 def _viterbi_shares(trial: Trial) -> Iterator[Trial]:
     if trial.judge.name == "reference":
-        yield trial.answering(posteriors=_shares(trial.judge.viterbi_table))
+        yield trial.with_answers(posteriors=_shares(trial.judge.viterbi_table))
 
 
 @COMPUTING.add(
@@ -258,7 +243,7 @@ def _backward_off_by_one(trial: Trial) -> Iterator[Trial]:
         np.vstack([judge.backward[1:], judge.backward[-1:]]),  # each row one place early
     ):
         total = float(np.logaddexp.reduce(judge.forward[0] + backward[0]))
-        yield trial.answering(backward=backward, posteriors=_shares(judge.forward + backward), log_likelihood=total)
+        yield trial.with_answers(backward=backward, posteriors=_shares(judge.forward + backward), log_likelihood=total)
 
 
 @COMPUTING.add("off by one", "The first or the last observation was left out.", TASKS)
@@ -267,7 +252,7 @@ def _observation_left_out(trial: Trial) -> Iterator[Trial]:
     if judge.length > len(judge.batch) and not judge.varying:
         for left_out in (bounds[1:] - 1, bounds[:-1]):
             kept = np.delete(np.arange(judge.length), left_out)
-            yield trial.on(judge.spec, Batch(judge.batch.values[kept], np.unique(kept.searchsorted(bounds))))
+            yield trial.about(judge.spec, Batch(judge.batch.values[kept], np.unique(kept.searchsorted(bounds))))
     if _has_one_table(trial) and trial.task != "trained":
         yield _on_logs(trial, np.vstack([np.zeros_like(judge.log_emissions[:1]), judge.log_emissions[1:]]))
 

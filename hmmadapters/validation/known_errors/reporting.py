@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..compare_paths import groups_of
-from ..judge import MOST_DENSE_STATES
+from ..judge import MOST_DENSE_STATES, MOST_TABLE_CELLS
 from ..parameters import closest_order, reordered
 from ..reading.numbers import Numbers
-from ..trial import PATHS, SCORES, TABLES, Trial
-from .catalogue import Catalogue
-from .computing import MOST_CELLS
+from ..trial import PATHS, SCORES, TABLES, Catalogue, Trial
 
 REPORTING = Catalogue()
 SCALING = Catalogue()  # apart, since these may come on top of another: a scaled table may be in base 2
@@ -35,7 +33,7 @@ def _in_base(base: int) -> None:
     @REPORTING.add(f"log base {base}", f"The logs are to base {base}; natural logs are expected.", LOGS, True)
     def _converted(trial: Trial) -> Iterator[Trial]:
         if _has_logs(trial):
-            yield trial.claiming(trial.claim.times(math.log(base)))
+            yield trial.with_claim(trial.claim.times(math.log(base)))
 
 
 _in_base(2)
@@ -44,19 +42,19 @@ _in_base(10)
 
 @REPORTING.add("negative logs", "The values are costs: minus the log probability.", LOGS, True)
 def _negated(trial: Trial) -> Iterator[Trial]:
-    yield trial.claiming(trial.claim.times(-1))
+    yield trial.with_claim(trial.claim.times(-1))
 
 
 @REPORTING.add("-2 log L", "This is the deviance: minus twice the log probability.", SCORES, True)
 def _deviance(trial: Trial) -> Iterator[Trial]:
     if trial.claim.are_logs:
-        yield trial.claiming(trial.claim.times(-0.5))
+        yield trial.with_claim(trial.claim.times(-0.5))
 
 
 @REPORTING.add("standard deviation for variance", "These are standard deviations, not variances.", ("trained",), True)
 def _deviations(trial: Trial) -> Iterator[Trial]:
     if spreads := trial.claim.get("variances"):
-        yield trial.claiming(
+        yield trial.with_claim(
             trial.claim | {"variances": Numbers(spreads.values**2, 2 * spreads.values * spreads.units)}
         )
 
@@ -64,25 +62,25 @@ def _deviations(trial: Trial) -> Iterator[Trial]:
 @REPORTING.add("probability in place of log", "This is the probability itself; its log is expected.", SCORES, True)
 def _probability(trial: Trial) -> Iterator[Trial]:
     if trial.claim.values > 0 and trial.claim.are_logs:
-        yield trial.claiming(replace(trial.claim, are_logs=False))
+        yield trial.with_claim(replace(trial.claim, are_logs=False))
 
 
 @REPORTING.add("average per position", "The log probability was divided by the length.", SCORES, True)
 def _per_position(trial: Trial) -> Iterator[Trial]:
     if trial.claim.are_logs:
-        yield trial.claiming(trial.claim.times(trial.judge.length))
+        yield trial.with_claim(trial.claim.times(trial.judge.length))
 
 
 @REPORTING.add("log in place of probability", "This is the log; the probability itself is expected.", SCORES, True)
 def _log(trial: Trial) -> Iterator[Trial]:
     if not trial.claim.are_logs:
-        yield trial.claiming(replace(trial.claim, are_logs=True))
+        yield trial.with_claim(replace(trial.claim, are_logs=True))
 
 
 @REPORTING.add("log posteriors", "These are the logs of the posteriors.", ("posteriors",), True)
 def _log_posteriors(trial: Trial) -> Iterator[Trial]:
     values = np.exp(trial.claim.values)
-    yield trial.claiming(Numbers(values, values * trial.claim.units))
+    yield trial.with_claim(Numbers(values, values * trial.claim.units))
 
 
 @REPORTING.add(
@@ -90,13 +88,13 @@ def _log_posteriors(trial: Trial) -> Iterator[Trial]:
 )
 def _one_based(trial: Trial) -> Iterator[Trial]:
     if trial.claim.is_numbered and not _is_one_valid_state(trial):
-        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))
+        yield trial.with_claim(trial.claim._replace(indices=trial.claim.indices - 1))
 
 
 @REPORTING.add("1-based states", "Either states are counted from 1, or this is simply the wrong state.", PATHS)
 def _perhaps_one_based(trial: Trial) -> Iterator[Trial]:
     if trial.claim.is_numbered and _is_one_valid_state(trial):
-        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices - 1))
+        yield trial.with_claim(trial.claim._replace(indices=trial.claim.indices - 1))
 
 
 def _is_one_valid_state(trial: Trial) -> bool:
@@ -107,7 +105,7 @@ def _is_one_valid_state(trial: Trial) -> bool:
 @REPORTING.add("reversed path", "The traceback runs from the last position, and was not turned round.", ("path",))
 def _reversed(trial: Trial) -> Iterator[Trial]:
     if trial.claim.indices.ndim == 1:
-        yield trial.claiming(trial.claim._replace(indices=trial.claim.indices[::-1]))
+        yield trial.with_claim(trial.claim._replace(indices=trial.claim.indices[::-1]))
 
 
 @REPORTING.add("off by one", "The path is shifted by one position.", ("path",))
@@ -117,7 +115,7 @@ def _shifted(trial: Trial) -> Iterator[Trial]:
         return
     right = best[0] if groups is None else groups[best[0]]
     for shifted in (np.concatenate([indices[1:], right[-1:]]), np.concatenate([right[:1], indices[:-1]])):
-        yield trial.claiming(trial.claim._replace(indices=shifted))
+        yield trial.with_claim(trial.claim._replace(indices=shifted))
 
 
 @REPORTING.add("1-based intervals", "Intervals start at 1, as in GFF; in BED they start at 0.", PATHS, True)
@@ -127,27 +125,27 @@ def _late_starts(trial: Trial) -> Iterator[Trial]:
         for marked in (0, 1):
             widened = indices.copy()
             widened[:-1][indices[1:] == marked] = marked
-            yield trial.claiming(trial.claim._replace(indices=widened))
+            yield trial.with_claim(trial.claim._replace(indices=widened))
 
 
 @REPORTING.add("extra first position", "There is an entry for a begin state before position 0.", (*PATHS, *GRIDS), True)
 def _begin_entry(trial: Trial) -> Iterator[Trial]:
     claim = trial.claim
     if trial.task in PATHS and claim.indices.shape == (trial.judge.length + 1,):
-        yield trial.claiming(claim._replace(indices=claim.indices[1:]))
+        yield trial.with_claim(claim._replace(indices=claim.indices[1:]))
     elif trial.task in GRIDS and claim.values.shape[:1] == (trial.judge.length + 1,):
-        yield trial.claiming(claim.mapped(lambda array: array[1:]))
+        yield trial.with_claim(claim.mapped(lambda array: array[1:]))
 
 
 @REPORTING.add("transposed table", "The table has a row for each state, not for each position.", GRIDS, True)
 def _turned(trial: Trial) -> Iterator[Trial]:
-    yield trial.claiming(trial.claim.mapped(np.transpose))
+    yield trial.with_claim(trial.claim.mapped(np.transpose))
 
 
 @REPORTING.add("transposed transition matrix", "The new transitions have a column for each source.", ("trained",), True)
 def _turned_transitions(trial: Trial) -> Iterator[Trial]:
     if "transitions" in trial.claim:
-        yield trial.claiming({**trial.claim, "transitions": trial.claim["transitions"].mapped(np.transpose)})
+        yield trial.with_claim({**trial.claim, "transitions": trial.claim["transitions"].mapped(np.transpose)})
 
 
 _OTHER_ORDER = "states in another order", "The results are right, but belong to other states, as after a new fit."
@@ -162,9 +160,9 @@ def _permuted(trial: Trial) -> Iterator[Trial]:
     orders: Iterable[Any] = islice(permutations(range(n_states)), 1, None)
     if n_states > _MOST_PERMUTED_STATES:
         expected = spec.named.columns(expected) if trial.task == "posteriors" else expected
-        orders = [closest_order(values, expected)] if values.size * n_states <= MOST_CELLS else []
+        orders = [closest_order(values, expected)] if values.size * n_states <= MOST_TABLE_CELLS else []
     for order in orders:
-        yield trial.claiming(trial.claim.mapped(lambda array, order=order: array[:, order]))
+        yield trial.with_claim(trial.claim.mapped(lambda array, order=order: array[:, order]))
 
 
 @SCALING.add(*_OTHER_ORDER, PATHS, True)
@@ -178,7 +176,7 @@ def _relabelled(trial: Trial) -> Iterator[Trial]:
         np.add.at(together, (claim.indices, judge.spec.named.path(judge.best[0])), 1)
         order = together.argmax(1)
         if len(set(order[used := together.any(1)])) == used.sum() and (order != np.arange(n_states))[used].any():
-            yield trial.claiming(claim._replace(indices=order[claim.indices]))
+            yield trial.with_claim(claim._replace(indices=order[claim.indices]))
 
 
 @REPORTING.add(*_OTHER_ORDER, ("trained",), True)
@@ -194,7 +192,9 @@ def _permuted_parameters(trial: Trial) -> Iterator[Trial]:
 
     order = closest_order(by_state({part: each.values for part, each in claim.items()}), by_state(trained))
     if (order != np.arange(len(order))).any():
-        yield trial.claiming({part: each.mapped(partial(reordered, part, order=order)) for part, each in claim.items()})
+        yield trial.with_claim(
+            {part: each.mapped(partial(reordered, part, order=order)) for part, each in claim.items()}
+        )
 
 
 @SCALING.add("scaled table", "Each position was divided by a factor of its own, as in Rabiner's scaling.", TABLES, True)
@@ -210,7 +210,7 @@ def _scaled(trial: Trial) -> Iterator[Trial]:
     else:
         factors += [np.append(0.0, each[1:]) for each in factors]
     for each in factors:
-        yield trial.answering(**{trial.task: expected - each[:, None]})
+        yield trial.with_answers(**{trial.task: expected - each[:, None]})
 
 
 @VAGUE.add(
@@ -225,7 +225,7 @@ def _any_scale(trial: Trial) -> Iterator[Trial]:
     for logs in (values, np.log(values)):
         factors = np.take_along_axis(logs - expected, leaders, 1)
         if np.isfinite(factors).all():
-            yield trial.claiming(Numbers(values, units)).answering(**{trial.task: expected + factors})
+            yield trial.with_claim(Numbers(values, units)).with_answers(**{trial.task: expected + factors})
 
 
 @VAGUE.add("rounded", "It agrees if it was rounded. If so, say to how many `decimals`.", (*SCORES, *GRIDS, "trained"))
@@ -236,7 +236,7 @@ def _rounded(trial: Trial) -> Iterator[Trial]:
         return replace(claim, units=np.maximum(claim.units, 10.0 ** -next(exact, np.inf)))
 
     claim = trial.claim
-    yield trial.claiming(
+    yield trial.with_claim(
         {part: with_units(each) for part, each in claim.items()} if isinstance(claim, dict) else with_units(claim)
     )
 
@@ -246,4 +246,4 @@ def _unnormalised(trial: Trial) -> Iterator[Trial]:
     if trial.claim.values.ndim == 2:
         totals = trial.claim.values.sum(1, keepdims=True)
         if np.all(totals > 0):
-            yield trial.claiming(Numbers(trial.claim.values / totals, trial.claim.units / totals))
+            yield trial.with_claim(Numbers(trial.claim.values / totals, trial.claim.units / totals))

@@ -10,9 +10,8 @@ from hmmreference import symbol_counts
 
 from ...core.probabilities import normalised
 from ...emissions.symbols import as_symbols
-from ..parameters import CHAIN_PARTS, from_counts, parameters_of, row_totals, updated_family, with_parts
-from ..trial import TASKS, Trial
-from .catalogue import Catalogue
+from ..parameters import CHAIN_PARTS, from_counts, parameters_of, row_totals, with_parts
+from ..trial import TASKS, Catalogue, Trial
 
 TRAINING = Catalogue()
 
@@ -26,7 +25,7 @@ def _normalised_over_states(trial: Trial) -> Iterator[Trial]:
     if (trained := trial.judge.trained) and "emissions" in trained:
         counts = trial.judge.counts["emissions"] + trial.judge.pseudocount
         for unseen in (np.zeros_like(counts), trained["emissions"]):
-            yield trial.answering(trained={**trained, "emissions": normalised(counts, counts.sum(0), unseen)})
+            yield trial.with_answers(trained={**trained, "emissions": normalised(counts, counts.sum(0), unseen)})
 
 
 @TRAINING.add(
@@ -38,7 +37,7 @@ def _last_visit_counted(trial: Trial) -> Iterator[Trial]:
     if trained := trial.judge.trained:
         counts = trial.judge.counts
         visits = (counts["transitions"].sum(1) + counts["ends"])[:, None]
-        yield trial.answering(
+        yield trial.with_answers(
             trained={**trained, "transitions": normalised(counts["transitions"], visits, trained["transitions"])}
         )
 
@@ -54,9 +53,9 @@ def _last_emission_left_out(trial: Trial) -> Iterator[Trial]:
         pairs = zip(judge.sequences, judge.batch.split(weights), strict=True)
         family = symbols.updated(np.sum([symbol_counts(symbols.probabilities, *pair) for pair in pairs], 0))
     elif family.numeric:
-        family = updated_family(family.numeric, judge.numbers, judge.batch.bounds, weights, judge.pseudocount)
+        family = judge.reestimated(family.numeric, weights)
     parts = parameters_of(judge.spec.replace(emissions=family))
-    yield trial.answering(trained=judge.trained | {name: parts[name] for name in parts.keys() - set(CHAIN_PARTS)})
+    yield trial.with_answers(trained=judge.trained | {name: parts[name] for name in parts.keys() - set(CHAIN_PARTS)})
 
 
 @TRAINING.add(
@@ -66,17 +65,17 @@ def _part_frozen(trial: Trial) -> Iterator[Trial]:
     judge = trial.judge
     if judge.trained and judge.n_steps == 1:
         for part, values in parameters_of(judge.spec).items():
-            yield trial.answering(trained={**judge.trained, part: values})
+            yield trial.with_answers(trained={**judge.trained, part: values})
 
 
 @TRAINING.add("off by one", "These are the parameters after one step more, or one step less.", ("trained",))
 def _another_step(trial: Trial) -> Iterator[Trial]:
     judge = trial.judge
-    yield trial.on(judge.spec, n_steps=judge.n_steps + 1)
+    yield trial.about(judge.spec, n_steps=judge.n_steps + 1)
     if judge.n_steps > 1:
-        yield trial.on(judge.spec, n_steps=judge.n_steps - 1)
+        yield trial.about(judge.spec, n_steps=judge.n_steps - 1)
     elif judge.trained:
-        yield trial.answering(trained=parameters_of(judge.spec))
+        yield trial.with_answers(trained=parameters_of(judge.spec))
 
 
 SMOOTHING = Catalogue()  # apart, since each has too many forms to be tried in pairs
@@ -100,7 +99,7 @@ def _floored(trial: Trial) -> Iterator[Trial]:
     smallest = min(values.min() for values in old.values())
     for floor, lift in product(_FLOORS, (np.add, np.maximum)):
         if lift(smallest, floor) > smallest * (1 + _UNSEEN):
-            yield trial.on(with_parts(spec, {part: lift(values, floor) for part, values in old.items()}))
+            yield trial.about(with_parts(spec, {part: lift(values, floor) for part, values in old.items()}))
 
 
 @SMOOTHING.add("pseudocount", "The counts got another pseudocount than the `pseudocount` declared.", ("trained",))
@@ -112,7 +111,7 @@ def _another_pseudocount(trial: Trial) -> Iterator[Trial]:
     for amount, lifts_zeros in product((0.0, *_PSEUDOCOUNTS), (False, True)):
         new = from_counts(old, judge.counts, amount, lifts_zeros)
         for parts in (new, ["emissions"], ["transitions", "ends"], CHAIN_PARTS, ["transitions", "ends", "emissions"]):
-            yield trial.answering(trained=judge.trained | {part: new[part] for part in parts if part in new})
+            yield trial.with_answers(trained=judge.trained | {part: new[part] for part in parts if part in new})
 
 
 @SMOOTHING.add(
@@ -128,4 +127,4 @@ def _empty_rows(trial: Trial) -> Iterator[Trial]:
         if (values := mended[part].values).shape == trained[part].shape:
             is_empty = (row_totals(part, trial.judge.counts, "ends" in trained) == 0) & ~(np.abs(values) > 0)
             mended[part] = replace(mended[part], values=np.where(is_empty, trained[part], values))
-    yield trial.claiming(mended)
+    yield trial.with_claim(mended)

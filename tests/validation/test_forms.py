@@ -1,0 +1,77 @@
+"""Transitions by covariates, time and distance are judged by the reference's matrices, and not by their own."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hmmadapters as ha
+import hmmreference as reference
+from hmmreference.copying import stay_or_jump
+from tests.transitions.forms import FORMS, case_of
+
+SYMBOLS = [[0.8, 0.2], [0.3, 0.7], [0.5, 0.5]]
+
+
+def answers(chains, log_emissions):
+    pairs = list(zip(chains, log_emissions, strict=True))
+    return {
+        "log_likelihood": [reference.log_likelihood(*each) for each in pairs],
+        "path": [reference.viterbi(*each)[0] for each in pairs],
+        "posteriors": [reference.posteriors(*each) for each in pairs],
+    }
+
+
+@pytest.mark.parametrize("name", FORMS)
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6), zeros=st.sampled_from([0.0, 0.5]), has_logit_start=st.booleans())
+def test_right_answers_pass(name, seed, zeros, has_logit_start):
+    case = case_of(name, seed, zeros=zeros, has_logit_start=has_logit_start)
+    try:
+        claims = answers(case.chains, case.log_emissions)
+    except reference.ImpossibleSequence:
+        return
+    assert ha.validate(case.model, case.table, by="id", **claims).verdict == "pass"
+
+
+@pytest.mark.parametrize("name", ["logit", "continuous time", "stay or jump"])
+def test_a_wrong_form_does_not_vouch_for_itself(name, monkeypatch):
+    model, table, chains, log_emissions = case_of(name, 3)
+    form, right = type(model.transition_model), answers(chains, log_emissions)["log_likelihood"]
+    matrices = form.matrices
+    monkeypatch.setattr(form, "matrices", lambda self, rows: matrices(self, rows)[:, ::-1].copy())
+    wrong = [reference.Chain(each.start, each.transitions[:, ::-1]) for each in chains]
+    assert ha.validate(model, table, by="id", log_likelihood=right).ok
+    assert not ha.validate(model, table, by="id", log_likelihood=answers(wrong, log_emissions)["log_likelihood"]).ok
+
+
+@pytest.mark.parametrize("rate", [0.3, np.linspace(0, 2, 39)], ids=["one rate", "a rate a step"])
+def test_stay_or_jump(rate):
+    targets, x = np.array([0.5, 0.3, 0.2]), np.repeat([0, 1, 0, 0, 1, 1, 1, 0], 5)
+    model, logs = ha.ModelSpec("stationary", ha.StayOrJump(targets, rate), SYMBOLS), np.log(SYMBOLS).T[x]
+
+    def judged(steps):
+        claims = {name: each[0] for name, each in answers([reference.Chain(targets, steps)], [logs]).items()}
+        return ha.validate(model, x, **claims).findings
+
+    steps = stay_or_jump(np.broadcast_to(rate, 39), targets)[0]
+    assert all(each.verdict == "pass" for each in judged(steps))
+    assert judged(steps.mT)[0].cause == "transposed transition matrix"
+    score, _, posteriors = judged(stay_or_jump(1.01 * np.broadcast_to(rate, 39), targets)[0])
+    assert score.verdict == posteriors.verdict == "fault"
+    assert not ha.validate(model, x, path=1 - x).ok
+
+
+@pytest.mark.parametrize(
+    "form",
+    [[[0.9, 0.1], [0.3, 0.7]], ha.Logit([[0.9, 0.1], [0.3, 0.7]], "~ 1"), ha.ContinuousTime([[0, 10], [30, 0]], "t")],
+    ids=["fixed", "logit", "continuous time"],
+)
+def test_a_wrong_stationary_start_does_not_vouch_for_itself(form, monkeypatch):
+    family, table = ha.PoissonEmissions([1, 2], feature_names=["y"]), case_of("fixed", 0).table[:1].assign(y=0)
+    monkeypatch.setattr(
+        type(ha.ModelSpec([1, 0], form, family).transition_model), "stationary", lambda _: np.full(2, 0.5)
+    )
+    model = ha.ModelSpec("stationary", form, family)
+    assert model.start.tolist() == [0.5, 0.5]
+    assert ha.validate(model, table, log_likelihood=np.log(np.exp([-1, -2]) @ [0.75, 0.25])).verdict == "pass"
