@@ -17,7 +17,7 @@ import numpy as np
 import pyrodigal
 
 from hmmadapters.models import genes
-from hmmadapters.models.genes.annotation import read_annotated
+from hmmadapters.models.genes.assembly import read_annotated
 from hmmadapters.models.genes.genetic_codes import as_letters
 
 DATA = Path(os.environ.get("HMMADAPTERS_DATA") or Path(__file__).parents[2] / "shared" / "data") / "bacteria"

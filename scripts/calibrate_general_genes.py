@@ -13,14 +13,12 @@ from train_general_genes import ANNOTATED, UNANNOTATED
 
 from hmmadapters.formats.gff3 import CodingSequence
 from hmmadapters.models import genes
-from hmmadapters.models.genes.annotation import Annotated, read_annotated
-from hmmadapters.models.genes.assembly import read_contigs
-from hmmadapters.models.genes.calibration import fit_logistic, squashed_logits
+from hmmadapters.models.genes.assembly import Annotated, read_annotated, read_contigs
+from hmmadapters.models.genes.calibration import Network, averaged, fit_logistic, squashed_logits
 from hmmadapters.models.genes.genome import Genome
 from hmmadapters.models.genes.model import SHIPPED
-from hmmadapters.models.genes.network import Network, averaged
-from hmmadapters.models.genes.prokaryotic.confidence import N_SIGNS, inputs_of, signs_of
-from hmmadapters.models.genes.prokaryotic.scoring import DOUBTFUL, THRESHOLD, contenders, survey
+from hmmadapters.models.genes.prokaryotic.confidence import N_FEATURES, calibration_features, network_features
+from hmmadapters.models.genes.prokaryotic.scoring import LEAST_CONSIDERED, THRESHOLD, candidate_frames, scan_genome
 from hmmadapters.models.genes.prokaryotic.training import annotated_spans
 
 MYCOBACTERIA = [f"usr/lib/python3/dist-packages/pytransit/genomes/{name}" for name in ("H37Rv", "mc2_155_tamu")]
@@ -60,9 +58,12 @@ def in_contigs(annotated, random):
 
 
 def judged(annotated, model, least):
-    """The contenders, and whether each has an annotated gene's stop, and its start."""
+    """The candidate_frames, and whether each has an annotated gene's stop, and its start."""
     genome = Genome([contig._replace(circular=False) for contig in annotated.contigs], 11)
-    found, (starts, ends) = contenders(survey(genome, model), model, least), annotated_spans(genome, annotated)
+    found, (starts, ends) = (
+        candidate_frames(scan_genome(genome, model), model, least),
+        annotated_spans(genome, annotated),
+    )
     return genome, found, np.isin(found.calls.spans.ends, ends), np.isin(found.calls.spans.starts, starts)
 
 
@@ -82,7 +83,7 @@ def fit_calibrations(annotated, general):
     for each in annotated:
         own = genes.find_genes({c.name: np.minimum(c.codes, 3) for c in each.contigs}, table=11, prokaryote=True).model
         _, (calls, scores, _), at_stop, at_start = judged(each, own, THRESHOLD)
-        signs.append(signs_of(calls.spans, calls.posteriors, scores))
+        signs.append(calibration_features(calls.spans, calls.posteriors, scores))
         right.append(at_stop)
         share, kept = calls.exact_posteriors / calls.posteriors, at_stop & calls.spans.opened
         if at_start[kept & (share > 0.99)].mean() > 0.95:
@@ -90,7 +91,7 @@ def fit_calibrations(annotated, general):
             right_starts.append(at_start[kept])
     print(f"{len(shares)} annotations have good starts")
     return general._replace(
-        calibration=fit_logistic(np.hstack(signs), np.hstack(right), np.eye(N_SIGNS + 1)[1]),
+        calibration=fit_logistic(np.hstack(signs), np.hstack(right), np.eye(N_FEATURES + 1)[1]),
         start_calibration=fit_logistic(squashed_logits(np.hstack(shares))[None], np.hstack(right_starts), np.eye(2)[1]),
     )
 
@@ -102,8 +103,8 @@ if __name__ == "__main__":
     annotated += [read_protein_table(folder / name) for name in MYCOBACTERIA]
     examples, sizes = [], []
     for each in annotated + [self_labelled(folder / name) for name in UNANNOTATED]:
-        genome, found, right, _ = judged(cut := in_contigs(each, random), general, DOUBTFUL)
-        examples.append((inputs_of(genome, found.calls.spans, found.calls.posteriors, *found[1:]), right))
+        genome, found, right, _ = judged(cut := in_contigs(each, random), general, LEAST_CONSIDERED)
+        examples.append((network_features(genome, found.calls.spans, found.calls.posteriors, *found[1:]), right))
         sizes.append(len(cut.genes))
     networks = [fit_network([e for i, e in enumerate(examples) if i % FOLDS != fold], fold) for fold in range(FOLDS)]
     for index, (name, (inputs, right)) in enumerate(

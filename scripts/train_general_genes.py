@@ -13,17 +13,16 @@ import numpy as np
 from hmmadapters.core.progress import no_report
 from hmmadapters.engine.segments.periodic import Spans
 from hmmadapters.formats.gff3 import CodingSequence
-from hmmadapters.models.genes.annotation import Annotated, read_annotated
-from hmmadapters.models.genes.assembly import Contig, read_contigs
+from hmmadapters.models.genes.assembly import Annotated, Contig, read_annotated, read_contigs
 from hmmadapters.models.genes.files import save
 from hmmadapters.models.genes.genome import Genome
 from hmmadapters.models.genes.model import SHIPPED
 from hmmadapters.models.genes.prokaryotic import scoring, spacing, training
 from hmmadapters.models.genes.prokaryotic.candidates import find_candidates, gc_fractions
-from hmmadapters.models.genes.prokaryotic.estimation import estimate
 from hmmadapters.models.genes.prokaryotic.model import EVIDENCE, ProkaryoticModel
 from hmmadapters.models.genes.prokaryotic.prediction import self_trained_genes
 from hmmadapters.models.genes.prokaryotic.starts import StartModel
+from hmmadapters.models.genes.prokaryotic.training import estimate
 from hmmadapters.training.markov import both_strands, conditionals, shortened
 
 _PROJECTS = "usr/share/doc/cct/examples/sample_projects"
@@ -117,7 +116,7 @@ def with_tables(prior, examples):
 
 def fit_weights(examples, models, steps=8):
     """Maximise P(annotation | DNA) by Newton's method, with the curvature that independent frames would have."""
-    evidences = [scoring.gather(scoring.survey(e.genome, m), m) for e, m in zip(examples, models, strict=True)]
+    evidences = [scoring.gather(scoring.scan_genome(e.genome, m), m) for e, m in zip(examples, models, strict=True)]
     agreements = [example.agreement(evidence.spans) for example, evidence in zip(examples, evidences, strict=True)]
     weights = models[0].weights.copy()
     for _ in range(steps):
@@ -139,7 +138,7 @@ def self_labelled(contigs, model):
 
 
 def self_trained(genome, model):
-    found = scoring.survey(genome, model)
+    found = scoring.scan_genome(genome, model)
     return training.self_train(found, scoring.call(found, model), model, no_report)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..formats.files import write_lines
 from .options import Scheduler
 
 SEARCH_HELP = """Search sequences with each profile or query sequence, and DNA on both strands.
@@ -81,7 +82,7 @@ def search(
     from dataclasses import fields
 
     from ..core.alphabets import PROTEIN
-    from ..formats.files import check_distinct, writing
+    from ..formats.files import check_distinct
     from ..inference.cluster.workers import connected
     from ..models import profile as profiles
     from ..models.profile.queries import as_profiles
@@ -119,7 +120,6 @@ def search(
         (stockholm, lambda: stockholm_of_hits(hits)),
     ):
         if path is not None:
-            with writing(path) as text:
-                text.writelines(lines())
+            write_lines(path, lines())
     if hmmout is not None:
         profiles.write(hits.profiles, hmmout)

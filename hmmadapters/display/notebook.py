@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers
 from .bins import Bins, binned_path, visible_shares
 from .diagram import Model
-from .summary import summarise
-from .tables import Table, html_text
+from .summary import Table, html_text, summarise
 from .text import N_COLOURS, colour, counted
 
 MAX_ROWS = 16

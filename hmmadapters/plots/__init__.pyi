@@ -1,10 +1,8 @@
-from .curves import stationary, training
-from .diagnostics import residuals
+from .curves import residuals, stationary, training
 from .dot_text import dot
-from .heat_maps import emissions, transitions
+from .heat_maps import emissions, pair_posteriors, transitions
 from .lattice import trellis
 from .motifs import logo, true_and_decoy_scores
-from .pairs import pair_posteriors
 from .saving import save
 from .state_graph import graph
 from .tracks import posteriors

@@ -1,8 +1,8 @@
-"""Count the words (k-mers) of DNA, and estimate Markov chains from the counts.
+"""Count the words (k-mers) of sequences, and estimate Markov chains from the counts.
 
 A word of k bases is a number in base 4, whose lowest digit is its last base. Counts have the 4^k words on their last
 axis, so `reshape((4,) * k)` gives an axis for each base, oldest first. Any axes before that are independent chains,
-such as codon phases or the positions of a motif.
+such as codon phases or the positions of a motif. `words_of` and `count_in` take other alphabets too.
 """
 
 from collections.abc import Iterable
@@ -14,29 +14,34 @@ from ..core.arrays import Floats, Integers
 _BLOCK = 1 << 16  # bases at a time, so that the work stays in the processor's cache
 
 
-def words_of(codes: Integers, width: int) -> Integers:
-    """Each word of `width` bases along the last axis, which shrinks by width - 1.
+def words_of(codes: Integers, width: int, n_symbols: int = 4) -> Integers:
+    """Each word of `width` symbols along the last axis, which shrinks by width - 1.
 
-    A word with an unknown base (a code above 3) is given as 4^width.
+    A word with an unknown symbol (a code of `n_symbols` or more) is given as n_symbols^width.
     """
-    n_places, unknown = max(codes.shape[-1] - width + 1, 0), 4**width
+    n_places, unknown = max(codes.shape[-1] - width + 1, 0), n_symbols**width
     highest = np.zeros_like(codes[..., :n_places])
     words = highest.astype(np.min_scalar_type(unknown))
-    bases = codes.astype(words.dtype) & 3
+    digits = codes.astype(words.dtype)
     for offset in range(width):
-        words *= 4
-        words += bases[..., offset : offset + n_places]
+        words *= n_symbols
+        words += digits[..., offset : offset + n_places]
         np.maximum(highest, codes[..., offset : offset + n_places], out=highest)
-    words[highest > 3] = unknown
+    words[highest >= n_symbols] = unknown
     return words
 
 
 def count_words(sequences: Iterable[Integers], width: int) -> Floats:
-    """How often each word occurs in the sequences. Words with an unknown base are left out."""
-    counts, size = np.zeros(4**width + 1), max(_BLOCK, 4**width)
-    for codes in _joined(sequences, size):
-        for first in range(0, len(codes), size):
-            counts += np.bincount(words_of(codes[first : first + size + width - 1], width), minlength=len(counts))
+    """How often each word occurs in some DNA."""
+    return sum((count_in(codes, width) for codes in _joined(sequences, max(_BLOCK, 4**width))), np.zeros(4**width))
+
+
+def count_in(codes: Integers, width: int, n_symbols: int = 4, weights: Floats | None = None) -> Floats:
+    """The same in one sequence of any symbols, with any `weights` by start. Unknown words are left out."""
+    counts, size = np.zeros(n_symbols**width + 1), max(_BLOCK, n_symbols**width)
+    for first in range(0, len(codes), size):
+        words = words_of(codes[first : first + size + width - 1], width, n_symbols)
+        counts += np.bincount(words, None if weights is None else weights[first : first + len(words)], len(counts))
     return counts[:-1]
 
 

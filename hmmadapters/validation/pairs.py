@@ -12,8 +12,7 @@ from hmmreference import pair as reference
 from ..core.arrays import Floats
 from ..core.errors import InputError, InvalidSequence
 from ..models.pair import PairHMM
-from ..models.pair.alignment import M, X, Y, read_rows
-from ..models.pair.pairs import MAX_CELLS, Pairs
+from ..models.pair.alignment import MAX_CELLS, M, Pairs, X, Y, read_rows
 from .report import Finding, Report
 from .tolerances import Precision
 

@@ -73,7 +73,7 @@ def test_outputs_go_to_files():
         (gzip.compress(FASTA.encode())[:-99], "", "in.fa: the compressed data stop early"),
         (FASTA.encode(), "--model bad.json", "bad.json: the transitions out of 'genome' sum to"),
         (FASTA.encode(), "--model three-state", "neither a file nor one of default, two-state"),
-        (FASTA.encode(), "--min-gc 50", "min_gc must be a fraction"),
+        (FASTA.encode(), "--min-gc 50", "min_gc must be from 0 to 1"),
         (FASTA.encode(), "--bedgraph in.fa", "in.fa is an input"),
         (FASTA.encode(), "--bedgraph out.bed", "two outputs"),
         (FASTA.encode(), "--bedgraph absent/out.bg", "absent/out.bg: there is no such folder"),

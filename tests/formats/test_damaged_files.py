@@ -19,7 +19,7 @@ from hmmadapters.formats.model_file import read_model
 from hmmadapters.formats.records import read_encoded
 from hmmadapters.formats.three_line import read_three_line
 from hmmadapters.models import motifs, pair
-from hmmadapters.models.genes.annotation import read_annotated
+from hmmadapters.models.genes.assembly import read_annotated
 from hmmadapters.validation.case_file import read_case, read_claim
 from hmmadapters.validation.validator import check_claim_names
 from tests.formats.test_annotations import GENBANK, GFF3

@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 from benchmarks import cpg_accuracy
-from hmmadapters.models.cpg import Rule, contigs, find_islands, posterior
-from hmmadapters.models.cpg.calling import dense_parts
+from hmmadapters.models.cpg import Rule, find_islands, posterior
 from hmmadapters.models.cpg.files import bedgraph_lines
 from hmmadapters.models.cpg.model import BUILT_IN, default_spec, two_state_spec
-from hmmadapters.models.cpg.prediction import scan
+from hmmadapters.models.cpg.prediction import dense_parts, scan
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted, random_dna, reverse_complement
 
@@ -100,7 +99,7 @@ def test_results_do_not_depend_on_batches_blocks_or_threads(monkeypatch):
     expected = tuple([item for result in alone for item in result[part]] for part in (0, 1))
     assert steps_of(records) == expected
     assert find_islands(records, threads=1) == find_islands(records, threads=2) == expected[0]
-    monkeypatch.setattr(contigs, "BATCH_LENGTH", 700)
+    monkeypatch.setattr(posterior, "BATCH_LENGTH", 700)
     monkeypatch.setattr(posterior, "BLOCK_LENGTH", 100)
     assert steps_of(records) == expected
 
@@ -115,7 +114,7 @@ def test_steps_are_the_rounded_posteriors_and_skip_gaps():
 
 
 def test_a_long_record_is_let_go_before_the_next_is_read(monkeypatch):
-    monkeypatch.setattr(contigs, "BATCH_LENGTH", 1000)
+    monkeypatch.setattr(posterior, "BATCH_LENGTH", 1000)
     held = []
 
     def records():
@@ -166,7 +165,7 @@ def test_untrimmed_islands_are_the_runs_above_the_threshold():
         ({"sequence": "MEEPQ"}, "is this a protein"),
         ({"sequence": "chr1.fa"}, "pass a pathlib.Path"),
         ({"sequence": [0, 1, 4]}, "0 to 3"),
-        ({"min_gc": 50}, "min_gc must be a fraction"),
+        ({"min_gc": 50}, "min_gc must be from 0 to 1"),
         ({"threads": 0}, "threads"),
         ({"model": ha.ModelSpec([1], [[1]], [[0.25] * 4], alphabet=ha.DNA)}, "no state is named or labelled 'island'"),
         ({"model": ha.ModelSpec([1], [[1]], [[0.5, 0.5]], alphabet="HT")}, "alphabet DNA"),

@@ -6,8 +6,8 @@ import pytest
 import hmmadapters as ha
 from hmmadapters.formats.intervals import read_intervals
 from hmmadapters.models import cpg
-from hmmadapters.models.cpg.examples import gather_examples
 from hmmadapters.models.cpg.model import default_spec
+from hmmadapters.models.cpg.training import gather_examples
 from tests.data import data_file
 from tests.models.dna import PLANTED, background, island, places, planted
 

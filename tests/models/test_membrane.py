@@ -18,10 +18,10 @@ import hmmreference as reference
 from hmmadapters.api.reading import read
 from hmmadapters.formats.three_line import LabelledProtein, read_three_line
 from hmmadapters.models import membrane
-from hmmadapters.models.membrane.decoding import Decoder
-from hmmadapters.models.membrane.examples import example
-from hmmadapters.models.membrane.features import _PROPERTIES, OFFSETS, features
+from hmmadapters.models.membrane.model import _PROPERTIES, OFFSETS, features
 from hmmadapters.models.membrane.network_training import Trainable
+from hmmadapters.models.membrane.prediction import Decoder
+from hmmadapters.models.membrane.proteins import example
 from hmmadapters.spec.sequences import Batch
 from hmmadapters.training.discriminative import label_gradients
 from hmmreference.bands import band_sums

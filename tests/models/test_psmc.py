@@ -14,8 +14,8 @@ import hmmadapters as ha
 from hmmadapters.cli import app
 from hmmadapters.inference.counting import Counts
 from hmmadapters.models import psmc
-from hmmadapters.models.psmc.m_step import Surrogate, parameters_of
 from hmmadapters.models.psmc.model import groups_of, start_times
+from hmmadapters.models.psmc.training import Surrogate, parameters_of
 from hmmreference.coalescent import psmc_model
 
 SMALL = {"pattern": "4*3", "max_time": 5, "iterations": 4}

@@ -16,18 +16,16 @@ from hmmadapters.engine.segments.decoder import Lattice
 from hmmadapters.formats.gff3 import parse_gff3
 from hmmadapters.models import genes
 from hmmadapters.models.genes import calibration
-from hmmadapters.models.genes.annotation import read_annotated
-from hmmadapters.models.genes.assembly import Contig, read_contigs
+from hmmadapters.models.genes.assembly import Contig, read_annotated, read_contigs
 from hmmadapters.models.genes.genome import Genome
 from hmmadapters.models.genes.spliced import (
+    decoding,
     evidence,
     exons,
-    fitting,
     grammar,
     hints,
     prediction,
     regions,
-    screening,
     self_training,
     signals,
     training,
@@ -269,7 +267,7 @@ def test_a_hint_multiplies_the_odds_of_its_intron_by_its_bonus():
     bonuses = hints.IntronBonuses.laid_out(
         hints.read_hints([(*intron, "+", 4)], genome.contigs), ["sequence"], genome.offsets
     )
-    found = screening.survivors(genome, model, 1e-6)
+    found = decoding.survivors(genome, model, 1e-6)
     segments, scores = grammar.as_segments(genome, found), 0.2 * evidence.scores_of(genome, found, model)
     gaps = grammar.gaps_of(model.intron_lengths, None, 1, -np.inf)
     extra, extra_scores, with_hints = hints.hinted_introns(bonuses, segments, gaps)
@@ -328,7 +326,7 @@ def test_self_training_says_when_it_cannot_learn():
 
 def test_a_network_is_trained_saved_and_read(monkeypatch, tmp_path):
     monkeypatch.setattr(training, "_FEWEST_FOR_NETWORK", 0)
-    monkeypatch.setattr(fitting, "_EPOCHS", 1)
+    monkeypatch.setattr(training, "_EPOCHS", 1)
     monkeypatch.setattr(regions, "_PIECES", 4)
     dna, truth = eukaryote()
     genes.save(model := genes.train(dna[:100].lower() + dna[100:], truth, complete=True), tmp_path / "model.json")

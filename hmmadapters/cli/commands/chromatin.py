@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import typer
 
+from ...formats.files import write_lines
 from ..options import Plot, Scheduler, Seed, Threads
 
 _CELL = "{cell}"
@@ -65,7 +66,7 @@ def chromatin(
     from ...core.errors import InputError, located
     from ...formats.bed import read_bed
     from ...formats.chromhmm.binarized import binarized_files, binarized_name
-    from ...formats.files import check_distinct, display_name, writing
+    from ...formats.files import check_distinct, display_name
     from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
     from ...models.chromatin.binarizing import mark_files
@@ -135,8 +136,7 @@ def chromatin(
         with located(display_name(path)):
             table |= {(cell, path): domain.enrichment(each, rows) for cell, each in segmentations.items()}
     if enrichments is not None:
-        with writing(enrichments) as file:
-            file.writelines(enrichment_lines(table))
+        write_lines(enrichments, enrichment_lines(table))
     elif table:
         sys.stderr.writelines(enrichment_lines(table))
     if plot is not None:

@@ -22,7 +22,7 @@ def compile(
     from ...core.errors import InputError
     from ...engine import cache
     from ...engine.parallel import map_in_order
-    from ..rehearsal import AREAS, rehearse
+    from ..warm_up import AREAS, warm_up
 
     if unknown := [area for area in areas or () if area not in AREAS]:
         raise InputError(f"there is no area {unknown[0]!r}; the areas are {', '.join(AREAS)}")
@@ -32,7 +32,7 @@ def compile(
     jobs = [(area, target) for target in targets for area in areas or AREAS]
 
     def run(job: tuple[str, str]) -> str:
-        rehearse(job[0], targets[job[1]])
+        warm_up(job[0], targets[job[1]])
         return "Compiled {} for {}".format(*job)
 
     for line in map_in_order(run, jobs, threads):

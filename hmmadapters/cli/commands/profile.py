@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ...core.errors import InputError, located
+from ...formats.files import write_lines
 from .. import profile_search
 from ..options import Output, Plot, Threads
 
@@ -143,8 +144,7 @@ def msa(
         options: Any = {"core": core, "seed": seed, "threads": threads, "progress": progress}
         rows = profiles.msa(Path(fasta), alphabet=_alphabet(alphabet), **options)
     is_stockholm = layout == "stockholm" if layout else bool({".sto", ".stk"} & set(Path(output).suffixes))
-    with writing(output) as text:
-        text.writelines((stockholm_lines if is_stockholm else aligned_fasta_lines)(rows))
+    write_lines(output, (stockholm_lines if is_stockholm else aligned_fasta_lines)(rows))
     if confidence is not None:
         with writing(confidence) as text:
             text.write("column\tletters\tconfidence\n")

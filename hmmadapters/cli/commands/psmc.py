@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...formats.files import write_lines
 from ..options import Output, Plot, Scheduler, Seed, Threads
 
 
@@ -42,7 +43,7 @@ def psmc(
 ) -> None:
     """Infer population size through time from one diploid genome. Writes the format of psmc."""
     from ...core.errors import InputError
-    from ...formats.files import check_distinct, writing
+    from ...formats.files import check_distinct
     from ...inference.cluster.workers import connected
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
@@ -85,8 +86,7 @@ def psmc(
         return
     scaled = history.scaled(mutation_rate, years, bin_size=bin_size)
     if sizes is not None:
-        with writing(sizes) as file:
-            file.writelines(scaled.lines())
+        write_lines(sizes, scaled.lines())
     if plot is not None:
         save(domain.plot(scaled, unit="generations" if generation_time is None else "years"), plot)
 

@@ -89,17 +89,8 @@ def _forward_kernel(backward: bool) -> Kernel:
     step = -1 if backward else 1
     by_1, by_2, by_4 = (_lane_mover(step * distance) for distance in (1, 2, 4))
 
-    def loop(
-        profile: Any,
-        x: Any,
-        first_opening: Any,
-        opening: Any,
-        rows: Any,
-        x_gaps: Any,
-        forward: Any,
-        scale: Any,
-        flanks: Any,
-    ) -> float:
+    def loop(profile: Any, x: Any, openings: Any, rows: Any, x_gaps: Any, smoothing: Any, flanks: Any) -> float:
+        (first_opening, opening), (forward, scale) = openings, smoothing
         width, straight, before = len(x_gaps[0]), v.zeros(LANES), 0
         totals = none = (v.zeros(LANES), v.splat(-math.inf, straight))
         for k in range(width):
@@ -276,16 +267,9 @@ class Forward:
         for first in range(0, len(x), height):
             stop_if_abandoned()
             block, opening = self._x[first : first + height], weights.opening
+            own = flanks and flanks._replace(done=first)
             _forward_kernel(False)(
-                self._profile,
-                block,
-                opening,
-                opening,
-                self._rows,
-                x_gaps,
-                self._rows,
-                opening,
-                flanks and flanks._replace(done=first),
+                self._profile, block, (opening, opening), self._rows, x_gaps, (self._rows, opening), own
             )
         if flanks is None:
             self._total = self._ending(len(x) if keep else len(x) % 2, x_gaps)
@@ -339,7 +323,7 @@ class Forward:
         rows, x_gaps = self._start(2, len(self._places))
         gaps, scale = (self._weights.last_opening, self._weights.opening), (1 / self._total[0], -self._total[1])
         straight = _forward_kernel(True)(
-            self._profile, self._x, *gaps, rows, x_gaps, self._rows, scale, self._flanks(True)
+            self._profile, self._x, gaps, rows, x_gaps, (self._rows, scale), self._flanks(True)
         )
         striped = self._rows[0].reshape(len(self._x) + 1, -1)[1:]
         del self._rows

@@ -26,18 +26,18 @@ def _are_alike(hits: Any, one: int, other: int, share: float, drift: int) -> boo
 
 
 @inlined
-def _outermost(hits: Any, members: Any, column: int, enough: float, tally: Any) -> int:
-    """The lowest start, or highest end, that enough members have; failing that, the commonest. `tally` is zeros."""
+def _outermost(hits: Any, members: Any, column: int, enough: float, counts: Any) -> int:
+    """The lowest start, or highest end, that enough members have; failing that, the commonest. `counts` is zeros."""
     best, most, sign = 0, 0.0, 1 if column == _END else -1
     for member in members:
-        tally[hits[member, column]] += 1
+        counts[hits[member, column]] += 1
     for member in members:
         place = hits[member, column]
-        count = min(tally[place], enough)
+        count = min(counts[place], enough)
         if count > most or (count == most and sign * place > sign * best):
             best, most = place, count
     for member in members:
-        tally[hits[member, column]] = 0
+        counts[hits[member, column]] = 0
     return best
 
 
@@ -49,7 +49,7 @@ def cluster_hits() -> Kernel:
     the hits' indices, by start. The hits of a cluster are moved together in it as they are found.
     """
 
-    def loop(hits: Any, share: float, drift: int, rare: float, order: Any, tally: Any, clusters: Any) -> int:
+    def loop(hits: Any, share: float, drift: int, rare: float, order: Any, counts: Any, clusters: Any) -> int:
         count = first = 0
         while first < len(hits):
             done, end = first, first + 1
@@ -65,12 +65,12 @@ def cluster_hits() -> Kernel:
                 done += 1
             members, n_samples = order[first:end], 0
             for member in members:
-                n_samples, tally[hits[member, _SAMPLE]] = n_samples + 1 - tally[hits[member, _SAMPLE]], 1
+                n_samples, counts[hits[member, _SAMPLE]] = n_samples + 1 - counts[hits[member, _SAMPLE]], 1
             for member in members:
-                tally[hits[member, _SAMPLE]] = 0
+                counts[hits[member, _SAMPLE]] = 0
             clusters[count, 0] = n_samples
             for column in range(_START, _END + 1):
-                clusters[count, column] = _outermost(hits, members, column, rare * n_samples, tally)
+                clusters[count, column] = _outermost(hits, members, column, rare * n_samples, counts)
             count, first = count + 1, end
         return count
 
@@ -79,5 +79,5 @@ def cluster_hits() -> Kernel:
 
 def clusters_of(hits: Integers, share: float, drift: int, rare: float) -> Integers:
     """For each cluster of sampled hits: how many samples have it, and its outermost start and end that are not rare."""
-    clusters, tally = np.empty((len(hits), 3), np.int64), np.zeros(hits.max(initial=0) + 1, np.int64)
-    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), tally, clusters)]
+    clusters, counts = np.empty((len(hits), 3), np.int64), np.zeros(hits.max(initial=0) + 1, np.int64)
+    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), counts, clusters)]

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, read_only
 from ..compiling import Kernel, inlined, specialised
 from ..simd.vector import lane_count, load, moved, splat, store
-from .forward import carried_deletes, clear, move_of, read_only
+from .forward import carried_deletes, clear, move_of
 from .nodes import DD, DELETED, ENTRY, EXIT, II, MD, MI, Nodes, matrix
 from .semirings import SINGLE, first_lane, joined, nothing
 

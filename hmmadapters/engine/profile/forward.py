@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, read_only
 from ..compiling import Kernel, inlined, specialised
 from ..simd.vector import lane_count, load, moved, store
 from .nodes import DD, DELETED, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, Tables, matrix
@@ -202,10 +202,3 @@ def reweighted_totals(nodes: Nodes, log_factors: Floats, codes: Integers, spans:
         tables = odds + logs if semiring == LOGS else odds * np.exp(logs), moves
         (totals[index],) = forward(nodes, semiring, codes, spans[index : index + 1], multihit=False, tables=tables)
     return totals
-
-
-def read_only(codes: Integers) -> Integers:
-    """Numba would compile everything twice, for arrays that can and cannot be written."""
-    view = codes.view()
-    view.flags.writeable = False
-    return view

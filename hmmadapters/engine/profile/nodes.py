@@ -37,6 +37,7 @@ def lay_out() -> Kernel:
     def loop(odds: Any, links: Any, entries: Any, exits: Any, is_mirrored: bool, striped: Any, moves: Any) -> None:
         size, (n_vectors, _, lanes) = len(entries), moves[:-1].shape
         mi, md, im, dm = (IM, DM, MI, MD) if is_mirrored else (MI, MD, IM, DM)
+        firsts, lasts = (exits, entries) if is_mirrored else (entries, exits)
         for lane in range(lanes):
             deleted = 0.0
             for q in range(n_vectors):
@@ -47,18 +48,12 @@ def lay_out() -> Kernel:
                 if node < size:
                     for code in range(len(odds)):
                         striped[code, q * lanes + lane] = odds[code, node]
-                    move[ENTRY], move[EXIT] = (
-                        (exits[node], entries[node]) if is_mirrored else (entries[node], exits[node])
-                    )
+                    move[ENTRY], move[EXIT] = firsts[node], lasts[node]
                 if 0 <= into < size - 1:
                     move[MM], move[IM], move[DM] = links[into, MM], links[into, im], links[into, dm]
                 if 0 <= out < size - 1:
-                    move[MI], move[II], move[MD], move[DD] = (
-                        links[out, mi],
-                        links[out, II],
-                        links[out, md],
-                        links[out, DD],
-                    )
+                    move[MI], move[II] = links[out, mi], links[out, II]
+                    move[MD], move[DD] = links[out, md], links[out, DD]
                 move[DELETED], deleted = deleted, deleted + move[DD]
             if lane + 1 < lanes:
                 moves[-1, 0, lane + 1] = deleted
@@ -179,10 +174,6 @@ def _in_semiring(logs: Floats, semiring: int) -> Any:
     if semiring >= LOGS:
         table[:] = logs
     else:
-        np.multiply(
-            np.exp(np.maximum(logs, _NEGLIGIBLE[semiring])),
-            logs > _NEGLIGIBLE[semiring],
-            out=table,
-            casting="same_kind",
-        )
+        least = _NEGLIGIBLE[semiring]
+        np.multiply(np.exp(np.maximum(logs, least)), logs > least, out=table, casting="same_kind")
     return table

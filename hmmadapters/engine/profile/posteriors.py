@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
+from ...core.arrays import Floats, Integers, read_only
 from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
 from .forward import (
@@ -20,17 +20,11 @@ from .forward import (
     forward,
     forward_pass,
     note,
-    read_only,
     rescaled,
 )
 from .nodes import Nodes, matrix
 from .semirings import BEST, DOUBLE_LANES, LOGS, SCALED, first_lane, flipped, holds_logs, nothing, of_log, probabilities
-from .tracebacks import (
-    column_of,
-    full_rows,
-    random_state,
-    trace,
-)
+from .tracebacks import column_of, full_rows, random_state, trace
 
 _AGREEMENT = 1e-6  # of the forward and backward totals, in nats
 _FREE_FLANKS = (0.0, 0.0, -math.inf)
@@ -98,13 +92,8 @@ def _most_accurate(
     """
     (tables, _, inverse_odds, allowed), (ahead, gains, behind, outside, _) = weights, work
     n, width, best = len(codes), inverse_odds.shape[1], nothing(BEST)
-    stay, move, waiting, finished, log_scale = (
-        of_log(flanks[0], zero),
-        of_log(flanks[1], zero),
-        of_log(0.0, zero),
-        zero,
-        0.0,
-    )
+    stay, move = of_log(flanks[0], zero), of_log(flanks[1], zero)
+    waiting, finished, log_scale = of_log(0.0, zero), zero, 0.0
     before, after = of_log(0.0, best), best  # the Viterbi pass's flanks
     clear(ahead, 0, width, zero)
     clear(rows, n + 1, width, best)

@@ -12,12 +12,11 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from ...core.arrays import Integers
+from ...core.arrays import Integers, read_only
 from ..compiling import Kernel, inlined, specialised
 from ..simd.integers import load, lookup, mask_bits, saturating_add, store, zeros
 from ..simd.lowering import Typed, call, concatenated, shuffled, split
 from ..simd.vector import REGISTER_LANES, any_lane, maximum, splat, where
-from .forward import read_only
 from .nodes import FLOOR, N_CODES, Nodes
 
 LANES = 64
@@ -42,11 +41,9 @@ def _permuted(_: Any, table: Any, codes: Any) -> Typed:
         wide = shuffled(builder, values[0], values[0], range(LANES))
         permute = "llvm.x86.avx512.permvar.qi.512"
         parts = split(builder, values[1], LANES)
-        return (
-            concatenated(builder, [call(builder, permute, wide.type, wide, part) for part in parts])
-            if _has_vbmi(context)
-            else values[1]
-        )
+        if not _has_vbmi(context):
+            return values[1]
+        return concatenated(builder, [call(builder, permute, wide.type, wide, part) for part in parts])
 
     return type(table)(table.dtype, codes.lanes)(table, codes), emit
 

@@ -87,40 +87,29 @@ def _trace_hit(semiring: int, moves: Any, rows: Any, outside: Any, move: float, 
     """Follow back the hit that ends after i codes, and return how many precede it."""
     matches, inserts, deletes = rows
     here, state = _last_column(semiring, moves, matches, i, outside[np.uint64(i), LEAVING], seed), _MATCH
-    node, never = (
-        here % DOUBLE_LANES * (len(moves) - 1) + here // DOUBLE_LANES,
-        0.0 if semiring == SCALED else -math.inf,
-    )
+    node = here % DOUBLE_LANES * (len(moves) - 1) + here // DOUBLE_LANES
+    never = 0.0 if semiring == SCALED else -math.inf
     while state != _OUTSIDE and i > 0 and node >= 0:
         before = here - DOUBLE_LANES if here >= DOUBLE_LANES else max(here - 1, 0) + (len(moves) - 2) * DOUBLE_LANES
         if state == _MATCH:
             i -= 1
             path[np.uint64(i)] = node + 1
-            entering = (
-                outside[np.uint64(i), WAITING] * move if semiring == SCALED else outside[np.uint64(i), WAITING] + move
-            )
-            a, b = (
-                _step(semiring, _cell(matches, i, before), moves, here, MM),
-                _step(semiring, _cell(inserts, i, before), moves, here, IM),
-            )
-            c, d = (
-                _step(semiring, _cell(deletes, i, before), moves, here, DM),
-                _step(semiring, entering, moves, here, ENTRY),
-            )
+            waiting = outside[np.uint64(i), WAITING]
+            entering = waiting * move if semiring == SCALED else waiting + move
+            a = _step(semiring, _cell(matches, i, before), moves, here, MM)
+            b = _step(semiring, _cell(inserts, i, before), moves, here, IM)
+            c = _step(semiring, _cell(deletes, i, before), moves, here, DM)
+            d = _step(semiring, entering, moves, here, ENTRY)
             state, node, here = _choose(semiring, a, b, c, d, seed), node - 1, before
         elif state == _INSERT:
             i -= 1
             path[np.uint64(i)] = -node - 1
-            a, b = (
-                _step(semiring, _cell(matches, i, here), moves, here, MI),
-                _step(semiring, _cell(inserts, i, here), moves, here, II),
-            )
+            a = _step(semiring, _cell(matches, i, here), moves, here, MI)
+            b = _step(semiring, _cell(inserts, i, here), moves, here, II)
             state = _choose(semiring, a, b, never, never, seed)
         else:
-            a, c = (
-                _step(semiring, _cell(matches, i, before), moves, before, MD),
-                _step(semiring, _cell(deletes, i, before), moves, before, DD),
-            )
+            a = _step(semiring, _cell(matches, i, before), moves, before, MD)
+            c = _step(semiring, _cell(deletes, i, before), moves, before, DD)
             state, node, here = _choose(semiring, a, never, c, never, seed), node - 1, before
     return i
 

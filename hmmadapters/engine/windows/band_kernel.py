@@ -30,11 +30,7 @@ def sum_bands() -> Kernel:
                 for band in range(len(bands)):
                     low, high = min(max(at + bands[band, 0], 0), length), min(max(at + bands[band, 1], 0), length)
                     sums = v.load(totals, high, 0, zeros) - v.load(totals, low, 0, zeros)
-                    v.store(
-                        out,
-                        first + at,
-                        column + N_VALUES * band,
-                        sums * v.load(scales, band, 0, zeros) - v.load(shifts, band, 0, zeros),
-                    )
+                    scaled = sums * v.load(scales, band, 0, zeros) - v.load(shifts, band, 0, zeros)
+                    v.store(out, first + at, column + N_VALUES * band, scaled)
 
     return loop

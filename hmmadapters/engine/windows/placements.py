@@ -1,13 +1,19 @@
-"""Posteriors of windows of one width that may not overlap, where a set of them weighs the product of its weights."""
+"""Posteriors of windows of one width that may not overlap, where a set of them weighs the product of its weights.
+
+Twin: `hmmreference.motifs.site_posteriors`.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats, log
+from ..compiling import Kernel, specialised
 from ..parallel import stop_if_abandoned
-from .placement_kernel import running_totals
+
+_NEGLIGIBLE = -40.0  # the log of a share that a float64 sum would lose
 
 
 class Placements:
@@ -39,3 +45,16 @@ def _totals(log_weights: Floats, carried: Floats) -> Floats:
     totals = np.concatenate([carried, log_weights])
     running_totals()(totals[len(carried) :], len(carried), totals)  # each weight is read before it is overwritten
     return totals
+
+
+@specialised
+def running_totals() -> Kernel:
+    """totals[t] is the log of the summed weights of the sets that end before window t. The first few are given."""
+
+    def loop(log_weights: Any, width: int, totals: Any) -> None:
+        for start in range(len(log_weights)):
+            without, taken = totals[start + width - 1], totals[start] + log_weights[start]
+            gap = -abs(without - taken)
+            totals[start + width] = max(without, taken) + (np.log1p(np.exp(gap)) if gap > _NEGLIGIBLE else 0.0)
+
+    return loop

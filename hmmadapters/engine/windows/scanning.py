@@ -1,4 +1,8 @@
-"""Search a sequence of four symbols for windows that score highly under any of many patterns."""
+"""Search a sequence of four symbols for windows that reach a threshold. Twin: `hmmreference.motifs.scan`.
+
+A filter in bytes rules out nearly every window, 64 at a time. It adds up what each pair of neighbours loses against
+the best possible pair, rounded down, so it never rules out a hit. What passes is scored in float64.
+"""
 
 import sys
 from collections import defaultdict
@@ -6,16 +10,22 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Integers
-from . import scan_kernel as scan
+from ...core.arrays import Floats, Integers, read_only
+from ..compiling import Kernel, inlined, specialised
+from ..simd.integers import TABLE_SIZE, any_lane, load, lookup, mask_bits, minimum, saturating_add, store, where, zeros
 
 _PATTERN = np.dtype(
     [(name, np.int64) for name in ("width", "n_words", "is_mirrored", "first_term", "first_row", "last_row")]
     + [("threshold", np.float64)]
 )
 _SLACK = 1e-6  # far above the rounding of a sum of scores, which therefore cannot make the filter lose a hit
+LANES = 64
+STEP = 4 * LANES  # four sums share each table, and one test
+BLOCK = 32 * STEP  # windows whose pairs stay in the first-level cache while every pattern reads them
+REJECTED = 255  # a loss that has saturated
 
 
 class Pattern(NamedTuple):
@@ -59,12 +69,12 @@ class WindowSearch:
 
     def find(self, codes: Integers, first: int, last: int) -> tuple[Integers, Integers, Floats]:
         """The starts, patterns and scores of the hits that start from `first` up to `last`, in that order."""
-        block = _for_kernels(codes[first : last + self.longest - 1])
-        pairs = np.zeros(scan.BLOCK + self.longest + scan.LANES, np.uint8)
+        block = _as_bytes(codes[first : last + self.longest - 1])
+        pairs = np.zeros(BLOCK + self.longest + LANES, np.uint8)
         n_starts, count, room = min(last - first, len(block)), 1 << 15, 0
         while count > room:
             keys, scores = np.empty(room := count, np.int64), np.empty(room)
-            count = scan.find_windows()(block, n_starts, self._patterns, *self._tables, pairs, keys, scores)
+            count = find_windows()(block, n_starts, self._patterns, self._tables, pairs, (keys, scores))
         in_order = np.argsort(keys[:count], kind="stable")  # it merges the runs that are sorted already
         starts, patterns = np.divmod(keys[in_order], self.n_patterns)
         return starts + first, patterns, scores[in_order]
@@ -72,7 +82,7 @@ class WindowSearch:
     def scores(self, codes: Integers, n_starts: int) -> Floats:
         """Of the first windows, whatever the thresholds, as (patterns, starts). One that is no hit has -inf."""
         scores = np.empty((self.n_patterns, n_starts))
-        scan.score_windows()(_for_kernels(codes), self._patterns, self._tables[-1], scores)
+        score_windows()(_as_bytes(codes), self._patterns, self._tables[-1], scores)
         return scores
 
     def best(self, codes: Integers, starts: Integers, ends: Integers) -> tuple[Floats, Integers, NDArray[np.bool_]]:
@@ -81,20 +91,15 @@ class WindowSearch:
         They are (intervals, patterns), for a search with `mirror`. Ties go to the plain pattern, then to the left.
         """
         scores, places = (np.empty((len(starts), self.n_patterns), kind) for kind in (np.float64, np.int64))
-        scan.best_windows()(_for_kernels(codes), starts, ends, self._patterns, self._tables[-1], scores, places)
+        best_windows()(_as_bytes(codes), starts, ends, self._patterns, self._tables[-1], scores, places)
         is_mirrored = scores[:, 1::2] > scores[:, ::2]
-        return (
-            np.maximum(scores[:, 1::2], scores[:, ::2]),
-            np.where(is_mirrored, places[:, 1::2], places[:, ::2]),
-            is_mirrored,
-        )
+        best = np.maximum(scores[:, 1::2], scores[:, ::2])
+        return best, np.where(is_mirrored, places[:, 1::2], places[:, ::2]), is_mirrored
 
 
-def _for_kernels(codes: Integers) -> Integers:
+def _as_bytes(codes: Integers) -> Integers:
     """One type of array, so one compiled kernel."""
-    view = np.ascontiguousarray(codes, np.uint8).view()
-    view.flags.writeable = False
-    return view
+    return read_only(np.ascontiguousarray(codes, np.uint8))
 
 
 def _flattened(terms: Sequence[Floats] | Floats) -> Floats:
@@ -118,5 +123,119 @@ def _filter(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tupl
         bounds[:, 0] += first[:, :, None]
     best = bounds.max((2, 3), keepdims=True)
     allowed = best.sum(1, keepdims=True) - thresholds[:, None, None, None] + _SLACK
-    losses = (best - bounds) * ((scan.REJECTED - 1) / np.minimum(np.maximum(allowed, _SLACK / 2), 1e300))
-    return places, np.where(allowed > _SLACK / 2, np.minimum(losses, scan.REJECTED), scan.REJECTED).astype(np.uint8)
+    losses = (best - bounds) * ((REJECTED - 1) / np.minimum(np.maximum(allowed, _SLACK / 2), 1e300))
+    return places, np.where(allowed > _SLACK / 2, np.minimum(losses, REJECTED), REJECTED).astype(np.uint8)
+
+
+@inlined
+def _write_pairs(codes: Any, first: int, count: int, pairs: Any) -> None:
+    like, done = zeros(np.uint8, LANES), 0
+    while done < count and first + done + LANES < len(codes):
+        store(pairs, done, (load(codes, first + done, like) & 3) << 2 | load(codes, first + done + 1, like) & 3)
+        done += LANES
+    for at in range(first + done, min(first + count, len(codes))):
+        pairs[at - first] = (codes[at] & 3) << 2 | codes[min(at + 1, len(codes) - 1)] & 3
+
+
+@inlined
+def _score(codes: Any, start: Any, terms: Any, pattern: Any) -> float:
+    """A mirrored pattern reads the window backwards, with symbol s as 3 - s. NaN if any code is above 3."""
+    total, word, seen, place, size = 0.0, 0, 0, pattern.first_term, 4
+    at, step, flip = (start + pattern.width - 1, -1, 3) if pattern.is_mirrored else (start, 1, 0)
+    for _ in range(pattern.width):
+        code: Any = np.int64(codes[np.uint64(at)])
+        seen |= code
+        word = (word << 2 | (code & 3) ^ flip) & (size - 1)
+        total += terms[np.uint64(place + word)]
+        at, place, size = at + step, place + size, min(4 * size, pattern.n_words)
+    return total if seen < 4 else np.nan
+
+
+@specialised
+def find_windows() -> Kernel:
+    """The loop returns the number of hits, and writes those that fit. A key is start * len(patterns) + pattern."""
+
+    def loop(codes: Any, n_starts: int, patterns: Any, tables: Any, pairs: Any, out: Any) -> int:
+        (losses, offsets, terms), (keys, scores) = tables, out
+        zero, row_like, count = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE), 0
+        for block in range(0, n_starts, BLOCK):
+            size = min(BLOCK, n_starts - block)
+            _write_pairs(codes, block, size + len(pairs) - BLOCK - LANES, pairs)
+            for index in range(len(patterns)):
+                pattern = patterns[index]
+                first_row, last_row = np.uint64(pattern.first_row), np.uint64(pattern.last_row)
+                end = min(block + size, len(codes) - pattern.width + 1)
+                for step in range(0, size, STEP):
+                    a = b = c = d = zero
+                    for row in range(first_row, last_row):
+                        table, at = load(losses, (row, 0), row_like), step + offsets[row]
+                        a = saturating_add(a, lookup(table, load(pairs, at, zero)))
+                        b = saturating_add(b, lookup(table, load(pairs, at + LANES, zero)))
+                        c = saturating_add(c, lookup(table, load(pairs, at + 2 * LANES, zero)))
+                        d = saturating_add(d, lookup(table, load(pairs, at + 3 * LANES, zero)))
+                    if not any_lane(minimum(minimum(a, b), minimum(c, d)) != REJECTED):
+                        continue
+                    first = block + step
+                    for loss in (a, b, c, d):
+                        passed = mask_bits(loss != REJECTED)
+                        while passed:
+                            start = first + np.int64(trailing_zeros(passed))
+                            passed &= passed - np.uint64(1)
+                            score = _score(codes, start, terms, pattern) if start < end else np.nan
+                            if score >= pattern.threshold:
+                                if count < len(keys):
+                                    keys[count], scores[count] = start * len(patterns) + index, score
+                                count += 1
+                        first += LANES
+        return count
+
+    return loop
+
+
+@specialised
+def score_windows() -> Kernel:
+    """Fills `scores[pattern, start]`, with minus infinity where there is no whole window of four symbols."""
+
+    def loop(codes: Any, patterns: Any, terms: Any, scores: Any) -> None:
+        for index in range(len(patterns)):
+            pattern = patterns[index]
+            for start in range(scores.shape[1]):
+                score = _score(codes, start, terms, pattern) if start + pattern.width <= len(codes) else np.nan
+                scores[index, start] = score if score == score else -np.inf
+
+    return loop
+
+
+@specialised
+def best_windows() -> Kernel:
+    """For each interval and pattern, the best window that overlaps the interval, or spans it if it is empty."""
+
+    def loop(codes: Any, starts: Any, ends: Any, patterns: Any, terms: Any, scores: Any, places: Any) -> None:
+        for interval in range(len(starts)):
+            for index in range(len(patterns)):
+                pattern, best, place = patterns[index], -np.inf, -1
+                last = min(ends[interval], len(codes) - pattern.width + 1)
+                for start in range(max(starts[interval] - pattern.width + 1, 0), last):
+                    score = _score(codes, start, terms, pattern)
+                    if score > best:
+                        best, place = score, start
+                scores[interval, index], places[interval, index] = best, place
+
+    return loop
+
+
+@specialised
+def translate_letters() -> Kernel:
+    """Code ASCII letters of either case by their low four bits. Returns whether each was `expected` at those bits."""
+
+    def loop(text: Any, expected: Any, meanings: Any, codes: Any) -> bool:
+        like, row_like = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE)
+        letter_table, code_table, wrong = load(expected, 0, row_like), load(meanings, 0, row_like), like
+        for step in range(0, len(text), LANES):
+            at = min(step, len(text) - LANES)  # the text fills at least one vector
+            letters = load(text, at, like)
+            wrong = where(lookup(letter_table, letters & 15) == letters | 32, wrong, 1)
+            store(codes, at, lookup(code_table, letters & 15))
+        return not any_lane(wrong != 0)
+
+    return loop

@@ -4,9 +4,8 @@ from ...formats.chromhmm.binarized import Tracks, read_binarized, write_binarize
 from .binarizing import Binarizing, binarize
 from .files import load, save
 from .model import ChromatinModel
-from .overlap import Enrichment, enrichment
 from .plots import plot
-from .prediction import Segmentation, segment
+from .prediction import Enrichment, Segmentation, enrichment, segment
 from .training import learn
 
 __all__ = [

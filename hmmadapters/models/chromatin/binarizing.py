@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Integers, bounds_of
-from ...core.errors import InputError, InvalidFile, check_count, located
+from ...core.errors import InputError, InvalidFile, check_amount, check_count, located
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...formats.chromhmm.binarized import MISSING, Tracks
@@ -24,7 +24,6 @@ from ...formats.chromhmm.tables import MarkFile, read_chromosome_sizes, read_mar
 from ...formats.files import FilePath
 from ...formats.intervals import match_names
 from ...formats.reads import Reads, read_blocks
-from ...training.priors import check_amount
 
 MAX_BINS = 1 << 31
 

@@ -6,7 +6,7 @@ from ...formats.bed import field_text
 from ...formats.chromhmm.models import read_model
 from ...formats.files import FilePath
 from .model import ChromatinModel
-from .overlap import Enrichment
+from .prediction import Enrichment
 
 
 def load(path: FilePath) -> ChromatinModel:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .model import ChromatinModel
-from .overlap import Enrichment
+from .prediction import Enrichment
 
 
 def plot(model: ChromatinModel, enrichments: Mapping[str, Enrichment] | None = None) -> Any:

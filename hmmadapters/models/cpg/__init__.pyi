@@ -1,6 +1,5 @@
-from .calling import Island, Islands
 from .model import default, eight_state, two_state
-from .prediction import find_islands
+from .prediction import Island, Islands, find_islands
 from .settings import Rule, Training
 from .training import train
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import numpy as np
+
 from ...formats.bed import bed_lines
-from .calling import Island
 from .posterior import CERTAIN, Track
+from .prediction import Island
 
 _ISLANDS_AT_ONCE = 256
 
@@ -25,5 +27,8 @@ def island_lines(islands: Iterable[Island]) -> Iterator[str]:
 def bedgraph_lines(track: Track) -> Iterator[str]:
     """Each run of one posterior, rounded to two decimals."""
     step = CERTAIN // 100
-    for starts, ends, percents in track.runs(lambda levels: (levels + step // 2) // step):
-        yield from bed_lines(*track.in_records(starts, ends), extra=[("%g", percents / 100)])
+    records = np.array([contig.record for contig in track.contigs], object)
+    offsets = np.array([contig.start for contig in track.contigs])
+    for rows in track.runs(lambda levels: (levels + step // 2) // step):
+        at, starts, ends, percents = rows.T
+        yield from bed_lines(records[at], offsets[at] + starts, offsets[at] + ends, extra=[("%g", percents / 100)])

@@ -8,8 +8,8 @@ import numpy as np
 from ...core.arrays import Integers
 from ...display.bins import Bins
 from ...display.text import colour
-from .calling import Island
 from .posterior import BLOCK_LENGTH, CERTAIN, Track
+from .prediction import Island
 
 MAX_RECORDS = 25  # a human genome's chromosomes
 
@@ -33,7 +33,7 @@ class Picture:
         return record
 
     def note_track(self, track: Track) -> None:
-        for contig, levels in zip(track.contigs, track.batch.split(track.levels), strict=True):
+        for contig, levels in zip(track.contigs, np.split(track.levels, track.bounds[1:-1]), strict=True):
             if contig.record in self._lanes:
                 for first in range(0, len(levels), BLOCK_LENGTH):
                     block = levels[None, first : first + BLOCK_LENGTH] / np.float32(CERTAIN)

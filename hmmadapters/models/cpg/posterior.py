@@ -1,57 +1,86 @@
-"""P(island) at each base."""
+"""P(island) at each base. Records are cut at their gaps into contigs, which are decoded in batches."""
 
+import re
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from typing import Any, TypeAlias
+from itertools import chain, starmap
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Integers
+from ...core.alphabets import DNA, reverse_complement
+from ...core.arrays import Integers, bounds_of, runs
 from ...core.errors import ImpossibleSequence
 from ...engine import Smoothed
 from ...engine.parallel import map_in_order
 from ...inference.inference import visit_posteriors
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch
-from .contigs import Contig, other_strand
+from ..streaming import batches
 from .model import ISLAND
 
+BATCH_LENGTH = 1 << 21  # hides the set-up of a call, and is nothing beside a chromosome
+
+_GAP = re.compile(bytes(DNA.encode("NN")) + b"+")  # a lone N is an uncertain base, like R or Y
 # Posteriors are whole numbers out of CERTAIN: two bytes a base, and sums that are exact in any order.
 Levels: TypeAlias = NDArray[np.uint16]
 CERTAIN = 60_000
 BLOCK_LENGTH = 1 << 18  # a chromosome is read a block at a time, so that nothing else grows to its size
 
 
-@dataclass(frozen=True)
-class Track:
-    """P(island) along some contigs. Positions count along `batch`, in which they lie end to end."""
+class Contig(NamedTuple):
+    """Part of a record, with no gap in it."""
+
+    record: str
+    start: int
+    codes: Integers
+
+
+def contigs_of(record: str, codes: Integers) -> Iterator[Contig]:
+    start = 0
+    for gap in _GAP.finditer(codes.data):
+        if gap.start() > start:
+            yield Contig(record, start, codes[start : gap.start()])
+        start = gap.end()
+    if start < len(codes):
+        yield Contig(record, start, codes[start:])
+
+
+def in_groups(records: Iterable[tuple[str, Integers]]) -> Iterator[list[Contig]]:
+    """The contigs in order, short ones together and long ones alone. No group holds on to an earlier long record."""
+
+    def of_records(some: list[tuple[str, Integers]]) -> Iterator[list[Contig]]:
+        return batches(chain.from_iterable(starmap(contigs_of, some)), lambda contig: len(contig.codes), BATCH_LENGTH)
+
+    return chain.from_iterable(map(of_records, batches(records, lambda record: len(record[1]), BATCH_LENGTH)))
+
+
+def batch_of(pieces: list[Integers]) -> Batch:
+    values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return Batch(values, bounds_of([len(piece) for piece in pieces]), is_single=len(pieces) == 1)
+
+
+def both_strands(pieces: list[Integers]) -> list[Integers]:
+    return pieces + [reverse_complement(piece) for piece in pieces]
+
+
+def other_strand(batch: Batch) -> Batch:
+    """Position i of the result pairs with position -1 - i of `batch`."""
+    return Batch(reverse_complement(batch.values), len(batch.values) - batch.bounds[::-1], batch.is_single)
+
+
+class Track(NamedTuple):
+    """P(island) along some contigs, which lie end to end."""
 
     contigs: list[Contig]
-    batch: Batch
+    bounds: Integers
     levels: Levels
 
-    def runs(self, classify: Callable[[Levels], NDArray[Any]]) -> Iterator[tuple[Integers, Integers, NDArray[Any]]]:
-        """Yield the starts, ends and classes of runs of one class, some at a time. No run spans two contigs."""
-        bounds, start = self.batch.bounds, 0
-        for first in range(0, len(self.levels), BLOCK_LENGTH):
-            classes = classify(self.levels[first : first + BLOCK_LENGTH + 1])
-            is_last = np.append(classes[1:] != classes[:-1], False)[:BLOCK_LENGTH]
-            low, high = bounds.searchsorted([first, first + BLOCK_LENGTH], "right")
-            is_last[bounds[low:high] - first - 1] = True
-            if (lasts := np.flatnonzero(is_last)).size:
-                ends = first + lasts + 1
-                yield np.append(start, ends[:-1]), ends, classes[lasts]
-                start = ends[-1]
-
-    def in_records(self, starts: Integers, ends: Integers) -> tuple[list[str], list[int], list[int]]:
-        """The record of each interval, and its start and end there."""
-        indices = self.batch.bounds.searchsorted(starts, "right") - 1
-        contigs = [self.contigs[index] for index in indices.tolist()]
-        shifts = np.array([contig.start for contig in contigs], np.int64) - self.batch.bounds[indices]
-        return [contig.record for contig in contigs], (starts + shifts).tolist(), (ends + shifts).tolist()
+    def runs(self, classify: Callable[[Levels], NDArray[Any]]) -> Iterator[Integers]:
+        """Runs of one class, as blocks of (contig, start, end, class) rows."""
+        return runs(self.levels, self.bounds, BLOCK_LENGTH, classify)
 
 
 def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: Callable[[float], None]) -> Levels:

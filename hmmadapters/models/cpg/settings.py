@@ -1,9 +1,8 @@
 """The settings of calling and of training. They load nothing heavy, so the command line can show their defaults."""
 
 from dataclasses import dataclass
-from numbers import Real
 
-from ...core.errors import InputError, check_count
+from ...core.errors import InputError, check_amount, check_count, check_range
 
 MAX_ORDER = 8  # beyond it, contexts outnumber the island bases of a genome
 
@@ -35,10 +34,8 @@ class Rule:
         check_count("cpg_spacing", self.cpg_spacing, minimum=0)
         check_count("min_length", self.min_length, minimum=0)
         for name in ("threshold", "min_gc", "min_posterior"):
-            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
-                raise InputError(f"{name} must be a fraction from 0 to 1, not {value!r}")
-        if not isinstance(value := self.min_observed_expected, Real) or not float(value) >= 0:
-            raise InputError(f"min_observed_expected must be a number of at least 0, not {value!r}")
+            check_range(name, getattr(self, name))
+        check_amount("min_observed_expected", self.min_observed_expected)
 
 
 @dataclass(frozen=True, kw_only=True)

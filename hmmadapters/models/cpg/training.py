@@ -1,24 +1,27 @@
 """Train a model on an annotated genome: an island state counted from the annotation, beside a learned background."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...api.conversion import accelerate
 from ...core.alphabets import DNA
 from ...core.arrays import Floats, Integers
-from ...core.errors import InputError, check_count
+from ...core.errors import InputError
 from ...core.progress import Progress, reporting
-from ...formats.intervals import read_intervals
+from ...formats.bed import Interval, field_text
+from ...formats.intervals import check_end, match_names, read_intervals
 from ...formats.records import read_encoded
 from ...spec.model import ModelSpec
 from ...training.baum_welch import BaumWelch
 from ...training.examples import Examples
 from ...training.markov import conditionals, count_words
-from .calling import C, G, cpg_positions, dense_parts
-from .contigs import batch_of, both_strands
-from .examples import Annotated, gather_examples
+from ..streaming import check_threads
 from .model import GENOME, ISLAND
+from .posterior import batch_of, both_strands, contigs_of
+from .prediction import C, G, cpg_positions, dense_parts
 from .settings import Rule, Training
 
 _PRIOR_WEIGHT = 100.0  # of a shorter context, in bases; cross-validation is flat from 30 to 1000
@@ -31,6 +34,13 @@ _WINDOW = 200  # states start from windows of this length, and with about this m
 # These repeats are islands by any textbook's definition, but annotations mask them, so the background would win them.
 _PURE_REPEATS = ("CG", "CCGG")
 _REPEAT_COPIES_PER_BASE = 0.002
+PIECE_LENGTH = 20_000  # long beside a repeat, short enough to sample a genome evenly
+
+
+class Annotated(NamedTuple):
+    islands: list[Integers]
+    background: list[Integers]  # an even sample
+    background_length: int  # before sampling
 
 
 def train(
@@ -53,8 +63,7 @@ def train(
     if "max_iter" in settings:
         settings["iterations"] = settings.pop("max_iter")
     chosen = Training(**settings)
-    if threads is not None:
-        check_count("threads", threads)
+    check_threads(threads)
     examples = gather_examples(read_encoded(sequences), read_intervals(islands), chosen.max_background)
     spec = _with_island_state(_background(examples.background, chosen, threads, progress), examples, chosen.order)
     return spec if as_spec else accelerate(spec)
@@ -125,3 +134,64 @@ def _long_run_shares(transitions: Floats) -> Floats:
 def _markov_chain(pieces: list[Integers], order: int) -> Floats:
     """P(base | the `order` bases before it), with an axis for each."""
     return conditionals(count_words(pieces, order + 1), _PRIOR_WEIGHT, _PRIOR_WEIGHT).reshape((4,) * (order + 1))
+
+
+def gather_examples(
+    records: Iterable[tuple[str, Integers]], islands: Sequence[Interval], max_background: int
+) -> Annotated:
+    """Islands on other records are left out with a warning, so a whole genome's BED suits one chromosome."""
+    by_record = _merged(islands)
+    if not by_record:
+        raise InputError("there are no islands to learn from")
+    inside: list[Integers] = []
+    background, lengths = _EvenSample(max_background), {}
+    for name, codes in records:
+        lengths[name], done = len(codes), 0
+        for start, end in by_record.get(name) or by_record.get(field_text(name), []):
+            check_end(end, name, len(codes))
+            background.add(codes[done:start])
+            inside += [contig.codes.copy() for contig in contigs_of(name, codes[start:end])]
+            done = end
+        background.add(codes[done:])
+        del codes
+    # If much of the genome has no island while some islands have no record, the two files may name one record apart.
+    unannotated = sum(length for name, length in lengths.items() if not {name, field_text(name)} & by_record.keys())
+    match_names([each.record for each in islands], lengths, subset=unannotated < sum(lengths.values()) / 4)
+    if not inside or not background.pieces:
+        raise InputError(f"there are no known bases {'outside' if inside else 'inside'} the islands")
+    return Annotated(inside, background.pieces, background.length_seen)
+
+
+class _EvenSample:
+    """Every n-th piece of a stream of unknown length, with n doubled whenever they outgrow the limit."""
+
+    def __init__(self, limit: int) -> None:
+        self.pieces: list[Integers] = []
+        self.length_seen = 0
+        self._limit, self._stride, self._n_seen, self._length = limit, 1, 0, 0
+
+    def add(self, codes: Integers) -> None:
+        for contig in contigs_of("", codes):
+            self.length_seen += len(contig.codes)
+            for start in range(0, len(contig.codes), PIECE_LENGTH):
+                if self._n_seen % self._stride == 0:
+                    self._keep(contig.codes[start : start + PIECE_LENGTH].copy())
+                self._n_seen += 1
+
+    def _keep(self, piece: Integers) -> None:
+        self.pieces.append(piece)
+        self._length += len(piece)
+        if self._length > self._limit and len(self.pieces) > 1:
+            self.pieces, self._stride = self.pieces[::2], 2 * self._stride
+            self._length = sum(map(len, self.pieces))
+
+
+def _merged(islands: Sequence[Interval]) -> dict[str, list[tuple[int, int]]]:
+    by_record: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for name, start, end, _ in sorted(islands):
+        merged = by_record[name]
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return by_record

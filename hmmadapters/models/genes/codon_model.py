@@ -14,7 +14,7 @@ from ...core.errors import InputError, InvalidModel
 from ...formats.gff3 import CodingSequence
 from ...graph.builder import ModelBuilder
 from ...spec.model import ModelSpec
-from .annotation import coding_bases, read_annotated
+from .assembly import coding_bases, read_annotated
 from .genetic_codes import as_letters, stop_codons, translate
 
 _START_CODONS = {"ATG": 0.8, "GTG": 0.15, "TTG": 0.05}

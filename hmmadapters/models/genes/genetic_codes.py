@@ -7,7 +7,7 @@ import numpy as np
 from Bio.Data.CodonTable import unambiguous_dna_by_id
 from numpy.typing import NDArray
 
-from ...core.alphabets import DNA
+from ...core.alphabets import DNA, nucleotide_letters
 from ...core.arrays import Integers
 from ...core.errors import InputError
 
@@ -15,12 +15,11 @@ from ...core.errors import InputError
 TABLES = tuple(
     number for number, code in unambiguous_dna_by_id.items() if not set(code.stop_codons) & set(code.forward_table)
 )
-READINGS = np.vstack([np.eye(4), np.ones(4), DNA.ambiguities]) > 0  # the bases that each code may stand for
 
 
 def as_letters(codes: Integers) -> str:
     """Ambiguous bases included."""
-    return np.frombuffer(b"ACGTNRYSWKMBDHV", np.uint8)[codes].tobytes().decode()
+    return nucleotide_letters(codes).decode()
 
 
 def stop_codons(table: int) -> list[str]:
@@ -42,9 +41,9 @@ def amino_acids(table: int) -> NDArray[np.uint8]:
     """
     meanings = unambiguous_dna_by_id[table].forward_table | dict.fromkeys(stop_codons(table), "*")
     letters = np.array([ord(meanings["".join(codon)]) for codon in product("ACGT", repeat=3)], np.uint8)
-    readings = np.kron(np.kron(READINGS, READINGS), READINGS)
+    readings = np.kron(np.kron(DNA.members, DNA.members), DNA.members) > 0
     lowest, highest = np.where(readings, letters, 255).min(axis=1), np.where(readings, letters, 0).max(axis=1)
-    return np.where(lowest == highest, lowest, ord("X")).astype(np.uint8).reshape([len(READINGS)] * 3)
+    return np.where(lowest == highest, lowest, ord("X")).astype(np.uint8).reshape([len(DNA.members)] * 3)
 
 
 def translate(codes: Integers, table: int) -> str:

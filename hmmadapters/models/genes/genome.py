@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
+from ...core.alphabets import DNA, reverse_complement
 from ...core.arrays import Floats, Integers, bounds_of
 from ...core.errors import InputError
 from ...engine.segments.periodic import Spans, Words
 from .assembly import Contig, runs_from
-from .genetic_codes import READINGS, amino_acids
+from .genetic_codes import amino_acids
 
 UNKNOWN, OUTSIDE = 4, 5  # the codes of an ambiguous base, and of what lies between records
 WORD_WIDTH = 6
@@ -49,7 +49,7 @@ class Genome:
         self.codes[self.half :] = (forward ^ np.uint8(3) * (forward < UNKNOWN))[::-1]
         for first, laid in ambiguous:
             _spell_out_stops(laid, table, self.codes[first:])
-            _spell_out_stops(NUCLEOTIDE_COMPLEMENTS[laid[::-1]], table, self.codes[2 * self.half - first - len(laid) :])
+            _spell_out_stops(reverse_complement(laid), table, self.codes[2 * self.half - first - len(laid) :])
         self.words = Words(self.codes, WORD_WIDTH)
 
     def on_forward_strand(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers, NDArray[np.bool_]]:
@@ -111,7 +111,7 @@ def _spell_out_stops(codes: Integers, table: int, laid: NDArray[np.uint8]) -> No
     firsts = np.unique(np.flatnonzero(codes > UNKNOWN)[:, None] - np.arange(3))
     codons = firsts[(firsts >= 0) & (firsts + 3 <= len(codes)), None] + np.arange(3)
     stops = codons[amino_acids(table)[tuple(codes[codons].T)] == ord("*")]
-    laid[stops] = READINGS.argmax(axis=1)[codes[stops]]
+    laid[stops] = DNA.members.argmax(axis=1)[codes[stops]]
 
 
 def _mark_unknowns(codes: NDArray[np.uint8]) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from ...core.errors import InputError, check_count
-from ...core.progress import Progress, Report, reporting
-from .assembly import Contig, read_contigs, soft_masked
+from ...core.errors import InputError
+from ...core.progress import Progress, reporting
+from ..streaming import check_threads
+from .assembly import read_contigs, soft_masked
 from .files import GeneModel
 from .genetic_codes import stop_codons
 from .model import as_model, general
@@ -48,9 +49,8 @@ def find_genes(
         progress: True draws a bar on standard error, and a function gets the reports.
     """
     options = {"table": table, "circular": circular, "prokaryote": prokaryote, "eukaryote": eukaryote, "hints": hints}
-    return Genes.joined(
-        stream_genes(dna, model, **options, soft_masking=soft_masking, threads=threads, progress=progress)
-    )
+    options |= {"soft_masking": soft_masking, "threads": threads, "progress": progress}
+    return Genes.joined(stream_genes(dna, model, **options))
 
 
 def stream_genes(
@@ -67,8 +67,7 @@ def stream_genes(
     progress: Progress = False,
 ) -> Iterator[Genes]:
     """As `find_genes`, but some records at a time. With a prokaryotic model, memory does not grow with the input."""
-    if threads is not None:
-        check_count("threads", threads)
+    check_threads(threads)
     if prokaryote + eukaryote + (model is not None) > 1:
         raise InputError("give only one of a model, --prokaryote and --eukaryote, since the last two train their own")
     model = None if model is None else as_model(model)
@@ -83,7 +82,10 @@ def stream_genes(
         if isinstance(model, ProkaryoticModel):
             yield from streamed_genes(contigs, model, table, threads, report)
         elif is_spliced:
-            yield _spliced_genes(soft_masked(list(contigs), soft_masking), model, table, hints, threads, report)
+            masked = soft_masked(list(contigs), soft_masking)
+            introns = None if hints is None else read_hints(hints, masked)
+            model = model or self_train(masked, general(), table or 1, introns, threads, report)
+            yield Genes(predict_spliced(masked, model, introns, threads, report), masked, model)
         else:
             yield self_trained_genes(list(contigs), general(), table, prokaryote, report)
 
@@ -93,16 +95,3 @@ def _check_table(table: int | None, model: GeneModel | None) -> None:
         stop_codons(table)
         if model is not None and table != model.table and not model.takes_any_table:
             raise InputError(f"the model was trained with translation table {model.table}, not {table}")
-
-
-def _spliced_genes(
-    contigs: list[Contig],
-    model: SplicedModel | None,
-    table: int | None,
-    hints: Any,
-    threads: int | None,
-    report: Report,
-) -> Genes:
-    introns = None if hints is None else read_hints(hints, contigs)
-    model = model or self_train(contigs, general(), table or 1, introns, threads, report)
-    return Genes(predict_spliced(contigs, model, introns, threads, report), contigs, model)

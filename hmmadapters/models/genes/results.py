@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from ...core.arrays import Integers
 from ...core.frames import frame_of_rows
 from ...formats.fasta import fasta_lines
-from ...formats.files import FilePath, writing
+from ...formats.files import FilePath, write_lines
 from ...formats.gff3 import VERSION_LINE, feature_line, gff3_attributes, gtf_attributes, region_line
-from .annotation import coding_bases
-from .assembly import Contig
+from .assembly import Contig, coding_bases
 from .genetic_codes import as_letters, translate
 
 SURE_OF_TABLE = 0.95  # below this posterior, a translation table is said to be in doubt
@@ -95,20 +94,16 @@ class Genes(Sequence[Gene]):
         return "M" + letters[1:] if gene.has_start else letters
 
     def write_gff3(self, path: FilePath) -> None:
-        with writing(path) as file:
-            file.writelines(self.gff3_lines())
+        write_lines(path, self.gff3_lines())
 
     def write_gtf(self, path: FilePath) -> None:
-        with writing(path) as file:
-            file.writelines(self.gtf_lines())
+        write_lines(path, self.gtf_lines())
 
     def write_proteins(self, path: FilePath) -> None:
-        with writing(path) as file:
-            file.writelines(self.fasta_lines(proteins=True))
+        write_lines(path, self.fasta_lines(proteins=True))
 
     def write_nucleotides(self, path: FilePath) -> None:
-        with writing(path) as file:
-            file.writelines(self.fasta_lines(proteins=False))
+        write_lines(path, self.fasta_lines(proteins=False))
 
     def plot(self, record: str | None = None, start: int = 0, end: int | None = None) -> Any:
         """A Matplotlib figure of a record's genes in their six frames. By default, the longest record."""
@@ -167,9 +162,8 @@ def _gtf_rows(gene: Gene) -> Iterator[str]:
     stretches = {"exon": (0, gene.length), "CDS": (0, stop), "start_codon": (0, 3 * gene.has_start)}
     for kind, (first, last) in (stretches | {"stop_codon": (stop, gene.length)}).items():
         for part, score, phase in _stretch(gene, first, last):
-            yield feature_line(
-                gene.record, kind, *part, attributes, gene.strand, score, None if kind == "exon" else phase
-            )
+            frame = None if kind == "exon" else phase
+            yield feature_line(gene.record, kind, *part, attributes, gene.strand, score, frame)
 
 
 def _notes(gene: Gene) -> dict[str, str]:

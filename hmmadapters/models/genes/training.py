@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...core.errors import check_count
 from ...core.progress import Progress, reporting
-from .annotation import read_annotated
+from ..streaming import check_threads
+from .assembly import read_annotated
 from .files import GeneModel
 from .model import general
 from .prokaryotic.training import train_on_annotation
@@ -28,8 +28,7 @@ def train(
         table: the translation table. By default the annotation's; else 1 with introns, or whichever of 11 and 4 fits.
         complete: the annotation of spliced genes lacks none, so all other DNA can serve as counterexamples.
     """
-    if threads is not None:
-        check_count("threads", threads)
+    check_threads(threads)
     annotated = read_annotated(dna, annotation)
     with reporting(progress) as report:
         if annotated.has_introns:

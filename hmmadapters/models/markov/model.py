@@ -12,7 +12,7 @@ from ...api.sampling import sample
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
 from ...core.edges import Edges
-from ...core.errors import ImpossibleSequence, InputError, InvalidModel, UnsupportedModel, check_count
+from ...core.errors import ImpossibleSequence, InputError, InvalidModel, UnsupportedModel, check_amount, check_count
 from ...core.labelled import in_order, names_in
 from ...core.limits import MAX_TABLE_CELLS
 from ...emissions.symbols import SymbolEmissions
@@ -20,9 +20,7 @@ from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode
 from ...training.examples import checked_weights
 from ...training.learning.families import flat_model
-from ...training.priors import check_amount
-from .checking import checked_tables, spelled
-from .tables import Rows, Tables
+from .tables import Rows, Tables, checked_tables, spelled
 from .training import estimated
 from .walks import Walk
 

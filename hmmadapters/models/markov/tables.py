@@ -1,17 +1,20 @@
-"""A chain's probabilities as tables, and the row of them that each position of a sequence uses.
+"""A chain's probabilities as checked tables, and the row of them that each position of a sequence uses.
 
 A table for contexts of some length has an axis for each of their symbols, oldest first. Its last axis is what
 comes next: a symbol, or lastly the end. `openings[n]` is for the context of a sequence's first n symbols.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers, log
-from ...core.probabilities import normalised
-from ...emissions.symbols import SymbolEmissions
+from ...core.errors import InvalidModel
+from ...core.probabilities import as_floats, check_totals, check_weights, normalised
+from ...emissions.symbols import SymbolEmissions, check_table_size
 from ...engine import Block, SymbolObservations, plan_jobs
 from ...spec.sequences import Batch
 
@@ -43,7 +46,6 @@ class Rows:
         self.n_codes = reader.n_codes + 1  # the end is the last
         self.n_openings = max(self.order, 1)
         self.firsts = np.cumsum([0] + [self.n_symbols**length for length in range(self.order + 1)])
-        self.n_rows = int(self.firsts[-1] + self.firsts[self.n_openings]) * self.n_codes
 
     def log_probabilities(self, tables: Tables) -> Floats:
         rows = np.concatenate(
@@ -70,15 +72,44 @@ class Rows:
                     rows[at[is_unbroken]] += np.uint32(self.firsts[-1] * self.n_codes)
                 yield block, rows
 
-    def counts(self, batch: Batch, weights: Floats) -> tuple[list[Floats], list[Floats]]:
-        """Tables of counts for each length of context: away from the openings, and in them. No ambiguity counts."""
-        totals = np.zeros(self.n_rows)
-        for block, rows in self.of(batch):
-            totals += np.bincount(rows, np.repeat(weights[block.sequences], np.diff(block.bounds)), self.n_rows)
-        plain = totals.reshape(-1, self.n_codes)[:, [*range(self.n_symbols), -1]]
 
-        def by_length(rows: Floats, n_lengths: int) -> list[Floats]:
-            parts = np.split(rows, self.firsts[1:n_lengths])
-            return [part.reshape(*[self.n_symbols] * length, -1) for length, part in enumerate(parts)]
+def spelled(codes: Iterable[int], alphabet: Alphabet | None) -> str:
+    word = [int(code) for code in codes]
+    return repr(word if alphabet is None else alphabet.decode(np.array(word, np.int64)))
 
-        return by_length(plain[: self.firsts[-1]], self.order + 1), by_length(plain[self.firsts[-1] :], self.n_openings)
+
+def checked_tables(
+    transitions: ArrayLike, start: ArrayLike | None, ends: ArrayLike | None, alphabet: Alphabet | None
+) -> Tables:
+    if isinstance(transitions, np.ndarray) and transitions.ndim:
+        check_table_size(1, len(transitions), transitions.ndim - 1, alphabet)
+    moves = as_floats(transitions, "transitions")
+    if len(set(moves.shape)) != 1 or not moves.size:
+        raise InvalidModel(f"transitions have shape {moves.shape}, but need order + 1 axes, all of one length")
+    if alphabet is not None and len(alphabet) != len(moves):
+        raise InvalidModel(f"transitions have {len(moves)} symbols, but {alphabet!r} has {len(alphabet)}")
+    stops = np.zeros(moves.shape[:-1]) if ends is None else as_floats(ends, "ends")
+    if stops.shape != moves.shape[:-1]:
+        raise InvalidModel(f"ends have shape {stops.shape}, but these transitions need {moves.shape[:-1]}")
+    check_weights(moves, lambda *at: f"the transition that makes {spelled(at, alphabet)}")
+    check_weights(stops[..., None], lambda *at: f"the end probability of {spelled(at[:-1], alphabet)}")
+    steps, included = np.concatenate([moves, stops[..., None]], -1), "" if ends is None else ", its end included,"
+    totals = steps.sum(-1, keepdims=True)
+    check_totals(totals, lambda *at: f"the transitions out of {spelled(at[:-1], alphabet)}{included}")
+    openings = averaged(steps)[: max(moves.ndim - 1, 1)]
+    openings[0] = without_end(openings[0])
+    if start is not None:
+        _open_with(as_floats(start, "start"), openings, alphabet)
+    return Tables(steps, openings)
+
+
+def _open_with(joint: Floats, openings: list[Floats], alphabet: Alphabet | None) -> None:
+    n_symbols = len(openings[0]) - 1
+    if set(joint.shape) != {n_symbols} or joint.ndim > len(openings):
+        axes = "one axis" if len(openings) == 1 else f"1 to {len(openings)} axes"
+        raise InvalidModel(f"start has shape {joint.shape}, but needs {axes} of {n_symbols}")
+    check_weights(joint, lambda *at: f"the start probability of {spelled(at, alphabet)}")
+    check_totals(joint.sum(keepdims=True), lambda *_: "the start probabilities")
+    for length in reversed(range(joint.ndim)):
+        table, joint = np.concatenate([joint, np.zeros_like(joint[..., :1])], -1), joint.sum(-1)
+        openings[length] = normalised(table, table.sum(-1, keepdims=True), openings[length])

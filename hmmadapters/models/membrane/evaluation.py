@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from ...core.errors import InputError
 from ...formats.three_line import standardised
-from .decoding import TOLERANCE
-from .examples import runs
+from .prediction import TOLERANCE
+from .proteins import runs
 
 
 def accuracy(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:

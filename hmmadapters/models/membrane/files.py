@@ -14,9 +14,8 @@ from ...core.errors import InvalidFile
 from ...formats.files import FilePath, reading, writing
 from ...formats.json_file import load_versioned
 from ...spec.model import ModelSpec
-from .features import N_FEATURES
 from .grammar import LABELS
-from .model import MembraneModel, Network
+from .model import N_FEATURES, MembraneModel, Network
 
 FORMAT, VERSION = "hmmadapters-membrane-model", 1
 DEFAULT_FILE = Path(__file__).parent / "default.json"

@@ -13,9 +13,8 @@ from ...spec.labels import constrain
 from ...spec.sequences import Batch
 from ...training.discriminative import label_gradients
 from . import grammar
-from .examples import Example
-from .features import N_FEATURES, features
-from .model import MembraneModel, Network
+from .model import N_FEATURES, MembraneModel, Network, features
+from .proteins import Example
 from .settings import Training
 
 _BATCH_SIZE, _WARM_UP_STEPS = 12, 20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...core.errors import InputError, check_count
+from ...core.errors import check_count, check_range
 
 
 @dataclass(frozen=True)
@@ -21,5 +21,4 @@ class Training:
         for name, least in {"epochs": 1, "units": 1, "networks": 1, "slack": 0, "seed": 0}.items():
             check_count(name, getattr(self, name), least)
         for name, most in {"learning_rate": 0.1, "weight_decay": 10, "dropout": 0.9, "soluble_share": 1}.items():
-            if not 0 <= getattr(self, name) <= most:
-                raise InputError(f"{name} must be from 0 to {most}, not {getattr(self, name)!r}")
+            check_range(name, getattr(self, name), 0, most)

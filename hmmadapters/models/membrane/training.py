@@ -19,10 +19,10 @@ from ...emissions.symbols import SymbolEmissions
 from ...engine.parallel import map_in_order
 from ...formats.files import FilePath, display_name
 from ...formats.three_line import LabelledProtein, read_three_line, standardised
+from ..streaming import reported
 from . import grammar
-from .examples import Example, example
-from .features import N_FEATURES
-from .model import MembraneModel, Network
+from .model import N_FEATURES, MembraneModel, Network
+from .proteins import Example, example
 from .settings import Training
 
 _EM_STEPS = 8
@@ -57,10 +57,10 @@ def train(
 
     with reporting(progress) as report, one_torch_thread():
         report("Training", 0, settings.networks)
-        fit, models = partial(fit_network, _plain_model(examples, threads), examples, settings), []
-        for model in map_in_order(fit, range(settings.networks), threads):
-            models.append(model)
-            report("Training", len(models), settings.networks)
+        fit = partial(fit_network, _plain_model(examples, threads), examples, settings)
+        models = list(
+            reported(map_in_order(fit, range(settings.networks), threads), report, "Training", settings.networks)
+        )
     return _averaged(models)
 
 

@@ -1,12 +1,11 @@
 from .evaluation import average_precision, roc_auc
 from .files import read, write
 from .model.background import Background
-from .model.cross_validation import cross_validate
-from .model.hmm import hmm
 from .model.matching import Match, match
 from .model.motif import Motif
+from .model.sites import cross_validate
 from .plots import report
-from .prediction.calling import call_sites
+from .prediction.calling import call_sites, hmm
 from .prediction.enrichment import Enrichment, enrichment
 from .prediction.hits import Hit, Hits
 from .prediction.scanning import scan

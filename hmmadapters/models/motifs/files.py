@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InvalidFile, located
+from ...core.errors import InvalidFile, check_amount, located
 from ...formats.files import FilePath, display_name
 from ...formats.motifs import format_for, read_entries, write_entries
 from ...formats.motifs.entry import PSEUDOCOUNT, Entry
-from ...training.priors import check_amount
 from .model.chains import conditional
 from .model.motif import Motif, as_motifs
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...formats import bed
+from ..streaming import batches
 from .model.motif import Motif
-from .prediction.hits import Hits
+from .prediction.hits import Hits, Significance
 from .prediction.scanning import HitBlock, counted
-from .prediction.significance import Significance
 from .prediction.variants import VariantEffects
 
 _HEADING = "record\tstart\tend\tmotif\tstrand\tscore\t{}\tsite\t{}factor\n"
@@ -26,9 +26,8 @@ def bed_lines(parts: Iterable[Hits], motifs: Sequence[Motif]) -> Iterator[str]:
 
     BED's own score is the posterior, or else the relative score.
     """
-    lowest, highest = (
-        np.array([(motif.log_odds.min_score, motif.log_odds.max_score) for motif in motifs]).reshape(-1, 2).T
-    )
+    ranges = [(motif.log_odds.min_score, motif.log_odds.max_score) for motif in motifs]
+    lowest, highest = np.reshape(ranges, (-1, 2)).T
     names, factors = _names(motifs)
     has_factors = (names != factors).any()
     for hits in parts:
@@ -64,14 +63,10 @@ def scan_table(blocks: Iterable[HitBlock], motifs: Sequence[Motif], significance
 
 def _batches(blocks: Iterable[HitBlock], motifs: Sequence[Motif]) -> Iterator[tuple[Hits, Any]]:
     """Hits with their sites, as bytes."""
-    parts, sites, size, widths = [], [], 0, np.array([motif.width for motif in motifs], np.int32)
-    for block in blocks:
-        parts.append(block.hits)
-        sites.append(_sites(block, widths))
-        if (size := size + len(block.hits) + len(block.hits.records)) >= _BATCH:
-            yield Hits.joined(parts, motifs), np.concatenate(sites)
-            parts, sites, size = [], [], 0
-    if parts:
+    widths = np.array([motif.width for motif in motifs], np.int32)
+    spelled = ((block.hits, _sites(block, widths)) for block in blocks)
+    for batch in batches(spelled, lambda pair: len(pair[0]) + len(pair[0].records), _BATCH):
+        parts, sites = zip(*batch, strict=True)
         yield Hits.joined(parts, motifs), np.concatenate(sites)
 
 
@@ -110,9 +105,8 @@ def row_table(rows: Any) -> Iterator[str]:
     yield "\t".join(names) + "\n"
     for row in rows:
         cells = (p_value_text(row.log_p_value) if name == "p_value" else getattr(row, name) for name in names)
-        yield (
-            "\t".join(f"{cell:.4g}" if isinstance(cell, float) else bed.field_text(str(cell)) for cell in cells) + "\n"
-        )
+        texts = (f"{cell:.4g}" if isinstance(cell, float) else bed.field_text(str(cell)) for cell in cells)
+        yield "\t".join(texts) + "\n"
 
 
 def p_value_text(log_p_value: float) -> str:

@@ -10,13 +10,12 @@ from typing import Any, get_args
 import numpy as np
 
 from ...core.arrays import Floats, Integers, random_generator
-from ...core.errors import InputError, check_count
+from ...core.errors import check_choice, check_count
 from ...engine.pair.ends import best_flanked_paths, heaviest_flanked_matches
 from ...engine.pair.forward import Forward, WideWeights, sum_by_pair
 from ...engine.pair.stripes import Mode, Weights
 from ...engine.pair.viterbi import best_paths, heaviest_matches
-from .alignment import M, PairAlignment, X, positions_of, read_rows
-from .pairs import MAX_CELLS, MAX_KEPT_CELLS, Pairs
+from .alignment import MAX_CELLS, MAX_KEPT_CELLS, M, PairAlignment, Pairs, X, positions_of, read_rows
 from .parameters import Parameters
 
 
@@ -65,9 +64,8 @@ class PairHMM(Parameters):
     def log_odds(self, x: Any, y: Any, mode: Mode = "global") -> float:
         """log P(x, y) - log P(x, y | random model): the evidence that the two are related, however they align."""
         pair = Pairs([(x, y)], self.alphabet, MAX_CELLS)
-        return Forward(self._wide_weights_in(mode), *pair[0], keep=False).log_total + self._offset(
-            len(pair.codes), mode
-        )
+        forward = Forward(self._wide_weights_in(mode), *pair[0], keep=False)
+        return forward.log_total + self._offset(len(pair.codes), mode)
 
     def posteriors(self, x: Any, y: Any, mode: Mode = "global") -> Floats:
         """(len(x), len(y)): the probability that x[i] is aligned to y[j]."""
@@ -110,16 +108,10 @@ class PairHMM(Parameters):
         if mode == "local":
             chances = np.where(path == M, np.minimum(x_matched[i], y_matched[j]), -1.0)
             first, last = np.flatnonzero(chances >= min(0.5, chances.max()))[[0, -1]]
-            path, i, j, starts = (
-                path[first : last + 1],
-                i[first : last + 1],
-                j[first : last + 1],
-                (int(i[first]), int(j[first])),
-            )
-        alignment, unmatched = (
-            self._scored(pair, path, mode, starts),
-            1 - np.where(path == X, x_matched[i], y_matched[j]),
-        )
+            path, i, j = (each[first : last + 1] for each in (path, i, j))
+            starts = int(i[0]), int(j[0])
+        alignment = self._scored(pair, path, mode, starts)
+        unmatched = 1 - np.where(path == X, x_matched[i], y_matched[j])
         alignment.confidence = np.where(path == M, cells[i, j], np.maximum(unmatched, 0.0))
         return alignment
 
@@ -131,7 +123,7 @@ class PairHMM(Parameters):
         return Weights(table, opening, scores.final_gap_bonus, flank=scores.gap_extend)
 
     def _weights_in(self, mode: Mode) -> Weights:
-        check_mode(mode)
+        check_choice("mode", mode, get_args(Mode))
         return self._weights._replace(mode=mode)
 
     @cached_property
@@ -139,7 +131,7 @@ class PairHMM(Parameters):
         return WideWeights.of(self._weights)
 
     def _wide_weights_in(self, mode: Mode) -> WideWeights:
-        check_mode(mode)
+        check_choice("mode", mode, get_args(Mode))
         return self._wide_weights._replace(mode=mode)
 
     def _offset(self, n_letters: Any, mode: Mode = "global") -> Any:
@@ -152,7 +144,7 @@ class PairHMM(Parameters):
         return scores.constant + math.log(flanks) - scores.gap_extend * n_letters
 
     def _log_random(self, pairs: Pairs) -> Floats:
-        letters = np.log(self.members @ self.background) + math.log1p(-self.eta)
+        letters = np.log(self.alphabet.members @ self.background) + math.log1p(-self.eta)
         return sum_by_pair(letters, pairs.codes, pairs.bounds) + 2 * math.log(self.eta)
 
     def _forward(self, pairs: Pairs, index: int, mode: Mode = "global") -> Forward:
@@ -171,8 +163,3 @@ class PairHMM(Parameters):
         log_odds = -math.inf if (before[opens] != M).any() else float(weight + self._offset(len(pair.codes), mode))
         joint = log_odds + float(self._log_random(pair)[0])
         return PairAlignment(pair.texts[0], pair.texts[1], path, log_odds, joint, None, self.alphabet, mode, *starts)
-
-
-def check_mode(mode: str) -> None:
-    if mode not in get_args(Mode):
-        raise InputError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")

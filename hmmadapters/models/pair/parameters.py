@@ -62,17 +62,12 @@ class Parameters:
         return 1 - self.epsilon - self.tau
 
     @cached_property
-    def members(self) -> Floats:
-        """(codes, symbols): ones for the symbols that each of the alphabet's codes stands for."""
-        size = len(self.alphabet)
-        return np.vstack([np.eye(size), np.ones(size), self.alphabet.ambiguities])
-
-    @cached_property
     def code_scores(self) -> Floats:
         """The substitution matrix, with the ambiguity letters too."""
-        alone = np.log(self.members @ self.background) + math.log1p(-self.eta)
+        members = self.alphabet.members
+        alone = np.log(members @ self.background) + math.log1p(-self.eta)
         with np.errstate(divide="ignore"):
-            joint = np.log(self.members @ self.match @ self.members.T)
+            joint = np.log(members @ self.match @ members.T)
         return joint + math.log(self._match_to_match) - alone[:, None] - alone
 
     def to_scores(self) -> Scores:

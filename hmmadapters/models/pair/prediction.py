@@ -6,17 +6,16 @@ from itertools import combinations, islice, product
 from typing import Any, Literal, NamedTuple, get_args
 
 from ...core.alphabets import PROTEIN, is_surely_nucleic, likely_alphabet
-from ...core.errors import InputError, InvalidSequence, located
+from ...core.errors import InvalidSequence, check_choice, located
 from ...core.frames import Rows
 from ...core.progress import Progress, Report, reporting
 from ...engine.pair.stripes import Mode
 from ...engine.parallel import map_in_order
 from ...formats.alignments import GAPS
 from ...formats.records import read_records, record_place
-from .alignment import PairAlignment
+from .alignment import MAX_CELLS, MAX_KEPT_CELLS, PairAlignment, check_size
 from .defaults import dna, protein
-from .model import PairHMM, check_mode
-from .pairs import MAX_CELLS, MAX_KEPT_CELLS, check_size
+from .model import PairHMM
 
 Method = Literal["auto", "accurate", "viterbi"]
 
@@ -40,9 +39,8 @@ class AllPairs:
     """Each sequence with each of `others` or, without those, with each later one. All is checked before any work."""
 
     def __init__(self, sequences: Any, others: Any, model: PairHMM | None, mode: Mode, method: Method) -> None:
-        check_mode(mode)
-        if method not in get_args(Method):
-            raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
+        check_choice("mode", mode, get_args(Mode))
+        check_choice("method", method, get_args(Method))
         self._xs, self._ys = _read(sequences), None if others is None else _read(others)
         self._mode, self._method = mode, method
         if not len(self):

@@ -56,8 +56,9 @@ def progressive(sequences: list[Integers], alphabet: Alphabet, threads: int | No
 
 
 def _log_odds(model: PairHMM) -> Floats:
-    alone = model.members @ model.background
-    return np.log(model.members @ model.match @ model.members.T / np.outer(alone, alone))
+    members = model.alphabet.members
+    alone = members @ model.background
+    return np.log(members @ model.match @ members.T / np.outer(alone, alone))
 
 
 @cache

@@ -14,8 +14,8 @@ from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...spec.fit import Fit
 from ...training.em import EM
+from .alignment import MAX_KEPT_CELLS, Pairs
 from .model import PairHMM
-from .pairs import MAX_KEPT_CELLS, Pairs
 
 PARTS = ("match", "background", "transitions")
 
@@ -85,7 +85,7 @@ def baum_welch(
 
 def expected_counts(model: PairHMM, pairs: Pairs, index: int) -> PairCounts:
     """Every count follows from the posteriors of the matches and the number of steps that stay among them."""
-    forward, (x, y), members = model._forward(pairs, index), pairs[index], model.members
+    forward, (x, y), members = model._forward(pairs, index), pairs[index], model.alphabet.members
     smoothed, identity = forward.smooth(), np.eye(len(members))
     by_code = (identity[x].T @ smoothed.striped)[:, smoothed.places] @ identity[y]
     letters = np.bincount(x, minlength=len(members)) + np.bincount(y, minlength=len(members))

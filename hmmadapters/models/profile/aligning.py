@@ -14,7 +14,7 @@ from ...engine.profile.posteriors import align_hits
 from ...formats.alignments import Alignment, from_a2m, tenths
 from .model import Profile
 from .modes import Mode
-from .targets import Targets, batches
+from .targets import Targets, target_batches
 
 _CELLS_A_TASK = 1 << 22
 _TO_LOWER_CASE = 0x20
@@ -63,7 +63,7 @@ def align_to_nodes(
         return a2m_rows(letters, part.bounds, aligned.paths, aligned.confidence, len(nodes), trim)
 
     rows, digits = [], []
-    parts = list(batches(targets, targets.alphabet, _CELLS_A_TASK / len(nodes)))
+    parts = list(target_batches(targets, targets.alphabet, _CELLS_A_TASK / len(nodes)))
     for more_rows, more_digits in map_in_order(align_part, parts, threads):
         rows += more_rows
         digits += more_digits

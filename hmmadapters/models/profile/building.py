@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.alphabets import Alphabet, likely_alphabet
 from ...core.arrays import Floats, Integers
-from ...core.errors import InputError, InvalidSequence, located
+from ...core.errors import InputError, InvalidSequence, check_range, located
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from ...formats.alignments import GAPS, Alignment, read_alignment
 from ...formats.files import display_name
@@ -46,8 +46,8 @@ def build(
         seed: for the calibration.
     """
     check_pseudocount(pseudocount)
-    if min_residues is not None and not 0 <= min_residues <= 1:
-        raise InputError(f"the least share of residues must lie between 0 and 1, not {min_residues!r}")
+    if min_residues is not None:
+        check_range("the least share of residues", min_residues)
     if isinstance(alignment, os.PathLike):
         read = read_alignment(alignment)
         with located(display_name(alignment)):

@@ -75,7 +75,7 @@ class Envelopes(NamedTuple):
     corrections: Floats  # the log odds of the second null model; NaN where its region had no other domain
 
 
-class Survey(NamedTuple):
+class SpanSummary(NamedTuple):
     """By span."""
 
     totals: Floats
@@ -85,7 +85,7 @@ class Survey(NamedTuple):
     n_crowded: Integers
 
 
-def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integers) -> tuple[Envelopes, Survey]:
+def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integers) -> tuple[Envelopes, SpanSummary]:
     boundaries = hit_boundaries(nodes, codes, spans)
     regions, corrections = find_regions(boundaries, len(nodes)), np.zeros(len(spans))
     owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
@@ -100,6 +100,8 @@ def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integer
     table = np.concatenate(found)
     table = table[table[:, 1].argsort()].T
     counts = (np.bincount(each, minlength=len(spans)) for each in (owners, owners[regions.is_crowded]))
-    survey = Survey(boundaries.totals, corrections, np.add.reduceat(boundaries.begins, boundaries.firsts), *counts)
+    summary = SpanSummary(
+        boundaries.totals, corrections, np.add.reduceat(boundaries.begins, boundaries.firsts), *counts
+    )
     owners, starts, sizes = table[:3].astype(np.int64)
-    return Envelopes(owners, starts, sizes, table[3]), survey
+    return Envelopes(owners, starts, sizes, table[3]), summary

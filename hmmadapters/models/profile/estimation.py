@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats
-from ...core.errors import InputError
+from ...core.errors import check_amount
 from ...engine.profile.nodes import DD, DM, IM, MD, MM
 from .background import mean_information
 
@@ -94,8 +94,8 @@ class CountTables(NamedTuple):
 
 
 def check_pseudocount(pseudocount: Any) -> None:
-    if pseudocount is not None and not 0 <= pseudocount < math.inf:
-        raise InputError(f"the pseudocount must be 0 or more, not {pseudocount!r}")
+    if pseudocount is not None:
+        check_amount("the pseudocount", pseudocount)
 
 
 def estimate(

@@ -11,7 +11,7 @@ from ...core.errors import InvalidFile, located
 from ...formats.fasta import Record, first_line, parse_fasta
 from ...formats.files import FilePath, reading, writing
 from ...formats.hmmer import HmmerEntry, hmmer_lines, parse_hmmer
-from .calibration import Calibration, Tail
+from .background import Calibration, Tail
 from .model import GROUPS, Profile
 from .windows import longest_hit
 

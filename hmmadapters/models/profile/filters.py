@@ -8,8 +8,7 @@ from ...core.arrays import Floats, Integers
 from ...engine.profile.filters import reach_thresholds, two_state_odds
 from ...engine.profile.forward import spans_of
 from ...engine.profile.ssv import best_diagonals
-from .background import BIT, frequencies, length_log_probability, meanings
-from .calibration import LOOPS, ungapped_entry
+from .background import BIT, LOOPS, frequencies, length_log_probability, meanings, ungapped_entry
 from .model import Profile
 from .targets import Targets
 

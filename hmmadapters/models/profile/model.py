@@ -15,10 +15,8 @@ from ...engine.profile.forward import total_weight
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM, Nodes
 from ...engine.profile.tracebacks import best_path
 from ...spec.model import ModelSpec
-from .background import BIT, frequencies, length_log_probability, meanings
-from .calibration import Calibration, calibrate
-from .graph import state_graph
-from .modes import Mode, nodes_of, occupancy
+from .background import BIT, Calibration, calibrate, frequencies, length_log_probability, meanings
+from .modes import Mode, nodes_of, occupancy, state_graph
 from .targets import check_alphabet, one_sequence
 
 MAX_NODES = 100_000  # as in HMMER

@@ -130,10 +130,8 @@ def _domain_lines(hit: Hit) -> Iterator[str]:
 
 def _alignment_lines(hit: Hit, profile: Profile) -> Iterator[str]:
     """The consensus above the sequence. Between them is the residue if they agree, and + if it scores above 0."""
-    consensus, names = (
-        "".join(profile.node_notes.get("CONS", profile.consensus)),
-        (_word(hit.profile), _word(hit.target)),
-    )
+    consensus = "".join(profile.node_notes.get("CONS", profile.consensus))
+    names = _word(hit.profile), _word(hit.target)
     width, step = max(map(len, names)), -1 if hit.strand == "-" else 1
     digits = len(str(max(hit.profile_length, hit.target_length)))
     yield "  Alignments for each domain:\n"

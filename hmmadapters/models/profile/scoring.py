@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.alphabets import Alphabet
+from ...core.alphabets import nucleotide_letters
 from ...core.arrays import Floats, Integers, bounds_of
 from ...engine.parallel import stop_if_abandoned
 from ...engine.profile.forward import reweighted_totals
 from ...engine.profile.nodes import Nodes
 from ...engine.profile.posteriors import Aligned, align_hits
 from .aligning import a2m_rows
-from .background import BIT, frequencies, length_log_probability, meanings
-from .calibration import GLOCAL_BOUND, Tail
-from .envelopes import Envelopes, Survey, find_envelopes
+from .background import BIT, GLOCAL_BOUND, Tail, frequencies, length_log_probability, meanings
+from .envelopes import Envelopes, SpanSummary, find_envelopes
 from .hits import Domain
 from .model import Profile
 
@@ -74,7 +73,7 @@ def _score_group(
     assert profile.calibration is not None
     nodes, tail = profile.nodes(mode), profile.calibration.forward if mode == "local" else GLOCAL_BOUND
     excess = profile.excess_odds if window is None else np.zeros_like(profile.excess_odds)
-    envelopes, survey = find_envelopes(nodes, excess, codes, spans)
+    envelopes, summary = find_envelopes(nodes, excess, codes, spans)
     owners, starts, sizes, corrections = envelopes
     if not len(owners):
         return []
@@ -84,7 +83,7 @@ def _score_group(
     places = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)  # of the envelopes' residues
     counts, is_alone = _code_counts(codes[places], sizes, len(nodes.odds)), np.isnan(corrections)
     corrections[is_alone] = second_null(excess, aligned.usage, counts)[is_alone]
-    survey.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
+    summary.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
     if window is None:
         bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
     else:
@@ -92,25 +91,28 @@ def _score_group(
     begin, end, first_node, end_node, accuracy = extents(aligned, sizes)
     starts = starts - origins[owners]
     columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
-    spelled = np.frombuffer(letters, np.uint8)[places] if letters else _letters_of(profile.alphabet)[codes[places]]
+    text = np.frombuffer(letters or nucleotide_letters(codes[places], profile.alphabet), np.uint8)
+    spelled = text[places] if letters else text
     rows, digits = a2m_rows(spelled, bounds_of(sizes), aligned.paths, aligned.confidence, len(nodes), trim=True)
     texts = [row.strip("-") for row in rows], [row.strip(".") for row in digits]
     domains = list(map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits))), *texts))
     bounds = owners.searchsorted(np.arange(len(spans) + 1)).tolist()
     groups = (tuple(each for each in domains[a:b] if each.score > -np.inf) for a, b in pairwise(bounds))
-    overall = (column.tolist() for column in _overall(spans[:, 2], envelopes, survey, aligned.totals, tail))
-    fields = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in survey[2:])
+    overall = (column.tolist() for column in _overall(spans[:, 2], envelopes, summary, aligned.totals, tail))
+    fields = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in summary[2:])
     return [scored for scored in map(Scored, *fields) if scored.domains]
 
 
-def _overall(lengths: Integers, envelopes: Envelopes, survey: Survey, totals: Floats, tail: Tail) -> tuple[Floats, ...]:
+def _overall(
+    lengths: Integers, envelopes: Envelopes, summary: SpanSummary, totals: Floats, tail: Tail
+) -> tuple[Floats, ...]:
     """Each span's score, bias and P-value. Lest a biased stretch bury its good domains, they also score alone."""
     is_good = totals > envelopes.corrections
     size, total, correction = (
         np.bincount(envelopes.owners[is_good], values[is_good], len(lengths)).astype(float)
         for values in (envelopes.sizes, totals, envelopes.corrections)
     )
-    whole = _corrected(survey.totals, survey.corrections, lengths)
+    whole = _corrected(summary.totals, summary.corrections, lengths)
     parts = _corrected(total + (lengths - size) * _stay(lengths), correction, lengths)
     bits, biases = np.where((size > 0) & (parts[0] > whole[0]), parts, whole)
     return bits, biases, tail.exponential_p_values(bits)
@@ -140,12 +142,6 @@ def _code_counts(codes: Integers, sizes: Integers, n_codes: int) -> Floats:
     """(envelopes, codes)."""
     keys = np.arange(0, len(sizes) * n_codes, n_codes).repeat(sizes) + codes
     return np.bincount(keys, minlength=len(sizes) * n_codes).reshape(-1, n_codes).astype(float)
-
-
-def _letters_of(nucleotides: Alphabet) -> Integers:
-    """By code."""
-    letters = ("".join(nucleotides.symbols) + "NRYSWKMBDHV").encode()
-    return np.frombuffer(letters, np.uint8)[nucleotides.encode(letters).argsort()]
 
 
 def second_null(excess: Floats, usage: Floats, counts: Floats) -> Floats:

@@ -15,6 +15,7 @@ from ...engine.profile.tracebacks import check_cells
 from ...formats.alignments import GAPS
 from ...formats.files import display_name
 from ...formats.records import Record, is_one, read_records, record_place
+from ..streaming import batches
 
 BATCH = 1 << 20  # residues
 
@@ -42,7 +43,7 @@ class Targets:
             records = next(_groups(sequences, np.inf))
             return _encoded(sequences, records, likely_alphabet(b"".join(record.letters for record in records)), 0)
         check_alphabet(alphabet := alphabet or sequences.alphabet)
-        (targets,) = batches(sequences, alphabet, size=np.inf)
+        (targets,) = target_batches(sequences, alphabet, size=np.inf)
         return targets
 
     def alignable(self, n_nodes: int) -> "Targets":
@@ -86,7 +87,7 @@ def one_sequence(sequence: Any, alphabet: Alphabet) -> Integers:
     return codes
 
 
-def batches(sequences: Any, alphabet: Alphabet, size: float = BATCH) -> Iterator[Targets]:
+def target_batches(sequences: Any, alphabet: Alphabet, size: float = BATCH) -> Iterator[Targets]:
     """Whole sequences, about `size` residues at a time. A file is read only as far as needed."""
     if isinstance(sequences, Targets):
         if len(sequences.alphabet) != len(alphabet):
@@ -98,28 +99,22 @@ def batches(sequences: Any, alphabet: Alphabet, size: float = BATCH) -> Iterator
         cuts = sorted({0, *sequences.bounds.searchsorted(even).tolist(), len(sequences)})
         yield from map(sequences.part, cuts, cuts[1:])
         return
-    first = 0
+    first = n_residues = 0
     for records in _groups(sequences, size):
         targets = _encoded(sequences, records, alphabet, first)
-        if not first and alphabet == PROTEIN and is_surely_nucleic(targets.letters):
+        if n_residues < BATCH and alphabet == PROTEIN and is_surely_nucleic(targets.letters):
             place = f"{display_name(sequences)}: " if isinstance(sequences, os.PathLike) else ""
             raise InvalidSequence(f"{place}these sequences are DNA or RNA, but the profile is for proteins")
-        first += len(targets)
+        first, n_residues = first + len(targets), n_residues + len(targets.codes)
         yield targets
 
 
 def _groups(sequences: Any, size: float) -> Iterator[list[Record]]:
-    group: list[Record] = []
-    n_letters = 0
-    for record in read_records(sequences, unique=False):
-        if n_letters >= size:
-            yield group
-            group, n_letters = [], 0
-        group.append(record)
-        n_letters += len(record.letters)
-    if not group:
+    group = None
+    for group in batches(read_records(sequences, unique=False), lambda record: len(record.letters), size):
+        yield group
+    if group is None:
         raise InvalidSequence("there are no sequences")
-    yield group
 
 
 def _cleaned(letters: bytes, alphabet: Alphabet) -> bytes:

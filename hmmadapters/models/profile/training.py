@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
-from ...core.errors import ImpossibleSequence
+from ...core.errors import ImpossibleSequence, check_amount
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...engine.profile.forward import forward
@@ -16,7 +16,6 @@ from ...engine.profile.nodes import DD, DM, MD, MM
 from ...engine.profile.posteriors import NodeCounts, expected_counts
 from ...engine.profile.semirings import SINGLE
 from ...training.em import EM
-from ...training.priors import check_amount
 from .aligning import align
 from .background import BIT, length_log_probability, meanings
 from .building import build

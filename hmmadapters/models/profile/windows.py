@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.alphabets import NUCLEOTIDE_COMPLEMENTS
+from ...core.alphabets import reverse_complement
 from ...core.arrays import Integers
 from ...engine.profile.forward import spans_of
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
@@ -28,7 +28,6 @@ _LONGEST, _MOST_STRETCH = 1_000_000, 20  # in bases, and in lengths of the profi
 _TILE = 128
 _SLACK = 40  # the Forward filter looks this far, and a quarter of the profile's length, beyond each end of a diagonal
 _SEED_LENGTH, _FORWARD_P = 110, 3e-5  # as in nhmmer: the stretch whose bias counts against a seed, and a threshold
-_COMPLEMENTS = NUCLEOTIDE_COMPLEMENTS.tobytes().ljust(256, b"\0")
 
 
 class Piece(NamedTuple):
@@ -76,9 +75,9 @@ def pieces_of(targets: Targets, longest: int) -> Iterator[Piece]:
 
 
 def search_piece(profile: Profile, index: int, longest: int, piece: Piece, mode: str, use_filters: bool) -> list[Hit]:
-    targets, hits, forward = piece.targets, [], piece.targets.codes.tobytes()
+    targets, hits = piece.targets, []
     # The reverse strands follow as further records, last first.
-    codes = np.frombuffer(forward + forward[::-1].translate(_COMPLEMENTS), np.uint8)
+    codes = np.append(targets.codes, reverse_complement(targets.codes))
     bounds = np.append(targets.bounds, len(codes) - targets.bounds[-2::-1])
     spans, records = _windows(profile, longest, codes, bounds, use_filters)
     for scored in score_spans(profile, mode, codes, spans, bounds[records], None, longest):
@@ -95,9 +94,8 @@ def search_piece(profile: Profile, index: int, longest: int, piece: Piece, mode:
 
 def without_repeats(hits: list[Hit]) -> Iterator[Hit]:
     """Drop the second report of a match that two pieces found."""
-    for _, group in groupby(
-        sorted(hits, key=attrgetter("target_index", "strand", "domains")), attrgetter("target_index", "strand")
-    ):
+    in_order = sorted(hits, key=attrgetter("target_index", "strand", "domains"))
+    for _, group in groupby(in_order, attrgetter("target_index", "strand")):
         last = None
         for hit in group:
             if last is None or not coincide(last, hit.domains[0][:2]):

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
-from ...core.errors import InputError, check_count
+from ...core.errors import check_count, check_range
 from ...core.frames import frame_of_columns
 from ...formats.files import FilePath, writing
 from .files import Round, decoding_lines, psmc_lines
@@ -70,7 +69,7 @@ class History:
     ) -> Sizes:
         """Given the mutations a base a generation. The band holds the middle `level` of the bootstrap replicates."""
         check_scale(mutation_rate, generation_time, bin_size)
-        check_within("level", level, 0, 1)
+        check_range("level", level, 0, 1)
         theta, _, times, sizes = self.parameters
         reference = theta / (4 * mutation_rate * bin_size)
         own = Sizes(2 * reference * generation_time * times, reference * sizes)
@@ -99,11 +98,6 @@ class History:
 
 
 def check_scale(mutation_rate: float, generation_time: float, bin_size: int) -> None:
-    check_within("mutation_rate", mutation_rate, 1e-15, 1e-2)
-    check_within("generation_time", generation_time, 1e-9, 1e9)
+    check_range("mutation_rate", mutation_rate, 1e-15, 1e-2)
+    check_range("generation_time", generation_time, 1e-9, 1e9)
     check_count("bin_size", bin_size)
-
-
-def check_within(name: str, value: Any, low: float, high: float) -> None:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")

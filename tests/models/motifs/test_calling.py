@@ -6,8 +6,8 @@ from hypothesis import given, settings
 
 import hmmadapters as ha
 from hmmadapters.models.motifs import Background, Motif, call_sites, hmm
-from hmmadapters.models.motifs.model.hmm import flanking_background
 from hmmadapters.models.motifs.prediction import calling
+from hmmadapters.models.motifs.prediction.calling import flanking_background
 from hmmreference import motifs as reference
 from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled
 

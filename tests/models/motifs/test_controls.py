@@ -13,7 +13,7 @@ import hmmadapters as ha
 from benchmarks.motif_enriched import as_text, plant
 from hmmadapters.engine.windows.word_kernel import count_sequences
 from hmmadapters.models.motifs import Motif, discover_enriched, enrichment, match
-from hmmadapters.models.motifs.prediction.controls import log_fisher, shuffled
+from hmmadapters.models.motifs.prediction.enrichment import log_fisher, shuffled
 from hmmadapters.training.markov import words_of
 from hmmreference import motifs as reference
 from hmmreference.markov import word_counts

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 from hmmadapters.models.motifs import Motif, read, scan
-from hmmadapters.models.motifs.model.p_values import Tail
+from hmmadapters.models.motifs.model.log_odds import Tail
 from hmmreference import motifs as reference
 from tests.data import data_file
 from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled, tables_of

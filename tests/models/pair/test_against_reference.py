@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 from hmmadapters.core.errors import ImpossibleSequence
 from hmmadapters.engine.pair import forward, viterbi
 from hmmadapters.models import pair
-from hmmadapters.models.pair.pairs import Pairs
+from hmmadapters.models.pair.alignment import Pairs
 from hmmadapters.models.pair.training import expected_counts
 from hmmreference import pair as reference
 from tests.models.pair.drawing import cases, relatives, twin

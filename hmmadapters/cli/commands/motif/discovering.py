@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ....core.errors import InputError
+from ....formats.files import write_lines
 from ...options import Fasta, Output, Plot, Threads
 from . import options
 from .options import Background, BackgroundOrder, BothStrands, Format, Motifs, Name, Names, Pseudocount
@@ -44,7 +45,6 @@ def discover(
     With --width but neither --control nor -n, fit one motif by EM, without controls or a p-value. Only EM takes
     --sites, --pseudocount, --background and --name.
     """
-    from ....formats.files import writing
     from ....formats.motifs import format_for, name_after
     from ....models import motifs
     from ....models.motifs.tables import bed_lines
@@ -77,8 +77,7 @@ def discover(
     chosen = [each.motif for each in found]
     options.write_discovered(chosen, output, format)
     if bed is not None:
-        with writing(bed) as file:
-            file.writelines(line for each in found for line in bed_lines([each.sites], [each.motif]))
+        write_lines(bed, (line for each in found for line in bed_lines([each.sites], [each.motif])))
     options.draw_logos(chosen, plot)
     if is_em:
         outcome = f"{len(found[0].sites):,} likely sites, log-likelihood ratio {found[0].log_likelihood_ratio:,.1f}"
@@ -90,7 +89,6 @@ def discover(
 
 
 def _describe(found: Any, targets: list[Any] | None, table: str | None, report: str | None, title: str) -> None:
-    from ....formats.files import writing
     from ....models import motifs
     from ....models.motifs.tables import p_value_text, row_table
 
@@ -102,8 +100,7 @@ def _describe(found: Any, targets: list[Any] | None, table: str | None, report: 
     if not found:
         print("No motif is enriched.", file=sys.stderr)
     if table is not None:
-        with writing(table) as file:
-            file.writelines(row_table(found))
+        write_lines(table, row_table(found))
     if report is not None:
         motifs.report(found, report, targets, title=title)
 
@@ -149,14 +146,12 @@ def match(
     names: Names = None,
 ) -> None:
     """Find the motifs of a library that are most like these. Writes a table."""
-    from ....formats.files import writing
     from ....models.motifs.model import matching
     from ....models.motifs.tables import row_table
 
     options.check_files([motifs, library], None, [output], None)
     chosen, targets = (options.motifs_of(*each, None, None, None) for each in ((motifs, names), (library, None)))
-    with writing(output) as file:
-        file.writelines(row_table(matching.match(chosen, targets, top=top, min_similarity=min_similarity)))
+    write_lines(output, row_table(matching.match(chosen, targets, top=top, min_similarity=min_similarity)))
 
 
 COMMANDS = [discover, enrich, match]

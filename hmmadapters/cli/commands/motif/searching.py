@@ -38,8 +38,8 @@ def scan(
 
     The background is the motif file's own, or else uniform.
     """
+    from ....models.motifs.prediction.hits import Significance
     from ....models.motifs.prediction.scanning import scan_blocks, thresholds
-    from ....models.motifs.prediction.significance import Significance
     from ....models.motifs.tables import scan_table
 
     is_table = _check(motifs, fasta, background, output, format)
@@ -126,12 +126,12 @@ def _records(fasta: str) -> Iterator[Any]:
 
 def _write(parts: Iterator[Any], motifs: list[Any], output: str, table: Callable[..., Iterator[str]] | None) -> None:
     from ....formats.files import writing
-    from ....models.motifs.prediction.scanning import reported
+    from ....models.motifs.prediction.scanning import reporting_bases
     from ....models.motifs.tables import bed_lines
     from ...messages import showing_progress
 
     with writing(output) as file, showing_progress(output) as report:
-        parts = reported(parts, report)
+        parts = reporting_bases(parts, report)
         file.writelines(table(parts, motifs) if table else bed_lines(map(attrgetter("hits"), parts), motifs))
 
 

@@ -12,29 +12,21 @@ from ..calibration import squashed_logits
 from ..genetic_codes import amino_acids
 from ..genome import Genome
 
-N_SIGNS, N_INPUTS = 6, 105  # the first few inputs are all that a trained model's calibration takes
+N_FEATURES, N_INPUTS = 6, 105  # the first few inputs are all that a trained model's calibration takes
 _BASES = np.indices((4, 4, 4)).reshape(3, 64)
 _IS_GC = np.isin(_BASES, (1, 2)).astype(np.float64)
 _STRENGTH = 200.0  # codons that a contig needs for its own usage to count as much as random DNA's
 
 
-def signs_of(spans: Spans, posteriors: Floats, scores: Floats) -> Floats:
-    """As (N_SIGNS, frames). Short and weak genes are wrong more often than their posteriors say."""
+def calibration_features(spans: Spans, posteriors: Floats, scores: Floats) -> Floats:
+    """As (N_FEATURES, frames). Short and weak genes are wrong more often than their posteriors say."""
     lengths, whole = spans.ends - spans.starts, spans.opened & spans.closed
     logs = np.log(lengths / 400)
-    return np.array(
-        [
-            squashed_logits(posteriors),
-            logs,
-            whole,
-            whole * logs,
-            np.arcsinh(scores / 5),
-            np.arcsinh(30 * scores / lengths),
-        ]
-    )
+    strengths = np.arcsinh([scores / 5, 30 * scores / lengths])
+    return np.array([squashed_logits(posteriors), logs, whole, whole * logs, *strengths])
 
 
-def inputs_of(genome: Genome, spans: Spans, posteriors: Floats, scores: Floats, evidence: Floats) -> Floats:
+def network_features(genome: Genome, spans: Spans, posteriors: Floats, scores: Floats, evidence: Floats) -> Floats:
     """As (N_INPUTS, frames)."""
     counts = _codon_counts(genome, spans)
     sizes = counts.sum(axis=1) + 1
@@ -45,9 +37,8 @@ def inputs_of(genome: Genome, spans: Spans, posteriors: Floats, scores: Floats, 
     n_others = others.sum(axis=1)
     gc = genome.words.sums([[0, 1, 1, 0]] * 3, genome.offsets, genome.offsets + genome.lengths)[records]
     gc = (gc + 10) / (genome.lengths[records] + 20)
-    random = np.exp(
-        np.outer(np.log(gc / 2), _IS_GC.sum(axis=0)) + np.outer(np.log((1 - gc) / 2), 3 - _IS_GC.sum(axis=0))
-    )
+    n_strong = _IS_GC.sum(axis=0)
+    random = np.exp(np.outer(np.log(gc / 2), n_strong) + np.outer(np.log((1 - gc) / 2), 3 - n_strong))
     usage = (others + _STRENGTH * random) / (n_others + _STRENGTH)[:, None]
     likeness = (counts * np.log(usage / random)).sum(axis=1)
     mirrored = usage.reshape(-1, 4, 4, 4)[:, ::-1, ::-1, ::-1].transpose(0, 3, 2, 1).reshape(-1, 64)
@@ -60,7 +51,14 @@ def inputs_of(genome: Genome, spans: Spans, posteriors: Floats, scores: Floats, 
     places = np.vstack([_IS_GC, _BASES == 0, _BASES == 2]) * 10
     theirs = (usage - random) @ places[[0, 1, 2, 6]].T
     return np.vstack(
-        [signs_of(spans, posteriors, scores), evidence, *context, places @ shares.T, theirs.T, 40 * shares.T[sense]]
+        [
+            calibration_features(spans, posteriors, scores),
+            evidence,
+            *context,
+            places @ shares.T,
+            theirs.T,
+            40 * shares.T[sense],
+        ]
     )
 
 
@@ -68,8 +66,7 @@ def _codon_counts(genome: Genome, spans: Spans) -> Floats:
     """As (spans, 64), without the first and last codons."""
     sizes = (spans.ends - spans.starts) // 3 - 2
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    words = genome.words.values[
-        np.repeat(spans.starts + 5 - 3 * bounds_of(sizes)[:-1], sizes) + 3 * np.arange(len(owners))
-    ]
+    origins = np.repeat(spans.starts + 5 - 3 * bounds_of(sizes)[:-1], sizes)
+    words = genome.words.values[origins + 3 * np.arange(len(owners))]
     cells = (64 * owners + (words & 63))[words < genome.words.n_words]
     return np.bincount(cells, minlength=64 * len(sizes)).reshape(-1, 64).astype(np.float64)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ....core.arrays import Floats
 from ....core.errors import InvalidModel
+from ..calibration import Network
 from ..genetic_codes import stop_codons
-from ..network import Network
 from ..parameters import check_shapes
-from .confidence import N_INPUTS, N_SIGNS
+from .confidence import N_FEATURES, N_INPUTS
 from .spacing import GAP_LENGTHS, LOG_LENGTHS, MEAN_GAPS
 from .starts import StartModel
 
@@ -34,7 +34,7 @@ class ProkaryoticModel(NamedTuple):
     trained_weights: Floats
     # Files of version 1 lack these. They turn posteriors into the chance of being right; see confidence.py.
     network: Network | None = None  # for a frame, while `coding` is None
-    calibration: Floats | None = None  # for a frame otherwise: logistic weights of the signs
+    calibration: Floats | None = None  # for a frame otherwise: logistic weights of `calibration_features`
     start_calibration: Floats | None = None  # for a start, given its frame: an intercept and a slope
 
     @property
@@ -52,11 +52,9 @@ class ProkaryoticModel(NamedTuple):
         self.starts.check()
         if self.network is not None:
             self.network.check(N_INPUTS)
-        check_shapes(self, calibration=(N_SIGNS + 1,), start_calibration=(2,))
+        check_shapes(self, calibration=(N_FEATURES + 1,), start_calibration=(2,), lengths=LOG_LENGTHS.shape)
         check_shapes(self, general=(2, 3, 256), coding=(4, 3, 4096), codons=(2, 64), gaps=(3, len(GAP_LENGTHS)))
-        check_shapes(
-            self, lengths=LOG_LENGTHS.shape, general_weights=(len(EVIDENCE),), trained_weights=(len(EVIDENCE),)
-        )
+        check_shapes(self, general_weights=(len(EVIDENCE),), trained_weights=(len(EVIDENCE),))
         if not MEAN_GAPS[0] <= self.mean_gap <= MEAN_GAPS[1]:
             raise InvalidModel(f"'mean_gap' must lie within {MEAN_GAPS}")
 

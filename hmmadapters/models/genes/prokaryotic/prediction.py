@@ -3,57 +3,58 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress, islice
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
 from ....core.errors import InputError
 from ....core.progress import Report
-from ....engine.parallel import map_in_order
-from ..assembly import Contig, batches
-from ..genome import Genome
-from ..results import Gene, Genes
-from .doubts import Doubts
+from ...streaming import batches, map_stream
+from ..assembly import Contig
+from ..genome import UNKNOWN, Genome
+from ..results import SURE_OF_TABLE, Gene, Genes
 from .model import ProkaryoticModel
-from .scoring import DOUBTFUL, Calls, calibrated, call, contenders, likely, survey
+from .scoring import LEAST_CONSIDERED, THRESHOLD, Calls, calibrated, call, candidate_frames, scan_genome
 from .tables import TABLES, genome_evidence, likeliest, table_evidence
 from .training import self_train
 
 _FOREIGN = 12.0  # the log Bayes factor from which a contig has another table than the rest of its genome
 _BATCH, _BATCHES_HELD = 1 << 19, 32  # short records are decoded together, up to this many bases
+_EUKARYOTIC = 6.0  # log-odds
 
 
 def streamed_genes(
     contigs: Iterable[Contig], model: ProkaryoticModel, table: int | None, threads: int | None, report: Report
 ) -> Iterator[Genes]:
     """A batch at a time, and at least one."""
-    waiting, doubts, done = batches(contigs, _BATCH), Doubts(), 0
-    model = model._replace(table=table or model.table)
-    while held := list(islice(waiting, _BATCHES_HELD)):
-        found = map_in_order(lambda batch: predict_prokaryotic(batch, model, table), held, threads)
-        for batch, genes in zip(held, found, strict=True):
-            doubts.add(batch, genes)
-            report("Finding genes in records", done := done + len(batch), None)
-            yield Genes(genes, batch, model)
+    model, diagnostics, done = model._replace(table=table or model.table), Diagnostics(), 0
+
+    def predict(batch: list[Contig]) -> tuple[list[Contig], list[Gene]]:
+        return batch, predict_prokaryotic(batch, model, table)
+
+    for batch, genes in map_stream(predict, batches(contigs, Contig.footprint, _BATCH), threads, _BATCHES_HELD):
+        diagnostics.add(batch, genes)
+        report("Finding genes in records", done := done + len(batch), None)
+        yield Genes(genes, batch, model)
     if not done:
         yield Genes([], [], model)
-    if reason := doubts.eukaryotic_signs:
+    if reason := diagnostics.eukaryotic_signs:
         warnings.warn(f"this DNA does not look prokaryotic, so most calls may be false: {reason}", stacklevel=2)
-    doubts.warn_of_tables()
+    diagnostics.warn_of_tables()
 
 
 def predict_prokaryotic(contigs: list[Contig], model: ProkaryoticModel, table: int | None) -> list[Gene]:
     """Each contig is judged alone. The general model chooses a table for each, unless one is given."""
     chooses = table is None and model.takes_any_table
     model = model._replace(table=table or model.table)
-    found = contenders(survey(genome := Genome(contigs, model.table), model), model, DOUBTFUL)
+    found = candidate_frames(scan_genome(genome := Genome(contigs, model.table), model), model, LEAST_CONSIDERED)
     genes = _named(genome, calibrated(genome, found, model))
     if chooses:
-        tables, posteriors = likeliest(table_evidence(contigs, genome, likely(found), model))
+        tables, posteriors = likeliest(table_evidence(contigs, genome, found.calls.above(THRESHOLD), model))
         genes = _recalled(genes, contigs, tables != 11, tables, model)
-        if doubts := {contigs[index].name: float(posteriors[index]) for index in np.flatnonzero(posteriors < 0.9995)}:
-            genes = [g._replace(table_posterior=doubts[g.record]) if g.record in doubts else g for g in genes]
+        if unsure := {contigs[index].name: float(posteriors[index]) for index in np.flatnonzero(posteriors < 0.9995)}:
+            genes = [g._replace(table_posterior=unsure[g.record]) if g.record in unsure else g for g in genes]
     return genes
 
 
@@ -62,7 +63,7 @@ def self_trained_genes(
 ) -> Genes:
     """The genes of one genome. A contig that clearly has another table is left to the general model."""
     model = general._replace(table=table or 11)
-    calls = call(found := survey(genome := Genome(contigs, model.table), model), model)
+    calls = call(found := scan_genome(genome := Genome(contigs, model.table), model), model)
     foreign, tables, posterior = np.zeros(len(contigs), bool), np.full(len(contigs), model.table), 1.0
     if table is None:
         best, certainty = likeliest(genome_evidence(contigs, genome, calls, general))
@@ -74,21 +75,21 @@ def self_trained_genes(
             foreign = evidence.max(axis=1) - own > _FOREIGN
         if chosen != 11 or foreign.any():
             model, genome = general._replace(table=chosen), Genome(list(compress(contigs, ~foreign)), chosen)
-            calls = call(found := survey(genome, model), model)
-    if not insist and (reason := Doubts().add(list(genome.contigs), _named(genome, calls)).eukaryotic_signs):
+            calls = call(found := scan_genome(genome, model), model)
+    if not insist and (reason := Diagnostics().add(list(genome.contigs), _named(genome, calls)).eukaryotic_signs):
         raise InputError(
             f"this DNA does not look prokaryotic: {reason}. For a eukaryote, give --eukaryote, or --model human, fly "
             "or arabidopsis. To train on it as a prokaryote all the same, give --prokaryote (prokaryote=True in Python)"
         )
     model = self_train(found, calls, model, report)
-    calls = calibrated(genome, contenders(found, model, DOUBTFUL), model)
+    calls = calibrated(genome, candidate_frames(found, model, LEAST_CONSIDERED), model)
     report("Training", 1, 1)
     genes = _recalled(_named(genome, calls, posterior), contigs, foreign, tables, general)
     if foreign.any():
         name, other = contigs[foreign.argmax()].name, tables[foreign.argmax()]
         message = f"{foreign.sum():,} records were left to the general model, since their translation table differs"
         warnings.warn(f"{message}: {name!r} has table {other}, not {model.table}", stacklevel=3)
-    Doubts().add([], genes).warn_of_tables()
+    Diagnostics().add([], genes).warn_of_tables()
     return Genes(genes, contigs, model)
 
 
@@ -119,3 +120,46 @@ def _named(genome: Genome, calls: Calls, table_posterior: float = 1.0) -> list[G
         name = genome.names[record]
         genes.append(Gene(f"{name}_{numbers[record]}", name, "+-"[is_reverse], ((left, right),), *rest, *shared))
     return genes
+
+
+class Diagnostics:
+    """Gathered over the parts of an input."""
+
+    def __init__(self) -> None:
+        self.n_bases = self.n_coding = self.n_neighbours = self.n_close = self.n_unclear = 0
+        self.unclear: Gene | None = None  # the first gene whose table is
+
+    def add(self, contigs: list[Contig], genes: list[Gene]) -> "Diagnostics":
+        self.n_bases += sum(int(np.count_nonzero(contig.codes < UNKNOWN)) for contig in contigs)
+        self.n_coding += sum(gene.parts[0][1] - gene.parts[0][0] for gene in genes)
+        neighbours = [(a, b) for a, b in pairwise(genes) if a.record == b.record]
+        self.n_neighbours += len(neighbours)
+        self.n_close += sum(a.strand == b.strand and -9 < b.parts[0][0] - a.parts[0][1] < 20 for a, b in neighbours)
+        unclear = [gene for gene in genes if gene.table_posterior < SURE_OF_TABLE]
+        self.n_unclear += len({gene.record for gene in unclear})
+        self.unclear = self.unclear or next(iter(unclear), None)
+        return self
+
+    @property
+    def eukaryotic_signs(self) -> str | None:
+        """Eukaryotes have sparse genes and no operons. Prokaryotes that are half pseudogenes still have operons.
+
+        A gene's next neighbour is on its strand and within 20 bases for 13 in 100 or more in prokaryotes, and for 4 in
+        100 of the calls in eukaryotes.
+        """
+        log_odds = self.n_close * np.log(0.04 / 0.13) + (self.n_neighbours - self.n_close) * np.log(0.96 / 0.87)
+        log_odds += max(0.45 * self.n_bases - self.n_coding, 0) / 1000
+        if self.n_coding >= 0.8 * self.n_bases or log_odds < _EUKARYOTIC:
+            return None
+        return (
+            f"genes would cover {self.n_coding / self.n_bases:.0%} of it, and {self.n_close:,} of "
+            f"{self.n_neighbours:,} neighbours lie as in operons"
+        )
+
+    def warn_of_tables(self) -> None:
+        if gene := self.unclear:
+            warnings.warn(
+                f"the translation table is in doubt for {self.n_unclear:,} of the records, such as {gene.record!r} "
+                f"(table {gene.table}, posterior {gene.table_posterior:.2f}); --table settles it",
+                stacklevel=2,
+            )

@@ -7,33 +7,32 @@ import numpy as np
 from ....core.arrays import Floats
 from ....engine.segments.decoder import Lattice
 from ....engine.segments.periodic import Spans
-from ..calibration import logistic, squashed_logits
+from ..calibration import calibrated_posteriors, logistic
 from ..genome import Genome
-from .candidates import Frames, find_candidates
-from .coding import general_log_odds, own_log_odds, surprise
-from .confidence import inputs_of, signs_of
+from .candidates import Frames, find_candidates, general_log_odds, no_stop_score, own_log_odds
+from .confidence import calibration_features, network_features
 from .model import ProkaryoticModel
 from .spacing import LOG_LENGTHS, gaps_of
 
-THRESHOLD, DOUBTFUL = 0.5, 0.004  # a frame above the second may still be called by the network
+THRESHOLD, LEAST_CONSIDERED = 0.5, 0.004  # a frame above the second may still be called by the network
 # A candidate is dropped if, before its start signals count, it scores this far below 0 or the best of its frame.
 _HOPELESS = 12.0
 
 
-class Survey(NamedTuple):
+class ScannedGenome(NamedTuple):
     """A genome's candidates, with the evidence that does not change while a model is trained."""
 
     genome: Genome
     spans: Spans
     frames: Frames
     general: Floats
-    surprise: Floats
+    no_stop_score: Floats
 
 
-def survey(genome: Genome, model: ProkaryoticModel) -> Survey:
+def scan_genome(genome: Genome, model: ProkaryoticModel) -> ScannedGenome:
     spans = find_candidates(genome, model.table)
     general, gc = general_log_odds(genome, spans, model.general, model.table)
-    return Survey(genome, spans, Frames(spans), general, surprise(spans, gc, model.table))
+    return ScannedGenome(genome, spans, Frames(spans), general, no_stop_score(spans, gc, model.table))
 
 
 class Evidence(NamedTuple):
@@ -45,7 +44,7 @@ class Evidence(NamedTuple):
     features: Floats  # (EVIDENCE, candidates)
 
 
-def gather(found: Survey, model: ProkaryoticModel) -> Evidence:
+def gather(found: ScannedGenome, model: ProkaryoticModel) -> Evidence:
     genome, spans = found.genome, found.spans
     lengths, whole = spans.ends - spans.starts, spans.opened & spans.closed
     logs = np.log(lengths / 400)
@@ -57,14 +56,14 @@ def gather(found: Survey, model: ProkaryoticModel) -> Evidence:
         whole * logs,
         ~whole * logs,
         lengths / model.mean_gap - np.log(model.mean_gap),  # a geometric gap is spared these bases, but has to end
-        found.surprise,
+        found.no_stop_score,
         *([0 * logs, found.general] if model.coding is None else own_log_odds(genome, spans, model.coding)),
         spans.opened * genome.words.window_sums(model.codons[:1], spans.starts + 2)
         + spans.closed * genome.words.window_sums(model.codons[1:], spans.ends - 1),
     ]
-    promise = np.sum([weight * each for weight, each in zip(model.weights, cheap, strict=False)], axis=0)
-    best = found.frames.spread(np.maximum.reduceat(promise, found.frames.firsts))
-    kept = np.flatnonzero(promise > np.maximum(best, 0) - _HOPELESS)
+    rough = np.sum([weight * each for weight, each in zip(model.weights, cheap, strict=False)], axis=0)
+    best = found.frames.spread(np.maximum.reduceat(rough, found.frames.firsts))
+    kept = np.flatnonzero(rough > np.maximum(best, 0) - _HOPELESS)
     spans = spans.take(kept)
     signals = [each * spans.opened for each in model.starts.log_odds(genome.words, spans.starts)]
     lefts, rights, reverse = genome.on_forward_strand(spans.starts, spans.ends)
@@ -78,8 +77,12 @@ class Calls(NamedTuple):
     exact_posteriors: Floats  # of the gene with this start
     strengths: Floats  # for each record, the expected score of its parse
 
+    def above(self, least: float) -> "Calls":
+        kept = self.posteriors > least
+        return Calls(self.spans.take(kept), self.posteriors[kept], self.exact_posteriors[kept], self.strengths)
 
-class Contenders(NamedTuple):
+
+class CandidateFrames(NamedTuple):
     """The frames that the parse does not rule out, each with its likeliest start."""
 
     calls: Calls  # before calibration
@@ -87,7 +90,7 @@ class Contenders(NamedTuple):
     evidence: Floats
 
 
-def contenders(found: Survey, model: ProkaryoticModel, least: float) -> Contenders:
+def candidate_frames(found: ScannedGenome, model: ProkaryoticModel, least: float) -> CandidateFrames:
     evidence = gather(found, model)
     scores = model.weights @ evidence.features
     posteriors = evidence.lattice.posteriors(scores, gaps_of(model.gaps)).probabilities
@@ -96,31 +99,22 @@ def contenders(found: Survey, model: ProkaryoticModel, least: float) -> Contende
     strengths = found.genome.totals(spans, evidence.frames.totals(posteriors * scores))
     kept = (totals > least) & found.genome.holds(spans.starts, spans.ends)
     calls = Calls(spans.take(kept), totals[kept], posteriors[chosen := chosen[kept]], strengths)
-    return Contenders(calls, scores[chosen], evidence.features[:, chosen])
+    return CandidateFrames(calls, scores[chosen], evidence.features[:, chosen])
 
 
-def call(found: Survey, model: ProkaryoticModel) -> Calls:
+def call(found: ScannedGenome, model: ProkaryoticModel) -> Calls:
     """The frames that the parse takes for genes. Training and the choice of a table go by these."""
-    return contenders(found, model, THRESHOLD).calls
+    return candidate_frames(found, model, THRESHOLD).calls
 
 
-def calibrated(genome: Genome, found: Contenders, model: ProkaryoticModel) -> Calls:
-    """The calls to report, from contenders down to DOUBTFUL. The general model's network has the last word on them."""
+def calibrated(genome: Genome, found: CandidateFrames, model: ProkaryoticModel) -> Calls:
+    """The calls to report, among frames down to LEAST_CONSIDERED. The general model's network decides on them."""
     spans, totals, exact, strengths = found.calls
     chances, kept = totals, totals > THRESHOLD
     if model.coding is None and model.network is not None:
-        logits = model.network.scores(inputs_of(genome, spans, totals, found.scores, found.evidence))
+        logits = model.network.scores(network_features(genome, spans, totals, found.scores, found.evidence))
         kept = (chances := logistic(np.array([0, 1]), logits[None])) > THRESHOLD
     elif model.calibration is not None:
-        chances = logistic(model.calibration, signs_of(spans, totals, found.scores))
-    shares = np.minimum(exact / totals, 1)
-    if model.start_calibration is not None:
-        shares = logistic(model.start_calibration, squashed_logits(shares)[None])
+        chances = logistic(model.calibration, calibration_features(spans, totals, found.scores))
+    shares = calibrated_posteriors(model.start_calibration, np.minimum(exact / totals, 1))
     return Calls(spans.take(kept), chances[kept], (chances * shares)[kept], strengths)
-
-
-def likely(found: Contenders) -> Calls:
-    """As `call` would give."""
-    spans, totals, exact, strengths = found.calls
-    kept = totals > THRESHOLD
-    return Calls(spans.take(kept), totals[kept], exact[kept], strengths)

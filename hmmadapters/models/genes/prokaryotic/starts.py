@@ -11,8 +11,8 @@ import numpy as np
 from ....core.arrays import Floats, Integers
 from ....engine.segments.periodic import Spans, Words
 from ....training.markov import conditionals, shortened
-from ..floating import FloatingMotifs, learn_motifs, windows_before
 from ..parameters import check_shapes
+from ..upstream import UpstreamMotifs, learn_motifs, windows_before
 
 UPSTREAM, DOWNSTREAM = 45, 33  # bases before the start codon, and after it
 REACH = 36  # a motif ends within this many bases before the start codon
@@ -27,14 +27,14 @@ class StartModel(NamedTuple):
 
     def check(self) -> None:
         check_shapes(self, upstream=(UPSTREAM, 16), downstream=(DOWNSTREAM, 16))
-        FloatingMotifs(self.motifs, self.places).check(len(_SEEDS), REACH)
+        UpstreamMotifs(self.motifs, self.places).check(len(_SEEDS), REACH)
 
     def log_odds(self, words: Words, starts: Integers) -> list[Floats]:
         """Of the upstream bases, the downstream bases and the motifs."""
         return [
             words.window_sums(self.upstream, starts - UPSTREAM),
             words.window_sums(self.downstream, starts + 3),
-            FloatingMotifs(self.motifs, self.places).log_odds(words, starts),
+            UpstreamMotifs(self.motifs, self.places).log_odds(words, starts),
         ]
 
 

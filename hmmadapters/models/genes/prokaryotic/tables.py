@@ -14,10 +14,9 @@ from ....engine.segments.periodic import Spans
 from ..assembly import Contig
 from ..genetic_codes import codon_number
 from ..genome import Genome
-from .candidates import gc_fractions
-from .coding import general_log_odds, surprise
+from .candidates import gc_fractions, general_log_odds, no_stop_score
 from .model import EVIDENCE, ProkaryoticModel
-from .scoring import Calls, call, survey
+from .scoring import Calls, call, scan_genome
 
 TABLES = np.array([11, 4, 25, 15])
 _LOG_PRIOR = np.log([0.992, 0.005, 0.001, 0.002])
@@ -62,12 +61,11 @@ def genome_evidence(contigs: list[Contig], genome: Genome, calls: Calls, general
 def _tried(contigs: list[Contig], strengths: Floats, general: ProkaryoticModel, table: int) -> tuple[Floats, Floats]:
     """For each contig, what it gains by this table over 11, and the codon counts of its genes."""
     model = general._replace(table=table)
-    calls = call(survey(genome := Genome(contigs, table), model), model)
+    calls = call(scan_genome(genome := Genome(contigs, table), model), model)
     genes, gc = calls.spans, gc_fractions(genome, calls.spans)
     # A long frame is less surprising with fewer stop codons, but that is no evidence against the table.
-    lost = model.weights[EVIDENCE.index("no stop codon by chance")] * (
-        surprise(genes, gc, 11) - surprise(genes, gc, table)
-    )
+    weight = model.weights[EVIDENCE.index("no stop codon by chance")]
+    lost = weight * (no_stop_score(genes, gc, 11) - no_stop_score(genes, gc, table))
     lost -= _SENSE_RATE * (genes.ends - genes.starts) / 3
     bare = np.maximum(_DENSE * genome.lengths - genome.totals(genes, genes.ends - genes.starts), 0)
     gains = calls.strengths + genome.totals(genes, lost) - strengths - _BARE_BASE * bare
@@ -85,9 +83,8 @@ def _read_through_log_odds(genome: Genome, genes: Spans, general: ProkaryoticMod
 
     At least 6 in 10 do where it is an amino acid, and at most 15 in 100 by chance.
     """
-    ends = genes.ends[
-        genes.closed & (genome.words.values[genes.ends - 1] & 63 == codon_number("TGA" if table == 4 else "TAG"))
-    ]
+    stop = codon_number("TGA" if table == 4 else "TAG")
+    ends = genes.ends[genes.closed & (genome.words.values[genes.ends - 1] & 63 == stop)]
     ends = ends[genome.words.sums(np.ones((3, 4)), ends, ends + _READ_THROUGH) == _READ_THROUGH]  # with no edge or N
     flags: NDArray[np.bool_] = np.ones(len(ends), bool)
     after = Spans(ends - 3, ends + _READ_THROUGH + 3, flags, flags)
@@ -113,13 +110,11 @@ def _meaning_of_tga(tga: Floats, tgg: Floats, codons: Floats, gc: Floats) -> Flo
 
     def log_marginal(count: Floats, rate: Floats | float, shape: float) -> Floats:
         mean = rate * codons + 1e-9
-        return np.asarray(
-            gammaln(count + shape) - gammaln(shape) + count * np.log(mean / (mean + shape))
-        ) + shape * np.log(shape / (mean + shape))
+        ways = gammaln(count + shape) - gammaln(shape)
+        return ways + count * np.log(mean / (mean + shape)) + shape * np.log(shape / (mean + shape))
 
     rate = 0.009 * (0.014 / 0.009) ** ((gc / (3 * codons + 1) - 0.3) / 0.35)
     split = gammaln(tga + 3) + gammaln(tgg + 1) - gammaln(tga + tgg + 4) + np.log(3)  # TGA's share is Beta(3, 1)
-    logs = np.array(
-        [log_marginal(tga + tgg, rate, 12) + split, log_marginal(tgg, rate, 12) + log_marginal(tga, 0.02, 5)]
-    )
+    tryptophan = log_marginal(tga + tgg, rate, 12) + split
+    logs = np.array([tryptophan, log_marginal(tgg, rate, 12) + log_marginal(tga, 0.02, 5)])
     return np.asarray(logs - logs.max(axis=0)).T

@@ -2,22 +2,24 @@
 
 import numpy as np
 
-from ....core.arrays import Integers
+from ....core.arrays import Floats, Integers
 from ....core.errors import InputError
 from ....core.progress import Report
 from ....engine.segments.periodic import Spans
-from ..annotation import Annotated
+from ....training.markov import both_strands
+from ..assembly import Annotated
 from ..genome import Genome
-from .candidates import SHORTEST_GENE, find_candidates
-from .estimation import estimate
+from .candidates import SHORTEST_GENE, estimate_coding, find_candidates
 from .model import ProkaryoticModel
-from .scoring import Calls, Survey, call
+from .scoring import Calls, ScannedGenome, call
+from .spacing import MEAN_GAPS, estimate_gaps, estimate_lengths
+from .starts import estimate_codons, estimate_starts
 
 FEWEST_GENES = 50  # with fewer, the general model is the better one
 ROUNDS = 2
 
 
-def self_train(found: Survey, calls: Calls, general: ProkaryoticModel, report: Report) -> ProkaryoticModel:
+def self_train(found: ScannedGenome, calls: Calls, general: ProkaryoticModel, report: Report) -> ProkaryoticModel:
     """From the general model's calls, the genome's own model, if they are enough."""
     if len(calls.spans.starts) < FEWEST_GENES:
         return general
@@ -63,3 +65,26 @@ def annotated_genes(genome: Genome, annotated: Annotated, candidates: Spans) -> 
     keys = starts * size + ends
     with_stops = np.append(keys, keys + 3)  # GTF, and some GFF3, leave the stop codon out of the CDS
     return candidates.take(np.isin(candidates.starts * size + candidates.ends, with_stops))
+
+
+def estimate(genome: Genome, genes: Spans, candidates: Spans, prior: ProkaryoticModel) -> ProkaryoticModel:
+    """The table, the general coding model and the weights are the prior's."""
+    coding, noncoding = _word_counts(genome, genes)
+    return prior._replace(
+        coding=estimate_coding(genome, genes, coding, noncoding),
+        codons=estimate_codons(genome.words, genes, noncoding),
+        starts=estimate_starts(genome.words, genes.starts[genes.opened], coding, noncoding),
+        gaps=estimate_gaps(genome, genes, candidates, prior.gaps),
+        mean_gap=float(np.clip(noncoding.sum() / 2 / len(genes.starts), *MEAN_GAPS)),
+        lengths=estimate_lengths(genes, prior.lengths),
+    )
+
+
+def _word_counts(genome: Genome, genes: Spans) -> tuple[Floats, Floats]:
+    """In each phase of the genes, and on both strands between them."""
+    lefts, rights, _ = genome.on_forward_strand(genes.starts, genes.ends)
+    lefts, rights = np.append(lefts, genome.copies[0]), np.append(rights, genome.copies[1])
+    order = np.argsort(lefts)
+    starts, ends = np.append(0, np.maximum.accumulate(rights[order])), np.append(lefts[order], genome.half)
+    between = genome.words.counts(starts, np.maximum(starts, ends)).sum(axis=0)
+    return genome.words.counts(genes.starts + 3, genes.ends - 3), both_strands(between)

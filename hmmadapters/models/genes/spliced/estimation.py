@@ -6,8 +6,8 @@ import numpy as np
 
 from ....core.arrays import Floats, Integers
 from ....training.markov import both_strands, conditionals, shortened
-from ..floating import learn_motifs, windows_before
 from ..genome import Genome
+from ..upstream import learn_motifs, windows_before
 from .exons import Exons, coding_interval
 from .lengths import estimate_exon_lengths, estimate_intron_lengths, estimate_spacing
 from .model import CHAIN_ORDERS, EXON_KINDS, SplicedModel
@@ -76,29 +76,25 @@ def estimate(counts: list[PieceCounts], table: int, weights: Floats) -> SplicedM
     columns: list[Any] = list(zip(*counts, strict=True))
     coding, noncoding, unrepeated = (np.asarray(sum(each), np.float64) for each in columns[:3])
     (kinds, lengths), introns, spacings, branches = (np.concatenate(each, axis=-1) for each in columns[5:])
-    start, acceptor, donor, stop = (
-        estimate_signal(
-            SignalCounts.total(t.sites[kind] for t in counts), SignalCounts.total(t.decoys[kind] for t in counts)
-        )
-        for kind in range(len(LAYOUTS))
-    )
+    signals: dict[str, Any] = {
+        layout.name: estimate_signal(SignalCounts.total(sites), SignalCounts.total(decoys))
+        for layout, sites, decoys in zip(LAYOUTS, *(zip(*each, strict=True) for each in columns[3:5]), strict=True)
+    }
     noncoding = both_strands(noncoding)
     places = np.full((1, BRANCH_REACH), 0.8 / (BRANCH_REACH - 8)) * (np.arange(BRANCH_REACH) < BRANCH_REACH - 8)
+    branches = branches.T[:: branches.shape[1] // _MOST_BRANCHES + 1]
     return SplicedModel(
-        table,
-        int(np.count_nonzero(kinds < 2)),
-        chains_of(coding.sum(axis=0), noncoding),
-        start,
-        acceptor,
-        donor,
-        stop,
-        np.array([estimate_exon_lengths(lengths[kinds == kind]) for kind in range(len(EXON_KINDS))]),
-        estimate_intron_lengths(introns),
-        composition_of(coding.sum(axis=0), noncoding),
-        weights,
-        learn_motifs(branches.T[:: branches.shape[1] // _MOST_BRANCHES + 1], ("ACTAAC",), places, noncoding),
-        estimate_spacing(*spacings),
-        _class_chains(coding, unrepeated),
+        table=table,
+        n_genes=int(np.count_nonzero(kinds < 2)),
+        chains=chains_of(coding.sum(axis=0), noncoding),
+        exon_lengths=np.array([estimate_exon_lengths(lengths[kinds == kind]) for kind in range(len(EXON_KINDS))]),
+        intron_lengths=estimate_intron_lengths(introns),
+        composition=composition_of(coding.sum(axis=0), noncoding),
+        weights=weights,
+        branch=learn_motifs(branches, ("ACTAAC",), places, noncoding),
+        spacing=estimate_spacing(*spacings),
+        class_chains=_class_chains(coding, unrepeated),
+        **signals,
     )
 
 
@@ -126,9 +122,5 @@ def _class_chains(coding: Floats, noncoding: Floats) -> Floats:
     sizes = coding.sum(axis=(1, 2))
     richness = np.clip(3 * (np.cumsum(sizes) - sizes / 2) / sizes.sum() - 1, 0, 1)
     matched = 10 * sizes / np.maximum(noncoding.sum(axis=1), 2 * sizes + 1)
-    return np.array(
-        [
-            _log_odds(np.tensordot(shares, coding, 1), both_strands(shares * matched @ noncoding), 4)
-            for shares in (1 - richness, richness)
-        ]
-    )
+    classes = [(np.tensordot(shares, coding, 1), shares * matched @ noncoding) for shares in (1 - richness, richness)]
+    return np.array([_log_odds(inside, both_strands(outside), 4) for inside, outside in classes])

@@ -1,4 +1,4 @@
-"""The evidence for each candidate exon, under the names of weights.py. Each is scaled to be of the order of 1."""
+"""The evidence for each candidate exon, under the names of `model.PRIOR`. Each is scaled to be of the order of 1."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,9 +11,8 @@ from ..genetic_codes import codon_number, stop_codons
 from ..genome import Genome
 from .exons import Exons, coding_interval
 from .lengths import EXON_GRID
-from .model import CHAIN_ORDERS, EXON_KINDS, SplicedModel
+from .model import CHAIN_ORDERS, EXON_KINDS, INDEX, SplicedModel
 from .signals import ACCEPTOR, DONOR, LAYOUTS, START, STOP, site_evidence
-from .weights import INDEX
 
 _C = 1
 _FLANK, _NEARBY, _FAR = 90, 150, 1000
@@ -135,7 +134,6 @@ def _occurrences(words: Words, word: str, starts: Integers, ends: Integers) -> F
 def _has_earlier_start(words: Words, starts: Integers, table: int) -> Floats:
     roles = np.zeros(64, np.int8)
     roles[[codon_number(codon) for codon in stop_codons(table)]], roles[codon_number("ATG")] = -1, 1
-    earlier = np.append(np.tile(roles, words.n_words // 64), -1)[
-        words.values[starts[:, None] - 1 - 3 * np.arange(_OPEN_FRAME)]
-    ]
+    codons = words.values[starts[:, None] - 1 - 3 * np.arange(_OPEN_FRAME)]
+    earlier = np.append(np.tile(roles, words.n_words // 64), -1)[codons]
     return (earlier[np.arange(len(starts)), (earlier != 0).argmax(axis=1)] > 0).astype(np.float64)

@@ -11,7 +11,7 @@ from .lengths import LONGEST_EXON, SHORTEST_EXON
 from .model import SplicedModel
 from .signals import ACCEPTOR, CUT, DONOR, LAYOUTS, START, STOP, consensus_sites, motif_scores
 
-# An exon's promise is a rough score from its two sites and its coding.
+# Exons are pruned by a rough score, from its two sites and its coding.
 _LEFT_WEIGHT, _CODING_WEIGHT = 0.7, 0.35
 _MOST_DONORS = 48  # for one left end: the nearest and the furthest, so that time stays linear in any open frame
 _SHORTEST_CUT = 30
@@ -20,7 +20,7 @@ _BLOCK = 1 << 18
 
 class Pruning(NamedTuple):
     weakest_sites: tuple[float, float, float]  # the log-odds of a start, an acceptor and a donor
-    floor: float  # that an exon's promise must reach
+    floor: float  # that an exon's rough score must reach
     near_best: float  # how near it must come to the best of the exons with its left end, or of those with its right
 
 
@@ -83,14 +83,14 @@ def candidate_exons(
             for kind, lefts in (START, in_frame), (ACCEPTOR, acceptors), (CUT, _Sites(resumed, np.zeros(len(resumed)))):
                 parts.append(_extended(kind, lefts, frame, donors, stops[stops % 3 == frame], walls, reach))
         exons = Exons.joined(part for part, _ in parts)
-        promise = np.concatenate([scores for _, scores in parts])
-        promise += _CODING_WEIGHT * genome.words.overlapping_sums(model.chains[:1], *coding_interval(exons))[0]
-        exons, promise = exons.take(kept := np.flatnonzero(promise > pruning.floor)), promise[kept]
+        rough = np.concatenate([scores for _, scores in parts])
+        rough += _CODING_WEIGHT * genome.words.overlapping_sums(model.chains[:1], *coding_interval(exons))[0]
+        exons, rough = exons.take(kept := np.flatnonzero(rough > pruning.floor)), rough[kept]
         rivals = np.minimum(
-            _best_of(3 * (exons.starts - low) + exons.phases, promise),
-            _best_of(3 * (exons.ends - low) + exons.end_phases, promise),
+            _best_of(3 * (exons.starts - low) + exons.phases, rough),
+            _best_of(3 * (exons.ends - low) + exons.end_phases, rough),
         )
-        yield exons.take(np.flatnonzero(promise > rivals - pruning.near_best))
+        yield exons.take(np.flatnonzero(rough > rivals - pruning.near_best))
 
 
 def _best_of(groups: Integers, values: Floats) -> Floats:

@@ -76,9 +76,8 @@ def breaks_of(contigs: Sequence[Contig], offsets: Integers, length: int) -> tupl
     sides, inner = [0], []
     for contig, offset in zip(contigs, offsets.tolist(), strict=True):
         edges = [0, *assembly_gaps(contig.codes).ravel().tolist(), len(contig.codes)]
-        if known := [
-            at + offset for pair in zip(edges[::2], edges[1::2], strict=True) if pair[0] < pair[1] for at in pair
-        ]:
+        pairs = zip(edges[::2], edges[1::2], strict=True)
+        if known := [at + offset for pair in pairs if pair[0] < pair[1] for at in pair]:
             sides += known[0], known[-1]
             inner += known[1:-1]
     runs = np.array([*sides, length, *inner], np.int64).reshape(-1, 2).T

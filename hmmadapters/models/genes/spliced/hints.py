@@ -95,10 +95,8 @@ class SiteBonuses(NamedTuple):
         for near, far in (introns.starts, introns.ends), (introns.ends, introns.starts):
             forward = np.where(introns.reverse, far, near)
             inside = (forward >= 0) & (forward < half)
-            positions, strengths = (
-                np.where(introns.reverse, 2 * half - forward, forward)[inside],
-                introns.strengths[inside],
-            )
+            positions = np.where(introns.reverse, 2 * half - forward, forward)[inside]
+            strengths = introns.strengths[inside]
             order = np.lexsort((-strengths, positions))
             sides.append((positions[order], _SITE * strengths[order]))
         return cls(*sides)
@@ -107,9 +105,8 @@ class SiteBonuses(NamedTuple):
         return _looked_up(*(self.donors if donors else self.acceptors), positions)
 
     def of(self, exons: Any) -> Floats:
-        return self.at(False, exons.starts) * (exons.opens == ACCEPTOR) + self.at(True, exons.ends) * (
-            exons.closes == DONOR
-        )
+        accepts, donates = exons.opens == ACCEPTOR, exons.closes == DONOR
+        return self.at(False, exons.starts) * accepts + self.at(True, exons.ends) * donates
 
 
 def hinted_introns(hints: IntronBonuses, exons: Integers, gaps: Gaps) -> tuple[Integers, Floats, Gaps]:

@@ -1,18 +1,81 @@
-"""The parameters of the finder of spliced genes."""
+"""The parameters of the finder of spliced genes.
+
+An exon's score is a weighted sum of the kinds of evidence in PRIOR, since they overlap and no chain is exact.
+"""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ....core.arrays import Floats
 from ....core.errors import InvalidModel
-from ..floating import FloatingMotifs
+from ..calibration import Network
 from ..genetic_codes import stop_codons
-from ..network import Network
 from ..parameters import check_shapes
+from ..upstream import UpstreamMotifs
 from .lengths import EXON_GRID, SPACING_GRID, IntronLengths
 from .signals import BRANCH_REACH, LAYOUTS, Signal
-from .weights import PRIOR
 
 EXON_KINDS = ("single", "initial", "terminal", "internal")
+
+# Training starts from these round numbers and is drawn towards them, which matters when genes are few.
+PRIOR = {
+    "gene end": -3.5,
+    "splice site": -0.5,
+    "single exon": 0.5,
+    "phase 1": -0.2,
+    "phase 2": -0.3,
+    "GC donor": 0.0,
+    "length": 0.4,
+    **{f"{kind}: length density": 0.8 for kind in EXON_KINDS},
+    **{f"{kind}: log length": 0.3 for kind in EXON_KINDS},
+    "coding, order 5": 0.25,
+    "coding, order 3": 0.1,
+    "coding, order 2": -0.2,
+    "coding per root length, order 5": 0.0,
+    "coding per root length, order 3": 0.0,
+    "coding per root length, order 2": 0.0,
+    "strong coding": 0.1,
+    **{f"{kind}: damped coding": 0.5 for kind in EXON_KINDS},
+    "coding before the start": -0.05,
+    "coding before the acceptor": -0.05,
+    "coding after the donor": -0.1,
+    "GC of the exon": 0.0,
+    "GC per root length": 0.0,
+    "GC nearby": -0.3,
+    "GC far around": -0.3,
+    "GC far around, by length": -0.4,
+    "GC far around, squared, by length": 0.0,
+    "GC far around, by the exon's": 0.0,
+    "GC far around, at a gene end": 0.0,
+    "CpG of the exon": 0.0,
+    "CpG nearby": 0.0,
+    "CpG nearby, by length": 0.0,
+    "CpG nearby, at a start": 0.3,
+    "start: motif": 0.3,
+    "start: weight matrix": 0.1,
+    "start: bases -200 to -60": 0.2,
+    "start: bases -60 to -10": 0.2,
+    "start: ATG shortly before": -0.7,
+    "start: earlier ATG in its open frame": -1.0,
+    "acceptor: motif": 0.4,
+    "acceptor: weight matrix": 0.2,
+    "acceptor: bases -100 to -40": 0.0,
+    "acceptor: bases -40 to -14": 0.25,
+    "acceptor: bases 3 to 50": 0.25,
+    "acceptor: AG shortly before": -0.8,
+    "donor: motif": 0.9,
+    "donor: weight matrix": 0.15,
+    "donor: bases -50 to -4": 0.2,
+    "donor: bases 8 to 35": 0.15,
+    "stop: motif": 0.2,
+    "stop: weight matrix": 0.0,
+    "stop: bases -48 to -3": 0.1,
+    "stop: bases 4 to 200": 0.1,
+    "acceptor: branch point": 0.4,
+}
+PRIOR_WEIGHTS = np.array(list(PRIOR.values()))
+INDEX = {name: index for index, name in enumerate(PRIOR)}
 CHAIN_ORDERS = (5, 3, 2)
 CONTEXT_SIZE, REPEAT_ROWS = 72, 7
 N_INPUTS = 1 + len(PRIOR) + CONTEXT_SIZE  # the linear score, its evidence and the context
@@ -46,8 +109,8 @@ class SplicedModel(NamedTuple):
     exon_lengths: Floats  # (EXON_KINDS, EXON_GRID): log probabilities
     intron_lengths: IntronLengths
     composition: Floats  # the shares of G or C, and of CG, in the training regions
-    weights: Floats  # as in weights.PRIOR
-    branch: FloatingMotifs | None = None  # the branch point, before an acceptor
+    weights: Floats  # as in PRIOR
+    branch: UpstreamMotifs | None = None  # the branch point, before an acceptor
     spacing: Floats | None = None  # (3, SPACING_GRID): log-odds of a gap between tandem, converging or diverging genes
     class_chains: Floats | None = None  # (2, 3, 1024): as `chains`, for DNA poorer and richer in GC
     plain: Scorer = Scorer()

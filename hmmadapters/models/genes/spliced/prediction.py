@@ -6,21 +6,20 @@ from itertools import islice
 
 import numpy as np
 
-from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.progress import Report
 from ....engine.parallel import map_in_order
-from ..assembly import Contig, batches
-from ..calibration import logistic, squashed_logits
+from ...streaming import batches, reported
+from ..assembly import Contig
+from ..calibration import calibrated_posteriors
 from ..genome import Genome, layout
 from ..results import Gene
-from .decoding import GENTLE, STRONG, decode
+from .decoding import GENTLE, STRONG, Candidates, cut_bonuses, cut_intron_weight, decode, network_inputs, survivors
 from .exons import LENIENT, STRICT
 from .grammar import INNER_CUT, breaks_of, gaps_of
 from .hints import Hints, IntronBonuses, SiteBonuses
 from .model import Scorer, SplicedModel
 from .regions import PADDING
-from .screening import Candidates, cut_bonuses, cut_intron_weight, network_inputs, survivors
 from .signals import START, STOP
 
 SURVIVAL = 1e-3  # the softened posterior that an exon needs to be shown to the network
@@ -41,18 +40,14 @@ def predict_spliced(
         warnings.warn(f"spliced genes cannot cross the origin of a circle, such as {circles[0]!r}", stacklevel=3)
     is_masked = any(len(contig.repeats) for contig in contigs)
     scorer = model.masked if is_masked and model.masked is not None else model.plain
-    groups = list(batches((contig._replace(circular=False) for contig in contigs), _WINDOW))
+    groups = list(batches((contig._replace(circular=False) for contig in contigs), Contig.footprint, _WINDOW))
     starts = [range(0, max(len(group[0].codes), 1), _WINDOW) for group in groups]
     jobs = [(group, first) for group, firsts in zip(groups, starts, strict=True) for first in firsts]
     windows = map_in_order(lambda job: _screened(*job, model, scorer, hints), jobs, threads)
-    genes, done = [], 0
+    windows, genes = reported(windows, report, "Finding genes", len(jobs)), []
     for group, firsts in zip(groups, starts, strict=True):
-        parts = []
-        for part in islice(windows, len(firsts)):
-            parts.append(part)
-            report("Finding genes", done := done + 1, len(jobs))
-        candidates = Candidates(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
-        genes += _genes(group, candidates, model, scorer, hints)
+        columns = zip(*islice(windows, len(firsts)), strict=True)
+        genes += _genes(group, Candidates(*(np.concatenate(each, axis=-1) for each in columns)), model, scorer, hints)
     return genes
 
 
@@ -92,11 +87,12 @@ def _genes(
         GENTLE if scorer.network is None else STRONG,
     )
     genes, numbers = [], Counter[str]()
+    for_exons, for_genes = (None, None) if scorer.calibration is None else scorer.calibration
     for exons, posteriors, exact in chains:
         record = int(np.searchsorted(offsets, found.segments[0, exons[0]], side="right")) - 1
         reverse = found.reverse[exons[0]]
         first, last = exons[[-1, 0] if reverse else [0, -1]]
-        posteriors = _calibrated(scorer, 0, posteriors)
+        posteriors = calibrated_posteriors(for_exons, posteriors)
         numbers[name := names[record]] += 1
         genes.append(
             Gene(
@@ -105,7 +101,7 @@ def _genes(
                 "-" if reverse else "+",
                 tuple(map(tuple, (found.segments[:2, exons].T - offsets[record]).tolist())),
                 float(posteriors.max()),
-                float(min(_calibrated(scorer, 1, np.array([exact]))[0], posteriors.min())),
+                float(min(calibrated_posteriors(for_genes, np.array([exact]))[0], posteriors.min())),
                 bool(found.opens[first] == START),
                 bool(found.closes[last] == STOP),
                 int(-found.phases[first] % 3),
@@ -114,9 +110,3 @@ def _genes(
             )
         )
     return genes
-
-
-def _calibrated(scorer: Scorer, row: int, posteriors: Floats) -> Floats:
-    if scorer.calibration is None:
-        return posteriors
-    return logistic(scorer.calibration[row], squashed_logits(posteriors)[None])

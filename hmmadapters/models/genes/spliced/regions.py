@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from ....core.arrays import Integers, bounds_of
 from ....core.errors import InputError
 from ....formats.gff3 import CodingSequence
-from ..annotation import Annotated, coding_bases, intron_ends
-from ..assembly import Contig
+from ..assembly import Annotated, Contig, coding_bases, intron_ends
 from ..genetic_codes import as_letters, translate
 from ..genome import ORIENTATIONS, layout
 from .exons import Exons

@@ -5,6 +5,7 @@ the next is counted from those, and so on (Viterbi training).
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -13,21 +14,20 @@ from ....core.errors import InputError
 from ....core.progress import Report, no_report
 from ....formats.gff3 import CodingSequence
 from ....training.markov import both_strands, count_words, shortened
-from ..annotation import Annotated
-from ..assembly import Contig, batches
+from ...streaming import batches
+from ..assembly import Annotated, Contig
 from ..genome import UNKNOWN, Genome
 from ..prokaryotic.model import ProkaryoticModel
-from ..prokaryotic.scoring import call, survey
+from ..prokaryotic.scoring import call, scan_genome
 from ..results import Gene
 from .estimation import chains_of, composition_of
 from .hints import Hints
 from .lengths import estimate_exon_lengths, estimate_intron_lengths
-from .model import Scorer, SplicedModel
+from .model import INDEX, PRIOR_WEIGHTS, Scorer, SplicedModel
 from .prediction import predict_spliced
 from .regions import training_pieces
 from .signals import LAYOUTS, ORDER, REGION_ORDER, Layout, Signal
 from .training import Trainer
-from .weights import INDEX, PRIOR_WEIGHTS
 
 # Each round's bases, and whether the weights are fitted too. Early rounds only need to get near.
 _ROUNDS = ((1.5e6, False), (2e6, False), (2e6, True), (3e6, True), (4e6, True), (12e6, False))
@@ -137,29 +137,26 @@ def _check_learnable(sample: list[Contig], genes: list[Gene], leniency: int) -> 
 def _first_model(sample: list[Contig], general: ProkaryoticModel) -> SplicedModel:
     """Long open frames that the prokaryotic model takes for genes are mostly exons, whatever the species."""
     coding, noncoding = np.zeros((3, 4096)), np.zeros(4096)
-    for batch in batches(sample, 8 * _CHUNK):
-        spans = call(survey(genome := Genome(batch, general.table), general), general).spans
+    for batch in batches(sample, Contig.footprint, 8 * _CHUNK):
+        spans = call(scan_genome(genome := Genome(batch, general.table), general), general).spans
         lengths = spans.ends - spans.starts
         spans = spans.take((lengths >= _SEED_FRAME) & (genome.masked_bases(spans.starts, spans.ends) < lengths / 10))
         coding += genome.words.counts(spans.starts + 30, spans.ends - 30)
         noncoding += genome.words.counts([0], [2 * genome.half]).sum(axis=0)
     noncoding = np.maximum(noncoding - both_strands(coding.sum(axis=0)), noncoding / 10)
     bases = (shortened(noncoding, 1) + 1) / (noncoding.sum() + 4)
-    start, acceptor, donor, stop = (_consensus_signal(layout, bases) for layout in LAYOUTS)
+    signals: dict[str, Any] = {layout.name: _consensus_signal(layout, bases) for layout in LAYOUTS}
     quantiles = np.random.default_rng(0).normal(size=300)
     exons = [(median * np.exp(0.9 * quantiles)).astype(int) + 3 for median in (1000, 200, 300, 160)]
     return SplicedModel(
-        general.table,
-        0,
-        chains_of(coding, noncoding),
-        start,
-        acceptor,
-        donor,
-        stop,
-        np.array([estimate_exon_lengths(each) for each in exons]),
-        estimate_intron_lengths((60 * np.exp(1.2 * quantiles)).astype(int) + 20),
-        composition_of(coding, noncoding),
-        PRIOR_WEIGHTS,
+        table=general.table,
+        n_genes=0,
+        chains=chains_of(coding, noncoding),
+        exon_lengths=np.array([estimate_exon_lengths(each) for each in exons]),
+        intron_lengths=estimate_intron_lengths((60 * np.exp(1.2 * quantiles)).astype(int) + 20),
+        composition=composition_of(coding, noncoding),
+        weights=PRIOR_WEIGHTS,
+        **signals,
     )
 
 

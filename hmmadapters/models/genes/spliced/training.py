@@ -1,4 +1,9 @@
-"""Train on an annotation: count the tables, then weigh the evidence on regions that the tables have not seen."""
+"""Train on an annotation: count the tables, then weigh the evidence on regions that the tables have not seen.
+
+Exon scores are fitted to the conditional likelihood of the annotation, as for a semi-Markov conditional random field.
+
+Each annotated exon must win by a margin, and each rival lose by one (softmax-margin, Gimpel and Smith 2010).
+"""
 
 from collections.abc import Iterable
 from itertools import compress
@@ -12,28 +17,89 @@ from ....core.arrays import Floats, Integers
 from ....core.progress import Report
 from ....engine.parallel import map_in_order
 from ....engine.segments.decoder import Gaps, Lattice
-from ..annotation import Annotated
-from ..calibration import fit_logistic, squashed_logits
+from ...streaming import reported
+from ..assembly import Annotated
+from ..calibration import Network, averaged, fit_logistic, squashed_logits
 from ..genome import Genome
-from ..network import averaged
-from .decoding import GENTLE, STRONG, decode
+from .decoding import GENTLE, STRONG, decode, network_inputs, survivors
 from .estimation import count_piece, estimate
 from .exons import Exons
-from .fitting import Example, fit_network, fit_weights
 from .grammar import as_segments, gaps_of
-from .model import Scorer, SplicedModel
+from .model import INDEX, PRIOR_WEIGHTS, Scorer, SplicedModel
 from .prediction import SURVIVAL
 from .regions import FOLDS, PADDING, Piece, overlap, training_pieces
-from .screening import network_inputs, survivors
 from .signals import CUT
-from .weights import INDEX, PRIOR_WEIGHTS
 
+_MARGIN = 1.0
+_PRIOR_PRECISION, _ITERATIONS = 20.0, 40
+_UNITS, _EPOCHS, _LEARNING_RATE, _DECAY, _DROPOUT = 32, 12, 4e-3, 0.3, 0.15
 _TYPICAL_CALIBRATION = np.array([[-0.3, 0.8], [0.0, 0.8]])  # the prior, which matters when genes are few
 _FEWEST_FOR_NETWORK = 250  # genes
 _NETWORKS = 5  # each is fitted without a fifth of the pieces, on which its posteriors are then calibrated
 _BONUSES = (0.0, 0.5, 1.0)
 _MOST_BASES = 12_000_000  # on which the linear weights are fitted
 _UNANNOTATED = 35.0  # coding log-odds from which a candidate is taken for part of a gene that the annotation lacks
+
+
+class Example(NamedTuple):
+    lattice: Lattice
+    inputs: Floats  # (inputs, exons): the linear score, its evidence, and any context
+    annotated: NDArray[np.bool_]
+
+    def loss(self, scores: Floats, gaps: Gaps) -> tuple[float, Floats]:
+        """Up to a constant, with its gradient in the scores."""
+        summed = self.lattice.posteriors(scores + np.where(self.annotated, -_MARGIN, _MARGIN), gaps)
+        return summed.log_weight - scores[self.annotated].sum(), summed.probabilities - self.annotated
+
+
+def fit_weights(examples: list[Example], gaps: Gaps) -> Floats:
+    """The linear weights, by L-BFGS, with a normal prior around PRIOR_WEIGHTS."""
+    from scipy.optimize import minimize  # slow to import
+
+    evidence = [each.inputs[1:].astype(np.float64) for each in examples]
+    true = np.hstack([rows[:, each.annotated] for rows, each in zip(evidence, examples, strict=True)])
+    # Whitening by a rough curvature lets the search end in a few dozen steps.
+    basis = np.linalg.inv(np.linalg.cholesky(0.1 * true @ true.T + _PRIOR_PRECISION * np.eye(len(true)))).T
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        shift = basis @ point
+        total, gradient = _PRIOR_PRECISION * shift @ shift / 2, _PRIOR_PRECISION * shift
+        for rows, example in zip(evidence, examples, strict=True):
+            value, by_score = example.loss((PRIOR_WEIGHTS + shift) @ rows, gaps)
+            total, gradient = total + value, gradient + rows @ by_score
+        return float(total), basis.T @ gradient
+
+    options = {"maxiter": _ITERATIONS, "maxcor": _ITERATIONS, "ftol": 1e-6}
+    return PRIOR_WEIGHTS + basis @ minimize(loss, 0 * PRIOR_WEIGHTS, jac=True, method="L-BFGS-B", options=options).x
+
+
+def fit_network(examples: list[Example], gaps: Gaps, seed: int) -> Network:
+    """By AdamW with dropout, an example a step. The decoder gives the gradient in the scores, and torch the rest."""
+    import torch  # only training needs it
+
+    squashed = [np.arcsinh(each.inputs.T) for each in examples]
+    true = np.vstack([rows[each.annotated] for rows, each in zip(squashed, examples, strict=True)])
+    sample = np.vstack([true, *(rows[::20] for rows in squashed)])
+    mean, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 0.3)
+    standardised = [torch.from_numpy((rows - mean) / scale) for rows in squashed]
+    random, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
+    hidden = torch.randn(_UNITS, len(mean), generator=generator) * 0.5 / len(mean) ** 0.5
+    hidden *= torch.from_numpy(sample.any(axis=0))
+    biases, output, linear = torch.zeros(_UNITS), torch.zeros(_UNITS), torch.zeros(2)
+    parameters = [each.requires_grad_() for each in (hidden, biases, output, linear)]
+    optimizer = torch.optim.AdamW(parameters, _LEARNING_RATE, weight_decay=_DECAY)
+    order = np.concatenate([random.permutation(len(examples)) for _ in range(_EPOCHS)])
+    for step, index in enumerate(order):
+        optimizer.param_groups[0]["lr"] = 2 * _LEARNING_RATE * min(1 - step / len(order), (step + 1) / 20)
+        example, own = examples[index], torch.from_numpy(examples[index].inputs[0])
+        units = torch.relu(standardised[index] @ hidden.T + biases)
+        kept = (torch.rand(units.shape, generator=generator) > _DROPOUT) / (1 - _DROPOUT)
+        scores = (units * kept) @ output + (1 + linear[0]) * own + linear[1]
+        optimizer.zero_grad()
+        scores.backward(torch.from_numpy(example.loss(scores.detach().numpy(), gaps)[1]).float())
+        optimizer.step()
+    first, shifts, last, (slope, constant) = (each.detach().numpy().astype(np.float64) for each in parameters)
+    return Network(first / scale, shifts - first @ (mean / scale), np.append(last, [1 + slope, constant]))
 
 
 class HeldOut(NamedTuple):
@@ -65,32 +131,29 @@ class Trainer:
     def _genome(self, piece: Piece, masked: bool = True) -> Genome:
         return Genome([each if masked else each.unmasked() for each in piece.contigs], self.table, PADDING)
 
-    def _held_out(
-        self, pieces: list[Piece], weights: Floats, least: float, masked: bool, context: bool
-    ) -> list[HeldOut]:
+    def _held_out(self, pieces: list[Piece], weights: Floats, masked: bool, context: bool) -> list[HeldOut]:
         def without(fold: int) -> SplicedModel:
             rest = [each for piece, each in zip(self.pieces, self.counts, strict=True) if piece.fold != fold]
             return estimate(rest or self.counts, self.table, weights)
 
-        models, held = list(map_in_order(without, range(FOLDS), self.threads)), []
-        for each in map_in_order(
-            lambda piece: _hold_out(piece, self._genome(piece, masked), models[piece.fold], least, context),
-            pieces,
-            self.threads,
-        ):
-            held.append(each)
-            self.report("Scoring the training genes", len(held), len(pieces))
-        return held
+        def hold_out(piece: Piece) -> HeldOut:
+            return _hold_out(piece, self._genome(piece, masked), models[piece.fold], context)
+
+        models, held = (
+            list(map_in_order(without, range(FOLDS), self.threads)),
+            map_in_order(hold_out, pieces, self.threads),
+        )
+        return list(reported(held, self.report, "Scoring the training genes", len(pieces)))
 
     def linear(self, start: Floats = PRIOR_WEIGHTS) -> tuple[Floats, list[HeldOut]]:
         """The weights, and what they were fitted on. Screening is by the weights `start`."""
         pieces = self.pieces[:: -(-sum(piece.size for piece in self.pieces) // _MOST_BASES)]
-        held = self._held_out(pieces, start, SURVIVAL, masked=False, context=False)
+        held = self._held_out(pieces, start, masked=False, context=False)
         return fit_weights([each.example() for each in held], self.gaps), held
 
     def scorer(self, weights: Floats, masked: bool) -> Scorer:
         """The mean of several networks, calibrated on each one's scores of the pieces that it did not see."""
-        held = self._held_out(self.pieces, weights, SURVIVAL, masked, context=True)
+        held = self._held_out(self.pieces, weights, masked, context=True)
         examples, networks = [each.example() for each in held], []
         for number in range(_NETWORKS):
             self.report("Fitting networks", number, _NETWORKS)
@@ -124,8 +187,8 @@ def train_spliced(
     )
 
 
-def _hold_out(piece: Piece, genome: Genome, model: SplicedModel, least: float, context: bool) -> HeldOut:
-    found, truth = survivors(genome, model, least), piece.exons.take(piece.in_parse)
+def _hold_out(piece: Piece, genome: Genome, model: SplicedModel, context: bool) -> HeldOut:
+    found, truth = survivors(genome, model, SURVIVAL), piece.exons.take(piece.in_parse)
     found = found.take((found.opens != CUT) & (found.closes != CUT))
     exons = Exons.joined([truth, found.take(~np.isin(_keys(found), _keys(truth)))])
     annotated, segments = np.arange(len(exons.starts)) < len(truth.starts), as_segments(genome, exons)
@@ -159,9 +222,7 @@ def judge(held: list[HeldOut], scores: Iterable[Floats], gaps: Gaps, pull: tuple
 
 
 def _calibration(outcomes: list[Floats]) -> Floats:
+    rows = zip(outcomes, _TYPICAL_CALIBRATION, strict=True)
     return np.array(
-        [
-            fit_logistic(squashed_logits(posteriors)[None], are_right > 0, prior)
-            for (posteriors, are_right), prior in zip(outcomes, _TYPICAL_CALIBRATION, strict=True)
-        ]
+        [fit_logistic(squashed_logits(chances)[None], right > 0, prior) for (chances, right), prior in rows]
     )

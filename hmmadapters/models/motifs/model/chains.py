@@ -19,7 +19,6 @@ from ....training.markov import count_columns, words_of
 Tables: TypeAlias = Sequence[Floats] | Floats
 
 MAX_WIDTH, MAX_ORDER, MAX_CELLS = 1000, 10, 1 << 24
-_MEMBERS = np.vstack([np.eye(4), np.ones(4), DNA.ambiguities])  # the bases that each code stands for
 
 
 def check_size(width: int, order: int) -> None:
@@ -103,11 +102,9 @@ def count_sites(sites: Integers, order: int) -> list[Floats]:
 def conditional(counts: Floats) -> Floats:
     """Each context's share of its counts; uniform for a context that has none."""
     totals = counts.sum(-1, keepdims=True)
-    return (
-        counts / totals
-        if totals.all()
-        else np.divide(counts, totals, out=np.full(counts.shape, 0.25), where=totals > 0)
-    )
+    if totals.all():
+        return counts / totals
+    return np.divide(counts, totals, out=np.full(counts.shape, 0.25), where=totals > 0)
 
 
 def joints(tables: Tables, order: int | None = None) -> Iterator[Floats]:
@@ -134,7 +131,7 @@ def summed_log_probability(tables: Tables, sites: Integers) -> Floats:
         block = sites[first : first + step]
         context = np.ones((len(block), 1))
         for table, codes in zip(tables, block.T, strict=True):
-            joint = context[:, :, None] * table.reshape(-1, 4) * _MEMBERS[codes, None]
+            joint = context[:, :, None] * table.reshape(-1, 4) * DNA.members[codes, None]
             context = joint.reshape(len(block), 4 if table.ndim > order else 1, -1).sum(1)
             total = context.sum(1, keepdims=True)
             context /= np.where(total > 0, total, 1)

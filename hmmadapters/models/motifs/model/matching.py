@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.arrays import Floats
-from ....core.errors import check_count
+from ....core.errors import check_count, check_range
 from ....core.frames import Rows
 from ....core.threads import serial_blas
-from .log_odds import check_share
 from .motif import Motif, as_motifs
 
 MIN_SIMILARITY = 0.75
@@ -42,17 +41,15 @@ def match(
     only one of them has is uniform in the other, so a match must explain both whole. It is 1 for equal matrices.
     """
     check_count("top", top)
-    check_share("the lowest similarity", min_similarity)
+    check_range("the lowest similarity", min_similarity)
     targets, matches = as_motifs(library), Matches()
     widths = np.array([target.width for target in targets])
     stack = np.zeros((len(targets), 2, widths.max(), 4))
     for rows, target in zip(stack, targets, strict=True):
         rows[:, : target.width] = _unit(target.probabilities), np.flip(_unit(target.probabilities))
     for motif in as_motifs(motifs):
-        products, by_offset = (
-            stack @ _unit(motif.probabilities).T,
-            np.zeros((len(targets), 2, motif.width + widths.max() - 1)),
-        )
+        products = stack @ _unit(motif.probabilities).T
+        by_offset = np.zeros((len(targets), 2, motif.width + widths.max() - 1))
         for position in range(widths.max()):
             by_offset[..., widths.max() - 1 - position :][..., : motif.width] += products[:, :, position]
         for index in np.argsort(-by_offset.max((1, 2)), kind="stable")[:top]:

@@ -9,15 +9,13 @@ import numpy as np
 
 from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers, log
-from ....core.errors import InputError, InvalidModel, InvalidSequence, check_count, located
+from ....core.errors import InputError, InvalidModel, InvalidSequence, check_amount, check_count, located
 from ....core.probabilities import as_floats, check_totals, sums_to_one
 from ....formats.motifs.entry import PSEUDOCOUNT
-from ....training.priors import check_amount
 from . import chains
 from .background import Background
-from .cross_validation import cross_validate
 from .log_odds import LogOdds
-from .sites import encode_sites, windows_at
+from .sites import cross_validate, encode_sites, windows_at
 
 _UNIFORM = Background()
 
@@ -148,13 +146,9 @@ class Motif:
 
     def _score_terms(self) -> chains.Tables:
         others = self.background.tables_for(self.width)
-        if (
-            isinstance(self.tables, np.ndarray)
-            and isinstance(others, np.ndarray)
-            and self.tables.all()
-            and others.all()
-        ):
-            return np.log2(self.tables / others)
+        are_matrices = isinstance(self.tables, np.ndarray) and isinstance(others, np.ndarray)
+        if are_matrices and np.all(self.tables) and np.all(others):
+            return np.log2(np.divide(self.tables, others))
         reached = chains.joints(self.tables, max(self.order, chains.order_of(others)))
         with np.errstate(divide="ignore", invalid="ignore"):
             return [

@@ -1,4 +1,4 @@
-"""Posterior site calls under the motif HMM. Twin: `hmmreference.motifs.site_posteriors`.
+"""A motif within its background as an HMM, and posterior site calls. Twin: `hmmreference.motifs.site_posteriors`.
 
 A site's states follow each other without choice. So a path is a set of windows that do not overlap, and its
 probability, over that of the path with no site, is the product of each window's odds.
@@ -9,22 +9,65 @@ from typing import Any
 
 import numpy as np
 
+from ....core.alphabets import DNA
 from ....core.arrays import Floats, Integers, log
-from ....core.errors import InputError, InvalidModel
+from ....core.errors import InputError, InvalidModel, check_range
 from ....core.progress import Progress
 from ....engine.parallel import map_in_order
 from ....engine.windows.placements import Placements
 from ....engine.windows.scanning import Pattern, WindowSearch
+from ....graph.builder import ModelBuilder
+from ..model import chains
 from ..model.background import Background, words_ending
-from ..model.hmm import RATE, check_rate, flanking_background
-from ..model.log_odds import check_share
-from ..model.motif import Motif, as_motifs
-from .hits import Hits
+from ..model.motif import Motif, as_background, as_motifs
+from .hits import Hits, site_scores
 from .records import JoinedRecords, joined_records
 from .scanning import HitBlock, collected
 
+RATE = 1e-3
 MIN_POSTERIOR = 0.5
 _BLOCK = 1 << 17
+
+
+def hmm(
+    motif: Motif, *, rate: float = RATE, background: Any = None, both_strands: bool = True, as_spec: bool = False
+) -> Any:
+    """A pomegranate model or, with `as_spec`, a ModelSpec. `call_sites` computes its posteriors in little memory.
+
+    Its states are "background", "plus.1" to "plus.w" and "minus.w" to "minus.1". They are labelled "background",
+    "site +" and "site -". At order 0 the two strands are tied in training.
+
+    Args:
+        rate: the probability that a site starts at a base that is not already in one, on either strand.
+        background: in place of the motif's own. Decoys cannot serve, so a motif that has them gets the uniform one.
+    """
+    check_rate(rate)
+    names, site = [str(position + 1) for position in range(motif.width)], ModelBuilder(DNA).edge("begin", "1")
+    for name, following, table in zip(names, [*names[1:], "end"], motif.tables, strict=True):
+        site.state(name, table, to={following: 1})
+    strands = {"plus": (site, "site +")}
+    if both_strands:
+        turned = dict(zip(reversed(names), chains.reverse_complement(motif.tables), strict=True))
+        strands["minus"] = site.mirrored(turned if motif.order else None), "site -"
+    model = ModelBuilder(DNA)
+    model.state("background", flanking_background(motif, background).probabilities, to={"between": 1})
+    model.silent("between", start=1, to={"background": 1 - rate})
+    for name, (part, label) in strands.items():
+        model.add(name, part, to={"between": 1}, label=label, tied=True)
+        model.edge("between", name, rate / len(strands), tie="rate")
+    return model.spec() if as_spec else model.build()
+
+
+def flanking_background(motif: Motif, background: Any) -> Background:
+    if background is None and isinstance(motif.background, Background):
+        return motif.background
+    return as_background(background)
+
+
+def check_rate(rate: Any) -> None:
+    check_range("the rate", rate)
+    if rate in (0, 1):
+        raise InputError(f"the rate must lie between 0 and 1, not at {rate}")
 
 
 class WindowOdds:
@@ -82,7 +125,7 @@ def call_blocks(
     threads: int | None,
 ) -> Iterator[HitBlock]:
     check_rate(rate)
-    check_share("the lowest posterior", min_posterior)
+    check_range("the lowest posterior", min_posterior)
     if not min_posterior:
         raise InputError("the lowest posterior must be above 0")
     all_ratios = [WindowOdds(motif, flanking_background(motif, None), both_strands) for motif in motifs]
@@ -112,8 +155,7 @@ def likely_sites(blocks: Iterable[Floats], min_posterior: float) -> list[Any]:
 def as_block(motifs: Sequence[Motif], group: JoinedRecords, calls: Sequence[list[Any]]) -> HitBlock:
     codes, columns = group.codes(), []
     for index, (motif, (places, is_reverse, posteriors)) in enumerate(zip(motifs, calls, strict=True)):
-        sites = codes[places[:, None] + np.arange(motif.width)]
-        scores = motif.score(np.where(is_reverse[:, None], 3 - sites[:, ::-1], sites))
+        scores = site_scores(motif, codes, places, is_reverse)
         columns.append((places, np.full(len(places), index), is_reverse, scores, posteriors))
     merged: Any = [np.concatenate(column) for column in zip(*columns, strict=True)]
     in_order = np.argsort(merged[0], kind="stable")

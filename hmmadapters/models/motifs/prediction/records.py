@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from ....core.alphabets import DNA
 from ....core.arrays import Integers, bounds_of
 from ....core.errors import InvalidSequence, located
-from ....engine.windows.scan_kernel import LANES, translate_letters
+from ....engine.windows.scanning import LANES, translate_letters
 from ....formats.records import as_record, named_items, read_records, record_place
+from ...streaming import batches
 
 _LONG = 1 << 20
 # These letters differ in their low four bits. Elsewhere stands 0, which is no letter's lower case.
@@ -64,19 +66,8 @@ class JoinedRecords:
 
 def joined_records(sequences: Any) -> Iterator[JoinedRecords]:
     """Groups of about a megabase, or one longer record."""
-    group, size = list[tuple[str, Any]](), 0
-    for record in _letters_of(sequences):
-        if group and size + len(record[1]) > _LONG:
-            yield JoinedRecords.of(group, sequences)
-            group, size = [], 0
-        group.append(record)
-        size += len(record[1]) + 1
-        del record  # so that no chromosome is held while the next is read
-        if size > _LONG:
-            yield JoinedRecords.of(group, sequences)
-            group, size = [], 0
-    if group:
-        yield JoinedRecords.of(group, sequences)
+    groups = batches(_letters_of(sequences), lambda record: len(record[1]) + 1, _LONG)
+    return map(partial(JoinedRecords.of, source=sequences), groups)
 
 
 def _letters_of(sequences: Any) -> Iterator[tuple[str, Any]]:

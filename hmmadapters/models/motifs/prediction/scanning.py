@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....core.arrays import Floats, Integers
-from ....core.errors import InputError, check_count
+from ....core.errors import InputError
 from ....core.progress import Progress, Report, reporting
-from ....engine.parallel import map_in_order
 from ....engine.windows.scanning import Pattern, WindowSearch
-from ..model.log_odds import check_score
+from ...streaming import check_threads, map_stream, reported
+from ..model.log_odds import TIE, check_score
 from ..model.motif import Motif, as_motifs
-from ..model.p_values import TIE
-from .hits import Hits
+from .hits import Hits, Significance
 from .records import JoinedRecords, joined_records
-from .significance import Significance
 
 P_VALUE = 1e-4
 _BLOCK, _BLOCK_WINDOWS = 1 << 20, 1 << 24  # a block's bases, and its windows: all of them could be hits
@@ -75,16 +73,13 @@ def counted(blocks: Iterable[HitBlock], significance: Significance) -> Iterator[
         yield block
 
 
+def reporting_bases(blocks: Iterable[HitBlock], report: Report) -> Iterator[HitBlock]:
+    return reported(blocks, report, "Bases", size_of=lambda block: block.n_bases)
+
+
 def collected(blocks: Iterable[HitBlock], motifs: Sequence[Motif], progress: Progress) -> Hits:
     with reporting(progress) as report:
-        return Hits.joined((block.hits for block in reported(blocks, report)), motifs)
-
-
-def reported(blocks: Iterable[HitBlock], report: Report) -> Iterator[HitBlock]:
-    n_bases = 0
-    for block in blocks:
-        report("Bases", n_bases := n_bases + block.n_bases, None)
-        yield block
+        return Hits.joined((block.hits for block in reporting_bases(blocks, report)), motifs)
 
 
 def thresholds(motifs: Sequence[Motif], min_score: Any, min_relative: float | None, p_value: float | None) -> Floats:
@@ -106,8 +101,7 @@ def scan_blocks(
     motifs: Sequence[Motif], limits: Floats, groups: Iterable[JoinedRecords], both_strands: bool, threads: int | None
 ) -> Iterator[HitBlock]:
     """Stream the hits, a block at a time."""
-    if threads is not None:
-        check_count("threads", threads)
+    check_threads(threads)
     patterns = [Pattern(motif.log_odds.terms, limit) for motif, limit in zip(motifs, limits, strict=True)]
     search = WindowSearch(patterns, mirror=both_strands)
     size = min(_BLOCK, max(_BLOCK_WINDOWS // search.n_patterns, 1 << 13))
@@ -120,8 +114,6 @@ def scan_blocks(
             hits = Hits(group.names, motifs, records, found >> both_strands, starts, found & both_strands > 0, scores)
             return HitBlock(hits, codes, places, min(size, len(codes)))
 
-        firsts = range(0, max(len(group), 1), size)
-        for at in range(0, len(firsts), _BLOCKS_AHEAD):  # so that hits do not pile up ahead of a slow reader
-            yield from map_in_order(in_block, firsts[at : at + _BLOCKS_AHEAD], threads)
+        return map_stream(in_block, range(0, max(len(group), 1), size), threads, _BLOCKS_AHEAD)
 
     return chain.from_iterable(map(in_group, groups))

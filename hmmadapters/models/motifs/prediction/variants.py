@@ -13,12 +13,12 @@ from ....core.arrays import Floats, Integers, bounds_of
 from ....core.errors import InvalidFile, located
 from ....core.frames import frame_of_columns
 from ....core.progress import Progress, reporting
-from ....engine.parallel import map_in_order
 from ....engine.windows.scanning import Pattern, WindowSearch
 from ....formats.files import FilePath, display_name, reading
 from ....formats.intervals import match_names
 from ....formats.records import read_records, record_place
 from ....formats.vcf import Variant, parse_vcf
+from ...streaming import map_stream
 from ..model.motif import Motif, as_motifs
 from .scanning import thresholds
 
@@ -97,10 +97,8 @@ def score_variants(
         min_score, p_value: keep only the rows in which an allele reaches this. By default all are kept.
     """
     chosen = as_motifs(motifs, background)
-    blocks = [
-        each.columns().values() for each in effect_blocks(chosen, sequences, vcf, min_score, p_value, threads, progress)
-    ]
-    return VariantEffects(*map(np.concatenate, zip(*blocks, strict=True)))
+    blocks = effect_blocks(chosen, sequences, vcf, min_score, p_value, threads, progress)
+    return VariantEffects(*map(np.concatenate, zip(*(each.columns().values() for each in blocks), strict=True)))
 
 
 def effect_blocks(
@@ -116,12 +114,12 @@ def effect_blocks(
     limits = None if min_score is None and p_value is None else thresholds(motifs, min_score, None, p_value)
     search = WindowSearch([Pattern(motif.log_odds.terms) for motif in motifs], mirror=True)
     alleles, size = _read_alleles(sequences, vcf, search.longest - 1), max(_BLOCK_ROWS // len(motifs), 64)
-    firsts = range(0, max(len(alleles), 1), size)
+    parts = (alleles[first : first + size] for first in range(0, max(len(alleles), 1), size))
+    blocks = map_stream(lambda part: _effects(part, motifs, search, limits), parts, threads, _BLOCKS_AHEAD)
     with reporting(progress) as report:
-        for at in range(0, len(firsts), _BLOCKS_AHEAD):
-            report("Alleles", firsts[at], len(alleles))
-            parts = [alleles[first : first + size] for first in firsts[at : at + _BLOCKS_AHEAD]]
-            yield from map_in_order(lambda part: _effects(part, motifs, search, limits), parts, threads)
+        for done, block in enumerate(blocks, 1):
+            report("Alleles", min(done * size, len(alleles)), len(alleles))
+            yield block
 
 
 def _effects(alleles: list[_Allele], motifs: Sequence[Motif], search: WindowSearch, limits: Any) -> VariantEffects:
@@ -190,10 +188,8 @@ def _alleles_of(variant: Variant, letters: bytes, flank: int) -> list[_Allele]:
         if len(old) + len(new) > 2:
             start, old, new = _trimmed(start, old, new)
         end = start + len(old)
-        left, right = (
-            letters[max(start - flank, 0) : start].rjust(flank, b"N"),
-            letters[end : end + flank].ljust(flank, b"N"),
-        )
+        left = letters[max(start - flank, 0) : start].rjust(flank, b"N")
+        right = letters[end : end + flank].ljust(flank, b"N")
         contexts = left + old + right or b"N", left + new + right or b"N"
         alleles.append(_Allele(record, position + 1, name, ref_text, alt_text, start, *contexts))
     return alleles

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....core.alphabets import NUCLEOTIDE_COMPLEMENTS
 from ....core.arrays import Floats, Integers
 from ....engine.parallel import map_in_order
 from ....engine.windows.scanning import Pattern, WindowSearch
 from ....engine.windows.word_kernel import count_sequences
 from ....training.markov import words_of
 from ..model.background import Background, words_ending
-from ..prediction.controls import Comparison
+from ..prediction.enrichment import Comparison
 
 MIN_WIDTH, MAX_WIDTH = 5, 30
 _ROUNDS = [(60, 2), (16, 3), (5, 6)]  # successive halving: how many matrices take how many steps
@@ -28,7 +29,6 @@ _COLUMN_CHI_SQUARE, _COLUMN_CHI_SQUARE_A_SITE = 7.0, 0.08  # what a column must 
 _COLUMN_PENALTY = 1.0  # nats, for what a column gains by fitting noise
 _CHANCE_CHI_SQUARE = 8.0  # a column below this is taken to be background when sites are sought
 _SEED_PRIOR, _MATRIX_PRIOR = 8, 40  # shapes of the gamma priors of a count in the controls
-_COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 
 
 class Candidate(NamedTuple):
@@ -126,7 +126,7 @@ class Search:
         kept, offsets = np.abs(weights) > 0.01, np.arange(-_REACH, width + _REACH)
         is_reverse, weights = sites.is_reverse[kept, None] > 0, weights[kept]
         bases = self.data.codes[sites.places[kept, None] + np.where(is_reverse, width - 1 - offsets, offsets)]
-        cells = np.where(is_reverse, _COMPLEMENTS[bases], bases) + 5 * np.arange(len(offsets))
+        cells = np.where(is_reverse, NUCLEOTIDE_COMPLEMENTS[bases], bases) + 5 * np.arange(len(offsets))
         totals: Any = np.bincount(cells.ravel(), weights.repeat(len(offsets)), 5 * len(offsets))
         counts = totals.reshape(-1, 5)[:, :4].clip(0)
         expected, variance = counts.sum(1, keepdims=True) * self.frequencies, max(weights @ weights, 1e-9)
@@ -157,16 +157,13 @@ class Search:
             expected = np.maximum(_markov_counts(counts[0], same)[words], counts[0, words])
             exposure = 1 + _SEED_PRIOR / (expected + 0.05)
             statistics = self._statistic(counts[1, words], counts[0, words] + _SEED_PRIOR, exposure)
-            found += [
-                (-statistics[at], half, gap, words[at])
-                for at in np.argsort(-statistics, kind="stable")[:_SEEDS_A_SHAPE]
-            ]
+            best = np.argsort(-statistics, kind="stable")[:_SEEDS_A_SHAPE]
+            found += [(-statistics[at], half, gap, words[at]) for at in best]
         for _, half, gap, word in sorted(found):
             bases = np.array(np.unravel_index(word, (4,) * 2 * half))
             matrix = np.tile(self.frequencies, (2 * half + gap, 1))
-            matrix[np.r_[:half, half + gap : len(matrix)]] = (
-                1 - _SEED_SHARE
-            ) * self.frequencies + _SEED_SHARE * np.eye(4)[bases]
+            columns = (1 - _SEED_SHARE) * self.frequencies + _SEED_SHARE * np.eye(4)[bases]
+            matrix[np.r_[:half, half + gap : len(matrix)]] = columns
             yield Candidate(matrix, matrix)
 
 

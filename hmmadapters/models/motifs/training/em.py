@@ -9,9 +9,8 @@ from ....core.errors import InputError
 from ....training.em import EM
 from ....training.markov import words_of
 from ..model.background import Background
-from ..model.hmm import flanking_background
 from ..model.motif import Motif
-from ..prediction.calling import WindowOdds
+from ..prediction.calling import WindowOdds, flanking_background
 from ..prediction.records import JoinedRecords
 
 MODES = ("zero-or-one", "one", "any")

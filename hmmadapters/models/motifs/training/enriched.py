@@ -8,16 +8,15 @@ import numpy as np
 
 from ....core.alphabets import DNA
 from ....core.arrays import Integers
-from ....core.errors import InputError, check_count
+from ....core.errors import InputError, check_count, check_range
 from ....core.frames import Rows
 from ....core.progress import Progress, reporting
 from ....core.threads import serial_blas
 from ..model.background import Background
-from ..model.log_odds import check_share
 from ..model.matching import match
 from ..model.motif import Motif
-from ..prediction.controls import Comparison, read_sets
-from ..prediction.hits import Hits
+from ..prediction.enrichment import Comparison, read_sets
+from ..prediction.hits import Hits, site_scores
 from .differential import MAX_WIDTH, MIN_WIDTH, Candidate, Search
 
 MIN_SEQUENCES = 10
@@ -83,7 +82,7 @@ def discover_enriched(
     """
     check_count("n_motifs", n_motifs)
     check_count("seed", seed, minimum=0)
-    check_share("the p-value", p_value)
+    check_range("the p-value", p_value)
     if width is not None and width not in range(MIN_WIDTH, MAX_WIDTH + 1):
         raise InputError(f"against controls, the width is from {MIN_WIDTH} to {MAX_WIDTH}, not {width!r}")
     random = np.random.default_rng(seed)
@@ -109,9 +108,8 @@ def discover_enriched(
             log_p_value = min(held_out.data.log_p_value(has_site) + log(_PATIENCE), 0.0)
             new = None
             if exp(log_p_value) <= p_value:
-                new = _described(
-                    whole, whole.refined(candidate, _FINAL_STEPS), log_p_value, list(named), len(found) + 1
-                )
+                final = whole.refined(candidate, _FINAL_STEPS)
+                new = _described(whole, final, log_p_value, list(named), len(found) + 1)
             if new is None or (found and match(new.motif, found.motifs, min_similarity=_SAME_MOTIF)):
                 n_failures += 1
             else:
@@ -150,9 +148,6 @@ def _described(search: Search, candidate: Candidate, log_p_value: float, names: 
     at = np.flatnonzero((has_site & data.is_primary)[owners] & (sites.scores == sites.best[owners]))
     at = at[np.unique(owners[at], return_index=True)[1]]
     places, is_reverse = sites.places[at], sites.is_reverse[at] > 0
-    words = data.codes[places[:, None] + np.arange(motif.width)]
-    scores = motif.score(np.where(is_reverse[:, None], 3 - words[:, ::-1], words))
-    hits = Hits(
-        names, [motif], owners[at], np.zeros(len(at), int), places - data.bounds[owners[at]], is_reverse, scores
-    )
+    starts, scores = places - data.bounds[owners[at]], site_scores(motif, data.codes, places, is_reverse)
+    hits = Hits(names, [motif], owners[at], np.zeros(len(at), int), starts, is_reverse, scores)
     return EnrichedMotif(motif, hits, log_p_value, *data.shares(has_site))

@@ -89,7 +89,7 @@ COMMAND_LINES = {
 AREAS = list(COMMAND_LINES)
 
 
-def rehearse(area: str, settings: dict[str, str]) -> None:
+def warm_up(area: str, settings: dict[str, str]) -> None:
     """Run an area's jobs in a temporary folder. Each is a process, since Numba reads its `settings` only once."""
     with tempfile.TemporaryDirectory() as folder:
         for command in COMMAND_LINES[area]:
@@ -104,7 +104,7 @@ def rehearse(area: str, settings: dict[str, str]) -> None:
                 raise InputError(f"the job for {area} failed: {done.stderr.strip()}")
 
 
-def rehearse_verbs(sizes: Iterable[int] = (2, 4, 8, 12, 32)) -> None:
+def run_verbs(sizes: Iterable[int] = (2, 4, 8, 12, 32)) -> None:
     """The four algorithms, for symbols and Gaussians. Each number of states stands for a layout."""
     rng = np.random.default_rng(0)
     for n_states, has_symbols in itertools.product(sizes, (True, False)):
@@ -121,4 +121,4 @@ def rehearse_verbs(sizes: Iterable[int] = (2, 4, 8, 12, 32)) -> None:
 
 
 if __name__ == "__main__":
-    rehearse_verbs()
+    run_verbs()

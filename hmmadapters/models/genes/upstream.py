@@ -21,7 +21,7 @@ _BASES = np.indices([4] * WORD_WIDTH).reshape(WORD_WIDTH, -1)  # of each word
 _PAIRS = 4 * _BASES[:-1] + _BASES[1:]
 
 
-class FloatingMotifs(NamedTuple):
+class UpstreamMotifs(NamedTuple):
     motifs: Floats  # (motifs, 4096): log-odds of a word, against noncoding DNA
     places: Floats  # (motifs, reach): P(motif, where it ends); the rest is P(none)
 
@@ -42,7 +42,7 @@ def windows_before(words: Words, sites: Integers, reach: int) -> Integers:
     return np.asarray(windows[windows.max(axis=1) < words.n_words])
 
 
-def learn_motifs(windows: Integers, seeds: tuple[str, ...], places: Floats, noncoding: Floats) -> FloatingMotifs:
+def learn_motifs(windows: Integers, seeds: tuple[str, ...], places: Floats, noncoding: Floats) -> UpstreamMotifs:
     """By EM, from a word like each motif and a guess at its places. `noncoding` are counts of words."""
     windows = windows.astype(np.intp)
     null = _chain(np.tile(shortened(noncoding, 2) + 1, (WORD_WIDTH - 1, 1)))
@@ -61,7 +61,7 @@ def learn_motifs(windows: Integers, seeds: tuple[str, ...], places: Floats, nonc
         return np.array(chains) / null, (np.ones(len(windows)) @ shares + 0.01) / (len(windows) + 2)
 
     odds, places = EM((seeded / null, places), e_step, m_step).run(_ITERATIONS, tol=0).model
-    return FloatingMotifs(np.log(odds), places)
+    return UpstreamMotifs(np.log(odds), places)
 
 
 def _chain(pair_counts: Floats) -> Floats:
