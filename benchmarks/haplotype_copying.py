@@ -72,7 +72,7 @@ def compare_hubs() -> None:
             np.testing.assert_allclose(ha.log_likelihood(spec, part), ha.log_likelihood(drawn, part), rtol=1e-10)
             verbs = ha.log_likelihood, ha.viterbi, ha.posteriors, partial(ha.baum_welch, max_iter=1)
             calls = [partial(verb, spec, part, threads=1) for verb in verbs[: 3 if name == "`StayOrJump`" else 4]]
-            seconds = np.array(best_seconds(calls, time.process_time, 3))
+            seconds = np.array(best_seconds(calls, time.process_time, 4, budget=10))
             cells = " | ".join(f"{each:.2f}" for each in seconds * 1e9 / (n_states * len(part)))
             print(f"| {n_states:,} x {length:,} | {name} | {building if spec is drawn else ''} | {cells} |")
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")

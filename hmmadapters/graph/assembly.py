@@ -15,7 +15,7 @@ from .draft import Draft, DraftEdge, DraftState, Shared, check_known
 from .emissions import numeric_emissions
 from .state_graph import StateGraph
 from .structure import BEGIN, END, State, TiedEdges
-from .tables import reverse_complement
+from .tables import reverse_complements
 
 
 def graph_of(draft: Draft) -> StateGraph:
@@ -60,7 +60,7 @@ def spec_of(draft: Draft, min_variance: Any, drop_tiny_routes: bool) -> ModelSpe
     if min_variance is not None:
         raise InvalidModel("min_variance goes with a Gaussian family")
     tables = {
-        index: reverse_complement(own.emissions.value) if own.is_mirrored else own.emissions.value
+        index: reverse_complements(own.emissions.value[None])[0] if own.is_mirrored else own.emissions.value
         for index, state in enumerate(graph.states)
         if state.emissions_of == index and (own := emitting.get(state.name))
     }

@@ -60,6 +60,10 @@ class Duration(ABC):
     def with_stages(self, probabilities: Floats) -> "Duration":
         """The same kind of duration, with other probabilities in its stages."""
 
+    def estimates(self) -> dict[str, float]:
+        """What training changes, by the names that a fit's summary gives."""
+        return {"mean": self.mean}
+
     def single_route_stages(self, reach: int) -> Stages:
         """Stages that give each length by one route only. A larger `reach` scores longer visits exactly."""
         return self.stages()
@@ -187,6 +191,9 @@ class Empirical(Duration):
     def bounds(self) -> tuple[int, int]:
         lengths = np.flatnonzero(self.probabilities) + 1
         return int(lengths[0]), int(lengths[-1])
+
+    def estimates(self) -> dict[str, float]:
+        return {str(length): each for length, each in enumerate(self.probabilities, 1) if each}
 
     def stages(self) -> Stages:
         leave = np.array(self.probabilities)

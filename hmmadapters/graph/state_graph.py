@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.alphabets import Alphabet
-from ..core.arrays import Floats
+from ..core.arrays import Floats, log
 from ..core.edges import Edges
 from ..core.errors import InvalidModel
 from ..display.diagram import Diagram, Node
@@ -18,9 +18,10 @@ from ..emissions.symbols import SymbolEmissions, as_symbols
 from ..spec.model import ModelSpec
 from ..spec.state_graph import BestRoutes
 from .compiler import Compiler, all_stages, expand
+from .free_parameters import FreeGraph
 from .structure import BEGIN, END, State, TiedEdges, check_graph
 from .tables import Tables
-from .tying import Tying
+from .tying import FreeEdges, Tying
 
 
 class Edge(NamedTuple):
@@ -155,7 +156,7 @@ class StateGraph:
         pseudocounts: Mapping[str, Any],
     ) -> ModelSpec:
         """The M step, from the counts of the compiled `spec`. With no `statistics`, its emissions are kept."""
-        counts = self._compiler.edge_counts(self.probabilities, spec, start, edges, ends)
+        counts = self.edge_counts(spec, start, edges, ends)
         graph = self.with_probabilities(self._tying(spec.frozen).most_likely(counts, self._by_part(pseudocounts)))
         family = spec.emissions
         if statistics is not None and "emissions" not in spec.frozen:
@@ -165,9 +166,16 @@ class StateGraph:
                 family = family.reestimated(statistics, pseudocounts["emissions"])
         return graph.applied_to(spec, family)
 
+    def edge_counts(self, spec: ModelSpec, start: Floats, edges: Floats, ends: Floats) -> Floats:
+        """From the counts of the compiled `spec`, one for each of `probabilities`."""
+        return self._compiler.edge_counts(self.probabilities, spec, start, edges, ends)
+
     def applied_to(self, spec: ModelSpec, emissions: Emissions) -> ModelSpec:
-        """A model compiled from a graph of this shape, with these probabilities. Its edges keep their order."""
-        return spec.replace(**self._compiler.chain(self.probabilities, like=spec), emissions=emissions, drawing=self)
+        return spec.replace(**self.changes_to(spec), emissions=emissions)
+
+    def changes_to(self, spec: ModelSpec) -> dict[str, Any]:
+        """What gives these probabilities to a model compiled from a graph of this shape. Its edges keep their order."""
+        return {**self._compiler.chain(self.probabilities, like=spec), "drawing": self}
 
     def with_probabilities(self, probabilities: Floats) -> "StateGraph":
         twin, expansion = copy.copy(self), self._expansion
@@ -186,15 +194,13 @@ class StateGraph:
         """The sum of pseudocount * log(probability), over what `reestimated` changes apart from numeric emissions."""
         total = self._tying(spec.frozen).log_prior(self._by_part(pseudocounts))
         if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
-            total += pseudocounts["emissions"] * self.tables.log_prior(symbols)
+            cells = self.tables.cells(symbols)
+            total += pseudocounts["emissions"] * float(log(cells[cells > 0]).sum())
         return total
 
-    def n_parameters(self, spec: ModelSpec) -> int:
-        """The free ones, apart from those of numeric emissions."""
-        total = self._tying(spec.frozen).n_parameters()
-        if (symbols := as_symbols(spec.emissions)) and "emissions" not in spec.frozen:
-            total += self.tables.n_parameters(symbols)
-        return total
+    def free_parameters(self, spec: ModelSpec) -> FreeGraph:
+        """All but those of numeric emissions."""
+        return FreeGraph(spec, self, FreeEdges(self._tying(spec.frozen)), self._expansion.stage_edges)
 
     def by_edge(self, amounts: Mapping[tuple[str, str], float]) -> Floats:
         """Numbers for some edges by name, as one for each of `probabilities`. One tied edge speaks for its group."""
@@ -207,8 +213,8 @@ class StateGraph:
                 )
             if ties[at] >= 0 and groups.setdefault(ties[at], amount) != amount:
                 raise InvalidModel(f"the edge from {source!r} to {target!r} is tied to one with another pseudocount")
-            values[ties == ties[at] if ties[at] >= 0 else at] = amount
-        return values
+            values[at] = amount
+        return np.where(ties >= 0, [groups.get(tie, 0.0) for tie in ties.tolist()], values)
 
     def _by_part(self, values: Mapping[str, Any]) -> Any:
         (sources, targets, _, _), boundary = self._expansion.edges, len(self._expansion.owners)

@@ -1,9 +1,10 @@
 """All that training may change in a model. Zeros, frozen parts and the copies in tied states are not free."""
 
+from typing import Any
+
 import numpy as np
 
 from ..core.arrays import Floats, bounds_of
-from ..core.errors import UnsupportedModel
 from ..inference.counting import Counts
 from ..spec.model import STATIONARY, ModelSpec
 from ..transitions.base import Transitions
@@ -15,11 +16,16 @@ _STEP = 1e-6  # for differencing the stationary distribution, which costs no pas
 
 def in_model(spec: ModelSpec) -> int:
     """How many free parameters there are."""
-    is_drawn = spec.drawing is not None
-    total = spec.drawing.n_parameters(spec) if spec.drawing else len(_FreeChain(spec).vector)
-    if "emissions" in spec.frozen or (is_drawn and spec.emissions.emits_symbols):
-        return total
-    return total + spec.emissions.n_parameters()
+    return len(_free_chain(spec).vector) + (spec.emissions.n_parameters() if _has_own_emissions(spec) else 0)
+
+
+def _free_chain(spec: ModelSpec) -> Any:
+    return _FreeChain(spec) if spec.drawing is None else spec.drawing.free_parameters(spec)
+
+
+def _has_own_emissions(spec: ModelSpec) -> bool:
+    """Whether they are free, and not among the parameters of a state graph, as its symbols are."""
+    return "emissions" not in spec.frozen and not (spec.drawing and spec.emissions.emits_symbols)
 
 
 class _FreeChain:
@@ -103,13 +109,8 @@ class FreeModel:
     """A model's free parameters as one vector of unconstrained numbers: the chain's, and then the emissions'."""
 
     def __init__(self, spec: ModelSpec) -> None:
-        if spec.drawing is not None:
-            raise UnsupportedModel(
-                "direct maximisation and standard errors need plain states, without silent ones, words, durations "
-                "or tied edges"
-            )
-        self._spec, self._chain = spec, _FreeChain(spec)
-        self._emissions = None if "emissions" in spec.frozen else spec.emissions.free_parameters()
+        self._spec, self._chain = spec, _free_chain(spec)
+        self._emissions = spec.emissions.free_parameters() if _has_own_emissions(spec) else None
         self._cut = len(self._chain.vector)
         self.vector = np.append(self._chain.vector, self._emissions.vector if self._emissions else [])
 
@@ -131,7 +132,8 @@ class FreeModel:
         )
 
     def names(self) -> list[str]:
-        return self._chain.names() + (self._emissions.names(self._spec.state_names) if self._emissions else [])
+        names = self._spec.part_of if self._spec.drawing else self._spec.state_names
+        return self._chain.names() + (self._emissions.names(names) if self._emissions else [])
 
 
 def _on_or_end(spec: ModelSpec) -> Floats:

@@ -142,6 +142,6 @@ class _Peak:
 
 def _with_learnt_zeros(table: Any, initial: ModelSpec, fitted: ModelSpec) -> Any:
     """Add the rows of the probabilities that training took all the way to 0 or 1."""
-    free = FreeModel(initial.replace(emissions=initial.emissions.numeric or initial.emissions))
+    free = FreeModel(initial.replace(emissions=initial.emissions.numeric or initial.emissions, drawing=initial.drawing))
     whole = table.reindex(free.names())
     return whole.assign(estimate=free.estimates(fitted), note=whole["note"].fillna(BOUNDARY))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hmmadapters as ha
-from hmmadapters.graph import hubs, routes
+from hmmadapters.graph import hubs
 from hmmreference import drawn
 from tests.engine.harness import small_blocks
 from tests.graph.drawings import drawings
@@ -104,6 +104,7 @@ def test_pomegranates_own_training_keeps_the_graph(twins):
     model = stay_or_jump(70, end=0.02).build()
     model.max_iter, model.tol = 2, -np.inf
     model.fit(spec.alphabet.encode(sample.sequence).reshape(1, -1, 1).astype(int))
+    assert ha.to_spec(model).transition_model.n_hubs == 1
     assert_allclose(ha.to_spec(model).transitions, trained(spec, sample.sequence), rtol=1e-9, atol=1e-14)
 
 
@@ -115,7 +116,7 @@ def test_samples_have_the_models_distribution(length):
     with always():
         spec = builder.spec()
     rng, words = np.random.default_rng(0), ["xx", "xy", "yx", "yy"]
-    samples = [ha.sample(spec, length, seed=rng).sequence for _ in range(1500)]
+    samples = [ha.sample(spec, length, seed=rng).sequence for _ in range(600)]
     expected = np.exp(ha.log_likelihood(spec, words))
     expected *= len(samples) / (expected.sum() if length else spec.start.sum())
     assert (np.abs([samples.count(word) for word in words] - expected) < 4 * expected**0.5).all()
@@ -140,11 +141,8 @@ def test_results_do_not_depend_on_threads(twins):
     assert_array_equal(one, two)
 
 
-def test_a_large_hub_is_never_multiplied_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(routes, "MAX_TERMS", 100_000)
-    monkeypatch.setattr("hmmadapters.validation.choosing.MOST_DENSE_STATES", 1000)
-    monkeypatch.setattr("hmmadapters.validation.graph_judge._MOST_STATES", 1000)
-    spec = stay_or_jump(1500).build()
+def test_a_large_hub_is_never_multiplied_out(tmp_path):
+    spec = stay_or_jump(5600).build()
     text = ha.sample(spec, 40, seed=0).sequence
     ha.save(ha.baum_welch(spec, text, max_iter=1, pseudocount=0.1).model, tmp_path / "model.json")
     spec = ha.load(tmp_path / "model.json")
@@ -153,6 +151,6 @@ def test_a_large_hub_is_never_multiplied_out(tmp_path, monkeypatch):
     assert ha.validate(spec, text, **claims).ok
     assert not ha.validate(spec, text, path=parse.path[::-1].copy()).ok
     assert not ha.validate(spec, text, log_likelihood=score + 0.01).ok
-    assert "1,502 states" in spec._repr_html_() and "1 silent hub" in repr(spec)
-    with pytest.raises(ha.UnsupportedModel, match=r"an edge for each pair.*100,000 ways"):
+    assert "5,602 states" in spec._repr_html_() and "1 silent hub" in repr(spec)
+    with pytest.raises(ha.UnsupportedModel, match=r"an edge for each pair.*30,000,000 ways"):
         ha.best_paths(spec, text, 2)

@@ -1,6 +1,7 @@
 """Between ModelSpecs, our pomegranate models and stock ones."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -12,18 +13,30 @@ from ...core.arrays import Floats
 from ...core.errors import UnsupportedModel
 from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
+from . import parameters
 from .copies import convert, detached_copy, distinct, parts
 from .distributions import precision
 from .emissions import EvaluatedDistributions, TabulatedDistributions
 from .markov_categorical import MarkovCategorical
 from .models import DenseHMM, SparseHMM
 from .numeric import leave_boundary, new_distributions
-from .parameters import read_chain, to_spec, write_chain
+from .parameters import read_chain, write_chain
 
 __all__ = ["accelerated", "from_spec", "to_spec", "to_stock", "with_parameters"]
 
 DEFAULT_SAMPLE_LENGTH = 1000  # for `model.sample` on a model with no end state
 _DENSE_UP_TO = 64  # states; beyond that, a model with under a quarter of the possible edges is sparse
+_WITH_HUBS: WeakKeyDictionary[ModelSpec, ModelSpec | None] = WeakKeyDictionary()
+
+
+def to_spec(model: Any) -> ModelSpec:
+    """The model as it is now, for the verbs. It gets back any hubs, which its tensors have multiplied out."""
+    spec = parameters.to_spec(model)
+    if spec.drawing is None:
+        return spec
+    if spec not in _WITH_HUBS:
+        _WITH_HUBS[spec] = spec.drawing.with_hubs(spec, same_edges=isinstance(model, stock.SparseHMM))
+    return _WITH_HUBS[spec] or spec
 
 
 def accelerated(model: Any, distributions: list[Any] | None = None) -> Any:
