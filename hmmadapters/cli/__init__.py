@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Annotated, Any
@@ -15,8 +16,11 @@ from typer.core import TyperCommand, TyperGroup
 
 from .. import __version__
 from ..core.threads import SERIAL_ENVIRONMENT
+from ..formats.files import together
 from . import commands
-from .failures import reporting_failures
+from .messages import reporting_failures
+
+_MODULES = [module.name for module in iter_modules(commands.__path__)]
 
 
 def _without_flag_types(parameters: list[Any]) -> list[Any]:
@@ -47,8 +51,6 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> None:
-        from ..formats.files import together
-
         status = 0
         with reporting_failures():
             if self.name == "fuzz":  # it keeps each finding at once, since Ctrl-C may end it
@@ -61,28 +63,37 @@ class _Command(TyperCommand):
         raise typer.Exit(status)
 
 
-app = typer.Typer(cls=_Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in iter_modules(commands.__path__):
-    for command in import_module(f"{commands.__name__}.{module.name}").COMMANDS:
-        if isinstance(command, typer.Typer):
-            for subcommand in command.registered_commands:
-                subcommand.cls = _Command
-            app.add_typer(command, cls=_Group, no_args_is_help=True)
-        else:
-            app.command(cls=_Command)(command)
-
-
 def _show_version(wanted: bool) -> None:
     if wanted:
         print(f"hmmadapters {__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _common_options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Hidden Markov models for biology."""
+
+
+def _app_with(modules: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(cls=_Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_common_options)
+    for module in modules:
+        for command in import_module(f"{commands.__name__}.{module}").COMMANDS:
+            if isinstance(command, typer.Typer):
+                for subcommand in command.registered_commands:
+                    subcommand.cls = _Command
+                app.add_typer(command, cls=_Group, no_args_is_help=True)
+            else:
+                app.command(cls=_Command)(command)
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command, for the tests and the docs. A run loads only the module that it names."""
+    if name != "app":
+        raise AttributeError(name)
+    return _app_with(_MODULES)
 
 
 def main() -> None:
@@ -93,4 +104,6 @@ def main() -> None:
     if sys.argv[1:2] != ["fuzz"]:  # a decoder under test keeps its own threads
         os.environ.update(SERIAL_ENVIRONMENT)
     atexit.register(gc.freeze)  # Python's last collections would spend a quarter of a second on Numba's objects
-    app(prog_name="hmmadapters")
+    gc.set_threshold(20_000)  # and those during its import a tenth of a short run
+    named = [module for module in _MODULES if sys.argv[1:2] in ([module], [f"{module}-train"])]
+    _app_with(named or _MODULES)(prog_name="hmmadapters")

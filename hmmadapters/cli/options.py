@@ -1,8 +1,12 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and the check of their files."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
+
+from ..formats.files import FilePath, check_distinct
+from ..plots.saving import check_plot_path
 
 Fasta = Annotated[str, typer.Argument(metavar="FASTA", help="DNA, compressed or not; - is standard input.")]
 Threads = Annotated[int | None, typer.Option(min=1, show_default="all cores", help="The most threads to use.")]
@@ -25,3 +29,14 @@ By = Annotated[
     str | None,
     typer.Option(metavar="COLUMN|none", help="The table's column that names the sequences; none makes it one."),
 ]
+
+
+def check_files(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath | None], plot: str | None = None) -> None:
+    """Before the work, refuse any output that could not be written. None is a file not asked for."""
+    check_plot_path(plot)
+    check_distinct(inputs, [*outputs, plot])
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that are not None, so that the function's own defaults hold for the others."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,5 +1,6 @@
 """`hmmadapters profile search` and `scan`. They are one function, since they share HMMER's many options."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,8 @@ import typer
 
 from ..core.errors import InputError
 from ..formats.files import write_lines
-from .options import Scheduler
+from .messages import showing_progress
+from .options import Scheduler, check_files, given
 
 SEARCH_HELP = """Search sequences with each profile or query sequence, and DNA on both strands.
 
@@ -79,32 +81,25 @@ def search(
     gap_open: Annotated[Number, _scoring("--popen", help="The probability of opening a gap.", default="0.02")] = None,
     gap_extend: Annotated[Number, _scoring("--pextend", help="That of extending one.", default="0.4")] = None,
 ) -> None:
-    from dataclasses import fields
-
     from ..core.alphabets import PROTEIN
-    from ..formats.files import check_distinct
     from ..inference.cluster.workers import connected
     from ..models import profile as profiles
     from ..models.profile.queries import as_profiles
     from ..models.profile.reports import stockholm_of_hits
-    from .messages import showing_progress
 
-    is_scan, given = (
-        context.info_name == "scan",
-        {key: value for key, value in context.params.items() if value is not None},
-    )
+    is_scan, values = context.info_name == "scan", given(**context.params)
     if iterations > 1 if is_scan else architecture:
         raise InputError("--iterations is for `profile search`, and --architecture for `profile scan`")
     tblout = "-" if output is tblout is domtblout is stockholm is None else tblout
-    check_distinct(inputs=[queries, fasta], outputs=[output, tblout, domtblout, stockholm, hmmout])
-    options = {field.name: given[field.name] for field in fields(profiles.Thresholds) if field.name in given}
+    check_files([queries, fasta], [output, tblout, domtblout, stockholm, hmmout])
+    options = {field.name: values[field.name] for field in fields(profiles.Thresholds) if field.name in values}
     cutoffs = ["GA"] * cut_ga + ["TC"] * cut_tc + ["NC"] * cut_nc + [cutoff] * (cutoff is not None)
     if len(cutoffs) > 1 or None not in (size, n_trials):
         raise InputError("give one cutoff at most, and only one of -Z and --trials")
     threads = threads if threads is None else max(threads, 1)  # HMMER's --cpu 0 means no extra threads
     options |= {"cutoff": next(iter(cutoffs), None), "mode": "glocal" if glocal else "local", "filters": filters}
     with connected(scheduler) as executor, showing_progress() as progress:
-        scoring = {key: given[key] for key in ("matrix", "gap_open", "gap_extend") if key in given}
+        scoring = given(matrix=matrix, gap_open=gap_open, gap_extend=gap_extend)
         listed = as_profiles(Path(queries), threads, **scoring)
         if size is not None:
             options["n_trials" if is_scan or listed[0].alphabet == PROTEIN else "megabases"] = size

@@ -1,19 +1,26 @@
 """Sequence logos, and true against decoy scores."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..display.text import colour
 from . import ranking
-from .canvas import ACCENT, GREY, Figure, axes_for, literal, new_figure, tidy
+from .canvas import ACCENT, GREY, INK, Figure, axes_for, literal, new_figure, tidy
 
 MAX_LOGOS = 50
-_BASE_COLOURS = {"A": colour(2), "C": colour(0), "G": colour(1), "T": colour(5)}
+_BASES = {"A": colour(2), "C": colour(0), "G": colour(1), "TU": colour(5)}
+_AMINO_ACIDS = {"AFILMVW": INK, "KRH": colour(0), "DE": colour(5), "NQSTY": colour(2), "CGP": colour(1)}
 
 
 def logo(motifs: Any, *, first: int = 1, ax: Axes | None = None) -> Figure:
@@ -34,12 +41,9 @@ def logo(motifs: Any, *, first: int = 1, ax: Axes | None = None) -> Figure:
 
 
 def _draw_logo(ax: Axes, motif: Any, first: int) -> None:
-    import logomaker
-    import pandas
-
     shares = motif.probabilities
     heights = shares * (2 + (shares * np.log2(np.where(shares > 0, shares, 1))).sum(1, keepdims=True)).clip(0)
-    logomaker.Logo(pandas.DataFrame(heights, columns=list("ACGT")), color_scheme=_BASE_COLOURS, ax=ax, baseline_width=0)
+    ax.add_collection(letter_stacks("ACGT", heights, range(motif.width)))
     places = range(0, motif.width, 1 + motif.width // 50)
     ax.set_xticks(places, [f"{first + at + (first + at >= 0):+}" if first < 0 else f"{first + at}" for at in places])
     ax.set_title(literal(f"{motif.name} {motif.description}", 60), fontsize=10, loc="left")
@@ -69,3 +73,21 @@ def true_and_decoy_scores(true_scores: ArrayLike, decoy_scores: ArrayLike) -> Fi
     tidy(left)
     tidy(right)
     return figure
+
+
+def letter_stacks(symbols: Sequence[str], heights: Floats, places: Iterable[float]) -> PathCollection:
+    """A stack at each place, from its row of heights. A patch for each letter would take seconds to draw."""
+    groups = _BASES if len(symbols) == 4 else _AMINO_ACIDS
+    shades = {letter: shade for letters, shade in groups.items() for letter in letters}
+    glyphs = [TextPath((0, 0), symbol, prop=FontProperties(weight="bold")) for symbol in symbols]
+    boxes, paths, colours = [glyph.get_extents() for glyph in glyphs], [], []
+    for place, row in zip(places, heights, strict=True):
+        floor = 0.0
+        for symbol in np.argsort(row)[np.sort(row) > 0]:
+            box, height = boxes[symbol], row[symbol]
+            width = 0.3 if symbols[symbol] == "I" else 0.9
+            corners = (np.asarray(glyphs[symbol].vertices) - box.min) / box.size * [width, height]
+            paths.append(Path(corners + np.array([place - width / 2, floor]), glyphs[symbol].codes))
+            colours.append(shades[symbols[symbol]])
+            floor += height
+    return PathCollection(paths, facecolors=colours, linewidths=0)

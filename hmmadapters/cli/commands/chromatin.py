@@ -8,8 +8,11 @@ from urllib.parse import quote
 
 import typer
 
-from ...formats.files import write_lines
-from ..options import Plot, Scheduler, Seed, Threads
+from ...core.errors import InputError, located
+from ...formats.files import display_name, write_lines
+from ...plots.saving import check_plot_path, save
+from ..messages import showing_progress
+from ..options import Plot, Scheduler, Seed, Threads, check_files, given
 
 _CELL = "{cell}"
 _for_reads = partial(typer.Option, rich_help_panel="From reads or peaks")
@@ -63,16 +66,12 @@ def chromatin(
     min_count: Annotated[int | None, _for_reads(help="The fewest reads for a mark.", show_default="0")] = None,
 ) -> None:
     """Segment chromosomes into chromatin states, learned with --states or given by --model. Writes BED."""
-    from ...core.errors import InputError, located
     from ...formats.bed import read_bed
     from ...formats.chromhmm.binarized import binarized_files, binarized_name
-    from ...formats.files import check_distinct, display_name
     from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
     from ...models.chromatin.binarizing import mark_files
     from ...models.chromatin.files import enrichment_lines
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
     only_binarizes = states is None and model is None and save_binarized is not None
     if only_binarizes and (output != "-" or save_model or enrich or plot):
@@ -81,13 +80,12 @@ def chromatin(
         raise InputError("give either --states, to learn a model, or --model")
     if enrichments and not enrich:
         raise InputError("--enrichments needs --enrich")
-    check_plot_path(plot)
-    chosen = {"peaks": peaks, "center": center, "paired": paired, "shift": shift, "p_value": p_value, "fold": fold}
-    settings: dict[str, Any] = {
-        name: value for name, value in (chosen | {"min_count": min_count}).items() if value is not None
-    }
+    settings = given(
+        peaks=peaks, center=center, paired=paired, shift=shift, p_value=p_value, fold=fold, min_count=min_count
+    )
     inputs = [*(files := binarized_files(data)), model, chrom_sizes, *(enrich or ())]
-    check_distinct(inputs, outputs=[])
+    check_files(inputs, [])
+    check_plot_path(plot)
     if chrom_sizes is None:
         if settings or reads_folder or save_binarized:
             raise InputError("the options for reads or peaks need --chrom-sizes")
@@ -103,24 +101,20 @@ def chromatin(
             )
     if save_binarized is not None:
         Path(save_binarized).mkdir(exist_ok=True)
-        check_distinct(inputs, [Path(save_binarized, binarized_name(each)) for each in tracks])
+        check_files(inputs, [Path(save_binarized, binarized_name(each)) for each in tracks])
         domain.write_binarized(tracks, save_binarized)
     if only_binarizes:
         return
     beds = {each.cell: output.replace(_CELL, quote(each.cell, safe=" +")) for each in tracks}
     if len(beds) > 1 and _CELL not in output:
         raise InputError(f"there are {len(beds)} cell types, which need a BED file each: give -o '{_CELL}.bed'")
-    check_distinct(inputs, [*beds.values(), save_model, enrichments, plot])
+    check_files(inputs, [*beds.values(), save_model, enrichments], plot)
     intervals = {path: read_bed(path) for path in enrich or ()}
     found: Any = states if model is None else domain.load(model)
     with connected(scheduler) as executor, showing_progress() as report:
         options: dict[str, Any] = {"threads": threads, "progress": report, "executor": executor}
         if model is None or iterations:
-            search: dict[str, Any] = {
-                "seed": seed,
-                "restarts": restarts,
-                "max_iter": 200 if iterations is None else iterations,
-            }
+            search = given(seed=seed, restarts=restarts, max_iter=iterations)
             found = domain.learn(tracks, found, **search, **options)
             score = found.training_log_likelihood
         else:

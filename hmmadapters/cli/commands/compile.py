@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...core.errors import InputError
 from ..options import Threads
 
 
@@ -19,7 +20,6 @@ def compile(
     threads: Threads = None,
 ) -> None:
     """Compile the usual kernels now, so that later runs need not. Run it when you build a container's image."""
-    from ...core.errors import InputError
     from ...engine import cache
     from ...engine.parallel import map_in_order
     from ..warm_up import AREAS, warm_up

@@ -7,8 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from ...core.errors import located
+from ...formats.files import display_name, writing
 from ...models.cpg.settings import Rule, Training
-from ..options import Fasta, Output, Plot, Threads
+from ...plots.saving import save
+from ..messages import showing_progress
+from ..options import Fasta, Output, Plot, Threads, check_files
 
 
 def cpg(
@@ -30,14 +34,11 @@ def cpg(
     threads: Threads = None,
 ) -> None:
     """Find CpG islands. Writes BED6, then length, GC fraction, CpG observed/expected and mean posterior."""
-    from ...formats.files import check_distinct, writing
     from ...formats.records import read_encoded
     from ...models.cpg.files import bedgraph_lines, island_lines
     from ...models.cpg.model import BUILT_IN, named
     from ...models.cpg.plots import Picture
     from ...models.cpg.prediction import scan
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
     rule = Rule(
         threshold=threshold,
@@ -47,8 +48,7 @@ def cpg(
         min_observed_expected=min_oe,
         min_posterior=min_posterior,
     )
-    check_plot_path(plot)
-    check_distinct(inputs=[fasta, None if model in BUILT_IN else model], outputs=[output, bedgraph, plot])
+    check_files([fasta, None if model in BUILT_IN else model], [output, bedgraph], plot)
     spec, picture = named(model), Picture()
     with ExitStack() as stack:
         bed = stack.enter_context(writing(output))
@@ -77,17 +77,14 @@ def cpg_train(
     threads: Threads = None,
 ) -> None:
     """Train a model for `cpg --model` on a genome and its known islands."""
-    from ...core.errors import located
     from ...formats.bed import read_bed
-    from ...formats.files import check_distinct, display_name
     from ...formats.model_file import write_model
     from ...models.cpg.training import train
-    from ..messages import showing_progress
 
     settings = Training(
         order=order, background_states=background_states, iterations=iterations, max_background=max_background
     )
-    check_distinct(inputs=[fasta, bed], outputs=[output])
+    check_files([fasta, bed], [output])
     islands = read_bed(bed)
     with showing_progress() as report, located(f"training on {display_name(fasta)} and {display_name(bed)}"):
         spec = train(Path(fasta), islands, threads=threads, progress=report, as_spec=True, **vars(settings))

@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..options import Output, Plot, Threads
+from ...formats.files import write_lines, writing
+from ...plots.saving import save
+from ..messages import showing_progress
+from ..options import Output, Plot, Threads, check_files
 
 Genome = Annotated[
     str, typer.Argument(metavar="FASTA", help="DNA, as FASTA or GenBank, compressed or not; - is standard input.")
@@ -52,16 +55,12 @@ def genes(
 
     For genes with introns, give --model human, fly or arabidopsis, or --eukaryote.
     """
-    from ...formats.files import check_distinct, writing
     from ...models.genes import stream_genes
     from ...models.genes.files import model_text
     from ...models.genes.model import SHIPPED
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
-    check_plot_path(plot)
     inputs = [fasta, hints, None if model in SHIPPED else model]
-    check_distinct(inputs, [output, proteins, nucleotides, save_model, plot])
+    check_files(inputs, [output, proteins, nucleotides, save_model], plot)
     is_gtf = format == "gtf" or (format is None and ".gtf" in Path(output.lower()).suffixes[-2:])
     with ExitStack() as stack:
         rows, protein_file, dna_file, model_file = (
@@ -116,14 +115,13 @@ def genes_train(
     threads: Threads = None,
 ) -> None:
     """Train a model for `genes --model` on an annotated genome, with introns or without."""
-    from ...formats.files import check_distinct
-    from ...models.genes import save, train
-    from ..messages import showing_progress
+    from ...models.genes import train
+    from ...models.genes.files import model_text
 
-    check_distinct([fasta, annotation], [output])
+    check_files([fasta, annotation], [output])
     with showing_progress() as report:
         model = train(Path(fasta), annotation, table=table, complete=complete, threads=threads, progress=report)
-    save(model, output)
+    write_lines(output, [model_text(model)])
     typer.echo(f"Wrote {model}.", err=True)
 
 

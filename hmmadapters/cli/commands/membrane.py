@@ -7,8 +7,11 @@ from typing import Annotated
 
 import typer
 
+from ...formats.files import writing
 from ...models.membrane.settings import Training
-from ..options import Output, Plot, Threads
+from ...plots.saving import save
+from ..messages import showing_progress
+from ..options import Output, Plot, Threads, check_files
 
 
 def membrane(
@@ -21,16 +24,12 @@ def membrane(
     threads: Threads = None,
 ) -> None:
     """Predict membrane helices, their topology, and signal peptides. Writes a table with a row for each protein."""
-    from ...formats.files import check_distinct, writing
     from ...formats.three_line import LabelledProtein, three_lines
     from ...models.membrane import files as model_files
     from ...models.membrane import prediction, results
     from ...models.membrane.proteins import read_proteins
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
-    check_plot_path(plot)
-    check_distinct(inputs=[fasta, model], outputs=[output, segments, residues, plot])
+    check_files([fasta, model], [output, segments, residues], plot)
     chosen = model_files.default() if model is None else model_files.load(model)
     with ExitStack() as stack:
         table = stack.enter_context(writing(output))
@@ -62,17 +61,14 @@ def membrane_train(
     threads: Threads = None,
 ) -> None:
     """Train a model for `membrane --model` on labelled proteins, globular ones among them."""
-    from ...formats.files import check_distinct
-    from ...models.membrane.files import save
-    from ...models.membrane.training import train
-    from ..messages import showing_progress
+    from ...models import membrane as domain
 
-    check_distinct(inputs=[examples], outputs=[output])
+    check_files([examples], [output])
     with showing_progress() as progress:
-        model = train(
+        model = domain.train(
             examples, Training(epochs=epochs, networks=networks, seed=seed), threads=threads, progress=progress
         )
-    save(model, output)
+    domain.save(model, output)
 
 
 COMMANDS = [membrane, membrane_train]

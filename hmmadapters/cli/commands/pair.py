@@ -6,7 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ...core.errors import InputError
-from ..options import Output, Plot, Threads
+from ...formats.files import writing
+from ...plots.saving import save
+from ..messages import showing_progress
+from ..options import Output, Plot, Threads, check_files
 
 Mode = Literal["global", "semi-global", "local"]
 Method = Literal["auto", "accurate", "viterbi"]
@@ -42,14 +45,10 @@ def pair(
 ) -> None:
     """Align pairs of sequences. Scores are in nats."""
     from ... import plots
-    from ...formats.files import check_distinct, writing
     from ...models.pair.files import alignment_lines, table_header
     from ...models.pair.prediction import AllPairs
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
-    check_plot_path(plot)
-    check_distinct(inputs=[fasta, others, None if model in ("protein", "dna") else model], outputs=[output, plot])
+    check_files([fasta, others, None if model in ("protein", "dna") else model], [output], plot)
     hmm = _chosen_model(model, matrix, gap_open, gap_extend)
     pairs = AllPairs(Path(fasta), others and Path(others), hmm, mode, method)
     if plot is not None and len(pairs) > 1:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ...core.errors import InputError, located
-from ...formats.files import write_lines
+from ...formats.files import display_name, write_lines, writing
+from ...plots.saving import save
 from .. import profile_search
-from ..options import Output, Plot, Threads
+from ..messages import showing_progress
+from ..options import Output, Plot, Threads, check_files
 
 if TYPE_CHECKING:
     from ...models.profile import Profile
@@ -44,12 +46,10 @@ def build(
     seed: Seed = 0,
 ) -> None:
     """Build a profile from each multiple alignment."""
-    from ...formats.files import check_distinct, display_name
     from ...models import profile as profiles
     from ...models.profile.building import stem
-    from ..messages import showing_progress
 
-    check_distinct(inputs=alignments, outputs=[output])
+    check_files(alignments, [output])
     options: Any = {"min_residues": min_residues, "reference": reference, "pseudocount": pseudocount, "seed": seed}
     built = []
     with showing_progress(output) as progress:
@@ -73,12 +73,10 @@ def learn(
     threads: Threads = None,
 ) -> None:
     """Learn a profile from unaligned sequences of one family, by Baum-Welch."""
-    from ...formats.files import check_distinct
     from ...models import profile as profiles
     from ...models.profile.building import stem
-    from ..messages import showing_progress
 
-    check_distinct(inputs=[fasta, start], outputs=[output])
+    check_files([fasta, start], [output])
     with showing_progress(output) as progress:
         options: Any = {"seed": seed, "threads": threads, "progress": progress}
         if start is None:
@@ -105,11 +103,9 @@ def align(
 ) -> None:
     """Align sequences through a profile. Stockholm also gets each residue's posterior probability."""
     from ...formats.alignments import aligned_fasta_lines, stockholm_lines
-    from ...formats.files import check_distinct, writing
     from ...models import profile as profiles
-    from ..messages import showing_progress
 
-    check_distinct(inputs=[hmm, fasta], outputs=[output])
+    check_files([hmm, fasta], [output])
     with writing(output) as text:
         with showing_progress() as progress:
             options: Any = {"mode": _mode(glocal), "trim": trim, "threads": threads, "progress": progress}
@@ -135,11 +131,9 @@ def msa(
 ) -> None:
     """Make a multiple alignment of unaligned sequences. Stockholm also gets each column's confidence."""
     from ...formats.alignments import aligned_fasta_lines, stockholm_lines
-    from ...formats.files import check_distinct, writing
     from ...models import profile as profiles
-    from ..messages import showing_progress
 
-    check_distinct(inputs=[fasta], outputs=[output, confidence])
+    check_files([fasta], [output, confidence])
     with showing_progress() as progress:
         options: Any = {"core": core, "seed": seed, "threads": threads, "progress": progress}
         rows = profiles.msa(Path(fasta), alphabet=_alphabet(alphabet), **options)
@@ -156,12 +150,9 @@ def msa(
 def show(hmm: Hmm, name: Name = None, plot: Plot = None) -> None:
     """Print each profile's name, size and consensus, or draw one as a logo."""
     from ...formats.bed import field_text
-    from ...formats.files import check_distinct, writing
     from ...models import profile as profiles
-    from ...plots.saving import check_plot_path, save
 
-    check_plot_path(plot)
-    check_distinct(inputs=[hmm], outputs=[plot])
+    check_files([hmm], [], plot)
     shown = [_one(hmm, name)] if name or plot else profiles.read(hmm)
     if plot:
         save(shown[0].plot(), plot)
@@ -183,7 +174,6 @@ def validate(
     name: Name = None,
 ) -> None:
     """Judge a claimed alignment to a profile, and its scores. Exits with 1 for a fault or another convention."""
-    from ...formats.files import writing
     from ...validation.profiles import validate_profile
     from .validate import CHECK_FAILED
 

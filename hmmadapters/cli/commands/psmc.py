@@ -1,12 +1,15 @@
 """`hmmadapters psmc`: population size through time."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from ...core.errors import InputError
 from ...formats.files import write_lines
-from ..options import Output, Plot, Scheduler, Seed, Threads
+from ...plots.saving import save
+from ..messages import showing_progress
+from ..options import Output, Plot, Scheduler, Seed, Threads, check_files
 
 
 def psmc(
@@ -42,21 +45,16 @@ def psmc(
     scheduler: Scheduler = None,
 ) -> None:
     """Infer population size through time from one diploid genome. Writes the format of psmc."""
-    from ...core.errors import InputError
-    from ...formats.files import check_distinct
     from ...inference.cluster.workers import connected
     from ...models import psmc as domain
     from ...models.psmc.history import check_scale
-    from ...plots.saving import check_plot_path, save
-    from ..messages import showing_progress
 
     years = 1.0 if generation_time is None else generation_time
     if (mutation_rate is None) != (sizes is None and plot is None):
         raise InputError("--sizes and --plot need --mutation-rate, which scales nothing else")
     if mutation_rate is not None:
         check_scale(mutation_rate, years, bin_size)
-    check_plot_path(plot)
-    check_distinct(inputs=[genome, mask], outputs=[output, save_bins, sizes, plot])
+    check_files([genome, mask], [output, save_bins, sizes], plot)
     bins = domain.read_bins(genome, mask=mask, sample=sample, min_quality=min_quality, bin_size=bin_size)
     if save_bins is not None:
         domain.write_psmcfa(bins, save_bins)
@@ -75,11 +73,8 @@ def psmc(
             executor=executor,
             progress=report,
         )
-        tracts = (
-            domain.decode(history.parameters, bins, bin_size=bin_size, threads=threads, progress=report)
-            if decode
-            else ()
-        )
+        options: Any = {"bin_size": bin_size, "threads": threads, "progress": report}
+        tracts = domain.decode(history.parameters, bins, **options) if decode else ()
     history.save(output, tracts, bin_size=bin_size)
     print(f"Log-likelihood {history.log_likelihood:,.2f} over {history.n_bins:,} bins", file=sys.stderr)
     if mutation_rate is None:

@@ -2,10 +2,10 @@
 
 import typer
 
-from . import describing, discovering, making, searching
+from . import discovering, making, searching
 
 app = typer.Typer(name="motif", help="DNA motifs: build, discover and scan.")
-for command in (*making.COMMANDS, *discovering.COMMANDS, *searching.COMMANDS, *describing.COMMANDS):
+for command in (*making.COMMANDS, *discovering.COMMANDS, *searching.COMMANDS):
     app.command()(command)  # type: ignore[type-var]
 
 COMMANDS = [app]

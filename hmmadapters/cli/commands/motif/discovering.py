@@ -8,14 +8,14 @@ import typer
 
 from ....core.errors import InputError
 from ....formats.files import write_lines
-from ...options import Fasta, Output, Plot, Threads
+from ...messages import showing_progress
+from ...options import Fasta, Output, Plot, Seed, Threads, check_files, given
 from . import options
 from .options import Background, BackgroundOrder, BothStrands, Format, Motifs, Name, Names, Pseudocount
 
 Control = Annotated[
     str | None, typer.Option(metavar="FASTA", show_default="shuffles", help="Sequences to compare these with.")
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
 
 def discover(
@@ -48,9 +48,8 @@ def discover(
     from ....formats.motifs import format_for, name_after
     from ....models import motifs
     from ....models.motifs.tables import bed_lines
-    from ...messages import showing_progress
 
-    options.check_files([fasta, control, library], background, [output, bed, report, table], plot)
+    check_files([fasta, control, library, background], [output, bed, report, table], plot)
     format, is_em = format_for(output, format), width is not None and control is None and n_motifs is None
     for_em: dict[str, Any] = {"sites": sites, "pseudocount": pseudocount, "background": background, "name": name}
     for_controls = {"p-value": p_value, "library": library, "report": report, "table": table}
@@ -58,22 +57,20 @@ def discover(
         if value is not None:
             need = "--control or -n, when there is a --width" if is_em else "--width, and neither --control nor -n"
             raise InputError(f"--{option} needs {need}")
-    settings: dict[str, Any] = {
-        "background_order": background_order,
-        "both_strands": both_strands,
-        "seed": seed,
-        "threads": threads,
-    }
+    settings = given(
+        width=width, background_order=background_order, both_strands=both_strands, seed=seed, threads=threads
+    )
     if background is not None:
         for_em["background"] = options.background_of(background, background_order)
-    settings |= for_em | {"name": name or name_after(fasta)} if is_em else {"n_motifs": n_motifs, "p_value": p_value}
-    given: dict[str, Any] = {key: value for key, value in (settings | {"width": width}).items() if value is not None}
-    targets = None if library is None else options.motifs_of(library, None, None, None, None)
+    settings |= (
+        given(**for_em | {"name": name or name_after(fasta)}) if is_em else given(n_motifs=n_motifs, p_value=p_value)
+    )
+    targets = None if library is None else options.motifs_of(library)
     with showing_progress() as progress:
         if is_em:
-            found: Any = [motifs.discover(Path(fasta), progress=progress, **given)]
+            found: Any = [motifs.discover(Path(fasta), progress=progress, **settings)]
         else:
-            found = motifs.discover_enriched(Path(fasta), control and Path(control), progress=progress, **given)
+            found = motifs.discover_enriched(Path(fasta), control and Path(control), progress=progress, **settings)
     chosen = [each.motif for each in found]
     options.write_discovered(chosen, output, format)
     if bed is not None:
@@ -119,22 +116,14 @@ def enrich(
     threads: Threads = None,
 ) -> None:
     """Test known motifs for enrichment against controls. Writes a table, the most enriched first."""
-    from ....formats.files import writing
     from ....models.motifs import enrichment
     from ....models.motifs.tables import row_table
-    from ...messages import showing_progress
 
-    options.check_files([motifs, fasta, control], background, [output], None)
-    chosen, sets = (
-        options.motifs_of(motifs, names, pseudocount, background, background_order),
-        (Path(fasta), control and Path(control)),
-    )
-    with writing(output) as file, showing_progress(output) as progress:
-        file.writelines(
-            row_table(
-                enrichment(chosen, *sets, both_strands=both_strands, seed=seed, threads=threads, progress=progress)
-            )
-        )
+    check_files([motifs, fasta, control, background], [output])
+    chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
+    with showing_progress() as progress:
+        settings = given(both_strands=both_strands, seed=seed, threads=threads, progress=progress)
+        write_lines(output, row_table(enrichment(chosen, Path(fasta), control and Path(control), **settings)))
 
 
 def match(
@@ -149,8 +138,8 @@ def match(
     from ....models.motifs.model import matching
     from ....models.motifs.tables import row_table
 
-    options.check_files([motifs, library], None, [output], None)
-    chosen, targets = (options.motifs_of(*each, None, None, None) for each in ((motifs, names), (library, None)))
+    check_files([motifs, library], [output])
+    chosen, targets = options.motifs_of(motifs, names), options.motifs_of(library)
     write_lines(output, row_table(matching.match(chosen, targets, top=top, min_similarity=min_similarity)))
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ....core.errors import InputError
+from ....formats.files import display_name
 
 Motifs = Annotated[
     str, typer.Argument(metavar="MOTIFS", help="A file in any common format, human-donor or human-acceptor.")
@@ -31,14 +32,6 @@ Format = Annotated[
 ]
 
 
-def check_files(inputs: list[str | None], background: str | None, outputs: list[str | None], plot: str | None) -> None:
-    from ....formats.files import check_distinct
-    from ....plots.saving import check_plot_path
-
-    check_plot_path(plot)
-    check_distinct([*inputs, background], [*outputs, plot])
-
-
 def background_of(given: str | None, order: int | None) -> Any:
     from ....models.motifs import Background
 
@@ -50,9 +43,12 @@ def background_of(given: str | None, order: int | None) -> Any:
 
 
 def motifs_of(
-    source: str, names: list[str] | None, pseudocount: float | None, background: str | None, order: int | None
+    source: str,
+    names: list[str] | None = None,
+    pseudocount: float | None = None,
+    background: str | None = None,
+    order: int | None = None,
 ) -> list[Any]:
-    from ....formats.files import display_name
     from ....models import motifs
     from ....models.motifs.splice_sites import READY
 
@@ -92,7 +88,5 @@ def draw_logos(motifs: list[Any], plot: str | None) -> None:
         if not motifs:  # discovery found none
             plots.save(new_figure(3, 1).text(0.1, 0.5, "No motif is enriched.").figure, plot)
             return
-        plots.save(
-            plots.logo(motifs, first=READY[motifs[0].name][1] if len(motifs) == 1 and motifs[0].name in READY else 1),
-            plot,
-        )
+        first = READY[motifs[0].name][1] if len(motifs) == 1 and motifs[0].name in READY else 1
+        plots.save(plots.logo(motifs, first=first), plot)

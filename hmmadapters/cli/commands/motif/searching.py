@@ -10,7 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from ....core.errors import InputError
-from ...options import Fasta, Output, Threads
+from ....formats.files import writing
+from ...messages import showing_progress
+from ...options import Fasta, Output, Threads, check_files
 from . import options
 from .options import Background, BackgroundOrder, BothStrands, Motifs, Names, Pseudocount
 
@@ -39,6 +41,7 @@ def scan(
     The background is the motif file's own, or else uniform.
     """
     from ....models.motifs.prediction.hits import Significance
+    from ....models.motifs.prediction.records import joined_records
     from ....models.motifs.prediction.scanning import scan_blocks, thresholds
     from ....models.motifs.tables import scan_table
 
@@ -46,9 +49,9 @@ def scan(
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
     limits = thresholds(chosen, min_score, min_relative, p_value)
     _note_unreachable(
-        [motif for motif, limit in zip(chosen, limits, strict=True) if limit > motif.log_odds.max_score + 1e-6]
+        [each for each, limit in zip(chosen, limits, strict=True) if limit > each.log_odds.max_score + 1e-6]
     )
-    blocks = scan_blocks(chosen, limits, _records(fasta), both_strands, threads)
+    blocks = scan_blocks(chosen, limits, joined_records(Path(fasta)), both_strands, threads)
     table = partial(scan_table, significance=Significance(chosen, limits, both_strands))
     _write(blocks, chosen, output, table if is_table else None)
 
@@ -77,11 +80,12 @@ def call(
 ) -> None:
     """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
     from ....models.motifs.prediction.calling import call_blocks
+    from ....models.motifs.prediction.records import joined_records
     from ....models.motifs.tables import call_table
 
     is_table = _check(motifs, fasta, background, output, format)
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
-    found = call_blocks(chosen, _records(fasta), min_posterior, rate, both_strands, threads)
+    found = call_blocks(chosen, joined_records(Path(fasta)), min_posterior, rate, both_strands, threads)
     _write(found, chosen, output, call_table if is_table else None)
 
 
@@ -99,12 +103,10 @@ def variants(
     threads: Threads = None,
 ) -> None:
     """Score what variants do to sites: each allele's best reference and alternative window, on either strand."""
-    from ....formats.files import writing
     from ....models.motifs.prediction.variants import effect_blocks
     from ....models.motifs.tables import variant_table
-    from ...messages import showing_progress
 
-    options.check_files([motifs, fasta, vcf], background, [output], None)
+    check_files([motifs, fasta, vcf, background], [output])
     chosen = options.motifs_of(motifs, names, pseudocount, background, background_order)
     with writing(output) as file, showing_progress(output) as report:
         file.writelines(variant_table(effect_blocks(chosen, Path(fasta), vcf, min_score, p_value, threads, report)))
@@ -112,23 +114,15 @@ def variants(
 
 def _check(motifs: str, fasta: str, background: str | None, output: str, format: str | None) -> bool:
     """Returns whether to write a table."""
-    options.check_files([motifs, fasta], background, [output], None)
+    check_files([motifs, fasta, background], [output])
     if format not in (None, "bed", "tsv"):
         raise InputError(f"--format is bed or tsv, not {format!r}")
     return format == "tsv" if format else ".tsv" in Path(output.lower()).suffixes
 
 
-def _records(fasta: str) -> Iterator[Any]:
-    from ....models.motifs.prediction.records import joined_records
-
-    return joined_records(Path(fasta))
-
-
 def _write(parts: Iterator[Any], motifs: list[Any], output: str, table: Callable[..., Iterator[str]] | None) -> None:
-    from ....formats.files import writing
     from ....models.motifs.prediction.scanning import reporting_bases
     from ....models.motifs.tables import bed_lines
-    from ...messages import showing_progress
 
     with writing(output) as file, showing_progress(output) as report:
         parts = reporting_bases(parts, report)
