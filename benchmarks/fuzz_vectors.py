@@ -12,8 +12,7 @@ import numpy as np
 import hmmreference
 from hmmadapters.formats.files import writing
 from hmmadapters.fuzz.cases import traps
-from hmmadapters.fuzz.cases.models import MODEL_KINDS, random_model
-from hmmadapters.fuzz.cases.sequences import random_sequence
+from hmmadapters.fuzz.cases.sampling import MODEL_KINDS, random_model, random_sequence
 from hmmadapters.fuzz.problem import Problem, normalised, plain
 from hmmadapters.fuzz.scripts import expected_answer
 
@@ -26,18 +25,18 @@ def problems(rng: np.random.Generator) -> Iterator[tuple[str, Problem]]:
         model = random_model(kind, n_states, n_symbols, rng, 1e-300)
         yield kind, Problem(*model, random_sequence("uniform", model, length, rng))
     for place in traps.PLACES:
-        yield f"a zero in the {place}", traps.duel(place, 0, 1e-200, 6)
-        yield f"1e-100 in the {place}", traps.duel(place, 1e-100, 1e-30, 4)
+        yield f"a zero in the {place}", traps.against_floors(place, 0, 1e-200, 6)
+        yield f"1e-100 in the {place}", traps.against_floors(place, 1e-100, 1e-30, 4)
         yield f"a near tie in the {place}", traps.near_tie(place, 1e-9, 5)
-    yield "a comeback from 1e-400", traps.comeback(1e-200, 2)
-    yield "a comeback with everyday numbers", traps.one_way(400)
-    yield "the last in rank wins", traps.outsider(70, rng)
+    yield "a comeback from 1e-400", traps.against_underflow(1e-200, 2)
+    yield "a comeback with everyday numbers", traps.against_scaling(400)
+    yield "the last in rank wins", traps.against_beams(70, rng)
     for size in (130, 260):
         emissions = normalised(1 + 9.0 * np.eye(size))
         steps = normalised(np.eye(size) + np.roll(np.eye(size), -1, axis=1))
         yield "high states and symbols", Problem(np.full(size, 1 / size), steps, emissions, size - np.arange(1, 5))
     for length in (64, 1025, 4096, 66_000):
-        yield "no safe place to cut", traps.relay(length, rng)
+        yield "no safe place to cut", traps.against_chunking(length, rng)
 
 
 def vector(name: str, problem: Problem) -> dict:

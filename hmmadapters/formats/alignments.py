@@ -1,7 +1,8 @@
 """Multiple alignments: Stockholm, Clustal, aligned FASTA, A2M and A3M.
 
-Biopython's readers are not used. They take a repeated name for a further block and a missing // for the end, and
-they read neither A3M nor A2M without dots.
+Biopython's readers (1.89) are not used, since they misread in silence. Bio.AlignIO joins two rows of one name, takes a
+missing // for the end, and turns the dots of inserts into dashes. Bio.Align returns no alignment from a Stockholm file
+that is cut short, and makes new rows of its second block. Neither reads A3M.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""FASTA files, a record at a time."""
+"""FASTA and FASTQ files, a record at a time."""
 
 import re
 from collections.abc import Iterator
@@ -95,3 +95,33 @@ def _split(text: TextIO, header: str, dropped: bytes) -> Iterator[tuple[str, lis
             header, _, letters = record.partition("\n")
             parts = [letters.encode(errors="replace").translate(None, dropped)]
     yield header, parts
+
+
+def parse_fastq(text: TextIO, first: str) -> Iterator[tuple[str, bytes, bytes]]:
+    """Each record's name, letters and quality characters. `first` is the first line, which has been read.
+
+    Consensus callers write whole chromosomes, on many lines. A line of qualities may start with '@' or '+', so only
+    their number tells where a record ends. Knowing it, they are read in blocks, where Biopython takes a line at a time.
+    """
+    header = first.strip()
+    while header:
+        if header[0] != "@" or not (words := header[1:].split()):
+            raise InvalidFile(f"a FASTQ record starts with '@' and a name, not with {header[:30]!r}")
+        parts = []
+        for line in text:
+            if line[0] == "+":
+                break
+            parts.append(line)
+        letters = _bare("".join(parts))
+        del parts
+        qualities = bytearray()
+        while len(qualities) < len(letters) and (block := text.read(min(len(letters) - len(qualities), _BLOCK_LENGTH))):
+            qualities += _bare(block)
+        if len(qualities) != len(letters) or (letters and text.readline().strip()):
+            raise InvalidFile(f"record {words[0]!r} has {len(letters):,} bases, but not as many qualities")
+        yield words[0], letters, bytes(qualities)
+        header = next(filter(None, map(str.strip, text)), "")
+
+
+def _bare(lines: str) -> bytes:
+    return lines.encode("ascii", "replace").translate(None, WHITE_SPACE)

@@ -3,21 +3,20 @@
 import json
 import math
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from importlib import resources
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..core.errors import InputError, InvalidFile, check_count
 from ..core.progress import Progress, reporting
-from ..formats.files import FilePath, reading, writing
+from ..formats.files import FilePath, reading, write_lines
 from . import targets
 from .calling import Function, Subject, Target, subject_of_function
 from .contract import Contract
 from .findings import DecoderFault, Outcome
-from .judging import Examiner
+from .judging import Harness
 from .problem import AnyProblem
 from .process import Program, subject_of_command
 from .search import RANDOM_CASES, Settings, search
@@ -71,8 +70,8 @@ def find_faults(
     contract = Contract(task, **{**declared, **({} if precision is None else {"precision": precision}), **supports})
     with _opened(decode, contract, timeout) as (target, subject, seconds), reporting(progress) as report:
         outcome = Outcome(subject, contract, seed)
-        examiner = Examiner(target, contract, seconds)
-        search(examiner, outcome, Settings(cases, max_findings, keep_going, shrink, budget or math.inf), report)
+        harness = Harness(target, contract, seconds)
+        search(harness, outcome, Settings(cases, max_findings, keep_going, shrink, budget or math.inf), report)
     if save is not None:
         outcome.saved = [finding.save(save) for finding in outcome.findings]
     return outcome
@@ -96,15 +95,15 @@ def replay(path: FilePath, decode: Decoder, *, timeout: float | None = None) -> 
     """Put a saved finding to a target again. The file never says what to run."""
     problem, earlier, witnesses, contract, seed = _read_finding(path)
     with _opened(decode, contract, timeout) as (target, subject, seconds):
-        examiner, outcome = Examiner(target, contract, seconds), Outcome(subject, contract, seed)
+        harness, outcome = Harness(target, contract, seconds), Outcome(subject, contract, seed)
         for each in earlier:
-            examiner.failure(each)
-        failure = examiner.failure(problem)
-        outcome.count(problem, examiner.verdict)
+            harness.failure(each)
+        failure = harness.failure(problem)
+        outcome.count(problem, harness.verdict)
         if failure:
-            others = map(examiner.failure, () if failure.claim is None else witnesses)
+            others = map(harness.failure, () if failure.claim is None else witnesses)
             alike = [each for each in others if each and each.kind == failure.kind]
-            finding = explained(failure, alike, examiner, outcome)
+            finding = explained(failure, alike, harness, outcome)
             outcome.findings.append(replace(finding, everyday=finding if failure.is_everyday else None))
     return outcome
 
@@ -143,9 +142,6 @@ def _opened(decode: Decoder, contract: Contract, timeout: float | None) -> Itera
 
 def export_vectors(path: FilePath) -> None:
     """Write them as JSON lines, in the form that docs/reference/fuzz-protocol.md describes."""
-    with (
-        resources.as_file(resources.files(__package__) / "vectors.jsonl.xz") as frozen,
-        reading(frozen) as source,
-        writing(path) as output,
-    ):
-        shutil.copyfileobj(source, output)
+    with reading(Path(__file__).with_name("vectors.jsonl.xz")) as frozen:
+        lines = frozen.readlines()
+    write_lines(path, lines)

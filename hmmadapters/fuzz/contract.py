@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, check_count
+from ..core.errors import InputError, check_choice, check_count
 from .problem import AlignmentProblem, AnyProblem, Problem
 
 # Each task's answer, as a reply and a saved finding name it. The first four are claims of `validate`.
@@ -61,8 +61,7 @@ class Contract:
 
     def __post_init__(self) -> None:
         for name, choices in (("task", list(CLAIMS)), ("precision", list(_TINIEST)), ("scoring", SCORINGS)):
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+            check_choice(name, getattr(self, name), choices)
         check_count("min_length", self.min_length)
         for name, least in (("max_states", 1), ("max_symbols", 1), ("max_length", self.min_length)):
             if getattr(self, name) is not None:

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ..formats.files import FilePath, writing
-from ..validation import Report
+from ..display.text import counted
+from ..formats.files import FilePath, write_lines
+from ..validation import Report, case_file
 from .calling import Subject
 from .contract import CLAIMS, Contract
 from .problem import AnyProblem, abridged, plain
 from .scripts import printable, script
 
-CASE_FORMAT = "hmmadapters-case"
 _LONGEST_PRINTED_SCRIPT = 6000  # characters
 
 
@@ -51,12 +51,9 @@ class Finding:
         """What `hmmadapters fuzz --replay` reads and, for one sequence of a plain model, `hmmadapters validate`."""
         claim = {} if self.claim is None else {CLAIMS[self.contract.task]: plain(self.claim)}
         notes = {"kind": self.kind, "message": self.message, "target": self.subject.name, "seed": self.seed}
-        replay: dict[str, Any] = {
-            "contract": asdict(self.contract),
-            "earlier": [plain(each.given()) for each in self.earlier],
-        }
-        replay["witnesses"] = [plain(each.given()) for each in self.witnesses]
-        header = {"format": CASE_FORMAT, "version": 1, "precision": self.contract.precision, "exact": True}
+        earlier, witnesses = ([plain(each.given()) for each in others] for others in (self.earlier, self.witnesses))
+        replay = {"contract": asdict(self.contract), "earlier": earlier, "witnesses": witnesses}
+        header = {"format": case_file.FORMAT, "version": 1, "precision": self.contract.precision, "exact": True}
         return {**header, **plain(self.problem.given()), **claim, "fuzz": {**notes, **replay}}
 
     def save(self, folder: FilePath) -> Path:
@@ -66,12 +63,10 @@ class Finding:
         name = re.sub(r"\W+", "-", f"{self.contract.task} {self.kind[:40]}", flags=re.ASCII)
         path = Path(folder, f"{name}-{hashlib.sha256(case.encode()).hexdigest()[:8]}.json")
         path.parent.mkdir(parents=True, exist_ok=True)
-        texts = {path: case, path.with_suffix(".py"): self.script()}
-        if self._has_other_everyday_case():
-            texts[path.with_name(f"{path.stem}-everyday.py")] = self.everyday.script()  # type: ignore[union-attr]
-        for file, text in texts.items():
-            with writing(file) as output:
-                output.write(text)
+        write_lines(path, [case])
+        write_lines(path.with_suffix(".py"), [self.script()])
+        if self.everyday and self._has_other_everyday_case():
+            write_lines(path.with_name(f"{path.stem}-everyday.py"), [self.everyday.script()])
         return path
 
     def _has_other_everyday_case(self) -> bool:
@@ -126,8 +121,7 @@ class Outcome:
         self.most_states, self.longest = max(self.most_states, problem.n_states), max(self.longest, problem.length)
 
     def summary(self) -> str:
-        count = len(self.findings)
-        verdict = f"{count} distinct fault{'s' * (count > 1)}" if count else "no fault"
+        verdict = counted(len(self.findings), "distinct fault") if self.findings else "no fault"
         states = f"{self.most_states:,} states and " if self.most_states else ""
         notes = {
             "showed precision loss": self.precision_losses,
@@ -136,7 +130,7 @@ class Outcome:
         }
         return (
             f"{printable(self.subject.name)}, {self.contract.task} in {self.contract.precision}, seed {self.seed}: "
-            f"{verdict} in {self.cases:,} case{'s' * (self.cases != 1)} of up to {states}{self.longest:,} positions"
+            f"{verdict} in {counted(self.cases, 'case')} of up to {states}{self.longest:,} positions"
             + "".join(f"; {n:,} {words}" for words, n in notes.items() if n)
             + ("; time ran out before the rest." if self.is_out_of_time else ".")
         )

@@ -70,8 +70,14 @@ def tolerance_of(single: Problem, precision: str) -> Tolerance:
     return Tolerance(Precision.named(precision), Judge(spec, batch, varying=[chain]))
 
 
-class Examiner:
-    """`verdict` and `seconds` describe the last call."""
+def training_tolerance(problem: Problem, precision: str) -> Tolerance:
+    """With the judge of one step, on all the sequences, as its `truth`."""
+    spec, sequences = problem.spec, [each.sequence for each in problem.singles()]
+    return Tolerance(Precision.named(precision), judge_for(spec, encode(sequences, spec.emissions), 1))
+
+
+class Harness:
+    """Calls a target and judges its answers. `verdict` and `seconds` describe the last call."""
 
     def __init__(self, target: Target, contract: Contract, timeout: float) -> None:
         self.target, self.contract, self.timeout = target, contract, timeout
@@ -128,10 +134,7 @@ class Examiner:
     def _parts(self, problem: Problem, claim: Any, precision: str) -> list[tuple[Any, Tolerance]]:
         """The answer for each sequence. Training has one answer for them all."""
         if self.contract.task == "baum_welch":
-            spec, sequences = problem.spec, [each.sequence for each in problem.singles()]
-            return [
-                (claim, Tolerance(Precision.named(precision), judge_for(spec, encode(sequences, spec.emissions), 1)))
-            ]
+            return [(claim, training_tolerance(problem, precision))]
         tolerances = [tolerance_of(each, precision) for each in problem.singles()]
         return list(zip(claim if isinstance(claim, list) else [claim], tolerances, strict=True))
 
@@ -139,17 +142,14 @@ class Examiner:
         task, judge = self.contract.task, tolerance.truth
         if problem.n_paths is not None:
             return (tasks.judge_k_best if task == "k_best" else tasks.judge_samples)(claim, problem.n_paths, tolerance)
-        if task == "log_likelihood" and not explain and np.size(claim) == 1 and _is_undecidable(tolerance):
+        if task == "log_likelihood" and not explain and np.size(claim) == 1 and tolerance.allowance > DECIDABLE:
             # The validator would look for a known error behind the drift, which here could change nothing.
             outcome = Trial(task, _reader(judge).score(claim), judge, tolerance, judge.spec).outcome()
             if outcome.level == Level.DRIFTS:
                 return Finding(task, "inconclusive" if outcome.error > 1 else "precision loss", outcome.message)
         finding = Checker(judge, _reader(judge), tolerance.precision, None, explain).finding(CLAIMS[task], claim)
-        return (
-            replace(finding, verdict="inconclusive")
-            if finding.kind == "value" and _is_undecidable(tolerance)
-            else finding
-        )
+        is_undecided = finding.kind == "value" and tolerance.allowance > DECIDABLE
+        return replace(finding, verdict="inconclusive") if is_undecided else finding
 
     def _ask(self, problem: AnyProblem) -> Failure | None:
         contract, began, self.verdict = self.contract, time.monotonic(), "pass"
@@ -169,13 +169,8 @@ class Examiner:
         self.verdict = finding.verdict
         if finding.ok or finding.verdict == "inconclusive":
             return None
-        return Failure(
-            problem, finding.kind, finding.message, claim, np.inf if finding.error is None else finding.error
-        )
-
-
-def _is_undecidable(tolerance: Tolerance) -> bool:
-    return bool(tolerance.worst_case(tolerance.truth.log_likelihood, tolerance.truth.length) > DECIDABLE)
+        error = np.inf if finding.error is None else finding.error
+        return Failure(problem, finding.kind, finding.message, claim, error)
 
 
 def _reader(judge: Judge) -> Reader:

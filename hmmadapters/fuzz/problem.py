@@ -13,6 +13,7 @@ from hmmreference.numeric import gaussian_log_emissions
 
 from ..core.arrays import Floats, Integers, log
 from ..core.errors import InvalidFile
+from ..display.text import counted
 from ..emissions.gaussians import GaussianEmissions
 from ..spec.model import ModelSpec
 
@@ -166,9 +167,8 @@ class Problem(Input):
         live, edges = (chain.log_start > -np.inf) & can_emit[0], chain.log_transitions > -np.inf
         if edges.all() and can_emit.all() and len(can_emit) > 1:
             return can_emit[-1] & live.any()
-        for step, allowed in zip(
-            np.broadcast_to(edges, (self.length - 1, *edges.shape[-2:])), can_emit[1:], strict=True
-        ):
+        steps = np.broadcast_to(edges, (self.length - 1, *edges.shape[-2:]))
+        for step, allowed in zip(steps, can_emit[1:], strict=True):
             live = (live @ step) & allowed
         return live
 
@@ -178,10 +178,7 @@ class Problem(Input):
 
     def traits(self) -> frozenset[str]:
         """What sets it apart from a small, dense model. A fault that needs one trait is not one that needs another."""
-        chain, tables = self.chain, [each.log_emission_table() for each in self.singles()]
-        logs = [chain.log_start, chain.log_transitions, chain.log_ends, *tables]
-        has_zeros = any(np.isinf(each).any() for each in logs)
-        is_everyday = self.is_everyday()
+        has_zeros, is_everyday = any(np.isinf(each).any() for each in self._logs()), self.is_everyday()
         found = {
             "zeros": has_zeros,
             "extreme weights": not is_everyday or (has_zeros and self.length > _MANY),  # a state can fall far behind
@@ -194,13 +191,16 @@ class Problem(Input):
 
     def is_everyday(self) -> bool:
         """Whether no weight but a zero is far below the others of its row, and no score is huge."""
-        chain, tables = self.chain, [each.log_emission_table() for each in self.singles()]
-        for logs in (chain.log_start, chain.log_transitions, chain.log_ends, *tables):
+        for logs in self._logs():
             highest = logs.max(-1, keepdims=True)
             is_far = (logs > -np.inf) & (logs < highest - _EVERYDAY_RANGE)
             if is_far.any() or (np.isfinite(highest) & (np.abs(highest) > 2 * _EVERYDAY_RANGE)).any():
                 return False
         return True
+
+    def _logs(self) -> list[Floats]:
+        chain, tables = self.chain, [each.log_emission_table() for each in self.singles()]
+        return [chain.log_start, chain.log_transitions, chain.log_ends, *tables]
 
     def rounded(self, precision: str) -> "Problem":
         floats = {name: values for name, values in self.arrays().items() if values.dtype.kind == "f"}
@@ -241,7 +241,7 @@ class Problem(Input):
     def describe_size(self) -> str:
         counts = {"state": self.n_states, "symbol": self.n_symbols}
         counts |= {"sequence": 0 if self.lengths is None else self.n_sequences, "position": self.length}
-        return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
+        return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

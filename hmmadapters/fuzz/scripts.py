@@ -12,14 +12,11 @@ from hmmreference.counts import step_posteriors
 from hmmreference.paths import best_logs
 
 from ..core.arrays import run_bounds
-from ..spec.sequences import encode
-from ..validation.judge import Judge
 from ..validation.parameters import row_totals
-from ..validation.tolerances import Precision, Tolerance
 from . import tasks
 from .calling import Subject, parts_of_answer
 from .contract import Contract
-from .judging import tolerance_of
+from .judging import tolerance_of, training_tolerance
 from .problem import AlignmentProblem, AnyProblem, Problem
 
 _PRELUDE = """\
@@ -125,7 +122,7 @@ def expected_answer(problem: Problem, task: str, precision: str) -> tuple[Any, f
         return _trained(problem, precision)
     tolerances = [tolerance_of(each, precision) for each in problem.singles()]
     judge = tolerances[0].truth
-    nats = max(float(each.worst_case(each.truth.log_likelihood, each.truth.length)) for each in tolerances)
+    nats = max(each.allowance for each in tolerances)
     if task == "viterbi":
         return judge.log_probability, 2 * nats  # two paths are compared, and either score may be off
     if task == "k_best":
@@ -145,19 +142,15 @@ def _for_ratios(nats: float) -> float:
 
 def _trained(problem: Problem, precision: str) -> tuple[dict[str, Any], float]:
     """Rows that have no right answer are NaN."""
-    spec, limits = problem.spec, np.finfo(precision)
-    judge = Judge(spec, encode([each.sequence for each in problem.singles()], spec.emissions))
+    tolerance, limits = training_tolerance(problem, precision), np.finfo(precision)
+    judge = tolerance.truth
     assert judge.trained is not None
     exits = row_totals("ends", judge.counts, problem.ends is not None)
-    counts = {"start": np.ones(problem.n_states), "transitions": exits, "ends": exits}
-    parts = {
-        name: np.where(
-            counts.get(name, judge.counts["visits"]) > limits.tiny / limits.eps, judge.trained[name].T, np.nan
-        ).T
-        for name in parts_of_answer("baum_welch", problem)
-    }
-    nats = Tolerance(Precision.named(precision), judge).worst_case(judge.log_likelihood, judge.length)
-    return parts, _for_ratios(float(nats))
+    counts, parts = {"start": np.ones(problem.n_states), "transitions": exits, "ends": exits}, {}
+    for name in parts_of_answer("baum_welch", problem):
+        is_used = counts.get(name, judge.counts["visits"]) > limits.tiny / limits.eps
+        parts[name] = np.where(is_used, judge.trained[name].T, np.nan).T
+    return parts, _for_ratios(tolerance.allowance)
 
 
 def _check(problem: AnyProblem, contract: Contract) -> str:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.progress import Report
+from .cases import Schedule
 from .cases.pairs import random_pairs, scheduled_pairs
-from .cases.schedule import Schedule
 from .contract import Contract
 from .findings import Outcome
-from .judging import Examiner
+from .judging import Harness
 from .problem import AnyProblem
 from .strategies import random_problems
 from .triage import Failures, findings_from
@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     budget: float  # seconds
 
 
-def search(examiner: Examiner, outcome: Outcome, settings: Settings, report: Report) -> None:
+def search(harness: Harness, outcome: Outcome, settings: Settings, report: Report) -> None:
     """Fill in the outcome."""
     failures, too_long, has_passed = Failures(), math.inf, False
     end = deadline = time.monotonic() + settings.budget
@@ -54,9 +54,9 @@ def search(examiner: Examiner, outcome: Outcome, settings: Settings, report: Rep
             outcome.skipped += 1
             continue
         report(f"{len(failures)} kinds of failure; trying {problem.describe_size()}", outcome.cases, None)
-        failure = examiner.failure(problem)
-        outcome.count(problem, examiner.verdict)
-        if problem.length >= _LONG and examiner.seconds > _PATIENCE:
+        failure = harness.failure(problem)
+        outcome.count(problem, harness.verdict)
+        if problem.length >= _LONG and harness.seconds > _PATIENCE:
             too_long = problem.length
         if failure is None:
             has_passed = True
@@ -69,7 +69,7 @@ def search(examiner: Examiner, outcome: Outcome, settings: Settings, report: Rep
         if failure.kind == "hang" or is_hopeless or len(failures) >= settings.max_findings:  # a hang costs a timeout
             break
     report("Shrinking and explaining", outcome.cases, None)
-    found = findings_from(failures, examiner, outcome, end if settings.shrink else -math.inf)
+    found = findings_from(failures, harness, outcome, end if settings.shrink else -math.inf)
     outcome.findings = found[: settings.max_findings]
 
 

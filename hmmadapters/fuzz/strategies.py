@@ -15,10 +15,9 @@ from hypothesis import strategies as st
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, check_count
-from .cases import sequences as seeded
+from .cases import sampling
 from .cases.forms import adapted
-from .cases.models import MODEL_KINDS, Model, random_weights, shaped
-from .cases.sequences import SEQUENCE_KINDS
+from .cases.sampling import MODEL_KINDS, SEQUENCE_KINDS, Model, random_weights, shaped
 from .contract import Contract
 from .problem import Problem
 
@@ -61,9 +60,9 @@ def sequences(
     """Symbols that the model can emit."""
     kind, size = _kind(draw, kinds, ("uniform", *SEQUENCE_KINDS)), _size(draw, "length", length)
     if kind != "uniform" or size > _MOST_CHOSEN_ENTRIES:
-        return seeded.random_sequence(kind, model, size, draw(_GENERATORS))
+        return sampling.random_sequence(kind, model, size, draw(_GENERATORS))
     symbols = st.integers(0, model.emissions.shape[1] - 1)
-    return seeded.made_possible(model, np.array([draw(symbols) for _ in range(size)]))
+    return sampling.made_possible(model, np.array([draw(symbols) for _ in range(size)]))
 
 
 @st.composite
@@ -89,11 +88,11 @@ def problems(
         raise InputError("no sequence is impossible under normal emissions")
     model = draw(models(kinds=model_kinds, n_states=n_states, n_symbols=n_symbols, precision=precision))
     if gaussian:
-        problem = seeded.gaussian_problem(model, _size(draw, "length", length), draw(_GENERATORS))
+        problem = sampling.gaussian_problem(model, _size(draw, "length", length), draw(_GENERATORS))
     else:
         problem = Problem(*model, draw(sequences(model, kinds=sequence_kinds, length=length)))
     if impossible:
-        problem = seeded.made_impossible(problem, draw(st.integers(0, problem.length - 1)))
+        problem = sampling.made_impossible(problem, draw(st.integers(0, problem.length - 1)))
     rng = draw(_GENERATORS) if ends else np.random.default_rng(0)
     made = adapted(problem, Contract(precision=precision, ends=ends), rng)
     assert made is not None  # such a contract has no limits

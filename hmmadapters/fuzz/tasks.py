@@ -23,6 +23,12 @@ def _fault(claim: str, kind: str, message: str, error: float | None = None) -> F
     return Finding(claim, "fault", message, kind, error=error)
 
 
+def _wrong_number(claim: str, message: str, difference: float) -> Finding:
+    if np.isfinite(difference):
+        return _fault(claim, "value", message, float(abs(difference)))
+    return _fault(claim, "nan" if np.isnan(difference) else "infinite", message)
+
+
 def _passed(claim: str) -> Finding:
     return Finding(claim, "pass", "It agrees.")
 
@@ -46,8 +52,7 @@ def expected_gradients(problem: Problem, judges: Sequence[Judge]) -> dict[str, F
 
 def relative_slack(tolerance: Tolerance) -> float:
     """Of a posterior: a ratio of two products of a forward and a backward value, so four errors."""
-    worst = tolerance.worst_case(tolerance.truth.log_likelihood, tolerance.truth.length)
-    return math.expm1(min(4 * float(worst), 10)) + tolerance.precision.in_probability
+    return math.expm1(min(4 * tolerance.allowance, 10)) + tolerance.precision.in_probability
 
 
 def judge_gradients(claim: dict[str, Floats], problem: Problem, tolerances: Sequence[Tolerance]) -> Finding:
@@ -61,8 +66,7 @@ def judge_gradients(claim: dict[str, Floats], problem: Problem, tolerances: Sequ
         if (is_wrong := errors > floor + slack * expected).any():
             cell = np.unravel_index(np.where(is_wrong, errors, 0).argmax(), errors.shape)
             message = f"In {name}{list(map(int, cell))}, found {found[cell]:.10g}, expected {expected[cell]:.10g}."
-            kind = "value" if np.isfinite(found[cell]) else "nan" if np.isnan(found[cell]) else "infinite"
-            return _fault("gradients", kind, message, errors[cell] if kind == "value" else None)
+            return _wrong_number("gradients", message, found[cell] - expected[cell])
     return _passed("gradients")
 
 
@@ -75,9 +79,8 @@ def _path_scores(paths: Integers, chain: Chain, log_emissions: Floats) -> Floats
 def _misfit(paths: Any, count: int, judge: Judge) -> Finding | None:
     """What is wrong with them before any question of probability."""
     if paths.shape != (count, judge.length):
-        return _fault(
-            "paths", "shape", f"Their shape is {paths.shape}, not (paths, positions) = {count, judge.length}."
-        )
+        message = f"Their shape is {paths.shape}, not (paths, positions) = {count, judge.length}."
+        return _fault("paths", "shape", message)
     if paths.dtype.kind != "i" or paths.min() < 0 or paths.max() >= judge.spec.n_states:
         return _fault("paths", "range", f"States are whole numbers from 0 to {judge.spec.n_states - 1}.")
     if (is_forbidden := _path_scores(paths, judge.chain, judge.log_emissions) == -np.inf).any():
@@ -157,6 +160,4 @@ def judge_alignment(claim: Any, problem: AlignmentProblem, local: bool) -> Findi
         claim, what = alignment.alignment_score(problem.x, problem.y, problem.scoring, claim), "The alignment scores"
     if abs(claim - best) <= DECIDABLE:  # scores are whole numbers
         return _passed("alignment")
-    kind = "value" if np.isfinite(claim) else "nan" if np.isnan(claim) else "infinite"
-    error = float(abs(claim - best)) if kind == "value" else None
-    return _fault("alignment", kind, f"{what} {claim:g}, but the best is {best:g}.", error)
+    return _wrong_number("alignment", f"{what} {claim:g}, but the best is {best:g}.", claim - best)

@@ -72,7 +72,7 @@ class _Judge:
         given = Pairs([(x, y)], model.alphabet, MAX_CELLS)
         self.model, (self.x, self.y), self.precision, self.pair = model, given.texts, precision, None
         if len(self.x) * len(self.y) <= REFERENCE_CELLS:
-            rows, columns = (model.members[codes] for codes in given[0])
+            rows, columns = (model.alphabet.members[codes] for codes in given[0])
             emissions = rows @ model.match @ columns.T, rows @ model.background, columns @ model.background
             self.pair = reference.Pair(*emissions, model.delta, model.epsilon, model.tau, model.eta)
         self.random = reference.random_log_likelihood(self.pair) if self.pair else model.random_log_likelihood(x, y)

@@ -104,6 +104,8 @@ def test_scores_in_files(run, text):
         ("path", "genome\ngenmoe\ngenome\n", "'genmoe' is not a state"),
         ("forward", "base,genome,island\nA,0.297,0.002\nC,n.d.,0.000599\nG,0.01188,0.0001796\n", "has 'n.d.'"),
         ("path", "truth,mine\nI,G\nG,G\nG,G\n", "more than one column"),
+        ("forward", "position,genome\n1,0.297\n2,0.0594\n3,0.01188\n", "some of the states, but not 'island'"),
+        ("path", "state\nabout 0\n0\n0\n", "'about' is not a state"),
         ("trained", "0.5,0.5\n", "not a model file"),
     ],
 )
@@ -130,6 +132,7 @@ def test_a_path_on_one_long_line(run):
         "GG\nG\n",
         "0,0,0\n",
         "state\nG\nG\nG\n",
+        "My results\n\nstate\n0\n0\n0\n",
         ",0\n0,0\n1,0\n2,0\n",
         "[1] 0 0\n[3] 0\n",
         '"","x"\n"1","genome"\n"2","genome"\n"3","genome"\n',

@@ -116,6 +116,17 @@ def test_chromhmms_segments_and_posteriors():
         validate_output("chromhmm", segments, model="model_2.txt", data="in", bin_size=100)
 
 
+@pytest.mark.parametrize("separator", ["\t", ",", " ; ", '"\t"'])
+def test_chromhmms_files_as_a_spreadsheet_saves_them(separator):
+    spec = ha.ModelSpec([0.5, 0.5], np.full((2, 2), 0.5), ha.BernoulliEmissions([[0.1], [0.9]]))
+    chromatin.ChromatinModel(spec, ("a",), -1.0).save("model.txt")
+    Path("in_binary.txt").write_text("liver\tchr1\na\n0\n1\n")
+    Path("posteriors.txt").write_text("liver chr1\nE2 E1\n0.1 0.9\n0.9 0.1\n".replace(" ", separator))
+    Path("segments.BED").write_text("chr1\t0\t200\tE1\nchr1\t200\t400\tE2\n")
+    for file in ("posteriors.txt", "segments.BED"):
+        assert validate_output("chromhmm", file, model="model.txt", data="in_binary.txt").verdict == "pass"
+
+
 TRUTH = psmc.Parameters(0.08, 0.02, np.array([0, 0.2, 0.5, 1, 2, 4]), np.array([1, 1, 0.5, 0.5, 2, 2]))
 
 

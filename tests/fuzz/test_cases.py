@@ -11,7 +11,7 @@ from hypothesis import find, given, settings
 import hmmreference
 from hmmadapters import InputError
 from hmmadapters.fuzz import Contract, strategies
-from hmmadapters.fuzz.cases.schedule import Schedule
+from hmmadapters.fuzz.cases import Schedule
 from hmmadapters.fuzz.strategies import random_problems
 
 

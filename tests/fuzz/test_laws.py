@@ -28,4 +28,4 @@ def test_right_decoders_keep_the_laws(problem):
 )
 def test_each_law_can_be_broken(functions, law):
     with np.errstate(divide="ignore"), pytest.raises(BrokenLaw, match=law):
-        check_laws(traps.comeback(1e-200, 2), **functions)
+        check_laws(traps.against_underflow(1e-200, 2), **functions)

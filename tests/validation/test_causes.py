@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
-from hmmadapters.fuzz.cases.schedule import Schedule
+from hmmadapters.fuzz.cases import Schedule
 from hmmadapters.fuzz.contract import CLAIMS, Contract
 from tests.fuzz.catalogue import CATALOGUE
 from tests.validation import textbook as t

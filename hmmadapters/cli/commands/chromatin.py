@@ -67,7 +67,7 @@ def chromatin(
 ) -> None:
     """Segment chromosomes into chromatin states, learned with --states or given by --model. Writes BED."""
     from ...formats.bed import read_bed
-    from ...formats.chromhmm.binarized import binarized_files, binarized_name
+    from ...formats.chromhmm import binarized_files, binarized_name
     from ...inference.cluster.workers import connected
     from ...models import chromatin as domain
     from ...models.chromatin.binarizing import mark_files

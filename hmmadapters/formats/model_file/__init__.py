@@ -6,7 +6,7 @@ import msgspec
 
 from ...core.errors import InvalidFile, UnsupportedModel
 from ...spec.model import ModelSpec
-from ..files import FilePath, reading, writing
+from ..files import FilePath, reading, write_lines
 from ..json_file import MAX_CHARACTERS, TOO_DEEP, check_version, load_json
 from .entries import as_entries
 from .parsing import as_spec
@@ -39,5 +39,4 @@ def write_model(spec: ModelSpec, path: FilePath) -> None:
     text = json.dumps(header, ensure_ascii=False)[:-1] + f', "states": [\n  {lines}\n]}}\n'
     if len(text.encode()) > MAX_CHARACTERS:
         raise UnsupportedModel(f"a model file holds {MAX_CHARACTERS:,} characters, too few for this model; use pickle")
-    with writing(path) as file:
-        file.write(text)
+    write_lines(path, [text])

@@ -1,7 +1,6 @@
 """JASPAR's count matrices, and the other plain ones: HOMER's, HOCOMOCO's and CIS-BP's.
 
 A matrix has a row for each base or a row for each position, with or without labels and a '>' header.
-Biopython's readers must be told which, and pass over lines that they cannot read, so they are not used.
 """
 
 import re

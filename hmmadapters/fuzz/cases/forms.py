@@ -9,8 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, log
 from ..contract import BATCH_SIZE, N_FEATURES, Contract
 from ..problem import Problem, normalised
-from .models import Model
-from .sequences import made_possible
+from .sampling import Model, made_possible
 
 _LONGEST_COMPANION = 40
 _SAMPLED_STATES = 10_000  # in all of a sampler's paths
@@ -93,9 +92,8 @@ def _in_batch(problem: Problem, contract: Contract, rng: np.random.Generator) ->
     """Shorter sequences join it, in any order. The padding is valid data, so only a mask can tell it from the rest."""
     size = BATCH_SIZE if contract.shapes else int(rng.choice([1, 2, 2, 3, 3, 5]))
     longest = max(min(problem.length, _LONGEST_COMPANION), contract.min_length)
-    lengths = np.append(problem.length, rng.integers(contract.min_length, longest + 1, size - 1)).clip(
-        1, problem.length
-    )
+    others = rng.integers(contract.min_length, longest + 1, size - 1)
+    lengths = np.append(problem.length, others).clip(1, problem.length)
     rows = problem.sequence[rng.integers(problem.length, size=(size, problem.length))]
     rows[0] = problem.sequence
     for row, length in zip(rows[1:], lengths[1:], strict=True):

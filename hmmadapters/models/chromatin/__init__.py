@@ -1,6 +1,6 @@
 """Chromatin states from binarized marks, as in ChromHMM. docs/guides/chromatin.md is the guide."""
 
-from ...formats.chromhmm.binarized import Tracks, read_binarized, write_binarized
+from ...formats.chromhmm import Tracks, read_binarized, write_binarized
 from .binarizing import Binarizing, binarize
 from .files import load, save
 from .model import ChromatinModel

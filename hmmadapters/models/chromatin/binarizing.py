@@ -19,8 +19,7 @@ from ...core.arrays import Floats, Integers, bounds_of
 from ...core.errors import InputError, InvalidFile, check_amount, check_count, located
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
-from ...formats.chromhmm.binarized import MISSING, Tracks
-from ...formats.chromhmm.tables import MarkFile, read_chromosome_sizes, read_mark_table
+from ...formats.chromhmm import MISSING, MarkFile, Tracks, read_chromosome_sizes, read_mark_table
 from ...formats.files import FilePath
 from ...formats.intervals import match_names
 from ...formats.reads import Reads, read_blocks

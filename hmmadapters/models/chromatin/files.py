@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...formats.bed import field_text
-from ...formats.chromhmm.models import read_model
+from ...formats.chromhmm_model import read_model
 from ...formats.files import FilePath
 from .model import ChromatinModel
 from .prediction import Enrichment

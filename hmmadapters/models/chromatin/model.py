@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ...api.inference import log_likelihood
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, InvalidSequence
 from ...emissions.tracks import BernoulliEmissions
-from ...formats.chromhmm.binarized import MISSING, Tracks, read_binarized
-from ...formats.chromhmm.models import Saved, write_model
+from ...formats.chromhmm import MISSING, Tracks, read_binarized
+from ...formats.chromhmm_model import Saved, write_model
 from ...formats.files import FilePath
 from ...spec.model import ModelSpec
 

@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 from ...core.alphabets import Alphabet
 from ...core.arrays import Integers, bounds_of
 from ...core.errors import InputError, InvalidFile, InvalidSequence, check_count, located
-from ...formats.fasta import Record, fasta_lines, first_line, parse_fasta
-from ...formats.fastq import parse_fastq
+from ...formats.fasta import Record, fasta_lines, first_line, parse_fasta, parse_fastq
 from ...formats.files import FilePath, display_name, reading, writing
 from ...formats.intervals import covered_before, match_names
 from ...formats.reads import read_blocks

@@ -19,6 +19,7 @@ from .tables import Cells
 
 _PUNCTUATION = re.compile(r"^ *\[\d+\](?= +\S)|->|[,;\"'\N{RIGHTWARDS ARROW}]", re.MULTILINE)  # R prints "[1] "
 _PATH_HEADING = re.compile(r"^(state|path|label)s?$", re.IGNORECASE)
+_MOST_TITLES = 5  # lines above that heading
 _BLOCK = re.compile(r".{1,65536}\S*", re.DOTALL)
 
 
@@ -102,16 +103,22 @@ def _from_text(text: str, spec: ModelSpec, length: int) -> Path:
 
 def _from_table(table: Cells, spec: ModelSpec, length: int) -> Path:
     """A column or a row, without its heading; or else all the cells."""
-    rows = table.rows
+    headed = (at for at, row in enumerate(table.rows[:_MOST_TITLES]) if _is_path_heading(" ".join(row), spec))
+    rows = table.rows[next(headed, 0) :]
     width = max(map(len, rows))
     columns = list(zip(*([""] * (width - len(row)) + row for row in rows), strict=True))
-    for lines in (columns, rows):
+    is_ragged = any(len(row) < width for row in rows[1:])  # R heads no row names, but other cells must line up
+    for lines in (rows,) if is_ragged else (columns, rows):
         has_heading = not lines[0][0] or not _is_state(lines[-1][0], spec)
         if len(lines[-1]) - has_heading == length:
             return _from_words(*_coded(_line_of_states(lines, has_heading, spec)), spec)
-    if len(rows) > 1 and width > 1 and not any(_is_state(cell, spec) for cell in rows[0]):
+    if len(rows) > 1 and width > 1 and not is_ragged and not any(_is_state(cell, spec) for cell in rows[0]):
         return _from_words(*_coded(_line_of_states(columns, True, spec)), spec)  # of the wrong length
     return _from_text("\n".join(map(" ".join, rows)), spec, length)
+
+
+def _is_path_heading(cell: str, spec: ModelSpec) -> bool:
+    return bool(_PATH_HEADING.search(cell)) and not _is_state(cell, spec)
 
 
 def _line_of_states(lines: Sequence[Sequence[str]], has_heading: bool, spec: ModelSpec) -> Sequence[str]:

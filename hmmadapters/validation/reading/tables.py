@@ -102,7 +102,11 @@ def body_of(table: Cells, length: int, names: Sequence[str]) -> np.ndarray:
     """(positions, states) if the table can be read so. Headings that name the states decide; then the shape."""
     grid = _rectangle(table.rows)
     is_number = np.frompyfunc(_is_number, 1, 1)(grid).astype(bool)
-    shape = (length, len(names))
+    shape, headings = (length, len(names)), [cell.lower() for cell in grid[0]]
+    absent = [name for name in names if name.lower() not in headings]
+    is_by_position = len(grid) == length + 1 != len(names) + 1
+    if is_by_position and 0 < len(absent) < len(names) and not _is_number(absent[0]) and not columns_of(grid[0], names):
+        raise Malformed(f"its headings name some of the states, but not {absent[0]!r}")
     candidates = _under_names(grid, is_number, length, names) or _without_headings(grid, is_number, shape)
     if not candidates:
         # Headings lie among words, so the cell to blame is the one most surrounded by numbers.

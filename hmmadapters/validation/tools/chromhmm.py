@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Integers
 from ...core.errors import InvalidFile, check_count, located
 from ...formats.bed import Interval, read_bed
+from ...formats.chromhmm import fields_of
 from ...formats.files import FilePath, display_name, reading
 from ...models.chromatin import ChromatinModel, Tracks, load, read_binarized
 from ...models.chromatin.model import observations
@@ -17,6 +18,7 @@ from ..report import Report
 from ..validator import validate
 
 _DECIMALS = 4  # of its posteriors
+_AS_SPACES = str.maketrans(',;"', "   ")
 
 
 def judge(output: FilePath, model_file: FilePath, binarized: FilePath, bin_size: int = 200) -> Report:
@@ -30,10 +32,8 @@ def judge(output: FilePath, model_file: FilePath, binarized: FilePath, bin_size:
         raise InvalidFile(f"{output}: this folder has no segments or posteriors")
     findings, judges = [], set()
     for file in files:
-        claims = (
-            _segments(file, model, tracks, bin_size) if ".bed" in file.suffixes else _posteriors(file, model, tracks)
-        )
-        for each, claim in claims:
+        is_bed = ".bed" in map(str.lower, file.suffixes)
+        for each, claim in _segments(file, model, tracks, bin_size) if is_bed else _posteriors(file, model, tracks):
             report = validate(model.spec, observations(each, model.marks), precision="float64", **claim)
             judges.add(report.judge)
             findings += [
@@ -72,15 +72,16 @@ def _path(intervals: list[Interval], n_bins: int, model: ChromatinModel, bin_siz
 
 def _posteriors(file: Path, model: ChromatinModel, tracks: list[Tracks]) -> Iterator[tuple[Tracks, Any]]:
     with reading(file) as text:
-        title, headings = text.readline().rstrip("\r\n").split("\t"), text.readline().split()
+        title, headings = fields_of(text.readline()), fields_of(text.readline())
         if len(title) != 2:
             raise InvalidFile(
                 "this is neither a .bed file nor a table of posteriors, which starts with a cell and a chromosome"
             )
         chosen, order = _tracks_of(tracks, *title), np.argsort([_state(name, model) for name in headings])
         try:
-            table = np.loadtxt(text, ndmin=2)[:, order]
-        except (ValueError, IndexError) as error:
+            table = np.loadtxt((line.translate(_AS_SPACES) for line in text), ndmin=2)
+            table = table.reshape(len(table), len(order))[:, order]
+        except ValueError as error:
             raise InvalidFile(f"this is not a table of posteriors: {error}") from None
     yield chosen, {"posteriors": table, "decimals": _DECIMALS}
 

@@ -1,4 +1,4 @@
-"""Ready targets. Each module stands alone, so that its source can go into a bug report."""
+"""Ready targets: the libraries that can be fuzzed by name, and what each promises."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -6,9 +6,10 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from ...core.errors import InputError
-from ..calling import Subject
-from ..contract import BASIC_TASKS, Contract
+from ..core.errors import InputError
+from . import libraries
+from .calling import Subject
+from .contract import BASIC_TASKS, Contract
 
 TIMEOUT = 300.0  # seconds. Any call may have to compile something.
 
@@ -21,6 +22,14 @@ class Ready(NamedTuple):
     declared: Mapping[str, Any] = {}  # how its contract differs from the default
 
 
+# What each library's function imports, where that is not the library's own name.
+_MODULES = {
+    "biopython": "Bio.Align",
+    "dynamax": "dynamax.hidden_markov_model",
+    "librosa": "librosa.sequence",
+    "pytorch_crf": "torchcrf",
+    "tensorflow_probability": "tensorflow_probability.substrates.numpy",
+}
 _FORMS = "ends", "log_emissions", "batch", "varying", "gaussian", "scores"
 _DECODING, _ALIGNING = BASIC_TASKS[:3], ("global_alignment", "local_alignment")
 # torch-struct multiplies whole matrices, and needs at least one step.
@@ -75,16 +84,18 @@ def load(name: str, contract: Contract) -> tuple[Callable[..., Any], Subject]:
             raise InputError(f"the target {name} does not take {form}")
         if ready.declared.get(form) and not getattr(contract, form):
             raise InputError(f"the target {name} needs {form}")
+    library = ready.library.replace("-", "_")
     try:
-        module = import_module(f".for_{ready.library.replace('-', '_')}", __name__)
+        import_module(_MODULES.get(library, library))
     except ImportError as error:
         raise InputError(f"{error}; try pip install {ready.library}") from None
+    answer = getattr(libraries, f"for_{library}")
     options = {"task": contract.task, "precision": contract.precision, "variant": ready.variant}
-    options = {key: value for key, value in options.items() if key in inspect.signature(module.answer).parameters}
+    options = {key: value for key, value in options.items() if key in inspect.signature(answer).parameters}
     call = ", ".join(["problem", *(f"{key}={value!r}" for key, value in options.items())])
-    source = inspect.getsource(module).split("\n", 2)[2].replace("import numpy as np\n", "")
-    source += f"\n\ndef decode(problem):\n    return answer({call})\n"
-    return partial(module.answer, **options), Subject(name, source, ("--target", name))
+    source = f"from typing import Any\n\n\n{inspect.getsource(answer)}"
+    source += f"\n\ndef decode(problem):\n    return {answer.__name__}({call})\n"
+    return partial(answer, **options), Subject(name, source, ("--target", name))
 
 
 def _ready(name: str, task: str) -> Ready:

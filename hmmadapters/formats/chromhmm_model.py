@@ -1,4 +1,4 @@
-"""Model files: a heading, then a line for each start, transition and emission probability. States count from 1."""
+"""ChromHMM's models: a heading, then a line for each probability. States count from 1."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.errors import InvalidFile
-from ...core.probabilities import rounded_total
-from ...emissions.tracks import BernoulliEmissions
-from ...spec.model import ModelSpec
-from ..cells import tab_fields
-from ..files import FilePath, reading, writing
+from ..core.errors import InvalidFile
+from ..core.probabilities import rounded_total
+from ..emissions.tracks import BernoulliEmissions
+from ..spec.model import ModelSpec
+from .cells import tab_fields
+from .files import FilePath, reading, write_lines
 
 _N_FIELDS = {"probinit": 3, "transitionprobs": 4, "emissionprobs": 6}
 _ROUNDING = 1e-4  # in the sum of a mark's two outcomes
@@ -98,5 +98,4 @@ def write_model(saved: Saved, path: FilePath) -> None:
         rows.append(("transitionprobs", source + 1, target + 1, chance))
     for (state, mark), chance in np.ndenumerate(spec.emissions.probabilities):
         rows += [("emissionprobs", state + 1, mark, marks[mark], *each) for each in enumerate((1 - chance, chance))]
-    with writing(path) as file:
-        file.writelines("\t".join(map(str, row)) + "\n" for row in rows)
+    write_lines(path, ("\t".join(map(str, row)) + "\n" for row in rows))

@@ -1,4 +1,7 @@
-"""Binarized marks. A file has a line with the cell type and chromosome, one of marks, and a row for each bin."""
+"""The data of ChromHMM (Ernst and Kellis, 2012): binarized marks, and the two tables that describe a set of reads.
+
+A binarized file has a line with the cell type and chromosome, one of marks, and a row for each bin.
+"""
 
 import os
 import re
@@ -11,8 +14,9 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import InvalidFile
-from ..files import FilePath, display_name, reading, writing
+from ..core.errors import InvalidFile
+from .cells import tab_fields
+from .files import FilePath, display_name, reading, write_lines
 
 MISSING = 2
 _BLOCK_LENGTH = 1 << 22
@@ -26,6 +30,13 @@ class Tracks(NamedTuple):
     chromosome: str
     marks: tuple[str, ...]
     values: NDArray[Any]  # (bins, marks): 0 for absent, 1 for present and 2 for missing
+
+
+class MarkFile(NamedTuple):
+    cell: str
+    mark: str
+    reads: FilePath
+    control: FilePath | None = None
 
 
 def binarized_files(paths: FilePath | Iterable[FilePath]) -> list[FilePath]:
@@ -66,22 +77,20 @@ def write_binarized(tracks: Iterable[Tracks], folder: FilePath) -> None:
     for each in tracks:
         cells = np.full((len(each.values), 2 * len(each.marks)), ord("\t"), np.uint8)
         cells[:, ::2], cells[:, -1] = np.asarray(each.values) + ord("0"), ord("\n")
-        with writing(Path(folder, binarized_name(each))) as file:
-            file.writelines(
-                [f"{each.cell}\t{each.chromosome}\n", "\t".join(each.marks) + "\n", cells.tobytes().decode()]
-            )
+        heading = f"{each.cell}\t{each.chromosome}\n" + "\t".join(each.marks) + "\n"
+        write_lines(Path(folder, binarized_name(each)), [heading, cells.tobytes().decode()])
 
 
 def _read(text: TextIO) -> Tracks:
     lines = ((number, line) for number, line in enumerate(iter(text.readline, ""), 1) if line.strip())
     (_, title), (number, heading) = next(lines, (0, "")), next(lines, (0, ""))
-    names = _fields(title)
+    names = fields_of(title)
     if len(names) != 2 or not heading:
         raise InvalidFile(
             f"it starts with {title[:40].strip()!r}; binarized marks start with a line of the cell type and the "
             "chromosome, then a line of the marks' names, between tabs"
         )
-    marks = _fields(heading)
+    marks = fields_of(heading)
     if set(marks) <= {"0", "1", "2"}:
         raise InvalidFile(f"line {number} has values, where the marks' names should be")
     if (commonest := Counter(marks).most_common(1)[0])[1] > 1:
@@ -95,7 +104,7 @@ def _read(text: TextIO) -> Tracks:
     return Tracks(names[0], names[1], tuple(marks), np.concatenate(blocks))
 
 
-def _fields(line: str) -> list[str]:
+def fields_of(line: str) -> list[str]:
     separator = next((each for each in "\t,;" if each in line.strip()), None)
     return [name for field in line.split(separator) if (name := field.strip().strip('"'))]
 
@@ -126,3 +135,37 @@ def _regular_rows(block: bytes, n_marks: int) -> NDArray[np.uint8] | None:
         return None
     values = np.frombuffer(block, np.uint8)[::2].reshape(n_rows, n_marks) - np.uint8(ord("0"))
     return values if values.max() <= MISSING else None
+
+
+def read_mark_table(path: FilePath) -> list[MarkFile]:
+    """ChromHMM's cell-mark-file table."""
+    with reading(path) as text:
+        rows = []
+        for number, line in enumerate(text, 1):
+            fields = list(filter(None, tab_fields(line)))
+            if fields and not fields[0].startswith("#"):
+                if len(fields) not in (3, 4):
+                    raise InvalidFile(
+                        f"line {number} is {line.strip()[:60]!r}; a row has a cell type, a mark, a file of reads "
+                        "and perhaps a control's, between tabs"
+                    )
+                rows.append(MarkFile(*fields))
+        if not rows:
+            raise InvalidFile("the file is empty")
+        return rows
+
+
+def read_chromosome_sizes(path: FilePath) -> dict[str, int]:
+    """The first two columns, as in UCSC's chrom.sizes or samtools' .fai."""
+    with reading(path) as text:
+        sizes: dict[str, int] = {}
+        for number, line in enumerate(text, 1):
+            if (fields := line.split()) and not fields[0].startswith("#"):
+                if len(fields) < 2 or not fields[1].isdecimal() or len(fields[1]) > 12:
+                    raise InvalidFile(f"line {number} is {line.strip()[:60]!r}, not a chromosome and its length")
+                if fields[0] in sizes:
+                    raise InvalidFile(f"line {number} repeats {fields[0]!r}")
+                sizes[fields[0]] = int(fields[1])
+        if not sizes:
+            raise InvalidFile("the file is empty")
+        return sizes
