@@ -24,3 +24,4 @@ def vector_kernels(request, monkeypatch):
     """Most tests use tiny sequences, and are there to check the kernels that long ones take."""
     if not request.node.get_closest_marker("short_route") and "docs" not in request.path.parts[-2:]:
         monkeypatch.setattr("hmmadapters.inference.short.MAX_CELLS", 0)
+        monkeypatch.setattr("hmmadapters.inference.few_states.MAX_CELLS", 0)

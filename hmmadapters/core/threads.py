@@ -52,10 +52,17 @@ def serial_blas() -> Iterator[None]:
     if not _setting.acquire(blocking=False):
         yield
         return
+    changed = []  # not by threadpoolctl's `limit`, which takes longer than a small fit's iteration
     try:
-        with _pools(tuple(name in sys.modules for name in _BRINGS_THREADS)).limit(limits=1):
-            yield
+        for pool in _pools(tuple(name in sys.modules for name in _BRINGS_THREADS)).lib_controllers:
+            if (count := pool.get_num_threads()) not in (1, None):
+                changed.append((pool, count))
+        for pool, _ in changed:
+            pool.set_num_threads(1)
+        yield
     finally:
+        for pool, count in changed:
+            pool.set_num_threads(count)
         _setting.release()
 
 

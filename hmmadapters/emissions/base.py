@@ -58,6 +58,7 @@ class Emissions(numerical.Univariate):
 
     alphabet: Alphabet | None = None
     emits_symbols = False  # if so, a sequence is a 1-D array of codes
+    n_rows = 0  # of the table in which symbols look their emissions up. Their statistics are a total for each row
     is_by_state = False  # whether a sequence is itself a matrix of log emissions, with a column for each state
     order = 0  # how many earlier positions an emission depends on
     n_components = 1  # of a mixture
@@ -261,7 +262,7 @@ class Emissions(numerical.Univariate):
         if self.is_discrete:
             return self
         twin, limits = self._copy(), list(map(self.rounding_bounds, self._measurements(values)))
-        bounds = {key: np.transpose([each[key] for each in limits]) for key in limits[0]}
+        bounds = {key: tuple(np.transpose([each[key] for each in limits])) for key in limits[0]}
         twin.bounds = checked_bounds(bounds, list(self.parameters), self.n_responses) | self.bounds
         twin.log_ceiling = None if bounds else self._rounding_ceiling(values)
         free = [key for key in bounds if key not in self.fixed]

@@ -14,11 +14,10 @@ from ..engine.compiling import Kernel
 from ..engine.simd.memory import aligned
 from . import kernels
 from .density import Density, Moments
-from .kernels import LANES, add_moments, correlated_logs, mix
+from .kernels import LANES, correlated_logs, mix, weighted_moments
 
 _MIXTURE_CELLS = 1 << 18  # positions x components x states that are held at once
 _NO_POSTERIORS = np.empty((1, 0))
-_LEAST_KEPT = 1e-3  # of a sum of squares, once the mean is taken out; with less, too many digits have cancelled
 _MAX_PASSES = 3
 
 
@@ -38,21 +37,15 @@ def _pairs(n_features: int, is_full: bool) -> Integers:
 
 
 def moments_of(values: Floats, weights: Floats, centres: Floats | None, is_full: bool) -> Moments:
-    """Sums are taken about `centres`, and again about the means if those turn out to be far away.
-
-    With None, only the means are of use. If `is_full`, no value may be NaN.
-    """
-    n_rows, n_features = weights.shape[1], values.shape[1]
-    pairs, means = _pairs(n_features, is_full), np.zeros((n_rows, n_features)) if centres is None else centres
-    for _ in range(1 if centres is None else _MAX_PASSES):
-        sums = as_columns(np.zeros((n_rows, 3 * len(pairs))))
-        add_moments()(values, weights.reshape(1, -1), n_rows, as_columns(means), pairs, sums)
-        counts, totals, products = (sums[part::3, :n_rows].T for part in range(3))
-        counts = counts[:, :n_features]
-        shifts = totals[:, :n_features] / np.where(counts > 0, counts, 1.0)
-        means, scatter = means + shifts, products - totals * shifts[:, pairs[:, 1]]
-        if (scatter >= _LEAST_KEPT * products)[:, :n_features].all():
-            break
+    """Sums begin about `centres`. With None, only the means are of use. If `is_full`, no value may be NaN."""
+    n_rows, n_features, pairs = weights.shape[1], values.shape[1], _pairs(values.shape[1], is_full)
+    means, n_passes = (
+        (np.zeros((n_rows, n_features)), 1) if centres is None else (np.array(centres, order="C"), _MAX_PASSES)
+    )
+    counts, scatter = np.empty(means.shape), np.empty((n_rows, len(pairs)))
+    room = np.empty((n_features + 3 * len(pairs), -(-n_rows // LANES) * LANES))
+    kernel = weighted_moments(LANES // max(n_rows, 2) or 1, is_full)
+    kernel(values, weights.reshape(1, -1), pairs, n_passes, room, counts, means, scatter)
     if is_full:
         triangles, scatter = scatter, np.empty((n_rows, n_features, n_features))
         scatter[:, pairs[:, 0], pairs[:, 1]] = scatter[:, pairs[:, 1], pairs[:, 0]] = triangles
@@ -89,7 +82,7 @@ class Independent(Density):
     ) -> None:
         self.term, self.shared, self.centres, self.n_states = term, shared, centres, len(rows[0])
         self.transform, self.statistics_of = transform, statistics_of
-        self.parameters = Source.laid_out(np.stack(rows, 2).reshape(self.n_states, -1))
+        self.parameters = Source.laid_out(np.array(rows).transpose(1, 2, 0).reshape(self.n_states, -1))
 
     def source(self, values: NDArray[Any]) -> Source:
         return Source(as_kernel_floats(self.transform(values)), self.n_states, self.term, self.parameters, self.shared)

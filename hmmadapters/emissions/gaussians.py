@@ -1,5 +1,6 @@
 """Gaussian emissions and mixtures of them, whose covariances are checked and kept from collapsing."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -14,12 +15,13 @@ from .arguments import by_feature, require, rounding_variance
 from .base import Clusterer, Emissions, Fitter, Limits, Parameters, rests_on_few
 from .constraints import REAL, Mask
 from .density import Density, Moments
-from .parameters import weighted_logs
+from .parameters import tied_totals, weighted_logs
 
 DEFAULT_SHRINKAGE = 1e-6  # the default floor, as a share of the smallest starting variance: units do not matter
 MAX_COMPONENTS, MAX_FULL_FEATURES = 100, 200  # of a model that is learned from scratch
 # Eigenvalues of a correlation matrix. Below the first, rounding could fail a Cholesky factorisation.
 _SINGULAR, _TOO_FLAT_TO_LEARN = 1e-14, 1e-12
+_TINY = float(np.finfo(float).tiny)
 _WIDEST_RATIO = 1e250  # of a variance to the floor, so that dividing them cannot overflow
 
 
@@ -49,7 +51,7 @@ class _Normals(Emissions):
 
     def _default_floor(self) -> Floats:
         smallest = self.variances.reshape(-1, self.means.shape[-1]).min(0)
-        return np.maximum(DEFAULT_SHRINKAGE * smallest, np.finfo(float).tiny)
+        return np.maximum(DEFAULT_SHRINKAGE * smallest, _TINY)
 
     def bounded(self, values: NDArray[Any]) -> Self:
         twin = self._copy()
@@ -161,15 +163,16 @@ class GaussianEmissions(_Normals):
 
         if self.is_full:
             return Correlated(self.means, self.covariances)
-        deviations = np.sqrt(2 * self.covariances)
-        rows = [self.means, 1 / deviations, -np.log(deviations * np.sqrt(np.pi))]
+        sharpness = math.sqrt(0.5) / np.sqrt(self.covariances)
+        rows = [self.means, sharpness, np.log(sharpness / math.sqrt(math.pi))]
         return Independent(kernels.gaussian, rows, centres=self.means)
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "GaussianEmissions":
         _, counts, means, scatter = statistics.pooled(self.ties)
-        is_seen = counts > np.finfo(float).tiny  # a denormal weight has too few digits to divide by
+        is_seen = counts > _TINY  # a denormal weight has too few digits to divide by
         totals = (counts * is_seen)[..., None] if self.is_full else counts * is_seen
-        covariances = floored(normalised(scatter, totals, self.covariances), self.covariances, self.min_variance)
+        estimates = normalised(scatter, totals, self.covariances)
+        covariances = floored(estimates, self.covariances, self.min_variance)
         return self.with_parameters({"means": np.where(is_seen, means, self.means), "covariances": covariances})
 
     def link_gradients(self, statistics: Moments) -> Parameters:
@@ -282,9 +285,7 @@ class GaussianMixtureEmissions(_Normals):
         return Mixture(self.weights, self.components.density())
 
     def reestimated(self, statistics: Moments, pseudocount: Any) -> "GaussianMixtureEmissions":
-        visits = np.zeros_like(self.weights)
-        np.add.at(visits, list(self.ties), self.by_state(statistics.visits))
-        visits = visits[list(self.ties)]
+        visits = tied_totals(self.by_state(statistics.visits), self.ties)
         counts = visits + pseudocount * (visits.any(1, keepdims=True) & (self.weights > 0))
         return self._with_components(counts, self.components.reestimated(statistics, pseudocount))
 

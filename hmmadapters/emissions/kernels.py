@@ -18,6 +18,7 @@ from ..engine.simd.vector import Vector
 
 LANES = 8
 _WIDEST_LOG = 690.0  # of a mean, as the log link clips it
+_LEAST_KEPT = 1e-3  # of a sum of squares, once the mean is taken out; with less, too many digits have cancelled
 _BLOCK = 256  # positions whose weights stay in cache while each pair of features passes over them
 
 
@@ -146,30 +147,67 @@ def mix(shares_out: bool) -> Kernel:
 
 
 @specialised
-def add_moments() -> Kernel:
-    """Compile weighted sums of deviations from `centres`, over the positions at which a pair's first is not NaN.
+def weighted_moments(per_vector: int, is_full: bool) -> Kernel:
+    """Compile weighted means and scatter, over the positions at which a pair's first feature is not NaN.
 
-    Pair p adds to rows 3p to 3p + 2 of `sums`: the weights, the first's deviations, and the products of both.
+    A vector holds the states of `per_vector` positions. Sums are taken about the given `means`, and again about the
+    new ones if those turn out to be far away. `room` has a row for each feature's centres, and three for each pair's
+    sums: of the weights, of the first's deviations, and of the products of both.
     """
 
-    def loop(values: Any, weights: Any, n_states: int, centres: Any, pairs: Any, sums: Any) -> None:
+    @inlined
+    def spread(values: Any, t: int, feature: int, n_states: int) -> Vector:
+        """Each lane's value. Past the end, where the weights are 0, it is the last."""
+        zeros = v.zeros(LANES)
+        lanes = v.splat(values[t, feature], zeros)
+        for later in range(1, per_vector):
+            is_later = v.lane_numbers(zeros) > later * n_states - 0.5
+            lanes = v.where(is_later, values[min(t + later, len(values) - 1), feature], lanes)
+        return lanes
+
+    @inlined
+    def add_sums(values: Any, weights: Any, n_states: int, pairs: Any, room: Any) -> None:
         zeros = v.zeros(LANES)
         for start in range(0, len(values), _BLOCK):
             for pair in range(len(pairs)):
-                first, second = pairs[pair, 0], pairs[pair, 1]
-                for column in range(0, sums.shape[1], LANES):
-                    centre, other_centre = v.load(centres, first, column, zeros), v.load(centres, second, column, zeros)
+                first, second, row = max(pairs[pair, 0], 0), max(pairs[pair, 1], 0), values.shape[1] + 3 * pair
+                for column in range(0, room.shape[1], LANES):
+                    centre, other_centre = v.load(room, first, column, zeros), v.load(room, second, column, zeros)
                     count = total = products = zeros
-                    for t in range(max(start, 0), min(start + _BLOCK, len(values))):
-                        value = values[t, first]
-                        if not math.isnan(value):
-                            weight = load_clipped(weights, 0, t * n_states + column, zeros)
-                            weighted = weight * (value - centre)
-                            count, total = count + weight, total + weighted
-                            products = products + weighted * (values[t, second] - other_centre)
-                    v.store(sums, 3 * pair, column, v.load(sums, 3 * pair, column, zeros) + count)
-                    v.store(sums, 3 * pair + 1, column, v.load(sums, 3 * pair + 1, column, zeros) + total)
-                    v.store(sums, 3 * pair + 2, column, v.load(sums, 3 * pair + 2, column, zeros) + products)
+                    for t in range(max(start, 0), min(start + _BLOCK, len(values)), per_vector):
+                        value = spread(values, t, first, n_states)
+                        weight = v.where(value > -math.inf, load_clipped(weights, 0, t * n_states + column, zeros), 0.0)
+                        deviation = v.where(value > -math.inf, value - centre, 0.0)
+                        other = spread(values, t, second, n_states) - other_centre if is_full else deviation
+                        weighted = weight * deviation
+                        count, total, products = count + weight, total + weighted, products + weighted * other
+                    v.store(room, row, column, v.load(room, row, column, zeros) + count)
+                    v.store(room, row + 1, column, v.load(room, row + 1, column, zeros) + total)
+                    v.store(room, row + 2, column, v.load(room, row + 2, column, zeros) + products)
+
+    def loop(
+        values: Any, weights: Any, pairs: Any, n_passes: int, room: Any, counts: Any, means: Any, scatter: Any
+    ) -> None:
+        n_states, n_features = means.shape
+        for _ in range(n_passes):
+            for row in range(len(room)):
+                for lane in range(room.shape[1]):
+                    room[row, lane] = means[lane % n_states, row] if row < n_features else 0.0
+            add_sums(values, weights, n_states, pairs, room)
+            for row in range(n_features, len(room)):
+                for lane in range(n_states, per_vector * n_states):
+                    room[row, lane % n_states] += room[row, lane]
+            is_accurate = True
+            for state in range(n_states):
+                for pair in range(len(pairs)):  # the first are each feature with itself
+                    row, second = n_features + 3 * pair, n_features + 3 * pairs[pair, 1]
+                    shift = room[second + 1, state] / room[second, state] if room[second, state] > 0 else 0.0
+                    scatter[state, pair] = room[row + 2, state] - room[row + 1, state] * shift
+                    if pair < n_features:
+                        counts[state, pair], means[state, pair] = room[row, state], means[state, pair] + shift
+                        is_accurate &= scatter[state, pair] >= _LEAST_KEPT * room[row + 2, state]
+            if is_accurate:
+                break
 
     return loop
 

@@ -142,26 +142,28 @@ def _penalty(family: Univariate, statistics: WeightedValues) -> tuple[float, dic
     for values, weights in () if family.log_ceiling is None else statistics.blocks:
         if (above := excess(family, values)).any():
             total += float((above**2 @ weights[:, :, None]).sum())
-            for key, scores, _ in _weighted_scores(family, statistics._replace(blocks=((values, weights),))):
+            for key, scores in _scores(family, values):
                 gradients[key] += ((2 * above * scores) @ weights[:, :, None])[..., 0]
     return total, gradients
 
 
-def _weighted_scores(family: Univariate, statistics: WeightedValues) -> Iterator[tuple[str, Floats, Floats]]:
-    """For each block and parameter, the scores and their weights. What is missing or impossible scores 0."""
-    for values, weights in statistics.blocks:
-        with np.errstate(all="ignore"):
-            by_key = family.position_scores(values)
-        is_seen = ~np.isnan(values[:, : family.n_responses].T)
-        for key, scores in by_key.items():
-            scores = np.broadcast_to(scores, (family.n_states, *is_seen.shape))
-            yield key, np.where(np.isfinite(scores) & is_seen, scores, 0.0), weights[:, :, None]
+def _scores(family: Univariate, values: NDArray[Any]) -> Iterator[tuple[str, Floats]]:
+    """For each parameter, as (states, features, positions). What is missing or impossible scores 0."""
+    is_seen = ~np.isnan(values[:, : family.n_responses].T)
+    shape, is_whole = (family.n_states, *is_seen.shape), is_seen.all()
+    with np.errstate(all="ignore"):
+        by_key = family.position_scores(values)
+    for key, scores in by_key.items():
+        is_finite = np.isfinite(scores)
+        is_sound = is_whole and scores.shape == shape and is_finite.all()
+        yield key, scores if is_sound else np.where(np.broadcast_to(is_finite & is_seen, shape), scores, 0.0)
 
 
 def link_gradients(family: Univariate, statistics: WeightedValues) -> dict[str, Floats]:
     totals = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
-    for key, scores, weights in _weighted_scores(family, statistics):
-        totals[key] += (scores @ weights)[..., 0]
+    for values, weights in statistics.blocks:
+        for key, scores in _scores(family, values):
+            totals[key] += (scores @ weights[:, :, None])[..., 0]
     return totals
 
 
@@ -171,8 +173,9 @@ def _standard_errors(family: Univariate, free: FreeParameters, statistics: Weigh
     Also which parameters are on a log or logit scale, where the likelihood is nearly flat.
     """
     squares = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
-    for key, scores, weights in _weighted_scores(family, statistics):
-        squares[key] += (scores**2 @ weights)[..., 0]
+    for values, weights in statistics.blocks:
+        for key, scores in _scores(family, values):
+            squares[key] += (scores**2 @ weights[:, :, None])[..., 0]
     has_data = statistics.visits[:, None] > 0
     is_linked = {key: (family.constraint(key) is not REAL) & has_data & (each >= 0) for key, each in squares.items()}
     information = free.pooled(squares)

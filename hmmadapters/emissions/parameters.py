@@ -1,15 +1,13 @@
 """A family's parameters: how they are held, copied, checked, counted, written and shown."""
 
-import copy
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel
-from ..core.probabilities import as_floats
 from .arguments import checked_names, checked_ties, require
 from .constraints import CONSTRAINTS, Constraint, Mask
 
@@ -57,12 +55,14 @@ class Parametrised:
             raise InvalidModel(f"{min(differing)!r} is shared, so it must be the same in all states")
 
     def _store(self, parameters: Parameters) -> None:
-        self.parameters = {
-            key: each if each.flags.owndata and not each.flags.writeable else as_floats(each, key)
-            for key, each in parameters.items()
-        }
-        vars(self).update(self.parameters)
-        self.n_states = len(next(iter(parameters.values())))
+        """Arrays are kept read-only, so that a family cannot change once it has been checked."""
+        self.parameters = stored = dict(parameters)
+        for key, values in parameters.items():
+            if values.flags.writeable or values.base is not None:
+                stored[key] = values = np.array(values, np.float64)
+                values.setflags(write=False)
+        vars(self).update(stored)
+        self.n_states = len(values)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.n_states} states and {self.n_features} features>"
@@ -108,9 +108,10 @@ class Parametrised:
         return twin
 
     def _copy(self) -> Self:
-        twin = copy.copy(self)
-        for key in [key for key in vars(twin) if isinstance(getattr(type(twin), key, None), cached_property)]:
-            delattr(twin, key)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        for key in _cached_properties(type(self)):  # type: ignore[arg-type]
+            vars(twin).pop(key, None)
         return twin
 
     def check(self, state_names: Sequence[str], check_sums: bool) -> None:
@@ -194,10 +195,29 @@ class Parametrised:
         return [f"{key} {', '.join(f'{value:.3g}' for value in each[state].flat)}" for key, each in tables.items()]
 
 
+@cache
+def _cached_properties(kind: Any) -> list[str]:
+    return [key for key in dir(kind) if isinstance(getattr(kind, key, None), cached_property)]
+
+
 def first_of_each(keys: Iterable[Hashable]) -> list[int]:
     """For each key, the index at which it first occurs: the form that ties take."""
     firsts: dict[Hashable, int] = {}
     return [firsts.setdefault(key, index) for index, key in enumerate(keys)]
+
+
+def tied_totals(counts: Floats, ties: Sequence[int]) -> Floats:
+    """Each state's counts, summed with those of the states that it is tied to."""
+    if len(set(ties)) == len(ties):
+        return counts
+    totals = np.zeros_like(counts)
+    np.add.at(totals, list(ties), counts)
+    return totals[list(ties)]
+
+
+def is_zero(pseudocounts: Any) -> bool:
+    """Whether they are the one number 0, as they mostly are. A prior then needs no arithmetic."""
+    return isinstance(pseudocounts, float) and not pseudocounts
 
 
 def weighted_logs(pseudocounts: Any, probabilities: Floats, ties: Sequence[int] | None = None) -> float:
@@ -205,7 +225,7 @@ def weighted_logs(pseudocounts: Any, probabilities: Floats, ties: Sequence[int] 
 
     A probability of zero is part of the structure and has no prior. Tied rows share one.
     """
-    if isinstance(pseudocounts, float) and not pseudocounts:
+    if is_zero(pseudocounts):
         return 0.0
     terms = pseudocounts * np.log(np.where(probabilities > 0, probabilities, 1.0))
     return float((terms if ties is None else terms[sorted(set(ties))]).sum())

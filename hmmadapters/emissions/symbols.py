@@ -17,7 +17,7 @@ from .arguments import refuse_duration
 from .base import Emissions, Parameters
 from .columns import SUPPORTS
 from .density import Density
-from .parameters import weighted_logs
+from .parameters import is_zero, tied_totals, weighted_logs
 
 if TYPE_CHECKING:
     from ..engine import Observations
@@ -90,6 +90,8 @@ class SymbolEmissions(Emissions):
 
     def with_parameters(self, parameters: Parameters, ties: Sequence[int] | None = None) -> Any:
         probabilities, ties = parameters.get("probabilities", self.probabilities), self.ties if ties is None else ties
+        if type(self) is SymbolEmissions and ties is self.ties and probabilities.shape == self.probabilities.shape:
+            return super().with_parameters(parameters)
         return SymbolEmissions(probabilities, self.alphabet, ties, feature_names=self.feature_names)
 
     def with_alphabet(self, alphabet: Alphabet | None) -> "SymbolEmissions":
@@ -148,7 +150,12 @@ class SymbolEmissions(Emissions):
 
     @cached_property
     def log_table(self) -> Floats:
-        return np.ascontiguousarray(log(self.table(self.probabilities)))
+        if self.order:
+            return np.ascontiguousarray(log(self.table(self.probabilities)))
+        table = np.ones((self.n_codes, self.n_states))  # as `table` has it, in a third of the time
+        table[: self.n_symbols] = self.probabilities.T
+        table[self.n_symbols + 1 :] = self._ambiguities @ self.probabilities.T
+        return log(table)
 
     def counts(self, row_totals: Floats) -> Floats:
         """Expected counts, shaped as `probabilities`, from the posteriors summed for each row of the table.
@@ -156,10 +163,11 @@ class SymbolEmissions(Emissions):
         A row's total is shared among the cells that make it up, in proportion to them. Unknown adds nothing.
         """
         n_symbols, by_context = self.n_symbols, (self.n_states, -1, self.n_codes)
+        ambiguous = slice(n_symbols + 1, None)
+        if not self.order and not np.count_nonzero(row_totals[ambiguous]):
+            return row_totals[:n_symbols].T.copy()
         totals = row_totals.T.reshape(by_context)
-        counts, ambiguous = totals[..., :n_symbols].copy(), slice(n_symbols + 1, None)
-        if not self.order and not totals[..., ambiguous].any():
-            return counts[:, 0]
+        counts = totals[..., :n_symbols].copy()
         table = self.table(self.probabilities).T.reshape(by_context)
         for index in np.flatnonzero(totals[..., ambiguous].any((0, 1))):
             cells, code = table[..., :n_symbols] * self._ambiguities[index], n_symbols + 1 + index
@@ -174,10 +182,11 @@ class SymbolEmissions(Emissions):
 
     def pooled_counts(self, row_totals: Floats, pseudocount: float) -> Floats:
         """Counts, summed over tied states. A state that emitted anything gets a pseudocount in each possible cell."""
-        pooled = np.zeros_like(self.probabilities)
-        np.add.at(pooled, list(self.ties), self.counts(row_totals))
-        visited = pooled.any(tuple(range(1, pooled.ndim)), keepdims=True)
-        return (pooled + pseudocount * (visited & (self.probabilities > 0))).clip(0)[list(self.ties)]
+        counts = tied_totals(self.counts(row_totals), self.ties)
+        if is_zero(pseudocount):
+            return counts
+        visited = counts.any(tuple(range(1, counts.ndim)), keepdims=True)
+        return np.maximum(counts + pseudocount * (visited & (self.probabilities > 0)), 0.0)
 
     def reestimated(self, statistics: Floats, pseudocount: Any) -> "SymbolEmissions":
         return self.updated(self.pooled_counts(statistics, pseudocount))

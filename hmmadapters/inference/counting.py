@@ -10,12 +10,11 @@ from .. import engine
 from ..core.arrays import Floats
 from ..emissions.density import Statistics
 from ..emissions.foreign import EvaluatedEmissions
-from ..emissions.symbols import as_symbols
 from ..engine import Block, EmissionRows, plan_jobs
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from ..transitions.base import Transitions
-from . import short
+from . import few_states
 from .inputs import NumericInputs, chain_of, numeric_inputs, observations_of, require_possible
 
 
@@ -62,8 +61,8 @@ def handed_over(spec: ModelSpec, statistics: Any, accumulator: Any = None) -> An
 def _no_counts(spec: ModelSpec, accumulator: Any, numeric: NumericInputs | None = None) -> Counts:
     """Zeros. Emissions that evaluate themselves go on counting into `accumulator`, or into a new one."""
     family = spec.emissions
-    if symbols := as_symbols(family):
-        accumulator = np.zeros((symbols.n_rows, spec.n_states))
+    if family.emits_symbols:
+        accumulator = np.zeros((family.n_rows, spec.n_states))
     elif numeric:
         accumulator = _RunningStatistics(numeric)
     elif accumulator is None and isinstance(family, EvaluatedEmissions):
@@ -106,9 +105,10 @@ def expected_counts(
 ) -> tuple[Counts, Floats]:
     """The E step of Baum-Welch: the counts, and each sequence's log-likelihood."""
     spec = spec if spec.drawing else spec.without_hubs()  # only a state graph can be trained from the counts of hubs
-    if len(batch) == 1 and (found := _short_counts(spec, batch, weights, accumulator)):
-        return found
     numeric = numeric_inputs(spec, batch)
+    if found := few_states.expected_counts(spec, batch, weights, numeric):
+        emitted = handed_over(spec, found.emissions, accumulator)
+        return Counts(found.start, found.edges, found.ends, emitted), found.scores
     total, form = _no_counts(spec, accumulator, numeric), spec.transition_model
     counts_edges = form.is_fixed or len(form.vector) > 0
     firsts = np.zeros((len(batch), spec.n_states)) if isinstance(spec.start_model, Transitions) else None
@@ -145,19 +145,6 @@ def expected_counts(
     if firsts is not None:
         total.start = [(batch.covariates.index[batch.bounds[:-1]], firsts)]
     return total, scores.log_probabilities
-
-
-def _short_counts(
-    spec: ModelSpec, batch: Batch, weights: Floats | None, accumulator: Any
-) -> tuple[Counts, Floats] | None:
-    if not spec.stores_pairs or len(batch.values) > short.MAX_CELLS or spec.n_states > short.MAX_CELLS:
-        return None
-    if not (found := short.posteriors(spec, batch, False, edges := np.zeros(len(spec.edges.sources)))):
-        return None
-    weights = np.ones(1) if weights is None else weights
-    counts = given_counts(spec, batch, found[0].__getitem__, weights, accumulator)
-    counts.edges = edges * weights[0]
-    return counts, found[1]
 
 
 def given_counts(

@@ -15,7 +15,6 @@ from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 
 MAX_CELLS = 512  # positions x (edges + states). Beyond it the vector kernels are quicker.
-_NO_COUNTS = np.empty(0)
 
 
 class _Prepared:
@@ -65,7 +64,7 @@ def log_likelihoods(spec: ModelSpec, batch: Batch) -> Floats | None:
     if (inputs := _inputs(spec, batch)) is None:
         return None
     chain, logs = inputs
-    score = sum_kernel(False)(*chain, logs, alpha := np.empty(logs.shape), alpha, _NO_COUNTS)
+    score = sum_kernel(False)(*chain, logs, alpha := np.empty(logs.shape), alpha)
     return None if math.isnan(score) else np.array([score])
 
 
@@ -78,10 +77,9 @@ def best_paths(spec: ModelSpec, batch: Batch) -> tuple[Integers, Floats] | None:
     return None if math.isnan(score) else (path, np.array([score]))
 
 
-def posteriors(spec: ModelSpec, batch: Batch, named: bool, counts: Floats = _NO_COUNTS) -> tuple[Floats, Floats] | None:
-    """Each edge's expected count is added to any `counts`, which mean nothing if None is returned."""
+def posteriors(spec: ModelSpec, batch: Batch, named: bool) -> tuple[Floats, Floats] | None:
     if (inputs := _inputs(spec, batch)) is None:
         return None
     chain, logs = inputs
-    score = sum_kernel(True)(*chain, logs, table := np.empty(logs.shape), np.empty(logs.shape), counts)
+    score = sum_kernel(True)(*chain, logs, table := np.empty(logs.shape), np.empty(logs.shape))
     return None if math.isnan(score) else (spec.named.columns(table) if named else table, np.array([score]))

@@ -1,14 +1,16 @@
 """Turn counts into parameters, and repeat that as Baum-Welch or Viterbi training."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Integers
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError, UnsupportedModel
 from ..core.probabilities import normalised
 from ..core.progress import Report
+from ..emissions.parameters import is_zero
 from ..inference.counting import Counts
 from ..spec.fit import Fit
 from ..spec.model import STATIONARY, ModelSpec
@@ -27,19 +29,28 @@ _PILOT_POSITIONS = 6000
 METHODS = ("baum-welch", "viterbi", "direct")
 
 
+def _with_prior(counts: Floats, pseudocounts: Any, takes_prior: Callable[[], Any]) -> Floats:
+    """hmmlearn's priors may subtract, but no count falls below 0."""
+    return counts if is_zero(pseudocounts) else np.maximum(counts + pseudocounts * takes_prior(), 0.0)
+
+
 def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[str, Any]:
     start, form, ends, edges = spec.start, spec.transition_model, spec.ends, spec.edges
     if "start" not in spec.frozen:
-        start_counts = (counts.start + added.start * (start > 0)).clip(0)  # hmmlearn's priors may subtract
-        start = normalised(start_counts, start_counts.sum(keepdims=True), start)
+        start_counts = _with_prior(counts.start, added.start, lambda: start > 0)
+        start = start_counts / total if (total := start_counts.sum()) > 0 else start
     if "transitions" not in spec.frozen and form.is_fixed:  # frozen transitions leave the ends no freedom either
-        is_visited = edges.sum_by_source(spec.n_states, counts.edges) + counts.ends > 0
-        takes_prior = is_visited[edges.sources] & (edges.probabilities > 0)
-        edge_counts = (counts.edges + added.transitions * takes_prior).clip(0)
+
+        def is_visited() -> Any:
+            return edges.sum_by_source(spec.n_states, counts.edges) + counts.ends > 0
+
+        edge_counts = _with_prior(
+            counts.edges, added.transitions, lambda: is_visited()[edges.sources] & (edges.probabilities > 0)
+        )
         row_totals = np.ones(spec.n_states) if ends is None else spec.row_totals
         if ends is not None and "ends" not in spec.frozen:
             leaving = edges.sum_by_source(spec.n_states, edge_counts)
-            ending = counts.ends + added.ends * (is_visited & (ends > 0))
+            ending = counts.ends + added.ends * (is_visited() & (ends > 0))
             row_totals, ends = (
                 normalised(leaving, leaving + ending, row_totals),
                 normalised(ending, leaving + ending, ends),
@@ -50,7 +61,7 @@ def _chain_from(spec: ModelSpec, counts: Counts, added: Pseudocounts) -> dict[st
 
 def reestimate_chain(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
     """New start, transitions and ends. Zeros stay zeros, and a state never visited keeps its row."""
-    return spec.replace(**_chain_from(spec, counts, Pseudocounts.of(pseudocount, spec)))
+    return spec.with_parameters(**_chain_from(spec, counts, Pseudocounts.of(pseudocount, spec)))
 
 
 def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> ModelSpec:
@@ -63,7 +74,7 @@ def reestimate(spec: ModelSpec, counts: Counts, pseudocount: Any = 0.0) -> Model
     changes = _chain_from(spec, counts, added)
     if "emissions" not in spec.frozen:
         changes["emissions"] = spec.emissions.reestimated(counts.emissions, added.emissions)
-    return spec.replace(**changes)
+    return spec.with_parameters(**changes)
 
 
 def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, weights: Any = None) -> ModelSpec:
@@ -72,7 +83,7 @@ def estimate(spec: ModelSpec, batch: Batch, paths: Integers, pseudocount: Any, w
         examples = Examples(spec, batch, batch.as_given(batch.split(paths)), weights)
         return train(spec, examples, pseudocount, "direct", None, 1000, 1e-8, None).model
     weights = checked_weights(weights, batch)
-    return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount)
+    return reestimate(spec, path_counts(spec, batch, paths, weights), pseudocount).replace()  # which checks it
 
 
 class BaumWelch(EM[ModelSpec, Counts]):

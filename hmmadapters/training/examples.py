@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InputError
+from ..core.errors import InputError, check_count
 from ..inference.choosing import backend_for
 from ..inference.counting import Counts
 from ..inference.gaps import Gaps
@@ -35,6 +35,8 @@ class Examples:
         threads: int | None = None,
         device: Any = None,
     ) -> None:
+        if threads is not None:
+            check_count("threads", threads)
         self.labelled, self.threads = constrain(batch, spec, labels), threads
         self._backend = backend_for(threads, device)
         self.weights = checked_weights(weights, batch)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_amount
-from ..emissions.parameters import weighted_logs
+from ..emissions.parameters import is_zero, weighted_logs
 from ..spec.model import ModelSpec
 
 
@@ -36,7 +36,7 @@ class Pseudocounts(NamedTuple):
 
     def log_prior(self, spec: ModelSpec) -> float:
         """The log density up to a constant: pseudocount x log probability, summed over what training may change."""
-        if all(isinstance(each, float) and not each for each in self):
+        if all(map(is_zero, self)):
             return 0.0
         if spec.drawing is not None:
             total = spec.drawing.log_prior(spec, self._asdict())

@@ -93,7 +93,7 @@ class ContinuousTime(LogLinear):
 
     def _generators(self, design: Floats) -> Floats:
         with np.errstate(over="ignore"):  # which `exponentials` refuses
-            generators, states = self._as_matrices(np.exp(self._linear(design)), 0.0), np.arange(self.n_states)
+            generators, states = self._as_matrices(np.exp(self._linear(design).T), 0.0), np.arange(self.n_states)
             generators[:, states, states] -= generators.sum(2)
         return generators
 
@@ -104,7 +104,7 @@ class ContinuousTime(LogLinear):
         generators, totals = self._generators(design), totals_by_row(counts, (len(covariates.rows), *self._shape))
         by_entry = rate_gradients(generators, groups, covariates.rows, self.exact, totals)
         by_rate = by_entry[:, sources, targets] - by_entry[:, sources, sources]
-        return self._in_vector(design, by_rate * generators[:, sources, targets])
+        return self._in_vector(design, (by_rate * generators[:, sources, targets]).T)
 
     def estimates(self, trained: Any) -> Floats:
         return np.exp(trained.coefficients).ravel()

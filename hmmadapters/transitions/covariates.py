@@ -1,7 +1,7 @@
 """What a batch's start and transitions depend on, read from a table once."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Covariates:
     rows: Floats
     start_rows: Floats
     index: Integers
+    _last: list[Any] = field(default_factory=lambda: [(None, None)], init=False, repr=False)
 
     @staticmethod
     def read(
@@ -39,6 +40,12 @@ class Covariates:
         if start is not None:
             start_rows, index[firsts] = _distinct(start.step_rows(table, firsts, is_seen[firsts]))
         return Covariates(rows, start_rows, index)
+
+    def matrices(self, form: Any) -> Floats:
+        """`form.matrices(rows)`. The last are kept, since a gradient needs those that its E step has just used."""
+        if (last := self._last[0])[0] is not form:
+            self._last[0] = last = form, form.matrices(self.rows)
+        return last[1]
 
     def compacted(self, bounds: Integers) -> "Covariates":
         """Without the rows that no step of these sequences uses."""

@@ -13,6 +13,8 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel
 from ..engine.compiling import Kernel, inlined, specialised
 from ..engine.simd import vector as v
+from ..engine.simd.elementary import exp
+from ..engine.simd.memory import aligned
 
 _LANES = v.REGISTER_LANES
 _LONGEST = 4.0  # of rate x time; a longer time is halved, and its matrix squared
@@ -47,7 +49,9 @@ def _run(
         raise InvalidModel("a rate is too large for a float at these covariates and times")
     n_squarings, n_terms = math.ceil(math.log2(max(longest, _LONGEST))) + 1, n_states + _MAX_TERMS
     width = -(-(n_states**2) // _LANES) * _LANES
-    powers, adjoints, squares, spare = (np.zeros((n, width)) for n in (n_terms, n_terms, n_squarings, 3))
+    room = aligned(2 * n_terms + n_squarings + 3, width)
+    room.fill(0.0)
+    powers, adjoints, squares, spare = room[:n_terms], room[n_terms : 2 * n_terms], room[2 * n_terms : -3], room[-3:]
     flat, gradients = generators.reshape(len(generators), -1), np.zeros((len(generators), n_states**2))
     _kernel(n_states, with_gradient)(
         flat,
@@ -60,7 +64,7 @@ def _run(
         adjoints,
         squares,
         spare,
-        np.empty(n_terms),
+        aligned(n_terms + 1, _LANES),
     )
     return gradients.reshape(generators.shape)
 
@@ -96,14 +100,27 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
         return rate
 
     @inlined
-    def poisson_weights(mean: float, weights: Floats) -> int:
-        """Returns how many count. An entry may first appear in the power n_states - 1, so those are all kept."""
-        weights[0], n_terms, share = math.exp(-mean), 1, 1.0
+    def poisson_weights(rate: float, rows: Floats, first: int, stop: int, weights: Floats) -> int:
+        """For a vector's worth of rows, each in a column. The last row of `weights` takes their numbers of squarings.
+
+        Returns how many terms count. An entry may first appear in the power n_states - 1, so those are all kept.
+        """
+        means = halvings = v.zeros(_LANES)
+        for lane in range(_LANES):
+            means = v.with_lane(means, lane, rate * rows[min(first + lane, stop - 1), -1])
+        while v.any_lane(means > _LONGEST):
+            means, halvings = (
+                v.where(means > _LONGEST, means * 0.5, means),
+                halvings + v.where(means > _LONGEST, 1.0, 0.0),
+            )
+        v.store(weights, len(weights) - 1, 0, halvings)
+        weight, largest, n_terms, share = exp(0.0 - means), v.lane_max(means), 0, 1.0
         while share > _NEGLIGIBLE:
-            weights[n_terms] = weights[n_terms - 1] * (mean / n_terms)
+            v.store(weights, n_terms, 0, weight)
             n_terms += 1
+            weight = weight * (means * (1 / n_terms))
             if n_terms > n_states:
-                share *= mean / (n_terms - n_states)
+                share *= largest / (n_terms - n_states)
         return n_terms
 
     @inlined
@@ -151,13 +168,13 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
     ) -> None:
         zero = v.zeros(_LANES)
         for group in range(len(generators)):
-            generator, n_powers = generators[group], 2
+            generator, n_powers, n_terms = generators[group], 2, 0
             rate = uniformise(generator, powers)
             for row in range(groups[group], groups[group + 1]):
-                mean, n_squarings, is_exact = rate * rows[row, -1], 0, rows[row, -2] != 0
-                while mean > _LONGEST:
-                    mean, n_squarings = mean / 2, n_squarings + 1
-                n_terms = poisson_weights(mean, weights)
+                lane = (row - groups[group]) % _LANES
+                if lane == 0:
+                    n_terms = poisson_weights(rate, rows, row, groups[group + 1], weights)
+                n_squarings, is_exact = int(weights[len(weights) - 1, lane]), rows[row, -2] != 0
                 while n_powers < n_terms:
                     clear(powers[n_powers])
                     add_product(powers[n_powers - 1], powers[1], powers[n_powers], False, False)
@@ -165,7 +182,7 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                 for cell in range(0, size, _LANES):
                     total = zero
                     for term in range(n_terms):
-                        total = total + v.splat(weights[term], zero) * v.load(powers, term, cell, zero)
+                        total = total + v.splat(weights[term, lane], zero) * v.load(powers, term, cell, zero)
                     v.store(squares, 0, cell, total)
                 for level in range(n_squarings):
                     square(squares[level], squares[level + 1])
@@ -198,7 +215,7 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                             adjoints,
                             term,
                             cell,
-                            v.load(adjoints, term, cell, zero) + v.splat(weights[term], zero) * part,
+                            v.load(adjoints, term, cell, zero) + v.splat(weights[term, lane], zero) * part,
                         )
             if with_gradient:
                 for term in range(n_powers - 1, 1, -1):

@@ -1,6 +1,5 @@
 """What logits and rates share: each edge has a weight whose log is linear in the terms of a formula."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -101,8 +100,10 @@ class LogLinear(Transitions):
         return LogLinear.step_rows(self, table, np.arange(len(table)), np.ones(len(table), bool))
 
     def _linear(self, design: Floats) -> Floats:
-        """The log weights, as (rows, edges)."""
-        return self.coefficients[0] + design @ self.coefficients[1:]
+        """The log weights, as (edges, rows)."""
+        linear = np.dot(self.coefficients[1:].T, design.T)
+        linear += self.coefficients[0, :, None]
+        return linear
 
     def _as_matrices(self, by_edge: Floats, elsewhere: Any) -> Floats:
         matrices = np.full((len(by_edge), *self._shape), elsewhere)
@@ -114,10 +115,11 @@ class LogLinear(Transitions):
     @property
     def vector(self) -> Floats:
         slopes = self.coefficients[1:] * self.formula.deviations[:, None]
-        return np.append(self._linear(self.formula.means), slopes)
+        return np.append(self._linear(self.formula.means[None]), slopes)
 
     def with_vector(self, vector: Floats) -> Self:
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
         vars(twin).pop("edges", None)
         twin.coefficients = coefficients = vector.reshape(self.coefficients.shape).copy()
         coefficients[1:] /= self.formula.deviations[:, None]
@@ -125,9 +127,9 @@ class LogLinear(Transitions):
         return twin
 
     def _in_vector(self, design: Floats, by_log_weight: Floats) -> Floats:
-        """A gradient in the (rows, edges) log weights, as one in `vector`."""
-        standardised = (design - self.formula.means) / self.formula.deviations
-        return np.append(by_log_weight.sum(0), standardised.T @ by_log_weight)
+        """A gradient in the (edges, rows) log weights, as one in `vector`."""
+        slopes = np.dot(by_log_weight, design - self.formula.means) / self.formula.deviations
+        return np.concatenate([by_log_weight.sum(1), slopes.T.ravel()])
 
     def _edge_names(self, state_names: Sequence[str]) -> list[str]:
         pairs = zip(self.sources, self.targets, strict=True)

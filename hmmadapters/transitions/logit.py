@@ -1,6 +1,7 @@
 """Probabilities that are multinomial-logit in covariates. Twin: `hmmreference.transitions.logit_matrix`."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..core.labelled import by_state
 from ..core.probabilities import as_floats, check_totals, check_weights
 from .covariates import totals_by_row
 from .log_linear import LogLinear, as_formula
+
+_LARGEST_LOGIT = 500.0  # beyond it, a row's logits are shifted so that their exponentials cannot overflow
 
 
 class Logit(LogLinear):
@@ -59,12 +62,18 @@ class Logit(LogLinear):
         return matrices[:, 0] if self.is_start else matrices
 
     def matrices(self, rows: Floats) -> Floats:
-        # With the rows of covariates last, each sum below is over a few long, contiguous arrays.
-        logits = np.full((*self._shape, len(rows)), -np.inf)
-        logits[np.arange(len(logits)), self._references] = 0.0
-        logits[self.sources, self.targets] = self._linear(rows).T
-        weights = np.exp(logits - logits.max(1, keepdims=True))
-        return np.ascontiguousarray((weights / weights.sum(1, keepdims=True)).transpose(2, 0, 1))
+        # With the rows of covariates last, each step below is over a few long, contiguous arrays.
+        logits, weights = self._linear(rows), np.zeros((*self._shape, len(rows)))
+        tops: Any = 0.0
+        if logits.max(initial=0.0) > _LARGEST_LOGIT:
+            weights[self.sources, self.targets] = logits
+            tops = weights.max(1)
+            logits, weights = logits - tops[self.sources], np.zeros_like(weights)
+        weights[self.sources, self.targets] = np.exp(logits, out=logits)
+        weights[np.arange(len(weights)), self._references] = np.exp(-tops)
+        matrices = np.empty((len(rows), *self._shape))
+        np.divide(weights, weights.sum(1, keepdims=True), out=matrices.transpose(1, 2, 0))
+        return matrices
 
     def _typical_row(self) -> Floats:
         return self.formula.means
@@ -74,9 +83,11 @@ class Logit(LogLinear):
 
     def gradient(self, counts: Any, covariates: Any) -> Floats:
         rows = covariates.start_rows if self.is_start else covariates.rows
-        totals = totals_by_row(counts, (len(rows), *self._shape))
-        residuals = totals - np.einsum("mij->mi", totals)[..., None] * self.matrices(rows)
-        return self._in_vector(rows, residuals[:, self.sources, self.targets])
+        matrices = self.matrices(rows) if self.is_start else covariates.matrices(self)
+        totals = totals_by_row(counts, matrices.shape).transpose(1, 2, 0)
+        leaving = reduce(np.add, totals.swapaxes(0, 1))  # far quicker than a sum along a short axis
+        expected = leaving[self.sources] * matrices.transpose(1, 2, 0)[self.sources, self.targets]
+        return self._in_vector(rows, totals[self.sources, self.targets] - expected)
 
     def estimates(self, trained: Any) -> Floats:
         return trained.coefficients.T.ravel()

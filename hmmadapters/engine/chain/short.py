@@ -33,14 +33,9 @@ def _log_add(a: float, b: float) -> float:
 
 @specialised
 def sum_kernel(with_posteriors: bool) -> Kernel:
-    """The forward algorithm and, `with_posteriors`, the backward one, which leaves them in `alpha`.
+    """The forward algorithm and, `with_posteriors`, the backward one, which leaves them in `alpha`."""
 
-    It also adds each edge's expected count to `counts`, if that has any room.
-    """
-
-    def loop(
-        start: Any, sources: Any, targets: Any, edges: Any, ends: Any, logs: Any, alpha: Any, beta: Any, counts: Any
-    ) -> float:
+    def loop(start: Any, sources: Any, targets: Any, edges: Any, ends: Any, logs: Any, alpha: Any, beta: Any) -> float:
         if not _are_moderate(start, edges, ends, logs):
             return math.nan
         length, n_states = logs.shape
@@ -61,8 +56,6 @@ def sum_kernel(with_posteriors: bool) -> Kernel:
             for edge in range(len(edges) if t < length - 1 else 0):
                 leaving = edges[edge] + logs[t + 1, targets[edge]] + beta[t + 1, targets[edge]]
                 beta[t, sources[edge]] = _log_add(beta[t, sources[edge]], leaving)
-                if len(counts):
-                    counts[edge] += math.exp(alpha[t, sources[edge]] + leaving - score)
             total = 0.0
             for state in range(n_states):
                 alpha[t, state] = math.exp(alpha[t, state] + beta[t, state] - score)
