@@ -71,7 +71,8 @@ def test_build_against_decoys_then_score_and_draw():
 def test_a_logos_stacks_are_as_tall_as_the_information():
     motif = Motif([[1, 0, 0, 0], [0.5, 0.5, 0, 0]])
     (ax,) = ha.plots.logo(motif, first=-1).axes
-    assert sorted(patch.get_path().get_extents().y1 for patch in ax.patches) == pytest.approx([0.5, 1, 2], abs=1e-6)
+    tops = sorted(letter.get_extents().y1 for letter in ax.collections[0].get_paths())
+    assert tops == pytest.approx([0.5, 1, 2], abs=1e-6)
     assert [label.get_text() for label in ax.get_xticklabels()] == ["-1", "+1"]
 
 

@@ -43,7 +43,7 @@ def _counts(rows: Rows, batch: Batch, weights: Floats) -> tuple[list[Floats], li
     by_place = None if (weights == 1).all() else np.append(0, weights.repeat(np.diff(firsts)))
     resumed = np.flatnonzero((codes[:-1] >= n) & (codes[1:] < n)) + 1
 
-    def count_at(starts: Integers, length: int, weights: Floats | None) -> Floats:
+    def count_at(starts: Integers, length: int, weights: Floats | None) -> Any:
         words = words_of(codes.take(starts[:, None] + np.arange(length), mode="clip"), length, n)
         return np.bincount(words[:, 0], weights, n**length + 1)[:-1].reshape([n] * length)
 
