@@ -10,7 +10,9 @@ from ..core.errors import InvalidFile
 from .files import FilePath, reading
 
 VERSION_LINE = "##gff-version 3\n"
+_KINSHIP = ("ID", "Parent", "transcript_id", "gene_id")
 _GENES = ("gene", "pseudogene")
+_ATTRIBUTE = re.compile(r"([^;=\s]+)[= ]?([^;]*)")  # a space is GTF's equals sign
 _RESERVED = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _RESERVED_IN_GTF = re.compile(r'[\x00-\x1f\x7f%;"]')
 
@@ -37,24 +39,25 @@ def read_gff3(path: FilePath) -> list[CodingSequence]:
 
 def parse_gff3(lines: Iterable[str]) -> list[CodingSequence]:
     """The CDS rows, joined into coding sequences. Other rows only tell which parents are genes or pseudogenes."""
-    rows = list(feature_rows(lines))
-    kinds = {attributes["ID"]: fields[2] for _, fields, attributes in rows if "ID" in attributes}
+    kinds, rows = {}, []
+    for number, fields, tags in feature_rows(lines):
+        if "ID" in tags:
+            kinds[tags["ID"]] = fields[2]
+        if fields[2].upper() in ("CDS", "SO:0000316"):  # only these rows are kept, as a genome has millions
+            rows.append((number, _coding_part(number, fields, tags), [tags.get(key, "") for key in _KINSHIP]))
     transcripts: dict[object, _Transcript] = {}
-    for number, fields, attributes in rows:
-        if fields[2].upper() not in ("CDS", "SO:0000316"):
-            continue
-        part = _coding_part(number, fields, attributes)
-        for parent in attributes.get("Parent", "").split(","):
+    for number, part, (row_id, parents, transcript_id, gene_id) in rows:
+        for parent in parents.split(","):
             kind = kinds.get(parent, "")
             # Directly under a gene, as in prokaryotes, CDSs with different IDs are different proteins.
             transcript = parent if kind not in _GENES else ""
-            key = transcript or attributes.get("transcript_id") or attributes.get("ID") or parent or number
+            key = transcript or transcript_id or row_id or parent or number
             pseudo = part.pseudo or kind.startswith("pseudogen")
             name = part.name if key == number else unquote(str(key))
             # NCBI has given all of a prokaryote's genes one transcript_id, and copies of a protein one ID.
-            gene = parent if kind in _GENES else attributes.get("gene_id") if not parent else None
+            gene = parent if kind in _GENES else gene_id if not parent else ""
             by_id = transcripts.setdefault((part.record, part.strand, gene, key), {})
-            by_id.setdefault(attributes.get("ID", ""), []).append(part._replace(pseudo=pseudo, name=name))
+            by_id.setdefault(row_id, []).append(part._replace(pseudo=pseudo, name=name))
     return list(_coding_sequences(list(transcripts.values())))
 
 
@@ -90,14 +93,14 @@ def feature_rows(lines: Iterable[str]) -> Iterator[tuple[int, list[str], dict[st
             return
         if not line or line.startswith("#"):
             continue
-        fields = [field.strip() for field in (line.split("\t") if "\t" in line else line.split(None, 8))]
+        fields = list(map(str.strip, line.split("\t") if "\t" in line else line.split(None, 8)))
         if len(fields) < 8 or not all(each.isdecimal() and len(each) < 16 for each in fields[3:5]):
             raise InvalidFile(
                 f"line {number} is {line[:60]!r}; GFF3 needs nine columns separated by tabs, with whole numbers in the "
                 "fourth and fifth, and a '#' before any heading"
             )
-        pairs = (re.split("[= ]", pair.strip(), maxsplit=1) for pair in "".join(fields[8:9]).strip('"').split(";"))
-        yield number, fields, {pair[0]: pair[-1].strip(' "') for pair in pairs}  # a space is GTF's equals sign
+        pairs = _ATTRIBUTE.findall("".join(fields[8:9]).strip('"'))
+        yield number, fields, {key: value.strip(' "') for key, value in pairs}
 
 
 def _coding_part(number: int, fields: list[str], attributes: Mapping[str, str]) -> CodingSequence:

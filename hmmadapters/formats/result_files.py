@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, TextIO, TypeAlias
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -77,8 +78,8 @@ def write_frame(file: TextIO, frame: Any) -> None:
 
 
 def _cells(values: NDArray[Any]) -> list[Any]:
-    if values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.isnan(values).any()):
-        return values.tolist()
+    if values.dtype.kind in "iuf" and np.isfinite(values).all():  # the same digits as repr, several times as fast
+        return msgspec.json.encode(values.tolist())[1:-1].decode().split(",")
     return [
         field_text(each) if isinstance(each, str) else "NA" if each is None or each != each else each
         for each in values.tolist()

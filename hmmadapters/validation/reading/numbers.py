@@ -1,9 +1,9 @@
 """Claimed numbers, with how finely they were printed."""
 
-import math
 from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -86,14 +86,14 @@ def _units(cells: list[Any]) -> Floats:
     kinds = set(map(type, cells))
     if Decimal not in kinds or Fraction in kinds:  # beside fractions, 0 and 1 are exact
         return units
-    decimals = (Decimal(cell) if isinstance(cell, int) else cell for cell in cells)  # JSON writers shorten 1.000 to 1
-    printed = {index: cell for index, cell in enumerate(decimals) if isinstance(cell, Decimal) and cell.is_finite()}
-    counts = [_significant_digits(cell) for cell in printed.values()]
-    finest = min((int(cell.as_tuple().exponent) for cell in printed.values()), default=0)
-    if finest >= -1 and max(counts, default=0) <= 1:  # as rounded numbers, 0, 1 and 0.5 would fit nearly anything
+    # JSON writers shorten 1.000 to 1.
+    is_printed = [isinstance(cell, int) or (isinstance(cell, Decimal) and cell.is_finite()) for cell in cells]
+    printed = (Decimal(cell).as_tuple() for cell in compress(cells, is_printed))
+    pairs = [(exponent, len(digits) if digits[0] else 0) for _, digits, exponent in printed]
+    exponents, counts = np.array(pairs or [(0, 0)]).T
+    if (finest := exponents.min()) >= -1 and counts.max() <= 1:  # if rounded, 0, 1 and 0.5 would fit nearly anything
         return units
-    digits = _MACHINE_DIGITS if np.quantile(counts, 0.75) > _MACHINE_DIGITS else min(max(counts), _ASSUMED_DIGITS)
-    for index, cell in printed.items():
-        place = min(int(cell.as_tuple().exponent), cell.adjusted() + 1 - digits) if cell else finest
-        units[index] = math.pow(10, min(max(place, finest), 300))
+    least = _MACHINE_DIGITS if np.quantile(counts, 0.75) > _MACHINE_DIGITS else min(counts.max(), _ASSUMED_DIGITS)
+    places = np.where(counts > 0, exponents + np.minimum(counts - least, 0), finest)
+    units[is_printed] = 10.0 ** np.minimum(np.maximum(places, finest), 300)
     return units

@@ -17,7 +17,8 @@ from ..judge import MOST_DENSE_STATES
 from .numbers import Malformed, as_array, parse, read_numbers
 from .tables import Cells
 
-_PUNCTUATION = re.compile(r"^ *\[\d+\](?= +\S)|->|[,;\"'\N{RIGHTWARDS ARROW}]", re.MULTILINE)  # R prints "[1] "
+_ROW_INDEX = re.compile(r"^ *\[\d+\](?= +\S)", re.MULTILINE)  # R prints "[1] "
+_PUNCTUATION = str.maketrans(",;\"'\N{RIGHTWARDS ARROW}", " " * 5)
 _PATH_HEADING = re.compile(r"^(state|path|label)s?$", re.IGNORECASE)
 _MOST_TITLES = 5  # lines above that heading
 _BLOCK = re.compile(r".{1,65536}\S*", re.DOTALL)
@@ -84,7 +85,8 @@ def _is_state(word: str, spec: ModelSpec) -> bool:
 
 def _from_text(text: str, spec: ModelSpec, length: int) -> Path:
     """Words, or else a letter for each position. A first word that is neither is a heading."""
-    text = _PUNCTUATION.sub(" ", text).strip("[]() \t\r\n")
+    text = _ROW_INDEX.sub(" ", text) if "[" in text else text
+    text = text.replace("->", " ").translate(_PUNCTUATION).strip("[]() \t\r\n")
     first, *rest = text.split(maxsplit=1) or [""]
     if rest and not _is_state(first, spec) and not all(_is_state(letter, spec) for letter in set(first)):
         text = rest[0]

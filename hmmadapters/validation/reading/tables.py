@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, product
+from itertools import compress, dropwhile, product, zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...formats.cells import BLANK, NUMBER, SPREADSHEET_ERROR, DecimalMarks, sep
 from .numbers import Malformed, as_array, parse
 
 _MOST_HEADINGS = 3  # lines on each side, such as an index, a position and a symbol
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*(e-?[0-9]{1,3})?")  # most cells, which need not be parsed twice
 _COMMENT = re.compile(rf"^(?!{SPREADSHEET_ERROR.pattern})(#|>|sep=).*", re.MULTILINE)
 
 
@@ -42,7 +43,9 @@ def words_or_table(text: str) -> Words | Cells:
 
 
 def _content(text: str) -> str:
-    text = _COMMENT.sub("", text).strip(" \n")
+    if any(mark in text for mark in ("#", ">", "sep=")):  # the pattern is slow on a chromosome's path
+        text = _COMMENT.sub("", text)
+    text = text.strip(" \n")
     if not text.strip(BLANK):
         raise InvalidFile("the file is empty")
     return text
@@ -55,10 +58,10 @@ def _cells(text: str) -> Cells:
         rows = [list(map(str.strip, row)) for row in split_rows(lines, separator, strict=False)]
     except csv.Error as error:
         raise InvalidFile(f"this is not a table: {error}") from None
-    used = {index for row in rows for index, cell in enumerate(row) if cell}
-    if not used:
+    is_used = list(map(any, zip_longest(*rows)))
+    if not any(is_used):
         raise InvalidFile("the file is empty")
-    rows = [[cell for index, cell in enumerate(row) if index in used] for row in rows if any(row)]
+    rows = [list(compress(row, is_used)) for row in rows if any(row)]
     if sum(map(bool, rows[-1])) > 1:
         rows = list(dropwhile(_is_title, rows))
     marks = DecimalMarks(separator)
@@ -134,7 +137,7 @@ def _under_names(grid: np.ndarray, is_number: np.ndarray, length: int, names: Se
         return [grid[1:, columns]] if columns and is_number[1:, columns].all() else []
     for cells, numeric in ((grid, is_number), (grid.T, is_number.T)):
         for line, headings in enumerate(cells[:_MOST_HEADINGS]):
-            if (columns := columns_of(headings, names)) is None:
+            if numeric[line].all() or (columns := columns_of(headings, names)) is None:
                 continue
             for top in range(line + 1, min(line + 1 + _MOST_HEADINGS, len(cells))):
                 if numeric[top:, columns].all() and all(map(_is_words, cells[line + 1 : top, columns])):
@@ -153,7 +156,7 @@ def _without_headings(grid: np.ndarray, is_number: np.ndarray, shape: tuple[int,
 
 
 def _is_number(cell: str) -> bool:
-    return parse(cell) is not None
+    return _PLAIN_NUMBER.fullmatch(cell) is not None or parse(cell) is not None
 
 
 def _is_words(line: np.ndarray) -> bool:
