@@ -10,7 +10,7 @@ from ...core.arrays import Integers
 BLOCK_CELLS = 1 << 19  # positions x states: 4 MB of float64, and long enough to hide Python's share
 MIN_BLOCK_LENGTH = 256
 _MOST_CELLS = 1 << 23  # even if a block then has fewer positions
-_LONG_BLOCK_LENGTH = 1 << 15
+_LONG_BLOCK_LENGTH = 1 << 16
 _GRAIN = 16  # a multiple of the number of lane chunks
 
 
@@ -58,9 +58,8 @@ def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False) -> l
 
     Work `is_light` if it holds no float for each position and state.
     """
-    cells = min(max(2 * BLOCK_CELLS, _LONG_BLOCK_LENGTH * n_states), 8 * BLOCK_CELLS)
-    cells, longest = (16 * BLOCK_CELLS, BLOCK_CELLS) if is_light else (cells, BLOCK_CELLS // 2)
-    return _plan(bounds, max(min(cells // n_states, longest), MIN_BLOCK_LENGTH))
+    cells = 16 * BLOCK_CELLS if is_light else min(max(4 * BLOCK_CELLS, _LONG_BLOCK_LENGTH * n_states), 8 * BLOCK_CELLS)
+    return _plan(bounds, max(min(cells // n_states, BLOCK_CELLS), MIN_BLOCK_LENGTH))
 
 
 def _plan(bounds: Integers, length: int) -> list[Job]:

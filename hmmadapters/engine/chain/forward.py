@@ -80,7 +80,9 @@ class ForwardPass:
     ) -> LaneForward | None:
         """Try the inter-sequence kernel. After each failure in a row, twice as many blocks go untried."""
         self._rest_left -= 1
-        if self._rest_left >= 0 or not (chunks := InterSequence.of(semiring, self.chain, block, emissions, as_logs)):
+        if self._rest_left >= 0 or not (
+            chunks := InterSequence.of(semiring, self.chain, block, emissions, keep_lattice, as_logs)
+        ):
             return None
         found = chunks.forward(before, keep_lattice)
         self._rest = self._rest_left = 0 if found else min(2 * self._rest + 1, _LONGEST_REST)

@@ -19,6 +19,8 @@ from .tabulation import Source
 from .tiling import Layout
 from .weights import Chain
 
+_LEAST_UNSCALED_TOP = -8.0
+
 
 class Readable(NamedTuple):
     """A table as the intra-sequence kernels take it: `read(numbers, row, first state, zero)` gives a tile."""
@@ -46,7 +48,7 @@ class EmissionTable:
         self._given = logs
         self._n_kmer_symbols, self.origins = n_kmer_symbols, origins
         self._kmers: dict[Semiring, WeakKeyDictionary[Chain, KmerProducts]] = {}
-        self._converted: dict[tuple[Semiring, int, bool], tuple[Floats, Floats] | None] = {}
+        self._converted: dict[tuple[Semiring, int, bool, bool], tuple[Floats, Floats] | None] = {}
 
     @cached_property
     def source(self) -> Source:
@@ -56,14 +58,26 @@ class EmissionTable:
     def logs(self) -> Floats:
         return self.source.logs()
 
-    def numbers(self, semiring: Semiring, layout: Layout, may_round: bool = False) -> tuple[Floats, Floats] | None:
+    def numbers(
+        self, semiring: Semiring, layout: Layout, may_round: bool = False, is_scaled: bool = True
+    ) -> tuple[Floats, Floats] | None:
         """The rows and their scales, or None where that semiring cannot hold them without rounding some to 0."""
         may_round &= semiring is Scaled
-        if (key := (semiring, layout.width, may_round)) not in self._converted:
+        if (key := (semiring, layout.width, may_round, is_scaled)) not in self._converted:
             width = layout.width + 8 * (layout.width % 128 == 0)  # or its rows would compete for the same cache sets
-            numbers, scales, in_range = self.source.numbers(semiring, width, may_round, is_scaled=True)
+            numbers, scales, in_range = self.source.numbers(semiring, width, may_round, is_scaled)
             self._converted[key] = (numbers, scales) if in_range else None
         return self._converted[key]
+
+    def for_lookup(self, semiring: Semiring, layout: Layout, may_round: bool) -> tuple[Floats, Floats] | None:
+        """As `numbers`, but with no scales if every row is near enough to one already, which spares their lookup."""
+        found = self.numbers(semiring, layout, may_round, is_scaled=False) if self._is_near_one else None
+        return found or self.numbers(semiring, layout, may_round)
+
+    @cached_property
+    def _is_near_one(self) -> bool:
+        tops = self.logs.max(1)
+        return bool(np.all((tops <= 0) & ((tops > _LEAST_UNSCALED_TOP) | (tops == -np.inf))))
 
     def readable(self, semiring: Semiring, layout: Layout) -> Readable | None:
         numbers = self.numbers(semiring, layout)
@@ -101,11 +115,15 @@ class EmissionRows(NamedTuple):
     table: EmissionTable
     rows: NDArray[np.uint32]
 
+    @property
+    def is_in_order(self) -> bool:
+        return isinstance(self, _InOrder)
+
     @staticmethod
     def in_order(table: EmissionTable, length: int) -> "EmissionRows":
         """With a row for each position."""
         is_kept = length <= BLOCK_CELLS
-        return EmissionRows(table, _counting()[:length] if is_kept else np.arange(length, dtype=np.uint32))
+        return _InOrder(table, _counting()[:length] if is_kept else np.arange(length, dtype=np.uint32))
 
     def add_by_row(self, block: Block, posteriors: Floats, weights: Floats, totals: Floats) -> None:
         """Add each position's posteriors, times its sequence's weight, to its row of `totals`."""
@@ -116,6 +134,10 @@ class EmissionRows(NamedTuple):
         rows = self.rows if self.table.origins is None else self.table.origins[self.rows]
         add_rows(layout.lanes, layout.single)(posteriors, rows, block.bounds, weights, copies, padded)
         totals += padded.reshape(n_rows, copies, -1).sum(1)[:, :n_states]
+
+
+class _InOrder(EmissionRows):
+    """Position t emits row t, so a kernel can evaluate it on the way, and needs no table."""
 
 
 @specialised

@@ -4,6 +4,7 @@ Lanes run over rows here, so they are full however few the states are.
 """
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,13 @@ import numpy as np
 from ...core.arrays import Floats
 from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
-from ..simd.elementary import LOG_2, exp, split_exp
+from ..simd.elementary import exp, split_exp
 from ..simd.memory import aligned, as_kernel_floats
 from ..simd.tiles import (
     LANES,
     for_all_chunks,
     for_all_states,
     gather,
-    gather_clipped,
-    gather_contiguous,
     least_over_states,
     max_over_states,
     places,
@@ -27,11 +26,12 @@ from ..simd.tiles import (
     scatter_clipped,
     scatter_contiguous,
 )
+from ..simd.vector import Vector
 from .semirings import CEILING, FLOOR, NATS_PER_SCALE, PLANES, Scaled, Semiring, Wide
 
 _MOST_PADDING = 24  # states
 _NOTHING = np.empty((0, 0))
-_LEAST_LOG, _MOST_LOG = math.log(2 * FLOOR), math.log(CEILING / 2)
+LEAST_LOG, _MOST_LOG = math.log(2 * FLOOR), math.log(CEILING / 2)
 
 
 class Tabulated(NamedTuple):
@@ -74,9 +74,11 @@ class Source(NamedTuple):
         if n_rows < LANES:
             values = np.concatenate([values, np.zeros((LANES - n_rows, values.shape[1]))])
         numbers = aligned(len(values), width * (PLANES[semiring] if semiring else 1))
-        scales, room = aligned(len(values) * is_scaled, 1), aligned(2, (max(width, values.shape[1]) + 4) * LANES)
-        kernel = tabulate(self.term, self.shared, semiring, 2 if width <= 2 or (semiring and width % 4) else 4)
-        in_range = kernel(values, self.parameters, may_round, room, numbers, scales)
+        tile_states = 2 if width <= 2 or (semiring and width % 4) else 4
+        scales, features = aligned(len(values) * is_scaled, 1), aligned(1, (values.shape[1] + tile_states) * LANES)
+        tiles = aligned(1, -(-width // tile_states) * tile_states * LANES)
+        kernel = tabulate(self.term, self.shared, semiring, tile_states)
+        in_range = kernel(values, self.parameters, may_round, features, tiles, numbers, scales)
         return Tabulated(numbers[:n_rows], scales.ravel()[:n_rows], in_range)
 
 
@@ -85,82 +87,114 @@ def _nothing(*_: Any) -> float:
     return 0.0
 
 
+@inlined
+def _copy(features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, like: Vector) -> Vector:
+    top = v.splat(-math.inf, v.zeros(LANES))
+    for at in range(0, logs.shape[1], v.lane_count(like)):
+        given = v.load(features, 0, first + min(at, width * LANES), like)
+        tile = v.where(v.lane_numbers(like) < width * LANES - at, given, -math.inf)
+        v.store(logs, row, at, tile)
+        top = v.maximum(top, max_over_states(tile))
+    return top
+
+
+@cache
+def evaluation(term: Kernel | None, shared_term: Kernel | None) -> Kernel:
+    """The inlined function that fills a row of `logs` with the tiles of LANES positions, and gives each one's top.
+
+    It reads `width` features, LANES numbers each, from `features[0, first]` on. That row has a tile to spare.
+    """
+    if term is None:
+        return _copy
+    has_shared, for_all = shared_term is not None, shared_term or _nothing
+
+    @inlined
+    def evaluate(features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, like: Vector) -> Vector:
+        lanes = v.zeros(LANES)
+        shared, top = lanes, v.splat(-math.inf, lanes)
+        for feature in range(width if has_shared else 0):
+            for lane in range(LANES):
+                seen = features[0, first + feature * LANES + lane]
+                logs[row, lane] = 0.0 if math.isnan(seen) else for_all(seen)
+            shared = shared + v.load(logs, row, 0, lanes)
+        for state in range(0, logs.shape[1] // LANES, v.lane_count(like) // LANES):
+            tile = for_all_chunks(parameters, len(parameters) - 1, state, like)
+            tile = tile + for_all_states(shared, like) if has_shared else tile
+            for feature in range(width):
+                value = for_all_states(v.load(features, 0, first + feature * LANES, lanes), like)
+                tile = v.where(value > -math.inf, tile + term(value, parameters, feature, state), tile)
+            v.store(logs, row, state * LANES, tile)
+            top = v.maximum(top, max_over_states(tile))
+        return top
+
+    return evaluate
+
+
+@inlined
+def scale_of(top: Vector, nats_per_scale: float) -> tuple[Vector, Vector]:
+    """The whole-number scale that brings each top near one, and what it takes from the logs."""
+    top = v.where(top > -math.inf, top, 0.0)
+    scale = v.floor(top * (1 / nats_per_scale))
+    rest = v.minimum(v.maximum(top - scale * nats_per_scale, 0.0), nats_per_scale)  # a huge log has no digits for this
+    return scale, top - rest
+
+
 @specialised
 def tabulate(term: Kernel | None, shared_term: Kernel | None, semiring: Semiring | None, tile_states: int) -> Kernel:
     """Compile the conversion of `values` to a semiring or to logs.
 
     The loop stops and returns False if `Scaled` cannot hold one of them, unless it `may_round` the least to 0.
     """
-    is_given, has_shared = term is None, shared_term is not None
-    for_states, for_all = term or _nothing, shared_term or _nothing
-    gives_logs, is_scaled, is_wide = semiring is None, semiring is Scaled, semiring is Wide
+    evaluate, gives_logs, is_scaled, is_wide = (
+        evaluation(term, shared_term),
+        semiring is None,
+        semiring is Scaled,
+        semiring is Wide,
+    )
     size, nats_per_scale = tile_states * LANES, 1.0 if semiring is None else NATS_PER_SCALE[semiring]
 
     def loop(
         values: Any,  # (rows, features), with LANES rows or more; NaN is missing
         parameters: Any,  # a column a state. The last row is 0 for each state, and -inf for padding
         may_round: bool,
-        room: Any,  # two rows, of LANES numbers for each feature and for each state with padding
+        features: Any,  # one row of room, of LANES numbers for each feature, and a tile more
+        tiles: Any,  # the same for each state with padding
         out: Any,
         scales: Any,  # as a column. Unless it is empty, each row's scale is taken out and written here
     ) -> bool:
-        like, lanes = v.zeros(size), v.zeros(LANES)
+        like, lanes, n_features = v.zeros(size), v.zeros(LANES), values.shape[1]
         width, in_range = out.shape[1] >> 1 if is_wide else out.shape[1], True
-        tiles = (width + tile_states - 1) // tile_states
         for row in range(0, len(values), LANES):
             first = min(row, len(values) - LANES)
-            rows, shared, top = places(first, 1, len(values)), lanes, v.splat(-math.inf, lanes)
-            for feature in range(0 if is_given else values.shape[1]):
-                if has_shared:
-                    for lane in range(LANES):
-                        seen = values[rows[lane], feature]
-                        room[0, feature * LANES + lane] = 0.0 if math.isnan(seen) else for_all(seen)
-                    shared = shared + v.load(room, 0, feature * LANES, lanes)
-                column = (
-                    gather(values, rows, feature, lanes)
-                    if values.shape[1] > 1
-                    else gather_contiguous(values, first, lanes)
-                )
-                v.store(room, 0, feature * LANES, column)
-            for tile in range(tiles):
-                if is_given:
-                    logs = gather_clipped(values, rows, tile * tile_states, v.splat(-math.inf, like), room)
-                else:
-                    logs = for_all_chunks(parameters, len(parameters) - 1, tile * tile_states, like)
-                    logs = logs + for_all_states(shared, like) if has_shared else logs
-                    for feature in range(values.shape[1]):
-                        value = for_all_states(v.load(room, 0, feature * LANES, lanes), like)
-                        logs = v.where(
-                            value > -math.inf, logs + for_states(value, parameters, feature, tile * tile_states), logs
-                        )
-                v.store(room, 1, tile * size, logs)
-                top = v.maximum(top, max_over_states(logs))
-            top = v.where(top > -math.inf, top, 0.0) if len(scales) else lanes
-            scale = v.floor(top * (1 / nats_per_scale))
+            rows, whole = places(first, 1), n_features - n_features % tile_states
+            for feature in range(0, whole, tile_states):
+                v.store(features, 0, feature * LANES, gather(values, rows, feature, like))
+            for feature in range(whole, n_features):
+                v.store(features, 0, feature * LANES, gather(values, rows, feature, lanes))
+            top = evaluate(features, 0, n_features, parameters, tiles, 0, like)
+            scale, shift = scale_of(top if len(scales) else lanes, nats_per_scale)
             if len(scales):
                 scatter_contiguous(scales, first, scale)
-            rest = v.minimum(v.maximum(top - scale * LOG_2, 0.0), LOG_2)  # a huge log has no digits left for this
             least = lanes
-            for tile in range(tiles):
-                logs, state = v.load(room, 1, tile * size, like), tile * tile_states
+            for state in range(0, width, tile_states):
+                logs = v.load(tiles, 0, state * LANES, like)
                 if gives_logs:
-                    scatter_clipped(out, rows, state, logs, room)
+                    scatter_clipped(out, rows, state, logs, features)
                 elif is_wide:
                     mantissa, exponent = split_exp(logs)
                     scatter(out, rows, state, mantissa)
                     scatter(out, rows, width + state, exponent - for_all_states(scale, like))
                 else:
-                    if is_scaled:
-                        logs = logs - for_all_states(top, like) + for_all_states(rest, like)
-                        if not may_round:
-                            least = least_over_states(least, logs, -math.inf)
-                            in_range &= len(scales) > 0 or not v.any_lane(logs > _MOST_LOG)
-                    numbers = exp(logs) if is_scaled else logs - for_all_states(scale, like)
-                    if tiles == 1:
+                    logs = logs - for_all_states(shift, like)
+                    if is_scaled and not may_round:
+                        least = least_over_states(least, logs, -math.inf)
+                        in_range &= len(scales) > 0 or not v.any_lane(logs > _MOST_LOG)
+                    numbers = exp(logs) if is_scaled else logs
+                    if width == tile_states:
                         scatter_contiguous(out, first, numbers)
                     else:
                         scatter(out, rows, state, numbers)
-            in_range &= not v.any_lane(v.splat(_LEAST_LOG, lanes) > least)
+            in_range &= not v.any_lane(least < LEAST_LOG)
             if not in_range:
                 break
         return in_range

@@ -18,9 +18,10 @@ from .columns import Column, agree, normalised
 from .forward import Scores
 from .inter_sequence import lane_chunks
 from .inter_sequence.lane_chunks import InterSequence, burn_in_for
-from .observations import Observations
+from .observations import FeatureObservations, Observations
 from .semirings import NATS_PER_SCALE, Best, Semiring
 from .tables import EmissionRows, EmissionTable
+from .tabulation import Source
 from .weights import Chain
 
 Result = TypeVar("Result")
@@ -48,11 +49,12 @@ class ChunkResult(NamedTuple, Generic[Result]):
 
 def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]:
     """Jobs in long blocks if those may suit the inter-sequence kernels, or else in blocks that stay in cache."""
-    bounds, is_light = observations.bounds, observations.has_one_table and not goes_back
+    bounds = observations.bounds
+    needs_no_table = observations.has_one_table or (isinstance(observations, FeatureObservations) and chain.is_mixing)
     is_short = bounds[-1] < lane_chunks.MIN_POSITIONS  # its chain need not be laid out twice to find out
     if is_short or chain.n_states > _MOST_STATES or not chain.suits_inter_sequence:
         return plan_jobs(bounds, chain.cells)
-    return plan_long_jobs(bounds, chain.n_states, is_light)
+    return plan_long_jobs(bounds, chain.n_states, is_light=needs_no_table and not goes_back)
 
 
 def run_chunks(
@@ -141,14 +143,17 @@ def _piece(sequence: int, start: int, length: int) -> Block:
 def _guesses(semiring: Semiring, chain: Chain, burn_ins: list[EmissionRows], direction: int) -> list[Column | None]:
     """The column at the end of each burn-in, where it is the same from two different beginnings."""
     length, table = len(burn_ins[0].rows), burn_ins[0].table
-    if all(emissions.table is table for emissions in burn_ins):
-        rows = np.stack([emissions.rows for emissions in burn_ins])
+    by_lane = [lane // 2 % len(burn_ins) for lane in range(LANES)]
+    if all(each.table is table and not each.is_in_order for each in burn_ins):
+        emissions = EmissionRows(table, np.concatenate([burn_ins[at].rows[::direction] for at in by_lane]))
     else:
-        table = EmissionTable(np.concatenate([emissions.table.logs.take(emissions.rows, 0) for emissions in burn_ins]))
-        rows = np.arange(len(table.logs), dtype=np.uint32).reshape(-1, length)
-    emissions = EmissionRows(table, rows[np.arange(LANES) // 2 % len(burn_ins), ::direction].ravel())
+        sources = [each.table.source for each in burn_ins]
+        if not all(each.is_in_order and each.table.source.parameters is sources[0].parameters for each in burn_ins):
+            sources = [Source.of_logs(each.table.logs.take(each.rows, 0)) for each in burn_ins]
+        values = np.concatenate([sources[at].values[::direction] for at in by_lane])
+        emissions = EmissionRows.in_order(EmissionTable(sources[0]._replace(values=values)), len(values))
     lanes = InterSequence.whatever_its_length(semiring, chain, _piece(0, 0, LANES * length), emissions)
-    if not lanes or (ends := lanes.steps(_beginnings(semiring, chain.n_states), 0, length, lanes.limits)) is None:
+    if not lanes or (ends := lanes.steps(_beginnings(semiring, chain.n_states), 0, length, lanes.least_top)) is None:
         return [None] * len(burn_ins)
     ends = normalised(semiring, ends)[0]
     agreed = agree(semiring, ends[:, ::2], ends[:, 1::2])

@@ -53,10 +53,10 @@ def exp(logs: Vector) -> Vector:
     """For logs up to 700. It gives 0 for NaN, and for results under 2**-980, which could soon be slow subnormals."""
     exponent, power = v.nearest_power_of_two(logs * (1 / LOG_2))
     rest = logs - exponent * LOG_2  # the rounding of log 2 matters less than that of `logs`
-    total = v.splat(_NEAR_EXP_SERIES[0], logs)
-    for index in range(1, len(_NEAR_EXP_SERIES)):
-        total = total * rest + _NEAR_EXP_SERIES[index]
-    return v.where(logs > _LEAST_LOG, total * power, 0.0)
+    square, even, odd = rest * rest, v.splat(_NEAR_EXP_SERIES[0], logs), v.splat(_NEAR_EXP_SERIES[1], logs)
+    for index in range(2, len(_NEAR_EXP_SERIES) - 1, 2):  # two sums, neither of which waits for the other
+        even, odd = even * square + _NEAR_EXP_SERIES[index], odd * square + _NEAR_EXP_SERIES[index + 1]
+    return v.where(logs > _LEAST_LOG, ((even * rest + odd) * rest + 1.0) * power, 0.0)
 
 
 @inlined

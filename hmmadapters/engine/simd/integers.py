@@ -19,6 +19,7 @@ __all__ = [
     "lane_max",
     "load",
     "lookup",
+    "lowest_bit",
     "mask_bits",
     "maximum",
     "minimum",
@@ -65,6 +66,18 @@ def mask_bits(_: Any, mask: Any) -> Typed:
     """A mask of up to 64 lanes as a uint64, with lane 0 lowest. It is slow on NEON, so test `any_lane` first."""
     bits = ir.IntType(mask.lanes)
     return lanewise(types.uint64, (mask,), lambda builder, a: builder.zext(builder.bitcast(a, bits), INT64))
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Typed:
+    """The number of the lowest bit that is set, and the other bits."""
+    result = types.Tuple([types.intp, types.uint64])
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        others = builder.and_(values[0], builder.sub(values[0], INT64(1)))
+        return context.make_tuple(builder, result, [builder.cttz(values[0], ir.IntType(1)(1)), others])
+
+    return result(types.uint64), emit
 
 
 def _byte_shuffle(context: Any, lanes: int) -> tuple[str | None, int]:

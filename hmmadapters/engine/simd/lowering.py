@@ -20,7 +20,7 @@ INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 _COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
-_INTEGER_INSTRUCTIONS = {"add": "add", "sub": "sub", "and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl"}
+_INTEGER_INSTRUCTIONS = {name: name for name in ("add", "sub", "mul", "and_", "or_", "xor")} | {"lshift": "shl"}
 
 
 class VectorType(types.Type):

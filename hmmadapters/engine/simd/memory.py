@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CACHE_LINE = 64
-_RECYCLED_SIZES = range(1 << 16, 1 << 21)  # in floats: what one block needs
+_RECYCLED_SIZES = range(1 << 16, 1 << 22)  # in floats: what one block needs
 _MOST_SPARES = 6
 
 

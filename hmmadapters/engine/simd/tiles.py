@@ -37,68 +37,92 @@ _BY_CHUNK = VectorType(types.float64, LANES)
 _PLACES = types.UniTuple(types.intp, LANES)
 
 
-def _transposed(builder: Any, value: Any, into_tile: bool) -> Any:
-    """By rounds of perfect shuffles, each of which takes one instruction a register."""
-    count, half = value.type.count, value.type.count // 2
-    dealt = [*range(0, count, 2), *range(1, count, 2)]
-    riffled = [at // 2 + at % 2 * half for at in range(count)]
-    for _ in range((count // LANES).bit_length() - 1):
-        value = shuffled(builder, value, value, dealt if into_tile else riffled)
-    return value
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Each square of lanes transposed, by swapping ever larger blocks across its diagonal."""
+    rows, block = list(rows), 1
+    while block < len(rows):
+        low = [lane + (LANES - block) * bool(lane & block) for lane in range(LANES)]
+        for at in (at for at in range(len(rows)) if not at & block):
+            pair = rows[at], rows[at + block]
+            rows[at], rows[at + block] = (
+                shuffled(builder, *pair, low),
+                shuffled(builder, *pair, [i + block for i in low]),
+            )
+        block *= 2
+    return rows
+
+
+def _as_tile(builder: Any, parts: list[Any]) -> Any:
+    """From each chunk's few numbers."""
+    size = parts[0].type.count
+    return concatenated(builder, _transposed(builder, [concatenated(builder, parts[at::size]) for at in range(size)]))
+
+
+def _as_parts(builder: Any, tile: Any) -> list[Any]:
+    size = tile.type.count // LANES
+    rows = [split(builder, row, size) for row in _transposed(builder, split(builder, tile, LANES))]
+    return [part for square in zip(*rows, strict=True) for part in square]
 
 
 @intrinsic
-def places(_: Any, step: Any, stride: Any, last: Any) -> Typed:
-    """Each chunk's position at a step. The first chunk is held at 0 or more, and the last at `last` or less."""
+def places(_: Any, first: Any, stride: Any) -> Typed:
+    """An index for each chunk, evenly spaced."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        step, stride, last = values
-        each = [builder.add(step, builder.mul(stride, INT64(chunk))) for chunk in range(LANES)]
-        each[0] = builder.select(builder.icmp_signed("<", step, INT64(0)), INT64(0), step)
-        each[-1] = builder.select(builder.icmp_signed(">", each[-1], last), last, each[-1])
+        each = [builder.add(values[0], builder.mul(values[1], INT64(chunk))) for chunk in range(LANES)]
         return context.make_tuple(builder, _PLACES, each)
 
-    return _PLACES(types.intp, types.intp, types.intp), emit
+    return _PLACES(types.intp, types.intp), emit
 
 
 @intrinsic
-def taken(_: Any, array: Any, indices: Any) -> Typed:
-    """array[indices], for a vector of unsigned integers."""
+def stored_places(_: Any, matrix: Any, row: Any, column: Any) -> Typed:
+    """An index for each chunk, from a row of unsigned integers."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        made, each = context.make_array(array)(context, builder, values[0]), cgutils.unpack_tuple(builder, values[1])
-        checked = {"boundscheck": context.enable_boundscheck}
-        addresses = [cgutils.get_item_pointer(context, builder, array, made, [index], **checked) for index in each]
-        return context.make_tuple(builder, _PLACES, [builder.zext(builder.load(at), INT64) for at in addresses])
+        first = address(context, builder, matrix, values[0], values[1:], LANES)
+        first = builder.bitcast(first, first.type.pointee.element.as_pointer())
+        each = [builder.zext(builder.load(builder.gep(first, [INT64(chunk)])), INT64) for chunk in range(LANES)]
+        return context.make_tuple(builder, _PLACES, each)
 
-    return _PLACES(array, indices), emit
+    return _PLACES(matrix, types.intp, types.intp), emit
+
+
+def _addresses(context: Any, builder: Any, array: Any, values: Any, size: int) -> list[Any]:
+    """Of each chunk's part of a tile: array[place, offset] or, in a flat array, array[place + offset]."""
+    pairs = [(place, values[2]) for place in cgutils.unpack_tuple(builder, values[1])]
+    indices = pairs if array.ndim == 2 else [(builder.add(*pair),) for pair in pairs]
+    return [address(context, builder, array, values[0], index, size) for index in indices]
 
 
 @intrinsic
-def gather(_: Any, matrix: Any, rows: Any, column: Any, like: Any) -> Typed:
-    """A tile from a few columns of a float64 matrix, with a row for each chunk."""
+def gather(_: Any, array: Any, places: Any, offset: Any, like: Any) -> Typed:
+    """A tile from a few numbers in a row at each chunk's place."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        size, starts = like.lanes // LANES, [(row, values[2]) for row in cgutils.unpack_tuple(builder, values[1])]
-        parts = [builder.load(address(context, builder, matrix, values[0], at, size), align=8) for at in starts]
-        return _transposed(builder, concatenated(builder, parts), into_tile=True)
+        parts = [builder.load(at, align=1) for at in _addresses(context, builder, array, values, like.lanes // LANES)]
+        return _as_tile(builder, parts)
 
-    return like(matrix, rows, types.intp, like), emit
+    return like(array, places, types.intp, like), emit
 
 
 @intrinsic
-def scatter(_: Any, matrix: Any, rows: Any, column: Any, tile: Any) -> Typed:
-    """The reverse of `gather`, into floats of any size."""
+def scatter(_: Any, array: Any, places: Any, offset: Any, tile: Any) -> Typed:
+    """The reverse of `gather`. Floats may be stored in single precision."""
     size = tile.lanes // LANES
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        parts = split(builder, _transposed(builder, values[3], into_tile=False), size)
-        for row, part in zip(cgutils.unpack_tuple(builder, values[1]), parts, strict=True):
-            pointer = address(context, builder, matrix, values[0], (row, values[2]), size)
+        parts = _as_parts(builder, values[3])
+        for pointer, part in zip(_addresses(context, builder, array, values, size), parts, strict=True):
             builder.store(builder.fptrunc(part, pointer.type.pointee), pointer, align=1)
         return context.get_dummy_value()
 
-    return types.none(matrix, rows, types.intp, tile), emit
+    return types.none(array, places, types.intp, tile), emit
+
+
+def _prefetch(builder: Any, pointer: Any) -> None:
+    hints = INT32(0), INT32(2), INT32(1)  # to be read, into the second cache, as data
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, cgutils.voidptr_t), *hints)
 
 
 @intrinsic
@@ -108,33 +132,32 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Typed:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         made = context.make_array(matrix)(context, builder, values[0])
         in_first_row = builder.bitcast(builder.gep(made.data, [values[2]]), cgutils.voidptr_t)
-        pointer = builder.gep(in_first_row, [builder.mul(values[1], builder.extract_value(made.strides, 0))])
-        hints = INT32(0), INT32(2), INT32(1)  # to be read, into the second cache, as data
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+        _prefetch(builder, builder.gep(in_first_row, [builder.mul(values[1], builder.extract_value(made.strides, 0))]))
         return context.get_dummy_value()
 
     return types.none(matrix, types.intp, types.intp), emit
 
 
 @intrinsic
-def gather_contiguous(_: Any, matrix: Any, first: Any, like: Any) -> Typed:
-    """`gather` from the rows that start at `first`, in a matrix that is exactly one tile wide."""
+def prefetch_lanes(_: Any, flat: Any, places: Any, offset: Any) -> Typed:
+    """The same at each chunk's place in a flat array."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        pointer = address(context, builder, matrix, values[0], (values[1], INT64(0)), like.lanes // LANES)
-        block = builder.load(builder.bitcast(pointer, values[2].type.as_pointer()), align=8)
-        return _transposed(builder, block, into_tile=True)
+        first = builder.gep(context.make_array(flat)(context, builder, values[0]).data, [values[2]])
+        for place in cgutils.unpack_tuple(builder, values[1]):
+            _prefetch(builder, builder.gep(first, [place]))
+        return context.get_dummy_value()
 
-    return like(matrix, types.intp, like), emit
+    return types.none(flat, places, types.intp), emit
 
 
 @intrinsic
 def scatter_contiguous(_: Any, matrix: Any, first: Any, tile: Any) -> Typed:
-    """The reverse of `gather_contiguous`."""
+    """`scatter` to the rows that start at `first`, in a matrix that is exactly one tile wide."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         pointer = address(context, builder, matrix, values[0], (values[1], INT64(0)), tile.lanes // LANES)
-        block = _transposed(builder, values[2], into_tile=False)
+        block = concatenated(builder, _as_parts(builder, values[2]))
         builder.store(block, builder.bitcast(pointer, block.type.as_pointer()), align=8)
         return context.get_dummy_value()
 
@@ -154,6 +177,21 @@ def for_all_chunks(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Typ
         return concatenated(builder, parts)
 
     return like(matrix, types.intp, types.intp, like), emit
+
+
+@intrinsic
+def permuted(_: Any, matrix: Any, row: Any, indices: Any, like: Any) -> Typed:
+    """A tile of matrix[row + state, indices[chunk]], from rows of 16 numbers. It needs AVX-512."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        picks, parts = split(builder, builder.zext(values[2], ir.VectorType(INT64, LANES)), 8), []
+        for state in range(like.lanes // LANES):
+            at = builder.add(values[1], INT64(state)), INT64(0)
+            low, high = split(builder, builder.load(address(context, builder, matrix, values[0], at, 16), align=8), 8)
+            parts += [call(builder, "llvm.x86.avx512.vpermi2var.pd.512", low.type, low, each, high) for each in picks]
+        return concatenated(builder, parts)
+
+    return like(matrix, types.intp, indices, like), emit
 
 
 state_parameter = for_all_chunks  # as densities know it: (parameters, row, first state, like)
@@ -192,17 +230,6 @@ def sum_over_chunks(_: Any, tile: Any) -> Typed:
 def least_over_states(so_far: Vector, tile: Vector, zero: float) -> Vector:
     """The least value of each chunk that is more than `zero`."""
     return v.minimum(so_far, min_over_states(v.where(tile > zero, tile, math.inf)))
-
-
-@inlined
-def gather_clipped(matrix: Any, rows: Any, state: int, padding: Vector, room: Any) -> Vector:
-    """Like `gather`, with `padding` for the states past the last column. It overwrites the first row of `room`."""
-    if state + v.lane_count(padding) // LANES <= matrix.shape[1]:
-        return gather(matrix, rows, state, padding)
-    v.store(room, 0, 0, padding)
-    for offset in range(matrix.shape[1] - state):
-        v.store(room, 0, offset * LANES, gather(matrix, rows, state + offset, v.zeros(LANES)))
-    return v.load(room, 0, 0, padding)
 
 
 @inlined

@@ -240,10 +240,10 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Typed:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         value, stored = values[3], ir.VectorType(context.get_data_type(matrix.dtype), vector.lanes)
-        if isinstance(matrix.dtype, types.Integer):
-            value = builder.trunc(builder.fptosi(value, ir.VectorType(INT32, vector.lanes)), stored)
-        else:
+        if isinstance(matrix.dtype, types.Float):
             value = builder.fptrunc(value, stored)
+        elif vector.is_float:
+            value = builder.trunc(builder.fptosi(value, ir.VectorType(INT32, vector.lanes)), stored)
         builder.store(value, address(context, builder, matrix, values[0], values[1:3], vector.lanes), align=1)
         return context.get_dummy_value()
 

@@ -6,23 +6,22 @@ Twins: `hmmreference.posteriors`, `log_posteriors` and `expected_counts`.
 import math
 from typing import Any
 
+import numpy as np
+
 from ...compiling import Kernel, inlined, specialised
 from ...simd import vector as v
+from ...simd.integers import lowest_bit, mask_bits
 from ...simd.tiles import (
     LANES,
     for_all_chunks,
     for_all_states,
-    gather,
     least_over_states,
     max_over_states,
-    places,
-    scatter_clipped,
     sum_over_chunks,
     sum_over_states,
-    taken,
 )
 from ...simd.vector import Vector
-from ..semirings import Scaled
+from ..semirings import FLOOR, Scaled
 from ..tiling import TiledMatrix
 from .columns import (
     DUE,
@@ -32,11 +31,11 @@ from .columns import (
     UNIT,
     WEIGHT,
     LaneChunks,
-    Limits,
     falls_short,
-    prefetch_rows,
     prefetch_steps,
 )
+from .emissions import Reader
+from .interleaving import FOUR_COLUMNS, STEPS, deinterleave, offset_of
 
 COUNTED_STEPS = 16  # steps whose transitions are counted together, in registers
 flow, unit = FLOW[Scaled], UNIT[Scaled]
@@ -56,66 +55,63 @@ def _count(reverse: TiledMatrix, leaving: Any, ahead: Any, n_steps: int, counts:
 
 
 @specialised
-def backward_kernel(tile_states: int, as_logs: bool) -> Kernel:
+def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs: bool) -> Kernel:
     """Compile beta[t] = transitions @ ahead[t + 1], where ahead[t] = emissions[t] * beta[t], from step `stop` - 1 down.
 
     The loop returns False if a number might have underflowed.
     """
-    size = tile_states * LANES
+    size, (begin, read) = tile_states * LANES, reader
 
     def loop(
         reverse: TiledMatrix,  # the transposed transitions
         ends: Any,
-        table: Any,
+        emissions: Any,  # as `reader` reads them
         chunks: LaneChunks,  # NEXT_BOUND is the last at or before step `stop`
         first: int,
         stop: int,
-        limits: Limits,
+        least_top: float,
         lattice: Any,  # alpha in row step + 1; if it is empty, only `ahead` is found
         ahead: Any,  # COUNTED_STEPS + 1 rows. The first has the columns at step `stop`, and then those at step `first`
         leaving: Any,  # COUNTED_STEPS rows of room
-        posteriors: Any,
+        n_states: int,
+        buffer: Any,  # room to interleave the posteriors, and a tile more
+        posteriors: Any,  # flat
         weights: Any,  # in the counts, of the piece that starts at each bound
         counts: Any,  # shaped as the weights of `reverse`, by which they are yet to be multiplied; or empty
     ) -> bool:
         like, lanes = v.zeros(size), v.zeros(LANES)
-        rows, stride, bounds, room = chunks
+        stride, bounds, room = chunks
         tiles, is_joining, is_counting = len(reverse.first_entry) - 2, len(lattice) > 0, len(counts) > 0
-        after, next_turn, closing = 0, stop - 1, like > 0.0
+        after, due, weight = 0, v.load(room, DUE, 0, lanes) - 1.0, v.load(room, WEIGHT, 0, lanes)
+        lead = 16 // tiles
         for step in range(stop - 1, first - 1, -1):
             row, kept = (after + 1, after) if is_counting else (1 - after, 0)
-            is_turning = step == next_turn  # whether some chunk may be at the end of a sequence
-            if is_turning:
-                soonest = -math.inf
-                for lane in range(LANES):
-                    bound = max(int(room[NEXT_BOUND, lane]), 0)
-                    room[DUE, lane] = due = bounds[bound] - 1 - lane * stride
-                    if due == step:
-                        room[NEXT_BOUND, lane] = bound = bound - 1
-                        due = bounds[bound] - 1 - lane * stride
-                    room[WEIGHT, lane], soonest = weights[bound], max(soonest, due)
-                next_turn = int(max(soonest, first - 1))
-                closing = for_all_states(v.load(room, DUE, 0, lanes), like) > step - 1
-            at = places(step, stride, len(rows) - 1)
-            emitted, top, total, least = taken(rows, at), lanes, lanes, v.splat(1.0, lanes)
+            was_due, is_turning = due, v.any_lane(due == step)  # whether some chunk is at the end of a sequence
+            turning = mask_bits(due == step) if is_turning else np.uint64(0)
+            while turning:
+                lane, turning = lowest_bit(turning)
+                room[NEXT_BOUND, lane] = bound = int(room[NEXT_BOUND, lane]) - 1
+                is_own = v.lane_numbers(lanes) == lane
+                due = v.where(is_own, bounds[bound] - 1 - lane * stride, due)
+                weight = v.where(is_own, weights[bound], weight)
+            begin(emissions, step, stride, -int(step == stop - 1 or step % STEPS == STEPS - 1), like)
+            top, total, least = lanes, lanes, v.splat(1.0, lanes)
             for tile in range(tiles - 1, -1, -1):  # so that memory is read in one direction
-                if len(table) == len(rows):
-                    prefetch_rows(table, emitted, step, tile, -64, like)
                 if is_joining:
-                    prefetch_steps(lattice, step - 16 // tiles, tile * size, like)
-                    prefetch_rows(posteriors, at, step, tile, -64, like)
+                    prefetch_steps(lattice, step - lead, tile * size, like)
                 beta = flow(reverse, tile, ahead, after, Scaled(like)).value
                 if is_turning:
+                    closing = for_all_states(was_due, like) == step
                     beta = v.where(closing, for_all_chunks(ends, 0, tile * tile_states, like), beta)
-                if limits.arriving:
+                if is_guarded:
                     least = least_over_states(least, beta, 0.0)
-                column = beta * gather(table, emitted, tile * tile_states, like)
+                column = beta * read(emissions, step, tile, like)
                 v.store(ahead, row, tile * size, column)
                 top = v.maximum(top, max_over_states(column))
                 if is_joining:
                     v.store(leaving, kept, tile * size, beta)
                     total = total + sum_over_states(beta * v.load(lattice, step + 1, tile * size, like))
-            if falls_short(v.where(limits.arriving > least, -math.inf, top), limits.top, chunks, step):
+            if falls_short(v.where(least < FLOOR, -math.inf, top) if is_guarded else top, least_top, chunks, step):
                 return False
             factor = for_all_states(unit(top)[0], like)
             for tile in range(tiles):
@@ -123,20 +119,23 @@ def backward_kernel(tile_states: int, as_logs: bool) -> Kernel:
             after = row
             if not is_joining:
                 continue
-            if falls_short(total, max(limits.top * limits.top, 2.0**-1000), chunks, step):
+            if falls_short(total, max(least_top * least_top, 2.0**-1000), chunks, step):
                 return False
-            share = 1.0 / total
-            weight = v.where(v.load(room, LENGTH, 0, lanes) > step, v.load(room, WEIGHT, 0, lanes), 0.0)
-            if is_turning:  # no edge leaves the last position
-                weight = v.where(v.load(room, DUE, 0, lanes) > step - 1, 0.0, weight)
-            share = for_all_states(v.where(total > 2.0**-1001, share, 0.0), like)
-            for tile in range(tiles - 1, -1, -1):
-                beta, state = v.load(leaving, kept, tile * size, like), tile * tile_states
+            share = for_all_states(v.where(total > 2.0**-1001, 1.0 / total, 0.0), like)
+            # No edge leaves the last position of a sequence.
+            counted = v.where((v.load(room, LENGTH, 0, lanes) > step) & (was_due != step), weight, 0.0)
+            for tile in range(tiles):
+                beta, at = v.load(leaving, kept, tile * size, like), offset_of(step, n_states) + tile * size
                 alpha = v.load(lattice, step + 1, tile * size, like) * share
                 posterior = Scaled(alpha * beta).log(0.0) if as_logs else alpha * beta
-                scatter_clipped(posteriors, at, state, posterior, room)
+                n_left = n_states - tile * tile_states
+                if n_left < tile_states:  # the next step's lie right behind
+                    posterior = v.where(v.lane_numbers(like) < n_left * LANES, posterior, v.load(buffer, 0, at, like))
+                v.store(buffer, 0, at, posterior)
                 if is_counting:
-                    v.store(leaving, kept, tile * size, v.where(beta > 0.0, alpha, 0.0) * for_all_states(weight, like))
+                    v.store(leaving, kept, tile * size, v.where(beta > 0.0, alpha, 0.0) * for_all_states(counted, like))
+            if step % STEPS == 0:
+                deinterleave(buffer, n_states, step, stride, posteriors, v.zeros(FOUR_COLUMNS))
             if is_counting and (row == COUNTED_STEPS or step == first):
                 _count(reverse, leaving, ahead, row, counts, like)
                 after = _to_first_row(ahead, row, tiles, like)

@@ -19,17 +19,9 @@ ENDING, LAST_STATE, LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, N_ROOM_ROWS = range(
 
 
 class LaneChunks(NamedTuple):
-    rows: Any  # each position's row of the emission table
     stride: int
     bounds: Any  # of the block's pieces; infinite where a sequence goes on, and with an infinite one to finish
     room: Any  # the caller fills in LENGTH: the steps until the block ends
-
-
-class Limits(NamedTuple):
-    """The guard against underflow. Columns are rescaled at every step, so these are relative to the one before."""
-
-    arriving: float  # the least nonzero value before an emission; 0 if the transitions vouch for that
-    top: float  # the least that a column's largest value may be
 
 
 @inlined
@@ -82,15 +74,6 @@ def prefetch_steps(lattice: Any, row: int, first: int, like: Vector) -> None:
     """A tile of a later step."""
     for line in range(v.lane_count(like) // 8 if v.lane_count(like) > 2 * LANES else 0):  # two states stay in cache
         prefetch(lattice, row, first + 8 * line)
-
-
-@inlined
-def prefetch_rows(matrix: Any, rows: Any, step: int, tile: int, offset: int, like: Vector) -> None:
-    """One of each chunk's next cache lines, whenever the chunks have used one up. Processors miss such strides."""
-    states = v.lane_count(like) // LANES
-    if states > 2 and (step * ((matrix.shape[1] + states - 1) // states) + tile) * states & 7 == 0:
-        for lane in range(LANES):
-            prefetch(matrix, rows[lane], tile * states + offset)
 
 
 @inlined

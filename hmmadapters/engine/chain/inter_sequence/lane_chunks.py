@@ -11,23 +11,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....core.arrays import Floats, index_type
+from ....core.arrays import Floats, Integers, index_type
 from ...parallel import stop_if_abandoned
 from ...simd.memory import aligned
 from ...simd.tiles import LANES
 from ..blocks import Block
 from ..columns import Column, agree, normalised
-from ..semirings import FLOOR, NATS_PER_SCALE, Best, Semiring
+from ..semirings import NATS_PER_SCALE, Best, Semiring
 from ..tables import EmissionRows
 from ..weights import MIXING_FLOOR, Chain, Weights
 from .backward import COUNTED_STEPS, backward_kernel
-from .columns import LENGTH, N_ROOM_ROWS, NEXT_BOUND, SCALE, LaneChunks, Limits
-from .forward import forward_kernel, traceback_kernel
+from .columns import DUE, LENGTH, N_ROOM_ROWS, NEXT_BOUND, SCALE, WEIGHT, LaneChunks
+from .emissions import LaneEmissions
+from .forward import forward_kernel
+from .interleaving import STEPS
+from .traceback import traceback_kernel
 
 MIN_POSITIONS = 2048  # in a block; fewer do not repay the calls
 BURN_INS = 448, 1024  # the shortest and the longest
 _PROMISING = 0.03  # the relative error of a guess that a second run is likely to bring down to rounding
-UNGUARDED = Limits(0.0, -np.inf)
+UNGUARDED = -np.inf
 _EMPTY = np.empty((0, 0))
 
 
@@ -43,16 +46,16 @@ class LaneForward(NamedTuple):
 
     def trace_back(self, last_state: int, path: NDArray[Any]) -> int:
         """Fill in the block's paths. Returns the state before them."""
-        return traceback_kernel()(self.pointers, last_state, np.zeros(LANES, np.uint32), path)
+        return traceback_kernel()(self.pointers, last_state, np.empty((1, STEPS * LANES), path.dtype), path)
 
 
 class InterSequence:
     """A block's lane chunks, in the `Scaled` or `Best` semiring."""
 
     def __init__(
-        self, semiring: Semiring, chain: Chain, block: Block, emissions: EmissionRows, table: tuple[Floats, Floats]
+        self, semiring: Semiring, chain: Chain, block: Block, emissions: LaneEmissions, may_round: bool
     ) -> None:
-        self.semiring, self.chain, self.block, self.table = semiring, chain, block, table
+        self.semiring, self.chain, self.block, self.emissions = semiring, chain, block, emissions
         self.tiled = chain.for_inter_sequence(semiring)
         self.tile_states, self.width = self.tiled.layout.lanes, self.tiled.layout.width
         self.stride = -(-len(block) // LANES)
@@ -60,17 +63,21 @@ class InterSequence:
         self.bounds = _open_bounds(block)
         self.room = aligned(N_ROOM_ROWS, self.tile_states * LANES)
         self.room[LENGTH, :LANES] = len(block) - self.firsts
-        self.chunks = LaneChunks(emissions.rows, self.stride, self.bounds, self.room)
+        self.chunks = LaneChunks(self.stride, self.bounds, self.room)
         self.next_bounds = self.bounds.searchsorted(self.firsts[1:])
         self.is_inside = self.bounds[self.next_bounds] != self.firsts[1:]  # of a sequence, for each join
         self.is_slow_to_forget = chain.is_left_to_right
-        self.limits = Limits(0.0, MIXING_FLOOR) if chain.is_mixing else Limits(FLOOR, 2.0**-1000)
-        if semiring is Best:
-            self.limits = Limits(0.0, -1e308)
+        self.is_guarded = semiring is not Best and not may_round
+        self.least_top = -1e308 if semiring is Best else MIXING_FLOOR if may_round else 2.0**-1000
 
     @staticmethod
     def of(
-        semiring: Semiring, chain: Chain, block: Block, emissions: EmissionRows, as_logs: bool = False
+        semiring: Semiring,
+        chain: Chain,
+        block: Block,
+        emissions: EmissionRows,
+        goes_back: bool = False,
+        as_logs: bool = False,
     ) -> "InterSequence | None":
         """None if the block is too short to cut, or its numbers are out of range. Logs would show any rounding to 0."""
         stop_if_abandoned()
@@ -81,20 +88,23 @@ class InterSequence:
         stride = len(block) // LANES
         if (stride - LANES < BURN_INS[0] or chain.is_left_to_right) and _longest(block) > stride - LANES:
             return None  # a burn-in could neither reach the start of its sequence nor forget it
-        tiled = chain.for_inter_sequence(semiring)
-        if as_logs and not (tiled.weights(semiring) and emissions.table.numbers(semiring, tiled.layout)):
-            return None
-        return InterSequence.whatever_its_length(semiring, chain, block, emissions)
+        return InterSequence.whatever_its_length(semiring, chain, block, emissions, goes_back, as_logs)
 
     @staticmethod
     def whatever_its_length(
-        semiring: Semiring, chain: Chain, block: Block, emissions: EmissionRows
+        semiring: Semiring,
+        chain: Chain,
+        block: Block,
+        emissions: EmissionRows,
+        goes_back: bool = False,
+        as_logs: bool = False,
     ) -> "InterSequence | None":
-        tiled = chain.for_inter_sequence(semiring)
-        if tiled.weights(semiring, chain.is_mixing) is None:
+        tiled, may_round = chain.for_inter_sequence(semiring), chain.is_mixing and not as_logs
+        if tiled.weights(semiring, may_round) is None:
             return None
-        table = emissions.table.numbers(semiring, tiled.layout, chain.is_mixing)
-        return None if table is None else InterSequence(semiring, chain, block, emissions, table)
+        n_kept = -(-len(block) // LANES) if goes_back else 1
+        by_lane = LaneEmissions.of(emissions, semiring, tiled.layout, may_round, n_kept)
+        return by_lane and InterSequence(semiring, chain, block, by_lane, may_round)
 
     def forward(self, before: Column | None, keep_lattice: bool = False) -> LaneForward | None:
         given = (1.0, 0.0) if before is None else before.plain(self.chain.n_states, self.chain.is_mixing)
@@ -104,7 +114,7 @@ class InterSequence:
         pointers = self._pointers(self.stride)
 
         def run(columns: Floats) -> Floats | None:
-            return self.steps(columns, 0, self.stride, self.limits, lattice, pointers, endings)
+            return self.steps(columns, 0, self.stride, self.least_top, lattice, pointers, endings)
 
         guesses = self.guess()
         if n_steps := self._burn_in(self.firsts[1:] - self.bounds[self.next_bounds - 1]):
@@ -121,7 +131,7 @@ class InterSequence:
         if not self.block.closes:
             column = self._column(columns[:, -1], totals[0] + scales[-1])
             return LaneForward(self, totals, 0, column, lattice, pointers)
-        if not values.min() >= (self.limits.top if self.semiring is Best else max(self.limits.top**2, 2.0**-1000)):
+        if not values.min() >= (self.least_top if self.semiring is Best else max(self.least_top**2, 2.0**-1000)):
             return None
         totals = totals * NATS_PER_SCALE[self.semiring] + (values if self.semiring is Best else np.log(values))
         return LaneForward(self, totals, int(last_states[-1]), None, lattice, pointers)
@@ -133,22 +143,24 @@ class InterSequence:
         given = (1.0, 0.0) if after is None else after.plain(self.chain.n_states, self.chain.is_mixing)
         if given is None:
             return None
-        chain, reverse = self.tiled.reverse, self._weights(self.tiled.reverse)
+        chain, reverse, emissions = self.tiled.reverse, self._weights(self.tiled.reverse), self.emissions.again()
         ahead, leaving, kernel = (
             self._rows(COUNTED_STEPS + 1),
             self._rows(COUNTED_STEPS),
-            backward_kernel(self.tile_states, as_logs),
+            backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs),
         )
+        outputs = self.chain.n_states, aligned(1, (STEPS + 1) * self.width * LANES), posteriors.reshape(-1)
         counts = _EMPTY if weights is None else np.empty_like(reverse.matrix.weights)
         padded = np.zeros(len(self.bounds)) if weights is None else np.concatenate([weights, [0.0, 0.0]])
 
         def run(columns: Floats, first: int = 0, stop: int = self.stride) -> Floats | None:
-            self.room[NEXT_BOUND, :LANES] = self.bounds.searchsorted(self.firsts + stop, "right") - 1
+            self._head_for(bounds := self.bounds.searchsorted(self.firsts + stop, "right") - 1)
+            self.room[WEIGHT, :LANES] = padded[bounds]
             self._columns(ahead[0])[:] = columns
             counts.fill(0.0)
-            guard, alphas, counted = (UNGUARDED, _EMPTY, _EMPTY) if first else (self.limits, lattice, counts)
-            inputs = (reverse.matrix, reverse.start, self.table[0], self.chunks, first, stop, guard, alphas)
-            return self._columns(ahead[0]) if kernel(*inputs, ahead, leaving, posteriors, padded, counted) else None
+            guard, alphas, counted = (UNGUARDED, _EMPTY, _EMPTY) if first else (self.least_top, lattice, counts)
+            inputs = (reverse.matrix, reverse.start, emissions.data, self.chunks, first, stop, guard, alphas)
+            return self._columns(ahead[0]) if kernel(*inputs, ahead, leaving, *outputs, padded, counted) else None
 
         guesses = self.guess()
         if n_steps := self._burn_in(self.bounds[self.next_bounds] - self.firsts[1:]):
@@ -166,7 +178,7 @@ class InterSequence:
         columns: Floats,
         first: int,
         stop: int,
-        limits: Limits,
+        least_top: float,
         lattice: Floats | None = None,
         pointers: NDArray[Any] | None = None,
         endings: Floats | None = None,
@@ -174,12 +186,15 @@ class InterSequence:
         """Take normalised (states, chunks) columns forward. None if that is not safe."""
         lattice = self._rows(2) if lattice is None else lattice
         outputs = (self._pointers(1), np.empty((len(self.bounds), 3))) if endings is None else (pointers, endings)
-        self.room[NEXT_BOUND, :LANES] = self.bounds.searchsorted(self.firsts + first)
+        self._head_for(self.bounds.searchsorted(self.firsts + first))
         self._columns(lattice[0])[:] = columns
-        weights, (table, scales) = self._weights(self.tiled), self.table
-        inputs = (weights.matrix, weights.start, table, scales[:, None], self.chunks, first, stop, limits)
-        is_safe = forward_kernel(self.semiring, self.tile_states)(*inputs, lattice, *outputs)
+        weights, (reader, emissions) = self._weights(self.tiled), self.emissions
+        inputs = (weights.matrix, weights.start, emissions, self.chunks, first, stop, least_top)
+        is_safe = forward_kernel(self.semiring, self.tile_states, reader, self.is_guarded)(*inputs, lattice, *outputs)
         return self._columns(lattice[(stop - first) % len(lattice)]) if is_safe else None
+
+    def _head_for(self, bounds: Integers) -> None:
+        self.room[NEXT_BOUND, :LANES], self.room[DUE, :LANES] = bounds, self.bounds[bounds] - self.firsts
 
     def _settle(
         self, run: Callable[[Floats], Floats | None], guesses: Floats, given: Any, is_forward: bool
@@ -217,7 +232,8 @@ class InterSequence:
         return weights
 
     def _rows(self, count: int) -> Floats:
-        return aligned(count, (self.width + 1) * LANES)  # one spare, or rows would compete for the same cache sets
+        spare = self.width % 8 == 0  # or rows would compete for the same cache sets
+        return aligned(count, (self.width + spare) * LANES)
 
     def _pointers(self, count: int) -> NDArray[Any]:
         shape = (count, self.width * LANES) if self.semiring is Best else (0, 0)
