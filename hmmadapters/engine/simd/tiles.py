@@ -29,6 +29,7 @@ from .lowering import (
     smaller,
     split,
     spread,
+    suffix,
 )
 from .vector import REGISTER_LANES, Vector
 
@@ -48,8 +49,15 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
                 shuffled(builder, *pair, low),
                 shuffled(builder, *pair, [i + block for i in low]),
             )
-        block *= 2
+        rows, block = [_fenced(builder, row) for row in rows], 2 * block
     return rows
+
+
+def _fenced(builder: Any, vector: Any) -> Any:
+    """The same vector. LLVM would merge the rounds of a transposition into twice as many instructions."""
+    bits = getattr(vector.type.element, "width", 64) * vector.type.count
+    floats = builder.bitcast(vector, ir.VectorType(ir.DoubleType(), bits // 64))
+    return builder.bitcast(call(builder, f"llvm.arithmetic.fence.{suffix(floats)}", floats.type, floats), vector.type)
 
 
 def _as_tile(builder: Any, parts: list[Any]) -> Any:

@@ -241,9 +241,10 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Typed:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         value, stored = values[3], ir.VectorType(context.get_data_type(matrix.dtype), vector.lanes)
         if isinstance(matrix.dtype, types.Float):
-            value = builder.fptrunc(value, stored)
-        elif vector.is_float:
-            value = builder.trunc(builder.fptosi(value, ir.VectorType(INT32, vector.lanes)), stored)
+            value = builder.fptrunc(value, stored) if vector.is_float else builder.sitofp(value, stored)
+        else:
+            whole = builder.fptosi(value, ir.VectorType(INT32, vector.lanes)) if vector.is_float else value
+            value = builder.trunc(whole, stored)
         builder.store(value, address(context, builder, matrix, values[0], values[1:3], vector.lanes), align=1)
         return context.get_dummy_value()
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...compiling import inlined
 from ...simd import vector as v
+from ...simd.integers import as_integers
 from ...simd.tiles import LANES, for_all_chunks, for_all_states, prefetch
 from ...simd.vector import Vector
 from ..semirings import Best, Number, Scaled, Semiring
@@ -31,7 +32,7 @@ def _scaled(values: Vector, source: int) -> Scaled:
 
 @inlined
 def _best(values: Vector, source: int) -> Best:
-    return Best(values, v.splat(source, values))
+    return Best(values, v.splat(source, as_integers(values)))
 
 
 @inlined
@@ -55,7 +56,7 @@ def flow_of(as_number: Any) -> Any:
     @inlined
     def flow(matrix: TiledMatrix, tile: int, columns: Any, row: int, zero: Number) -> Number:
         """One tile of columns[row] @ matrix."""
-        total, like = zero, zero[0]
+        total, like = as_number(zero[0], 0), zero[0]
         for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
             source = matrix.sources[entry]
             values = for_all_states(v.load(columns, row, source * LANES, v.zeros(LANES)), like)
@@ -72,7 +73,7 @@ FLOW = {semiring: flow_of(as_number) for semiring, as_number in AS_NUMBER.items(
 @inlined
 def prefetch_steps(lattice: Any, row: int, first: int, like: Vector) -> None:
     """A tile of a later step."""
-    for line in range(v.lane_count(like) // 8 if v.lane_count(like) > 2 * LANES else 0):  # two states stay in cache
+    for line in range(v.lane_count(like) // 8):
         prefetch(lattice, row, first + 8 * line)
 
 

@@ -20,6 +20,7 @@ from ..tiling import Layout
 from .columns import prefetch_steps
 from .interleaving import ALL_STEPS, FOUR_COLUMNS, STEPS, interleave, offset_of
 
+_TWO_STATES = 2 * LANES
 _MOST_PERMUTED = 16 if v.REGISTER_LANES == 8 else 0  # rows of a table that two registers can hold
 
 
@@ -117,14 +118,14 @@ def _evaluating(term: Kernel | None, shared_term: Kernel | None, semiring: Semir
         kept, values, width, parameters, buffer = data
         if turn:
             interleave(values, width, step, stride, turn, buffer, v.zeros(FOUR_COLUMNS))
-        row, size = _row_of(kept, step), v.lane_count(like)
+        row = _row_of(kept, step)
         top = evaluate(buffer, offset_of(step, width), width, parameters, kept, row, like)
         scale, shift = scale_of(top, nats_per_scale)
-        least = v.zeros(LANES)
-        for at in range(0, kept.shape[1], size):
+        least, pair = v.zeros(LANES), v.zeros(_TWO_STATES)  # the exponentials of a whole tile would spill
+        for at in range(0, kept.shape[1], _TWO_STATES):
             if len(kept) > 1:
-                prefetch_steps(kept, row + 4, at, like)
-            logs = v.load(kept, row, at, like) - for_all_states(shift, like)
+                prefetch_steps(kept, row + 4, at, pair)
+            logs = v.load(kept, row, at, pair) - for_all_states(shift, pair)
             if is_guarded:
                 least = least_over_states(least, logs, -math.inf)
             v.store(kept, row, at, exp(logs) if is_scaled else logs)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...compiling import Kernel, specialised
 from ...simd import vector as v
-from ...simd.integers import lowest_bit, mask_bits
+from ...simd.integers import as_integers, lowest_bit, mask_bits
 from ...simd.tiles import LANES, for_all_chunks, for_all_states, least_over_states, max_over_states
 from ..semirings import FLOOR, Best, Number, Semiring
 from ..tiling import TiledMatrix
@@ -85,7 +85,10 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
                 if is_turning:
                     opening = for_all_states(was_due, like) == step
                     arriving = v.where(opening, for_all_chunks(start, 0, tile * tile_states, like), arriving)
-                    sources = v.where(opening, for_all_states(v.load(room, LAST_STATE, 0, lanes), like), sources)
+                    if finds_paths:
+                        sources = v.where(
+                            opening, for_all_states(as_integers(v.load(room, LAST_STATE, 0, lanes)), sources), sources
+                        )
                 if finds_paths:
                     v.store(pointers, step if len(pointers) > 1 else 0, tile * size, sources)
                 if is_guarded:

@@ -43,6 +43,7 @@ def interleave(flat: Any, width: int, step: int, stride: int, direction: int, bu
 @inlined
 def deinterleave(buffer: Any, width: int, step: int, stride: int, flat: Any, like: Vector) -> None:
     """The reverse, from `step` on, on the way back. What lies beyond a chunk or the block is dropped."""
+    step &= -STEPS  # or LLVM would keep each chunk's address up to date at every step
     if ((LANES - 1) * stride + step + STEPS) * width <= len(flat):
         starts = places(step * width, stride * width)
         for at in range(0, STEPS * width, v.lane_count(like) // LANES):
