@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters import engine
+from hmmadapters.core.arrays import bounds_of
 from hmmadapters.engine import Column
-from hmmadapters.engine.chain import thread_chunks
+from hmmadapters.engine.chain import thread_chunks, weights
 from hmmadapters.engine.chain.blocks import plan_long_jobs
 from hmmadapters.engine.simd.tiles import LANES
 from tests.engine.harness import (
@@ -70,6 +72,55 @@ def test_awkward_models(chain, lengths, repeats, spread, impossible, burn_in, se
         matrix[rng.random(matrix.shape) < impossible] = -np.inf
     with small_chunks(BLOCK // 2, burn_in // 4 + 1):
         assert_agrees(chain, matrix_observations(matrices), matrices)
+
+
+@FEW
+@given(
+    chain=chains(st.integers(3, 7)),
+    lengths=st.sampled_from([[3 * BLOCK + 5], [1, 2, 30, 1, 17] * 13, [7, BLOCK - 40, 20]]),
+    levels=st.sampled_from([2, 1000]),
+    seed=st.integers(0, 2**32),
+)
+def test_paths_traced_back_by_scores_are_those_of_the_pointers(chain, lengths, levels, seed):
+    rng = np.random.default_rng(seed)
+    matrices = [-rng.integers(levels, size=(length, chain.n_states)) * (6 / levels) for length in lengths]
+    with small_chunks(BLOCK, burn_in=24):
+        by_pointers = engine.best_paths(engine_chain(chain), matrix_observations(matrices))
+        with mock.patch.object(weights, "MANY_EDGES", 0):
+            paths, scores = engine.best_paths(engine_chain(chain), matrix_observations(matrices))
+    assert_logs_close(scores.log_probabilities, by_pointers[1].log_probabilities)
+    for matrix, path, score in zip(matrices, np.split(paths, np.cumsum(lengths)), scores.log_probabilities):  # noqa: B905
+        if score > -np.inf:
+            assert_logs_close(score, reference.viterbi(chain, matrix).log_probability)
+            assert_logs_close(score, reference.path_log_probability(chain, matrix, path))
+
+
+@pytest.mark.parametrize("n_symbols", [15, 16, 300])
+@pytest.mark.parametrize("evenness", [0.05, 5.0])
+def test_tables_of_any_size_and_scale_are_looked_up(n_symbols, evenness):
+    rng = np.random.default_rng(n_symbols)
+    emissions = rng.dirichlet(np.full(n_symbols, evenness), 3) + 1e-30
+    with small_chunks(BLOCK, burn_in=24) as passed:
+        check(forgetful(3, rng), emissions, [rng.integers(n_symbols + 1, size=length) for length in (2 * BLOCK + 3, 9)])
+    assert passed and all(passed)
+
+
+@FEW
+@given(
+    chain=chains(st.integers(3, 6)),
+    n_features=st.sampled_from([1, 2, 5]),
+    lengths=st.sampled_from([[2 * BLOCK + 5], [1, 2, 30, 1, 17] * 13]),
+    spread=st.sampled_from([1.0, 30.0]),
+    seed=st.integers(0, 2**32),
+)
+def test_densities_that_are_evaluated_on_the_way(chain, n_features, lengths, spread, seed):
+    rng = np.random.default_rng(seed)
+    means, values = (rng.normal(0, spread, (rows, n_features)) for rows in (chain.n_states, sum(lengths)))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    logs = np.nansum(-((values[:, None] - means) ** 2 + np.log(2 * np.pi)) / 2, 2)
+    observed = ha.GaussianEmissions(means, np.ones_like(means)).density().observations(values, bounds_of(lengths))
+    with small_chunks(BLOCK, burn_in=24):
+        assert_agrees(chain, observed, np.split(logs, np.cumsum(lengths)[:-1]))
 
 
 @pytest.mark.parametrize("staying", [0.3, 0.6, 0.9, 1 - 1e-9])
@@ -135,9 +186,10 @@ def test_posteriors_as_logs_and_in_single_precision():
     assert_allclose(single, reference.posteriors(chain, matrix), rtol=1e-6, atol=1e-37)
 
 
-def test_ties_go_to_the_lowest_state():
-    uniform = np.full((5, 5), 0.2)
-    observed = symbol_observations(np.full((5, 2), 0.5), [np.arange(5 * BLOCK) % 2])
+@pytest.mark.parametrize("n_states", [5, 21])
+def test_ties_go_to_the_lowest_state(n_states):
+    uniform = np.full((n_states, n_states), 1 / n_states)
+    observed = symbol_observations(np.full((n_states, 2), 0.5), [np.arange(5 * BLOCK) % 2])
     with small_chunks(BLOCK, burn_in=24) as passed:
         assert not engine.best_paths(engine_chain(reference.Chain(uniform[0], uniform)), observed)[0].any()
     assert passed and all(passed)

@@ -10,7 +10,7 @@ from ...core.arrays import Integers
 BLOCK_CELLS = 1 << 19  # positions x states: 4 MB of float64, and long enough to hide Python's share
 MIN_BLOCK_LENGTH = 256
 _MOST_CELLS = 1 << 23  # even if a block then has fewer positions
-_LONG_BLOCK_LENGTH = 1 << 16
+_LONG_BLOCK_LENGTH = 1 << 17
 _GRAIN = 16  # a multiple of the number of lane chunks
 
 

@@ -28,7 +28,7 @@ def log_likelihoods(chain: Chain, observations: Observations, threads: int | Non
                 break
         return ChunkResult(None, scores, column)
 
-    jobs = plan(chain, observations, goes_back=False)
+    jobs = plan(chain, observations, keeps_lattice=False)
     results = run_chunks(score, lambda *_: None, jobs, Scaled, chain, observations, threads)
     return Scores.joined([result.scores for result in results])
 

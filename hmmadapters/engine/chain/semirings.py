@@ -161,7 +161,7 @@ class Best(NamedTuple):
         return Best(v.splat(matrix[row, state], self.score), v.splat(state, self.score))
 
     def times(self, other: Self) -> "Best":
-        return Best(self.score + other.score, self.source)
+        return Best(v.add_beside_maximum(self.score, other.score), self.source)
 
     def plus(self, other: Self) -> "Best":
         """A tie goes to `self`, which callers give the lower states."""

@@ -42,7 +42,7 @@ def map_smoothed(
     def run(job: Job) -> Result:
         return consume(new_smoother().blocks(job))
 
-    return map_in_order(run, plan(chain, observations, goes_back=True), threads)
+    return map_in_order(run, plan(chain, observations, keeps_lattice=True), threads)
 
 
 def reduce_smoothed(
@@ -69,7 +69,7 @@ def reduce_smoothed(
         assert smoother.scores
         return ChunkResult(result, smoother.scores, smoother.last_forward, smoother.after)
 
-    jobs = plan(chain, observations, goes_back=True)
+    jobs = plan(chain, observations, keeps_lattice=True)
     return (each[:2] for each in run_chunks(run, merge, jobs, Scaled, chain, observations, threads, goes_back=True))
 
 

@@ -47,14 +47,14 @@ class ChunkResult(NamedTuple, Generic[Result]):
     first_backward: Column | None = None
 
 
-def plan(chain: Chain, observations: Observations, goes_back: bool) -> list[Job]:
+def plan(chain: Chain, observations: Observations, keeps_lattice: bool) -> list[Job]:
     """Jobs in long blocks if those may suit the inter-sequence kernels, or else in blocks that stay in cache."""
     bounds = observations.bounds
     needs_no_table = observations.has_one_table or (isinstance(observations, FeatureObservations) and chain.is_mixing)
     is_short = bounds[-1] < lane_chunks.MIN_POSITIONS  # its chain need not be laid out twice to find out
     if is_short or chain.n_states > _MOST_STATES or not chain.suits_inter_sequence:
         return plan_jobs(bounds, chain.cells)
-    return plan_long_jobs(bounds, chain.n_states, is_light=needs_no_table and not goes_back)
+    return plan_long_jobs(bounds, chain.n_states, is_light=needs_no_table and not keeps_lattice)
 
 
 def run_chunks(

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Integers, index_type
 from ..compiling import Kernel, specialised
-from ..simd.tiles import LANES
 from .blocks import Block
 from .columns import Column
 from .forward import ForwardPass, Scores
@@ -23,6 +22,7 @@ from .tiling import Layout
 from .weights import Chain
 
 POINTER_BYTES = 1 << 27  # the most that one sequence keeps
+_LONGEST_TAIL = 2048  # where lane chunks have agreed, paths have merged sooner
 
 
 class _Decoded(NamedTuple):
@@ -33,14 +33,16 @@ class _Decoded(NamedTuple):
     scores: Scores
     column: Column | None  # to carry on from
     state_before: int
-    tail: NDArray[Any]  # the last back-pointers, as (positions, states)
+    tail: NDArray[
+        Any
+    ]  # as (positions, states): the last back-pointers or, if floats, the scores before those positions
 
 
 def best_paths(chain: Chain, observations: Observations, threads: int | None = None) -> tuple[NDArray[Any], Scores]:
     """The paths, laid end to end as the sequences are, and their scores. An impossible sequence gets -1s."""
     if (shortcut := chain.shortcut(observations)) and (found := shortcut.best_paths(threads)):
         return found
-    decoder, jobs = _Decoder(chain, observations), plan(chain, observations, goes_back=False)
+    decoder, jobs = _Decoder(chain, observations), plan(chain, observations, keeps_lattice=chain.traces_back_by_scores)
     if len(jobs) == len(jobs[0]) == 1:
         return decoder.paths, decoder.decode(ForwardPass(chain, observations.bounds), jobs[0][0]).scores
     scores = []
@@ -66,9 +68,10 @@ class _Decoder:
             return int(column.numbers.argmax()) if last_state is None else last_state
 
         if found := forward_pass.inter_sequence(Best, block, emissions, before):
-            scores, column, steps = Scores.of_possible(found.log_probabilities), found.column, found.pointers
+            scores, column = Scores.of_possible(found.log_probabilities), found.column
             state = found.trace_back(guessed(column) if column else found.last_state, path)
-            tail = steps[len(steps) - self._n_kept(block, len(steps) // 4) :, LANES - 1 :: LANES]
+            size = 8 if found.chunks.by_scores else path.itemsize
+            tail = found.tail(self._n_kept(block, min(len(found.pointers) // 4, _LONGEST_TAIL), size))
         else:
             pointers = np.empty((len(block), layout.width), path.dtype)
             forward = forward_pass.attempt(Best, block, emissions, before, trace_as="pointers", trace=pointers)
@@ -78,7 +81,7 @@ class _Decoder:
                 [guessed(column)] if column else np.where(scores.log_probabilities > -np.inf, forward.last_states, -1)
             )
             state = trace_back(layout, pointers, block.bounds, np.asarray(states, np.int64), path)
-            tail = pointers[len(block) - self._n_kept(block, len(block)) :]
+            tail = pointers[len(block) - self._n_kept(block, len(block), path.itemsize) :]
         return _Decoded(block, before, scores, column, state, tail.copy())
 
     def decode_chunk(self, chunk: ThreadChunk) -> ChunkResult[list[_Decoded]]:
@@ -98,19 +101,31 @@ class _Decoder:
         for block, before, _, _, state_before, tail in decoded[-2::-1]:
             path = self.paths[block.positions]
             if path[-1] != state:
-                ending = path[len(path) - len(tail) :]
-                reached = traceback_kernel(False)(tail, np.array([0, len(tail)]), np.array([state]), ending)
+                reached = self._trace_tail(tail, state, path)
                 if len(tail) == len(path):
                     state_before = reached
                 elif reached != path[-len(tail) - 1]:
                     state_before = self.decode(forward_pass, block, before, state).state_before
             state = state_before
 
-    def _n_kept(self, block: Block, most: int) -> int:
+    def _trace_tail(self, tail: NDArray[Any], state: int, path: NDArray[Any]) -> int:
+        """Make the end of a path lead to `state`. Returns the state before that end."""
+        if tail.dtype.kind == "i":
+            return traceback_kernel(False)(
+                tail, np.array([0, len(tail)]), np.array([state]), path[len(path) - len(tail) :]
+            )
+        incoming = self.chain.for_inter_sequence(Best).incoming
+        for t in range(-1, -len(tail) - 1, -1):
+            if path[t] == state:
+                return int(path[-len(tail) - 1])
+            path[t], state = state, int((tail[t] + incoming[state]).argmax())
+        return state
+
+    def _n_kept(self, block: Block, most: int, size: int) -> int:
         if block.closes:
             return 0
         start, stop = self.observations.bounds[block.first_sequence : block.first_sequence + 2].tolist()
-        return min(most, len(block) * POINTER_BYTES // ((stop - start) * self.chain.layout.width * self.paths.itemsize))
+        return min(most, len(block) * POINTER_BYTES // ((stop - start) * self.chain.layout.width * size))
 
 
 def trace_back(layout: Layout, pointers: NDArray[Any], bounds: Integers, last_states: Integers, path: Any) -> int:

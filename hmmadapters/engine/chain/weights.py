@@ -13,6 +13,7 @@ from .stepping import FIXED, Stepping
 from .tiling import Layout, TiledMatrix
 
 MIXING_FLOOR = 2.0**-50
+MANY_EDGES = 16  # for each state
 NO_STEPS = np.empty(0, np.uint32)
 
 
@@ -76,7 +77,11 @@ class Chain:
     def for_inter_sequence(self, semiring: Semiring) -> "Chain":
         """The same chain, in tiles of a few states, as the inter-sequence kernels read it."""
         # Four states' scores and sources together would not fit in AVX2's registers.
-        states = 2 if self.n_states <= 2 or (semiring is Best and REGISTER_LANES < 8) else 4
+        states = (
+            2
+            if self.n_states <= 2 or (semiring is Best and REGISTER_LANES < 8 and not self.traces_back_by_scores)
+            else 4
+        )
         if states not in self._retiled:
             edges = self.sources, self.targets, self.log_weights
             self._retiled[states] = Chain(self.log_start, *edges, self.log_ends, Layout.tiled(self.n_states, states))
@@ -89,6 +94,18 @@ class Chain:
             return True
         intra, inter = (chain.tiled for chain in (self, self.for_inter_sequence(Scaled)))
         return bool(4 * self.layout.lanes * intra.first_entry[-2] > 3 * inter.weights.shape[1] * inter.first_entry[-2])
+
+    @property
+    def traces_back_by_scores(self) -> bool:
+        """Whether Viterbi's inter-sequence kernel is quicker without back-pointers."""
+        return self.n_states > 2 and len(self.sources) >= MANY_EDGES * self.n_states
+
+    @cached_property
+    def incoming(self) -> Floats:
+        """The log weights with a row for each target, padded to the layout."""
+        logs = np.full((self.n_states, self.layout.width), -np.inf)
+        logs[self.targets, self.sources] = self.log_weights
+        return logs
 
     @cached_property
     def is_mixing(self) -> bool:

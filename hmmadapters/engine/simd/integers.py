@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .lowering import INT32, INT64, Typed, VectorType, address, call, concatenated, lanewise, shuffled, split
-from .vector import REGISTER_LANES, any_lane, by_sign, lane_max, maximum, minimum, splat, where
+from .vector import any_lane, by_sign, lane_max, maximum, minimum, splat, where
 
 __all__ = [
     "TABLE_SIZE",
@@ -52,12 +52,6 @@ def zeros(_: Any, dtype: Any, lanes: Any) -> Typed:
         return None
     vector = VectorType(dtype.dtype, lanes.literal_value)
     return vector(dtype, lanes), lambda context, *_: context.get_value_type(vector)(None)
-
-
-@intrinsic
-def as_integers(_: Any, floats: Any) -> Typed:
-    result = VectorType(types.int32 if REGISTER_LANES == 8 else types.int64, floats.lanes)
-    return result(floats), lambda context, builder, _, values: builder.fptosi(values[0], context.get_value_type(result))
 
 
 @intrinsic

@@ -120,6 +120,13 @@ def suffix(vector: Any) -> str:
     return f"v{vector.type.count}{vector.type.element.intrinsic_name}"
 
 
+def fenced(builder: Any, vector: Any) -> Any:
+    """The same vector, of float64 or of integers, but the optimiser cannot see where it came from."""
+    bits = getattr(vector.type.element, "width", 64) * vector.type.count
+    floats = builder.bitcast(vector, ir.VectorType(ir.DoubleType(), bits // 64))
+    return builder.bitcast(call(builder, f"llvm.arithmetic.fence.{suffix(floats)}", floats.type, floats), vector.type)
+
+
 def larger(builder: Any, left: Any, right: Any) -> Any:
     """Of floats; `right` where `left` is NaN."""
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)

@@ -23,13 +23,13 @@ from .lowering import (
     address,
     call,
     concatenated,
+    fenced,
     folded,
     larger,
     shuffled,
     smaller,
     split,
     spread,
-    suffix,
 )
 from .vector import REGISTER_LANES, Vector
 
@@ -49,15 +49,8 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
                 shuffled(builder, *pair, low),
                 shuffled(builder, *pair, [i + block for i in low]),
             )
-        rows, block = [_fenced(builder, row) for row in rows], 2 * block
+        rows, block = [fenced(builder, row) for row in rows], 2 * block  # LLVM would merge the rounds, badly
     return rows
-
-
-def _fenced(builder: Any, vector: Any) -> Any:
-    """The same vector. LLVM would merge the rounds of a transposition into twice as many instructions."""
-    bits = getattr(vector.type.element, "width", 64) * vector.type.count
-    floats = builder.bitcast(vector, ir.VectorType(ir.DoubleType(), bits // 64))
-    return builder.bitcast(call(builder, f"llvm.arithmetic.fence.{suffix(floats)}", floats.type, floats), vector.type)
 
 
 def _as_tile(builder: Any, parts: list[Any]) -> Any:
@@ -94,6 +87,17 @@ def stored_places(_: Any, matrix: Any, row: Any, column: Any) -> Typed:
         return context.make_tuple(builder, _PLACES, each)
 
     return _PLACES(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def as_places(_: Any, indices: Any) -> Typed:
+    """The same from a vector of integers."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        each = [builder.zext(builder.extract_element(values[0], INT32(chunk)), INT64) for chunk in range(LANES)]
+        return context.make_tuple(builder, _PLACES, each)
+
+    return _PLACES(indices), emit
 
 
 def _addresses(context: Any, builder: Any, array: Any, values: Any, size: int) -> list[Any]:
@@ -208,7 +212,8 @@ state_parameter = for_all_chunks  # as densities know it: (parameters, row, firs
 @intrinsic
 def for_all_states(_: Any, vector: Any, like: Any) -> Typed:
     """A tile from a number for each chunk."""
-    return like(vector, like), lambda _, builder, __, values: concatenated(builder, [values[0]] * (like.lanes // LANES))
+    tile = VectorType(vector.dtype, like.lanes)
+    return tile(vector, like), lambda _, builder, __, values: concatenated(builder, [values[0]] * (like.lanes // LANES))
 
 
 def _over_states(combine: Callable[..., Any]) -> Any:
@@ -226,7 +231,9 @@ def sum_over_chunks(_: Any, tile: Any) -> Typed:
     size = tile.lanes // LANES
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        value = values[0]
+        value = concatenated(
+            builder, [folded(builder, each, ir.IRBuilder.fadd, size) for each in split(builder, values[0], LANES)]
+        )
         while (count := value.type.count) > size:
             value = builder.fadd(*(shuffled(builder, value, value, range(first, count, 2)) for first in (0, 1)))
         return value

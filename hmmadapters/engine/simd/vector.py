@@ -6,7 +6,7 @@ its type.
 
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
@@ -19,6 +19,8 @@ from .lowering import (
     address,
     call,
     common_type,
+    concatenated,
+    fenced,
     folded,
     lanewise,
     larger,
@@ -30,6 +32,7 @@ from .lowering import (
 Vector: TypeAlias = Any  # a value of VectorType: it exists only inside kernels
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_PROCESSOR = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
 REGISTER_LANES = 8 if "+avx512f" in _FEATURES else 4
 
 _DOUBLE = ir.DoubleType()
@@ -106,6 +109,19 @@ def minimum(_: Any, left: Any, right: Any) -> Typed:
     """The smaller in each lane; `right` where `left` is NaN."""
     vector = common_type(left, right)
     return lanewise(vector, (left, right), smaller) if vector and vector.is_float else by_sign("min", left, right)
+
+
+@intrinsic
+def add_beside_maximum(_: Any, left: Any, right: Any) -> Typed:
+    """left + right. Zen 5 finds maxima in its adders, so there the sum is left to the idle multiply-add units."""
+
+    def operation(builder: Any, a: Any, b: Any) -> Any:
+        if _PROCESSOR != "znver5":
+            return builder.fadd(a, b)
+        one = concatenated(builder, [fenced(builder, _constant(_DOUBLE, 2, 1.0))] * (left.lanes // 2))
+        return call(builder, f"llvm.fma.{suffix(a)}", a.type, a, one, b)
+
+    return lanewise(left, (left, right), operation)
 
 
 @intrinsic
@@ -232,19 +248,31 @@ def gathered(_: Any, matrix: Any, row: Any, columns: Any, first: Any, like: Any)
     return like(matrix, types.intp, columns, types.intp, like), emit
 
 
+def _converted(context: Any, builder: Any, value: Any, vector: VectorType, dtype: Any) -> Any:
+    wanted = ir.VectorType(context.get_data_type(dtype), vector.lanes)
+    if isinstance(dtype, types.Float):
+        return builder.fptrunc(value, wanted) if vector.is_float else builder.sitofp(value, wanted)
+    if vector.is_float:
+        value = builder.fptosi(value, ir.VectorType(INT32, vector.lanes))
+    return (builder.trunc if value.type.element.width > dtype.bitwidth else builder.sext)(value, wanted)
+
+
+@intrinsic
+def converted(_: Any, vector: Any, like: Any) -> Typed:
+    """To another type of number. Floats become integers of up to 32 bits."""
+    return like(vector, like), lambda context, builder, _, values: _converted(
+        context, builder, values[0], vector, like.dtype
+    )
+
+
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Typed:
-    """Write to a matrix of floats, or of integers of up to 32 bits, converting as needed."""
+    """Write to a matrix, converting as needed."""
     if matrix.layout != "C":
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        value, stored = values[3], ir.VectorType(context.get_data_type(matrix.dtype), vector.lanes)
-        if isinstance(matrix.dtype, types.Float):
-            value = builder.fptrunc(value, stored) if vector.is_float else builder.sitofp(value, stored)
-        else:
-            whole = builder.fptosi(value, ir.VectorType(INT32, vector.lanes)) if vector.is_float else value
-            value = builder.trunc(whole, stored)
+        value = _converted(context, builder, values[3], vector, matrix.dtype)
         builder.store(value, address(context, builder, matrix, values[0], values[1:3], vector.lanes), align=1)
         return context.get_dummy_value()
 

@@ -135,7 +135,7 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
                 if is_counting:
                     v.store(leaving, kept, tile * size, v.where(beta > 0.0, alpha, 0.0) * for_all_states(counted, like))
             if step % STEPS == 0:
-                deinterleave(buffer, n_states, step, stride, posteriors, v.zeros(FOUR_COLUMNS))
+                deinterleave(buffer, 0, n_states, step, stride, posteriors, v.zeros(FOUR_COLUMNS))
             if is_counting and (row == COUNTED_STEPS or step == first):
                 _count(reverse, leaving, ahead, row, counts, like)
                 after = _to_first_row(ahead, row, tiles, like)

@@ -7,14 +7,19 @@ is at position i * stride + s. The last chunk may run a little past the block, o
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...compiling import inlined
+from ...simd import integers
 from ...simd import vector as v
-from ...simd.integers import as_integers
 from ...simd.tiles import LANES, for_all_chunks, for_all_states, prefetch
 from ...simd.vector import Vector
 from ..semirings import Best, Number, Scaled, Semiring
 from ..tiling import TiledMatrix
 
+SOURCE = (
+    np.int32 if v.REGISTER_LANES == 8 else np.int64
+)  # without mask registers, a blend needs lanes as wide as the scores'
 # Rows of `LaneChunks.room`, each with a number for each chunk.
 ENDING, LAST_STATE, LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, N_ROOM_ROWS = range(8)
 
@@ -32,7 +37,7 @@ def _scaled(values: Vector, source: int) -> Scaled:
 
 @inlined
 def _best(values: Vector, source: int) -> Best:
-    return Best(values, v.splat(source, as_integers(values)))
+    return Best(values, for_all_states(v.splat(source, integers.zeros(SOURCE, LANES)), values))
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...compiling import Kernel, specialised
 from ...simd import vector as v
-from ...simd.integers import as_integers, lowest_bit, mask_bits
+from ...simd.integers import lowest_bit, mask_bits
 from ...simd.tiles import LANES, for_all_chunks, for_all_states, least_over_states, max_over_states
 from ..semirings import FLOOR, Best, Number, Semiring
 from ..tiling import TiledMatrix
@@ -27,14 +27,19 @@ from .interleaving import STEPS
 
 
 @specialised
-def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guarded: bool) -> Kernel:
+def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guarded: bool, by_scores: bool) -> Kernel:
     """Compile alpha[t] = (alpha[t - 1] @ transitions) * emissions[t], for steps `first` to `stop`.
 
     The loop returns False if a number might have underflowed, or a sequence is impossible. Unless it `is_guarded`, the
-    transitions must vouch for the values that are not a column's largest.
+    transitions must vouch for the values that are not a column's largest. If paths are traced back `by_scores`, a
+    position has one pointer, which is -1 unless it is a first.
     """
     make_zero, as_number, unit, flow = semiring.zero, AS_NUMBER[semiring], UNIT[semiring], FLOW[semiring]
-    finds_paths, size, one = semiring is Best, tile_states * LANES, 0.0 if semiring is Best else 1.0
+    size, one, keeps_pointers = (
+        tile_states * LANES,
+        0.0 if semiring is Best else 1.0,
+        semiring is Best and not by_scores,
+    )
     begin, read = reader
 
     def loop(
@@ -77,6 +82,9 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
                     break
             emitted_scale = begin(emissions, step, stride, int(step == first or step % STEPS == 0), like)
             top, least = v.splat(-math.inf, lanes), v.splat(1.0, lanes)
+            pointer_row = step if len(pointers) > 1 else 0
+            if by_scores:
+                v.store(pointers, pointer_row, 0, v.where(was_due == step, v.load(room, LAST_STATE, 0, lanes), -1.0))
             for tile in range(tiles):
                 if ring < 0:
                     prefetch_steps(lattice, row + lead, tile * size, like)
@@ -85,12 +93,11 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
                 if is_turning:
                     opening = for_all_states(was_due, like) == step
                     arriving = v.where(opening, for_all_chunks(start, 0, tile * tile_states, like), arriving)
-                    if finds_paths:
-                        sources = v.where(
-                            opening, for_all_states(as_integers(v.load(room, LAST_STATE, 0, lanes)), sources), sources
-                        )
-                if finds_paths:
-                    v.store(pointers, step if len(pointers) > 1 else 0, tile * size, sources)
+                    if keeps_pointers:
+                        last_states = for_all_states(v.load(room, LAST_STATE, 0, lanes), like)
+                        sources = v.where(opening, v.converted(last_states, sources), sources)
+                if keeps_pointers:
+                    v.store(pointers, pointer_row, tile * size, sources)
                 if is_guarded:
                     least = least_over_states(least, arriving, 0.0)
                 column = as_number(arriving, 0).times(as_number(read(emissions, step, tile, like), 0))

@@ -46,7 +46,15 @@ class LaneForward(NamedTuple):
 
     def trace_back(self, last_state: int, path: NDArray[Any]) -> int:
         """Fill in the block's paths. Returns the state before them."""
-        return traceback_kernel()(self.pointers, last_state, np.empty((1, STEPS * LANES), path.dtype), path)
+        by_scores = self.chunks.by_scores
+        scores = (self.lattice, self.chunks.tiled.incoming) if by_scores else (_EMPTY, _EMPTY)
+        walked = np.empty((-(-len(self.pointers) // STEPS), STEPS * LANES), path.dtype)
+        return traceback_kernel(by_scores)(self.pointers, *scores, last_state, walked, path)
+
+    def tail(self, length: int) -> NDArray[Any]:
+        """For the last positions, as (positions, states): their pointers, or the scores before them."""
+        steps = self.lattice[:-1] if self.chunks.by_scores else self.pointers
+        return steps[len(steps) - length :, LANES - 1 : self.chunks.width * LANES : LANES]
 
 
 class InterSequence:
@@ -67,6 +75,7 @@ class InterSequence:
         self.next_bounds = self.bounds.searchsorted(self.firsts[1:])
         self.is_inside = self.bounds[self.next_bounds] != self.firsts[1:]  # of a sequence, for each join
         self.is_slow_to_forget = chain.is_left_to_right
+        self.by_scores = semiring is Best and chain.traces_back_by_scores
         self.is_guarded = semiring is not Best and not may_round
         self.least_top = -1e308 if semiring is Best else MIXING_FLOOR if may_round else 2.0**-1000
 
@@ -110,7 +119,10 @@ class InterSequence:
         given = (1.0, 0.0) if before is None else before.plain(self.chain.n_states, self.chain.is_mixing)
         if given is None:
             return None
-        lattice, endings = self._rows(self.stride + 1 if keep_lattice else 2), np.zeros((len(self.bounds), 3))
+        lattice, endings = (
+            self._rows(self.stride + 1 if keep_lattice or self.by_scores else 2),
+            np.zeros((len(self.bounds), 3)),
+        )
         pointers = self._pointers(self.stride)
 
         def run(columns: Floats) -> Floats | None:
@@ -149,6 +161,7 @@ class InterSequence:
             self._rows(COUNTED_STEPS),
             backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs),
         )
+        assert posteriors.flags.c_contiguous
         outputs = self.chain.n_states, aligned(1, (STEPS + 1) * self.width * LANES), posteriors.reshape(-1)
         counts = _EMPTY if weights is None else np.empty_like(reverse.matrix.weights)
         padded = np.zeros(len(self.bounds)) if weights is None else np.concatenate([weights, [0.0, 0.0]])
@@ -190,7 +203,9 @@ class InterSequence:
         self._columns(lattice[0])[:] = columns
         weights, (reader, emissions) = self._weights(self.tiled), self.emissions
         inputs = (weights.matrix, weights.start, emissions, self.chunks, first, stop, least_top)
-        is_safe = forward_kernel(self.semiring, self.tile_states, reader, self.is_guarded)(*inputs, lattice, *outputs)
+        is_safe = forward_kernel(self.semiring, self.tile_states, reader, self.is_guarded, self.by_scores)(
+            *inputs, lattice, *outputs
+        )
         return self._columns(lattice[(stop - first) % len(lattice)]) if is_safe else None
 
     def _head_for(self, bounds: Integers) -> None:
@@ -236,7 +251,7 @@ class InterSequence:
         return aligned(count, (self.width + spare) * LANES)
 
     def _pointers(self, count: int) -> NDArray[Any]:
-        shape = (count, self.width * LANES) if self.semiring is Best else (0, 0)
+        shape = (count, (1 if self.by_scores else self.width) * LANES) if self.semiring is Best else (0, 0)
         return np.empty(shape, index_type(self.chain.n_states) if self.semiring is Best else np.int8)
 
     def _columns(self, row: Floats) -> Floats:
