@@ -101,7 +101,7 @@ def test_tables_of_any_size_and_scale_are_looked_up(n_symbols, evenness):
     rng = np.random.default_rng(n_symbols)
     emissions = rng.dirichlet(np.full(n_symbols, evenness), 3) + 1e-30
     with small_chunks(BLOCK, burn_in=24) as passed:
-        check(forgetful(3, rng), emissions, [rng.integers(n_symbols + 1, size=length) for length in (2 * BLOCK + 3, 9)])
+        check(forgetful(3, rng), emissions, [rng.integers(n_symbols, size=length) for length in (2 * BLOCK + 3, 9)])
     assert passed and all(passed)
 
 

@@ -13,7 +13,7 @@ from ...simd.elementary import exp
 from ...simd.memory import aligned
 from ...simd.tiles import LANES, for_all_states, gather, least_over_states, permuted, stored_places
 from ...simd.vector import Vector
-from ..semirings import NATS_PER_SCALE, Scaled, Semiring
+from ..semirings import NATS_PER_SCALE, Best, Scaled, Semiring
 from ..tables import EmissionRows
 from ..tabulation import LEAST_LOG, evaluation, scale_of
 from ..tiling import Layout
@@ -50,7 +50,7 @@ class LaneEmissions(NamedTuple):
             width, kept = source.values.shape[1], aligned(n_kept, layout.width * LANES)
             buffer = aligned(1, (STEPS * width + layout.lanes) * LANES)
             data = kept, source.values.reshape(-1), width, source.parameters, buffer
-            return LaneEmissions(_evaluating(source.term, source.shared, semiring, may_round), data)
+            return LaneEmissions(_evaluating(source.term, source.shared, semiring is Scaled, may_round), data)
         if (table := emissions.table.for_lookup(semiring, layout, may_round)) is None:
             return None
         numbers, scales = table
@@ -109,8 +109,8 @@ def _read_evaluated(data: Any, step: int, tile: int, like: Vector) -> Vector:
 
 
 @cache
-def _evaluating(term: Kernel | None, shared_term: Kernel | None, semiring: Semiring, may_round: bool) -> Reader:
-    evaluate, is_scaled, nats_per_scale = evaluation(term, shared_term), semiring is Scaled, NATS_PER_SCALE[semiring]
+def _evaluating(term: Kernel | None, shared_term: Kernel | None, is_scaled: bool, may_round: bool) -> Reader:
+    evaluate, nats_per_scale = evaluation(term, shared_term), NATS_PER_SCALE[Scaled if is_scaled else Best]
     is_guarded = is_scaled and not may_round
 
     @inlined
