@@ -81,7 +81,7 @@ def gains_between(one: Group, other: Group) -> Floats:
 
 def joined(one: Group, other: Group) -> Group:
     """The two, aligned for the greatest sum of gains."""
-    path = heaviest_matches(gains_between(one, other))
+    path, _ = heaviest_matches(gains_between(one, other))
     places = np.flatnonzero(path != Y_ALONE), np.flatnonzero(path != X_ALONE)
     letters, columns, weights = out = tuple(
         np.empty(len(a) + len(b), a.dtype) for a, b in zip(one.support, other.support, strict=True)

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers, random_generator
 from ...core.errors import check_choice, check_count
-from ...engine.pair.ends import best_flanked_paths, heaviest_flanked_matches
 from ...engine.pair.forward import Forward, WideWeights, sum_by_pair
 from ...engine.pair.stripes import Mode, Weights
 from ...engine.pair.viterbi import best_paths, heaviest_matches
@@ -42,11 +41,7 @@ class PairHMM(Parameters):
         weights = self._weights_in(mode)
         if not len(batch := Pairs(pairs, self.alphabet, MAX_CELLS)):
             return []
-        if mode == "global":
-            scores, paths = best_paths(weights, batch.codes, batch.bounds, threads)
-            starts: Integers = np.zeros_like(batch.lengths)
-        else:
-            scores, paths, starts = best_flanked_paths(weights, batch.codes, batch.bounds, threads)
+        scores, paths, starts = best_paths(weights, batch.codes, batch.bounds, threads)
         batch.require_possible(int(scores.argmin()), scores.min())
         log_odds = scores + self._offset(batch.lengths.sum(axis=1), mode)
         joint = log_odds + self._log_random(batch)
@@ -103,7 +98,7 @@ class PairHMM(Parameters):
         if not self.match.all():
             gains = np.where((self.code_scores > -np.inf)[np.ix_(*pair[0])], cells, -np.inf)
         x_matched, y_matched = cells.sum(axis=1), cells.sum(axis=0)
-        path, starts = (heaviest_matches(gains), (0, 0)) if mode == "global" else heaviest_flanked_matches(gains, mode)
+        path, starts = heaviest_matches(gains, mode)
         i, j = (positions_of(path) + starts).T
         if mode == "local":
             chances = np.where(path == M, np.minimum(x_matched[i], y_matched[j]), -1.0)

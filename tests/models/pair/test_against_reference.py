@@ -171,7 +171,11 @@ def test_local_and_semi_global_alignments(case, mode):
     assert model.score(best).log_probability == close(best.log_probability)
     assert_allclose(model.posteriors(x, y, mode), reference.flanked_posteriors(problem, is_local), atol=1e-9)
     before, after = reference.flank_log_probabilities(problem, is_local)
-    for found in (best, accurate):
+    with patch.multiple(viterbi, TILE_ROWS=2, TILE_COLUMNS=4, WHOLE_CELLS=60):
+        tiled = model.viterbi_batch([(x, y), (x[:1] * 2, y), (x, y)], mode)[::2] if model.match.all() else []
+        tiled.append(model.viterbi(x, y, mode))
+    assert [each.log_probability for each in tiled] == close([best.log_probability] * len(tiled))
+    for found in (best, accurate, *tiled):
         (i, x_end), (j, y_end), path = found.x_range, found.y_range, found.path.tolist()
         inner = reference.path_log_probability(twin(model, x[i:], y[j:]), path)
         assert path[0] == path[-1] == reference.M
