@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InvalidFile
+from .cells import data_lines
 from .files import FilePath, reading
 
 # What would end a field, or start a comment, a quotation or a spreadsheet's formula.
@@ -38,9 +39,7 @@ def parse_bed(lines: Iterable[str]) -> Iterator[Interval]:
 
 def bed_rows(lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[Interval, list[str]]]:
     """Each interval, with all its line's fields."""
-    for number, line in enumerate(lines, first_line):
-        if not (line := line.strip()) or line.startswith("#"):
-            continue
+    for number, line in data_lines(lines, first_line):
         fields = line.split("\t")  # between tabs, a name may have spaces
         if (place := _place(fields)) is None:
             fields = line.split()

@@ -1,4 +1,4 @@
-"""The cells of CSV and TSV files, as spreadsheets, R and pandas write them. Data files and claims share these."""
+"""The lines and cells of text tables, as spreadsheets, R and pandas write them. All the formats share these."""
 
 import csv
 import re
@@ -63,3 +63,8 @@ class DecimalMarks:
     def check(self) -> None:
         if self.comma is not None and (self.has_points or self.could_be_thousands):
             raise InvalidFile(f"the comma in {self.comma!r} could mark decimals or thousands; use only a decimal point")
+
+
+def data_lines(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, str]]:
+    """Each line that is neither blank nor a comment, stripped, with its number."""
+    return ((number, line) for number, line in enumerate(map(str.strip, lines), first) if line and line[0] != "#")

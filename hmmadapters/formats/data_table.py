@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, run_bounds
 from ..core.errors import InvalidFile
-from .cells import BOOLEANS, MISSING, NUMBER, as_floats
+from ..display.text import counted
+from .cells import BOOLEANS, MISSING, NUMBER, DecimalMarks, as_floats
 from .tables import layout_of, read_columns
 
 ONLY_NAME = "sequence"  # of the sequence of a table that names none
@@ -52,6 +53,7 @@ class Table:
         except csv.Error as error:
             raise InvalidFile(f"this is neither FASTA nor a table: {error}") from None
         self.is_symbol, self.by, self.headings, self.width = is_symbol, by, layout.headings, layout.width
+        self._separator = layout.separator
         naming = self._headed(_NAME_HEADINGS + _ID_HEADINGS, known) if by in (None, NO_COLUMN) else [self.find(by)]
         self.words = list(map(self.find, words))
         as_text = range(self.width) if is_symbol else naming + self.words
@@ -67,8 +69,7 @@ class Table:
             raise InvalidFile(f"line {gaps[0]} is empty; write NA for a missing value, or delete the line")
 
     def describe(self, columns: Iterable[int]) -> str:
-        headings = self.headings or [""] * self.width
-        names = [repr(headings[each]) if headings[each] else str(each + 1) for each in columns]
+        names = [repr(self._heading(each)) if self._heading(each) else str(each + 1) for each in columns]
         return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
 
     def find(self, column: str) -> int:
@@ -90,13 +91,10 @@ class Table:
         # If the last column is text, the numbers before it may be only its times.
         has_text = others[-1:] != found[-1:] and not _NOTE_HEADING.fullmatch(self._heading(others[-1]))
         if n_features is not None and len(found) != n_features:
-            doubt = f"the model reads {n_features} value{'s' * (n_features != 1)} a position"
+            doubt = f"the model reads {counted(n_features, 'value')} a position"
         elif not found:
             doubt = "no column holds values"
-        elif (
-            n_features is None
-            and len({bool((np.floor(self.cells(each)) < self.cells(each)).any()) for each in found}) > 1
-        ):
+        elif n_features is None and len(set(map(self._has_fractions, found))) > 1:
             doubt = "the columns of whole numbers may not be features"
         elif (has_text or (n_features is None and len(found) > 1)) and (rising := list(filter(self._is_index, found))):
             doubt = f"column {self.describe(rising)} may count or group the rows"
@@ -117,7 +115,10 @@ class Table:
         if (truths := self._truths(column)) is not None:
             return truths.astype(np.float64)
         self._require(column, lambda cell: as_floats([cell]) is not None, "a number")
-        return np.array(as_floats(list(map(str, cells))))
+        marks = DecimalMarks(self._separator)
+        marks.add(texts := list(map(str, cells)))
+        marks.check()
+        return np.array(as_floats(texts))
 
     def numbers_or_words(self, column: int) -> NDArray[Any]:
         """For a data frame. Words or truth values, with None for what is missing, if no cell is a number."""
@@ -157,12 +158,7 @@ class Table:
                         raise self._fault(column, cells == cell, "which is no time; delete the row, or give it one")
                 if str(cells[-1]) in MISSING:
                     raise InvalidFile(f"the last row, line {self.lines[-1]}, has no time; if it is a total, delete it")
-            elif (
-                self.by is None
-                and self.headings
-                and _TIME_HEADING.fullmatch(self._heading(column))
-                and self._restarts(column)
-            ):
+            elif self.by is None and self._is_headed_as_time(column) and self._restarts(column):
                 raise self._unsplit(column, "starts again, as if with a new sequence")
             elif could_split and cells.dtype == object and column not in self.values:
                 n_names = len(set(cells))
@@ -210,6 +206,10 @@ class Table:
         is_value = self.is_symbol or _MEASUREMENT.fullmatch
         return any(not isinstance(cell, str) or is_value(cell) for cell in dict.fromkeys(cells))
 
+    def _has_fractions(self, column: int) -> bool:
+        values = self.cells(column)
+        return bool((np.floor(values) < values).any())
+
     def _steps(self, column: int) -> NDArray[Any]:
         """The changes from row to row within sequences; NaN for text."""
         cells = self.columns[column]
@@ -217,12 +217,15 @@ class Table:
         with np.errstate(invalid="ignore"):
             return np.full(1, np.nan) if numbers is None else np.delete(np.diff(numbers), self.bounds[1:-1] - 1)
 
+    def _is_headed_as_time(self, column: int) -> bool:
+        return bool(self.headings and _TIME_HEADING.fullmatch(self._heading(column)))
+
     def _is_time(self, column: int) -> bool:
         """Dates, or numbers that never fall under a heading such as time or position."""
         first = self.columns[column][0]
         if isinstance(first, str) and _DATE.match(first):
             return True
-        if not self.headings or not _TIME_HEADING.fullmatch(self._heading(column)):
+        if not self._is_headed_as_time(column):
             return False
         steps = self._steps(column)
         return not (isinstance(first, str) and _DIGITS.isdisjoint(first)) and not (steps < 0).any()

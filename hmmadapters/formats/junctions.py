@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ..core.errors import InputError, InvalidFile
-from .cells import tab_fields
+from .cells import data_lines, tab_fields
 from .files import reading
 from .gff3 import feature_rows
 
@@ -51,9 +51,7 @@ def _from_gff(lines: list[str]) -> Iterator[Junction]:
 
 
 def _from_table(lines: list[str]) -> Iterator[Junction]:
-    for number, line in enumerate(lines, 1):
-        if not line:
-            continue
+    for number, line in data_lines(lines):
         fields = tab_fields(line)
         try:
             rows = _star(fields) if len(fields) == 9 and all(map(str.isdecimal, fields[1:])) else _bed(fields)

@@ -31,9 +31,7 @@ _BLOCK_LINES = 512  # few enough for the rows to be freed before the garbage col
 _ONE_COLUMN = "\x1f"  # a separator that no line has
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
 # What people write in a column of numbers where they have none: "not detected", "below the detection limit" ...
-_STAND_IN = re.compile(
-    r"n\.?[/ ]?[ad]\.?|bdl|[<>] ?[a-z]+|nil|none|null|missing|unknown|not \w+ed|no data", re.IGNORECASE
-)
+_STAND_IN = re.compile(r"ND|nd|(?i:n[./] ?[ad]\.?|bdl|[<>] ?[a-z]+|nil|none|null|missing|unknown|not \w+ed|no data)")
 _MISSPELT = 0.8  # of difflib's similarity: a letter wrong in five
 _NOT_DATA = re.compile("#|sep=")
 
@@ -167,14 +165,15 @@ class _Top:
         return bool(columns) and not any(self._heads(header[at], columns[at]) for at in self.value_columns)
 
     def _heads(self, word: str, column: Sequence[str]) -> bool:
-        symbols = [cell.lower() for cell in set(column) if self.is_symbol(cell)]
-        if len(word) == 1:  # one more letter among letters of its case
-            is_like_symbol = any(
-                len(each) == 1 and each.isupper() == word.isupper() and each.isalpha() for each in column
-            )
-        else:
-            is_like_symbol = bool(get_close_matches(word.lower(), symbols, cutoff=_MISSPELT))
-        return self.is_word(word) and not _STAND_IN.fullmatch(word) and not (symbols and is_like_symbol)
+        if not self.is_word(word) or _STAND_IN.fullmatch(word):
+            return False
+        if not (symbols := list(filter(self.is_symbol, set(column)))):
+            return True
+        if any(map(self.is_symbol, (word.lower(), word.upper(), word.title()))):
+            return False
+        if len(word) == 1:  # it could be one more letter among letters of its case
+            return not any(len(each) == 1 and each.isalpha() and each.isupper() == word.isupper() for each in symbols)
+        return not get_close_matches(word, symbols, cutoff=_MISSPELT)
 
     def refuse_doubt(self, at: int, is_doubtful: Callable[[list[str], list[list[str]]], bool]) -> None:
         others = [row for other, row in self.rows.items() if other > at]

@@ -144,7 +144,7 @@ class Harness:
             return (tasks.judge_k_best if task == "k_best" else tasks.judge_samples)(claim, problem.n_paths, tolerance)
         if task == "log_likelihood" and not explain and np.size(claim) == 1 and tolerance.allowance > DECIDABLE:
             # The validator would look for a known error behind the drift, which here could change nothing.
-            outcome = Trial(task, _reader(judge).score(claim), judge, tolerance, judge.spec).outcome()
+            outcome = Trial(task, _reader(judge).score(claim), judge, tolerance, judge.spec).compare()
             if outcome.level == Level.DRIFTS:
                 return Finding(task, "inconclusive" if outcome.error > 1 else "precision loss", outcome.message)
         finding = Checker(judge, _reader(judge), tolerance.precision, None, explain).finding(CLAIMS[task], claim)

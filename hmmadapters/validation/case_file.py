@@ -15,10 +15,11 @@ import msgspec
 import numpy as np
 
 from ..core.errors import InvalidFile, InvalidModel
-from ..formats.bed import field_text, parse_bed
+from ..formats.bed import Interval, field_text, parse_bed
 from ..formats.data_file import DataFile
 from ..formats.fasta import read_one_record
 from ..formats.files import FilePath, display_name, reading
+from ..formats.intervals import intervals_by_record
 from ..formats.json_file import check_version, load_json
 from ..formats.model_file import named_alphabet, read_model
 from ..spec.model import ModelSpec
@@ -87,14 +88,9 @@ def read_case(path: FilePath) -> Case:
             for name, value in document.items()
             if name not in _Fields.__struct_fields__
         }
-    options = {
-        "precision": fields.precision or ("float64" if fields.exact else None),
-        "decimals": fields.decimals,
-        "model_decimals": fields.model_decimals,
-        "first_state": fields.first_state,
-        "n_steps": fields.n_steps,
-        "pseudocount": None if fields.pseudocount is None else float(fields.pseudocount),
-    }
+    options = {name: getattr(fields, name) for name in ("decimals", "model_decimals", "first_state", "n_steps")}
+    options["precision"] = fields.precision or ("float64" if fields.exact else None)
+    options["pseudocount"] = None if fields.pseudocount is None else float(fields.pseudocount)
     return Case(spec, sequence, claims, {name: value for name, value in options.items() if value is not None}, record)
 
 
@@ -108,8 +104,11 @@ def read_claim(name: str, path: FilePath, record: Records) -> Any:
     with reading(path) as file:
         text = file.read()
         if ".bed" in suffixes or (is_path and not suffixes and _is_bed(text)):
-            lines = text.split("\n")
-            return _segments_by_record(lines, record) if isinstance(record, list) else segments_of(lines, record)
+            if not isinstance(record, list):
+                return segments_of(text.split("\n"), record)
+            return list(
+                map(_segments, intervals_by_record(parse_bed(text.split("\n")), dict.fromkeys(record)).values())
+            )
         return words_or_table(text) if is_path else table_of(text)
 
 
@@ -121,7 +120,11 @@ def segments_of(lines: Iterable[str], record: str | None) -> Segments:
     if len(wanted) > 1 if record is None else records and not wanted:
         advice = "choose one" if record is None else f"none is {record!r}"
         raise InvalidFile(f"it has the records {', '.join(records[:10])}; {advice}")
-    return Segments(Segment(row.name, row.start, row.end) for row in rows if row.record in wanted)
+    return _segments(row for row in rows if row.record in wanted)
+
+
+def _segments(rows: Iterable[Interval]) -> Segments:
+    return Segments(Segment(row.name, row.start, row.end) for row in rows)
 
 
 def _is_bed(text: str) -> bool:
@@ -133,15 +136,6 @@ def _is_bed(text: str) -> bool:
     neighbours = [(one, other) for one, other in pairwise(rows) if one.record == other.record]
     is_named = bool(neighbours) or any(not row.record.isdecimal() for row in rows)
     return is_named and all(row.start < row.end for row in rows) and all(a.end <= b.start for a, b in neighbours)
-
-
-def _segments_by_record(lines: list[str], records: list[str]) -> list[Segments]:
-    by_record = {field_text(record): Segments() for record in records}
-    for row in parse_bed(lines):
-        if (segments := by_record.get(row.record, by_record.get(field_text(row.record)))) is None:
-            raise InvalidFile(f"the data have no sequence named {row.record!r}")
-        segments.append(Segment(row.name, row.start, row.end))
-    return list(by_record.values())
 
 
 def read_data(source: DataFile, record: str | None) -> tuple[Records, Any]:
@@ -177,24 +171,14 @@ def _floats(values: Any, what: str) -> Any:
 
 
 def _inline_model(fields: _Fields) -> ModelSpec:
-    if (
-        fields.start is None
-        or fields.transitions is None
-        or (fields.emissions is None) == (fields.log_emissions is None)
-    ):
+    if None in (fields.start, fields.transitions) or (fields.emissions is None) == (fields.log_emissions is None):
         raise InvalidModel('give "model", a file name; or "start", "transitions", and "emissions" or "log_emissions"')
     start, transitions, emissions, ends = (
         _floats(getattr(fields, name), name) for name in ("start", "transitions", "emissions", "ends")
     )
-    alphabet = named_alphabet(fields.alphabet)
+    alphabet, has_sums = named_alphabet(fields.alphabet), not fields.exact and fields.model_decimals is None
     return ModelSpec(
-        start,
-        transitions,
-        emissions,
-        ends,
-        alphabet=alphabet,
-        state_names=fields.states,
-        check_sums=not fields.exact and fields.model_decimals is None,
+        start, transitions, emissions, ends, alphabet=alphabet, state_names=fields.states, check_sums=has_sums
     )
 
 

@@ -18,7 +18,7 @@ class Level(IntEnum):
     WRONG = 2
 
 
-class Outcome(NamedTuple):
+class Comparison(NamedTuple):
     level: Level
     message: str
     kind: str = ""
@@ -29,26 +29,26 @@ class Outcome(NamedTuple):
     error: float = np.inf  # the largest: in nats for scores and paths, and otherwise in the claim's own units
 
 
-def misshapen(message: str) -> Outcome:
-    return Outcome(Level.WRONG, f"The claim does not have the right form: {message}.", "shape")
+def misshapen(message: str) -> Comparison:
+    return Comparison(Level.WRONG, f"The claim does not have the right form: {message}.", "shape")
 
 
-def impossible(position: object = None) -> Outcome:
+def impossible(position: object = None) -> Comparison:
     """`position` may be a judge's `best`, which is the first impossible position if it is an integer."""
     at = position if isinstance(position, int) else None
     place = "" if at is None else f" (no path can emit position {at})"
     message = f"The data are impossible under the model{place}, so no such result exists."
-    return Outcome(Level.WRONG, message, "impossible", at)
+    return Comparison(Level.WRONG, message, "impossible", at)
 
 
 _HAND_WORKED_LENGTH = 20  # a longer table was printed by a program, which does not reuse its rounded numbers
 Place = Callable[..., tuple[str, int | None, str | None]]  # from a cell's index: words, position, state
 
 
-def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, place: Place) -> Outcome:
+def compare_cells(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any, place: Place) -> Comparison:
     """`agrees` and `drifts()` say which cells pass, and which are at least within rounding."""
     if np.all(agrees):
-        return Outcome(Level.AGREES, "It agrees.")
+        return Comparison(Level.AGREES, "It agrees.")
     wrong = ~(agrees | drifts())
     level = Level.WRONG if wrong.any() else Level.DRIFTS
     errors = np.where(agrees, 0.0, np.abs(found - expected))
@@ -59,10 +59,12 @@ def outcome_of(agrees: Any, drifts: Callable[[], Any], found: Any, expected: Any
     largest = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max())
     if level == Level.DRIFTS:
         message = f"Off by up to {largest:.2g}, which rounding can explain: {message}."
-        return Outcome(level, message, "", position, state, value, right, largest)
+        return Comparison(level, message, "", position, state, value, right, largest)
     kind = "nan" if np.isnan(value) else "value" if np.isfinite(value) and np.isfinite(right) else "infinite"
     how_many = f" {wrong.sum():,} of {wrong.size:,} values are wrong." if wrong.size > 1 else ""
-    return Outcome(level, f"{message[0].upper()}{message[1:]}.{how_many}", kind, position, state, value, right, largest)
+    return Comparison(
+        level, f"{message[0].upper()}{message[1:]}.{how_many}", kind, position, state, value, right, largest
+    )
 
 
 def _cell(names: tuple[str, ...]) -> Place:
@@ -83,8 +85,8 @@ def _logs_within(claim: Numbers, expected: Floats, nats: Any, units: float) -> A
 
 def _compare_logs(
     claim: Numbers, expected: Floats, steps: Any, carried: Any, tolerance: Tolerance, place: Place
-) -> Outcome:
-    return outcome_of(
+) -> Comparison:
+    return compare_cells(
         _logs_within(claim, expected, tolerance.passing(expected), units=0.5),
         lambda: _logs_within(claim, expected, tolerance.drift(expected, steps) + carried, units=1.0),
         claim.values,
@@ -101,17 +103,17 @@ def _noting_tiny(place: Place, logs: Floats) -> Place:
     return describe
 
 
-def compare_score(claim: Numbers, expected: float, judge: Judge, tolerance: Tolerance) -> Outcome:
+def compare_score(claim: Numbers, expected: float, judge: Judge, tolerance: Tolerance) -> Comparison:
     carried = 0.0
     if not claim.are_logs and judge.length <= _HAND_WORKED_LENGTH and claim.values > 0:
         # By hand, each position was rounded to as many digits, and may have led with a 1.
         half_unit = claim.units / 10 ** np.floor(np.log10(claim.values)) / 2
         carried = min(half_unit * np.sqrt(judge.length), DECIDABLE)
-    outcome = _compare_logs(claim, np.array(expected), judge.length, carried, tolerance, lambda: ("", None, None))
-    return outcome._replace(error=float(abs((claim.values if claim.are_logs else np.log(claim.values)) - expected)))
+    result = _compare_logs(claim, np.array(expected), judge.length, carried, tolerance, lambda: ("", None, None))
+    return result._replace(error=float(abs((claim.values if claim.are_logs else np.log(claim.values)) - expected)))
 
 
-def compare_table(claim: Numbers, expected: Floats, judge: Judge, tolerance: Tolerance, backward: bool) -> Outcome:
+def compare_table(claim: Numbers, expected: Floats, judge: Judge, tolerance: Tolerance, backward: bool) -> Comparison:
     """A table may hold logs or probabilities. A backward one is read from its last position, as it is computed."""
     if claim.values.shape != expected.shape:
         return misshapen(f"its shape is {claim.values.shape}, not (positions, states) = {expected.shape}")
@@ -119,12 +121,12 @@ def compare_table(claim: Numbers, expected: Floats, judge: Judge, tolerance: Tol
     claim, expected = claim.mapped(lambda array: array[order]), expected[order]
     steps, positions = np.arange(1, len(expected) + 1)[:, None], np.arange(len(expected))[order]
     could_be_probabilities = not np.any(claim.values < 0)
-    outcomes = []
+    results = []
     for are_logs in (False, True) if could_be_probabilities else (True,):
         reading = Numbers(claim.values, claim.units, are_logs)
         carried = _carried_rounding(reading)
-        outcomes.append(_compare_logs(reading, expected, steps, carried, tolerance, lambda t, k: cell(positions[t], k)))
-    return min(outcomes, key=lambda outcome: outcome.level)
+        results.append(_compare_logs(reading, expected, steps, carried, tolerance, lambda t, k: cell(positions[t], k)))
+    return min(results, key=lambda result: result.level)
 
 
 def _carried_rounding(claim: Numbers) -> Any:
@@ -136,7 +138,7 @@ def _carried_rounding(claim: Numbers) -> Any:
     return np.minimum(by_column.cumsum(0) - by_column, DECIDABLE)
 
 
-def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Outcome:
+def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Comparison:
     if (expected := judge.posteriors) is None:
         return impossible(judge.best)
     names = judge.spec.state_names
@@ -150,7 +152,7 @@ def compare_posteriors(claim: Numbers, judge: Judge, tolerance: Tolerance) -> Ou
         odds = np.expm1(tolerance.odds_drift())
         return within_odds(values, values.sum(1, keepdims=True), expected, odds, floor + claim.units)
 
-    return outcome_of(np.abs(values - expected) <= floor + claim.units / 2, drifts, values, expected, _cell(names))
+    return compare_cells(np.abs(values - expected) <= floor + claim.units / 2, drifts, values, expected, _cell(names))
 
 
 def within_odds(values: Floats, sums: Floats, expected: Floats, odds: Any, floor: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Floats, Integers
 from ..spec.labelling import Labelling
 from ..spec.model import ModelSpec
-from .compare_numbers import Level, Outcome, impossible, misshapen
+from .compare_numbers import Comparison, Level, impossible, misshapen
 from .judge import Judge
 from .reading.paths import Path
 from .tolerances import Tolerance
@@ -17,14 +17,14 @@ BLOCK = 1 << 18  # positions at a time, so that a chromosome needs little memory
 _TIE = 1e-13  # relative to the logs summed along a deviation
 
 
-def _misfit(claim: Path, judge: Judge) -> Outcome | None:
+def _misfit(claim: Path, judge: Judge) -> Comparison | None:
     indices, n_states = claim.indices, len(judge.spec.named.names)
     if indices.shape != (judge.length,):
         return misshapen(f"its shape is {indices.shape}, but the sequence has {judge.length} positions")
     if indices.min() < 0 or indices.max() >= n_states:
         position = int(((indices < 0) | (indices >= n_states)).argmax())
         message = f"At position {position} the state is {indices[position]}, but states run from 0 to {n_states - 1}."
-        return Outcome(Level.WRONG, message, "range", position, found=float(indices[position]))
+        return Comparison(Level.WRONG, message, "range", position, found=float(indices[position]))
     return None
 
 
@@ -42,7 +42,7 @@ def has_best_groups(claim: Path, judge: Judge) -> bool:
     return np.array_equal(claim.indices, groups[judge.best[0]])
 
 
-def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
+def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Comparison:
     """Each deviation from a best path is judged by itself, so that a long sequence cannot hide a short mistake."""
     if isinstance(judge.best, int):
         return impossible(judge.best)
@@ -51,11 +51,13 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
     path, best, names = claim.indices, judge.best[0], judge.spec.part_of
     if (groups := groups_of(claim, judge.spec)) is not None:
         if has_best_groups(claim, judge):
-            return Outcome(Level.AGREES, "It is a best path.")
+            return Comparison(Level.AGREES, "It is a best path.")
         within = judge.best_within(claim.indices, groups)
         if isinstance(within, int):
             what = "states" if claim.label_of_state is None else "labels"
-            return Outcome(Level.WRONG, f"No path with these {what} gets past position {within}.", "forbidden", within)
+            return Comparison(
+                Level.WRONG, f"No path with these {what} gets past position {within}.", "forbidden", within
+            )
         path = within[0]
     lost, is_tied, is_same = 0.0, True, True
     for starts, n_steps, losses, sizes in deviations(path, best, judge):
@@ -74,14 +76,14 @@ def compare_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
                 f"log probability is {'' if len(path) < BLOCK else 'at most '}{judge.log_probability - lost:.10g}, "
                 f"and the best is {judge.log_probability:.10g}."
             )
-            return Outcome(Level.WRONG, message, "value", position, found, found, expected, float(lost))
+            return Comparison(Level.WRONG, message, "value", position, found, found, expected, float(lost))
     if is_tied:
-        return Outcome(Level.AGREES, "It is a best path." if is_same else "It is one of several best paths.")
+        return Comparison(Level.AGREES, "It is a best path." if is_same else "It is one of several best paths.")
     message = f"It scores {lost:.2g} nats below the best path, which rounding can explain."
-    return Outcome(Level.DRIFTS, message, error=float(lost))
+    return Comparison(Level.DRIFTS, message, error=float(lost))
 
 
-def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcome:
+def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Comparison:
     names, position = judge.spec.state_names, min(step, len(path) - 1)
     state = names[path[position]]
     if not is_move:
@@ -92,10 +94,10 @@ def _forbidden(path: Integers, step: int, is_move: bool, judge: Judge) -> Outcom
         what = f"{'ends' if step else 'starts'} in {state!r}"
     expected = names[judge.best[0][position]]  # type: ignore[index]
     message = f"At position {position} it {what}, which has probability 0. A best path has {expected!r} there."
-    return Outcome(Level.WRONG, message, "forbidden", position, state, state, expected)
+    return Comparison(Level.WRONG, message, "forbidden", position, state, state, expected)
 
 
-def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Outcome:
+def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> Comparison:
     """A label is right if it has the likeliest state, or if its states are the likeliest taken together."""
     if (posteriors := judge.posteriors) is None:
         return impossible(judge.best)
@@ -107,14 +109,14 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
         names = Labelling(judge.spec).names
         groups = [posteriors[:, claim.label_of_state == label] for label in range(len(names))]
         tables = [np.column_stack([combine(group, 1) for group in groups]) for combine in (np.sum, np.max)]
-    outcomes = []
+    results = []
     for table in tables:
         chosen, highest = table[np.arange(len(table)), claim.indices], table.max(1)
         if (agrees := chosen >= highest - tolerance.precision.in_probability).all():
-            return Outcome(Level.AGREES, "Each position has its likeliest state.")
+            return Comparison(Level.AGREES, "Each position has its likeliest state.")
         if not (wrong := ~agrees & (chosen * np.exp(tolerance.odds_drift()) < highest)).any():
             message = f"Rounding can explain its {(~agrees).sum():,} choices of a runner-up."
-            outcomes.append(Outcome(Level.DRIFTS, message, error=0.0))
+            results.append(Comparison(Level.DRIFTS, message, error=0.0))
             continue
         position = int(wrong.argmax())
         found, expected = names[claim.indices[position]], names[table[position].argmax()]
@@ -122,8 +124,8 @@ def compare_posterior_path(claim: Path, judge: Judge, tolerance: Tolerance) -> O
             f"At position {position}, found state {found!r} with posterior {chosen[position]:.6g}, expected "
             f"{expected!r} with {highest[position]:.6g}. {wrong.sum():,} of {len(wrong):,} positions are wrong."
         )
-        outcomes.append(Outcome(Level.WRONG, message, "value", position, found, found, expected))
-    return min(outcomes, key=lambda outcome: outcome.level)
+        results.append(Comparison(Level.WRONG, message, "value", position, found, found, expected))
+    return min(results, key=lambda result: result.level)
 
 
 class Deviations(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Floats, log
 from ..core.errors import InvalidModel
 from ..emissions.constraints import PROBABILITY, SIMPLEX
-from .compare_numbers import Level, Outcome, impossible, misshapen, outcome_of, within_odds
+from .compare_numbers import Comparison, Level, compare_cells, impossible, misshapen, within_odds
 from .judge import Judge
 from .parameters import Parameters, keys_of, row_totals
 from .reading.numbers import Numbers
@@ -18,10 +18,10 @@ from .twins import has_closed_form
 _OPTIMISER_LOSS = 1e-3  # nats short of the maximum
 _OPTIMISER_ERROR = 1e-4  # relative
 
-_Tests = tuple[Any, Callable[[], Any]]  # the first two arguments of `outcome_of`
+_Tests = tuple[Any, Callable[[], Any]]  # the first two arguments of `compare_cells`
 
 
-def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Outcome:
+def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Tolerance) -> Comparison:
     if (expected := judge.trained) is None:
         return impossible()
     for part, numbers in claim.items():
@@ -29,8 +29,8 @@ def compare_trained(claim: dict[str, Numbers], judge: Judge, tolerance: Toleranc
             return misshapen(f"it has {part}, which this model does not train")
         if numbers.values.shape != expected[part].shape:
             return misshapen(f"its {part} have shape {numbers.values.shape}, not {expected[part].shape}")
-    outcomes = [_Part(part, claim, expected, judge, tolerance).outcome() for part in claim]
-    worst = max(outcomes, key=lambda outcome: outcome.level)
+    results = [_Part(part, claim, expected, judge, tolerance).compare() for part in claim]
+    worst = max(results, key=lambda result: result.level)
     return worst._replace(message=f"It agrees in its {', '.join(claim)}.") if worst.level == Level.AGREES else worst
 
 
@@ -46,14 +46,14 @@ class _Part:
         self.errors = np.abs(self.values - self.expected)
         self.floor = tolerance.precision.in_probability * judge.n_steps
 
-    def outcome(self) -> Outcome:
+    def compare(self) -> Comparison:
         """The comparison depends on the kind of number that it holds."""
         family, compare = self.judge.spec.emissions.numeric, self._as_rows
         if family is not None and self.name in (keys := keys_of(family)):
             by_constraint = {SIMPLEX: self._as_rows, PROBABILITY: self._as_probabilities}
             compare = by_constraint.get(family.constraint(keys[self.name]), self._as_moments)
             compare = compare if has_closed_form(family) else self._by_objective
-        return outcome_of(*compare(), self.values, self.expected, self._place)
+        return compare_cells(*compare(), self.values, self.expected, self._place)
 
     def _as_rows(self) -> _Tests:
         name, values, units, expected = self.name, self.values, self.units, self.expected

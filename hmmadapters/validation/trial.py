@@ -10,7 +10,7 @@ from ..core.arrays import Floats
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
 from .choosing import engine_judge
-from .compare_numbers import Outcome, compare_posteriors, compare_score, compare_table
+from .compare_numbers import Comparison, compare_posteriors, compare_score, compare_table
 from .compare_paths import compare_path, compare_posterior_path
 from .compare_trained import compare_trained
 from .judge import Judge
@@ -32,7 +32,7 @@ class Trial:
     tolerance: Tolerance
     model: ModelSpec  # as it was given: the judge's may have an error in it, or be a drawing's best routes
 
-    def outcome(self) -> Outcome:
+    def compare(self) -> Comparison:
         task, claim, judge, tolerance = self.task, self.claim, self.judge, self.tolerance
         with np.errstate(all="ignore"):  # claims hold NaN, infinities and negative probabilities
             if task in SCORES:

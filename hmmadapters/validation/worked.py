@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters import to_spec
-from ..core.errors import InputError, check_count
+from ..core.errors import InputError, check_choice, check_count
 from ..spec.sequences import encode
 from .judge import Judge
 
@@ -63,8 +63,7 @@ def trellis(
     model: Any, sequence: Any, algorithm: str = "viterbi", *, fractions: bool = False, digits: int = 6
 ) -> Trellis:
     """Work through "viterbi", "forward" or "backward". It prints in `fractions`, or to so many significant `digits`."""
-    if algorithm not in ALGORITHMS:
-        raise InputError(f"algorithm must be one of {ALGORITHMS}, not {algorithm!r}")
+    check_choice("algorithm", algorithm, ALGORITHMS)
     check_count("digits", digits)
     spec = to_spec(model)
     spec.require_plain("a worked trellis")

@@ -68,6 +68,7 @@ def test_a_table_as_people_save_it(read, text):
     "text",
     [
         "NA\n1.5\n2\n",
+        "Na\nNA\n1.5\n2\n",
         "conc\nNAN\n1.5\n2\n",
         "Recording of 3 May\ncurrent\n#N/A\n1.5\n2\n",
         'Day 3\n""\nx\nNA\n1.5\n2\n',
@@ -153,7 +154,7 @@ def test_a_long_table_keeps_every_digit(read):
         ("ND\n1.5\n2\n", None, "line 1, 'ND', could be a header"),
         ("p,n.d.\np,1.5\np,2\n", gaussian(1), "line 1"),
         ("missing,<LOD\n1.5,3\n2,4\n", gaussian(2), "could be a header"),
-        ("Sun\nrain\nsun\n", letters(["sun", "rain"]), "could be a header"),
+        ("Sun\nrain\nrain\n", letters(["sun", "rain"]), "could be a header"),
         ("cloudy\nrain\ncloud\n", letters(["cloud", "rain"]), "could be a header"),
         ("N\nA\nC\n", letters("ACGT"), "could be a header"),
         ('"x"\n"A"\n"C"\n', letters(ha.DNA), "could be a header"),
@@ -223,3 +224,9 @@ def test_a_first_row_of_the_models_words_is_data(tmp_path):
 @pytest.mark.parametrize("text", ["True\nNA\nFalse\n", "seen\nTRUE\nNA\nFALSE\n", "t,seen\n1,true\n2,\n3,false\n"])
 def test_truth_values_are_ones_and_zeros(read, text):
     np.testing.assert_equal(read(text, gaussian(1))["sequence"], [[1], [NAN], [0]])
+
+
+def test_a_covariate_beside_symbols_has_its_commas_checked(tmp_path):
+    (tmp_path / "data").write_text("coin\tdose\nH\t1,250\nT\t900\n")
+    with pytest.raises(ha.InputError, match="decimals or thousands"):
+        DataFile(tmp_path / "data", letters("HT").emissions, given=["dose"]).read()

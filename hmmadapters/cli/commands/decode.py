@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...core.errors import InputError
 from ..options import By, Columns, Data, Device, ModelFile, Output, Scheduler, Seed, Threads
 
 if TYPE_CHECKING:
@@ -60,7 +61,6 @@ def decode(
     import numpy as np
 
     from ...api.reading import chosen_device
-    from ...core.errors import InputError
     from ...formats.data_file import DataFile
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model

@@ -11,6 +11,7 @@ import typer
 
 from ...core.errors import InputError
 from ...core.progress import Progress
+from ..options import given
 
 FAULT_FOUND = 1
 _SECONDS_BETWEEN_LINES = 20
@@ -74,7 +75,7 @@ def fuzz(
 ) -> None:
     """Search a decoder, in any language, for wrong answers. Exits with 1 if it finds any."""
     from ... import fuzz as fuzzing
-    from ...formats.files import check_distinct, writing
+    from ...formats.files import check_distinct, write_lines
 
     chosen = sum(map(bool, (command, target, function, export_vectors)))
     if chosen != 1:
@@ -85,11 +86,11 @@ def fuzz(
     check_distinct(inputs=[replay], outputs=[junit])
     options: dict[str, Any] = {"cases": cases, "timeout": timeout, "keep_going": keep_going, "save": save}
     options |= {"budget": budget, "zeros": zeros, "tiny": tiny, "adjacent_gaps": adjacent_gaps}
-    given: dict[str, Any] = {"max_states": max_states, "max_symbols": max_symbols}
-    given |= {"min_length": min_length, "max_length": max_length}
-    given |= {"ends": ends, "log_emissions": log_emissions, "impossible": impossible, "batch": batch}
-    given |= {"varying": varying, "gaussian": gaussian, "scores": scores, "shapes": _shapes(shapes), "scoring": scoring}
-    options |= {name: value for name, value in given.items() if value is not None and value is not False}
+    options |= given(max_states=max_states, max_symbols=max_symbols, min_length=min_length, max_length=max_length)
+    options |= given(shapes=_shapes(shapes), scoring=scoring)
+    forms = {"ends": ends, "log_emissions": log_emissions, "impossible": impossible, "batch": batch}
+    forms |= {"varying": varying, "gaussian": gaussian, "scores": scores}
+    options |= {name: True for name, is_wanted in forms.items() if is_wanted}  # a ready target may need others
     runs = _ready_runs(target, task, once=bool(replay)) if target else [(command or _imported(function), task)]
     outcomes, report = [], sys.stderr if junit == "-" else sys.stdout
     for decode, each_task in runs:
@@ -104,8 +105,7 @@ def fuzz(
         print(outcome, file=report, flush=True)
         outcomes.append(outcome)
     if junit:
-        with writing(junit) as output:
-            output.write(fuzzing.junit_xml(outcomes))
+        write_lines(junit, [fuzzing.junit_xml(outcomes)])
     if not all(outcomes):
         raise typer.Exit(FAULT_FOUND)
 

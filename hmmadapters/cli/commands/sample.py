@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...core.errors import InputError
 from ..options import By, ModelFile, Output, Seed
 
 if TYPE_CHECKING:
@@ -70,7 +71,6 @@ def sample(
 
 def _designs(spec: "ModelSpec", path: str | None, by: str | None) -> dict[str, Any]:
     """The covariates of each sequence, by its name."""
-    from ...core.errors import InputError
     from ...formats.data_file import read_covariates
 
     names = list(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))

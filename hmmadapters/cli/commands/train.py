@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..options import By, Columns, Device, Output, Plot, Scheduler, Seed, Threads
+from ...core.errors import InputError
+from ..options import By, Columns, Device, Output, Plot, Scheduler, Seed, Threads, given
 
 if TYPE_CHECKING:
     from ...formats.data_file import DataFile
@@ -73,7 +74,6 @@ def train(
     from ...api.reading import chosen_device
     from ...api.training import baum_welch, learn
     from ...core.alphabets import BUILT_IN
-    from ...core.errors import InputError
     from ...formats.data_file import DataFile, read_labels
     from ...formats.files import check_distinct, display_name, writing
     from ...formats.model_file import read_model, write_model
@@ -84,22 +84,22 @@ def train(
     from ..messages import showing_progress
 
     *model, data = files
-    shape = _given(family=family or None, alphabet=alphabet, order=order, covariance=covariance, components=components)
-    search = _given(restarts=restarts, transitions=transitions, time=time, start=start)
+    shape = given(family=family or None, alphabet=alphabet, order=order, covariance=covariance, components=components)
+    search = given(restarts=restarts, transitions=transitions, time=time, start=start)
     if len(model) > 1 or not (model or labels or states is not None):
         raise InputError("give MODEL and DATA, or else DATA with --states or --labels")
     if model:
-        _refuse({**shape, **_given(states=states)}, "is for a new model, so it does not go with MODEL")
+        _refuse({**shape, **given(states=states)}, "is for a new model, so it does not go with MODEL")
     gpu = chosen_device(device, scheduler)
     if states is None:
         _refuse(search, "goes with --states")
     else:
-        _refuse(_given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
-        _refuse(_given(device=gpu), "does not go with --states, whose search runs on the CPU")
+        _refuse(given(labels=labels, viterbi=viterbi or None, freeze=freeze or None), "does not go with --states")
+        _refuse(given(device=gpu), "does not go with --states, whose search runs on the CPU")
     check_plot_path(plot)
     check_distinct(inputs=[*files, labels], outputs=[output, summary, plot])
-    shape = _given(family=_family(family), order=order, covariance=covariance, n_components=components)
-    shape |= _given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
+    shape = given(family=_family(family), order=order, covariance=covariance, n_components=components)
+    shape |= given(alphabet=alphabet and BUILT_IN.get(alphabet.upper(), alphabet))
     spec = read_model(model[0]) if model else None
     if spec is None:
         source = _data_for_new_model(data, column, by, shape, search)
@@ -110,7 +110,7 @@ def train(
     names, known = sequences.names or [], None
     if labels is not None:
         known = read_labels(labels, names, () if spec is None else spec.named.labels + spec.named.names)
-    options = _given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
+    options = given(max_iter=iterations, tol=tolerance, pseudocount=pseudocount, threads=threads)
     place = display_name(data) + ("" if labels is None else f" with {display_name(labels)}")
     with connected(scheduler) as executor, showing_progress() as progress, naming_records(names, place):
         options |= {"executor": executor, "progress": progress}
@@ -132,21 +132,13 @@ def train(
         save(training(fit), plot)
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _refuse(options: dict[str, Any], cause: str) -> None:
-    from ...core.errors import InputError
-
     if options:
         raise InputError(f"--{next(iter(options))} {cause}")
 
 
 def _family(options: list[str] | None) -> str | dict[str, str] | None:
     """The `family` of `learn`."""
-    from ...core.errors import InputError
-
     pairs = [
         found.groups() for each in options or () if (found := re.fullmatch(r"([^=~]+?)(?<!\btrials)\s*=(.+)", each))
     ]
@@ -171,15 +163,15 @@ def _data_for_new_model(
 
     family, letters = shape.get("family"), shape.get("alphabet")
     if isinstance(family, dict):
-        _refuse(_given(column=columns or None), "does not go with a --family for each column")
+        _refuse(given(column=columns or None), "does not go with a --family for each column")
         columns = list(family)
     choices = list(map(Choice, family.values() if isinstance(family, dict) else filter(None, [family])))
     formulas = [search[key] for key in ("transitions", "start") if search.get(key, STATIONARY) != STATIONARY]
-    given = [name for each in choices for name in each.covariates]
-    given += [name for each in formulas for name in Formula.columns_in(each.rpartition("~")[2])]
-    given += [search["time"]] if "time" in search else []
+    others = [name for each in choices for name in each.covariates]
+    others += [name for each in formulas for name in Formula.columns_in(each.rpartition("~")[2])]
+    others += [search["time"]] if "time" in search else []
     reader = letters and ModelSpec([1], [[1]], [[1 / len(letters)] * len(letters)], alphabet=letters).emissions
-    return DataFile(path, reader or None, columns, by, given, as_frame=isinstance(family, dict))
+    return DataFile(path, reader or None, columns, by, others, as_frame=isinstance(family, dict))
 
 
 def _with_names(spec: "ModelSpec", names: tuple[str, ...] | None) -> "ModelSpec":

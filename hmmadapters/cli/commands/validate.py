@@ -2,12 +2,12 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...core.errors import InputError, located
-from ..options import By, Columns, Output
+from ..options import By, Columns, Output, given
 
 if TYPE_CHECKING:
     from ...validation.case_file import Case
@@ -54,11 +54,11 @@ def validate(
     from ...validation.tools import validate_output
 
     check_distinct(inputs=[file, model, data], outputs=[output])
-    options = _given(precision=precision, decimals=decimals, model_decimals=model_decimals, first_state=first_state)
+    options = given(precision=precision, decimals=decimals, model_decimals=model_decimals, first_state=first_state)
     if tool is not None:
         if data is None or options or claim or sequence or column or by or record:
             raise InputError("--tool goes with --data and --model, and reads the rest from the tool's own files")
-        report = validate_output(tool, file, data=data, model=model, **_given(bin_size=bin_size))
+        report = validate_output(tool, file, data=data, model=model, **given(bin_size=bin_size))
     else:
         if bin_size or (claim is None and (model or sequence or data or record or column or by)):
             kinds = ", ".join(validator.CLAIMS)
@@ -96,10 +96,6 @@ def trellis(
     case = _case_from_options(model, sequence) if file is None else read_case(file)
     with writing(output) as out:
         print(validation.trellis(case.spec, case.sequence, algorithm, fractions=fractions, digits=digits), file=out)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _case_from_options(

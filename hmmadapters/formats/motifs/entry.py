@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InvalidFile, UnsupportedModel
+from ..cells import data_lines
 
 PSEUDOCOUNT = 0.25  # added to each count by default: one made-up site, spread over the four bases
 ASSUMED_SITES = 20  # behind probabilities that come without a number of sites, as in MEME
@@ -29,8 +30,7 @@ class Entry(NamedTuple):
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """With single spaces, and without those that are blank or comments."""
-    lines = enumerate((" ".join(line.split()) for line in text.split("\n")), 1)
-    return ((number, line) for number, line in lines if line and line[0] != "#")
+    return data_lines(" ".join(line.split()) for line in text.split("\n"))
 
 
 def numbers(fields: Sequence[str], line_number: int, count: int | None = None) -> list[float]:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from ...core.errors import UnsupportedModel
-from ..compare_numbers import Level, Outcome
+from ..compare_numbers import Comparison, Level
 from ..compare_paths import has_best_groups
 from ..tolerances import DECIDABLE
 from ..trial import PATHS, SCORES, Explanation, KnownError, Trial
@@ -28,17 +28,17 @@ _MOST_CELLS_FOR_PAIRS = 200_000
 Attempt = tuple[tuple[KnownError, ...], Trial]
 
 
-def explain(trial: Trial, outcome: Outcome) -> Explanation | None:
+def explain(trial: Trial, result: Comparison) -> Explanation | None:
     """Why a claim that is wrong is so."""
     with np.errstate(all="ignore"):
         singles: Iterable[Attempt] = _attempts(trial, _SINGLES)
-        if tries_pairs := _can_tell_pairs(trial, outcome):
+        if tries_pairs := _can_tell_pairs(trial, result):
             singles = list(singles)
         matches = _matches(chain(singles, _attempts(trial, SMOOTHING))) or _matches(_attempts(trial, VAGUE))
-        is_evidence = _is_telling(trial, outcome)
+        is_evidence = _is_telling(trial, result)
         if matches and is_evidence:
-            return _with_doubts(_explanation(matches), trial, outcome)
-        symptoms = diagnose(trial, outcome)
+            return _with_doubts(_explanation(matches), trial, result)
+        symptoms = diagnose(trial, result)
         # Tiny cases make causes and their pairs match by chance, so a symptom that is certain comes before them.
         if symptoms and symptoms.is_certain:
             return symptoms
@@ -54,8 +54,8 @@ def reproduces(trial: Trial, cause: str) -> bool | None:
         return bool(_matches(_attempts(trial, errors))) if errors else None
 
 
-def _with_doubts(why: Explanation, trial: Trial, outcome: Outcome) -> Explanation:
-    if why.cause and trial.task in PATHS and outcome.kind == "value":
+def _with_doubts(why: Explanation, trial: Trial, result: Comparison) -> Explanation:
+    if why.cause and trial.task in PATHS and result.kind == "value":
         return why._replace(text=f"{why.text} Different mistakes can give the same path, so this may be chance.")
     return why
 
@@ -74,10 +74,10 @@ def _level(attempt: Trial) -> Level:
     if attempt.task == "path" and attempt.claim.label_of_state is not None and attempt.judge.name == "engine":
         # Decoding within the labels once more for each error would take minutes on a chromosome.
         return Level.AGREES if has_best_groups(attempt.claim, attempt.judge) else Level.WRONG
-    return attempt.outcome().level
+    return attempt.compare().level
 
 
-def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
+def hidden_by_drift(trial: Trial, result: Comparison) -> Explanation | None:
     """An error that fits far better than the truth does, where the allowance is wide enough to hide one."""
     if trial.task not in (*SCORES, "posteriors", "trained"):
         return None
@@ -86,15 +86,15 @@ def hidden_by_drift(trial: Trial, outcome: Outcome) -> Explanation | None:
     if tolerance.worst_case(truth, judge.length) <= DECIDABLE or not judge.spec.transition_model.has_edges:
         return None
     with np.errstate(all="ignore"):
-        outcomes = ((causes, attempt.outcome()) for causes, attempt in _attempts(trial, _IN_WORKING))
+        results = ((causes, attempt.compare()) for causes, attempt in _attempts(trial, _IN_WORKING))
         if trial.task in SCORES:
             # Drift can land near an error by chance. So the fit must be exact, or the error unusually large for drift.
-            is_large = outcome.error > tolerance.drift(truth, judge.length) / 4
-            limit = outcome.error / 4 if is_large else 2 * tolerance.precision.roundoff * abs(truth)
-            matches = [causes for causes, each in outcomes if each.error <= limit]
+            is_large = result.error > tolerance.drift(truth, judge.length) / 4
+            limit = result.error / 4 if is_large else 2 * tolerance.precision.roundoff * abs(truth)
+            matches = [causes for causes, each in results if each.error <= limit]
         else:
-            is_large = abs(float(outcome.found or 0) - float(outcome.expected or 0)) > _PLAIN_TO_SEE * judge.n_steps
-            matches = [causes for causes, each in outcomes if each.level == Level.AGREES] if is_large else []
+            is_large = abs(float(result.found or 0) - float(result.expected or 0)) > _PLAIN_TO_SEE * judge.n_steps
+            matches = [causes for causes, each in results if each.level == Level.AGREES] if is_large else []
     return _explanation(matches) if matches else None
 
 
@@ -121,25 +121,25 @@ def _explanation(matches: Sequence[tuple[KnownError, ...]], is_evidence: bool = 
     return Explanation(names[0], " ".join(cause.explanation for cause in matches[0]), is_convention)
 
 
-def _is_telling(trial: Trial, outcome: Outcome) -> bool:
+def _is_telling(trial: Trial, result: Comparison) -> bool:
     if trial.task in PATHS:
-        return _is_out_of_form(outcome) or _bits(trial) >= _FEWEST_PATH_BITS
+        return _is_out_of_form(result) or _bits(trial) >= _FEWEST_PATH_BITS
     if trial.task in SCORES:  # probability 0 is what any error gives that closes the last open path
         is_nothing = trial.claim.values == (-np.inf if trial.claim.are_logs else 0)
         return not (is_nothing or _is_coarser(trial, _COARSEST_SCORE))
     return True
 
 
-def _can_tell_pairs(trial: Trial, outcome: Outcome) -> bool:
-    if trial.task in PATHS and not _is_out_of_form(outcome):  # paths are too few to tell causes apart
+def _can_tell_pairs(trial: Trial, result: Comparison) -> bool:
+    if trial.task in PATHS and not _is_out_of_form(result):  # paths are too few to tell causes apart
         return False
     if _is_coarser(trial, _COARSEST_FOR_PAIRS):
         return False
     return trial.judge.length * trial.judge.spec.n_states <= _MOST_CELLS_FOR_PAIRS
 
 
-def _is_out_of_form(outcome: Outcome) -> bool:
-    return outcome.kind in ("range", "shape")
+def _is_out_of_form(result: Comparison) -> bool:
+    return result.kind in ("range", "shape")
 
 
 def _is_coarser(trial: Trial, relative: float) -> bool:

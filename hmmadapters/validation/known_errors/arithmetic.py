@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..compare_numbers import Level, Outcome
+from ..compare_numbers import Comparison, Level
 from ..tolerances import DECIDABLE, FLOAT32, FLOAT64, Tolerance
 from ..trial import PATHS, SCORES, TABLES, Explanation, Trial
 from .computing import UNDERFLOW
@@ -24,14 +24,14 @@ def _hint(text: str) -> Explanation:
     return Explanation(None, text, is_certain=False)
 
 
-def diagnose(trial: Trial, outcome: Outcome) -> Explanation | None:
-    if outcome.kind in ("shape", "range", "impossible"):
+def diagnose(trial: Trial, result: Comparison) -> Explanation | None:
+    if result.kind in ("shape", "range", "impossible"):
         return None
-    if trial.task in (*SCORES, *TABLES) and isinstance(outcome.found, float):
-        if outcome.expected == -np.inf and -np.inf < outcome.found < np.log(FLOAT32.smallest):
+    if trial.task in (*SCORES, *TABLES) and isinstance(result.found, float):
+        if result.expected == -np.inf and -np.inf < result.found < np.log(FLOAT32.smallest):
             return Explanation("stand-in for minus infinity", "Probability 0 was given a finite log.")
-        if _has_vanished(trial, outcome):
-            if outcome.kind == "nan" and (
+        if _has_vanished(trial, result):
+            if result.kind == "nan" and (
                 len(trial.judge.batch) > 1 or not trial.judge.fits_in_tables or np.isinf(trial.judge.forward).any()
             ):
                 return _hint("NaN may come of underflow, or of -inf minus -inf where a probability is exactly 0.")
@@ -42,7 +42,7 @@ def diagnose(trial: Trial, outcome: Outcome) -> Explanation | None:
             return Explanation("float32 drift", f"{words} The numbers are float32's. If that was used, say so.")
         return _hint(f"{words} So could any small change to the numbers. If float32 was used, say so.")
     if len(trial.judge.batch) == 1 and trial.judge.fits_in_tables and trial.judge.posteriors is not None:
-        return _from_the_problem(trial, outcome)
+        return _from_the_problem(trial, result)
     return None
 
 
@@ -53,7 +53,7 @@ def _looks_like_float32(trial: Trial) -> bool:
         held = claim.values.astype(np.float32)
         if abs(held - claim.values) > claim.units:
             return False
-    return replace(trial, tolerance=tolerance).outcome().level < Level.WRONG
+    return replace(trial, tolerance=tolerance).compare().level < Level.WRONG
 
 
 def _has_float32_digits(trial: Trial) -> bool:
@@ -67,13 +67,13 @@ def _has_float32_digits(trial: Trial) -> bool:
     return bool(is_long.any() and not np.any(np.abs(held - values) > units))
 
 
-def _from_the_problem(trial: Trial, outcome: Outcome) -> Explanation | None:
+def _from_the_problem(trial: Trial, result: Comparison) -> Explanation | None:
     """What this problem is apt to break."""
     judge, tolerance = trial.judge, trial.tolerance
     gap, position, state = _widest_gap(trial)
     fact = f"State {judge.spec.part_of[state]!r} falls {gap:,.0f} nats behind at position {position}, yet matters."
-    is_lost, out_of_range = outcome.kind in ("nan", "infinite"), -np.log(tolerance.precision.smallest)
-    if gap > out_of_range and outcome.kind != "forbidden":
+    is_lost, out_of_range = result.kind in ("nan", "infinite"), -np.log(tolerance.precision.smallest)
+    if gap > out_of_range and result.kind != "forbidden":
         text = f"{fact} Scaled {tolerance.precision.name} loses it; work in log space."
         return _likely("underflow", text) if is_lost else _hint(f"{text} A probability floor distorts it too.")
     if is_lost and -judge.log_likelihood > out_of_range:
@@ -89,12 +89,12 @@ def _from_the_problem(trial: Trial, outcome: Outcome) -> Explanation | None:
     return None
 
 
-def _has_vanished(trial: Trial, outcome: Outcome) -> bool:
+def _has_vanished(trial: Trial, result: Comparison) -> bool:
     """Whether the first wrong value is a probability of next to 0, or NaN, where the right one is too small to hold."""
     expected = getattr(trial.judge, trial.task)
     if trial.task in TABLES:
-        expected = expected[outcome.position, trial.judge.spec.state_names.index(outcome.state or "")]
-    found = float(outcome.found or 0.0)
+        expected = expected[result.position, trial.judge.spec.state_names.index(result.state or "")]
+    found = float(result.found or 0.0)
     is_gone = np.isnan(found) or found == -np.inf or 0 <= found < FLOAT32.smallest
     return bool(is_gone and -np.inf < expected < np.log(FLOAT32.smallest))
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.errors import InputError, check_choice
 from ...formats.files import FilePath
 from ..report import Report
 
@@ -22,8 +22,7 @@ def validate_output(
         model: the profiles, or ChromHMM's model file. A .psmc file holds its own.
         options: for ChromHMM, `bin_size` if it is not 200.
     """
-    if (tool := tool.lower()) not in TOOLS:
-        raise InputError(f"tool must be one of {', '.join(TOOLS)}, not {tool!r}")
+    check_choice("tool", tool := tool.lower(), TOOLS)
     if (model is None) != (tool == "psmc"):
         raise InputError("a .psmc file holds its own model" if model else f"give the model that {tool} was run with")
     if options and (tool != "chromhmm" or options.keys() != {"bin_size"}):
