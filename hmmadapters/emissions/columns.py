@@ -13,6 +13,7 @@ from .constraints import LARGEST, Mask
 from .parameters import Parametrised
 
 LARGEST_COUNT = 2.0**53  # beyond it, float64 skips whole numbers
+_MANY_VALUES = 10_000
 
 
 class Support(NamedTuple):
@@ -24,6 +25,10 @@ class Support(NamedTuple):
 
 def _beyond(values: NDArray[Any], least: float, most: float) -> Mask:
     return (values < np.float64(least)) | (values > np.float64(most))
+
+
+def _extremes(values: NDArray[Any]) -> NDArray[Any]:
+    return np.array([np.fmin.reduce(values, None), np.fmax.reduce(values, None)])
 
 
 def _is_no_count(values: NDArray[Any]) -> Mask:
@@ -90,7 +95,9 @@ class ReadsColumns(Parametrised):
     def check_values(self, values: NDArray[Any]) -> None:
         """Raise InvalidSequence for (positions, features) values that no parameters could explain."""
         support, responses = SUPPORTS[self.support], values[:, : self.n_responses]
-        self.refuse(support.excludes(responses), values, f"{support.rule}; mark a missing value with NaN or a mask")
+        is_judged_by_extremes = responses.size > _MANY_VALUES and not support.is_discrete  # the others are intervals
+        if not is_judged_by_extremes or support.excludes(_extremes(responses)).any():
+            self.refuse(support.excludes(responses), values, f"{support.rule}; mark a missing value with NaN or a mask")
         self._check_covariates(values)
 
     def _check_covariates(self, values: NDArray[Any]) -> None:

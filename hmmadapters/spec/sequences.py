@@ -17,6 +17,8 @@ from .groups import Groups, features_of, grouped
 
 Result = TypeVar("Result")
 
+_JOINED_BYTES = 1 << 16
+
 
 class Allowed(NamedTuple):
     """Position t may only be in the drawn states where `members[numbers[t]]` is true. Set 0 holds them all."""
@@ -141,8 +143,8 @@ def _encode(sequences: Any, emissions: Emissions, is_many: bool = False) -> Batc
     if not isinstance(data, list) or (has_words and not is_many and _are_single_words(data, emissions)):
         return Batch.of_one(_encode_one(data, emissions))
     kinds = set(map(type, data))
-    if kinds == {np.ndarray} and (joined := _joined_numbers(data)) is not None:
-        return _encode_many(data, joined, _lengths(data), emissions)
+    if kinds == {np.ndarray} and (found := _joined_numbers(data)):
+        return _encode_many(data, *found, emissions)
     items = data if kinds <= {str, bytes} else [_item(at, each, emissions) for at, each in enumerate(data)]
     return _encode_many(items, None if has_words else _joined(items), _lengths(items), emissions)
 
@@ -188,8 +190,8 @@ def _joined(items: list[Any]) -> Any:
     return None
 
 
-def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
-    """`_joined` with no step in Python for each array, if they are contiguous and of one type of number."""
+def _joined_numbers(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], Integers] | None:
+    """`_joined` and the lengths, quicker than by `np.concatenate`, if all are contiguous and of one type of number."""
 
     def is_shared(attribute: str) -> bool:
         return countOf(map(attrgetter(attribute), arrays), getattr(first, attribute)) == len(arrays)
@@ -198,15 +200,21 @@ def _joined_numbers(arrays: list[NDArray[Any]]) -> NDArray[Any] | None:
     if first.dtype.kind not in "iuf" or first.ndim not in (1, 2) or not first.size:
         return None
     if len(arrays) == 1:
-        return first
-    if not (is_shared("dtype") and is_shared("ndim")) or (
-        first.ndim == 2 and len({each.shape[1] for each in arrays}) > 1
-    ):
+        return first, _lengths(arrays)
+    if not (is_shared("dtype") and is_shared("ndim" if first.ndim == 1 else "strides")):
         return None
+    bounds = bounds_of(lengths := _lengths(arrays))
+    joined = np.empty((bounds[-1], *first.shape[1:]), first.dtype)
+    room, row_bytes = joined.data.cast("B"), joined.strides[0]
+    # A few at a time, since one large string of bytes would pay for new memory a small page at a time.
+    step = _JOINED_BYTES * len(arrays) // joined.nbytes + 1
+    cuts = np.append(bounds[:-1:step], bounds[-1]) * row_bytes
     try:
-        return np.frombuffer(bytearray().join(arrays), first.dtype).reshape(-1, *first.shape[1:])  # type: ignore[arg-type]
-    except TypeError:
+        for index, (start, stop) in enumerate(pairwise(cuts.tolist())):
+            room[start:stop] = b"".join(arrays[index * step : (index + 1) * step])  # type: ignore[arg-type]
+    except (TypeError, ValueError):  # one is not contiguous, or has other columns
         return None
+    return joined, lengths
 
 
 def _encode_many(items: Any, joined: Any, lengths: Integers, emissions: Emissions) -> Batch:
