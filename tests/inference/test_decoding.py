@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from scipy.stats import binom
 
 import hmmadapters as ha
 import hmmreference as reference
+from hmmadapters.engine.varying import matrices
 from hmmreference import drawn, paths
+from hmmreference.copying import stay_or_jump
 from tests.engine.harness import small_blocks
 from tests.graph.drawings import drawn_problems, rows
 from tests.inference.oracle import close_to, impossible_at, spec_of
@@ -98,7 +101,7 @@ def test_plain_models_with_labels_and_varying_transitions(data, problem, k, bloc
             st.sampled_from([1, 150])
         )
         options["transitions"] = steps = weights / weights.sum(2, keepdims=True) * spec.row_totals[:, None]
-    with small_blocks(block_length):
+    with small_blocks(block_length), mock.patch.object(matrices, "MIN_CELLS", data.draw(st.sampled_from([0, 999]))):
         assert_decodes(spec, problem.observations, paths.path_logs(chain, emitted, steps), k, **options)
 
 
@@ -194,25 +197,52 @@ def test_varying_transitions_beyond_underflow_as_matrices_or_edges():
         assert_allclose(found, reference.posteriors(problem.chain, problem.log_emissions), rtol=0, atol=1e-9)
 
 
-@settings(max_examples=40)
-@given(problems(st.sampled_from([3, 4, 11]), max_length=900), st.sampled_from([7, 1000]))
-def test_full_matrices_agree_with_edges(problem, block_length):
-    """The two take different kernels, and edges are checked above. Rescaling needs a long sequence."""
+@settings(max_examples=30)
+@given(problems(st.sampled_from([3, 4, 11]), max_length=900), st.sampled_from([7, 1000]), st.booleans())
+def test_the_shortcut_agrees_with_the_general_route(problem, block_length, by_edge):
+    """That route is checked above. Rescaling needs a long sequence."""
     spec, sequence = spec_of(problem), problem.observations
     weights = spec.transitions * np.random.default_rng(0).uniform(0.2, 1, (len(sequence) - 1, *spec.transitions.shape))
     totals = weights.sum(2, keepdims=True)
     steps = weights / np.where(totals > 0, totals, 1) * spec.row_totals[:, None]
-    forms = steps, steps[:, spec.edges.sources, spec.edges.targets]
+    given = {"transitions": steps[:, spec.edges.sources, spec.edges.targets] if by_edge else steps}
+
+    def results():
+        if (score := ha.log_likelihood(spec, sequence, **given)) == -math.inf:
+            return [score]
+        parse, accurate = ha.viterbi(spec, sequence, **given), ha.most_accurate_path(spec, sequence, **given)
+        assert ha.log_likelihood(spec, sequence, labels=parse, **given) == close_to(parse.log_probability)
+        assert ha.log_likelihood(spec, sequence, labels=accurate, **given) > -math.inf
+        sampled, posteriors = ha.sample_paths(spec, sequence, seed=0, **given), ha.posteriors(spec, sequence, **given)
+        scores = score - 1, parse.log_probability - 1  # away from zero, for a relative tolerance
+        return [*scores, accurate.expected_accuracy, *sampled[0].path, *np.ravel(posteriors)]
+
     with small_blocks(block_length):
-        found, expected = (ha.log_likelihood(spec, sequence, transitions=each) for each in forms)
-        assert found == close_to(expected)
-        if expected > -math.inf:
-            assert_allclose(
-                *(ha.posteriors(spec, sequence, transitions=each) for each in forms), rtol=1e-8, atol=1e-250
-            )
-            found, expected = (ha.viterbi(spec, sequence, transitions=each) for each in forms)
-            rescored = ha.log_likelihood(spec, sequence, labels=found, transitions=forms[1])
-            assert [found.log_probability, rescored] == close_to([expected.log_probability] * 2)
+        with mock.patch.object(matrices, "MIN_CELLS", math.inf):
+            expected = results()
+        assert_allclose(results(), expected, rtol=1e-8, atol=1e-250)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 999), st.sampled_from([1, 300]), st.sampled_from([1, 2, 9]))
+def test_stay_or_jump(seed, spread, block_length):
+    rng = np.random.default_rng(seed)
+    (start, targets), rates = rows(rng, (2, 3)), rng.choice([0, 1e-120, 0.3, 2, 600], 3)
+    emitted = np.where(rng.random((4, 3)) < 0.15, -np.inf, rng.normal(0, spread, (4, 3)))
+    spec = ha.ModelSpec(start, ha.StayOrJump(targets, rates), labels="aba")
+    logs = paths.path_logs(reference.Chain(start, np.eye(3)), emitted, stay_or_jump(rates, targets)[0])
+    with small_blocks(block_length):
+        assert_decodes(spec, emitted, logs, 3)
+
+
+def test_stay_or_jump_samples_and_finds_the_most_accurate_path_among_many_states():
+    spec = ha.ModelSpec("stationary", ha.StayOrJump(3001, 0.1))
+    emitted = np.full((6, 3001), -np.inf)
+    emitted[:3, [7, 40]], emitted[2:, 3000] = (0.0, -1.0), 0.0
+    paths = np.array([each.path for each in ha.sample_paths(spec, emitted, 2000, seed=0)])
+    counts = (paths[:, :, None] == [7, 40, 3000]).sum(0)
+    assert_frequencies(counts, np.asarray(ha.posteriors(spec, emitted))[:, [7, 40, 3000]], 2000)
+    assert ha.most_accurate_path(spec, emitted).path.tolist() == [7, 7, 3000, 3000, 3000, 3000]
 
 
 COIN = ha.ModelSpec([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5], [1, 0]], alphabet="HT", state_names="FL")

@@ -16,14 +16,14 @@ from ..chain.backward import Smoother
 from ..chain.blocks import Block, Job, plan_jobs
 from ..chain.columns import Column
 from ..chain.forward import Forward, ForwardPass, Scores
-from ..chain.observations import Observations
+from ..chain.observations import MatrixObservations, Observations
 from ..chain.semirings import Best
 from ..chain.tables import EmissionRows, EmissionTable
 from ..chain.viterbi import trace_back
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
 from ..parallel import map_in_order
-from ..varying.hubs import HubChain
+from ..varying.matrices import DenseSteps
 
 
 def most_accurate_paths(
@@ -33,7 +33,8 @@ def most_accurate_paths(
 
     With `groups`, a number for each state, a position is right if its group is.
     """
-    chain = chain if isinstance(chain, HubChain) else chain.with_edges()
+    if (shortcut := chain.shortcut(observations)) and (found := _by_shortcut(shortcut, groups, threads)):
+        return found
     bounds, layout = observations.bounds, chain.layout
     paths, expected = np.empty(bounds[-1], index_type(chain.n_states)), np.empty(len(bounds) - 1)
     group_of = np.zeros(1, np.uint32) if groups is None else groups.astype(np.uint32)
@@ -76,6 +77,23 @@ def most_accurate_paths(
         return scores
 
     return paths, expected, Scores.joined(list(map_in_order(decode, plan_jobs(bounds, chain.cells), threads)))
+
+
+def _by_shortcut(
+    steps: DenseSteps, groups: Integers | None, threads: int | None
+) -> tuple[Integers, Floats, Scores] | None:
+    """From a whole table of posteriors. Its zeros are true ones, so they mark the states that no path can take."""
+    if (table := steps.new_table()) is None or (scores := steps.posteriors(table, threads)) is None:
+        return None
+    in_same_group = None if groups is None else np.equal.outer(groups, groups).astype(np.float64)
+
+    def gains(start: int, stop: int) -> Floats:
+        posteriors = table[start:stop]
+        return np.where(posteriors > 0, posteriors if in_same_group is None else posteriors @ in_same_group, -np.inf)
+
+    observations = MatrixObservations(gains, steps.observations.bounds, table.shape[1])
+    found = steps._replace(observations=observations).best_paths(threads, of_support=True)
+    return found and (found[0], found[1].log_probabilities, scores)
 
 
 @specialised

@@ -32,13 +32,13 @@ def ranked_tracks(
             losses, extended = np.full((2, k, chain.n_states + 1), np.inf)
             losses[0, -1], least, heap = 0.0, np.empty(n_groups), np.empty((k, 4))
             links = np.empty((lengths[sequence], k, 2), index_type(max(k, n_groups)))
-            for _, arrivals, lattice, first in lattices.backwards(sequence):
+            for _, arrivals, lattice, first, _ in lattices.backwards(sequence):
                 extend_beam()(arrivals, lattice, first, group_of, losses, extended, least, heap, links)
             endings = heap[:, LOSS].argsort(kind="stable")[: np.isfinite(heap[:, LOSS]).sum()]
             found[sequence] = np.empty((len(endings), len(links)), index_type(n_groups))
             follow_links()(links, endings, found[sequence])
 
-    visit_lattices(rank, chain, observations, (Best,), threads)
+    visit_lattices(rank, chain.with_edges(), observations, (Best,), threads)
     return [found[sequence] for sequence in sorted(found)]
 
 

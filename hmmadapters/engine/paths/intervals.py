@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats, Integers
 from ..chain.forward import SUMS, Scores
 from ..chain.observations import Observations
-from ..chain.semirings import Semiring, Wide
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
 from ..simd import vector as v
-from .lattices import Arrivals, Lattices, visit_lattices, weigh_scaled, weigh_wide
+from .lattices import Arrivals, Lattices, visit_lattices
 
 # The mass of: all paths; those in the set so far; those of them that were outside it just after the interval;
 # and those that were outside the next interval's set, which has yet to begin.
@@ -41,22 +40,22 @@ def interval_posteriors(
     results = [np.zeros((len(each), LANES)) for each in intervals]
     members, half = np.ascontiguousarray(members), chain.n_states + 1
 
-    def weigh(lattices: Lattices) -> None:
+    def visit(lattices: Lattices) -> None:
         terms = lattices.terms
         for sequence in lattices.sequences:
             layers = _without_overlaps(intervals[sequence])
             rows, found = [intervals[sequence][each] for each in layers], [results[sequence][each] for each in layers]
             masses, length = np.zeros((len(layers), 2 * half, LANES)), np.diff(observations.bounds[sequence:][:2])[0]
             masses[:, (length & 1) * half + chain.n_states, [ALL, NEXT]] = 1.0
-            for semiring, arrivals, lattice, first in lattices.backwards(sequence):
+            for _, arrivals, lattice, first, weigh in lattices.backwards(sequence):
                 for layer, mass, out in zip(rows, masses, found, strict=True):
                     if (current := layer[:, 0].searchsorted(first + len(lattice), "right") - 1) >= 0:
-                        keep_to_sets(semiring)(arrivals, lattice, first, layer, current, members, mass, terms, out)
+                        keep_to_sets(weigh)(arrivals, lattice, first, layer, current, members, mass, terms, out)
             for indices, layer, out in zip(layers, rows, found, strict=True):
                 out[:, ALL] /= layer[:, 1] - layer[:, 0]
                 results[sequence][indices] = out.clip(max=1.0)
 
-    scores = visit_lattices(weigh, chain, observations, SUMS, threads)
+    scores = visit_lattices(visit, chain.with_edges(), observations, SUMS, threads)
     return [each[:, : EXACT + 1] for each in results], scores
 
 
@@ -80,9 +79,8 @@ def _without_overlaps(intervals: Integers) -> list[Integers]:
 
 
 @specialised
-def keep_to_sets(semiring: Semiring) -> Kernel:
+def keep_to_sets(weigh: Kernel) -> Kernel:
     """Compile the pass back through a lattice, for intervals that are in order and do not overlap."""
-    weigh = weigh_wide if semiring is Wide else weigh_scaled
 
     def loop(
         arrivals: Arrivals,

@@ -5,6 +5,7 @@ alpha[t, i] * transition[i, j]. Only ratios within a column matter, so its scale
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,10 +19,11 @@ from ..chain.forward import Forward, ForwardPass, Scores
 from ..chain.observations import Observations
 from ..chain.semirings import Scaled, Semiring, Wide
 from ..chain.weights import Chain
-from ..compiling import inlined
+from ..compiling import Kernel, inlined
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
 from ..simd.elementary import LOG_2
+from ..varying.matrices import DenseSteps
 
 
 class Arrivals(NamedTuple):
@@ -63,6 +65,27 @@ def weigh_wide(arrivals: Arrivals, lattice: Any, row: int, state: int, terms: An
     return total
 
 
+class GivenArrivals(NamedTuple):
+    """As `Arrivals`, with weights that stay in the user's arrays."""
+
+    first: Any
+    sources: Any
+    values: Any  # (steps, edges): the step out of each row of the lattice
+    columns: Any  # of each arrival in those
+    ends: Any
+
+
+@inlined
+def weigh_given(arrivals: GivenArrivals, lattice: Any, row: int, state: int, terms: Any) -> float:
+    total, is_end = 0.0, state == len(arrivals.ends)
+    for edge in range(arrivals.first[state], arrivals.first[state + 1]):
+        source = arrivals.sources[edge]
+        weight = arrivals.ends[source] if is_end else arrivals.values[row, arrivals.columns[edge]]
+        terms[edge] = term = lattice[row, source] * weight
+        total += term
+    return total
+
+
 class _ByTarget:
     """A chain's edges and ends, in the order of `Arrivals`."""
 
@@ -97,22 +120,47 @@ class Piece(NamedTuple):
     """Row i of `lattice` is alpha at position `first + i` of a sequence, up to a factor for each row."""
 
     semiring: Semiring
-    arrivals: Arrivals
+    arrivals: Any
     lattice: Floats
     first: int
+    weigh: Kernel  # for sums
 
 
-class Lattices:
-    """One thread's forward pass. The lattices of the `n_kept` blocks that were run last are at hand."""
+class Lattices(ABC):
+    """One thread's forward pass over a job."""
+
+    scores: Scores
+
+    def __init__(self, chain: Chain, observations: Observations, job: Job) -> None:
+        self.chain, self.observations, self.job = chain, observations, job
+        self.sequences = range(job[0].sequences.start, job[0].sequences.stop)
+        self._by_target = _BY_TARGET.get(chain) or _BY_TARGET.setdefault(chain, _ByTarget(chain))
+        self.terms = np.empty(len(self._by_target.sources))  # room for `weigh_scaled`
+
+    def backwards(self, sequence: int, stop: int | None = None) -> Iterator[Piece]:
+        """A sequence's positions before `stop`, last piece first. A piece is valid until the next."""
+        begin, end = self.observations.bounds[sequence : sequence + 2].tolist()
+        end = end if stop is None else begin + stop
+        if end == begin:
+            return
+        for index in range((end - 1 - self.job[0].start) // len(self.job[0]), -1, -1):
+            stop_if_abandoned()
+            low, high = max(begin, self.job[index].start), min(end, self.job[index].stop)
+            yield self._piece(index, sequence, low, high, low - begin)
+
+    @abstractmethod
+    def _piece(self, index: int, sequence: int, low: int, high: int, first: int) -> Piece:
+        """The positions of the batch from `low` to `high`, which lie in one block and one sequence."""
+
+
+class _Checkpointed(Lattices):
+    """The lattices of the `n_kept` blocks that were run last are at hand. Others are run again."""
 
     def __init__(
         self, chain: Chain, observations: Observations, job: Job, semirings: tuple[Semiring, ...], n_kept: int
-    ):
-        self.observations, self.job, self.semirings, self.n_kept = observations, job, semirings, n_kept
-        self.sequences = range(job[0].sequences.start, job[0].sequences.stop)
-        self._forward_pass = ForwardPass(chain, observations.bounds)
-        self._by_target = _BY_TARGET.get(chain) or _BY_TARGET.setdefault(chain, _ByTarget(chain))
-        self.chain, self.terms = chain, np.empty(len(self._by_target.sources))  # room for `weigh_scaled`
+    ) -> None:
+        super().__init__(chain, observations, job)
+        self.semirings, self.n_kept, self._forward_pass = semirings, n_kept, ForwardPass(chain, observations.bounds)
         self._checkpoints: list[Column | None] = [None]
         self._kept: dict[int, tuple[Forward, Arrivals]] = {}
         for block in job[:-1]:
@@ -124,18 +172,11 @@ class Lattices:
             forward = self._forward(len(job) - 1)[0]
         self.scores = forward.scores
 
-    def backwards(self, sequence: int, stop: int | None = None) -> Iterator[Piece]:
-        """A sequence's positions before `stop`, last piece first. A piece is valid until the next."""
-        begin, end = self.observations.bounds[sequence : sequence + 2].tolist()
-        end = end if stop is None else begin + stop
-        if end == begin:
-            return
-        for index in range((end - 1 - self.job[0].start) // len(self.job[0]), -1, -1):
-            stop_if_abandoned()
-            block, (forward, arrivals) = self.job[index], self._forward(index)
-            low, high = max(begin, block.start) - block.start, min(end, block.stop) - block.start
-            arrivals = arrivals._replace(steps=arrivals.steps[low:high]) if self.chain.varies else arrivals
-            yield Piece(forward.semiring, arrivals, forward.lattice[low + 1 : high + 1], block.start + low - begin)
+    def _piece(self, index: int, sequence: int, low: int, high: int, first: int) -> Piece:
+        (forward, arrivals), start = self._forward(index), self.job[index].start
+        rows, weigh = slice(low - start, high - start), weigh_wide if forward.semiring is Wide else weigh_scaled
+        arrivals = arrivals._replace(steps=arrivals.steps[rows]) if self.chain.varies else arrivals
+        return Piece(forward.semiring, arrivals, forward.lattice[1:][rows], first, weigh)
 
     def _forward(self, index: int) -> tuple[Forward, Arrivals]:
         if index not in self._kept:
@@ -150,6 +191,20 @@ class Lattices:
         return self._kept[index]
 
 
+class _Whole(Lattices):
+    """A view of the whole batch's forward table, which the shortcut for varying matrices has filled in."""
+
+    def __init__(self, steps: DenseSteps, job: Job, table: Floats, scores: Scores) -> None:
+        super().__init__(steps.chain, steps.observations, job)
+        self._steps, self._table, self._ends = steps, table, np.exp(steps.chain.log_ends)
+        self.scores = Scores.of_possible(scores.log_probabilities[job[0].sequences])
+
+    def _piece(self, index: int, sequence: int, low: int, high: int, first: int) -> Piece:
+        edges, values = self._by_target, self._steps.steps_of(sequence, first, first + high - low)
+        arrivals = GivenArrivals(edges.first, edges.sources, values, edges.order, self._ends)
+        return Piece(Scaled, arrivals, self._table[low:high], first, weigh_given)
+
+
 def visit_lattices(
     visit: Callable[[Lattices], None],
     chain: Chain,
@@ -159,10 +214,14 @@ def visit_lattices(
     n_kept: int = 1,
 ) -> Scores:
     """Show `visit` each job whose sequences are all possible, from any thread."""
-    chain = chain.with_edges()
+    steps: Any = chain.shortcut(observations) if Scaled in semirings else None
+    table = steps and steps.new_table()
+    scores = None if table is None else steps.alphas(table, threads)
 
     def run(job: Job) -> Scores:
-        lattices = Lattices(chain, observations, job, semirings, n_kept)
+        lattices = (
+            _Whole(steps, job, table, scores) if scores else _Checkpointed(chain, observations, job, semirings, n_kept)
+        )
         if lattices.scores.log_probabilities.min() > -np.inf:
             visit(lattices)
         return lattices.scores

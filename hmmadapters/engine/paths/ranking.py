@@ -34,7 +34,7 @@ def ranked_paths(
             paths, losses = _rank(chain, lattices, sequence, k)
             found[sequence] = paths, best - losses
 
-    scores = visit_lattices(rank, chain, observations, (Best,), threads, KEPT_BLOCKS)
+    scores = visit_lattices(rank, chain.with_edges(), observations, (Best,), threads, KEPT_BLOCKS)
     return [found[sequence] for sequence in sorted(found)], scores
 
 
@@ -46,7 +46,7 @@ def _rank(chain: Chain, lattices: Lattices, sequence: int, k: int) -> tuple[Inte
     heap = best_sidetracks = np.full((k, 4), np.inf)
 
     def walk(rank: int, position: int, state: int) -> None:
-        for _, arrivals, lattice, first in lattices.backwards(sequence, position):
+        for _, arrivals, lattice, first, _ in lattices.backwards(sequence, position):
             state = follow_best()(arrivals, lattice, first, state, rank, losses[rank], paths, best_sidetracks, heap)
             if state == JOINED:
                 break

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Integers, index_type
-from ..chain.blocks import BLOCK_CELLS
+from ..chain.blocks import BLOCK_CELLS, Block
 from ..chain.forward import SUMS, Scores
 from ..chain.observations import Observations
-from ..chain.semirings import Semiring, Wide
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
-from .lattices import Arrivals, Lattices, visit_lattices, weigh_scaled, weigh_wide
+from ..varying.jumps import StayOrJump, sample_jumps
+from .lattices import Arrivals, Lattices, visit_lattices
 
 _TOGETHER = 8  # enough paths at a time to keep the processor busy
 
@@ -27,19 +27,26 @@ def sampled_paths(
         own_rng, terms = np.random.default_rng([*entropy, lattices.sequences.start]), lattices.terms
         for sequence in lattices.sequences:
             states = np.full(n, chain.n_states, np.uint32)
-            for semiring, arrivals, lattice, first in lattices.backwards(sequence):
-                step, first = max(BLOCK_CELLS // len(lattice), _TOGETHER), bounds[sequence] + first
+            for semiring, arrivals, lattice, first, weigh in lattices.backwards(sequence):
+                step, start = max(BLOCK_CELLS // len(lattice), _TOGETHER), int(bounds[sequence]) + first
+                kernel = sample_back(weigh)
+                if isinstance(chain, StayOrJump):
+                    stop = start + len(lattice)
+                    block = Block(
+                        start, stop, sequence, np.array([0, len(lattice)]), not first, stop == bounds[sequence + 1]
+                    )
+                    kernel, arrivals = sample_jumps(semiring), chain.jumps_and_ends(semiring, block)
                 for some in (slice(at, min(at + step, n)) for at in range(0, n, step)):
                     uniforms = own_rng.random((len(lattice), some.stop - some.start))
-                    sample_back(semiring)(arrivals, lattice, first, uniforms, states[some], terms, paths[some])
+                    kernel(arrivals, lattice, start, uniforms, states[some], terms, paths[some])
 
+    chain = chain if isinstance(chain, StayOrJump) else chain.with_edges()
     return paths, visit_lattices(sample, chain, observations, SUMS, threads)
 
 
 @specialised
-def sample_back(semiring: Semiring) -> Kernel:
+def sample_back(weigh: Kernel) -> Kernel:
     """Compile the sampling of several paths through a lattice. They take turns, so that none waits for itself."""
-    weigh = weigh_wide if semiring is Wide else weigh_scaled
 
     def loop(
         arrivals: Arrivals,

@@ -13,11 +13,11 @@ import numpy as np
 from ...core.arrays import Floats, log
 from ...core.errors import InputError
 from ..chain.blocks import Block
-from ..chain.semirings import FLOOR, Best, Number, Scaled, Semiring
+from ..chain.semirings import FLOOR, PLANES, Best, Number, Scaled, Semiring
 from ..chain.stepping import Stepping
 from ..chain.tiling import Layout, TiledMatrix
 from ..chain.weights import Chain, Weights
-from ..compiling import inlined
+from ..compiling import Kernel, inlined, specialised
 from ..simd import elementary
 from ..simd import vector as v
 from .hubs import EITHER, POOLED
@@ -61,11 +61,16 @@ class StayOrJump(Chain):
     def reverse(self) -> "StayOrJump":
         return StayOrJump(self.log_ends, self.log_start, self.rates, self.landings, is_reversed=True)
 
+    @cached_property
+    def mirrored_support(self) -> "StayOrJump":
+        start, ends = (np.where(logs > -np.inf, 0.0, -np.inf) for logs in (self.log_start, self.log_ends))
+        return _Support(ends, start, self.rates, np.sign(self.landings), is_reversed=True)
+
     def with_edges(self) -> VaryingChain:
         if self.n_states > MAX_STATES_BY_EDGES:
             raise InputError(
                 f"this takes a whole matrix for each step, so the limit is {MAX_STATES_BY_EDGES:,} states and not "
-                f"{self.n_states:,}; likelihoods, Viterbi and posteriors have no such limit"
+                f"{self.n_states:,}; likelihoods, Viterbi, posteriors and sampling have no such limit"
             )
         return VaryingChain(self.log_start, self.log_ends, _Matrices(self))
 
@@ -86,12 +91,23 @@ class StayOrJump(Chain):
         least = logs[:, _JUMP].min(where=logs[:, _JUMP] > -np.inf, initial=0.0) + self._least_log
         if fixed is None or targets is None or (semiring is Scaled and least < math.log(FLOOR)):
             return None
-        if is_merged := semiring is Best and self._is_uniform:
-            logs[:, _STAY] = np.logaddexp(logs[:, _STAY], logs[:, _JUMP] + self._log_landings[0])
+        is_merged = semiring is Best and self._merge(logs)
         if (chances := self.layout.convert(semiring, logs, 2)) is None:
             return None
         stepping = _stepping(semiring, self.is_reversed, is_merged)  # type: ignore[arg-type]  # a class is hashable
         return Weights(fixed.start, fixed.matrix, Jumps(chances, targets, self._n_alike), stepping)
+
+    def _merge(self, logs: Floats) -> bool:
+        """Give each stay the chance of a jump back too, if that is the same for all states."""
+        if self._is_uniform:
+            logs[:, _STAY] = np.logaddexp(logs[:, _STAY], logs[:, _JUMP] + self._log_landings[0])
+        return self._is_uniform
+
+    def jumps_and_ends(self, semiring: Semiring, block: Block) -> tuple[Jumps, Floats, int]:
+        """For `sample_jumps`, in a semiring that the forward pass could take."""
+        weights, reverse = self.weights_in(semiring, block), self.reverse.weights(semiring)
+        assert weights and reverse
+        return weights.steps, reverse.start, self.n_states
 
     @property
     def counts_shape(self) -> tuple[int, int]:
@@ -105,6 +121,16 @@ class StayOrJump(Chain):
         found = np.concatenate([counts[:n_steps].sum(1), counts[len(block) :].ravel()[: self.n_states]])
         places = np.concatenate([np.arange(n_steps) + block.start + 1, np.arange(self.n_states) + len(self.rates)])
         return found[:, None], places
+
+
+class _Support(StayOrJump):
+    """A weight of one for each stay and jump that is possible, in blocks that have been mirrored."""
+
+    def log_chances(self, block: Block) -> Floats:
+        return np.where(super().log_chances(block.mirrored())[::-1] > -np.inf, 0.0, -np.inf)
+
+    def _merge(self, logs: Floats) -> bool:
+        return True
 
 
 class _Matrices(Steps):
@@ -190,3 +216,48 @@ def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Steppin
                 v.store(counts, at, 0, v.load(counts, at, 0, used) + landed.times(share).plain() * total)
 
     return Stepping(begin, flow, count, _position_row, is_in_place=True)
+
+
+@specialised
+def sample_jumps(semiring: Semiring) -> Kernel:
+    """Compile `paths.sampling.sample_back` for stay or jump. A path reads a whole column only where it jumps."""
+    make_zero, pooled, planes = semiring.zero, POOLED[semiring], PLANES[semiring]
+
+    @inlined
+    def choose(lattice: Any, row: int, ends: Any, is_end: bool, uniform: float, zero: Number) -> int:
+        """A state, in proportion to the row or, at the end, to its product with the ends."""
+        total, width, chosen = zero, lattice.shape[1] // planes, 0
+        for at in range(0, width, LANES):
+            tile = zero.load(lattice, row, at)
+            total = total.plus(tile.times(zero.load(ends, 0, at)) if is_end else tile)
+        share = total.inverse_sum()
+        for at in range(0, width, LANES):
+            tile = zero.load(lattice, row, at)
+            chances = share.times(tile.times(zero.load(ends, 0, at)) if is_end else tile).plain()
+            for lane in range(LANES):
+                if v.lane(chances, lane) > 0:  # rounding may leave the last of these to be chosen
+                    chosen, uniform = at + lane, uniform - v.lane(chances, lane)
+                    if uniform < 0:
+                        return chosen
+        return chosen
+
+    def loop(arrivals: Any, lattice: Any, first: int, uniforms: Any, states: Any, terms: Any, paths: Any) -> None:
+        steps, ends, n_states = arrivals
+        zero: Number = make_zero(v.zeros(LANES))
+        for row in range(len(lattice) - 1, -1, -1):
+            total = zero
+            for at in range(0, lattice.shape[1] // planes, LANES):
+                total = total.plus(zero.load(lattice, row, at))
+            stay = zero.spread_stored(steps.chances, row + 1, _STAY)
+            jump = zero.spread_stored(steps.chances, row + 1, _JUMP).times(pooled(total))
+            for index in range(len(states)):
+                state, uniform, staying = states[index], uniforms[row, index], 0.0
+                if state < n_states:
+                    stayed = zero.spread_stored(lattice, row, state).times(stay)
+                    either = stayed.plus(jump.times(zero.spread_stored(steps.targets, 0, state)))
+                    staying = v.lane(stayed.times(either.inverse_sum()).plain(), 0) * LANES  # it summed equal lanes
+                if uniform >= staying:
+                    state = choose(lattice, row, ends, state == n_states, (uniform - staying) / (1 - staying), zero)
+                paths[index, first + row] = states[index] = state
+
+    return loop

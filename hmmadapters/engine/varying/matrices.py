@@ -1,8 +1,8 @@
-"""A shortcut for long sequences with a whole matrix for each step, which reads the user's arrays where they lie.
+"""A shortcut for long sequences with a matrix for each step, which reads the user's arrays where they lie.
 
 It works in the `Scaled` semiring alone, and gives up with None if a number might have underflowed, a sequence is
 impossible or a matrix is not sound. Matrices are checked as they are used, since reading them from memory is most of
-the cost. Row n * K + i of a kernel's `steps` leaves state i.
+the cost. One that is given by its edges is first spread out into a whole one, which stays in cache.
 """
 
 import math
@@ -26,18 +26,28 @@ from ..compiling import Kernel, inlined, specialised
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
 from ..simd.elementary import LOG_2, load_clipped, store_clipped
+from ..simd.tiles import prefetch
 
 MAX_STATES = 128  # a block's matrices may have to be copied
 MIN_CELLS = 2048  # in the matrices of the average sequence, since each takes a call
+MAX_TABLE_CELLS = 1 << 25  # positions x states, where a verb would not otherwise hold a number for each
+_MOST_CELLS_AN_EDGE = 16
+_AHEAD = 1024  # numbers, which are asked for before they are needed
 _NO_TRACE = np.empty((0, 0))
 
 
 def _layout(n_states: int) -> Layout:
-    return Layout.narrowest(n_states) if n_states <= 8 else Layout.tiled(n_states, 8)
+    """A whole column is one vector, however many registers that takes."""
+    return Layout.narrowest(n_states) if n_states <= 8 else Layout.tiled(n_states, 1 << (n_states - 1).bit_length())
 
 
-def _rows(matrices: NDArray[Any]) -> Floats:
-    return np.ascontiguousarray(matrices, np.float64).reshape(-1, matrices.shape[2])
+class _Steps(NamedTuple):
+    """Some steps of one sequence, as the kernels read them. Each array of numbers is one long row."""
+
+    numbers: Any
+    places: Any  # of the edges in a whole matrix; none if that is what the numbers are
+    matrix: Any  # room for one, which holds zeros elsewhere
+    totals: Any
 
 
 class _Unsafe(Exception):
@@ -57,7 +67,7 @@ class _Piece(NamedTuple):
 
 
 class DenseSteps(NamedTuple):
-    """Only the chain's start and ends count. The rows of every matrix should sum to `totals`."""
+    """Only the chain's start, edges and ends count. The rows of every matrix should sum to `totals`."""
 
     chain: Chain
     observations: Observations
@@ -66,43 +76,65 @@ class DenseSteps(NamedTuple):
 
     @staticmethod
     def of(chain: Chain, observations: Observations, matrices: Sequence[Any], totals: Floats) -> "DenseSteps | None":
-        is_suited = chain.n_states <= MAX_STATES and observations.bounds[-1] * chain.n_states**2 >= MIN_CELLS * len(
-            matrices
-        )
-        return DenseSteps(chain, observations, matrices, totals) if is_suited else None
+        n_cells = chain.n_states**2
+        is_dense = chain.n_states <= MAX_STATES and n_cells <= _MOST_CELLS_AN_EDGE * len(chain.sources)
+        is_long = observations.bounds[-1] * n_cells >= MIN_CELLS * len(matrices)
+        return DenseSteps(chain, observations, matrices, totals) if is_dense and is_long else None
+
+    def new_table(self) -> Floats | None:
+        """Room for (positions, states), unless that would be large."""
+        shape = int(self.observations.bounds[-1]), self.chain.n_states
+        return np.empty(shape) if math.prod(shape) <= MAX_TABLE_CELLS else None
+
+    def steps_of(self, sequence: int, start: int, stop: int) -> Floats:
+        """Those out of some of a sequence's positions, as (steps, edges)."""
+        given = np.ascontiguousarray(self.matrices[sequence][start:stop], np.float64)
+        return given.reshape(len(given), len(self.chain.sources))
 
     def log_likelihoods(self, threads: int | None) -> Scores | None:
         return self._run("nothing", _NO_TRACE, threads)
 
-    def posteriors(self, out: Floats, threads: int | None) -> Scores | None:
+    def alphas(self, out: Floats, threads: int | None) -> Scores | None:
+        """Fill in the forward table, up to a factor for each row."""
         return self._run("values", out, threads)
 
-    def best_paths(self, threads: int | None) -> tuple[Integers, Scores] | None:
+    def posteriors(self, out: Floats, threads: int | None) -> Scores | None:
+        return self._run("values", out, threads, goes_back=True)
+
+    def best_paths(self, threads: int | None, of_support: bool = False) -> tuple[Integers, Scores] | None:
+        """If `of_support`, all that is possible in the chain has a weight of one."""
         bounds, n_states = self.observations.bounds, self.chain.n_states
         layout, states = _layout(n_states), np.empty(len(bounds) - 1, np.int64)
         pointers, paths = (np.empty(shape, index_type(n_states)) for shape in ((bounds[-1], layout.width), bounds[-1]))
-        if (scores := self._run("pointers", pointers, threads, states)) is None:
+        if (scores := self._run("support" if of_support else "pointers", pointers, threads, states)) is None:
             return None
         trace_back(layout, pointers, bounds, states, paths)
         return paths, scores
 
-    def _run(self, trace_as: str, trace: Any, threads: int | None, last_states: Any = None) -> Scores | None:
+    def _run(
+        self, trace_as: str, trace: Any, threads: int | None, last_states: Any = None, goes_back: bool = False
+    ) -> Scores | None:
         layout, scores = _layout(self.chain.n_states), np.empty(len(self.matrices))
         sides = layout.convert(Scaled, np.array([self.chain.log_start, self.chain.log_ends]), layout.width)
         if sides is None or self.totals.max() >= CEILING:
             return None
-        start, ends = sides
+        start, ends = np.sign(sides) if trace_as == "support" else sides
+        n_states, places = self.chain.n_states, self.chain.sources * self.chain.n_states + self.chain.targets
+        is_whole = np.array_equal(places, np.arange(n_states**2))
+        shape, places = (layout.lanes, is_whole), places[: 0 if is_whole else None].astype(np.uint32)
 
         def run(job: Job) -> None:
-            columns, scale = np.zeros((3, layout.width)), 0.0
-            forward = go_forward(layout.lanes, layout.single, trace_as)
+            columns, scale = np.zeros((1, layout.width)), 0.0
+            forward, room = (
+                go_forward(*shape, trace_as),
+                (places, np.zeros((1, n_states**2 + layout.lanes)), self.totals),
+            )
             for sequence, positions, first, closes, table, scales, rows in self._pieces(job):
                 if first == 0:
                     columns[0], scale = start, 0.0
-                steps = _rows(self.matrices[sequence][max(first - 1, 0) : first + len(rows) - 1])
-                scale += forward(
-                    steps, self.totals, SUM_TOLERANCE, table, scales, rows, first == 0, columns, trace[positions]
-                )
+                given = self.steps_of(sequence, max(first - 1, 0), first + len(rows) - 1)
+                steps = _Steps(given.reshape(1, -1), *room)
+                scale += forward(steps, table, scales, rows, first == 0, columns, trace[positions])
                 if np.isnan(scale) or (closes and not (endings := columns[0] * ends).any()):
                     raise _Unsafe
                 if closes and last_states is not None:
@@ -110,13 +142,13 @@ class DenseSteps(NamedTuple):
                 if closes:
                     total = endings.sum() if last_states is None else endings.max()
                     scores[sequence] = np.log(total) + scale * LOG_2
-            if trace_as != "values":
+            if not goes_back:
                 return
             for sequence, positions, first, closes, table, _, rows in self._pieces(job[::-1]):
                 if closes:
                     columns[0] = ends
-                steps = _rows(self.matrices[sequence][first : first + len(rows)])
-                if not go_back(layout.lanes, layout.single)(steps, table, rows, closes, columns, trace[positions]):
+                steps = _Steps(self.steps_of(sequence, first, first + len(rows)).reshape(1, -1), *room)
+                if not go_back(*shape)(steps, table, rows, closes, columns, trace[positions]):
                     raise _Unsafe
 
         try:
@@ -138,111 +170,102 @@ class DenseSteps(NamedTuple):
 
 
 @inlined
-def _is_sound(steps: Any, first: int, totals: Any, tolerance: float, width: int, zeros: Any) -> bool:
-    """Whether a step's rows have their totals, and no weight is negative or too small for `Scaled`."""
-    least, are_summed = zeros, True
-    for state in range(len(totals)):
-        total = zeros
-        for at in range(0, width, v.lane_count(zeros)):
-            weights = load_clipped(steps, first + state, at, zeros)
-            least, total = v.minimum(least, v.where(weights > 0.0, weights - FLOOR, weights)), total + weights
-        are_summed &= abs(v.lane_sum(total) - totals[state]) <= tolerance
-    return are_summed and not v.any_lane(0.0 - least > 0.0)
+def _in_place(steps: _Steps, step: int) -> tuple[Any, int]:
+    """A row that holds a step's whole matrix, and where in it that begins."""
+    return steps.numbers, step * len(steps.totals) ** 2
+
+
+@inlined
+def _spread_out(steps: _Steps, step: int) -> tuple[Any, int]:
+    first = step * len(steps.places)
+    for edge in range(len(steps.places)):
+        steps.matrix[0, steps.places[edge]] = steps.numbers[0, max(first + edge, 0)]
+    return steps.matrix, 0
+
+
+@inlined
+def _row(matrix: Any, start: int, n_states: int, ahead: int, zeros: v.Vector) -> v.Vector:
+    """A whole vector is read even where the row ends, which is quicker than its lanes one by one."""
+    for line in range(0, v.lane_count(zeros) if ahead else 0, 8):
+        prefetch(matrix, 0, start + ahead + line)
+    return v.where(v.lane_numbers(zeros) < n_states, load_clipped(matrix, 0, start, zeros), zeros)
+
+
+@inlined
+def _store(column: Scaled, columns: Any) -> float:
+    """Keep a column, rescaled if need be. Returns the scale taken out, or NaN if it is unsafe or all zero."""
+    column.store(columns, 0, 0)
+    usable, dangerous = column.health()
+    if usable and not dangerous:
+        return 0.0
+    outcome, removed = rescale(columns, 0, 1, column)
+    return removed if outcome == IN_RANGE else math.nan
 
 
 @specialised
-def go_forward(lanes: int, single: bool, trace_as: str) -> Kernel:
+def go_forward(lanes: int, is_whole: bool, trace_as: str) -> Kernel:
     """Compile alpha, which `trace_as` keeps as "nothing" or "values"; or, with "pointers", Viterbi's recursion.
 
+    With "support" it is Viterbi's too, for matrices that are known to be sound, and whose entries count as 0 or 1.
     `columns[0]` is the start or the column before, and then the last one. Returns the scale taken out, or NaN.
     """
-    maximises, keeps_values = trace_as == "pointers", trace_as == "values"
+    is_support, keeps_values = trace_as == "support", trace_as == "values"
+    maximises = is_support or trace_as == "pointers"
+    matrix_of, ahead = _in_place if is_whole else _spread_out, _AHEAD * (is_whole and lanes >= 8)
 
-    def loop(
-        steps: Any,
-        totals: Any,
-        tolerance: float,
-        table: Any,
-        scales: Any,
-        rows: Any,
-        opens: bool,
-        columns: Any,
-        trace: Any,
-    ) -> float:
-        zeros, scale, n_states = v.zeros(lanes), 0.0, steps.shape[1]
-        tiles = 1 if single else columns.shape[1] // lanes
+    def loop(steps: _Steps, table: Any, scales: Any, rows: Any, opens: bool, columns: Any, trace: Any) -> float:
+        zeros, scale, n_states = v.zeros(lanes), 0.0, len(steps.totals)
+        least, are_summed = zeros, True  # below zero if a weight is negative, or too small for `Scaled`
         for t in range(len(rows)):
-            before, now, first = t & 1, ~t & 1, (t - opens) * n_states
-            if first >= 0 and not _is_sound(steps, first, totals, tolerance, tiles * lanes, zeros):
-                return math.nan
-            usable = dangerous = False
-            for at in range(0, tiles * lanes, lanes):
-                total = source = zeros
-                if first < 0:
-                    total = v.load(columns, before, at, zeros)
-                else:
-                    for state in range(n_states):
-                        term = load_clipped(steps, first + state, at, zeros) * columns[before, state]
-                        if maximises:
-                            source = v.where(term > total, v.splat(state, zeros), source)
-                        total = v.maximum(total, term) if maximises else total + term
-                column = Scaled(total * v.load(table, rows[t], at, zeros))
-                column.store(columns, now, at)
-                tile_usable, tile_dangerous = column.health()
-                usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
-                if maximises:
-                    v.store(trace, t, at, source)
-            scale += scales[rows[t]]
-            if dangerous or not usable:
-                outcome, removed = rescale(columns, now, tiles, Scaled(zeros))
-                if outcome != IN_RANGE:
-                    return math.nan
-                scale += removed
+            total = source = zeros
+            if t < opens:
+                total = v.load(columns, 0, 0, zeros)
+            else:
+                matrix, first = matrix_of(steps, t - opens)
+                for state in range(n_states):
+                    weights = _row(matrix, first + state * n_states, n_states, ahead, zeros)
+                    if is_support:
+                        weights = v.where(weights > 0.0, 1.0, zeros)
+                    else:
+                        least = v.minimum(least, v.where(weights > 0.0, weights - FLOOR, weights))
+                        are_summed &= abs(v.lane_sum(weights) - steps.totals[state]) <= SUM_TOLERANCE
+                    term = weights * columns[0, state]
+                    if maximises:
+                        source = v.where(term > total, v.splat(state, zeros), source)
+                    total = v.maximum(total, term) if maximises else total + term
+            scale += scales[rows[t]] + _store(Scaled(total * v.load(table, rows[t], 0, zeros)), columns)
+            if math.isnan(scale):
+                break
+            if maximises:
+                v.store(trace, t, 0, source)
             if keeps_values:
-                for at in range(0, tiles * lanes, lanes):
-                    store_clipped(trace, t, at, v.load(columns, now, at, zeros))
-        for at in range(columns.shape[1]):
-            columns[0, at] = columns[len(rows) & 1, at]
-        return scale
+                store_clipped(trace, t, 0, v.load(columns, 0, 0, zeros))
+        return scale if are_summed and not v.any_lane(0.0 - least > 0.0) else math.nan
 
     return loop
 
 
 @specialised
-def go_back(lanes: int, single: bool) -> Kernel:
+def go_back(lanes: int, is_whole: bool) -> Kernel:
     """Compile beta, which turns the alphas in `values` into posteriors. Returns whether that was safe.
 
     `columns[0]` is the ends or beta * emissions just after the rows, and then that product at their first.
     """
+    matrix_of, ahead = _in_place if is_whole else _spread_out, -_AHEAD * (is_whole and lanes >= 8)
 
-    def loop(steps: Any, table: Any, rows: Any, closes: bool, columns: Any, values: Any) -> bool:
-        zeros, n_states = v.zeros(lanes), steps.shape[1]
-        tiles = 1 if single else columns.shape[1] // lanes
-        for done in range(len(rows)):
-            t, after, now = len(rows) - 1 - done, done & 1, ~done & 1
-            usable, dangerous, total = False, False, zeros
-            for at in range(0, tiles * lanes, lanes):
-                beta = v.load(columns, after, at, zeros)
-                if done or not closes:
-                    for index in range(lanes):
-                        terms = zeros
-                        if at + index < n_states:
-                            for target in range(0, tiles * lanes, lanes):
-                                weights = load_clipped(steps, t * n_states + at + index, target, zeros)
-                                terms = terms + weights * v.load(columns, after, target, zeros)
-                        beta = v.with_lane(beta, index, v.lane_sum(terms))
-                joint, column = beta * load_clipped(values, t, at, zeros), beta * v.load(table, rows[t], at, zeros)
-                v.store(columns, 2, at, joint)
-                v.store(columns, now, at, column)
-                tile_usable, tile_dangerous = Scaled(column).health()
-                usable, dangerous, total = usable | tile_usable, dangerous | tile_dangerous, total + joint
-            share = 1.0 / v.lane_sum(total)
-            for at in range(0, tiles * lanes, lanes):
-                store_clipped(values, t, at, v.load(columns, 2, at, zeros) * share)
-            if (dangerous or not usable) and rescale(columns, now, tiles, Scaled(zeros))[0] != IN_RANGE:
+    def loop(steps: _Steps, table: Any, rows: Any, closes: bool, columns: Any, values: Any) -> bool:
+        zeros, n_states = v.zeros(lanes), len(steps.totals)
+        for t in range(len(rows) - 1, -1, -1):
+            beta = after = v.load(columns, 0, 0, zeros)
+            if not closes or t < len(rows) - 1:
+                matrix, first = matrix_of(steps, t)
+                for state in range(n_states - 1, -1, -1):
+                    total = v.lane_sum(_row(matrix, first + state * n_states, n_states, ahead, zeros) * after)
+                    beta = v.where(v.lane_numbers(zeros) == state, total, beta)
+            joint = beta * load_clipped(values, t, 0, zeros)
+            store_clipped(values, t, 0, joint * (1.0 / v.lane_sum(joint)))
+            if math.isnan(_store(Scaled(beta * v.load(table, rows[t], 0, zeros)), columns)):
                 return False
-        for at in range(columns.shape[1]):
-            columns[0, at] = columns[len(rows) & 1, at]
         return True
 
     return loop

@@ -55,7 +55,7 @@ class VaryingChain(Chain):
     ) -> None:
         sources, targets = edges or _all_edges(len(log_start))
         super().__init__(log_start, sources, targets, np.zeros(len(sources)), log_ends)
-        self.steps, self.is_dense, self.row_totals, self.refuse = steps, edges is None, row_totals, refuse
+        self.steps, self.row_totals, self.refuse = steps, row_totals, refuse
 
     @cached_property
     def layout(self) -> Layout:
@@ -80,7 +80,7 @@ class VaryingChain(Chain):
         return self.layout.width + len(self._columns)
 
     def shortcut(self, observations: Observations) -> DenseSteps | None:
-        if self.is_dense and self.row_totals is not None and isinstance(self.steps, StepArrays):
+        if self.row_totals is not None and isinstance(self.steps, StepArrays):
             return DenseSteps.of(self, observations, self.steps.arrays, self.row_totals)
         return None
 
