@@ -54,7 +54,7 @@ def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[M
 
 def covariate_table(spec: ModelSpec, covariates: Any) -> Any:
     """A verb's `covariates=` as a data frame of the columns that the model reads; None if there are none."""
-    names = tuple(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
+    names = spec.covariate_columns
     if spec.chain_columns and covariates is None:
         raise InputError(f"this model reads the columns {list(names)}: give them as covariates=")
     return None if covariates is None else columns_of(covariates, names)

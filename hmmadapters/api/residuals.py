@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, Integers, random_generator
-from ..core.errors import InputError
+from ..core.errors import check_choice
 from ..core.frames import frame_of_columns
 from ..inference import residuals
+from ..spec.batch_results import with_places
 from ..spec.results import feature_headings
 from .reading import read
 
@@ -35,13 +36,8 @@ class PseudoResiduals:
 
     def to_frame(self) -> Any:
         """A column for each feature, after the sequence and the position. A frame's rows keep their index."""
-        frame, lengths = (
-            frame_of_columns(dict(zip(self.feature_names, self.values.T, strict=True))),
-            np.diff(self.bounds),
-        )
-        names = frame_of_columns({"name": range(len(lengths)) if self.names is None else self.names})["name"]
-        frame.insert(0, "position", np.arange(len(frame)) - self.bounds[:-1].repeat(lengths), allow_duplicates=True)
-        frame.insert(0, "sequence", names.array.repeat(lengths), allow_duplicates=True)
+        frame = frame_of_columns(dict(zip(self.feature_names, self.values.T, strict=True)))
+        frame = with_places(frame, self.bounds, self.names)
         return frame if self.row_labels is None else frame.set_axis(self.row_labels)
 
 
@@ -63,8 +59,7 @@ def pseudo_residuals(
             "ordinary" predicts from all the other positions, which shows outliers better.
         seed: for counts and other values with mass, whose quantiles are random within a step of the CDF.
     """
-    if kind not in KINDS:
-        raise InputError(f"kind must be one of {list(KINDS)}, not {kind!r}")
+    check_choice("kind", kind, KINDS)
     spec, batch = read(model, sequences, None, transitions, by, lengths)
     values = residuals.pseudo_residuals(spec, batch, kind == "forecast", random_generator(seed), threads)
     names = spec.emissions.response_names or tuple(feature_headings(values.shape[1]))

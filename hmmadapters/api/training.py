@@ -12,8 +12,8 @@ from ..core.threads import serial_blas
 from ..emissions.choosing import Choice
 from ..spec.fit import Fit
 from ..spec.groups import Groups, features_of, grouped, rows_of
+from ..spec.labels import encode_paths
 from ..spec.model import ModelSpec
-from ..spec.paths import encode_paths
 from ..training import baum_welch as training
 from ..training.examples import Examples
 from ..training.learning.chains import ChainRequest

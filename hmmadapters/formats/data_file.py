@@ -1,9 +1,9 @@
 """The data of the commands that take any model: named sequences from FASTA or a table, and their labels from BED."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache
 from itertools import chain
 from typing import Any, TextIO
 
@@ -15,6 +15,7 @@ from ..core.errors import InvalidFile, InvalidSequence
 from ..core.frames import frame_of_columns
 from ..display.text import counted
 from ..emissions.base import Emissions
+from ..spec.containers import encode_words
 from ..spec.groups import Groups
 from ..spec.model import ModelSpec
 from ..spec.results import Segment, feature_headings
@@ -98,13 +99,14 @@ class DataFile:
         emissions, wanted = self.emissions, list(self.columns or ())
         names, n_features = (emissions.response_names or (), emissions.n_responses) if emissions else ((), None)
         given = list(dict.fromkeys([*(emissions.covariates if emissions else ()), *self.given]))
-        symbols = _Symbols(emissions.alphabet) if emissions and emissions.alphabet else None
+        alphabet = emissions.alphabet if emissions else None
+        is_symbol = _symbol_test(alphabet) if alphabet else None
         is_renamed = bool(wanted) and set(wanted) != set(names)
         headings = dict(zip(names, wanted if is_renamed else names, strict=False)) | {name: name for name in given}
         levels = {heading: emissions and emissions.column_words(name) for name, heading in headings.items()}
         words = {heading: each for heading, each in levels.items() if each} | dict(self.factors)
         known = [*(wanted or names), *given]
-        table = Table(lines, symbols.has if symbols else None, None if given else n_features, known, self.by, words)
+        table = Table(lines, is_symbol, None if given else n_features, known, self.by, words)
         others = list(map(table.find, given))
         if names and table.headings and not is_renamed:
             try:
@@ -122,10 +124,12 @@ class DataFile:
         found = [table.headings[each] for each in features] if table.headings else [""]
         self.feature_names = tuple(found) if all(found) and len(set(found)) == len(found) else None
         self.summary = _summary(table, features + [each for each in others if each not in features])
+        if is_symbol:
+            is_missing = ~np.fromiter(map(is_symbol, values[0]), bool)
+            values = [np.where(is_missing, np.array(None), values[0])]
         if not (given or words or self.as_frame):
-            rows = symbols.encoded(values[0]) if symbols else _masked(np.stack(values, 1))
+            rows = encode_words(alphabet, values[0], is_missing) if alphabet else _masked(np.stack(values, 1))
             return Groups(rows, table.bounds, table.names)
-        values = [np.array(symbols.words(values[0]), object)] if symbols else values
         columns = dict(zip(given, map(table.numbers_or_words, others), strict=True))
         columns = dict(zip(names or self.feature_names or feature_headings(len(values)), values, strict=True)) | columns
         return Groups(frame_of_columns(columns), table.bounds, table.names)
@@ -133,7 +137,7 @@ class DataFile:
 
 def read_covariates(path: FilePath, spec: ModelSpec, by: str | None) -> tuple[Groups, str]:
     """The columns of a table that a model reads beside its observations, as a frame; and what was read."""
-    names = list(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
+    names = list(spec.covariate_columns)
     words = {name: levels for name in names if (levels := spec.emissions.column_words(name))}
     with reading(path) as text:
         table = Table(text, None, None, names, by, words | _factors(spec))
@@ -183,28 +187,15 @@ def _summary(table: Table, read: list[int]) -> str:
     return f"Read {counted(len(table.names), 'sequence')}{by}, {rows}, {listed(read)}{left_out}"
 
 
-class _Symbols:
-    """The cells that an alphabet reads: its symbols, its lower case and ambiguity letters."""
+def _symbol_test(alphabet: Alphabet) -> Callable[[str], bool]:
+    """Tells the cells that an alphabet reads: its symbols, its lower case and its ambiguity letters."""
 
-    def __init__(self, alphabet: Alphabet) -> None:
-        self.alphabet = alphabet
-        self.has = lru_cache(None)(self._has)
-
-    def _has(self, cell: str) -> bool:
+    @cache
+    def is_symbol(cell: str) -> bool:
         try:
-            self.alphabet.encode([cell])
+            alphabet.encode([cell])
         except InvalidSequence:
             return False
         return True
 
-    def words(self, cells: NDArray[Any]) -> list[str | None]:
-        """With None for what is missing."""
-        return [cell if self.has(cell) else None for cell in cells]
-
-    def encoded(self, cells: NDArray[Any]) -> str | NDArray[Any]:
-        """Letters for a built-in alphabet, which has one for what is missing. The others need codes and a mask."""
-        words = self.words(cells)
-        known = [word or ("X" if self.alphabet.name else self.alphabet.symbols[0]) for word in words]
-        if self.alphabet.name:
-            return "".join(known)
-        return np.ma.masked_array(self.alphabet.encode(known), [word is None for word in words])
+    return is_symbol

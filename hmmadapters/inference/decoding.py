@@ -82,7 +82,7 @@ def most_accurate_paths(
     spec: ModelSpec, batch: Batch, by_label: bool, threads: int | None = None
 ) -> tuple[Integers, Floats]:
     """The paths, laid end to end, and the share of its positions that each expects to have right."""
-    groups = Labelling(spec).of_drawn[spec.named.of_state] if by_label else spec.named.of_state
+    groups = Labelling(spec).of_state if by_label else spec.named.of_state
     are_alone = groups.max() + 1 == len(groups)
     paths, right, scores = accuracy.most_accurate_paths(
         *engine_inputs(spec, batch), None if are_alone else groups, threads

@@ -98,11 +98,16 @@ class Results(_Named, Sequence[Item]):
     def to_frame(self) -> "DataFrame":
         """The items' frames end to end, after a column of the sequences' names. A frame's rows keep their index."""
         whole: Any = self._make(slice(None), 0, self.row_labels)
-        frame, lengths = whole.to_frame(), np.diff(self.bounds)
-        names = np.arange(len(self)) if self.names is None else frame_of_columns({"name": self.names})["name"].array
-        frame.isetitem(0, np.arange(len(frame)) - self.bounds[:-1].repeat(lengths))  # the positions
-        frame.insert(0, "sequence", names.repeat(lengths), allow_duplicates=True)
-        return frame
+        return with_places(whole.to_frame().iloc[:, 1:], self.bounds, self.names)
+
+
+def with_places(frame: "DataFrame", bounds: Integers, names: list[Any] | None) -> "DataFrame":
+    """The frame of sequences laid end to end, with each row's sequence and position put in front."""
+    lengths = np.diff(bounds)
+    sequences = np.arange(len(lengths)) if names is None else frame_of_columns({"name": names})["name"].array
+    frame.insert(0, "position", np.arange(len(frame)) - bounds[:-1].repeat(lengths), allow_duplicates=True)
+    frame.insert(0, "sequence", sequences.repeat(lengths), allow_duplicates=True)
+    return frame
 
 
 class StatePaths(Results[StatePath]):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.alphabets import Alphabet
 from ..core.errors import InvalidSequence
 from ..core.labelled import labels_of, names_in
 from ..core.limits import check_array_size
@@ -165,10 +166,14 @@ def _masked_column(column: Any, what: str, emissions: Emissions) -> Any:
     alphabet, is_missing = emissions.alphabet, column.isna().to_numpy()
     if alphabet is None or not _is_text(column):
         return np.ma.masked_invalid(_column(column, what, None)) if is_missing.any() else plain(column)
-    # A built-in alphabet has a letter for what is missing, and the others need a mask.
-    words = np.where(is_missing, "X" if alphabet.name else alphabet.symbols[0], column.to_numpy(object)).tolist()
-    codes = alphabet.encode(words)
-    return "".join(words) if alphabet.name else np.ma.masked_array(codes, is_missing)
+    return encode_words(alphabet, column.to_numpy(object), is_missing)
+
+
+def encode_words(alphabet: Alphabet, words: NDArray[Any], is_missing: NDArray[np.bool_]) -> Any:
+    """Letters for a built-in alphabet, which has one for what is missing. The others need codes and a mask."""
+    known = np.where(is_missing, "X" if alphabet.name else alphabet.symbols[0], words).tolist()
+    codes = alphabet.encode(known)
+    return "".join(known) if alphabet.name else np.ma.masked_array(codes, is_missing)
 
 
 def _is_text(column: Any) -> bool:

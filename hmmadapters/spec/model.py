@@ -149,6 +149,11 @@ class ModelSpec:
         """The columns of a table that the start and the transitions read."""
         return tuple(dict.fromkeys(getattr(self.start_model, "columns", ()) + self.transition_model.columns))
 
+    @property
+    def covariate_columns(self) -> tuple[str, ...]:
+        """Those, and the emissions' covariates: all that the model reads and does not emit."""
+        return tuple(dict.fromkeys(self.chain_columns + self.emissions.covariates))
+
     @cached_property
     def transitions(self) -> Any:
         """The K x K matrix or, if there is no one matrix, the form that was given."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Integers, index_type, run_bounds
+from ..core.arrays import Floats, Integers, run_bounds
 from ..core.frames import Rows, frame_of_columns
 from ..display.notebook import path_html, posteriors_html
 from .labelling import Labelling
@@ -79,14 +79,11 @@ class StatePath:
 
     @cached_property
     def segments(self) -> Segments:
-        labels, label_of_state = np.unique(np.array(self.spec.named.labels, object), return_inverse=True)
-        track = (
-            self.path
-            if len(labels) == len(label_of_state)
-            else label_of_state.astype(index_type(len(labels)))[self.path]
+        labelling = Labelling(self.spec)
+        bounds = run_bounds(
+            self.path if len(labelling.names) == len(labelling.of_drawn) else labelling.of_drawn[self.path]
         )
-        bounds = run_bounds(track)
-        names = labels[label_of_state[self.path[bounds[:-1]]]]
+        names = np.array(self.spec.named.labels, object)[self.path[bounds[:-1]]]
         return Segments(map(Segment, names.tolist(), bounds[:-1].tolist(), bounds[1:].tolist()))
 
     def to_frame(self) -> "DataFrame":

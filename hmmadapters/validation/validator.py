@@ -8,7 +8,7 @@ from typing import Any
 
 from ..adapters import to_spec
 from ..core.errors import InputError, InvalidFile, UnsupportedModel, check_amount, check_count
-from ..spec.groups import grouped
+from ..spec.groups import grouped, rows_of
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch, encode
 from .choosing import best_routes_judge, graph_judge, judge_for
@@ -118,7 +118,9 @@ def allowance(model: Any, sequence: Any, precision: Any = "float64") -> float:
 def _read(model: Any, sequence: Any, **options: Any) -> tuple[ModelSpec, Batch]:
     spec = to_spec(model)
     if spec.is_plain and all(each is None for each in options.values()):
-        return spec, encode(grouped(sequence, None, None, spec.emissions.feature_names), spec.emissions)
+        data = grouped(sequence, None, None, spec.emissions.feature_names)
+        if rows_of(data) is None:  # a frame's headings are for the verbs' reader to match
+            return spec, encode(data, spec.emissions)
     from ..api.reading import read  # which loads Numba
 
     return read(spec, sequence, **options)

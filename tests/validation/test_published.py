@@ -159,3 +159,10 @@ def test_further_families_are_judged(name):
     total = sum(ha.log_likelihood(model, data))
     assert ha.validate(model, data, log_likelihood=total, trained=ha.baum_welch(model, data, max_iter=1)).ok
     assert not ha.validate(model, data, log_likelihood=total + 0.01, explain=False).ok
+
+
+def test_a_frame_of_log_emissions_is_read_by_its_headings():
+    model = ha.ModelSpec(*CHAIN, state_names=["a", "b"])
+    logs = pd.DataFrame({"a": [-1.0, -4.0, -2.0], "b": [-3.0, -0.5, -6.0]})
+    right = reference.log_likelihood(reference.Chain(*CHAIN), logs.to_numpy())
+    assert judged(model, logs[["b", "a"]], log_likelihood=right) == ("pass", None)

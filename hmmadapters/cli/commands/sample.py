@@ -73,7 +73,7 @@ def _designs(spec: "ModelSpec", path: str | None, by: str | None) -> dict[str, A
     """The covariates of each sequence, by its name."""
     from ...formats.data_file import read_covariates
 
-    names = list(dict.fromkeys(spec.chain_columns + spec.emissions.covariates))
+    names = list(spec.covariate_columns)
     if names and path is None:
         raise InputError(f"this model reads the columns {names}, so give a table of them with --covariates")
     if not names and (path or by):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...spec.containers import numpy_of
 
 _ASSUMED_DIGITS = 3  # spreadsheets drop trailing zeros, so 0.5 among longer numbers is read as 0.500
 _MACHINE_DIGITS = 6  # where many have more, a program printed them, and even a spreadsheet shows this many
@@ -50,7 +51,7 @@ def parse(text: str) -> Decimal | Fraction | None:
 
 def as_array(claim: Any) -> np.ndarray:
     if hasattr(claim, "detach"):  # a tensor
-        claim = claim.detach().cpu().numpy()
+        claim = numpy_of(claim)
     elif isinstance(claim, list | tuple) and claim and hasattr(claim[0], "detach"):
         claim = [as_array(each) for each in claim]
     try:
