@@ -11,10 +11,17 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats
 from ...spec.containers import numpy_of
 
+_COUNTS = ("_xw_starts_sum", "_w_sum", "_xw_sum")  # the first that a module has is above 0 once it has seen any data
+
 
 def as_array(tensor: torch.Tensor) -> Floats:
     """A float64 array, which may share the tensor's memory."""
-    return numpy_of(tensor.double())
+    return numpy_of(tensor if tensor.dtype is torch.float64 else tensor.double())
+
+
+def set_values(parameter: torch.Tensor, values: Floats) -> None:
+    """In place, since an optimiser may hold it."""
+    parameter.detach().copy_(torch.from_numpy(np.array(values)))
 
 
 def as_tensor(values: NDArray[Any], dtype: torch.dtype | None = None) -> torch.Tensor:
@@ -53,6 +60,15 @@ def is_stock(distribution: Any) -> bool:
     return all(
         type(part).__module__.startswith(("pomegranate.", "torch.", "hmmadapters.")) for part in parts(distribution)
     )
+
+
+def has_counts(model: Any) -> bool:
+    """Whether `summarize` has left any, in a model or its distributions."""
+    for part in parts(model):
+        counts = next((part._buffers[name] for name in _COUNTS if name in part._buffers), None)
+        if (counts is not None and counts.any()) or vars(part).get("joint_statistics") is not None:
+            return True
+    return False
 
 
 def refresh(distribution: Any) -> None:

@@ -12,14 +12,15 @@ from pomegranate.distributions import Categorical
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats, Integers
 from ...core.errors import InputError, InvalidModel, InvalidSequence
+from ...core.probabilities import normalised
 from ...emissions.base import Emissions
 from ...emissions.density import Moments
 from ...emissions.foreign import EvaluatedEmissions
 from ...emissions.free_parameters import FreeParameters
 from ...emissions.parameters import first_of_each
 from ...emissions.symbols import SymbolEmissions
-from .copies import as_array, distinct, refresh, working_copies
-from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update
+from .copies import as_array, distinct, refresh, set_values, working_copies
+from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update, widened
 from .family_distribution import FamilyDistribution
 from .markov_categorical import MarkovCategorical
 from .numeric import add_moments, column_names, numeric_family, plain_update, trains_plainly, write_parameters
@@ -57,14 +58,21 @@ class TabulatedDistributions(SymbolEmissions):
         super().__init__(tables, alphabet, _ties(distributions), feature_names=column_names(distributions))
         self._originals = list(distributions)  # copied only when needed, since most calls just read the table
 
-    @torch.no_grad()
+    @property
+    def trains_plainly(self) -> bool:
+        return trains_plainly(self._originals) and not any(each.pseudocount for each in self._originals)
+
     def copies(self) -> list[Any]:
         """Distributions with these probabilities, even if the originals have been trained since."""
-        copies = working_copies(self._originals)
-        for twin, states in distinct(copies):
-            twin.probs.copy_(torch.tensor(self.probabilities[states[0]]))
-            refresh(twin)
+        self.write(copies := working_copies(self._originals))
         return copies
+
+    def write(self, distributions: Sequence[Any]) -> None:
+        """Set distributions that have no counts to these probabilities."""
+        for distribution, states in distinct(distributions):
+            set_values(probabilities := distribution._parameters["probs"], self.probabilities[states[0]])
+            if type(distribution) is Categorical:  # all that its `_reset_cache` would change, in a tenth of the time
+                distribution._buffers["_log_probs"] = probabilities.detach().log()
 
     def n_parameters(self, states: Iterable[int] | None = None) -> int:
         return super().n_parameters(_learning(self._originals, states))
@@ -75,9 +83,9 @@ class TabulatedDistributions(SymbolEmissions):
             add_symbol_counts(distribution, pooled_counts[states[0]])
 
     def updated(self, counts: Floats) -> SymbolEmissions:
-        if not any(each.pseudocount or each.inertia or each.frozen for each in self._originals):
-            tables = super().updated(counts).probabilities  # spares copying modules at each step
-            return TabulatedDistributions(self._originals, list(tables), self.alphabet)
+        if self.trains_plainly:  # which spares copying modules at each step
+            probabilities = normalised(counts, counts.sum(-1, keepdims=True), self.probabilities)
+            return Emissions.with_parameters(self, {"probabilities": probabilities})
         copies = self.copies()
         self.add_counts(copies, counts)
         return cast(SymbolEmissions, _updated(copies, self.alphabet))
@@ -180,8 +188,18 @@ class NumericDistributions(EvaluatedDistributions):
         return getattr(self._family, name)
 
     @property
+    def trains_plainly(self) -> bool:
+        return trains_plainly(self._originals)
+
+    @property
     def trained_as(self) -> Emissions | None:
-        return self._family if trains_plainly(self._originals) else None
+        return self._family if self.trains_plainly else None
+
+    def write(self, distributions: Sequence[Any]) -> None:
+        with widened(distributions):
+            write_parameters(distributions, self._family)
+        for distribution, _ in distinct(distributions):
+            refresh(distribution)
 
     @cached_property
     def distributions(self) -> list[Any]:  # type: ignore[override]

@@ -160,7 +160,7 @@ def trains_plainly(distributions: Sequence[Any]) -> bool:
     return (
         len(set(map(id, modules))) == len(modules)
         and kinds in (set(), {("diag", True)}, {("full", False)})
-        and not any(each.frozen or each.inertia for each in modules)
+        and not any(each._buffers["frozen"].item() or each._buffers["inertia"].item() for each in modules)
         and not any(getattr(value, "frozen", False) for each in modules for value in each._parameters.values())
     )
 

@@ -21,7 +21,7 @@ from ...emissions.base import Emissions
 from ...spec.model import ModelSpec
 from ...spec.state_graph import SourceGraph
 from ...transitions.base import LogWeights
-from .copies import as_array
+from .copies import as_array, set_values
 from .emissions import emissions_of
 from .markov_categorical import MarkovCategorical
 
@@ -159,7 +159,6 @@ def edge_values(model: Any, spec: ModelSpec, values: Floats) -> Floats:
     return values if isinstance(model, SparseHMM) else spec.edges.as_matrix(spec.n_states, values)
 
 
-@torch.no_grad()
 def write_chain(model: Any, spec: ModelSpec) -> None:
     """Set an initialised model's chain, in place, from a spec with the same edges."""
     start, edges, ends = spec.logs
@@ -171,7 +170,7 @@ def write_chain(model: Any, spec: ModelSpec) -> None:
         old = as_array(parameter)
         # An unchanged probability keeps its log. Otherwise what is frozen would drift, and -800 would become -inf.
         is_same = (logs == log(np.exp(old))) & (old > -np.inf)
-        parameter.copy_(torch.from_numpy(np.where(is_same, old, logs)))
+        set_values(parameter, np.where(is_same, old, logs))
     if spec.drawing is not None and hasattr(model, "part_of"):  # a stock model has no use for it
         model.drawn = DrawingHolder(spec.drawing)
 

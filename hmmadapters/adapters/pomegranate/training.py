@@ -1,6 +1,7 @@
 """pomegranate's training methods, on the engine."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from ...inference.counting import Counts, given_counts
 from ...inference.inference import posteriors_and_edge_counts
 from ...spec.model import PARTS, ModelSpec
 from ...spec.sequences import Batch, encode
-from ...training.baum_welch import reestimate_chain
-from .copies import as_array, detached_copy, distinct, parameters_of, parts, refresh
+from ...training.baum_welch import reestimate, reestimate_chain
+from ...training.priors import Pseudocounts
+from .copies import as_array, detached_copy, distinct, has_counts, parameters_of, parts, refresh
 from .distributions import estimates, input_tensor, widened
-from .emissions import DistributionAccumulator, TabulatedDistributions, update_all
+from .emissions import DistributionAccumulator, NumericDistributions, TabulatedDistributions, update_all
 from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
@@ -36,26 +38,69 @@ class TrainingMethods(InferenceMethods):
         blocks = [] if is_for_verbs(X) else as_blocks(X, "X")
         self._initialize_from(X)
         spec = to_spec(self)
-        batch = encode([each for block in blocks for each in block] if blocks else X, spec.emissions)
-        weights = sequence_weights(sample_weight, len(batch), len(blocks))
+        is_one_block = len(blocks) == 1 and blocks[0].size
+        batch = encode(blocks[0] if is_one_block else [row for block in blocks for row in block] or X, spec.emissions)
+        weights, backend = sequence_weights(sample_weight, len(batch), len(blocks)), self._backend()
+        if priors is None and self._trains_as_spec(spec):
+            self._fit_spec(spec, batch, weights, backend)
+            return self
+
+        def summarized() -> Floats:
+            data = Query(to_spec(self), batch)
+            return self._summarize(data, with_priors(self, data, priors), weights, backend)
+
         with widened(self.distributions):
-            self._iterate(spec, batch, weights, priors)
+            self._iterate(spec, summarized, self.from_summaries)
         self._reset_cache()
         return self
 
-    def _iterate(self, spec: ModelSpec, batch: Batch, weights: Floats, priors: Any) -> None:
-        # Normalising rows and ends can lower the likelihood once, and that is not convergence.
-        first_may_fall = self.learns_ends and not sums_to_one(spec.row_totals + (1 if spec.ends is None else spec.ends))
-        previous, backend = -np.inf, self._backend()
+    def _iterate(self, spec: ModelSpec, e_step: Callable[[], Floats], m_step: Callable[[], None]) -> None:
+        """By pomegranate's rule of stopping, which is not that of `training.em`."""
+        previous = -np.inf
         for iteration in range(self.max_iter):
-            started, data = time.time(), Query(to_spec(self), batch)
-            total = self._summarize(data, with_priors(self, data, priors), weights, backend).sum()
+            started, total = time.time(), e_step().sum()
             gain, previous = total - previous, total
             if self.verbose and iteration:
                 print(f"[{iteration}] Improvement: {gain}, Time: {time.time() - started:4.4}s")
-            if gain < self.tol and not (iteration == 1 and first_may_fall and gain < 0):
+            if gain < self.tol and not (iteration == 1 and gain < 0 and self._normalises(spec)):
                 break
-            self.from_summaries()
+            m_step()
+
+    def _normalises(self, spec: ModelSpec) -> bool:
+        """Whether the first step makes rows and ends sum to 1. That can lower the likelihood, and is no convergence."""
+        return self.learns_ends and not sums_to_one(spec.row_totals + (1 if spec.ends is None else spec.ends))
+
+    def _trains_as_spec(self, spec: ModelSpec) -> bool:
+        """Whether the update is our own M step, with no counts kept from before. The tensors are then set once."""
+        if not isinstance(spec.emissions, TabulatedDistributions | NumericDistributions) or spec.drawing is not None:
+            return False
+        if spec.exact_logs is not None or self._buffers["inertia"].item() or self.max_iter < 1:  # type: ignore[union-attr]
+            return False
+        return spec.emissions.trains_plainly and not has_counts(self)
+
+    def _fit_spec(self, spec: ModelSpec, batch: Batch, weights: Floats, backend: Backend) -> None:
+        trained, counts = spec, None
+
+        def e_step() -> Floats:
+            nonlocal counts
+            counts, scores = backend.expected_counts(trained, batch, weights)
+            return scores
+
+        def m_step() -> None:
+            nonlocal trained
+            trained = reestimate(self._with_ends(trained), counts, Pseudocounts())  # type: ignore[arg-type]
+
+        try:
+            self._iterate(spec, e_step, m_step)
+        finally:  # an interrupted fit keeps its progress
+            if trained is not spec:
+                write_chain(self, trained)
+                trained.emissions.write(self.distributions)  # type: ignore[attr-defined]
+
+    def _with_ends(self, spec: ModelSpec) -> ModelSpec:
+        """As pomegranate trains it: a model without an end state gains one."""
+        gains_ends = self.learns_ends and spec.ends is None
+        return spec.replace(ends=np.ones(spec.n_states), drawing=None) if gains_ends else spec
 
     def summarize(self, X: Any, sample_weight: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
         """Add the expected counts of X to those kept so far. Returns the unweighted log-likelihoods."""
@@ -111,9 +156,7 @@ class TrainingMethods(InferenceMethods):
         """Set the parameters from the counts kept, and clear those."""
         update_all(self.distributions)
         if not self.frozen and self.inertia < 1:
-            old = to_spec(self, GivenLogEmissions(self.n_distributions))
-            if self.learns_ends and old.ends is None:
-                old = old.replace(ends=np.ones(old.n_states), drawing=None)
+            old = self._with_ends(to_spec(self, GivenLogEmissions(self.n_distributions)))
             edge_counts = as_array(self._xw_sum)
             edge_counts = edge_counts[old.edges.sources, old.edges.targets] if edge_counts.ndim == 2 else edge_counts
             counts = Counts(as_array(self._xw_starts_sum), edge_counts, as_array(self._xw_ends_sum))
