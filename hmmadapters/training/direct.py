@@ -61,6 +61,7 @@ class Likelihood:
 class Direct:
     """One model's training. Its attributes are those of `EM`."""
 
+    @serial_blas()
     def __init__(self, spec: ModelSpec, scorer: Any, covariates: Any, added: Pseudocounts) -> None:
         self._likelihood, self._added = Likelihood(spec, scorer, covariates), added
         self._vector = self._likelihood.free.vector

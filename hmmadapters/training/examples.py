@@ -67,7 +67,7 @@ class Examples:
 
     @property
     def n_positions(self) -> float:
-        return float(self.weights @ np.diff(self.batch.bounds))
+        return float((self.weights * np.diff(self.batch.bounds)).sum())
 
     def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
         """The E step: counts over all the paths that the labels allow, and the log-likelihood."""

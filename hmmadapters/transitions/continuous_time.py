@@ -102,7 +102,7 @@ class ContinuousTime(LogLinear):
 
         (design, groups), sources, targets = _grouped(covariates.rows), self.sources, self.targets
         generators, totals = self._generators(design), totals_by_row(counts, (len(covariates.rows), *self._shape))
-        by_entry = rate_gradients(generators, groups, covariates.rows, self.exact, totals)
+        by_entry = rate_gradients(generators, groups, covariates.rows, self.exact, covariates.matrices(self), totals)
         by_rate = by_entry[:, sources, targets] - by_entry[:, sources, sources]
         return self._in_vector(design, (by_rate * generators[:, sources, targets]).T)
 

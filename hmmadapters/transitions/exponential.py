@@ -29,19 +29,25 @@ def exponentials(generators: Floats, groups: Integers, rows: Floats, exact: tupl
     is the density of entering it at the end: exp(Q t) times that column of Q.
     """
     matrices = np.empty((len(rows), *generators.shape[1:]))
-    _run(False, generators, groups, rows, exact, matrices)
+    _run(False, generators, groups, rows, exact, matrices, matrices)
     return matrices
 
 
 def rate_gradients(
-    generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], counts: Floats
+    generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], matrices: Floats, counts: Floats
 ) -> Floats:
-    """The gradient of sum(counts * log exponentials) in each entry of each generator."""
-    return _run(True, generators, groups, rows, exact, counts)
+    """The gradient of sum(counts * log matrices) in each entry of each generator, given those `exponentials`."""
+    return _run(True, generators, groups, rows, exact, matrices, counts)
 
 
 def _run(
-    with_gradient: bool, generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], by_row: Floats
+    with_gradient: bool,
+    generators: Floats,
+    groups: Integers,
+    rows: Floats,
+    exact: tuple[int, ...],
+    matrices: Floats,
+    counts: Floats,
 ) -> Floats:
     n_states = generators.shape[1]
     longest = -float(generators.min()) * float(rows[:, -1].max())
@@ -49,16 +55,17 @@ def _run(
         raise InvalidModel("a rate is too large for a float at these covariates and times")
     n_squarings, n_terms = math.ceil(math.log2(max(longest, _LONGEST))) + 1, n_states + _MAX_TERMS
     width = -(-(n_states**2) // _LANES) * _LANES
-    room = aligned(2 * n_terms + n_squarings + 3, width)
+    room = aligned(2 * n_terms + n_squarings + 2, width)
     room.fill(0.0)
-    powers, adjoints, squares, spare = room[:n_terms], room[n_terms : 2 * n_terms], room[2 * n_terms : -3], room[-3:]
+    powers, adjoints, squares, spare = room[:n_terms], room[n_terms : 2 * n_terms], room[2 * n_terms : -2], room[-2:]
     flat, gradients = generators.reshape(len(generators), -1), np.zeros((len(generators), n_states**2))
     _kernel(n_states, with_gradient)(
         flat,
         groups,
         rows,
         np.array(exact, np.int64),
-        by_row.reshape(len(rows), -1),
+        matrices.reshape(len(rows), -1),
+        counts.reshape(len(rows), -1),
         gradients,
         powers,
         adjoints,
@@ -71,7 +78,7 @@ def _run(
 
 @specialised
 def _kernel(n_states: int, with_gradient: bool) -> Kernel:
-    """Matrices are flat. `by_row` takes the results or, with a gradient, gives the counts."""
+    """Matrices are flat. `matrices` takes the results or, with a gradient, gives them."""
     size = n_states**2
 
     @inlined
@@ -158,7 +165,8 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
         groups: Integers,
         rows: Floats,
         exact: Integers,
-        by_row: Floats,
+        matrices: Floats,
+        counts: Floats,
         gradients: Floats,
         powers: Floats,
         adjoints: Floats,
@@ -179,44 +187,36 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                     clear(powers[n_powers])
                     add_product(powers[n_powers - 1], powers[1], powers[n_powers], False, False)
                     n_powers += 1
-                for cell in range(0, size, _LANES):
-                    total = zero
-                    for term in range(n_terms):
-                        total = total + v.splat(weights[term, lane], zero) * v.load(powers, term, cell, zero)
-                    v.store(squares, 0, cell, total)
-                for level in range(n_squarings):
-                    square(squares[level], squares[level + 1])
-                matrix, result = squares[n_squarings], spare[0] if with_gradient else by_row[row]
-                for cell in range(size):
-                    result[cell] = matrix[cell]
-                if is_exact:
-                    absorb(matrix, generator, exact, result)
+                if n_squarings or not with_gradient:
+                    for cell in range(0, size, _LANES):
+                        total = zero
+                        for term in range(n_terms):
+                            total = total + v.load(powers, term, cell, zero) * weights[term, lane]
+                        v.store(squares, 0, cell, total)
+                    for level in range(n_squarings):
+                        square(squares[level], squares[level + 1])
                 if not with_gradient:
+                    for cell in range(size):
+                        matrices[row, cell] = squares[n_squarings, cell]
+                    if is_exact:
+                        absorb(squares[n_squarings], generator, exact, matrices[row])
                     continue
 
                 # Reverse-mode differentiation of the steps above.
-                adjoint, other = spare[1], spare[2]
+                adjoint, other = spare[0], spare[1]
                 for cell in range(size):
-                    other[cell] = by_row[row, cell]
-                for cell in range(0, size, _LANES):
-                    floored = v.maximum(v.load(spare, 0, cell, zero), v.splat(1e-300, zero))
-                    v.store(spare, 1, cell, v.load(spare, 2, cell, zero) / floored)
-                if is_exact:
-                    absorb_backwards(matrix, generator, exact, adjoint, gradients[group])
+                    adjoint[cell] = counts[row, cell] / max(matrices[row, cell], 1e-300)
+                if is_exact:  # the densities in `matrices` reach only rows that have no rates
+                    absorb_backwards(matrices[row], generator, exact, adjoint, gradients[group])
                 for level in range(n_squarings - 1, -1, -1):
                     for cell in range(size):
                         other[cell], adjoint[cell] = adjoint[cell], 0.0
                     add_product(other, squares[level], adjoint, False, True)
                     add_product(squares[level], other, adjoint, True, False)
                 for cell in range(0, size, _LANES):
-                    part = v.load(spare, 1, cell, zero)
+                    part = v.load(spare, 0, cell, zero)
                     for term in range(1, n_terms):
-                        v.store(
-                            adjoints,
-                            term,
-                            cell,
-                            v.load(adjoints, term, cell, zero) + v.splat(weights[term, lane], zero) * part,
-                        )
+                        v.store(adjoints, term, cell, v.load(adjoints, term, cell, zero) + part * weights[term, lane])
             if with_gradient:
                 for term in range(n_powers - 1, 1, -1):
                     add_product(powers[term - 1], adjoints[term], adjoints[1], True, False)

@@ -36,7 +36,7 @@ def test_it_gives_the_counts_of_the_reference_or_declines(seed, size, spacing, h
     model = ha.ModelSpec(*chain[:2], ha.GaussianEmissions(means, np.ones(size)), chain[2])
     sequences = [rng.normal(rng.choice(means, 3).repeat(length)) for length in (1, 7, 30)]
     if (found := totals_of(model, sequences, weights)) is None:
-        assert spacing > 1
+        assert spacing * (size - 1) > 2
         return
     logs = [-0.5 * (each[:, None] - means) ** 2 - 0.5 * np.log(2 * np.pi) for each in sequences]
     expected = [ref.expected_counts(ref.Chain(*chain), each) for each in logs]

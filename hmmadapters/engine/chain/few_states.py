@@ -63,11 +63,12 @@ def counts_kernel(n_states: int, varies: bool) -> Kernel:
             matrix[row, column + state] += v.lane(numbers, state)
 
     @inlined
-    def stepped(column: Vector, matrices: Any, step: int) -> Vector:
-        predicted = load(matrices, step, 0) * v.lane(column, 0)
+    def stepped(column: Vector, matrices: Any, step: int, emission: Any) -> Vector:
+        """The emission goes into the matrix first, since that need not wait for the column."""
+        following = load(matrices, step, 0) * emission * v.lane(column, 0)
         for state in range(1, n_states):
-            predicted = predicted + load(matrices, step, state * n_states) * v.lane(column, state)
-        return predicted
+            following = following + load(matrices, step, state * n_states) * emission * v.lane(column, state)
+        return following
 
     @inlined
     def exponentiate(logs: Any, emitted: Any, tops: Any) -> bool:
@@ -107,15 +108,17 @@ def counts_kernel(n_states: int, varies: bool) -> Kernel:
             return False
         if not (_are_moderate(matrices, _LEAST_WEIGHT) and exponentiate(logs, emitted, tops)):
             return False
-        dropped = visits = column = zeros = v.zeros(lanes)
+        dropped = visits = kept = column = zeros = v.zeros(lanes)
         for sequence in range(len(weights)):
             first, stop, weight, score = max(bounds[sequence], 0), bounds[sequence + 1], weights[sequence], 0.0
-            predicted = load(start_and_ends, 0, 0)
             for t in range(first, stop):
+                emission, step = load(emitted, 0, rows[t] * n_states), index[t] if varies else 0
                 if t > first:
-                    predicted = stepped(column, matrices, index[t] if varies else 0)
-                emission = load(emitted, 0, rows[t] * n_states)
-                column, score = predicted * emission, score + tops[rows[t]]
+                    predicted, column = stepped(column, matrices, step, 1.0), stepped(column, matrices, step, emission)
+                else:
+                    predicted = load(start_and_ends, 0, 0)
+                    column = predicted * emission
+                score += tops[rows[t]]
                 total, possible = v.lane_sum(column), v.minimum(predicted, emission)
                 if not _LOW_TOTAL < total < _HIGH_TOTAL or v.any_lane(v.where(possible > 0.0, _FLOOR, 0.0) > column):
                     if not total > _LEAST_TOTAL:
@@ -129,21 +132,21 @@ def counts_kernel(n_states: int, varies: bool) -> Kernel:
                 return False
             scores[sequence], posterior = score + math.log(total), posterior * (1 / total)
             for t in range(stop - 1, first - 1, -1):
-                dropped = dropped + v.where(column > _FLOOR, 0.0, posterior)
-                posterior = v.where(column > _FLOOR, posterior, 0.0)
-                visits = visits + posterior
-                add(by_slot, slots[t], 0, posterior * weight)
+                kept = v.where(column > _FLOOR, posterior, 0.0)
+                dropped, visits = dropped + (posterior - kept), visits + kept
+                add(by_slot, slots[t], 0, kept * weight)
                 if t == stop - 1:
-                    add(boundaries, 0, 0, posterior * weight)
+                    add(boundaries, 0, 0, kept * weight)
                 if t == first:
                     break
-                step, column = index[t] if varies else 0, v.load(alpha, t - 1 - first, 0, zeros)
-                inverse, later = v.splat(1.0, zeros) / v.maximum(stepped(column, matrices, step), 1e-305), posterior
+                step, earlier = index[t] if varies else 0, v.load(alpha, t - 1 - first, 0, zeros)
+                inverse = v.splat(1.0, zeros) / v.maximum(stepped(earlier, matrices, step, 1.0), 1e-305)
+                inverse, later, column = v.where(column > _FLOOR, inverse, 0.0), posterior, earlier
                 for state in range(n_states):
                     leaving = load(matrices, step, state * n_states) * v.lane(column, state) * inverse * later
                     posterior = v.with_lane(posterior, state, v.lane_sum(leaving))
                     add(by_step, step, state * n_states, leaving * (weight if v.lane(column, state) > _FLOOR else 0.0))
-            add(boundaries, min(1 + sequence, len(boundaries) - 1), 0, posterior * weight)
+            add(boundaries, min(1 + sequence, len(boundaries) - 1), 0, kept * weight)
         is_exact = v.lane_sum(dropped) < _NEGLIGIBLE
         for state in range(n_states if v.lane_sum(dropped) > 0 else 0):
             is_exact &= v.lane(visits, state) > _FEWEST_VISITS
