@@ -64,14 +64,20 @@ def fev(table):
     return ha.baum_welch(ha.ModelSpec([1, 0, 0], rates, emissions), table, by="ptnum", threads=1)
 
 
-def elk(table):
-    """A row has the step that leaves it and the turn at it, as in moveHMM."""
-    moves = table.groupby("ID")[["Easting", "Northing"]].diff(-1) / -1000
+def elk(table, as_manual=False):
+    """A row has the step that leaves it and the turn at it, as in moveHMM.
+
+    The fit in its manual gave a step of length 0 the heading 0, and counted twice the first row of each later animal.
+    """
+    moves = table.groupby("ID")[["Easting", "Northing"]].diff(-1) / -1000 + 0.0  # arctan2 tells -0.0 from 0.0
     step = np.hypot(moves.Easting, moves.Northing)
-    heading = np.arctan2(moves.Northing, moves.Easting).mask(step == 0)
-    table = table.assign(step=step, turn=(heading.groupby(table.ID).diff() + np.pi) % (2 * np.pi) - np.pi)
+    heading = np.arctan2(moves.Northing, moves.Easting).mask((step == 0) & (not as_manual))
+    turn = (heading.groupby(table.ID).diff() + np.pi) % (2 * np.pi) - np.pi
+    table = table.assign(step=step, turn=turn, z=(table.dist_water - table.dist_water.mean()) / table.dist_water.std())
+    if as_manual:
+        table = table.loc[table.index.repeat(1 + (table.ID.diff() > 0))]
     family = {"step": "gamma", "turn": "von_mises"}
-    return ha.learn(table, 2, family=family, transitions="~ scale(dist_water)", by="ID", threads=1)
+    return ha.learn(table, 2, family=family, transitions="~ z", by="ID", tol=1e-6, threads=1)
 
 
 class Model(NamedTuple):
@@ -92,6 +98,7 @@ MODELS = {
     "cav_misclassified": Model("cav", cav_misclassified, -1966.8690),
     "fev": Model("fev", fev, -25798.945),
     "elk": Model("elk", elk, None, False),
+    "elk_as_manual": Model("elk", lambda table: elk(table, as_manual=True), -1892.95, False),
 }
 
 

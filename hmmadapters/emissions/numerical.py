@@ -3,7 +3,7 @@
 Arrays are (states, features, positions) here, so that NumPy's inner loops run along the sequence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -228,16 +228,17 @@ def maximised(family: Univariate, statistics: WeightedValues) -> Any:
     return found if best.fun < _penalty(found, statistics)[0] else family
 
 
-def searched_parameters(family: Univariate, x: Floats) -> dict[str, float]:
-    """The likeliest of a few guesses, in which each parameter is its default or a moment of the values."""
+def searched_parameters(family: Univariate, x: Floats, given: Mapping[str, float] | None = None) -> dict[str, float]:
+    """The likeliest of a few guesses, in which each parameter not `given` is its default or a moment of the values."""
     x = np.asarray(x[:: 1 + len(x) // 2000], np.float64)
     with np.errstate(all="ignore"):
         moments = np.array([x.mean(), x.std(), 1 / x.mean(), x.min() - x.std(), x.max() + x.std()])
-        guesses = [
-            [constraint.default, *moments[constraint.holds(moments) & constraint.is_estimated(moments)]]
-            for constraint in map(family.constraint, family.constraints)
-        ]
-        grid = np.array(list(product(*guesses)))
+        guesses = {}
+        for key in family.constraints:
+            constraint = family.constraint(key)
+            guesses[key] = [constraint.default, *moments[constraint.holds(moments) & constraint.is_estimated(moments)]]
+        guesses |= {key: [value] for key, value in (given or {}).items()}
+        grid = np.array(list(product(*guesses.values())))
         arguments = dict(zip(family.constraints, grid.T[:, :, None, None], strict=True))
         totals = np.sum(family.log_density(x[None], **arguments), (1, 2))
     if not np.isfinite(totals).any():

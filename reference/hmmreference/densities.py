@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hmmreference import formulas
 from hmmreference.logspace import Floats
 
 
@@ -101,6 +102,86 @@ DISCRETE = (poisson, bernoulli, symbols, negative_binomial, binomial, beta_binom
 CONTINUOUS = (gaussian, exponential, gamma, log_normal, beta, student_t, von_mises)
 LOG_DENSITIES: dict[str, Callable[..., float]] = {each.__name__: each for each in (*DISCRETE, *CONTINUOUS)}
 
+
+def _weibull(x: float, scale: float, concentration: float) -> float:
+    return math.log(concentration / scale) + _log_power(x / scale, concentration - 1) - (x / scale) ** concentration
+
+
+def _continuous_bernoulli(x: float, probs: float) -> float:
+    constant = 2.0 if probs == 0.5 else 2 * math.atanh(1 - 2 * probs) / (1 - 2 * probs)
+    return math.log(constant) + _log_power(probs, x) + _log_power(1 - probs, 1 - x)
+
+
+def _relaxed_bernoulli(x: float, probs: float, temperature: float) -> float:
+    """The logit of x is logistic."""
+    z = math.log(probs / (1 - probs)) - temperature * math.log(x / (1 - x))
+    return math.log(temperature / (x * (1 - x))) + z - 2 * float(np.logaddexp(0, z))
+
+
+def _beta_of_shapes(x: float, a: float, b: float) -> float:
+    return beta(x, a / (a + b), a + b)
+
+
+def _gamma_of_shape(x: float, concentration: float, rate: float) -> float:
+    return gamma(x, concentration / rate, math.sqrt(concentration) / rate)
+
+
+def _fisher(x: float, df1: float, df2: float) -> float:
+    return _beta_of_shapes(df1 * x / (df1 * x + df2), df1 / 2, df2 / 2) + math.log(df1 * df2 / (df1 * x + df2) ** 2)
+
+
+def _kumaraswamy(x: float, concentration1: float, concentration0: float) -> float:
+    a, b = concentration1, concentration0
+    return math.log(a * b) + _log_power(x, a - 1) + _log_power(1 - x**a, b - 1)
+
+
+def _dirichlet(x: Sequence[float], concentration: Sequence[float]) -> float:
+    terms = (_log_power(each, a - 1) - math.lgamma(a) for each, a in zip(x, concentration, strict=True))
+    return math.lgamma(sum(concentration)) + sum(terms)
+
+
+def _multinomial(x: Sequence[float], probs: Sequence[float]) -> float:
+    terms = (_log_power(p, count) - math.lgamma(count + 1) for count, p in zip(x, probs, strict=True))
+    return math.lgamma(sum(x) + 1) + sum(terms)
+
+
+# The classes of torch.distributions, with its names for their parameters.
+TORCH_VECTORS: dict[str, Callable[..., float]] = {
+    "Dirichlet": _dirichlet,
+    "Multinomial": _multinomial,
+    "OneHotCategorical": _multinomial,
+}
+TORCH: dict[str, Callable[..., float]] = {
+    "Bernoulli": lambda x, probs: bernoulli(x, probs),
+    "Beta": lambda x, concentration1, concentration0: _beta_of_shapes(x, concentration1, concentration0),
+    "Binomial": lambda x, total_count, probs: binomial(x, probs, total_count) if x <= total_count else -math.inf,
+    "Cauchy": lambda x, loc, scale: student_t(x, loc, scale, 1),
+    "Chi2": lambda x, df: _gamma_of_shape(x, df / 2, 0.5),
+    "ContinuousBernoulli": _continuous_bernoulli,
+    "Exponential": exponential,
+    "FisherSnedecor": _fisher,
+    "Gamma": _gamma_of_shape,
+    "Geometric": lambda x, probs: _log_power(1 - probs, x) + _log(probs),
+    "Gumbel": lambda x, loc, scale: (loc - x) / scale - math.exp(min((loc - x) / scale, 700)) - math.log(scale),
+    "HalfCauchy": lambda x, scale: math.log(2) + student_t(x, 0, scale, 1),
+    "HalfNormal": lambda x, scale: math.log(2) + gaussian(x, 0, scale**2),
+    "InverseGamma": lambda x, concentration, rate: _gamma_of_shape(1 / x, concentration, rate) - 2 * math.log(x),
+    "Kumaraswamy": _kumaraswamy,
+    "Laplace": lambda x, loc, scale: -abs(x - loc) / scale - math.log(2 * scale),
+    "LogNormal": lambda x, loc, scale: log_normal(x, loc, scale),
+    "NegativeBinomial": lambda x, total_count, probs: (
+        _log_choose(total_count + x - 1, x) + _log_power(probs, x) + _log_power(1 - probs, total_count)
+    ),
+    "Normal": lambda x, loc, scale: gaussian(x, loc, scale**2),
+    "Pareto": lambda x, scale, alpha: math.log(alpha / x) + alpha * math.log(scale / x) if x >= scale else -math.inf,
+    "Poisson": poisson,
+    "RelaxedBernoulli": _relaxed_bernoulli,
+    "StudentT": lambda x, df, loc, scale: student_t(x, loc, scale, df),
+    "Uniform": lambda x, low, high: -math.log(high - low) if low <= x <= high else -math.inf,
+    "VonMises": lambda x, loc, concentration: von_mises(x, loc, concentration),
+    "Weibull": _weibull,
+}
+
 _IDENTITY_LINKS = {("gaussian", "mean"), ("von_mises", "mean"), ("log_normal", "meanlog"), ("student_t", "location")}
 
 
@@ -133,14 +214,21 @@ def log_density(family: Mapping[str, Any], state: Mapping[str, Any], x: float, t
             return 0.0
         rest |= {key: _shifted(family["family"], key, rest[key], shift) for key, shift in shifts.items()}
         return log_density(family["family"], rest, x, terms)
+    if family["name"] == "torch":
+        chances = {"probs": 1 / (1 + math.exp(-state["logits"]))} if "logits" in state else {}
+        return TORCH[family["distribution"]](x, **{key: state[key] for key in state if key != "logits"}, **chances)
     trials = {"trials": terms.get(family["trials"], family["trials"])} if "trials" in family else {}
     return LOG_DENSITIES[family["name"]](x, **state, **trials)
 
 
 def is_known(family: Mapping[str, Any]) -> bool:
-    """Whether there is a twin here of all that a description holds. The terms of formulas have none."""
+    """Whether there is a twin here of all that a description holds. One of torch's has none inside a wrapper."""
+    if family["name"] == "torch":
+        return family["distribution"] in TORCH | TORCH_VECTORS
+    if "family" in family and family["family"].get("family", family["family"])["name"] == "torch":
+        return False
     parts = [*family.get("columns", {}).values(), *([family["family"]] if "family" in family else [])]
-    is_plain = "formulas" not in family and not isinstance(family.get("alphabet"), str)
+    is_plain = all(map(formulas.is_known, family.get("formulas", []))) and not isinstance(family.get("alphabet"), str)
     return is_plain and (all(map(is_known, parts)) if parts else family["name"] in LOG_DENSITIES)
 
 
@@ -153,6 +241,10 @@ def log_emissions(
     """
     names, length = list(columns), len(next(iter(columns.values())))
     logs = np.zeros((length, len(states)))
+    if joint := TORCH_VECTORS.get(family.get("distribution", "")):
+        for row, x in enumerate(zip(*columns.values(), strict=True)):
+            logs[row] = 0.0 if math.isnan(x[0]) else [joint(x, **state) for state in states]
+        return logs
     for feature, name in enumerate(names[:n_responses]):
         own, values = family["columns"][name] if family["name"] == "product" else family, columns[name]
         lags = [term for terms in own.get("effects", {}).values() for term in terms if term.startswith("lag(")]
@@ -161,9 +253,17 @@ def log_emissions(
             parameters = _of_feature(family, state, name, feature)
             for t in np.flatnonzero(~np.isnan(values)):
                 terms = {column: float(columns[column][t]) for column in names}
+                for formula in own.get("formulas", []):
+                    terms = formulas.terms(formula, terms | _words(formula, terms)) | terms
                 terms |= {lag: values[t - int(lag[4:-1])] if t >= int(lag[4:-1]) else math.nan for lag in lags}
                 logs[t, index] += log_density(own, parameters, float(values[t]), terms)
     return logs
+
+
+def _words(formula: Mapping[str, Any], row: Mapping[str, float]) -> dict[str, Any]:
+    """A sequence holds a factor of text as the codes of its levels."""
+    levels = formula.get("levels", {})
+    return {name: each[int(row[name])] for name, each in levels.items() if all(isinstance(word, str) for word in each)}
 
 
 def _of_feature(family: Mapping[str, Any], state: Mapping[str, Any], name: Any, feature: int) -> dict[str, Any]:

@@ -26,3 +26,13 @@ def test_the_log_likelihood(name):
 )
 def test_the_standard_errors(name, errors):
     assert list(fitted(name).summary().standard_error.dropna()) == pytest.approx(errors, rel=0.02)
+
+
+def test_the_elk_have_the_estimates_of_the_manual_under_its_conventions():
+    fit = fitted("elk_as_manual")
+    order = fit.model.emissions["step"].family.mean.ravel().argsort()
+    keys = "step.mean", "step.sd", "turn.mean", "turn.concentration"
+    found = [fit.model.emissions.parameters[key][state, 0] for key in keys for state in order]
+    assert found == pytest.approx([0.355, 3.364, 0.378, 4.329, -2.996, 0.125, 0.600, 0.228], abs=0.001)
+    logits = fit.model.transitions.coefficients.T[order].ravel()
+    assert logits == pytest.approx([-2.051, -0.360, -0.690, 1.078], abs=0.001)
