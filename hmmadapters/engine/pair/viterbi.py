@@ -229,7 +229,11 @@ def align_many() -> Kernel:
                             x[top : min(top + height + is_last, n + (strip < laid_out))],
                             (top, side, width, n, m),
                         )
-                        left, right, n_kept = edges[strip, top:], edges[strip + 1, top:], height + 1 if is_whole else 2
+                        left, right, n_kept = (
+                            edges[strip, top:],
+                            edges[strip + 1, top:],
+                            2 if flanks is None or not is_whole else height + 1,
+                        )
                         score, row = _fill(part, opening, tile, work, left, right, n_kept, flanks)
                         if score > best_end:
                             best_end, i, j = score, row, side

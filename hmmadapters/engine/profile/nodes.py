@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ..compiling import Kernel, specialised
 from ..simd.memory import aligned
 from .semirings import BEST, LANES, LOGS, SCALED, SINGLE
 
@@ -18,6 +17,7 @@ from .semirings import BEST, LANES, LOGS, SCALED, SINGLE
 # row has the products of DD over 1, 2, 4 and 8 lanes.
 N_MOVES = 10
 MM, MI, MD, IM, II, DM, DD, ENTRY, EXIT, DELETED = range(N_MOVES)
+_MIRRORED = [MM, IM, DM, MI, II, MD, DD]  # what each link is when read backwards
 N_CODES = 32  # in a row of the SSV filter's scores
 FLOOR = -128  # stands there for a score of 0, so that saturation restarts a diagonal for free
 
@@ -27,41 +27,26 @@ _NEGLIGIBLE = {SINGLE: -46.0, SCALED: -680.0}
 Tables = tuple[Any, Any]
 
 
-@specialised
-def lay_out() -> Kernel:
-    """Stripe a model's logs. In NumPy this would take as long as a small search.
-
-    `striped` and `moves` start as log 0. Mirrored, the nodes run backwards and every transition is reversed.
-    """
-
-    def loop(odds: Any, links: Any, entries: Any, exits: Any, is_mirrored: bool, striped: Any, moves: Any) -> None:
-        size, (n_vectors, _, lanes) = len(entries), moves[:-1].shape
-        mi, md, im, dm = (IM, DM, MI, MD) if is_mirrored else (MI, MD, IM, DM)
-        firsts, lasts = (exits, entries) if is_mirrored else (entries, exits)
-        for lane in range(lanes):
-            deleted = 0.0
-            for q in range(n_vectors):
-                place = lane * n_vectors + q
-                node = n_vectors * lanes - 1 - place if is_mirrored else place
-                into, out = (node, node - 1) if is_mirrored else (node - 1, node)
-                move = moves[q, :, lane]
-                if node < size:
-                    for code in range(len(odds)):
-                        striped[code, q * lanes + lane] = odds[code, node]
-                    move[ENTRY], move[EXIT] = firsts[node], lasts[node]
-                if 0 <= into < size - 1:
-                    move[MM], move[IM], move[DM] = links[into, MM], links[into, im], links[into, dm]
-                if 0 <= out < size - 1:
-                    move[MI], move[II] = links[out, mi], links[out, II]
-                    move[MD], move[DD] = links[out, md], links[out, DD]
-                move[DELETED], deleted = deleted, deleted + move[DD]
-            if lane + 1 < lanes:
-                moves[-1, 0, lane + 1] = deleted
-        for step in range(3):
-            for lane in range(1 << step, lanes):
-                moves[-1, step + 1, lane] = moves[-1, step, lane] + moves[-1, step, lane - (1 << step)]
-
-    return loop
+def _lay_out(odds: Floats, links: Floats, entries: Floats, exits: Floats, is_mirrored: bool, tables: Tables) -> None:
+    """Stripe a model's logs. Mirrored, the nodes run backwards and every transition is reversed."""
+    (striped, moves), size = tables, len(entries)
+    n_vectors, lanes = len(moves) - 1, moves.shape[1] // N_MOVES
+    plain = np.full((N_MOVES + len(odds), n_vectors * lanes), -np.inf)
+    own = plain[:, -size:] if is_mirrored else plain[:, :size]
+    if is_mirrored:
+        odds, links, entries, exits = odds[:, ::-1], links[::-1, _MIRRORED], exits[::-1], entries[::-1]
+    own[N_MOVES:], own[ENTRY], own[EXIT], own[:ENTRY, :-1] = odds, entries, exits, links.T
+    for into in (MM, IM, DM):
+        own[into, 0], own[into, 1:] = -np.inf, links[:, into]
+    by_lane, by_vector = plain.reshape(-1, lanes, n_vectors), moves.reshape(-1, N_MOVES, lanes)
+    deleted = by_lane[DD].cumsum(1)
+    by_lane[DELETED, :, 0], by_lane[DELETED, :, 1:] = 0.0, deleted[:, :-1]
+    striped.reshape(-1, n_vectors, lanes)[:] = by_lane[N_MOVES:].swapaxes(1, 2)
+    by_vector[:-1], by_vector[-1] = by_lane[:N_MOVES].transpose(2, 0, 1), -np.inf
+    spans = by_vector[-1]
+    spans[0, 1:] = deleted[:-1, -1]
+    for step in range(3):
+        spans[step + 1, 1 << step :] = spans[step, 1 << step :] + spans[step, : -(1 << step)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,9 +135,9 @@ class Nodes:
 
         def make() -> Floats:
             n_vectors = -(-len(self) // lanes)
-            logs = np.full((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes), -np.inf)
-            (odds, moves), exits = self._split(logs), self.best_exits if semiring == BEST else self.exits
-            lay_out()(self.odds, self.links, self.entries, exits, mirrored, odds, moves.reshape(-1, N_MOVES, lanes))
+            logs = np.empty((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes))
+            exits = self.best_exits if semiring == BEST else self.exits
+            _lay_out(self.odds, self.links, self.entries, exits, mirrored, self._split(logs))
             return logs
 
         lanes = LANES[semiring]

@@ -136,6 +136,12 @@ def trace(semiring: int, moves: Any, rows: Any, outside: Any, flanks: Any, path:
             opens[i] = True
 
 
+@inlined
+def _strided(rows: Any) -> Any:
+    """Of the same type as the reversed rows of an alignment, so that one compiled `trace` serves both."""
+    return rows[0][::1], rows[1][::1], rows[2][::1]
+
+
 @specialised
 def trace_best_path() -> Kernel:
     def loop(moves: Any, rows: Any, outside: Any, is_multihit: bool, path: Any, opens: Any, seed: Any) -> None:
@@ -159,7 +165,7 @@ def sample_hits(semiring: int) -> Kernel:
             for i in range(len(path)):
                 path[i], opens[i] = 0, False
             seed[_SAMPLE], seed[_DRAW] = seed[_SAMPLE] + 1, 0
-            trace(semiring, moves, rows, outside, flanks, path, opens, seed)
+            trace(semiring, moves, _strided(rows), outside, flanks, path, opens, seed)
             end = len(path)
             while end > 0:
                 if not path[end - 1]:

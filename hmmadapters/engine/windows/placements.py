@@ -3,6 +3,7 @@
 Twin: `hmmreference.motifs.site_posteriors`.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ from ...core.arrays import Floats, log
 from ..compiling import Kernel, specialised
 from ..parallel import stop_if_abandoned
 
-_NEGLIGIBLE = -40.0  # the log of a share that a float64 sum would lose
+_LARGEST_LOG = 200.0  # of a value, and of a factor, so that their product is finite
 
 
 class Placements:
@@ -42,19 +43,27 @@ class Placements:
 
 
 def _totals(log_weights: Floats, carried: Floats) -> Floats:
-    totals = np.concatenate([carried, log_weights])
-    running_totals()(totals[len(carried) :], len(carried), totals)  # each weight is read before it is overwritten
-    return totals
+    """The log of the summed weights of the sets that end before each window. The first few are `carried`."""
+    offsets = np.concatenate([carried, log_weights])  # each weight is read before it is overwritten
+    values = np.ones(len(offsets))
+    _running_totals()(len(carried), offsets, values)
+    return offsets + np.log(values)
 
 
 @specialised
-def running_totals() -> Kernel:
-    """totals[t] is the log of the summed weights of the sets that end before window t. The first few are given."""
+def _running_totals() -> Kernel:
+    """A total is value * exp(offset). Offsets seldom change, so a step waits only for a sum, and not for exp or log."""
 
-    def loop(log_weights: Any, width: int, totals: Any) -> None:
-        for start in range(len(log_weights)):
-            without, taken = totals[start + width - 1], totals[start] + log_weights[start]
-            gap = -abs(without - taken)
-            totals[start + width] = max(without, taken) + (np.log1p(np.exp(gap)) if gap > _NEGLIGIBLE else 0.0)
+    def loop(width: int, offsets: Any, values: Any) -> None:
+        offset, value = offsets[width - 1], 1.0
+        for start in range(len(offsets) - width):
+            log_factor = offsets[start + width] + (offsets[start] - offset)
+            if log_factor > _LARGEST_LOG:
+                offset, value = offset + log_factor, value * math.exp(-log_factor) + values[start]
+            else:
+                value += values[start] * math.exp(log_factor)
+            if value > math.exp(_LARGEST_LOG):
+                offset, value = offset + math.log(value), 1.0
+            offsets[start + width], values[start + width] = offset, value
 
     return loop

@@ -129,14 +129,17 @@ class PairHMM(Parameters):
         check_choice("mode", mode, get_args(Mode))
         return self._wide_weights._replace(mode=mode)
 
+    @cached_property
+    def _constant(self) -> float:
+        return self.to_scores().constant
+
     def _offset(self, n_letters: Any, mode: Mode = "global") -> Any:
         """From the engine's weight to log-odds.
 
         Each flank ends with probability eta. A local alignment has four, and a semi-global one chooses two of those.
         """
         flanks = {"global": 1.0, "semi-global": (self.eta / 2) ** 2, "local": self.eta**4}[mode]
-        scores = self.to_scores()
-        return scores.constant + math.log(flanks) - scores.gap_extend * n_letters
+        return self._constant + math.log(flanks) - self._weights.flank * n_letters
 
     def _log_random(self, pairs: Pairs) -> Floats:
         letters = np.log(self.alphabet.members @ self.background) + math.log1p(-self.eta)

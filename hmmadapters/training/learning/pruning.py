@@ -22,6 +22,7 @@ _N_POINTS, _REACH = 3000, 20  # a position's surroundings reach this far to each
 _SPARE = 6
 _FIRST_STEPS, _TRIAL_STEPS, _LATER_STEPS, _LAST_STEPS = 14, 1, 2, 8
 _N_TRIALS = 3
+_HOPELESS = 1.2  # a merger that loses this many times the least loss does not catch up in a step
 _LEAST = 1e-9  # an extrapolation rules nothing out
 _NEW_SHARE = 0.002  # of each state's transitions, for a state that is added
 
@@ -76,6 +77,8 @@ def _pruned(run: BaumWelch, n_states: int) -> BaumWelch:
     run.run(_FIRST_STEPS, 0.0)
     while run.model.n_states > n_states:
         trials = [accelerated(spec, run.examples, run.added) for spec in _mergers(run)]
+        losses = [max(run.objectives[-1] - trial.objectives[-1], 0.0) for trial in trials]
+        trials = [trial for trial, loss in zip(trials, losses, strict=True) if loss <= _HOPELESS * min(losses) + 1]
         for trial in trials:
             trial.run(_TRIAL_STEPS, 0.0)
         run = max(trials, key=lambda trial: trial.objectives[-1])

@@ -212,7 +212,8 @@ class Motif:
     def sample(self, count: int, seed: int = 0) -> list[str]:
         check_count("count", count)
         check_count("seed", seed, minimum=0)
-        return [str(DNA.decode(site)) for site in chains.sample(self.tables, count, np.random.default_rng(seed))]
+        text = str(DNA.decode(chains.sample(self.tables, count, np.random.default_rng(seed)).ravel()))
+        return [text[first : first + self.width] for first in range(0, len(text), self.width)]
 
 
 def as_motifs(motifs: Any, background: Any = None) -> list[Motif]:
