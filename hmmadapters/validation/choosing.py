@@ -15,8 +15,9 @@ from ..core.errors import InvalidSequence
 from ..emissions.symbols import as_symbols
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
+from ..transitions.stay_or_jump import StayOrJump
 from . import twins
-from .judge import MOST_DENSE_STATES, Judge
+from .judge import MOST_DENSE_STATES, MOST_TABLE_CELLS, Judge
 
 if TYPE_CHECKING:
     from ..graph.state_graph import StateGraph
@@ -30,7 +31,11 @@ def judge_for(spec: ModelSpec, batch: Batch, n_steps: int = 0, pseudocount: floa
     """`n_steps` is 0 unless training is to be judged."""
     work = len(batch.values) * max(n_steps, 1)
     is_long = spec.n_states > MOST_DENSE_STATES or work > REFERENCE_UP_TO or work * spec.n_states**2 > _REFERENCE_CELLS
-    if not spec.is_plain:
+    if isinstance(spec.transition_model, StayOrJump) and len(batch.values) * spec.n_states**2 > MOST_TABLE_CELLS:
+        from .engine_judge import JumpJudge
+
+        judge: Judge = JumpJudge(spec, batch)
+    elif not spec.is_plain:
         chains, typical = twins.varying_chains(spec, batch), spec.replace(start=spec.start, transitions=spec.edges)
         judge = Judge(typical, batch, varying=chains)
     elif is_long or (n_steps and not _reference_trains(spec)):

@@ -1,11 +1,12 @@
 """The engine, standing in for the reference where that would take too long. Importing this loads Numba."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .. import engine
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, log
 from ..core.errors import ImpossibleSequence
 from ..emissions.symbols import as_symbols
 from ..engine import Block, plan_jobs
@@ -93,3 +94,21 @@ class EngineJudge(Judge):
         if symbols := as_symbols(spec.emissions):
             parts["emissions"] = symbols.pooled_counts(counts.emissions, 0.0)
         return parts
+
+
+class JumpJudge(EngineJudge):
+    """For stay or jump among many states, where the reference's matrix for each step would not fit in memory."""
+
+    @cached_property
+    def degree(self) -> int:
+        return self.spec.n_states
+
+    def log_moves(self, path: Integers, steps: Integers) -> Floats:
+        form: Any = self.spec.transition_model
+        covariates, positions, starts = self.batch.covariates, np.minimum(steps, len(path) - 1), self.spec.start
+        rates = form.rate * covariates.rows[:, 0].take(covariates.index[positions], mode="clip")
+        sources, targets = path[steps - 1], path[positions]
+        moves = np.exp(-rates) * (sources == targets) - np.expm1(-rates) * form.targets[targets]
+        if inputs.starts_of(self.spec, self.batch) is not None:  # which are in the first emissions already
+            starts = np.ones_like(starts)
+        return log(np.select([steps == 0, steps == len(path)], [starts[targets], 1.0], moves))

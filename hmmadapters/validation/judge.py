@@ -53,6 +53,7 @@ class Judge:
         if self.varying:
             return self.varying[0]
         spec, logs = self.spec, None
+        spec.require_plain("at this size, the reference")
         if spec.logs.underflow():
             logs = spec.logs.start, self._log_edges(*np.indices(spec.transitions.shape)), spec.logs.ends
         return reference.Chain(twins.start_of(spec), spec.transitions, spec.ends, logs)

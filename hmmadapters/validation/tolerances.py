@@ -109,6 +109,7 @@ class Tolerance:
 
 def model_error(judge: Judge, decimals: int) -> ModelError:
     """A score's gradient times the rounding, plus the curvature, which is all that is left at a maximum."""
+    judge.spec.require_plain("at this size, the bound on a model's rounding")
     if judge.spec.n_states > MOST_DENSE_STATES or (posteriors := judge.posteriors) is None:
         return NO_ERROR
     unit, family = 10.0**-decimals, judge.spec.emissions.numeric

@@ -47,9 +47,9 @@ def _why(trial: Trial, result: Comparison) -> Explanation | None:
     why = known_errors.explain(trial, result)
     if (why and why.cause) or result.kind != "value" or trial.tolerance.model != NO_ERROR:
         return why
-    if trial.task not in (*SCORES, "posteriors") or (decimals := printed_decimals(trial.judge)) is None:
+    if trial.task not in (*SCORES, "posteriors") or result.error > _NOTABLE_NATS or not trial.judge.spec.is_plain:
         return why
-    if not trial.judge.fits_in_tables or result.error > _NOTABLE_NATS:
+    if not trial.judge.fits_in_tables or (decimals := printed_decimals(trial.judge)) is None:
         return why
     tolerance = replace(trial.tolerance, model=model_error(trial.judge, decimals))
     if replace(trial, tolerance=tolerance).compare().level == Level.WRONG:

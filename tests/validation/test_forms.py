@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import hmmadapters as ha
 import hmmreference as reference
+from hmmadapters.validation import choosing
 from hmmreference.copying import stay_or_jump
 from tests.transitions.forms import FORMS, case_of
 
@@ -75,3 +76,36 @@ def test_a_wrong_stationary_start_does_not_vouch_for_itself(form, monkeypatch):
     model = ha.ModelSpec("stationary", form, family)
     assert model.start.tolist() == [0.5, 0.5]
     assert ha.validate(model, table, log_likelihood=np.log(np.exp([-1, -2]) @ [0.75, 0.25])).verdict == "pass"
+
+
+@pytest.mark.parametrize("has_logit_start", [False, True])
+def test_the_engine_stands_in_for_stay_or_jump_with_the_same_findings(has_logit_start, monkeypatch):
+    model, table, chains, logs = case_of("stay or jump", 1, lengths=(40, 1, 30), has_logit_start=has_logit_start)
+    right = answers(chains, logs)
+    wrong = {name: [np.roll(each, 1, 0) if np.ndim(each) else each - 0.5 for each in right[name]] for name in right}
+    first_wrong = {"path": [np.append((each[0] + 1) % 3, each[1:]) for each in right["path"]]}
+    cases = right, wrong, first_wrong
+    expected = [ha.validate(model, table, by="id", explain=False, **claims) for claims in cases]
+    monkeypatch.setattr(choosing, "MOST_TABLE_CELLS", 0)
+    for claims, by_reference in zip(cases, expected, strict=True):
+        report = ha.validate(model, table, by="id", explain=False, **claims)
+        assert (report.judge, by_reference.judge) == ("engine", "reference")
+        assert list(map(str, report.findings)) == list(map(str, by_reference.findings))
+        assert ha.validate(model, table, by="id", **claims).ok == (claims is right)
+    for refused in ({"viterbi_table": logs}, {"model_decimals": 2, **right}):
+        with pytest.raises(ha.UnsupportedModel, match="at this size"):
+            ha.validate(model, table, by="id", **refused)
+
+
+def test_haplotype_copying_is_judged_without_a_matrix():
+    logs = np.random.default_rng(0).choice([-0.01, -4.6], (60, 20_000))
+    model = ha.ModelSpec("stationary", ha.StayOrJump(20_000, 0.05))
+    path, total = ha.viterbi(model, logs).path, ha.log_likelihood(model, logs)
+    assert ha.validate(model, logs, path=path, log_likelihood=total).verdict == "pass"
+    report = ha.validate(model, logs, path=np.roll(path, 5), log_likelihood=total / np.log(2))
+    assert [(each.verdict, each.cause) for each in report.findings] == [("fault", None), ("convention", "log base 2")]
+
+
+def test_unnamed_intervals_mark_the_rarer_state_of_any_form():
+    model = ha.ModelSpec("stationary", ha.StayOrJump([0.9, 0.1], 0.5), [[0.99, 0.01], [0.01, 0.99]])
+    assert ha.validate(model, [0, 1, 1, 0], path=[ha.Segment("", 1, 3)]).ok

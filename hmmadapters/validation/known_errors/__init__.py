@@ -18,6 +18,7 @@ from .reporting import REPORTING, SCALING, VAGUE
 from .training import SMOOTHING, TRAINING
 
 _IN_WORKING = (*COMPUTING, *TRAINING)  # as opposed to errors in reporting
+_ON_MATRICES = frozenset((*_IN_WORKING, *SMOOTHING))  # which a judge of stay or jump does not hold
 _SINGLES = (*REPORTING, *SCALING, *_IN_WORKING)
 _PLAIN_TO_SEE = 1e-3  # ten times what passes in float32
 _FEWEST_PATH_BITS = 12  # some thirty causes are tried, so of 4,096 paths under 1% would fit one
@@ -100,6 +101,8 @@ def hidden_by_drift(trial: Trial, result: Comparison) -> Explanation | None:
 
 def _attempts(trial: Trial, causes: Iterable[KnownError]) -> Iterator[Attempt]:
     for cause in causes:
+        if not trial.judge.spec.is_plain and cause in _ON_MATRICES:
+            continue
         with suppress(UnsupportedModel):  # it needs every pair of states, and hubs join too many
             for attempt in cause.applied_to(trial):
                 yield (cause,), attempt

@@ -179,7 +179,8 @@ def _rarer_label(spec: ModelSpec) -> str:
     first, second = labelling.names
     if spec.n_states > MOST_DENSE_STATES:
         raise InputError(f"name the intervals {first!r} or {second!r}: the model is too large to tell which is rarer")
-    lazy = spec.transitions + np.diag(spec.row_totals + (spec.row_totals == 0))  # staying put ends any period
+    staying = np.diag(spec.row_totals + (spec.row_totals == 0))  # which ends any period
+    lazy = spec.edges.as_matrix(spec.n_states) + staying
     occupancy = spec.start @ np.linalg.matrix_power(lazy / lazy.sum(1, keepdims=True), 2**30)
     lead = occupancy @ np.where(labelling.of_state == 0, 1, -1)
     if abs(lead) < 0.01:
