@@ -30,7 +30,9 @@ def context_rows(order: int) -> Kernel:
     """Compile the lookup of each position's row in an order-k table: context * n_codes + code."""
 
     def loop(codes: Any, bounds: Any, n_symbols: int, n_codes: int, rows: Any) -> None:
-        oldest_place = n_symbols**order
+        oldest_place = 1
+        for _ in range(order):  # Numba is slow to compile a power
+            oldest_place *= n_symbols
         for piece in range(len(bounds) - 1):
             begin, end = bounds[piece], bounds[piece + 1]
             for group in range(begin + order - _GROUP, end, _GROUP):  # the first has only the short contexts

@@ -153,6 +153,16 @@ def any_lane(_: Any, mask: Any) -> Typed:
 
 
 @intrinsic
+def rarely(_: Any, condition: Any) -> Typed:
+    """The condition of a branch that is seldom taken. LLVM then neither does its work in advance nor keeps registers for it."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return call(builder, "llvm.expect.i1", values[0].type, values[0], values[0].type(0))
+
+    return types.boolean(types.boolean), emit
+
+
+@intrinsic
 def lane_sum(_: Any, vector: Any) -> Typed:
     def operation(builder: Any, value: Any) -> Any:
         return builder.extract_element(folded(builder, value, ir.IRBuilder.fadd), INT32(0))

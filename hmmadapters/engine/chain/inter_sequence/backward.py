@@ -55,7 +55,7 @@ def _count(reverse: TiledMatrix, leaving: Any, ahead: Any, n_steps: int, counts:
 
 
 @specialised
-def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs: bool) -> Kernel:
+def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs: bool, is_counting: bool) -> Kernel:
     """Compile beta[t] = transitions @ ahead[t + 1], where ahead[t] = emissions[t] * beta[t], from step `stop` - 1 down.
 
     The loop returns False if a number might have underflowed.
@@ -77,15 +77,15 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
         buffer: Any,  # room to interleave the posteriors, and a tile more
         posteriors: Any,  # flat
         weights: Any,  # in the counts, of the piece that starts at each bound
-        counts: Any,  # shaped as the weights of `reverse`, by which they are yet to be multiplied; or empty
+        counts: Any,  # shaped as the weights of `reverse`, by which they are yet to be multiplied
     ) -> bool:
         like, lanes = v.zeros(size), v.zeros(LANES)
         stride, bounds, room = chunks
-        tiles, is_joining, is_counting = len(reverse.first_entry) - 2, len(lattice) > 0, len(counts) > 0
+        tiles, is_joining = len(reverse.first_entry) - 2, len(lattice) > 0
         after, due, weight = 0, v.load(room, DUE, 0, lanes) - 1.0, v.load(room, WEIGHT, 0, lanes)
         lead = 16 // tiles
         for step in range(stop - 1, first - 1, -1):
-            row, kept = (after + 1, after) if is_counting else (1 - after, 0)
+            row, kept = (after + 1, after) if is_counting and is_joining else (1 - after, 0)
             was_due, is_turning = due, v.any_lane(due == step)  # whether some chunk is at the end of a sequence
             turning = mask_bits(due == step) if is_turning else np.uint64(0)
             while turning:
@@ -100,7 +100,7 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
                 if is_joining:
                     prefetch_steps(lattice, step - lead, tile * size, like)
                 beta = flow(reverse, tile, ahead, after, Scaled(like)).value
-                if is_turning:
+                if v.rarely(is_turning):
                     closing = for_all_states(was_due, like) == step
                     beta = v.where(closing, for_all_chunks(ends, 0, tile * tile_states, like), beta)
                 if is_guarded:

@@ -63,7 +63,7 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
         for step in range(first, stop + 1):
             before, row, was_due = (step - first) & ring, (step - first + 1) & ring, due
             is_turning = v.any_lane(due == step) or step == stop  # whether some chunk is between two sequences
-            if is_turning:
+            if v.rarely(is_turning):
                 ending = flow(matrix, tiles, lattice, before, zero)
                 v.store(room, ENDING, 0, ending[0])
                 v.store(room, LAST_STATE, 0, ending[-1])
@@ -90,7 +90,7 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
                     prefetch_steps(lattice, row + lead, tile * size, like)
                 flowed = flow(matrix, tile, lattice, before, zero)
                 arriving, sources = flowed.times(as_number(for_all_states(factor, like), 0))[0], flowed[-1]
-                if is_turning:
+                if v.rarely(is_turning):
                     opening = for_all_states(was_due, like) == step
                     arriving = v.where(opening, for_all_chunks(start, 0, tile * tile_states, like), arriving)
                     if keeps_pointers:

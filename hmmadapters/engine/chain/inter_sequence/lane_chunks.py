@@ -159,7 +159,7 @@ class InterSequence:
         ahead, leaving, kernel = (
             self._rows(COUNTED_STEPS + 1),
             self._rows(COUNTED_STEPS),
-            backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs),
+            backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs, weights is not None),
         )
         assert posteriors.flags.c_contiguous
         outputs = self.chain.n_states, aligned(1, (STEPS + 1) * self.width * LANES), posteriors.reshape(-1)
@@ -171,9 +171,9 @@ class InterSequence:
             self.room[WEIGHT, :LANES] = padded[bounds]
             self._columns(ahead[0])[:] = columns
             counts.fill(0.0)
-            guard, alphas, counted = (UNGUARDED, _EMPTY, _EMPTY) if first else (self.least_top, lattice, counts)
+            guard, alphas = (UNGUARDED, _EMPTY) if first else (self.least_top, lattice)
             inputs = (reverse.matrix, reverse.start, emissions.data, self.chunks, first, stop, guard, alphas)
-            return self._columns(ahead[0]) if kernel(*inputs, ahead, leaving, *outputs, padded, counted) else None
+            return self._columns(ahead[0]) if kernel(*inputs, ahead, leaving, *outputs, padded, counts) else None
 
         guesses = self.guess()
         if n_steps := self._burn_in(self.bounds[self.next_bounds] - self.firsts[1:]):
