@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, bounds_of
 from ..core.errors import InvalidSequence, located
+from ..core.memory import temporary
 from ..emissions.base import Emissions
 from .containers import unpacked
 from .groups import Groups, features_of, grouped
@@ -204,8 +205,9 @@ def _joined_numbers(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], Integers]
     if not (is_shared("dtype") and is_shared("ndim" if first.ndim == 1 else "strides")):
         return None
     bounds = bounds_of(lengths := _lengths(arrays))
-    joined = np.empty((bounds[-1], *first.shape[1:]), first.dtype)
-    room, row_bytes = joined.data.cast("B"), joined.strides[0]
+    row_bytes = first.nbytes // len(first)
+    joined = temporary(int(bounds[-1]) * row_bytes)
+    room = joined.data
     # A few at a time, since one large string of bytes would pay for new memory a small page at a time.
     step = _JOINED_BYTES * len(arrays) // joined.nbytes + 1
     cuts = np.append(bounds[:-1:step], bounds[-1]) * row_bytes
@@ -214,7 +216,7 @@ def _joined_numbers(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], Integers]
             room[start:stop] = b"".join(arrays[index * step : (index + 1) * step])  # type: ignore[arg-type]
     except (TypeError, ValueError):  # one is not contiguous, or has other columns
         return None
-    return joined, lengths
+    return joined.view(first.dtype).reshape(-1, *first.shape[1:]), lengths
 
 
 def _encode_many(items: Any, joined: Any, lengths: Integers, emissions: Emissions) -> Batch:
