@@ -4,6 +4,7 @@ A contestant takes a model, sequences and an algorithm. It returns the call to t
 call's result into numbers to compare. Input is already in the form that the library likes best.
 """
 
+import copy
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -40,16 +41,14 @@ def verbs(spec: ha.ModelSpec, sequences: list[Any], algorithm: str, threads: int
 
 
 def hmmlearn(implementation: str, spec: ha.ModelSpec, sequences: list[Any], algorithm: str) -> Entry:
-    def new_model() -> Any:
-        return ha.to_hmmlearn(spec).set_params(implementation=implementation, n_iter=1)
-
-    model, lengths = new_model(), list(map(len, sequences))
+    model = ha.to_hmmlearn(spec).set_params(implementation=implementation, n_iter=1)
+    lengths = list(map(len, sequences))
     data = np.concatenate(sequences).reshape(sum(lengths), -1), lengths
     calls = {
         LIKELIHOOD: lambda: model.score(*data),
         VITERBI: lambda: model.decode(*data)[1],
         POSTERIORS: lambda: model.predict_proba(*data),
-        TRAINING: lambda: new_model().fit(*data).transmat_,
+        TRAINING: lambda: copy.copy(model).fit(*data).transmat_,  # it makes new arrays, so each call is the first step
     }
     return Entry(calls[algorithm], np.asarray)
 

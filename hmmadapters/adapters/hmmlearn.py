@@ -3,9 +3,11 @@
 import copy
 from collections.abc import Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from hmmlearn import hmm
+from hmmlearn.base import ConvergenceMonitor
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers
@@ -26,6 +28,7 @@ _FORMULAS = (
     "_accumulate_sufficient_statistics",
     "_generate_sample_from_state",
 )  # we replace
+_LAST_SPECS: WeakKeyDictionary[Any, tuple[list[Any], ModelSpec]] = WeakKeyDictionary()
 
 
 class HmmlearnEmissions(EvaluatedEmissions):
@@ -136,6 +139,23 @@ class _Statistics:
 
 
 def to_spec(model: Any) -> ModelSpec:
+    """Reading a model outlasts a short call, so the last spec serves for as long as the model is unchanged."""
+    if type(model).__module__ != hmm.__name__:  # a subclass may keep its parameters anywhere
+        return _read(model)
+    state = [(name, _snapshot(value)) for name, value in vars(model).items()]
+    if (last := _LAST_SPECS.get(model)) is None or last[0] != state:
+        last = _LAST_SPECS[model] = state, _read(model)
+    return last[1]
+
+
+def _snapshot(value: Any) -> Any:
+    if type(value) is np.ndarray and value.dtype.kind in "iuf":
+        return value.dtype, value.shape, value.tobytes()
+    is_settled = value is None or isinstance(value, str | int | float | ConvergenceMonitor)
+    return value if is_settled else object()  # a list, for one, may have changed in place
+
+
+def _read(model: Any) -> ModelSpec:
     frozen = [part for letter, part in (("s", "start"), ("t", "transitions")) if letter not in model.params]
     try:
         start, transitions = model.startprob_, model.transmat_

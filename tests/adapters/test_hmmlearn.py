@@ -131,3 +131,17 @@ def test_its_priors_are_honoured(name, priors):
     found, expected = ha.baum_welch(made(name, **priors), X, max_iter=2, tol=0).model, made(name, **priors).fit(X)
     for attribute in ("startprob_", "transmat_", *KINDS[name][2]):
         assert_allclose(getattr(found, attribute), getattr(expected, attribute), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("as_given", [np.array, list])
+def test_a_model_that_is_changed_in_place_is_read_again(as_given):
+    model, values = hmm.GaussianHMM(2), np.array([[0.0], [1.0], [3.0]])
+    model.startprob_, model.transmat_ = as_given([0.5, 0.5]), np.array([[0.9, 0.1], [0.2, 0.8]])
+    model.means_, model.covars_ = np.array([[0.0], [2.0]]), np.ones((2, 1))
+    scores = [ha.log_likelihood(model, values)]
+    model.startprob_[:] = 0.1, 0.9
+    scores.append(ha.log_likelihood(model, values))
+    model.means_[1] = 3.0
+    scores.append(ha.log_likelihood(model, values))
+    assert len(set(scores)) == 3
+    assert scores[-1] == pytest.approx(model.score(values), rel=1e-12)
