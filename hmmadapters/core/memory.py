@@ -1,4 +1,4 @@
-"""Large temporary arrays. The system's allocator hands these back at once, and new pages cost as much as the kernels."""
+"""Large temporary arrays. The allocator would hand them back at once, and new pages cost as much as the kernels."""
 
 import threading
 import weakref

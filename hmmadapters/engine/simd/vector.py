@@ -154,7 +154,7 @@ def any_lane(_: Any, mask: Any) -> Typed:
 
 @intrinsic
 def rarely(_: Any, condition: Any) -> Typed:
-    """The condition of a branch that is seldom taken. LLVM then neither does its work in advance nor keeps registers for it."""
+    """Marks a branch that is seldom taken, so that LLVM neither does its work in advance nor keeps registers for it."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return call(builder, "llvm.expect.i1", values[0].type, values[0], values[0].type(0))
