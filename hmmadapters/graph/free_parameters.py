@@ -10,7 +10,7 @@ from ..spec.model import ModelSpec
 from ..transitions.simplex import Simplexes
 from .durations import Duration
 from .structure import BEGIN, END
-from .tying import FreeEdges
+from .tying import Tying
 
 if TYPE_CHECKING:
     from .state_graph import StateGraph
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 class FreeGraph:
     """The layout is that of the model given. Its methods are those of `training.free_parameters.FreeModel`."""
 
-    def __init__(self, spec: ModelSpec, graph: "StateGraph", edges: FreeEdges, stage_edges: dict[int, slice]) -> None:
+    def __init__(self, spec: ModelSpec, graph: "StateGraph", edges: Tying, stage_edges: dict[int, slice]) -> None:
         self._spec, self._graph, self._edges, self.vector = spec, graph, edges, edges.vector
-        self._drawn = np.flatnonzero(edges.is_estimated[: len(graph.tied_edges.ties)])
+        is_estimated = edges.estimated()
+        self._drawn = np.flatnonzero(is_estimated[: len(graph.tied_edges.ties)])
         self._durations = [
             (index, list(cast(Duration, graph.states[index].duration).estimates()))
             for index, own in stage_edges.items()
-            if edges.is_estimated[own].any()
+            if is_estimated[own].any()
         ]
         self._symbols = None if "emissions" in spec.frozen else as_symbols(spec.emissions)
         if self._symbols:

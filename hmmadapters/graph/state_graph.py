@@ -21,7 +21,7 @@ from .compiler import Compiler, all_stages, expand
 from .free_parameters import FreeGraph
 from .structure import BEGIN, END, State, TiedEdges, check_graph
 from .tables import Tables
-from .tying import FreeEdges, Tying
+from .tying import Tying
 
 
 class Edge(NamedTuple):
@@ -200,7 +200,7 @@ class StateGraph:
 
     def free_parameters(self, spec: ModelSpec) -> FreeGraph:
         """All but those of numeric emissions."""
-        return FreeGraph(spec, self, FreeEdges(self._tying(spec.frozen)), self._expansion.stage_edges)
+        return FreeGraph(spec, self, self._tying(spec.frozen), self._expansion.stage_edges)
 
     def by_edge(self, amounts: Mapping[tuple[str, str], float]) -> Floats:
         """Numbers for some edges by name, as one for each of `probabilities`. One tied edge speaks for its group."""

@@ -4,6 +4,7 @@ Nodes that share one tie share all of theirs, and form a *class*. That is what g
 a class chooses among its ties and "the rest" as one, and then each node chooses within its own rest.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,69 +23,70 @@ def _totals(groups: Integers, values: NDArray[Any]) -> Floats:
 
 
 class Tying:
+    """The free probabilities of some edges: for EM, and as a `vector` of unconstrained numbers."""
+
     def __init__(self, edges: TiedEdges, is_fixed: Mask) -> None:
-        self.sources, self.probabilities, is_tied = edges.sources, edges.probabilities, edges.ties >= 0
-        n_ties = edges.ties.max() + 1
-        self.parameters = np.where(is_tied, edges.ties, n_ties + np.arange(len(is_tied)))
-        class_of_node = n_ties + np.arange(self.sources.max() + 1)
-        np.minimum.at(class_of_node, self.sources[is_tied], edges.ties[is_tied])
-        self.classes = class_of_node[self.sources]
+        sources, _, self._old, ties = edges
+        is_tied, n_ties, ones = ties >= 0, ties.max() + 1, np.ones(len(ties))
+        self._parameters = parameters = np.where(is_tied, ties, n_ties + np.arange(len(ties)))
+        class_of_node = n_ties + np.arange(sources.max() + 1)
+        np.minimum.at(class_of_node, sources[is_tied], ties[is_tied])
+        self._classes = classes = class_of_node[sources]
         # Beside a fixed edge, a class's nodes could have different room for their ties, so those stay too.
-        self.is_free = ~is_fixed & ~(is_tied & (_totals(self.classes, is_fixed) > 0)) & (self.probabilities > 0)
-        self.is_tied, self.is_rest = self.is_free & is_tied, self.is_free & ~is_tied
-        self._shares = self.is_free / _totals(self.parameters, np.ones(len(is_tied)))  # of their parameter
-        keys = self.sources * (self.parameters.max() + 1) + self.parameters
-        self.repeats = _totals(np.unique(keys, return_inverse=True)[1], np.ones(len(keys)))  # of a tie in one node
+        self._is_free = ~is_fixed & ~(is_tied & (_totals(classes, is_fixed) > 0)) & (self._old > 0)
+        self._is_rest, self._shares = self._is_free & ~is_tied, self._is_free / _totals(parameters, ones)
+        in_node = np.unique(sources * (parameters.max() + 1) + parameters, return_inverse=True)[1]
+        self._repeats = _totals(in_node, ones)  # of a tie among the edges of one node
+        self._room, self._node_of_rest = _totals(sources, self._old * self._is_rest), sources[self._is_rest]
+
+        # The free edges of the classes that have free ties, and the choice that each belongs to.
+        self._in_class = self._is_free & (_totals(classes, self._is_free & is_tied) > 0)
+        keys = np.where(is_tied, ties, -1 - classes)[self._in_class]
+        _, firsts, self._choices = np.unique(keys, return_index=True, return_inverse=True)
+        self._class_of_choice = classes[self._in_class][firsts]
 
     def most_likely(self, counts: Floats, pseudocounts: Floats) -> Floats:
-        """Each tie gets its pseudocount once. A class that was never visited keeps its probabilities."""
-        old, is_rest = self.probabilities, self.is_rest
-        counts = counts * self.is_free + pseudocounts * self._shares * (_totals(self.classes, counts) > 0)
-        class_totals = _totals(self.classes, counts) * (_totals(self.classes, self.is_tied) > 0)
-        tied = normalised(_totals(self.parameters, counts) / self.repeats, class_totals, old)
-        old_room = _totals(self.sources, old * is_rest)
-        room = normalised(_totals(self.classes, counts * is_rest), class_totals, old_room)
-        rest_totals = _totals(self.sources, counts * is_rest)
-        unvisited = old * normalised(room, old_room, np.ones(len(old)))
-        rest = np.where(rest_totals > 0, room * normalised(counts, rest_totals, old), unvisited)
-        return np.where(self.is_tied, tied, np.where(is_rest, rest, old))
+        """Each tie gets its pseudocount once. A class or a node that was never visited keeps its choice."""
+        counts = counts + pseudocounts * self._shares * (_totals(self._classes, counts) > 0)
+        parts = zip(
+            (self._class_of_choice, self._node_of_rest), self._split(counts), self._split(self._old), strict=True
+        )
+        return self._joined(*(normalised(n, _totals(of, n), old / _totals(of, old)) for of, n, old in parts))
 
     def log_prior(self, pseudocounts: Floats) -> float:
-        return float((pseudocounts * self._shares)[self.is_free] @ log(self.probabilities[self.is_free]))
+        return float((pseudocounts * self._shares)[self._is_free] @ log(self._old[self._is_free]))
 
-
-class FreeEdges:
-    """The same two choices as unconstrained numbers: that of each class with ties, and each node's within its rest."""
-
-    def __init__(self, tying: Tying) -> None:
-        self._tying, old = tying, tying.probabilities
-        self._in_class = inside = tying.is_free & (_totals(tying.classes, tying.is_tied) > 0)
-        keys = np.where(tying.is_tied, tying.parameters, -1 - tying.classes)[inside]
-        _, firsts, self._choices = np.unique(keys, return_index=True, return_inverse=True)
-        self._of_classes = Simplexes(tying.classes[inside][firsts], self._by_choice(old))
-        self._of_nodes = Simplexes(tying.sources[tying.is_rest], old[tying.is_rest])
-        self._room = _totals(tying.sources, old * tying.is_rest)
-        parts = self._of_classes.vector(self._by_choice(old)), self._of_nodes.vector(old[tying.is_rest])
-        self.vector, self._cut = np.concatenate(parts), len(parts[0])
-        # Of the edges that share a probability, only the first stands for it.
-        self.is_estimated = np.zeros(len(old), bool)
-        self.is_estimated[inside] = self._of_classes.is_estimated[self._choices]
-        self.is_estimated[tying.is_rest] |= self._of_nodes.is_estimated
-        self.is_estimated &= np.isin(np.arange(len(old)), np.unique(tying.parameters, return_index=True)[1])
+    @cached_property
+    def vector(self) -> Floats:
+        return self._simplexes.vector(np.concatenate(self._split(self._old)))
 
     def probabilities(self, vector: Floats) -> Floats:
-        tying, shares = self._tying, self._room.copy()
-        shares[self._in_class] = self._of_classes.probabilities(vector[: self._cut])[self._choices]
-        shares[tying.is_rest] *= self._of_nodes.probabilities(vector[self._cut :])
-        return np.where(tying.is_free, shares / tying.repeats, tying.probabilities)
+        return self._joined(*np.split(self._simplexes.probabilities(vector), [len(self._class_of_choice)]))
 
     def gradient(self, probabilities: Floats, counts: Floats) -> Floats:
-        """Of sum(counts * log probabilities)."""
-        is_rest = self._tying.is_rest
-        return np.append(
-            self._of_classes.gradient(self._by_choice(probabilities), self._by_choice(counts)),
-            self._of_nodes.gradient(probabilities[is_rest], counts[is_rest]),
-        )
+        """Of sum(counts * log probabilities), in the `vector`."""
+        return self._simplexes.gradient(*(np.concatenate(self._split(each)) for each in (probabilities, counts)))
 
-    def _by_choice(self, values: Floats) -> Floats:
-        return np.bincount(self._choices, values[self._in_class]).astype(np.float64)
+    def estimated(self) -> Mask:
+        """The edges that can change. Of those that share a probability, only the first stands for it."""
+        of_classes, of_nodes = np.split(self._simplexes.is_estimated, [len(self._class_of_choice)])
+        found = np.zeros(len(self._old), bool)
+        found[self._in_class] = of_classes[self._choices]
+        found[self._is_rest] |= of_nodes
+        return found & np.isin(np.arange(len(found)), np.unique(self._parameters, return_index=True)[1])
+
+    @cached_property
+    def _simplexes(self) -> Simplexes:
+        groups = np.append(self._class_of_choice, self._classes.max() + 1 + self._node_of_rest)
+        return Simplexes(groups, np.concatenate(self._split(self._old)))
+
+    def _split(self, values: Floats) -> tuple[Floats, Floats]:
+        """From a number for each edge, those of the classes' choices and those of the nodes' rests."""
+        return np.bincount(self._choices, values[self._in_class]).astype(np.float64), values[self._is_rest]
+
+    def _joined(self, of_classes: Floats, of_nodes: Floats) -> Floats:
+        """The edges' probabilities, from those of the two choices."""
+        shares = self._room.copy()
+        shares[self._in_class] = of_classes[self._choices]
+        shares[self._is_rest] *= of_nodes
+        return np.where(self._is_free, shares / self._repeats, self._old)

@@ -80,7 +80,7 @@ def test_a_matrix_for_each_step(chain, lengths, form, n_matrices, spread, block_
     if form == "table":
         expected, by_step = np.zeros(table.shape), expected
         np.add.at(expected, np.concatenate([index[1:] for index in indices]), by_step)
-    counts = np.zeros(ours.counts_shape)
+    counts = np.zeros((ours.steps.n_matrices, len(ours.sources)))
     for each in blocks:
         counts[each.steps] += each.edge_counts
     assert_allclose(counts, expected[:, *edges], rtol=1e-8, atol=1e-250)
@@ -141,7 +141,7 @@ def test_stay_or_jump(n_states, lengths, rates, is_uniform, spread, as_bits, blo
             ours, chain, steps, np.split(logs, bounds[1:-1]), observed if as_bits else None
         )
         assert_logs_close(*(engine.log_likelihoods(each, observed)[0] for each in (ours, ours.with_edges())))
-    jumps, counts = expected * np.concatenate(shares), np.zeros(ours.counts_shape)
+    jumps, counts = expected * np.concatenate(shares), np.zeros((len(rates) + n_states, 1))
     for each in blocks:
         counts[each.steps] += each.edge_counts
     by_position = np.insert(jumps.sum((1, 2)), bounds[:-1] - np.arange(len(lengths)), 0.0)

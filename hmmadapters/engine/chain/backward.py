@@ -41,7 +41,7 @@ class Smoothed(NamedTuple):
     posteriors: NDArray[Any]  # (positions, states); valid until the next block unless part of `out`
     weights: Floats  # of its sequences
     edge_counts: Floats  # weighted uses of each edge that leaves a position of the block: (sequences or 1, edges)
-    steps: Any = slice(None)  # in total, the counts are these rows of a matrix of `Chain.counts_shape`
+    steps: Any = slice(None)  # if the chain varies, which of the batch's matrices or steps the counts belong to
 
 
 class DeadEnd(Exception):

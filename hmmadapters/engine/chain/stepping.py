@@ -46,6 +46,11 @@ def _matrix_row(steps: Any, t: int, own: int) -> int:
     return int(steps[t + 1])
 
 
+@inlined
+def add_to(matrix: Any, row: int, column: int, values: v.Vector) -> None:
+    v.store(matrix, row, column, v.load(matrix, row, column, values) + values)
+
+
 def _counter(single: bool) -> Kernel:
     @inlined
     def count(
@@ -65,7 +70,7 @@ def _counter(single: bool) -> Kernel:
         ):
             target = sources_of(ahead, row, entry if single else reverse.sources[entry], is_diagonal, leaving)
             used = leaving.times(target.times(leaving.load(reverse.weights, offset + entry, 0))).plain()
-            v.store(counts, own, entry * lanes, v.load(counts, own, entry * lanes, used) + used * weight)
+            add_to(counts, own, entry * lanes, used * weight)
 
     return count
 

@@ -27,6 +27,11 @@ class Weights(NamedTuple):
     origins: Any = slice(None)  # where a block's matrices lie among all
 
 
+def support(logs: Floats) -> Floats:
+    """The logs of a weight of one for all that is possible."""
+    return np.where(logs > -np.inf, 0.0, -np.inf)
+
+
 class Chain:
     """Log weights on edges from `sources` to `targets`, no pair twice. Nothing has to sum to one."""
 
@@ -60,9 +65,7 @@ class Chain:
     @cached_property
     def mirrored_support(self) -> "Chain":
         """The reverse, with a weight of one for all that is possible. It runs on mirrored blocks."""
-        start, moves, ends = (
-            np.where(x > -np.inf, 0.0, -np.inf) for x in (self.log_start, self.log_weights, self.log_ends)
-        )
+        start, moves, ends = map(support, (self.log_start, self.log_weights, self.log_ends))
         return Chain(ends, self.targets, self.sources, moves, start, self.layout)
 
     @property
@@ -142,17 +145,12 @@ class Chain:
         """The same chain in a form that lists its edges, as `paths` needs."""
         return self
 
-    @property
-    def counts_shape(self) -> tuple[int, int]:
-        """Of the totals to which the counts of blocks add up."""
-        return 1, len(self.sources)
-
     def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
         """The shape in which the backward kernel, given the `weights` of the reverse, counts a block's steps."""
         return n_sets * self.layout.count_copies, int(weights.matrix.first_entry[-2]) * self.layout.lanes
 
     def read_counts(self, counts: Floats, weights: Weights, block: Block) -> tuple[Floats, Any]:
-        """Those counts as rows of edges, and which rows of the totals they are."""
+        """Those counts as rows of edges, and which of the batch's matrices or steps they belong to."""
         copies = self.layout.count_copies
         by_copy = counts.take(self.reverse.edge_slots, 1).reshape(len(counts) // copies, copies, len(self.sources))
         return by_copy.sum(1), weights.origins

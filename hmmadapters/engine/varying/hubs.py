@@ -14,9 +14,9 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ..chain.blocks import Block
 from ..chain.semirings import FLOOR, PLANES, Best, Number, Scaled, Semiring, Wide
-from ..chain.stepping import FIXED, Stepping
+from ..chain.stepping import FIXED, Stepping, add_to
 from ..chain.tiling import Layout, TiledMatrix, flow_from_memory
-from ..chain.weights import Chain, Weights
+from ..chain.weights import Chain, Weights, support
 from ..compiling import inlined
 from ..simd import vector as v
 from ..simd.memory import aligned
@@ -76,10 +76,7 @@ class HubChain(Chain):
 
     @cached_property
     def mirrored_support(self) -> "HubChain":
-        start, moves, ends = (
-            np.where(x > -np.inf, 0.0, -np.inf) for x in (self.log_start, self.edges[2], self.log_ends)
-        )
-        return self._reversed(start, moves, ends, is_best=True)
+        return self._reversed(support(self.log_start), support(self.edges[2]), support(self.log_ends), is_best=True)
 
     @cached_property
     def _multiplied_out(self) -> Chain:
@@ -139,10 +136,6 @@ class HubChain(Chain):
             matrix, slots = layout.lay_out(origins[edges], places[edges], logs[edges], np.full(1, -np.inf))
             found.append((matrix, edges, slots))
         return found
-
-    @property
-    def counts_shape(self) -> tuple[int, int]:
-        return 1, len(self._is_direct)
 
     @cached_property
     def _count_slots(self) -> tuple[Integers, int]:
@@ -206,11 +199,6 @@ def _hub_best(hubs: Hubs, hub: int, zero: Best) -> Best:
     return Best(v.load(hubs.values, hub, 0, zero.score), v.load(hubs.notes, hub, 0, zero.score))
 
 
-@inlined
-def _add(matrix: Any, row: int, column: int, values: v.Vector) -> None:
-    v.store(matrix, row, column, v.load(matrix, row, column, values) + values)
-
-
 @cache
 def _stepping(semiring: Semiring) -> Stepping:
     pooled, either, finds_paths = POOLED[semiring], EITHER[semiring], semiring is Best
@@ -263,8 +251,8 @@ def _stepping(semiring: Semiring) -> Stepping:
         for entry in range(scatters.first_entry[tile], scatters.first_entry[tile + 1]):
             hub, weights = scatters.sources[entry], leaving.load(scatters.weights, entry, 0)
             used = leaving.times(hub_value(hubs, hub, leaving).times(weights)).plain() * weight
-            _add(counts, own, (first_gather + gathers.first_entry[-2] + entry) * lanes, used)
-            _add(hubs.notes, hub, 0, used)
+            add_to(counts, own, (first_gather + gathers.first_entry[-2] + entry) * lanes, used)
+            add_to(hubs.notes, hub, 0, used)
         if tile < tiles - 1:
             return
         for later in range(len(hubs.values) - 1, -1, -1):
@@ -279,7 +267,7 @@ def _stepping(semiring: Semiring) -> Stepping:
                     used = leaving.load(ahead, row, source * lanes).times(weights).times(share).plain() * uses
                 else:
                     used = hub_value(hubs, source - tiles, leaving).times(weights).times(share).plain() * uses
-                    _add(hubs.notes, source - tiles, 0, used)
-                _add(counts, own, (first_gather + entry) * lanes, used)
+                    add_to(hubs.notes, source - tiles, 0, used)
+                add_to(counts, own, (first_gather + entry) * lanes, used)
 
     return FIXED[False]._replace(begin=begin, flow=flow, count=count)

@@ -14,9 +14,9 @@ from ...core.arrays import Floats, log
 from ...core.errors import InputError
 from ..chain.blocks import Block
 from ..chain.semirings import FLOOR, PLANES, Best, Number, Scaled, Semiring
-from ..chain.stepping import Stepping
+from ..chain.stepping import Stepping, add_to
 from ..chain.tiling import Layout, TiledMatrix
-from ..chain.weights import Chain, Weights
+from ..chain.weights import Chain, Weights, support
 from ..compiling import Kernel, inlined, specialised
 from ..simd import elementary
 from ..simd import vector as v
@@ -63,8 +63,9 @@ class StayOrJump(Chain):
 
     @cached_property
     def mirrored_support(self) -> "StayOrJump":
-        start, ends = (np.where(logs > -np.inf, 0.0, -np.inf) for logs in (self.log_start, self.log_ends))
-        return _Support(ends, start, self.rates, np.sign(self.landings), is_reversed=True)
+        return _Support(
+            support(self.log_ends), support(self.log_start), self.rates, np.sign(self.landings), is_reversed=True
+        )
 
     def with_edges(self) -> VaryingChain:
         if self.n_states > MAX_STATES_BY_EDGES:
@@ -109,10 +110,6 @@ class StayOrJump(Chain):
         assert weights and reverse
         return weights.steps, reverse.start, self.n_states
 
-    @property
-    def counts_shape(self) -> tuple[int, int]:
-        return len(self.rates) + self.n_states, 1
-
     def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
         return len(block) + self.layout.tiles, LANES
 
@@ -127,7 +124,7 @@ class _Support(StayOrJump):
     """A weight of one for each stay and jump that is possible, in blocks that have been mirrored."""
 
     def log_chances(self, block: Block) -> Floats:
-        return np.where(super().log_chances(block.mirrored())[::-1] > -np.inf, 0.0, -np.inf)
+        return support(super().log_chances(block.mirrored())[::-1])
 
     def _merge(self, logs: Floats) -> bool:
         return True
@@ -212,8 +209,7 @@ def _stepping(semiring: Semiring, is_reversed: bool, is_merged: bool) -> Steppin
             share = jump.times(jumped.inverse_sum())  # every lane holds the sum, whence the factor of LANES
             for each in range(tiles):
                 landed = leaving.load(ahead, row, each * LANES).times(_targets(steps, each * LANES, leaving))
-                at = len(counts) - tiles + each
-                v.store(counts, at, 0, v.load(counts, at, 0, used) + landed.times(share).plain() * total)
+                add_to(counts, len(counts) - tiles + each, 0, landed.times(share).plain() * total)
 
     return Stepping(begin, flow, count, _position_row, is_in_place=True)
 

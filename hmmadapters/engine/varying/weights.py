@@ -102,10 +102,6 @@ class VaryingChain(Chain):
             return None
         return Weights(fixed.start, matrix._replace(weights=weights), numbers, BY_STEP[self.layout.single], origins)
 
-    @property
-    def counts_shape(self) -> tuple[int, int]:
-        return self.steps.n_matrices, len(self.sources)
-
     def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
         origins = weights.origins
         n_matrices = len(range(self.steps.n_matrices)[origins] if isinstance(origins, slice) else origins)
