@@ -11,7 +11,6 @@ from ..core.errors import InputError, InvalidSequence, UnsupportedModel
 from ..core.formulas import columns_of
 from ..core.limits import check_array_size
 from ..core.probabilities import sums_to_one
-from ..emissions.symbols import as_symbols
 from ..spec.containers import numbers_of
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -27,17 +26,9 @@ def with_covariates(spec: ModelSpec, batch: Batch, table: Any, is_seen: NDArray[
     if isinstance(spec.transition_model, ByPosition):
         raise InputError("this model's transitions were given by position, so give transitions= again")
     start = spec.start_model if isinstance(spec.start_model, Transitions) else None
-    is_seen = _is_seen(spec, batch) if is_seen is None else is_seen
+    if is_seen is None:  # a label is a record too
+        is_seen = spec.emissions.is_seen(batch.values) | (batch.allowed is not None and batch.allowed.numbers != 0)
     return replace(batch, covariates=Covariates.read(table, batch.bounds, is_seen, spec.transition_model, start))
-
-
-def _is_seen(spec: ModelSpec, batch: Batch) -> NDArray[np.bool_]:
-    """Where anything was observed, or labelled."""
-    if symbols := as_symbols(spec.emissions):
-        is_seen = batch.values != symbols.n_symbols
-    else:
-        is_seen = ~np.isnan(np.ma.filled(batch.values[:, : spec.emissions.n_responses].astype(float), np.nan)).all(1)
-    return is_seen if batch.allowed is None else is_seen | (batch.allowed.numbers != 0)
 
 
 def with_transitions(spec: ModelSpec, batch: Batch, transitions: Any) -> tuple[ModelSpec, Batch]:

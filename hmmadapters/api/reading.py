@@ -22,7 +22,10 @@ def read(
     spec = to_spec(model)
     sequences = grouped(sequences, by, lengths, spec.emissions.feature_names)
     ignored = () if spec.emissions.feature_names else spec.chain_columns
-    if (emissions := named_by(features_of(sequences, ignored), spec.emissions)) is not spec.emissions:
+    emissions = spec.emissions
+    if not emissions.feature_names:
+        emissions = named_by(features_of(sequences, ignored), emissions)
+    if emissions is not spec.emissions:
         spec = spec.replace(emissions=emissions)
     if emissions.is_by_state and spec.state_names[0] != "0":  # a frame of log emissions is headed by states
         emissions = emissions.with_feature_names(spec.state_names)

@@ -16,8 +16,7 @@ from ..spec.labels import encode_paths
 from ..spec.model import ModelSpec
 from ..training import baum_welch as training
 from ..training.examples import Examples
-from ..training.learning.chains import ChainRequest
-from ..training.learning.families import flat_model, refuse_collapse
+from ..training.learning.families import ChainRequest, flat_model, refuse_collapse
 from ..training.learning.pruning import accelerated
 from ..training.learning.search import best_start
 from ..training.priors import check_amount

@@ -1,10 +1,9 @@
 """What states emit, as a grid of numbers or in a few words; and encoded sequences as text."""
 
 from itertools import compress, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..emissions.base import Emissions
@@ -75,12 +74,3 @@ def symbol_grid(symbols: list[str], tables: Floats, are_words: bool = False) -> 
     if values.shape[1] > MAX_CONTEXT_COLUMNS:
         return Grid("P(symbol), averaged over contexts", symbols, tables.mean(tuple(range(1, tables.ndim - 1))), True)
     return Grid("P(symbol | context)", [f"{word[-1]}|{space.join(word[:-1])}" for word in words], values, True)
-
-
-def spelt(family: Emissions, values: NDArray[Any]) -> list[str]:
-    """A short text for each position. What is missing or ambiguous is a question mark."""
-    if table := as_symbols(family):
-        symbols = table.symbols
-        return [symbols[code] if code < len(symbols) else "?" for code in values.tolist()]
-    rows = np.ma.filled(values.astype(np.float64), np.nan).tolist()
-    return [" ".join("?" if np.isnan(value) else f"{value:.3g}" for value in row) for row in rows]

@@ -1,13 +1,17 @@
-"""Check what the constructors of families are given."""
+"""Check what the constructors of families are given, and honour the labels of any data frames among it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..core.alphabets import Alphabet
 from ..core.arrays import Floats
 from ..core.errors import InvalidModel, InvalidSequence
+from ..core.labelled import in_order, names_in, order_of
 from ..core.probabilities import as_floats
 
 
@@ -105,3 +109,56 @@ def rounding_variance(seen: Floats) -> float:
     steps = np.diff(np.unique(seen))
     rounding = steps.min() ** 2 / 12 if len(steps) else 1e-6
     return float(max(min(rounding, seen.var() or rounding), 1e-300))
+
+
+def honouring_labels(constructor: Callable[..., None]) -> Callable[..., None]:
+    """Let a constructor take frames with a row for each state, and a column for each feature or symbol.
+
+    They are aligned with one another. The family keeps their labels, as `state_labels` and its feature names.
+    """
+
+    @wraps(constructor)
+    def construct(family: Any, *args: Any, **options: Any) -> None:
+        if not (frames := [each for each in (*args, *options.values()) if hasattr(each, "to_numpy")]):
+            return constructor(family, *args, **options)
+        states, columns = names_in(frames, "index"), names_in(frames, "columns")
+        if family.emits_symbols:
+            alphabet = args[1] if len(args) > 1 else options.get("alphabet")
+            columns = _symbols(frames[0], alphabet)
+            if alphabet is None and columns and not all(map(str.isdecimal, columns)):
+                letters = Alphabet(columns)
+                args, options = (
+                    (args, options | {"alphabet": letters})
+                    if len(args) < 2
+                    else ((args[0], letters, *args[2:]), options)
+                )
+        elif columns and options.get("feature_names") is not None:
+            columns = tuple(options["feature_names"])
+
+        def aligned(value: Any) -> Any:
+            rows = in_order(value, "index", states, "the emissions")
+            return in_order(rows, "columns", columns, "the emissions")
+
+        constructor(family, *map(aligned, args), **{key: aligned(each) for key, each in options.items()})
+        family.state_labels = states
+        if columns and not family.emits_symbols and family.n_components == 1 and family.response_names is None:
+            family.response_names = columns
+
+    return construct
+
+
+def _symbols(frame: Any, alphabet: Alphabet | None) -> tuple[str, ...] | None:
+    """The order that the columns must take. Without an alphabet, numbers stand for symbols in rising order."""
+    if alphabet is not None:
+        return Alphabet.of(alphabet).symbols
+    labels = names_in([frame], "columns")
+    return tuple(sorted(labels, key=int)) if labels and all(map(str.isdecimal, labels)) else labels
+
+
+def in_state_order(family: Any, state_names: Sequence[str]) -> Any:
+    """A family without `state_labels`, whose states are in the order of these names."""
+    if family.state_labels is None:
+        return family
+    ordered = copy(family.taken(order_of(family.state_labels, state_names, "the rows of the emissions")))
+    ordered.state_labels = None
+    return ordered

@@ -1,7 +1,7 @@
 """The contract between a family of emissions and the rest of the package."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,13 +12,14 @@ from ..core.errors import InvalidModel, UnsupportedModel
 from ..core.limits import check_array_size
 from ..core.probabilities import as_floats
 from . import numerical
-from .arguments import by_feature, checked_bounds, rounding_variance
+from .arguments import by_feature, checked_bounds, honouring_labels, rounding_variance
 from .columns import SUPPORTS
 from .constraints import CONSTRAINTS
 from .density import Density
-from .frames import honouring_labels
-from .free_parameters import FreeParameters
-from .parameters import Limits, Parameters, Parametrised, first_of_each
+from .parameters import FreeParameters, Limits, Parameters, Parametrised, first_of_each
+
+if TYPE_CHECKING:
+    from ..engine import Observations
 
 Fitter = Callable[[Any, Floats], Any]  # a family's M step, given a weight for each position and state
 Clusterer = Callable[[int, Floats], Integers]  # k-means of the positions, given k and a weight for each position
@@ -58,7 +59,8 @@ class Emissions(numerical.Univariate):
 
     alphabet: Alphabet | None = None
     emits_symbols = False  # if so, a sequence is a 1-D array of codes
-    n_rows = 0  # of the table in which symbols look their emissions up. Their statistics are a total for each row
+    log_table: Any = None  # for symbols, the (`n_rows`, states) logs that a code and its context look up
+    n_rows = 0  # their statistics are a total for each row
     is_by_state = False  # whether a sequence is itself a matrix of log emissions, with a column for each state
     order = 0  # how many earlier positions an emission depends on
     n_components = 1  # of a mixture
@@ -178,6 +180,12 @@ class Emissions(numerical.Univariate):
         """log P(what was seen | state), as (positions, states), for encoded values."""
         return self.density().logs(self.extended(values, bounds))
 
+    def observations(self, values: NDArray[Any], bounds: Integers) -> "Observations":
+        """Sequences laid end to end, as the engine reads them where there is no `numeric` family to give a density."""
+        from ..engine import MatrixObservations  # which loads Numba
+
+        return MatrixObservations(lambda start, stop: self.log_probabilities(values[start:stop]), bounds, self.n_states)
+
     def position_logs(self, values: NDArray[Any]) -> Floats:
         """The `log_density` of extended values, which broadcasts to (states, features, positions)."""
         x, arguments = self.unpacked(values)
@@ -280,6 +288,10 @@ class Emissions(numerical.Univariate):
     def coordinates(self, values: NDArray[Any]) -> Floats:
         """Each position as a few numbers in which distance means something; NaN where they are missing."""
         return SUPPORTS[self.support].coordinates(np.asarray(values[:, : self.n_responses], np.float64))
+
+    def categories(self, values: NDArray[Any]) -> Integers | None:
+        """For values that have no distance: a number for each position, the same for like ones, and -1 for unknown."""
+        return None
 
     def started(self, weights: Floats, fit: Fitter, cluster: Clusterer) -> Any:
         """A start for EM, from a guess at each position's state."""

@@ -92,6 +92,16 @@ class ReadsColumns(Parametrised):
         """A table's column of text as numbers, if it holds symbols or the levels of a factor; otherwise None."""
         return None
 
+    def is_seen(self, values: NDArray[Any]) -> Mask:
+        """For each position of some encoded values, whether any response is there."""
+        responses = np.ma.filled(values[:, : self.n_responses].astype(np.float64, copy=False), np.nan)
+        return np.logical_not(np.isnan(responses).all(1))
+
+    def spelt(self, values: NDArray[Any]) -> list[str]:
+        """A short text for each position. What is missing or ambiguous is a question mark."""
+        rows = np.ma.filled(values.astype(np.float64), np.nan).tolist()
+        return [" ".join("?" if np.isnan(value) else f"{value:.3g}" for value in row) for row in rows]
+
     def check_values(self, values: NDArray[Any]) -> None:
         """Raise InvalidSequence for (positions, features) values that no parameters could explain."""
         support, responses = SUPPORTS[self.support], values[:, : self.n_responses]
@@ -102,8 +112,7 @@ class ReadsColumns(Parametrised):
 
     def _check_covariates(self, values: NDArray[Any]) -> None:
         if self.covariates and not np.isfinite(values[:, self.n_responses :].sum(dtype=np.float64)):
-            is_seen = ~np.isnan(values[:, : self.n_responses]).all(1, keepdims=True)
-            is_needed = is_seen & (np.arange(self.n_features) >= self.n_responses)
+            is_needed = self.is_seen(values)[:, None] & (np.arange(self.n_features) >= self.n_responses)
             self.refuse(is_needed & ~np.isfinite(values), values, "a finite number, as a covariate must be")
 
     def refuse(self, is_wrong: Mask, values: NDArray[Any], rule: str) -> None:

@@ -38,8 +38,11 @@ class _ExponentialFamily(Emissions, ABC):
         """The maximum-likelihood parameters, from the means of the statistics."""
 
     def log_density(self, x: Floats, /, **parameters: Floats) -> Floats:
+        return self._linear(self.sufficient(x), parameters)
+
+    def _linear(self, statistics: list[Floats], parameters: Parameters) -> Floats:
         slopes, constant = self.natural(**parameters)
-        return sum((slope * each for slope, each in zip(slopes, self.sufficient(x), strict=True)), constant)
+        return sum((slope * each for slope, each in zip(slopes, statistics, strict=True)), constant)
 
     def scores(self, x: Floats, /, **parameters: Floats) -> Parameters:
         return self.scores_of(self.sufficient(x), **parameters)
@@ -71,15 +74,11 @@ class _ExponentialFamily(Emissions, ABC):
         if not self.is_plain:
             return super().reestimated(statistics, pseudocount)
         counts, means = self._means(statistics.pooled(self.ties))
-
-        def fit(parameters: Parameters) -> Floats:
-            slopes, constant = self.natural(**parameters)
-            return sum((slope * each for slope, each in zip(slopes, means, strict=True)), constant)
-
         with np.errstate(all="ignore"):
             new = self.matching(means)
             new |= {key: np.clip(new[key], *limits) for key, limits in self.limits().items()}
-            is_better = (counts > _TINY) & (fit(new) >= fit(self.parameters))  # not so at the cap, or without data
+            gains = self._linear(means, new) >= self._linear(means, self.parameters)
+        is_better = gains & (counts > _TINY)  # not so at the cap, or without data
         for key, values in new.items():
             is_better &= self.constraint(key).holds(values)
         return self.with_parameters({key: np.where(is_better, new[key], old) for key, old in self.parameters.items()})

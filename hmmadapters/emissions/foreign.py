@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import UnsupportedModel
 from .arguments import as_feature_rows
 from .base import Emissions, Parameters
-from .free_parameters import FreeParameters
+from .parameters import FreeParameters
 
 
 class Accumulator(Protocol):

@@ -15,7 +15,7 @@ from ..core.errors import InvalidModel
 from .columns import ReadsColumns
 from .constraints import REAL, Mask
 from .density import Density
-from .free_parameters import FreeParameters
+from .parameters import FreeParameters
 
 if TYPE_CHECKING:
     from ..engine import Observations
@@ -93,8 +93,7 @@ class Elementwise(Density):
         return logs
 
     def statistics(self, values: NDArray[Any], weights: Floats) -> WeightedValues:
-        is_seen = ~np.isnan(values[:, : self.family.n_responses]).all(1)
-        if not is_seen.all():
+        if not (is_seen := self.family.is_seen(values)).all():
             values, weights = values[is_seen], weights[is_seen]
         by_state = np.array(weights.T, order="C")  # the engine reuses its buffer
         if self.family.is_discrete and values.shape[1] == 1:  # counts repeat, and each is needed only once

@@ -118,7 +118,7 @@ class RegressionEmissions(Composite):
                 self.refuse(is_wrong & (np.arange(self.n_features) == at), values, "the code of one of its levels")
         if self.formulas:
             design = self._design(values)
-            if (is_wrong := ~np.isfinite(design) & ~np.isnan(values[:, : self.n_responses]).all(1)[:, None]).any():
+            if (is_wrong := ~np.isfinite(design) & self.is_seen(values)[:, None]).any():
                 position, term = np.argwhere(is_wrong)[0].tolist()
                 raise InvalidSequence(
                     f"{self._derived[term]} is {design[position, term]} at position {position}", position=position

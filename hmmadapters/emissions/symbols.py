@@ -16,6 +16,7 @@ from ..core.probabilities import as_floats, check_totals, check_weights, normali
 from .arguments import refuse_duration
 from .base import Emissions, Parameters
 from .columns import SUPPORTS
+from .constraints import Mask
 from .density import Density
 from .parameters import is_zero, tied_totals, weighted_logs
 
@@ -136,6 +137,18 @@ class SymbolEmissions(Emissions):
             )
         return values.astype(np.int32)
 
+    def is_seen(self, values: NDArray[Any]) -> Mask:
+        return values != self.n_symbols
+
+    def spelt(self, values: NDArray[Any]) -> list[str]:
+        symbols = self.symbols
+        return [symbols[code] if code < len(symbols) else "?" for code in values.tolist()]
+
+    def categories(self, values: NDArray[Any]) -> Integers:
+        """With a context, each is a pair of symbols, since states may differ only in those."""
+        codes = np.minimum(values.astype(np.int64), self.n_symbols - 1)
+        return np.where(values < self.n_symbols, codes + (np.roll(codes, 1) * self.n_symbols if self.order else 0), -1)
+
     def table(self, probabilities: Any, arrays: Any = np) -> Any:
         """P(code | state, context), with a row for each context * n_codes + code and a column for each state.
 
@@ -237,7 +250,6 @@ class SymbolEmissions(Emissions):
         return cls(parameters["probabilities"], alphabet, ties, **settings)
 
     def observations(self, codes: Integers, bounds: Integers) -> "Observations":
-        """Sequences laid end to end, as the engine reads them."""
         from ..engine import SymbolObservations  # which loads Numba
 
         prepared = _PREPARED.setdefault(self, {})

@@ -15,7 +15,20 @@ from .density import Density, Moments
 from .parameters import weighted_logs
 
 
-class PoissonEmissions(Emissions):
+class _Tracks(Emissions):
+    """Independent features with one parameter, which is their mean."""
+
+    def link_gradients(self, statistics: Moments) -> Parameters:
+        return {key: statistics.counts * (statistics.means - each) for key, each in self.parameters.items()}
+
+    def displayed(self) -> dict[str, tuple[str, Floats]]:
+        return {key: (key, each) for key, each in self.parameters.items()}
+
+    def brief(self, state: int) -> list[str]:
+        return [line.replace("rates", "rate").replace("probabilities", "P(1)") for line in super().brief(state)]
+
+
+class PoissonEmissions(_Tracks):
     """Independent Poisson counts.
 
     Args:
@@ -63,21 +76,12 @@ class PoissonEmissions(Emissions):
         pooled = statistics.pooled(self.ties)
         return self.with_parameters({"rates": np.where(pooled.counts > 0, pooled.means, self.rates)})
 
-    def link_gradients(self, statistics: Moments) -> Parameters:
-        return {"rates": statistics.counts * (statistics.means - self.rates)}
-
     @classmethod
     def flat(cls, values: Floats, n_states: int) -> Emissions:
         return cls(np.ones((n_states, values.shape[1])))
 
-    def displayed(self) -> dict[str, tuple[str, Floats]]:
-        return {key: (key, each) for key, each in self.parameters.items()}
 
-    def brief(self, state: int) -> list[str]:
-        return [line.replace("rates", "rate") for line in super().brief(state)]
-
-
-class BernoulliEmissions(Emissions):
+class BernoulliEmissions(_Tracks):
     """Independent tracks of 0 and 1.
 
     Args:
@@ -124,9 +128,6 @@ class BernoulliEmissions(Emissions):
         zeros = counts * (1 - means.clip(0, 1)) + pseudocount * (old < 1)
         return self.with_parameters({"probabilities": normalised(ones, (ones + zeros) * (counts > 0), old)})
 
-    def link_gradients(self, statistics: Moments) -> Parameters:
-        return {"probabilities": statistics.counts * (statistics.means - self.probabilities)}
-
     @property
     def pseudocount_shape(self) -> tuple[int, ...]:
         return self.probabilities.shape
@@ -137,9 +138,3 @@ class BernoulliEmissions(Emissions):
     @classmethod
     def flat(cls, values: Floats, n_states: int) -> Emissions:
         return cls(np.full((n_states, values.shape[1]), 0.5))
-
-    def displayed(self) -> dict[str, tuple[str, Floats]]:
-        return {key: (key, each) for key, each in self.parameters.items()}
-
-    def brief(self, state: int) -> list[str]:
-        return [line.replace("probabilities", "P(1)") for line in super().brief(state)]

@@ -1,5 +1,6 @@
 """The E step for a few states and a modest batch, in one kernel. None means that the general route must take it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from ..transitions.base import Transitions
 from ..transitions.log_linear import LogLinear
 from .inputs import NumericInputs, observations_of
 
-MAX_CELLS = 1 << 19  # positions x states x states. Beyond it the general route is as quick, and can use threads.
-_VARYING_FACTOR = 16  # on that limit, since the general route lays out each matrix anew
+MAX_CELLS = 100_000  # positions x states. Beyond it the general route is quicker, and can use threads.
+_VARYING_FACTOR = 80  # on that limit, for positions x states x states: the general route lays out each matrix anew
 _NO_INDEX = np.empty(0, np.int32)
 
 
@@ -35,12 +36,11 @@ def expected_counts(
     size, length, form, bounds = spec.n_states, len(batch.values), spec.transition_model, batch.bounds
     if size > MAX_STATES or spec.exact_logs is not None or not (numeric or spec.emissions.emits_symbols):
         return None
-    if spec.stores_pairs and length * size**2 <= MAX_CELLS:
+    n_steps = max(length, len(batch.covariates.rows)) if isinstance(form, LogLinear) else math.inf
+    if spec.stores_pairs and length * size <= MAX_CELLS:
         cells = form.edges.sources * size + form.edges.targets
         matrices, index = np.bincount(cells, form.edges.probabilities, size**2).astype(np.float64)[None], _NO_INDEX
-    elif (
-        isinstance(form, LogLinear) and max(length, len(batch.covariates.rows)) * size**2 <= _VARYING_FACTOR * MAX_CELLS
-    ):
+    elif n_steps * size**2 <= _VARYING_FACTOR * MAX_CELLS:
         matrices, index = batch.covariates.matrices(form).reshape(-1, size**2), batch.covariates.index
     else:
         return None

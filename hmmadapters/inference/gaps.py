@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..core.arrays import Floats
-from ..emissions.symbols import as_symbols
 from ..engine import gaps
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -43,10 +42,9 @@ class Gaps:
 
     def expected_counts(self, spec: ModelSpec, weights: Floats, threads: int | None) -> tuple[Counts, Floats] | None:
         """As `counting.expected_counts` gives them, or None if this model's states do not mix."""
-        if symbols := as_symbols(spec.emissions):
-            log_table = symbols.log_table
+        if self.rows is None:
+            log_table = spec.emissions.log_table
         else:
-            assert self.rows is not None
             log_table = (density := spec.emissions.density()).logs(self.rows)
         if (found := gaps.totals(spec.start, spec.transitions, log_table, self.stops, weights, threads)) is None:
             return None

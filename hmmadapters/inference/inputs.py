@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Integers, log
 from ..core.errors import ImpossibleSequence, InputError
 from ..emissions.density import Density
-from ..emissions.symbols import as_symbols
 from ..engine import (
     Block,
     Chain,
     ConstrainedObservations,
     EmissionRows,
     EmissionTable,
-    MatrixObservations,
     Observations,
     Scores,
 )
@@ -100,14 +98,9 @@ class _WithStarts(Observations):
 
 
 def _free_observations(spec: ModelSpec, batch: Batch, numeric: NumericInputs | None) -> Observations:
-    family = spec.emissions
-    if symbols := as_symbols(family):
-        return symbols.observations(batch.values, batch.bounds)
     if numeric := numeric or numeric_inputs(spec, batch):
         return numeric.density.observations(numeric.values, batch.bounds)
-    return MatrixObservations(
-        lambda start, stop: family.log_probabilities(batch.values[start:stop]), batch.bounds, spec.n_states
-    )
+    return spec.emissions.observations(batch.values, batch.bounds)
 
 
 def table_rows(spec: ModelSpec, batch: Batch) -> NDArray[np.int32]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, index_type
 from ..core.errors import InputError
-from ..emissions.symbols import as_symbols
 from ..engine.chain.short import sum_kernel, viterbi_kernel
 from ..spec.model import ModelSpec
 from ..spec.sequences import Batch
@@ -23,9 +22,9 @@ class _Prepared:
     def __init__(self, spec: ModelSpec) -> None:
         (sources, targets, _), (start, edges, ends) = spec.edges, spec.logs
         self.chain = start.copy(), sources.copy(), targets.copy(), edges.copy(), ends.copy()  # of one type to Numba
-        symbols, self.family = as_symbols(spec.emissions), spec.emissions.numeric
+        self.family = spec.emissions.numeric
         self.is_foreign = self.family is not spec.emissions
-        self.table = symbols.log_table if symbols and not symbols.order else None
+        self.table = None if spec.emissions.order else spec.emissions.log_table
         self.density = None
         if self.family is not None and not self.family.n_derived:
             if self.is_foreign:

@@ -10,7 +10,6 @@ from matplotlib.collections import LineCollection
 from ..adapters import to_spec
 from ..core.arrays import Floats, Integers, log
 from ..core.errors import InputError
-from ..display.emitting import spelt
 from ..inference.inference import best_paths
 from ..inference.inputs import log_emissions
 from ..inference.routes import over_best_routes
@@ -52,7 +51,7 @@ def trellis(model: Any, sequence: Any, *, logs: bool = False, ax: Axes | None = 
         colours = np.where(on_path, ACCENT, np.where(scores > -np.inf, GREY, PALE))
         positions, states = np.indices(scores.shape)
         ax.scatter(positions, states, s=22, c=colours.ravel(), zorder=3)
-    observations = [literal(each, 11) for each in spelt(spec.emissions, batch.values)]
+    observations = [literal(each, 11) for each in spec.emissions.spelt(batch.values)]
     ax.set_xticks(range(length), observations, rotation=0 if is_written or max(map(len, observations)) < 3 else 90)
     ax.set_yticks(range(n_states), list(map(literal, spec.named.names)))
     ax.set(xlim=(-0.55, length - 0.45), ylim=(n_states - 0.55, -0.45))

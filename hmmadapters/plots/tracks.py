@@ -11,7 +11,6 @@ from ..api.reading import read
 from ..core.arrays import Integers
 from ..core.errors import InputError, check_count
 from ..display.bins import Bins, binned_path
-from ..display.emitting import spelt
 from ..display.text import N_COLOURS, colour
 from ..inference import inference
 from ..inference.backend import Backend
@@ -101,7 +100,7 @@ def draw_tracks(
     figure = new_figure(10, sum(heights) + 0.1 * len(heights) + 0.6 + 0.3 * bool(title))
     axes = iter(figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0])
     if has_letters and batch is not None:
-        lanes.letter_lane(next(axes), bins.start, spelt(spec.emissions, batch.values[bins.start : bins.end]))
+        lanes.letter_lane(next(axes), bins.start, spec.emissions.spelt(batch.values[bins.start : bins.end]))
     if data is not None:
         for feature in range(len(data.least)):
             lanes.value_lane(ax := next(axes), data, feature)

@@ -17,9 +17,9 @@ from ..core.labelled import in_order, names_in
 from ..core.limits import MAX_STATES, check_array_size
 from ..core.probabilities import as_floats, check_totals, check_weights
 from ..display.notebook import model_html
+from ..emissions.arguments import in_state_order
 from ..emissions.base import Emissions
 from ..emissions.foreign import GivenLogEmissions
-from ..emissions.frames import in_state_order
 from ..emissions.symbols import SymbolEmissions
 from ..transitions.base import LogWeights, Transitions
 from ..transitions.fixed import Fixed

@@ -17,10 +17,9 @@ from ..spec.model import STATIONARY, ModelSpec
 from ..spec.sequences import Batch
 from ..transitions.by_position import ByPosition
 from . import free_parameters
-from .cluster import SpreadExamples
 from .direct import Direct
 from .em import EM, Squarem
-from .examples import Examples, checked_weights
+from .examples import Examples, SpreadExamples, checked_weights
 from .labelled import is_as_drawn, path_counts
 from .priors import Pseudocounts
 from .uncertainty import summary

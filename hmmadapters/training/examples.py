@@ -1,15 +1,20 @@
-"""The data that a model is trained on, and the E step over them."""
+"""The data that a model is trained on, and the E step over them, here or on workers."""
 
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from ..core.errors import InputError, check_count
+from ..core.errors import InputError, UnsupportedModel, check_count
 from ..inference.choosing import backend_for
-from ..inference.counting import Counts
+from ..inference.cluster.shards import portable, shard_ranges, with_own_emissions
+from ..inference.cluster.workers import Parcel, Workers
+from ..inference.counting import Counts, handed_over
 from ..inference.gaps import Gaps
 from ..inference.inputs import numbered_as
 from ..inference.patterns import Patterns
@@ -44,7 +49,11 @@ class Examples:
         if weights is not None and not self.weights.all():  # or training could make such a sequence impossible
             self._numbers = np.flatnonzero(self.weights)
             self.labelled, self.weights = self.labelled.taken(self._numbers), self.weights[self._numbers]
-        self.batch = replace(self.labelled, allowed=None)
+        self.batch = self.labelled if self.labelled.allowed is None else replace(self.labelled, allowed=None)
+        self._extended = self.labelled
+        if spec.emissions.n_derived:  # lags and the terms of formulas, which every E step would work out again
+            values = spec.emissions.extended(self.labelled.values, self.labelled.bounds)
+            self._extended = replace(self.labelled, values=values)
         self._patterns = Patterns.of(spec, self.labelled) if spec.is_plain else None
         self._gaps = Gaps.of(spec, self.labelled, self._patterns) if spec.is_plain else None
 
@@ -75,7 +84,7 @@ class Examples:
             if self._gaps and (found := self._gaps.expected_counts(spec, self.weights, self.threads)):
                 counts, scores = found
             elif self._patterns is None:
-                counts, scores = self._backend.expected_counts(spec, self.labelled, self.weights)
+                counts, scores = self._backend.expected_counts(spec, self._extended, self.weights)
             else:
                 counts, scores = self._patterns.expected_counts(spec, self.weights, self.threads)
         return counts, self._total(scores)
@@ -95,7 +104,7 @@ class Examples:
         return counts, self._total(scores)
 
     def log_likelihood(self, spec: ModelSpec) -> float:
-        return self._total(self._backend.log_likelihoods(spec, self.labelled))
+        return self._total(self._backend.log_likelihoods(spec, self._extended))
 
     def _total(self, scores: Floats) -> float:
         return math.fsum((self.weights * scores).tolist())
@@ -118,3 +127,44 @@ def checked_weights(weights: Any, batch: Batch) -> Floats:
     if not array.any():
         raise InputError("the weights are all 0, so there is nothing to train on")
     return array
+
+
+class SpreadExamples:
+    """Answers as the `Examples` that it is made from. Each worker holds some sequences, and only counts come back."""
+
+    def __init__(self, spec: ModelSpec, examples: Examples, executor: Any) -> None:
+        self._workers = Workers(executor)
+        spec, batch = portable(spec, examples.labelled)
+        if not spec.emissions.emits_symbols and spec.emissions.numeric is not spec.emissions:
+            raise UnsupportedModel(
+                "training on an executor needs emissions of one family, and not another library's distributions"
+            )
+        self._parcels = [
+            Parcel(examples.part(spec, batch.taken(sequences), sequences))
+            for sequences in shard_ranges(batch, self._workers)
+        ]
+
+    def expected_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        return _added(spec, self._map(Examples.expected_counts, spec))
+
+    def best_path_counts(self, spec: ModelSpec) -> tuple[Counts, float]:
+        return _added(spec, self._map(Examples.best_path_counts, spec))
+
+    def log_likelihood(self, spec: ModelSpec) -> float:
+        return math.fsum(self._map(Examples.log_likelihood, spec))
+
+    def _map(self, method: Callable[..., Any], spec: ModelSpec) -> list[Any]:
+        return list(self._workers.map(partial(method, spec=with_own_emissions(spec)), self._parcels))
+
+
+def _added(spec: ModelSpec, results: list[tuple[Counts, float]]) -> tuple[Counts, float]:
+    """In a fixed order, so that the sum does not depend on which worker did what."""
+    parts, scores = zip(*results, strict=True)
+    start, edges, ends = (
+        reduce(operator.add, (getattr(each, name) for each in parts)) for name in ("start", "edges", "ends")
+    )
+    statistics, is_numeric = [each.emissions for each in parts], spec.emissions.numeric is not None
+    accumulator = (
+        handed_over(spec, reduce(lambda a, b: a.merged(b), statistics)) if is_numeric else reduce(np.add, statistics)
+    )
+    return Counts(start, edges, ends, accumulator), math.fsum(scores)

@@ -1,11 +1,14 @@
-"""Counts along known paths. A path that the model rules out is refused, so that zeros stay zeros."""
+"""Counts along known paths, and the gradient of known labels. A path that the model rules out is refused."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Floats, Integers
 from ..core.errors import ImpossibleSequence, InvalidSequence
-from ..engine import Block, plan_jobs
+from ..engine import Block, Smoothed, plan_jobs
 from ..inference.counting import Counts, expected_counts, given_counts
+from ..inference.inference import visit_posteriors
 from ..inference.inputs import observations_of
 from ..spec.labels import constrain
 from ..spec.model import ModelSpec
@@ -93,3 +96,25 @@ def _edge_counts(spec: ModelSpec, batch: Batch, paths: Integers, weights: Floats
         of_arrivals = np.repeat(weights[block.sequences], np.diff(block.bounds))[arrivals - block.start]
         counts[possible] += np.bincount(found, of_arrivals, minlength=len(possible))
     return counts
+
+
+def label_gradients(spec: ModelSpec, labelled: Batch) -> tuple[Counts, Floats]:
+    """For conditional maximum likelihood: the gradient of log P(labels | sequence), and each sequence's value.
+
+    In a log weight, it is the expected count over the paths that the labels allow, less that over all paths. Weights
+    need not sum to 1. The emissions' is (positions, states). It is meant for small batches, and uses one thread.
+    """
+    n_states = spec.n_states
+    gradients = Counts(np.zeros(n_states), np.zeros(len(spec.edges.sources)), np.zeros(n_states))
+    gradients.emissions = np.zeros((len(labelled.values), n_states))
+
+    def count(batch: Batch, sign: np.ufunc) -> Floats:
+        def visit(each: Smoothed) -> None:
+            by_position = gradients.emissions[each.block.positions]
+            sign(by_position, each.posteriors, out=by_position)
+            sign(gradients.edges, each.edge_counts[0], out=gradients.edges)
+            gradients.add_boundaries(each.block, each.posteriors, sign(0, each.weights))
+
+        return visit_posteriors(spec, batch, visit, count_edges="in total", threads=1)
+
+    return gradients, count(labelled, np.add) - count(replace(labelled, allowed=None), np.subtract)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import hmmadapters as ha
 from hmmadapters.api.reading import read
-from hmmadapters.training.discriminative import label_gradients
+from hmmadapters.training.labelled import label_gradients
 from hmmreference import Chain, discriminative
 from tests.inference.oracle import impossible_at
 from tests.strategies import problems

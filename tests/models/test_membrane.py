@@ -23,7 +23,7 @@ from hmmadapters.models.membrane.network_training import Trainable
 from hmmadapters.models.membrane.prediction import Decoder
 from hmmadapters.models.membrane.proteins import example
 from hmmadapters.spec.sequences import Batch
-from hmmadapters.training.discriminative import label_gradients
+from hmmadapters.training.labelled import label_gradients
 from hmmreference.bands import band_sums
 from tests.data import data_file
 from tests.models.proteins import SIGNAL_PEPTIDE, TWO_HELICES, labelled, protein

@@ -16,14 +16,20 @@ from ...core.probabilities import normalised
 from ...emissions.base import Emissions
 from ...emissions.density import Moments
 from ...emissions.foreign import EvaluatedEmissions
-from ...emissions.free_parameters import FreeParameters
-from ...emissions.parameters import first_of_each
+from ...emissions.parameters import FreeParameters, first_of_each
 from ...emissions.symbols import SymbolEmissions
 from .copies import as_array, distinct, refresh, set_values, working_copies
 from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update, widened
-from .family_distribution import FamilyDistribution
 from .markov_categorical import MarkovCategorical
-from .numeric import add_moments, column_names, numeric_family, plain_update, trains_plainly, write_parameters
+from .numeric import (
+    FamilyDistribution,
+    add_moments,
+    column_names,
+    numeric_family,
+    plain_update,
+    trains_plainly,
+    write_parameters,
+)
 
 
 def emissions_of(distributions: Sequence[Any], alphabet: Alphabet | None) -> Emissions:

@@ -15,11 +15,9 @@ from ...inference.sampling import PathSampler, check_end_is_certain, ends_by_its
 from ...spec.model import ModelSpec
 from ..autograd.function import log_likelihoods
 from ..autograd.recursions import Recursions
-from . import gradients
 from .distributions import draw
-from .gradients import resident
 from .parameters import edge_values, held_drawing, to_spec
-from .queries import Query, query
+from .queries import Query, needs_gradient, operands_of, query, resident
 
 
 class InferenceMethods(torch.nn.Module):
@@ -58,17 +56,17 @@ class InferenceMethods(torch.nn.Module):
         return tensor if (tensor.dtype, tensor.device) == (dtype, device) else tensor.to(device, dtype)
 
     def _recursions(self, data: Query, X: Any, emissions: Any, priors: Any) -> Recursions | None:
-        if not gradients.is_needed(self, X, emissions, priors):
+        if not needs_gradient(self, X, emissions, priors):
             return None
-        return Recursions(*gradients.operands(self, data, X, emissions, priors))
+        return Recursions(*operands_of(self, data, X, emissions, priors))
 
     def log_probability(self, X: Any = None, priors: Any = None, *, emissions: Any = None) -> torch.Tensor:
         """log P(sequence), the end included, as (sequences,). An impossible sequence gives -inf."""
         if here := resident(self, X, emissions, priors):
             return self._result(log_likelihoods(here.operands, here.structure), emissions)
         data = self._query(X, emissions, priors)
-        if gradients.is_needed(self, X, emissions, priors):
-            return self._result(log_likelihoods(*gradients.operands(self, data, X, emissions, priors)), emissions)
+        if needs_gradient(self, X, emissions, priors):
+            return self._result(log_likelihoods(*operands_of(self, data, X, emissions, priors)), emissions)
         return self._result(self._backend().log_likelihoods(*data), emissions)
 
     def viterbi(self, X: Any = None, emissions: Any = None, priors: Any = None) -> torch.Tensor:
@@ -113,7 +111,7 @@ class InferenceMethods(torch.nn.Module):
         return self._posteriors(X, priors, as_logs=False)
 
     def _posteriors(self, X: Any, priors: Any, as_logs: bool) -> torch.Tensor:
-        if gradients.is_needed(self, X, priors):
+        if needs_gradient(self, X, priors):
             logs = self.forward_backward(X, priors=priors)[1]
             return logs if as_logs else logs.exp()
         if not as_logs and (table := self._resident_posteriors(X, priors)) is not None:

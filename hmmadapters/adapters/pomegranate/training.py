@@ -24,10 +24,9 @@ from ...training.priors import Pseudocounts
 from .copies import as_array, detached_copy, distinct, has_counts, parameters_of, parts, refresh
 from .distributions import estimates, input_tensor, widened
 from .emissions import DistributionAccumulator, NumericDistributions, TabulatedDistributions, update_all
-from .gradients import Resident, resident
 from .inference import InferenceMethods
 from .parameters import edge_values, to_spec, write_chain
-from .queries import Query, as_blocks, is_for_verbs, observed, query, sequence_weights, with_priors
+from .queries import Query, Resident, as_blocks, is_for_verbs, observed, query, resident, sequence_weights, with_priors
 
 
 class TrainingMethods(InferenceMethods):

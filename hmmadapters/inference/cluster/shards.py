@@ -41,7 +41,7 @@ def with_own_emissions(spec: ModelSpec) -> ModelSpec:
 
 
 class Cluster(Backend):
-    """Training has its own way, which sends the data only once: see `training/cluster.py`."""
+    """Training has its own way, which sends the data only once: see `training/examples.py`."""
 
     def __init__(self, executor: Any, threads: int | None) -> None:
         super().__init__(threads or 1)

@@ -11,7 +11,7 @@ from ...core.arrays import Floats, bounds_of
 from ...engine.parallel import stop_if_abandoned
 from ...spec.labels import constrain
 from ...spec.sequences import Batch
-from ...training.discriminative import label_gradients
+from ...training.labelled import label_gradients
 from . import grammar
 from .model import N_FEATURES, MembraneModel, Network, features
 from .proteins import Example

@@ -11,9 +11,8 @@ from ...core.errors import check_amount, check_count, check_range
 from ...core.progress import Progress, reporting
 from ...inference.counting import Counts
 from ...spec.sequences import Batch
-from ...training.cluster import SpreadExamples
 from ...training.em import EM, Squarem
-from ...training.examples import Examples
+from ...training.examples import Examples, SpreadExamples
 from .bins import heterozygous_odds, in_blocks, read_genome
 from .files import Round
 from .history import History

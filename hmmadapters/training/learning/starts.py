@@ -8,7 +8,6 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...core.probabilities import normalised
 from ...emissions.base import Emissions
-from ...emissions.symbols import as_symbols
 from ...inference.counting import given_counts
 from ...inference.inference import posteriors
 from ...inference.inputs import log_emissions
@@ -105,16 +104,10 @@ class Starts:
 
 def _points(family: Emissions, batch: Batch, rng: np.random.Generator) -> Floats:
     """Each position as a few numbers of about unit size, in which distance means something."""
-    if symbols := as_symbols(family):
-        n_symbols = symbols.n_symbols
-        codes = batch.values.astype(np.int64)
-        words, is_known = np.minimum(codes, n_symbols - 1), codes < n_symbols
-        if family.order:  # states may differ only in their pairs
-            words = np.roll(words, 1) * n_symbols + words
-        distinct, words = np.unique(words, return_inverse=True)
-        table = _projection(len(distinct), rng)
-        points = table[words]
-        return (points - points.mean(0)) * is_known[:, None]
+    if (categories := family.categories(batch.values)) is not None:
+        distinct, numbers = np.unique(categories.clip(0), return_inverse=True)
+        points = _projection(len(distinct), rng)[numbers]
+        return (points - points.mean(0)) * (categories >= 0)[:, None]
     values = family.coordinates(family.extended(batch.values, batch.bounds))
     is_seen = ~np.isnan(values)
     values = np.where(is_seen, values - np.nansum(values, 0) / np.maximum(is_seen.sum(0), 1), 0.0)
