@@ -14,11 +14,11 @@ from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
 from ..core.probabilities import sums_to_one
 from ..emissions.base import Emissions
+from ..emissions.counts import PoissonEmissions
 from ..emissions.density import Moments
 from ..emissions.foreign import EvaluatedEmissions
 from ..emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
 from ..emissions.symbols import SymbolEmissions
-from ..emissions.tracks import PoissonEmissions
 from ..spec.model import ModelSpec
 
 _LETTERS = {"start": "s", "transitions": "t", "emissions": "emclw"}  # of `params`

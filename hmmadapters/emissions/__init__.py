@@ -4,7 +4,13 @@ Importing a family's module is what lets a model file name it. None loads Numba,
 """
 
 from .base import Emissions
-from .counts import BetaBinomialEmissions, BinomialEmissions, NegativeBinomialEmissions
+from .counts import (
+    BernoulliEmissions,
+    BetaBinomialEmissions,
+    BinomialEmissions,
+    NegativeBinomialEmissions,
+    PoissonEmissions,
+)
 from .exponential_family import BetaEmissions, ExponentialEmissions, GammaEmissions, VonMisesEmissions
 from .gaussians import GaussianEmissions, GaussianMixtureEmissions
 from .heavy_tails import LogNormalEmissions, StudentTEmissions
@@ -13,7 +19,6 @@ from .product import ProductEmissions
 from .regression import RegressionEmissions
 from .symbols import SymbolEmissions
 from .torch_family import TorchEmissions
-from .tracks import BernoulliEmissions, PoissonEmissions
 
 __all__ = [
     "BernoulliEmissions",

@@ -14,9 +14,9 @@ from .base import Emissions, Parameters
 from .columns import SUPPORTS
 from .composite import Composite, Factored, require_elementwise
 from .constraints import Mask
+from .counts import BernoulliEmissions
 from .density import Density
 from .entries import description_of
-from .tracks import BernoulliEmissions
 
 
 class PointMassEmissions(Composite):

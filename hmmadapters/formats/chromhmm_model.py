@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InvalidFile
 from ..core.probabilities import rounded_total
-from ..emissions.tracks import BernoulliEmissions
+from ..emissions.counts import BernoulliEmissions
 from ..spec.model import ModelSpec
 from .cells import tab_fields
 from .files import FilePath, reading, write_lines

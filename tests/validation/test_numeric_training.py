@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hmmadapters as ha
+from hmmadapters.emissions.counts import BernoulliEmissions, PoissonEmissions
 from hmmadapters.emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions
-from hmmadapters.emissions.tracks import BernoulliEmissions, PoissonEmissions
 from hmmadapters.validation import choosing
 from tests.emissions.test_contract import MODEL as OWN
 from tests.validation.textbook import START, TRANSITIONS, rows_normalised

@@ -13,10 +13,10 @@ from pomegranate.gmm import GeneralMixtureModel
 from ...core.arrays import Floats
 from ...core.errors import InvalidModel, UnsupportedModel
 from ...emissions.base import Emissions
+from ...emissions.counts import BernoulliEmissions, PoissonEmissions
 from ...emissions.density import Moments
 from ...emissions.entries import stacked
 from ...emissions.gaussians import GaussianEmissions, GaussianMixtureEmissions, flatness, variances_of
-from ...emissions.tracks import BernoulliEmissions, PoissonEmissions
 from ...spec.sequences import encode
 from .copies import as_array, distinct, parts, refresh
 from .distributions import LEAST_RATE, MARGIN, variance_floor, widen_counts

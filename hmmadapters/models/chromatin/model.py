@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...api.inference import log_likelihood
 from ...core.errors import ImpossibleSequence, InputError, InvalidModel, InvalidSequence
-from ...emissions.tracks import BernoulliEmissions
+from ...emissions.counts import BernoulliEmissions
 from ...formats.chromhmm import MISSING, Tracks, read_binarized
 from ...formats.chromhmm_model import Saved, write_model
 from ...formats.files import FilePath
