@@ -76,9 +76,9 @@ class DenseSteps(NamedTuple):
 
     @staticmethod
     def of(chain: Chain, observations: Observations, matrices: Sequence[Any], totals: Floats) -> "DenseSteps | None":
-        n_cells = chain.n_states**2
-        is_dense = chain.n_states <= MAX_STATES and n_cells <= _MOST_CELLS_AN_EDGE * len(chain.sources)
-        is_long = observations.bounds[-1] * n_cells >= MIN_CELLS * len(matrices)
+        n_states, n_edges = chain.n_states, len(chain.sources)
+        is_dense = n_states <= MAX_STATES and n_states * _layout(n_states).width <= _MOST_CELLS_AN_EDGE * n_edges
+        is_long = observations.bounds[-1] * n_states**2 >= MIN_CELLS * len(matrices)
         return DenseSteps(chain, observations, matrices, totals) if is_dense and is_long else None
 
     def new_table(self) -> Floats | None:
