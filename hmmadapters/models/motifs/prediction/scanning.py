@@ -18,7 +18,7 @@ from .hits import Hits, Significance
 from .records import JoinedRecords, joined_records
 
 P_VALUE = 1e-4
-_BLOCK, _BLOCK_WINDOWS = 1 << 20, 1 << 24  # a block's bases, and its windows: all of them could be hits
+_BLOCK, _BLOCK_WINDOWS = 1 << 21, 1 << 24  # a block's bases, and its windows: all of them could be hits
 _BLOCKS_AHEAD = 32
 
 
