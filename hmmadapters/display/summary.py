@@ -6,8 +6,7 @@ from html import escape
 import numpy as np
 
 from ..core.arrays import Floats
-from .diagram import Diagram, Model, diagram_of
-from .emitting import Grid, family_text
+from .diagram import Diagram, Grid, Model, diagram_of, family_text
 from .text import counted, printable, probability_text
 
 MAX_MATRIX_STATES = 12

@@ -33,14 +33,23 @@ def specialised(factory: Callable[..., Kernel]) -> Callable[..., Kernel]:
     @cache
     @wraps(factory)
     def compiled(*constants: Any) -> Kernel:
-        loop = factory(*constants)
-        # The name becomes a symbol in the machine code, where no two variants may share one.
-        loop.__qualname__ = f"{factory.__name__}_{source_digest(loop, constants, INLINED)}"
-        kernel = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(loop)
-        kernel._cache = KernelCache(loop.__qualname__)
-        return kernel
+        return _compiled(factory(*constants), factory.__name__, constants)
 
     return compiled
+
+
+def kernel(loop: Kernel) -> Kernel:
+    """Compile a loop that has no compile-time constants, at its first call."""
+    compiled = cache(lambda: _compiled(loop, loop.__name__, ()))
+    return wraps(loop)(lambda *arguments: compiled()(*arguments))
+
+
+def _compiled(loop: Kernel, name: str, constants: tuple[Any, ...]) -> Kernel:
+    # The name becomes a symbol in the machine code, where no two variants may share one.
+    loop.__qualname__ = f"{name}_{source_digest(loop, constants, INLINED)}"
+    dispatcher = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(loop)
+    dispatcher._cache = KernelCache(loop.__qualname__)
+    return dispatcher
 
 
 @contextmanager

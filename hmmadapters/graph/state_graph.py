@@ -11,8 +11,7 @@ from ..core.alphabets import Alphabet
 from ..core.arrays import Floats, log
 from ..core.edges import Edges
 from ..core.errors import InvalidModel
-from ..display.diagram import Diagram, Node
-from ..display.emitting import Grid, brief_emissions, brief_symbols, grids_of, symbol_grid
+from ..display.diagram import Diagram, Grid, Node, brief_emissions, brief_symbols, grids_of, symbol_grid
 from ..emissions.base import Emissions
 from ..emissions.symbols import SymbolEmissions, as_symbols
 from ..spec.model import ModelSpec

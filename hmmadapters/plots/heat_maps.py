@@ -10,8 +10,7 @@ from matplotlib.colors import LogNorm, Normalize
 from ..adapters import to_spec
 from ..core.arrays import Floats
 from ..core.errors import InputError, UnsupportedModel
-from ..display.diagram import Diagram, diagram_of
-from ..display.emitting import family_text
+from ..display.diagram import Diagram, diagram_of, family_text
 from ..display.text import probability_text
 from .canvas import ACCENT, INK, Figure, axes_for, literal, new_figure, tidy
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, specialised
+from ..compiling import kernel
 from .stripes import X_ALONE, Y_ALONE
 from .viterbi import heaviest_matches
 
@@ -39,43 +39,36 @@ def leaf(letters: Integers, matches: list[tuple[Integers, Integers, Any]]) -> Gr
     return Group(letters, places, support)
 
 
-@specialised
-def _gains_kernel() -> Kernel:
-    def loop(one: Any, other: Any, gains: Any) -> None:
-        (letters, columns, weights), (other_letters, other_columns, other_weights), first = one, other, 0
-        for at in range(len(letters)):
-            while first < len(other_letters) and other_letters[first] < letters[at]:
-                first += 1
-            row, weight, beside = gains[columns[at]], weights[at], np.uint64(first)
-            while beside < len(other_letters) and other_letters[beside] == letters[at]:
-                row[np.uint64(other_columns[beside])] += weight * other_weights[beside]
-                beside += np.uint64(1)
-
-    return loop
+@kernel
+def _gains_kernel(one: Any, other: Any, gains: Any) -> None:
+    (letters, columns, weights), (other_letters, other_columns, other_weights), first = one, other, 0
+    for at in range(len(letters)):
+        while first < len(other_letters) and other_letters[first] < letters[at]:
+            first += 1
+        row, weight, beside = gains[columns[at]], weights[at], np.uint64(first)
+        while beside < len(other_letters) and other_letters[beside] == letters[at]:
+            row[np.uint64(other_columns[beside])] += weight * other_weights[beside]
+            beside += np.uint64(1)
 
 
-@specialised
-def _sum_kernel() -> Kernel:
+@kernel
+def _sum_kernel(one: Any, other: Any, places: Any, out: Any) -> int:
     """Merge two sorted supports, whose columns are renumbered by `places`. Returns the length of their sum."""
-
-    def loop(one: Any, other: Any, places: Any, out: Any) -> int:
-        a = b = count = 0
-        while a < len(one[0]) or b < len(other[0]):
-            left = (np.int64(one[0][a]) << 32) + places[0][one[1][a]] if a < len(one[0]) else 1 << 62
-            right = (np.int64(other[0][b]) << 32) + places[1][other[1][b]] if b < len(other[0]) else 1 << 62
-            key = min(left, right)
-            out[0][count], out[1][count] = key >> 32, key & 0xFFFFFFFF
-            out[2][count] = (one[2][a] if left == key else 0.0) + (other[2][b] if right == key else 0.0)
-            a, b, count = a + (left == key), b + (right == key), count + 1
-        return count
-
-    return loop
+    a = b = count = 0
+    while a < len(one[0]) or b < len(other[0]):
+        left = (np.int64(one[0][a]) << 32) + places[0][one[1][a]] if a < len(one[0]) else 1 << 62
+        right = (np.int64(other[0][b]) << 32) + places[1][other[1][b]] if b < len(other[0]) else 1 << 62
+        key = min(left, right)
+        out[0][count], out[1][count] = key >> 32, key & 0xFFFFFFFF
+        out[2][count] = (one[2][a] if left == key else 0.0) + (other[2][b] if right == key else 0.0)
+        a, b, count = a + (left == key), b + (right == key), count + 1
+    return count
 
 
 def gains_between(one: Group, other: Group) -> Floats:
     """By the columns of each."""
     gains = np.zeros((one.width, other.width))
-    _gains_kernel()(one.support, other.support, gains)
+    _gains_kernel(one.support, other.support, gains)
     return gains
 
 
@@ -86,6 +79,6 @@ def joined(one: Group, other: Group) -> Group:
     letters, columns, weights = out = tuple(
         np.empty(len(a) + len(b), a.dtype) for a, b in zip(one.support, other.support, strict=True)
     )
-    count = _sum_kernel()(one.support, other.support, places, out)
+    count = _sum_kernel(one.support, other.support, places, out)
     own = np.append(one.letters, other.letters), np.append(places[0][one.columns], places[1][other.columns])
     return Group(*own, (letters[:count], columns[:count], weights[:count]))

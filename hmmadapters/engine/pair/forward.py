@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import Kernel, inlined, kernel, specialised
 from ..parallel import stop_if_abandoned
 from ..simd import vector as v
 from .stripes import (
@@ -149,54 +149,46 @@ def _share(part: Any, whole: Any) -> float:
     return part[0] / whole[0] * 2.0 ** (part[1] - whole[1])
 
 
-@specialised
-def draw_path() -> Kernel:
-    """Compile a random traceback through the forward rows. It returns where the path starts."""
-
-    def loop(
-        profile: Any, x: Any, gaps: Any, rows: Any, width: int, places: Any, total: Any, draws: Any, path: Any
-    ) -> int:
-        opening, gap = gaps
-        i, j, start = len(x), len(places) - 1, len(path)
-        for draw in draws:
-            left = draw - _share(_cell(rows, i * width, places[j]), total)
-            state, length = MATCH, 0
-            for distance in range(1, max(i, j) + 1):  # if rounding leaves a little over, the last choice stands
-                for kind, row, column in ((X_ALONE, i - distance, j), (Y_ALONE, i, j - distance)):
-                    if left >= 0 and min(row, column) >= 0:
-                        share = _share(_times(_cell(rows, row * width, places[column]), gap), total)
-                        if share > 0:
-                            left, state, length = left - share, kind, distance
-                if left < 0:
-                    break
-            start = mark(path, start, state, length)
-            i, j = (i - length, j) if state == X_ALONE else (i, j - length)
-            if i == 0:
+@kernel
+def draw_path(
+    profile: Any, x: Any, gaps: Any, rows: Any, width: int, places: Any, total: Any, draws: Any, path: Any
+) -> int:
+    """A random traceback through the forward rows. It returns where the path starts."""
+    opening, gap = gaps
+    i, j, start = len(x), len(places) - 1, len(path)
+    for draw in draws:
+        left = draw - _share(_cell(rows, i * width, places[j]), total)
+        state, length = MATCH, 0
+        for distance in range(1, max(i, j) + 1):  # if rounding leaves a little over, the last choice stands
+            for kind, row, column in ((X_ALONE, i - distance, j), (Y_ALONE, i, j - distance)):
+                if left >= 0 and min(row, column) >= 0:
+                    share = _share(_times(_cell(rows, row * width, places[column]), gap), total)
+                    if share > 0:
+                        left, state, length = left - share, kind, distance
+            if left < 0:
                 break
-            start = mark(path, start, MATCH, 1)
-            match, weight = _cell(rows, i * width, places[j]), _cell(profile, x[i - 1] * width, places[j])
-            total, gap = (match[0] / weight[0], match[1] - weight[1]), opening
-            i, j = i - 1, j - 1
-        return start
+        start = mark(path, start, state, length)
+        i, j = (i - length, j) if state == X_ALONE else (i, j - length)
+        if i == 0:
+            break
+        start = mark(path, start, MATCH, 1)
+        match, weight = _cell(rows, i * width, places[j]), _cell(profile, x[i - 1] * width, places[j])
+        total, gap = (match[0] / weight[0], match[1] - weight[1]), opening
+        i, j = i - 1, j - 1
+    return start
 
-    return loop
 
-
-@specialised
-def add_up() -> Kernel:
+@kernel
+def add_up(values: Any, codes: Any, bounds: Any, counts: Any, sums: Any) -> None:
     """Counting first keeps the rounding error independent of the length. `counts` starts and ends as zeros."""
-
-    def loop(values: Any, codes: Any, bounds: Any, counts: Any, sums: Any) -> None:
-        for pair in range(len(sums)):
-            for code in codes[bounds[2 * pair] : bounds[2 * pair + 2]]:
-                counts[code] += 1
-            total = 0.0
-            for code in range(len(values)):
-                total += counts[code] * values[code]
-                counts[code] = 0
-            sums[pair] = total
-
-    return loop
+    for pair in range(len(sums)):
+        for code in codes[bounds[2 * pair] : bounds[2 * pair + 2]]:
+            counts[code] += 1
+        total = 0.0
+        for code in range(len(values)):
+            total += counts[code] * values[code]
+            counts[code] = 0
+        sums[pair] = total
 
 
 def _split(logs: Any) -> tuple[Any, Any]:
@@ -214,7 +206,7 @@ def _wide_sum(mantissas: Floats, exponents: Floats) -> tuple[float, float]:
 def sum_by_pair(values: Floats, codes: Integers, bounds: Integers) -> Floats:
     """The sum of `values[codes]` over each x with its y."""
     sums = np.empty(len(bounds) // 2)
-    add_up()(values, codes, bounds, np.zeros(len(values), np.int64), sums)
+    add_up(values, codes, bounds, np.zeros(len(values), np.int64), sums)
     return sums
 
 
@@ -316,7 +308,7 @@ class Forward:
         path, draws = np.empty(n + m, np.int8), random.random(min(n, m) + 1)
         gaps = self._weights.opening, self._weights.last_opening
         lattice = self._rows, self._width, self._places, self._total
-        return path[draw_path()(self._profile, self._x, gaps, *lattice, draws, path) :]
+        return path[draw_path(self._profile, self._x, gaps, *lattice, draws, path) :]
 
     def smooth(self) -> Smoothed:
         """This uses up the forward rows."""

@@ -18,7 +18,7 @@ import numpy as np
 from numba import uint64
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 from ..parallel import map_in_order
 from ..simd import vector as v
 from ..simd.memory import aligned
@@ -193,80 +193,76 @@ def _lay_out_strip(weights: Any, y: Any, side: int, width: int, work: Any, flank
             store(work[2], width + k, (v.lane_numbers(v.zeros(LANES)) * width + (side + k)) * flanks[0])
 
 
-@specialised
-def align_many() -> Kernel:
-    """Compile the alignment of chosen pairs. A path ends where its pair does in `codes`.
+@kernel
+def align_many(weights: Any, flanks: Any, data: Any, chosen: Any, work: Any, kept: Any, results: Any) -> None:
+    """The alignment of chosen pairs. A path ends where its pair does in `codes`.
 
     `shapes` has each pair's tile: its rows, even unless it is the only one, and its vectors.
     The first edge is all minus infinity. `starts` gets where a path starts: in `paths`, in x and in y.
     """
-
-    def loop(weights: Any, flanks: Any, data: Any, chosen: Any, work: Any, kept: Any, results: Any) -> None:
-        (_, _, opening, closing), (codes, bounds, shapes) = weights, data
-        (tops, edges), (scores, paths, starts) = kept, results
-        rows, x_gaps, none = work[1], work[2], v.splat(-math.inf, v.zeros(LANES))
-        for pair in chosen:
-            first, middle, end = bounds[2 * pair], bounds[2 * pair + 1], bounds[2 * pair + 2]
-            x, y = codes[first : middle + 1], codes[middle:end]  # a spare row after x brings out its last edge
-            n, m, height, width = middle - first, len(y), shapes[pair, 0], shapes[pair, 1]
-            n_blocks, laid_out = (n - 1) // height + 1, m // (width * LANES)
-            i, j, best_end, is_whole = n, m, -math.inf, n_blocks == 1 and laid_out == 0
-            for strip in range(laid_out + 1):
-                side = strip * width * LANES
-                _lay_out_strip(weights, y, side, width, work, flanks)
-                for k in range(width):
-                    store(rows, k, none)
-                    store(x_gaps, k, none)
-                if flanks is None:
-                    rows[0, 0] = -math.inf if strip else 0.0
-                for block in range(n_blocks):
-                    saved, top, is_last = (strip * n_blocks + block) * 2 * width, block * height, block == n_blocks - 1
-                    for k in range(width):
-                        store(tops, saved + k, load(rows, k))
-                        store(tops, saved + width + k, load(x_gaps, k))
-                    if flanks is not None or not (is_last and strip == laid_out):
-                        part, tile = (
-                            x[top : min(top + height + is_last, n + (strip < laid_out))],
-                            (top, side, width, n, m),
-                        )
-                        left, right, n_kept = (
-                            edges[strip, top:],
-                            edges[strip + 1, top:],
-                            2 if flanks is None or not is_whole else height + 1,
-                        )
-                        score, row = _fill(part, opening, tile, work, left, right, n_kept, flanks)
-                        if score > best_end:
-                            best_end, i, j = score, row, side
-            cursor = (end, MATCH, math.nan, 0.0, closing)
-            while i > 0 and cursor[1] != _STARTED and cursor[2] != -math.inf:
-                strip, block = j // (width * LANES), (i - 1) // height
-                saved, top, side = (strip * n_blocks + block) * 2 * width, block * height, strip * width * LANES
-                left, tile = edges[strip, top:], (top, side, width, n, m)
-                if strip != laid_out:
-                    _lay_out_strip(weights, y, side, width, work, flanks)
-                    laid_out = strip
-                if flanks is None or not is_whole:
-                    for k in range(width):
-                        store(rows, k, load(tops, saved + k))
-                        store(x_gaps, k, load(tops, saved + width + k))
-                    _fill(x[top:i], opening, tile, work, left, left[:0], height + 1, flanks)
-                if math.isnan(cursor[2]):
-                    if flanks is None:
-                        scores[pair] = _ending(i - top, j - side, opening, closing, width, work, left[i - top, 0])
-                        cursor = (end, cursor[1], scores[pair], 0.0, closing)
-                    else:
-                        j = side + _last_match(i - top, tile, work, flanks[1])
-                        cursor = (end, cursor[1], _cell(rows, (i - top) * width, work[3][j - side]), 0.0, -math.inf)
-                        scores[pair] = cursor[2] + (n - i + m - j) * flanks[0]
-                if scores[pair] > -math.inf:
-                    i, j, cursor = _trace(x[top:i], j - side, opening, tile, work, left, paths, cursor, flanks)
-                    i, j = i + top, j + side
+    (_, _, opening, closing), (codes, bounds, shapes) = weights, data
+    (tops, edges), (scores, paths, starts) = kept, results
+    rows, x_gaps, none = work[1], work[2], v.splat(-math.inf, v.zeros(LANES))
+    for pair in chosen:
+        first, middle, end = bounds[2 * pair], bounds[2 * pair + 1], bounds[2 * pair + 2]
+        x, y = codes[first : middle + 1], codes[middle:end]  # a spare row after x brings out its last edge
+        n, m, height, width = middle - first, len(y), shapes[pair, 0], shapes[pair, 1]
+        n_blocks, laid_out = (n - 1) // height + 1, m // (width * LANES)
+        i, j, best_end, is_whole = n, m, -math.inf, n_blocks == 1 and laid_out == 0
+        for strip in range(laid_out + 1):
+            side = strip * width * LANES
+            _lay_out_strip(weights, y, side, width, work, flanks)
+            for k in range(width):
+                store(rows, k, none)
+                store(x_gaps, k, none)
             if flanks is None:
-                starts[pair, 0] = mark(paths, cursor[0], Y_ALONE, j)
-            else:
-                starts[pair, 0], starts[pair, 1], starts[pair, 2] = cursor[0], i, j
-
-    return loop
+                rows[0, 0] = -math.inf if strip else 0.0
+            for block in range(n_blocks):
+                saved, top, is_last = (strip * n_blocks + block) * 2 * width, block * height, block == n_blocks - 1
+                for k in range(width):
+                    store(tops, saved + k, load(rows, k))
+                    store(tops, saved + width + k, load(x_gaps, k))
+                if flanks is not None or not (is_last and strip == laid_out):
+                    part, tile = (
+                        x[top : min(top + height + is_last, n + (strip < laid_out))],
+                        (top, side, width, n, m),
+                    )
+                    left, right, n_kept = (
+                        edges[strip, top:],
+                        edges[strip + 1, top:],
+                        2 if flanks is None or not is_whole else height + 1,
+                    )
+                    score, row = _fill(part, opening, tile, work, left, right, n_kept, flanks)
+                    if score > best_end:
+                        best_end, i, j = score, row, side
+        cursor = (end, MATCH, math.nan, 0.0, closing)
+        while i > 0 and cursor[1] != _STARTED and cursor[2] != -math.inf:
+            strip, block = j // (width * LANES), (i - 1) // height
+            saved, top, side = (strip * n_blocks + block) * 2 * width, block * height, strip * width * LANES
+            left, tile = edges[strip, top:], (top, side, width, n, m)
+            if strip != laid_out:
+                _lay_out_strip(weights, y, side, width, work, flanks)
+                laid_out = strip
+            if flanks is None or not is_whole:
+                for k in range(width):
+                    store(rows, k, load(tops, saved + k))
+                    store(x_gaps, k, load(tops, saved + width + k))
+                _fill(x[top:i], opening, tile, work, left, left[:0], height + 1, flanks)
+            if math.isnan(cursor[2]):
+                if flanks is None:
+                    scores[pair] = _ending(i - top, j - side, opening, closing, width, work, left[i - top, 0])
+                    cursor = (end, cursor[1], scores[pair], 0.0, closing)
+                else:
+                    j = side + _last_match(i - top, tile, work, flanks[1])
+                    cursor = (end, cursor[1], _cell(rows, (i - top) * width, work[3][j - side]), 0.0, -math.inf)
+                    scores[pair] = cursor[2] + (n - i + m - j) * flanks[0]
+            if scores[pair] > -math.inf:
+                i, j, cursor = _trace(x[top:i], j - side, opening, tile, work, left, paths, cursor, flanks)
+                i, j = i + top, j + side
+        if flanks is None:
+            starts[pair, 0] = mark(paths, cursor[0], Y_ALONE, j)
+        else:
+            starts[pair, 0], starts[pair, 1], starts[pair, 2] = cursor[0], i, j
 
 
 def best_paths(
@@ -294,7 +290,7 @@ def best_paths(
         edges = np.empty((n_strips[chosen].max() + 1, n[chosen].max() + 1, 2))
         edges[0] = -np.inf
         kept, costs = (aligned(n_saved[chosen].max(), LANES), edges), (table, n_codes, weights.opening, weights.closing)
-        align_many()(costs, flanks, data, chosen, work, kept, (scores, paths, starts))
+        align_many(costs, flanks, data, chosen, work, kept, (scores, paths, starts))
 
     tasks = [
         each for kind in (~is_tiled, is_tiled & ~is_large) for each in _tasks_of(np.flatnonzero(kind), n * columns)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Integers
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 
 _SAMPLE, _START, _END, _FIRST_NODE, _END_NODE = range(5)
 
@@ -41,43 +41,39 @@ def _outermost(hits: Any, members: Any, column: int, enough: float, counts: Any)
     return best
 
 
-@specialised
-def cluster_hits() -> Kernel:
+@kernel
+def cluster_hits(hits: Any, share: float, drift: int, rare: float, order: Any, counts: Any, clusters: Any) -> int:
     """Single linkage of hits that overlap in codes and in nodes, and share a diagonal at one end.
 
     Writes each cluster's number of samples, start and end, and returns the number of clusters. `order` starts as
     the hits' indices, by start. The hits of a cluster are moved together in it as they are found.
     """
-
-    def loop(hits: Any, share: float, drift: int, rare: float, order: Any, counts: Any, clusters: Any) -> int:
-        count = first = 0
-        while first < len(hits):
-            done, end = first, first + 1
-            while done < end:
-                for at in range(end, len(hits)):
-                    other = order[at]
-                    if hits[other, _START] >= hits[order[done], _END]:
-                        break
-                    if _are_alike(hits, order[done], other, share, drift):
-                        for place in range(at, end, -1):
-                            order[place] = order[place - 1]
-                        order[end], end = other, end + 1
-                done += 1
-            members, n_samples = order[first:end], 0
-            for member in members:
-                n_samples, counts[hits[member, _SAMPLE]] = n_samples + 1 - counts[hits[member, _SAMPLE]], 1
-            for member in members:
-                counts[hits[member, _SAMPLE]] = 0
-            clusters[count, 0] = n_samples
-            for column in range(_START, _END + 1):
-                clusters[count, column] = _outermost(hits, members, column, rare * n_samples, counts)
-            count, first = count + 1, end
-        return count
-
-    return loop
+    count = first = 0
+    while first < len(hits):
+        done, end = first, first + 1
+        while done < end:
+            for at in range(end, len(hits)):
+                other = order[at]
+                if hits[other, _START] >= hits[order[done], _END]:
+                    break
+                if _are_alike(hits, order[done], other, share, drift):
+                    for place in range(at, end, -1):
+                        order[place] = order[place - 1]
+                    order[end], end = other, end + 1
+            done += 1
+        members, n_samples = order[first:end], 0
+        for member in members:
+            n_samples, counts[hits[member, _SAMPLE]] = n_samples + 1 - counts[hits[member, _SAMPLE]], 1
+        for member in members:
+            counts[hits[member, _SAMPLE]] = 0
+        clusters[count, 0] = n_samples
+        for column in range(_START, _END + 1):
+            clusters[count, column] = _outermost(hits, members, column, rare * n_samples, counts)
+        count, first = count + 1, end
+    return count
 
 
 def clusters_of(hits: Integers, share: float, drift: int, rare: float) -> Integers:
     """For each cluster of sampled hits: how many samples have it, and its outermost start and end that are not rare."""
     clusters, counts = np.empty((len(hits), 3), np.int64), np.zeros(hits.max(initial=0) + 1, np.int64)
-    return clusters[: cluster_hits()(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), counts, clusters)]
+    return clusters[: cluster_hits(hits, share, drift, rare, hits[:, 1].argsort(kind="stable"), counts, clusters)]

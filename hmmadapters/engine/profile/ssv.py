@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from ...core.arrays import Integers, read_only
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 from ..simd.integers import load, lookup, mask_bits, saturating_add, store, zeros
 from ..simd.lowering import Typed, call, concatenated, shuffled, split
 from ..simd.vector import REGISTER_LANES, any_lane, maximum, splat, where
@@ -93,41 +93,37 @@ def _rescore(
         index += 1
 
 
-@specialised
-def _ssv_kernel() -> Kernel:
+@kernel
+def _ssv_kernel(scores: Any, codes: Any, bounds: Any, runs_on: bool, limits: Any, work: Any, out: Any) -> None:
     """`best` starts as zeros. It ends exact if between the two `limits`, and otherwise on the right side of both.
 
     If `runs_on`, a segment may cross bounds, and counts where it ends. The last code must score FLOOR.
     `out` is `best`, and where each of those diagonals meets the first node.
     """
-
-    def loop(scores: Any, codes: Any, bounds: Any, runs_on: bool, limits: Any, work: Any, out: Any) -> None:
-        floor, like, index = splat(FLOOR, zeros(np.int8, STEP)), zeros(np.uint8, STEP), 0
-        best, (copy, peaks) = out[0], work
-        for block in range(1 - len(scores), len(codes), BLOCK):
-            _copy(codes, block, copy)
-            for step in range(0, min(BLOCK, len(codes) - block), STEP):
-                first, threshold = block + step, 255
-                while bounds[index + 1] <= first:
-                    index += 1
-                for other in range(index, len(best)):
-                    if bounds[other] >= first + STEP + len(scores):
-                        break
-                    threshold = min(threshold, _worth(limits, best, other))
-                running = highest = floor
-                for node in range(len(scores)):
-                    running = saturating_add(running, _scores_of(scores, node, load(copy, step + node, like)))
-                    highest = maximum(highest, running)
-                store(peaks, 0, highest)
-                for group in range(0, STEP, LANES):
-                    is_high = load(peaks, group, zeros(np.int8, LANES)) >= FLOOR + threshold
-                    passed = mask_bits(is_high) if any_lane(is_high) else np.uint64(0)
-                    while passed:
-                        at: Any = group + np.int64(trailing_zeros(passed))
-                        _rescore(scores, codes, bounds, index, first + at, peaks[at] - FLOOR, runs_on, limits, out)
-                        passed &= passed - np.uint64(1)
-
-    return loop
+    floor, like, index = splat(FLOOR, zeros(np.int8, STEP)), zeros(np.uint8, STEP), 0
+    best, (copy, peaks) = out[0], work
+    for block in range(1 - len(scores), len(codes), BLOCK):
+        _copy(codes, block, copy)
+        for step in range(0, min(BLOCK, len(codes) - block), STEP):
+            first, threshold = block + step, 255
+            while bounds[index + 1] <= first:
+                index += 1
+            for other in range(index, len(best)):
+                if bounds[other] >= first + STEP + len(scores):
+                    break
+                threshold = min(threshold, _worth(limits, best, other))
+            running = highest = floor
+            for node in range(len(scores)):
+                running = saturating_add(running, _scores_of(scores, node, load(copy, step + node, like)))
+                highest = maximum(highest, running)
+            store(peaks, 0, highest)
+            for group in range(0, STEP, LANES):
+                is_high = load(peaks, group, zeros(np.int8, LANES)) >= FLOOR + threshold
+                passed = mask_bits(is_high) if any_lane(is_high) else np.uint64(0)
+                while passed:
+                    at: Any = group + np.int64(trailing_zeros(passed))
+                    _rescore(scores, codes, bounds, index, first + at, peaks[at] - FLOOR, runs_on, limits, out)
+                    passed &= passed - np.uint64(1)
 
 
 def best_diagonals(
@@ -142,7 +138,5 @@ def best_diagonals(
     room = BLOCK + -(-len(nodes) // LANES) * LANES
     if len(codes):
         work = np.empty(room, np.uint8), np.empty(STEP, np.int8)
-        _ssv_kernel()(
-            nodes.byte_scores(unit), read_only(codes), bounds, runs_on, (needed, enough), work, (best, origins)
-        )
+        _ssv_kernel(nodes.byte_scores(unit), read_only(codes), bounds, runs_on, (needed, enough), work, (best, origins))
     return best, origins

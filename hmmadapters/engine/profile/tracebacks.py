@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Integers
 from ...core.errors import InvalidSequence
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import Kernel, inlined, kernel, specialised
 from ..simd import vector as v
 from .forward import FINISHED, LEAVING, WAITING, flank_logs, forward
 from .nodes import DD, DM, ENTRY, EXIT, II, IM, MD, MI, MM, Nodes, matrix
@@ -142,12 +142,9 @@ def _strided(rows: Any) -> Any:
     return rows[0][::1], rows[1][::1], rows[2][::1]
 
 
-@specialised
-def trace_best_path() -> Kernel:
-    def loop(moves: Any, rows: Any, outside: Any, is_multihit: bool, path: Any, opens: Any, seed: Any) -> None:
-        trace(BEST, moves, rows, outside, flank_logs(len(path), is_multihit), path, opens, seed)
-
-    return loop
+@kernel
+def trace_best_path(moves: Any, rows: Any, outside: Any, is_multihit: bool, path: Any, opens: Any, seed: Any) -> None:
+    trace(BEST, moves, rows, outside, flank_logs(len(path), is_multihit), path, opens, seed)
 
 
 @specialised
@@ -210,7 +207,7 @@ def best_path(nodes: Nodes, codes: Integers, multihit: bool) -> tuple[float, Int
     (total,) = forward(nodes, BEST, codes, np.array([[0, n, n]]), multihit=multihit, rows=rows, outside=outside)
     path, opens = np.zeros(n, np.int32), np.zeros(n, bool)
     if total > -np.inf:
-        trace_best_path()(nodes.tables(BEST)[1], rows, outside, multihit, path, opens, random_state())
+        trace_best_path(nodes.tables(BEST)[1], rows, outside, multihit, path, opens, random_state())
     return float(total), path, opens
 
 

@@ -208,28 +208,15 @@ def _forward(best: bool, order: Integers, scores: Floats, entries: _Side, exits:
     lowest = entries.ports[0]
     entry_values = np.full(len(entries.ports), np.nan)
     entry_sources, exit_sources = np.full(len(entries.ports), -1), np.full(len(exits.ports), -1)
+    cursors, limits = exits.ports.searchsorted(sources), exits.ports.searchsorted(sources, "right")
+    first_link = np.searchsorted(targets, np.arange(lowest, entries.ports[-1] + 2))
     chain_segments(best)(
         order,
         scores,
-        entries.node_of,
-        exits.node_of,
-        entries.positions,
-        entries.ports - lowest,
-        exits.positions,
-        np.searchsorted(targets, np.arange(lowest, entries.ports[-1] + 2)),
-        np.searchsorted(exits.ports, sources),
-        np.searchsorted(exits.ports, sources, side="right"),
-        shortest,
-        shortest + sizes - 1,
-        bounds_of(sizes),
-        weights,
-        decays,
-        np.full(len(gaps), -np.inf),
-        np.full(len(gaps), -1),
-        entry_values,
-        np.full(len(exits.ports), -np.inf),
-        entry_sources,
-        exit_sources,
+        (entries.node_of, entries.ports - lowest, entries.positions, entry_values, entry_sources),
+        (exits.node_of, exits.positions, np.full(len(exits.ports), -np.inf), exit_sources),
+        (first_link, limits, shortest, shortest + sizes - 1, bounds_of(sizes), weights, decays),
+        (cursors, np.full(len(gaps), -np.inf), np.full(len(gaps), -1)),
     )
     return _Pass(entry_values[entries.node_of], entry_sources, exit_sources)
 
@@ -256,32 +243,18 @@ def _add_logs(best: bool, first: float, second: float) -> float:
 def chain_segments(best: bool) -> Kernel:
     """Compile a pass that sums over parses or, with `best`, keeps the best and its back-pointers.
 
-    Segments that share a position and a port share a node, so a gap is weighed once for all of them.
+    Segments that share a position and a port share a node, so a gap is weighed once for all of them. `order` has the
+    segments by start, and the first stands for the sequence's beginning. Exit nodes are sorted by port and position.
+    A link is a gap. Entry port p owns the links from first_link[p] to first_link[p + 1], and `limits` has the end of
+    each one's exit nodes. Its cursor is the first of those that has not yet passed into its tail, whose sum is kept
+    as seen from position 0. A source is the best exit node before an entry node, or segment before an exit node.
     """
 
-    def loop(
-        order: Any,  # the segments by start; the first stands for the beginning of the sequence
-        scores: Any,
-        entry_of: Any,  # each segment's entry node
-        exit_of: Any,
-        entry_positions: Any,
-        entry_ports: Any,
-        exit_positions: Any,  # sorted by port, then by position
-        first_link: Any,  # entry port p owns links first_link[p] to first_link[p + 1]
-        cursors: Any,  # for each link, the first exit node that has not yet passed into its tail
-        limits: Any,  # for each link, the end of its source port's exit nodes
-        shortest: Any,
-        longest: Any,  # of the explicit lengths
-        first_weight: Any,
-        log_weights: Any,
-        log_decays: Any,
-        tails: Any,  # for each link, -inf at first: the sum over the exit nodes in its tail, as seen from position 0
-        tail_sources: Any,
-        entry_values: Any,  # NaN at first
-        exit_values: Any,  # -inf at first
-        entry_sources: Any,  # the best exit node before each entry node
-        exit_sources: Any,  # the best segment before each exit node
-    ) -> None:
+    def loop(order: Any, scores: Any, entries: Any, exits: Any, links: Any, work: Any) -> None:
+        entry_of, entry_ports, entry_positions, entry_values, entry_sources = entries
+        exit_of, exit_positions, exit_values, exit_sources = exits
+        first_link, limits, shortest, longest, first_weight, log_weights, log_decays = links
+        cursors, tails, tail_sources = work
         entry_values[entry_of[order[0]]] = 0.0
         for segment in order:
             node = entry_of[segment]

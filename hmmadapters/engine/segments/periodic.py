@@ -12,7 +12,7 @@ from numba import uint64
 from numpy.typing import ArrayLike, NDArray
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 
 PLAIN, OPENS, CLOSES, WALL = range(4)
 LANES = 4
@@ -27,7 +27,7 @@ class Words:
             raise ValueError(f"words have 1 to 7 symbols, not {width}")
         self.n_words = 4**width
         self.values = np.empty(len(codes), np.uint16)
-        read_words()(codes, width, self.values)
+        read_words(codes, width, self.values)
 
     def sums(self, tables: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
         """For each interval, the sum of table[phase, word] over its positions. `phases` are those of the starts.
@@ -43,7 +43,7 @@ class Words:
         for first in range(0, len(stack), LANES):
             group, laid = stack[first : first + LANES], np.zeros((self.n_words + 1, 3, LANES))
             laid[:-1, :, : len(group)] = np.tile(group, self.n_words // group.shape[-1]).T
-            sum_intervals()(self.values, laid.ravel(), *intervals, sums[first : first + LANES])
+            sum_intervals(self.values, laid.ravel(), *intervals, sums[first : first + LANES])
         return sums[: len(stack)].reshape(*tables.shape[:-2], sums.shape[1])
 
     def overlapping_sums(self, tables: ArrayLike, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
@@ -57,7 +57,7 @@ class Words:
         running = np.empty((int(ends.max(initial=first)) - first + 1, 3))
         for table, row in zip(tables, sums, strict=True):
             self._accumulate(table, first, 1, running)
-            subtract_running()(running.ravel(), first, starts, ends, phases, row)
+            subtract_running(running.ravel(), first, starts, ends, phases, row)
         return sums
 
     def running_sums(self, tables: ArrayLike, positions: Integers) -> Floats:
@@ -78,12 +78,12 @@ class Words:
     def _accumulate(self, rows: Floats, first: int, turn: int, running: Floats) -> None:
         laid = np.zeros((self.n_words + 1, 5))
         laid[:-1] = np.tile(rows, self.n_words // rows.shape[1]).T[:, [0, 1, 2, 0, 1]]
-        accumulate()(self.values[first:], laid.ravel(), turn, running.ravel())
+        accumulate(self.values[first:], laid.ravel(), turn, running.ravel())
 
     def counts(self, starts: ArrayLike, ends: ArrayLike, phases: ArrayLike = 0) -> Floats:
         """How often each known word ends in each phase of the intervals, as (3, words)."""
         counts = np.zeros((3, self.n_words + 1), np.int64)
-        count_intervals()(self.values, *self._intervals(starts, ends, phases), counts)
+        count_intervals(self.values, *self._intervals(starts, ends, phases), counts)
         return counts[:, :-1].astype(np.float64)
 
     def column_counts(self, starts: Integers, length: int, width: int) -> Floats:
@@ -98,7 +98,7 @@ class Words:
         table = self._checked(table)
         starts = self._intervals(starts, np.add(starts, len(table)), 0)[0]
         sums = np.zeros(len(starts))
-        sum_windows()(self.values, self.n_words, table, starts, sums)
+        sum_windows(self.values, self.n_words, table, starts, sums)
         return sums
 
     def _checked(self, table: ArrayLike) -> Floats:
@@ -137,22 +137,19 @@ def spans(codes: NDArray[np.uint8], marks: NDArray[np.uint8], shortest: int) -> 
     if marks.ndim != 3 or codes.max(initial=0) >= min(marks.shape) or shortest < 1:
         raise ValueError("every triplet of codes needs a mark, and spans cannot be empty")
     room = len(codes) // 32
-    while (count := find_spans()(codes, marks, shortest, found := np.empty((4, room), np.int64))) > room:
+    while (count := find_spans(codes, marks, shortest, found := np.empty((4, room), np.int64))) > room:
         room = count
     return Spans(found[0, :count], found[1, :count], found[2, :count] > 0, found[3, :count] > 0)
 
 
-@specialised
-def read_words() -> Kernel:
-    def loop(codes: Any, width: int, words: Any) -> None:
-        unknown = 1 << 2 * width
-        word = known = 0
-        for t in range(len(codes)):
-            word = word << 2 | codes[t] & 3
-            known = known + 1 if codes[t] < 4 else 0
-            words[t] = word & unknown - 1 if known >= width else unknown
-
-    return loop
+@kernel
+def read_words(codes: Any, width: int, words: Any) -> None:
+    unknown = 1 << 2 * width
+    word = known = 0
+    for t in range(len(codes)):
+        word = word << 2 | codes[t] & 3
+        known = known + 1 if codes[t] < 4 else 0
+        words[t] = word & unknown - 1 if known >= width else unknown
 
 
 @inlined
@@ -162,110 +159,88 @@ def _plus(totals: Any, table: Any, phase: int, word: int) -> Any:
     return a + table[first], b + table[first + uint64(1)], c + table[first + uint64(2)], d + table[first + uint64(3)]
 
 
-@specialised
-def sum_intervals() -> Kernel:
-    """Compile the sums of LANES tables at once. `table` is (words, 3, LANES), flattened."""
-
-    def loop(words: Any, table: Any, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
-        totals = zeros = 0.0, 0.0, 0.0, 0.0
-        for i in range(len(starts)):
-            t, phase = starts[i], phases[i]
-            extends = i > 0 and ends[i] == ends[i - 1] and t <= starts[i - 1]
-            extends = extends and (phase + starts[i - 1] - t) % 3 == phases[i - 1]
-            end, totals = (starts[i - 1], totals) if extends else (ends[i], zeros)
-            while t < end:
-                if phase == 0 and t + 3 <= end:
-                    for offset in range(3):
-                        totals = _plus(totals, table, offset, words[uint64(t + offset)])
-                    t += 3
-                else:
-                    totals = _plus(totals, table, phase, words[t])
-                    t, phase = t + 1, (phase + 1) % 3
-            sums[0, i], sums[1, i], sums[2, i], sums[3, i] = totals
-
-    return loop
+@kernel
+def sum_intervals(words: Any, table: Any, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
+    """The sums of LANES tables at once. `table` is (words, 3, LANES), flattened."""
+    totals = zeros = 0.0, 0.0, 0.0, 0.0
+    for i in range(len(starts)):
+        t, phase = starts[i], phases[i]
+        extends = i > 0 and ends[i] == ends[i - 1] and t <= starts[i - 1]
+        extends = extends and (phase + starts[i - 1] - t) % 3 == phases[i - 1]
+        end, totals = (starts[i - 1], totals) if extends else (ends[i], zeros)
+        while t < end:
+            if phase == 0 and t + 3 <= end:
+                for offset in range(3):
+                    totals = _plus(totals, table, offset, words[uint64(t + offset)])
+                t += 3
+            else:
+                totals = _plus(totals, table, phase, words[t])
+                t, phase = t + 1, (phase + 1) % 3
+        sums[0, i], sums[1, i], sums[2, i], sums[3, i] = totals
 
 
-@specialised
-def accumulate() -> Kernel:
-    """Compile three running sums, as (positions + 1, 3). `table` is (words, rows 0, 1, 2, 0, 1), flattened.
+@kernel
+def accumulate(words: Any, table: Any, turn: int, running: Any) -> None:
+    """Three running sums, as (positions + 1, 3). `table` is (words, rows 0, 1, 2, 0, 1), flattened.
 
     Sum i reads row i at first. If `turn` is 1, each moves on a row with each position.
     """
-
-    def loop(words: Any, table: Any, turn: int, running: Any) -> None:
-        running[0] = running[1] = running[2] = a = b = c = 0.0
-        phase = 0
-        for t in range(len(running) // 3 - 1):
-            row, at = uint64(words[uint64(t)] * 5 + phase), uint64(3 * t + 3)
-            a, b, c = a + table[row], b + table[row + uint64(1)], c + table[row + uint64(2)]
-            running[at], running[at + uint64(1)], running[at + uint64(2)] = a, b, c
-            phase = 0 if phase == 2 else phase + turn
-
-    return loop
+    running[0] = running[1] = running[2] = a = b = c = 0.0
+    phase = 0
+    for t in range(len(running) // 3 - 1):
+        row, at = uint64(words[uint64(t)] * 5 + phase), uint64(3 * t + 3)
+        a, b, c = a + table[row], b + table[row + uint64(1)], c + table[row + uint64(2)]
+        running[at], running[at + uint64(1)], running[at + uint64(2)] = a, b, c
+        phase = 0 if phase == 2 else phase + turn
 
 
-@specialised
-def subtract_running() -> Kernel:
-    """Compile the sums over intervals from what `accumulate` stored, with turns, from position `first` on."""
-
-    def loop(running: Any, first: int, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
-        for i in range(len(starts)):
-            low, high = uint64(starts[i] - first), uint64(ends[i] - first)
-            frame = (uint64(2) * low + uint64(phases[i])) % uint64(3)  # the sum that reads this phase at the start
-            sums[i] = running[uint64(3) * high + frame] - running[uint64(3) * low + frame]
-
-    return loop
+@kernel
+def subtract_running(running: Any, first: int, starts: Any, ends: Any, phases: Any, sums: Any) -> None:
+    """The sums over intervals from what `accumulate` stored, with turns, from position `first` on."""
+    for i in range(len(starts)):
+        low, high = uint64(starts[i] - first), uint64(ends[i] - first)
+        frame = (uint64(2) * low + uint64(phases[i])) % uint64(3)  # the sum that reads this phase at the start
+        sums[i] = running[uint64(3) * high + frame] - running[uint64(3) * low + frame]
 
 
-@specialised
-def count_intervals() -> Kernel:
-    def loop(words: Any, starts: Any, ends: Any, phases: Any, counts: Any) -> None:
-        for i in range(len(starts)):
-            for offset in range(3):
-                row = counts[(phases[i] + offset) % 3]
-                for t in range(starts[i] + offset, ends[i], 3):
-                    row[words[uint64(t)]] += 1
-
-    return loop
+@kernel
+def count_intervals(words: Any, starts: Any, ends: Any, phases: Any, counts: Any) -> None:
+    for i in range(len(starts)):
+        for offset in range(3):
+            row = counts[(phases[i] + offset) % 3]
+            for t in range(starts[i] + offset, ends[i], 3):
+                row[words[uint64(t)]] += 1
 
 
-@specialised
-def sum_windows() -> Kernel:
-    def loop(words: Any, unknown: int, table: Any, starts: Any, sums: Any) -> None:
-        mask = table.shape[1] - 1
-        for first in range(0, len(starts), _BLOCK):  # a block's sums do not wait for each other, and share a row
-            for offset in range(len(table)):
-                row = table[offset]
-                for i in range(uint64(first), uint64(min(first + _BLOCK, len(starts)))):
-                    word = words[uint64(starts[i] + offset)]
-                    if word != unknown:
-                        sums[i] += row[uint64(word & mask)]
-
-    return loop
+@kernel
+def sum_windows(words: Any, unknown: int, table: Any, starts: Any, sums: Any) -> None:
+    mask = table.shape[1] - 1
+    for first in range(0, len(starts), _BLOCK):  # a block's sums do not wait for each other, and share a row
+        for offset in range(len(table)):
+            row = table[offset]
+            for i in range(uint64(first), uint64(min(first + _BLOCK, len(starts)))):
+                word = words[uint64(starts[i] + offset)]
+                if word != unknown:
+                    sums[i] += row[uint64(word & mask)]
 
 
-@specialised
-def find_spans() -> Kernel:
-    """Compile the search for spans. It returns their number, and stores as many as there is room for."""
-
-    def loop(codes: Any, marks: Any, shortest: int, spans: Any) -> int:
-        count = 0
-        for last in range(len(codes) - 3, len(codes) - 6, -1):
-            end, closed = last + 3, False
-            for t in range(last, -1, -3):
-                mark = marks[codes[uint64(t)], codes[uint64(t + 1)], codes[uint64(t + 2)]]
-                if mark == PLAIN:
-                    continue
-                start = t + 3 if mark == WALL else t
-                if mark != CLOSES and end - start >= shortest:
-                    if count < spans.shape[1]:
-                        spans[0, count], spans[1, count] = start, end
-                        spans[2, count], spans[3, count] = mark == OPENS, closed
-                    count += 1
-                if mark != OPENS:
-                    closed = mark == CLOSES
-                    end = t + 3 if closed else t
-        return count
-
-    return loop
+@kernel
+def find_spans(codes: Any, marks: Any, shortest: int, spans: Any) -> int:
+    """The search for spans. It returns their number, and stores as many as there is room for."""
+    count = 0
+    for last in range(len(codes) - 3, len(codes) - 6, -1):
+        end, closed = last + 3, False
+        for t in range(last, -1, -3):
+            mark = marks[codes[uint64(t)], codes[uint64(t + 1)], codes[uint64(t + 2)]]
+            if mark == PLAIN:
+                continue
+            start = t + 3 if mark == WALL else t
+            if mark != CLOSES and end - start >= shortest:
+                if count < spans.shape[1]:
+                    spans[0, count], spans[1, count] = start, end
+                    spans[2, count], spans[3, count] = mark == OPENS, closed
+                count += 1
+            if mark != OPENS:
+                closed = mark == CLOSES
+                end = t + 3 if closed else t
+    return count

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, log
-from ..compiling import Kernel, specialised
+from ..compiling import kernel
 from ..parallel import stop_if_abandoned
 
 _LARGEST_LOG = 200.0  # of a value, and of a factor, so that their product is finite
@@ -46,24 +46,20 @@ def _totals(log_weights: Floats, carried: Floats) -> Floats:
     """The log of the summed weights of the sets that end before each window. The first few are `carried`."""
     offsets = np.concatenate([carried, log_weights])  # each weight is read before it is overwritten
     values = np.ones(len(offsets))
-    _running_totals()(len(carried), offsets, values)
+    _running_totals(len(carried), offsets, values)
     return offsets + np.log(values)
 
 
-@specialised
-def _running_totals() -> Kernel:
+@kernel
+def _running_totals(width: int, offsets: Any, values: Any) -> None:
     """A total is value * exp(offset). Offsets seldom change, so a step waits only for a sum, and not for exp or log."""
-
-    def loop(width: int, offsets: Any, values: Any) -> None:
-        offset, value = offsets[width - 1], 1.0
-        for start in range(len(offsets) - width):
-            log_factor = offsets[start + width] + (offsets[start] - offset)
-            if log_factor > _LARGEST_LOG:
-                offset, value = offset + log_factor, value * math.exp(-log_factor) + values[start]
-            else:
-                value += values[start] * math.exp(log_factor)
-            if value > math.exp(_LARGEST_LOG):
-                offset, value = offset + math.log(value), 1.0
-            offsets[start + width], values[start + width] = offset, value
-
-    return loop
+    offset, value = offsets[width - 1], 1.0
+    for start in range(len(offsets) - width):
+        log_factor = offsets[start + width] + (offsets[start] - offset)
+        if log_factor > _LARGEST_LOG:
+            offset, value = offset + log_factor, value * math.exp(-log_factor) + values[start]
+        else:
+            value += values[start] * math.exp(log_factor)
+        if value > math.exp(_LARGEST_LOG):
+            offset, value = offset + math.log(value), 1.0
+        offsets[start + width], values[start + width] = offset, value

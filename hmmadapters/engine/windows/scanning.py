@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, read_only
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 from ..simd.integers import TABLE_SIZE, any_lane, load, lookup, mask_bits, minimum, saturating_add, store, where, zeros
 
 _PATTERN = np.dtype(
@@ -74,7 +74,7 @@ class WindowSearch:
         n_starts, count, room = min(last - first, len(block)), 1 << 15, 0
         while count > room:
             keys, scores = np.empty(room := count, np.int64), np.empty(room)
-            count = find_windows()(block, n_starts, self._patterns, self._tables, pairs, (keys, scores))
+            count = find_windows(block, n_starts, self._patterns, self._tables, pairs, (keys, scores))
         in_order = np.argsort(keys[:count], kind="stable")  # it merges the runs that are sorted already
         starts, patterns = np.divmod(keys[in_order], self.n_patterns)
         return starts + first, patterns, scores[in_order]
@@ -82,7 +82,7 @@ class WindowSearch:
     def scores(self, codes: Integers, n_starts: int) -> Floats:
         """Of the first windows, whatever the thresholds, as (patterns, starts). One that is no hit has -inf."""
         scores = np.empty((self.n_patterns, n_starts))
-        score_windows()(_as_bytes(codes), self._patterns, self._tables[-1], scores)
+        score_windows(_as_bytes(codes), self._patterns, self._tables[-1], scores)
         return scores
 
     def best(self, codes: Integers, starts: Integers, ends: Integers) -> tuple[Floats, Integers, NDArray[np.bool_]]:
@@ -91,7 +91,7 @@ class WindowSearch:
         They are (intervals, patterns), for a search with `mirror`. Ties go to the plain pattern, then to the left.
         """
         scores, places = (np.empty((len(starts), self.n_patterns), kind) for kind in (np.float64, np.int64))
-        best_windows()(_as_bytes(codes), starts, ends, self._patterns, self._tables[-1], scores, places)
+        best_windows(_as_bytes(codes), starts, ends, self._patterns, self._tables[-1], scores, places)
         is_mirrored = scores[:, 1::2] > scores[:, ::2]
         best = np.maximum(scores[:, 1::2], scores[:, ::2])
         return best, np.where(is_mirrored, places[:, 1::2], places[:, ::2]), is_mirrored
@@ -151,91 +151,75 @@ def _score(codes: Any, start: Any, terms: Any, pattern: Any) -> float:
     return total if seen < 4 else np.nan
 
 
-@specialised
-def find_windows() -> Kernel:
-    """The loop returns the number of hits, and writes those that fit. A key is start * len(patterns) + pattern."""
-
-    def loop(codes: Any, n_starts: int, patterns: Any, tables: Any, pairs: Any, out: Any) -> int:
-        (losses, offsets, terms), (keys, scores) = tables, out
-        zero, row_like, count = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE), 0
-        for block in range(0, n_starts, BLOCK):
-            size = min(BLOCK, n_starts - block)
-            _write_pairs(codes, block, size + len(pairs) - BLOCK - LANES, pairs)
-            for index in range(len(patterns)):
-                pattern = patterns[index]
-                first_row, last_row = np.uint64(pattern.first_row), np.uint64(pattern.last_row)
-                end = min(block + size, len(codes) - pattern.width + 1)
-                for step in range(0, size, STEP):
-                    a = b = c = d = zero
-                    for row in range(first_row, last_row):
-                        table, at = load(losses, (row, 0), row_like), step + offsets[row]
-                        a = saturating_add(a, lookup(table, load(pairs, at, zero)))
-                        b = saturating_add(b, lookup(table, load(pairs, at + LANES, zero)))
-                        c = saturating_add(c, lookup(table, load(pairs, at + 2 * LANES, zero)))
-                        d = saturating_add(d, lookup(table, load(pairs, at + 3 * LANES, zero)))
-                    if not any_lane(minimum(minimum(a, b), minimum(c, d)) != REJECTED):
-                        continue
-                    first = block + step
-                    for loss in (a, b, c, d):
-                        passed = mask_bits(loss != REJECTED)
-                        while passed:
-                            start = first + np.int64(trailing_zeros(passed))
-                            passed &= passed - np.uint64(1)
-                            score = _score(codes, start, terms, pattern) if start < end else np.nan
-                            if score >= pattern.threshold:
-                                if count < len(keys):
-                                    keys[count], scores[count] = start * len(patterns) + index, score
-                                count += 1
-                        first += LANES
-        return count
-
-    return loop
-
-
-@specialised
-def score_windows() -> Kernel:
-    """Fills `scores[pattern, start]`, with minus infinity where there is no whole window of four symbols."""
-
-    def loop(codes: Any, patterns: Any, terms: Any, scores: Any) -> None:
+@kernel
+def find_windows(codes: Any, n_starts: int, patterns: Any, tables: Any, pairs: Any, out: Any) -> int:
+    """Returns the number of hits, and writes those that fit. A key is start * len(patterns) + pattern."""
+    (losses, offsets, terms), (keys, scores) = tables, out
+    zero, row_like, count = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE), 0
+    for block in range(0, n_starts, BLOCK):
+        size = min(BLOCK, n_starts - block)
+        _write_pairs(codes, block, size + len(pairs) - BLOCK - LANES, pairs)
         for index in range(len(patterns)):
             pattern = patterns[index]
-            for start in range(scores.shape[1]):
-                score = _score(codes, start, terms, pattern) if start + pattern.width <= len(codes) else np.nan
-                scores[index, start] = score if score == score else -np.inf
+            first_row, last_row = np.uint64(pattern.first_row), np.uint64(pattern.last_row)
+            end = min(block + size, len(codes) - pattern.width + 1)
+            for step in range(0, size, STEP):
+                a = b = c = d = zero
+                for row in range(first_row, last_row):
+                    table, at = load(losses, (row, 0), row_like), step + offsets[row]
+                    a = saturating_add(a, lookup(table, load(pairs, at, zero)))
+                    b = saturating_add(b, lookup(table, load(pairs, at + LANES, zero)))
+                    c = saturating_add(c, lookup(table, load(pairs, at + 2 * LANES, zero)))
+                    d = saturating_add(d, lookup(table, load(pairs, at + 3 * LANES, zero)))
+                if not any_lane(minimum(minimum(a, b), minimum(c, d)) != REJECTED):
+                    continue
+                first = block + step
+                for loss in (a, b, c, d):
+                    passed = mask_bits(loss != REJECTED)
+                    while passed:
+                        start = first + np.int64(trailing_zeros(passed))
+                        passed &= passed - np.uint64(1)
+                        score = _score(codes, start, terms, pattern) if start < end else np.nan
+                        if score >= pattern.threshold:
+                            if count < len(keys):
+                                keys[count], scores[count] = start * len(patterns) + index, score
+                            count += 1
+                    first += LANES
+    return count
 
-    return loop
+
+@kernel
+def score_windows(codes: Any, patterns: Any, terms: Any, scores: Any) -> None:
+    """Fills `scores[pattern, start]`, with minus infinity where there is no whole window of four symbols."""
+    for index in range(len(patterns)):
+        pattern = patterns[index]
+        for start in range(scores.shape[1]):
+            score = _score(codes, start, terms, pattern) if start + pattern.width <= len(codes) else np.nan
+            scores[index, start] = score if score == score else -np.inf
 
 
-@specialised
-def best_windows() -> Kernel:
+@kernel
+def best_windows(codes: Any, starts: Any, ends: Any, patterns: Any, terms: Any, scores: Any, places: Any) -> None:
     """For each interval and pattern, the best window that overlaps the interval, or spans it if it is empty."""
-
-    def loop(codes: Any, starts: Any, ends: Any, patterns: Any, terms: Any, scores: Any, places: Any) -> None:
-        for interval in range(len(starts)):
-            for index in range(len(patterns)):
-                pattern, best, place = patterns[index], -np.inf, -1
-                last = min(ends[interval], len(codes) - pattern.width + 1)
-                for start in range(max(starts[interval] - pattern.width + 1, 0), last):
-                    score = _score(codes, start, terms, pattern)
-                    if score > best:
-                        best, place = score, start
-                scores[interval, index], places[interval, index] = best, place
-
-    return loop
+    for interval in range(len(starts)):
+        for index in range(len(patterns)):
+            pattern, best, place = patterns[index], -np.inf, -1
+            last = min(ends[interval], len(codes) - pattern.width + 1)
+            for start in range(max(starts[interval] - pattern.width + 1, 0), last):
+                score = _score(codes, start, terms, pattern)
+                if score > best:
+                    best, place = score, start
+            scores[interval, index], places[interval, index] = best, place
 
 
-@specialised
-def translate_letters() -> Kernel:
+@kernel
+def translate_letters(text: Any, expected: Any, meanings: Any, codes: Any) -> bool:
     """Code ASCII letters of either case by their low four bits. Returns whether each was `expected` at those bits."""
-
-    def loop(text: Any, expected: Any, meanings: Any, codes: Any) -> bool:
-        like, row_like = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE)
-        letter_table, code_table, wrong = load(expected, 0, row_like), load(meanings, 0, row_like), like
-        for step in range(0, len(text), LANES):
-            at = min(step, len(text) - LANES)  # the text fills at least one vector
-            letters = load(text, at, like)
-            wrong = where(lookup(letter_table, letters & 15) == letters | 32, wrong, 1)
-            store(codes, at, lookup(code_table, letters & 15))
-        return not any_lane(wrong != 0)
-
-    return loop
+    like, row_like = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE)
+    letter_table, code_table, wrong = load(expected, 0, row_like), load(meanings, 0, row_like), like
+    for step in range(0, len(text), LANES):
+        at = min(step, len(text) - LANES)  # the text fills at least one vector
+        letters = load(text, at, like)
+        wrong = where(lookup(letter_table, letters & 15) == letters | 32, wrong, 1)
+        store(codes, at, lookup(code_table, letters & 15))
+    return not any_lane(wrong != 0)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 
 TIE = 1e-9  # bits: scores this close differ only by the order of their sums
 
@@ -75,50 +75,42 @@ def _reaching(left: Any, n_left: int, right: Any, n_right: int, score: float) ->
     return mass, above, below
 
 
-@specialised
-def list_words() -> Kernel:
-    """The loop lists in `work[0]` the words of positions `first` to `last`, and returns their number.
+@kernel
+def list_words(terms: Any, chances: Any, first: int, last: int, floor: float, work: Any) -> int:
+    """Lists in `work[0]` the words of positions `first` to `last`, and returns their number.
 
     It keeps those that reach `floor` with the best of the other positions. `work` is (2, 2, limit + 1).
     """
-
-    def loop(terms: Any, chances: Any, first: int, last: int, floor: float, work: Any) -> int:
-        here, count, limit = (last - first) % 2, 1, work.shape[2] - 1
-        work[here, 0, 0], work[here, 1, 0] = 0.0, 1.0
-        for i in range(first, last):
-            if count > limit // 4:
-                count = _pool(work[here], count, limit // 4 - 1)
-            needed = floor - _best(terms, 0, first) - _best(terms, i + 1, len(terms)) - 2 * TIE
-            count = _extend(work[here], count, terms[i], chances[i], needed, work[1 - here])
-            here = 1 - here
-        return count
-
-    return loop
+    here, count, limit = (last - first) % 2, 1, work.shape[2] - 1
+    work[here, 0, 0], work[here, 1, 0] = 0.0, 1.0
+    for i in range(first, last):
+        if count > limit // 4:
+            count = _pool(work[here], count, limit // 4 - 1)
+        needed = floor - _best(terms, 0, first) - _best(terms, i + 1, len(terms)) - 2 * TIE
+        count = _extend(work[here], count, terms[i], chances[i], needed, work[1 - here])
+        here = 1 - here
+    return count
 
 
-@specialised
-def find_threshold() -> Kernel:
-    """The loop returns the lowest score of any word whose p-value is at most the one given, or infinity.
+@kernel
+def find_threshold(left: Any, n_left: int, right: Any, n_right: int, floor: float, p_value: float) -> float:
+    """Returns the lowest score of any word whose p-value is at most the one given, or infinity.
 
     It has the lists of the words' two halves (meet in the middle). It returns NaN if the floor is too high.
     """
-
-    def loop(left: Any, n_left: int, right: Any, n_right: int, floor: float, p_value: float) -> float:
-        allowed = p_value * (1 + 1e-12)  # sums that equal it, but for rounding, count
-        for i in range(1, n_right):
-            right[1, i] += right[1, i - 1]
-        low_mass, low, _ = _reaching(left, n_left, right, n_right, floor)
-        if low_mass <= allowed:
-            return low if floor == -np.inf else np.nan
-        # Scores up to `low` are too common, and those above `high` are rare enough.
-        high, high_mass, threshold = left[0, 0] + right[0, 0], 0.0, np.inf
-        while high > low + TIE:
-            share = min(max((low_mass - allowed) / (low_mass - high_mass), 0.03), 0.97)
-            mass, above, below = _reaching(left, n_left, right, n_right, max(low + share * (high - low), low + TIE))
-            if mass > allowed:
-                low, low_mass = above, mass
-            else:
-                high, high_mass, threshold = below, mass, above
-        return threshold
-
-    return loop
+    allowed = p_value * (1 + 1e-12)  # sums that equal it, but for rounding, count
+    for i in range(1, n_right):
+        right[1, i] += right[1, i - 1]
+    low_mass, low, _ = _reaching(left, n_left, right, n_right, floor)
+    if low_mass <= allowed:
+        return low if floor == -np.inf else np.nan
+    # Scores up to `low` are too common, and those above `high` are rare enough.
+    high, high_mass, threshold = left[0, 0] + right[0, 0], 0.0, np.inf
+    while high > low + TIE:
+        share = min(max((low_mass - allowed) / (low_mass - high_mass), 0.03), 0.97)
+        mass, above, below = _reaching(left, n_left, right, n_right, max(low + share * (high - low), low + TIE))
+        if mass > allowed:
+            low, low_mass = above, mass
+        else:
+            high, high_mass, threshold = below, mass, above
+    return threshold

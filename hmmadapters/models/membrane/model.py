@@ -58,7 +58,7 @@ def features(proteins: Sequence[Integers]) -> Singles:
     rows, totals = np.empty((len(codes), N_FEATURES), np.float32), np.empty((max(lengths) + 1, N_VALUES))
     rows[:, : len(PROTEIN)] = _SHARES.take(codes, 0)  # this also checks the codes for the kernel
     rows[:, len(PROTEIN) : _FIRST_BAND] = _NEARNESS.take(offsets_in(proteins), 0, mode="clip")
-    sum_bands()(codes, bounds_of(lengths), _PROPERTIES, OFFSETS, _SCALES, _SHIFTS, totals, rows, _FIRST_BAND)
+    sum_bands(codes, bounds_of(lengths), _PROPERTIES, OFFSETS, _SCALES, _SHIFTS, totals, rows, _FIRST_BAND)
     return rows
 
 

@@ -3,8 +3,7 @@
 from .alignment import PairAlignment
 from .defaults import dna, from_scores, protein
 from .files import load, save
-from .model import PairHMM
-from .parameters import Scores
+from .model import PairHMM, Scores
 from .prediction import PairAlignments, align
 from .training import baum_welch
 

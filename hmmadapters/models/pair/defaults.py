@@ -13,8 +13,7 @@ from ...core.arrays import Floats
 from ...core.errors import InvalidModel
 from ...core.probabilities import as_floats
 from .files import load
-from .model import PairHMM
-from .parameters import checked_background, checked_probability
+from .model import PairHMM, checked_background, checked_probability
 
 
 @cache

@@ -17,10 +17,9 @@ from ...core.arrays import Integers
 from ...engine.profile.forward import spans_of
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM
 from . import filters
-from .envelopes import coincide
 from .hits import Domain, Hit
 from .model import Profile
-from .scoring import score_spans
+from .scoring import coincide, score_spans
 from .targets import BATCH, Targets
 
 _LONGER = 1e-7  # the share of matches that may be longer than `longest_hit`

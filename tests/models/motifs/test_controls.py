@@ -71,7 +71,7 @@ def test_sequences_with_a_gapped_word_match_the_reference(seed, step):
         expected[group, list({4 * word[0] + word[-1] for word in word_counts([codes], step + 1, [1])})] += 1
     halves, counts = words_of(np.concatenate(sequences), 1).astype(np.uint16), np.zeros_like(expected)
     same, seen = np.arange(16, dtype=np.uint16), np.full(16, -1, np.int32)
-    count_sequences()(halves, 4, step, same, np.arange(0, 28, 9), np.array([1, 0, 1]), seen, counts)
+    count_sequences(halves, 4, step, same, np.arange(0, 28, 9), np.array([1, 0, 1]), seen, counts)
     assert counts.tolist() == expected.tolist()
 
 

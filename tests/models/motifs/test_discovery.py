@@ -9,7 +9,7 @@ import hmmadapters as ha
 from benchmarks.motif_discovery import planted, similarity
 from hmmadapters.formats.records import read_encoded
 from hmmadapters.models.motifs import Background, Motif, discover, read
-from hmmadapters.models.motifs.prediction.records import JoinedRecords
+from hmmadapters.models.motifs.prediction.scanning import JoinedRecords
 from hmmadapters.models.motifs.training.em import MODES, Estimate, Problem
 from hmmreference import motifs as reference
 from tests.data import data_file

@@ -11,10 +11,10 @@ from hmmadapters.models.profile import (
     Targets,
     align,
     domain_table,
-    envelopes,
     hit_alignment,
     read,
     scan,
+    scoring,
     search,
     windows,
     write,
@@ -112,8 +112,8 @@ def test_a_low_complexity_match_is_mostly_bias():
 
 
 def test_a_very_long_tandem_array_is_cut_into_regions(monkeypatch):
-    monkeypatch.setattr(envelopes, "_CELLS", 1)
-    monkeypatch.setattr(envelopes, "_ABSENT", 1e-6)
+    monkeypatch.setattr(scoring, "_CELLS", 1)
+    monkeypatch.setattr(scoring, "_ABSENT", 1e-6)
     (hit,) = search(PROFILE, "".join(member(PROFILE, seed) for seed in range(60)))
     assert starts(hit) == list(range(0, 2400, 40))
     assert hit.score > 3000

@@ -41,8 +41,7 @@ def scan(
     The background is the motif file's own, or else uniform.
     """
     from ....models.motifs.prediction.hits import Significance
-    from ....models.motifs.prediction.records import joined_records
-    from ....models.motifs.prediction.scanning import scan_blocks, thresholds
+    from ....models.motifs.prediction.scanning import joined_records, scan_blocks, thresholds
     from ....models.motifs.tables import scan_table
 
     is_table = _check(motifs, fasta, background, output, format)
@@ -80,7 +79,7 @@ def call(
 ) -> None:
     """Call sites by their posterior under each motif's HMM. Writes BED6, the score in bits and the posterior."""
     from ....models.motifs.prediction.calling import call_blocks
-    from ....models.motifs.prediction.records import joined_records
+    from ....models.motifs.prediction.scanning import joined_records
     from ....models.motifs.tables import call_table
 
     is_table = _check(motifs, fasta, background, output, format)

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from ....core.arrays import Floats, Integers
 from ....engine.segments.decoder import Gaps, Lattice
 from ..genome import Genome
-from .context import context_of
-from .evidence import features_of, scores_of
+from .evidence import context_of, features_of, scores_of
 from .exons import LENIENT, Exons, Pruning, candidate_exons
 from .grammar import BREAK, as_segments, breaks_of, ends_gene, gaps_of, without_strands
 from .hints import IntronBonuses, SiteBonuses, hinted_introns

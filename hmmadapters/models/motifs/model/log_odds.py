@@ -108,7 +108,7 @@ def threshold(terms: chains.Tables, background: chains.Tables, p_value: float, m
 
 def _listed(terms: Floats, chances: Floats, first: int, last: int, floor: float, limit: int) -> tuple[Floats, int]:
     work = np.empty((2, 2, limit + 1))
-    return work[0], list_words()(terms, chances, first, last, float(floor), work)
+    return work[0], list_words(terms, chances, first, last, float(floor), work)
 
 
 def _matrix_threshold(terms: Floats, chances: Floats, p_value: float) -> float:
@@ -121,7 +121,7 @@ def _matrix_threshold(terms: Floats, chances: Floats, p_value: float) -> float:
     for floor in floors:
         left = _listed(terms, chances, 0, width // 2, floor, limit)
         right = _listed(terms, chances, width // 2, width, floor, limit)
-        if not isnan(found := find_threshold()(*left, *right, floor, p_value)):
+        if not isnan(found := find_threshold(*left, *right, floor, p_value)):
             break
     return float(found)
 

@@ -21,8 +21,7 @@ from ..model import chains
 from ..model.background import Background, words_ending
 from ..model.motif import Motif, as_background, as_motifs
 from .hits import Hits, site_scores
-from .records import JoinedRecords, joined_records
-from .scanning import HitBlock, collected
+from .scanning import HitBlock, JoinedRecords, collected, joined_records
 
 RATE = 1e-3
 MIN_POSTERIOR = 0.5

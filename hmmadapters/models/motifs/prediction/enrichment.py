@@ -121,7 +121,7 @@ def _distinct(sequences: Any, what: str) -> dict[str, Integers]:
 def shuffled(codes: Integers, random: np.random.Generator) -> Integers:
     """With the same first base and the same dinucleotides. All such sequences are equally likely."""
     result, exits = np.array(codes, np.uint8), np.empty((N_SYMBOLS, len(codes)), np.uint8)
-    while not shuffle_pairs()(result, random.random(len(codes)), exits, np.empty((3, N_SYMBOLS), np.int64)):
+    while not shuffle_pairs(result, random.random(len(codes)), exits, np.empty((3, N_SYMBOLS), np.int64)):
         pass
     return result
 

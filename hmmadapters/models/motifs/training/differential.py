@@ -151,7 +151,7 @@ class Search:
         for half, gap in _SEED_SHAPES:
             counts, same = np.zeros((2, 16**half), np.int32), _same_words(2 * half, self.both_strands)
             bounds, seen = data.bounds - half, np.full(16**half, -1, np.int32)
-            count_sequences()(halves[half], 4**half, half + gap, same, bounds, 1 * data.is_primary, seen, counts)
+            count_sequences(halves[half], 4**half, half + gap, same, bounds, 1 * data.is_primary, seen, counts)
             words = np.flatnonzero(counts[1] > self._ratio * counts[0] + 1)
             # A rare word's count in the controls is noisy, so it gets a gamma prior with a Markov model's mean.
             expected = np.maximum(_markov_counts(counts[0], same)[words], counts[0, words])

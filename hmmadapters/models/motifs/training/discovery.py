@@ -22,7 +22,7 @@ from ..model.background import Background
 from ..model.motif import Motif, as_background
 from ..prediction.calling import MIN_POSTERIOR, WindowOdds, as_block, likely_sites
 from ..prediction.hits import Hits
-from ..prediction.records import JoinedRecords
+from ..prediction.scanning import JoinedRecords
 from .em import MODES, Estimate, Problem
 
 if TYPE_CHECKING:

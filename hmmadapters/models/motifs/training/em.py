@@ -11,7 +11,7 @@ from ....training.markov import words_of
 from ..model.background import Background
 from ..model.motif import Motif
 from ..prediction.calling import WindowOdds, flanking_background
-from ..prediction.records import JoinedRecords
+from ..prediction.scanning import JoinedRecords
 
 MODES = ("zero-or-one", "one", "any")
 _RAREST = 1e-9  # a rate of 0 or 1 could never change again
