@@ -6,7 +6,7 @@ its type.
 
 from typing import Any, TypeAlias
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
@@ -32,7 +32,6 @@ from .lowering import (
 Vector: TypeAlias = Any  # a value of VectorType: it exists only inside kernels
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_PROCESSOR = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
 REGISTER_LANES = 8 if "+avx512f" in _FEATURES else 4
 
 _DOUBLE = ir.DoubleType()
@@ -115,13 +114,13 @@ def minimum(_: Any, left: Any, right: Any) -> Typed:
 def add_beside_maximum(_: Any, left: Any, right: Any) -> Typed:
     """left + right. Zen 5 finds maxima in its adders, so there the sum is left to the idle multiply-add units."""
 
-    def operation(builder: Any, a: Any, b: Any) -> Any:
-        if _PROCESSOR != "znver5":
-            return builder.fadd(a, b)
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if context.codegen().magic_tuple()[1] != "znver5":
+            return builder.fadd(*values)
         one = concatenated(builder, [fenced(builder, _constant(_DOUBLE, 2, 1.0))] * (left.lanes // 2))
-        return call(builder, f"llvm.fma.{suffix(a)}", a.type, a, one, b)
+        return call(builder, f"llvm.fma.{suffix(one)}", one.type, values[0], one, values[1])
 
-    return lanewise(left, (left, right), operation)
+    return left(left, left), emit
 
 
 @intrinsic
