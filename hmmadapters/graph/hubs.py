@@ -62,7 +62,7 @@ class HubGraph:
         except InvalidModel as error:
             raise UnsupportedModel(
                 f"this needs an edge for each pair of states, and {error}; likelihoods, Viterbi, posteriors, "
-                "Baum-Welch and `sample` on a ModelSpec have no such limit"
+                "training and sampling have no such limit"
             ) from None
 
 

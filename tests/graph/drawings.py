@@ -1,13 +1,21 @@
 """Random drawings, each as a builder and as the reference's graph."""
 
+from unittest import mock
+
 import numpy as np
 from hypothesis import strategies as st
 
 import hmmadapters as ha
+from hmmadapters.graph import hubs
 from hmmreference import drawn
 
 DURATIONS = [("Minimum", (2, 3.5)), ("Minimum", (2, 2)), ("NegativeBinomial", (2, 3.0)), ("NegativeBinomial", (3, 3.2))]
 DURATIONS += [("Empirical", ([0.0, 0.25, 0.75],)), ("Empirical", ([0.5, 0.0, 0.5, 0.0],))]
+
+
+def always(saving=-(10**9)):
+    """Tiny models keep their silent states too: all, or those that save so many edges."""
+    return mock.patch.multiple(hubs, MIN_STATES=0, MIN_GAIN=0, MIN_SAVING=saving)
 
 
 def rows(rng, shape):

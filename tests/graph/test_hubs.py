@@ -14,12 +14,7 @@ import hmmadapters as ha
 from hmmadapters.graph import hubs
 from hmmreference import drawn
 from tests.engine.harness import small_blocks
-from tests.graph.drawings import drawings
-
-
-def always(saving=-(10**9)):
-    """Tiny models keep their silent states too: all, or those that save so many edges."""
-    return mock.patch.multiple(hubs, MIN_STATES=0, MIN_GAIN=0, MIN_SAVING=saving)
+from tests.graph.drawings import always, drawings
 
 
 def never():
@@ -80,7 +75,7 @@ VERBS = {
     "labels": lambda model, text: ha.posteriors(model, text, labels=[None] * 59 + ["s3"]),
     "best paths": lambda model, text: [each.log_probability for each in ha.best_paths(model, text, 4)],
     "most accurate": lambda model, text: ha.most_accurate_path(model, text).path,
-    "sampled paths": lambda model, text: ha.sample_paths(model, text, 3, seed=0)[2].path,
+    "segments": lambda model, text: [each[3:] for each in ha.segment_posteriors(model, text)],
     "forecast": lambda model, text: ha.forecast(model, text, 3).probabilities,
     "training": lambda model, text: trained(model, text, pseudocount={"transitions": {("leave", "s0"): 3}}),
     "viterbi training": lambda model, text: trained(model, text, method="viterbi", pseudocount=0.1),

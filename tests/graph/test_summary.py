@@ -15,8 +15,7 @@ from hmmadapters.api.reading import read
 from hmmadapters.training.direct import Likelihood
 from hmmadapters.training.examples import Examples
 from hmmreference import drawn, unfolding
-from tests.graph.drawings import drawings
-from tests.graph.test_hubs import always
+from tests.graph.drawings import always, drawings
 
 
 def assert_gradient_is_right(spec, texts):

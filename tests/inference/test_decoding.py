@@ -11,15 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 import hmmadapters as ha
 import hmmreference as reference
 from hmmadapters.engine.varying import matrices
-from hmmreference import drawn, paths
+from hmmreference import drawn, hubs, paths
 from hmmreference.copying import stay_or_jump
+from hmmreference.logspace import log
 from tests.engine.harness import small_blocks
-from tests.graph.drawings import drawn_problems, rows
+from tests.graph.drawings import always, drawn_problems, rows
 from tests.inference.oracle import close_to, impossible_at, spec_of
 from tests.strategies import long_problems, model_u, problems
 
@@ -118,6 +119,30 @@ def assert_decodes_as_drawn(spec, graph, sequence, k):
 def test_drawn_models(problem, k, block_length):
     with small_blocks(block_length):
         assert_decodes_as_drawn(*problem, k)
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from([1, 300]), st.integers(1, 20), SPAN_LENGTHS)
+def test_models_with_hubs(data, spread, k, block_length):
+    """Emissions that lie far apart take the wide numbers."""
+    rng, names = np.random.default_rng(data.draw(st.integers(0, 999))), ["a", "b", "c", "h", "i", "j"]
+    weights = np.vstack(
+        [rng.dirichlet(np.ones(6), 3), np.triu(rng.random((3, 6)), 4) + np.array([1, 0.5, 0.2, 0, 0, 0])]
+    )
+    builder = ha.ModelBuilder().edge("begin", "a", 0.5).edge("begin", "b", 0.5)
+    for name, mean, row in zip(names, [0, 1, 2, None, None, None], weights, strict=True):
+        to = {target: each / row.sum() for target, each in zip(names, row, strict=True) if each}
+        builder.silent(name, to=to) if mean is None else builder.state(name, {"mean": mean, "variance": 1}, to=to)
+    values, logs = rng.normal(1, spread, 4), log(weights / weights.sum(1, keepdims=True))
+    emitted = norm.logpdf(values[:, None], [0, 1, 2])
+    sums, best = (
+        paths.path_logs(reference.Chain([0.5, 0.5, 0], np.exp(hubs.log_routes(logs, 3, each)[:3, :3])), emitted)
+        for each in (np.logaddexp, np.maximum)
+    )
+    with always(), small_blocks(block_length):
+        spec = builder.spec()
+        assert spec.transition_model.n_hubs == 3
+        assert_decodes(spec, values, sums, k, best)
 
 
 def self_following():

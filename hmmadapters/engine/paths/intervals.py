@@ -16,6 +16,7 @@ from ..chain.observations import Observations
 from ..chain.weights import Chain
 from ..compiling import Kernel, specialised
 from ..simd import vector as v
+from ..varying.hubs import HubChain
 from .lattices import Arrivals, Lattices, visit_lattices
 
 # The mass of: all paths; those in the set so far; those of them that were outside it just after the interval;
@@ -38,10 +39,10 @@ def interval_posteriors(
     being outside it at the positions on either side.
     """
     results = [np.zeros((len(each), LANES)) for each in intervals]
-    members, half = np.ascontiguousarray(members), chain.n_states + 1
+    members, chain = np.ascontiguousarray(members), chain if isinstance(chain, HubChain) else chain.with_edges()
 
     def visit(lattices: Lattices) -> None:
-        terms = lattices.terms
+        terms, half = lattices.terms, lattices.n_nodes
         for sequence in lattices.sequences:
             layers = _without_overlaps(intervals[sequence])
             rows, found = [intervals[sequence][each] for each in layers], [results[sequence][each] for each in layers]
@@ -55,7 +56,7 @@ def interval_posteriors(
                 out[:, ALL] /= layer[:, 1] - layer[:, 0]
                 results[sequence][indices] = out.clip(max=1.0)
 
-    scores = visit_lattices(visit, chain.with_edges(), observations, SUMS, threads)
+    scores = visit_lattices(visit, chain, observations, SUMS, threads)
     return [each[:, : EXACT + 1] for each in results], scores
 
 
@@ -89,18 +90,19 @@ def keep_to_sets(weigh: Kernel) -> Kernel:
         intervals: Any,  # a row each: start, stop, row of `members`
         current: int,  # the last that starts no later than just after the lattice
         members: Any,  # (sets, states)
-        masses: Any,  # (2 * (states + 1), LANES): position t is in half t & 1
+        masses: Any,  # (2 * nodes, LANES): position t is in half t & 1
         terms: Any,  # room for each edge
         results: Any,  # a row an interval; ALL is summed over its positions
     ) -> None:
-        zeros, n_states = v.zeros(LANES), members.shape[1]
+        zeros, n_states, n_nodes = v.zeros(LANES), members.shape[1], len(masses) // 2
         for row in range(len(lattice) - 1, -1, -1):
             t = first + row
-            now, later = (t & 1) * (n_states + 1), (~t & 1) * (n_states + 1)
-            for state in range(n_states + 1):
+            now, later = (t & 1) * n_nodes, (~t & 1) * n_nodes
+            for state in range(n_nodes):
                 v.store(masses, now + state, 0, zeros)
-            for state in range(n_states + 1):
-                mass = v.load(masses, later + state, 0, zeros)
+            for turn in range(n_nodes):  # hubs come last, latest first, and hand on what they have just been given
+                state = turn if turn <= n_states else n_nodes + n_states - turn
+                mass = v.load(masses, (later if turn <= n_states else now) + state, 0, zeros)
                 if v.lane(mass, ALL) > _NEGLIGIBLE:
                     mass = v.where(mass > _NEGLIGIBLE, mass, 0.0) * (1.0 / weigh(arrivals, lattice, row, state, terms))
                     for edge in range(arrivals.first[state], arrivals.first[state + 1]):

@@ -23,11 +23,15 @@ from ..compiling import Kernel, inlined
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
 from ..simd.elementary import LOG_2
+from ..varying.hubs import HubChain
 from ..varying.matrices import DenseSteps
 
 
 class Arrivals(NamedTuple):
-    """The edges into state j are `first[j]` to `first[j + 1]`, in order of source. The last state is the end."""
+    """The edges into state j are `first[j]` to `first[j + 1]`, in order of source.
+
+    After the states comes the end, and then any hubs. In the lattice, a hub shares its sources' row.
+    """
 
     first: Any
     sources: Any
@@ -90,12 +94,18 @@ class _ByTarget:
     """A chain's edges and ends, in the order of `Arrivals`."""
 
     def __init__(self, chain: Chain) -> None:
-        n_states = chain.n_states
-        sources = np.concatenate([chain.sources, np.arange(n_states)])
-        targets = np.concatenate([chain.targets, np.full(n_states, n_states)])
-        logs, order = np.concatenate([chain.log_weights, chain.log_ends]), np.lexsort((sources, targets))
+        n_states, n_hubs, (sources, targets, logs) = (
+            chain.n_states,
+            0,
+            (chain.sources, chain.targets, chain.log_weights),
+        )
+        if isinstance(chain, HubChain):
+            n_hubs, logs = chain.n_hubs, chain.edges[2]
+            sources, targets = (nodes + (nodes >= n_states) for nodes in chain.edges[:2])
+        sources, targets = np.append(sources, np.arange(n_states)), np.append(targets, np.full(n_states, n_states))
+        logs, order = np.append(logs, chain.log_ends), np.lexsort((sources, targets))
         self.order = order[logs[order] > -np.inf]
-        self.first = targets[self.order].searchsorted(np.arange(n_states + 2)).astype(np.uint32)
+        self.first = targets[self.order].searchsorted(np.arange(n_states + n_hubs + 2)).astype(np.uint32)
         self.sources, self._fixed = sources[self.order].astype(np.uint32), dict[Semiring, Arrivals]()
 
     def arrivals(self, chain: Chain, semiring: Semiring, block: Block) -> Arrivals:
@@ -104,13 +114,14 @@ class _ByTarget:
         is_log = semiring is not Scaled
         values, steps = chain.edge_weights_in(block, is_log)
         values = values.take(self.order, 1, mode="clip") if values.size else np.empty((len(values), len(self.order)))
-        ends = chain.log_ends[self.sources[self.first[-2] :]]
-        values[:, self.first[-2] :], exponents = ends if is_log else np.exp(ends), values
+        ending = slice(*self.first[chain.n_states : chain.n_states + 2])
+        ends = chain.log_ends[self.sources[ending]]
+        values[:, ending], exponents = ends if is_log else np.exp(ends), values
         if semiring is Wide:
             exponents = np.floor(values / LOG_2)
             values = np.exp((values - np.where(values > -np.inf, exponents, 0.0) * LOG_2).clip(max=1.0))
         arrivals = Arrivals(self.first, self.sources, values, exponents, steps[1:])
-        return arrivals if chain.varies else self._fixed.setdefault(semiring, arrivals)
+        return arrivals if len(steps) else self._fixed.setdefault(semiring, arrivals)
 
 
 _BY_TARGET: WeakKeyDictionary[Chain, _ByTarget] = WeakKeyDictionary()
@@ -135,6 +146,7 @@ class Lattices(ABC):
         self.chain, self.observations, self.job = chain, observations, job
         self.sequences = range(job[0].sequences.start, job[0].sequences.stop)
         self._by_target = _BY_TARGET.get(chain) or _BY_TARGET.setdefault(chain, _ByTarget(chain))
+        self.n_nodes = len(self._by_target.first) - 1  # the states, the end and any hubs
         self.terms = np.empty(len(self._by_target.sources))  # room for `weigh_scaled`
 
     def backwards(self, sequence: int, stop: int | None = None) -> Iterator[Piece]:
@@ -175,7 +187,7 @@ class _Checkpointed(Lattices):
     def _piece(self, index: int, sequence: int, low: int, high: int, first: int) -> Piece:
         (forward, arrivals), start = self._forward(index), self.job[index].start
         rows, weigh = slice(low - start, high - start), weigh_wide if forward.semiring is Wide else weigh_scaled
-        arrivals = arrivals._replace(steps=arrivals.steps[rows]) if self.chain.varies else arrivals
+        arrivals = arrivals._replace(steps=arrivals.steps[rows])
         return Piece(forward.semiring, arrivals, forward.lattice[1:][rows], first, weigh)
 
     def _forward(self, index: int) -> tuple[Forward, Arrivals]:
@@ -187,6 +199,8 @@ class _Checkpointed(Lattices):
             forward = self._forward_pass.run(self.semirings, block, emissions, before, keep_lattice=True)
             is_reused = self.n_kept > 1 and len(self.job) > 1  # the next pass writes over its lattice
             forward = forward._replace(lattice=forward.lattice.copy()) if is_reused else forward
+            if isinstance(self.chain, HubChain):
+                forward = forward._replace(lattice=self.chain.with_hub_values(forward.semiring, block, forward.lattice))
             self._kept[index] = forward, self._by_target.arrivals(self.chain, forward.semiring, block)
         return self._kept[index]
 

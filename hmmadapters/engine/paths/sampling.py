@@ -38,9 +38,8 @@ def sampled_paths(
                     kernel, arrivals = sample_jumps(semiring), chain.jumps_and_ends(semiring, block)
                 for some in (slice(at, min(at + step, n)) for at in range(0, n, step)):
                     uniforms = own_rng.random((len(lattice), some.stop - some.start))
-                    kernel(arrivals, lattice, start, uniforms, states[some], terms, paths[some])
+                    kernel(arrivals, chain.n_states, lattice, start, uniforms, states[some], terms, paths[some])
 
-    chain = chain if isinstance(chain, StayOrJump) else chain.with_edges()
     return paths, visit_lattices(sample, chain, observations, SUMS, threads)
 
 
@@ -50,6 +49,7 @@ def sample_back(weigh: Kernel) -> Kernel:
 
     def loop(
         arrivals: Arrivals,
+        n_states: int,
         lattice: Any,  # row i is position first + i
         first: int,
         uniforms: Any,  # (positions, paths)
@@ -59,12 +59,19 @@ def sample_back(weigh: Kernel) -> Kernel:
     ) -> None:
         for row in range(len(lattice) - 1, -1, -1):
             for index in range(len(states)):
-                state = states[index]
-                target = weigh(arrivals, lattice, row, state, terms) * uniforms[row, index]
-                chosen, passed = arrivals.first[state], 0.0
-                for edge in range(arrivals.first[state], arrivals.first[state + 1] - 1):
-                    passed += terms[edge]
-                    chosen += passed <= target
+                state, uniform = states[index], uniforms[row, index]
+                while True:
+                    target = weigh(arrivals, lattice, row, state, terms) * uniform
+                    chosen, passed = arrivals.first[state], 0.0
+                    for edge in range(arrivals.first[state], arrivals.first[state + 1] - 1):
+                        passed += terms[edge]
+                        chosen += passed <= target
+                    if arrivals.sources[chosen] < n_states:
+                        break
+                    # Where the number fell within a hub's share is as uniform again, and chooses the way into the hub.
+                    for edge in range(np.int64(arrivals.first[state]), np.int64(chosen)):
+                        target -= terms[edge]
+                    state, uniform = arrivals.sources[chosen], min(max(target / terms[chosen], 0.0), 1 - 1e-15)
                 paths[index, first + row] = states[index] = arrivals.sources[chosen]
 
     return loop

@@ -16,8 +16,8 @@ from ..chain.blocks import Block
 from ..chain.semirings import FLOOR, PLANES, Best, Number, Scaled, Semiring, Wide
 from ..chain.stepping import FIXED, Stepping, add_to
 from ..chain.tiling import Layout, TiledMatrix, flow_from_memory
-from ..chain.weights import Chain, Weights, support
-from ..compiling import inlined
+from ..chain.weights import NO_STEPS, Chain, Weights, support
+from ..compiling import Kernel, inlined, specialised
 from ..simd import vector as v
 from ..simd.memory import aligned
 
@@ -35,7 +35,7 @@ class HubChain(Chain):
     """Nodes from `len(log_start)` on are hubs, and an edge between two of them leads to the later one.
 
     The weight of a step is the sum over its routes or, if the chain `is_best`, that of its best route. The kernels
-    for the other kind of semiring, and those that need each edge, run on the chain that `multiply_out` gives.
+    for the other kind of semiring, and those of the k best paths, run on the chain that `multiply_out` gives.
     """
 
     varies = True
@@ -94,6 +94,18 @@ class HubChain(Chain):
             return None
         room = aligned(self.n_hubs, self.layout.lanes * PLANES[semiring]), np.zeros((self.n_hubs, self.layout.lanes))
         return direct._replace(steps=Hubs(matrices[0], matrices[1], *room), stepping=_stepping(semiring))  # type: ignore[arg-type]
+
+    def edge_weights_in(self, block: Block, as_logs: bool) -> tuple[Floats, Any]:
+        return self.edges[2][None] if as_logs else np.exp(self.edges[2][None]), NO_STEPS
+
+    def with_hub_values(self, semiring: Semiring, block: Block, lattice: Floats) -> Floats:
+        """A forward lattice whose columns are the states, one for the end, and then the hubs."""
+        weights, planes = self.weights_in(semiring, block), PLANES[semiring]
+        assert weights
+        extended = np.empty((len(lattice), planes, self.n_states + 1 + self.n_hubs))
+        extended[:, :, : self.n_states] = lattice.reshape(len(lattice), planes, -1)[:, :, : self.n_states]
+        hub_values(semiring, self.layout.lanes)(weights.matrix, weights.steps, lattice, extended)
+        return extended.reshape(len(lattice), -1)
 
     def _convert(self, semiring: Semiring) -> list[TiledMatrix] | None:
         """`Scaled` takes a whole route as one of its three factors, so the route must be in range."""
@@ -271,3 +283,19 @@ def _stepping(semiring: Semiring) -> Stepping:
                 add_to(counts, own, (first_gather + entry) * lanes, used)
 
     return FIXED[False]._replace(begin=begin, flow=flow, count=count)
+
+
+@specialised
+def hub_values(semiring: Semiring, lanes: int) -> Kernel:
+    """Compile the filling in of the last columns of a (rows, planes, columns) lattice."""
+    make_zero, begin = semiring.zero, _stepping(semiring).begin  # type: ignore[arg-type]
+
+    def loop(matrix: TiledMatrix, hubs: Hubs, lattice: Any, extended: Any) -> None:
+        first = extended.shape[2] - len(hubs.values)
+        for row in range(len(lattice)):
+            begin(matrix, hubs, row, lattice, row, make_zero(v.zeros(lanes)))
+            for hub in range(len(hubs.values)):
+                for plane in range(extended.shape[1]):
+                    extended[row, plane, first + hub] = hubs.values[hub, plane * lanes]
+
+    return loop

@@ -104,11 +104,11 @@ class StayOrJump(Chain):
             logs[:, _STAY] = np.logaddexp(logs[:, _STAY], logs[:, _JUMP] + self._log_landings[0])
         return self._is_uniform
 
-    def jumps_and_ends(self, semiring: Semiring, block: Block) -> tuple[Jumps, Floats, int]:
+    def jumps_and_ends(self, semiring: Semiring, block: Block) -> tuple[Jumps, Floats]:
         """For `sample_jumps`, in a semiring that the forward pass could take."""
         weights, reverse = self.weights_in(semiring, block), self.reverse.weights(semiring)
         assert weights and reverse
-        return weights.steps, reverse.start, self.n_states
+        return weights.steps, reverse.start
 
     def room_for_counts(self, weights: Weights, block: Block, n_sets: int) -> tuple[int, int]:
         return len(block) + self.layout.tiles, LANES
@@ -237,8 +237,10 @@ def sample_jumps(semiring: Semiring) -> Kernel:
                         return chosen
         return chosen
 
-    def loop(arrivals: Any, lattice: Any, first: int, uniforms: Any, states: Any, terms: Any, paths: Any) -> None:
-        steps, ends, n_states = arrivals
+    def loop(
+        arrivals: Any, n_states: int, lattice: Any, first: int, uniforms: Any, states: Any, terms: Any, paths: Any
+    ) -> None:
+        steps, ends = arrivals
         zero: Number = make_zero(v.zeros(LANES))
         for row in range(len(lattice) - 1, -1, -1):
             total = zero
