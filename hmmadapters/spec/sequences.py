@@ -1,5 +1,6 @@
 """Turn sequences as users hold them into one checked array."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,14 +12,13 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Integers, bounds_of
 from ..core.errors import InvalidSequence, located
-from ..core.memory import temporary
 from ..emissions.base import Emissions
 from .containers import unpacked
 from .groups import Groups, features_of, grouped
 
 Result = TypeVar("Result")
 
-_JOINED_BYTES = 1 << 16
+_MOST_JOINED_BYTES = 1 << 24  # more would be new memory, which only NumPy takes in large pages
 
 
 class Allowed(NamedTuple):
@@ -192,7 +192,7 @@ def _joined(items: list[Any]) -> Any:
 
 
 def _joined_numbers(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], Integers] | None:
-    """`_joined` and the lengths, quicker than by `np.concatenate`, if all are contiguous and of one type of number."""
+    """`_joined` and the lengths, with no step in Python for each array, if all are of one type of number."""
 
     def is_shared(attribute: str) -> bool:
         return countOf(map(attrgetter(attribute), arrays), getattr(first, attribute)) == len(arrays)
@@ -204,19 +204,13 @@ def _joined_numbers(arrays: list[NDArray[Any]]) -> tuple[NDArray[Any], Integers]
         return first, _lengths(arrays)
     if not (is_shared("dtype") and is_shared("ndim" if first.ndim == 1 else "strides")):
         return None
-    bounds = bounds_of(lengths := _lengths(arrays))
-    row_bytes = first.nbytes // len(first)
-    joined = temporary(int(bounds[-1]) * row_bytes)
-    room = joined.data
-    # A few at a time, since one large string of bytes would pay for new memory a small page at a time.
-    step = _JOINED_BYTES * len(arrays) // joined.nbytes + 1
-    cuts = np.append(bounds[:-1:step], bounds[-1]) * row_bytes
+    shape = int((lengths := _lengths(arrays)).sum()), *first.shape[1:]
     try:
-        for index, (start, stop) in enumerate(pairwise(cuts.tolist())):
-            room[start:stop] = b"".join(arrays[index * step : (index + 1) * step])  # type: ignore[arg-type]
+        if math.prod(shape) * first.itemsize > _MOST_JOINED_BYTES:
+            return np.concatenate(arrays), lengths
+        return np.frombuffer(bytearray().join(arrays), first.dtype).reshape(shape), lengths  # type: ignore[arg-type]
     except (TypeError, ValueError):  # one is not contiguous, or has other columns
         return None
-    return joined.view(first.dtype).reshape(-1, *first.shape[1:]), lengths
 
 
 def _encode_many(items: Any, joined: Any, lengths: Integers, emissions: Emissions) -> Batch:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers
-from ..compiling import Kernel, inlined, specialised
+from ..compiling import inlined, kernel
 from .contexts import next_context
 
 ENDED, STUCK = -1, -2
@@ -23,7 +23,7 @@ class RandomWalk:
 
     def __init__(self, first_edge: Integers, targets: Integers, probabilities: Floats, n_emitting: int) -> None:
         sums, stays = np.empty(len(targets)), np.zeros((len(first_edge) - 1, 2))
-        cumulate_kernel()(first_edge, targets, probabilities, sums, stays)
+        cumulate_kernel(first_edge, targets, probabilities, sums, stays)
         self._graph, self._room = (first_edge, targets, probabilities, sums, stays, n_emitting), np.empty(len(targets))
 
     def __call__(
@@ -33,7 +33,7 @@ class RandomWalk:
 
         It also returns the last state, ENDED or STUCK. `log_futures`, as (positions, states), tilt each choice.
         """
-        return walk_kernel()(*self._graph, log_futures, state, uniforms, self._room, path)
+        return walk_kernel(*self._graph, log_futures, state, uniforms, self._room, path)
 
 
 class SymbolSampler:
@@ -46,7 +46,7 @@ class SymbolSampler:
     def __call__(self, path: Integers, uniforms: Floats) -> tuple[NDArray[np.int32], int]:
         """A code for each state of a path, and how many were sampled before a state had nothing to emit."""
         codes = np.empty(len(path), np.int32)
-        return codes, emit_kernel()(*self._inputs, path, uniforms, codes)
+        return codes, emit_kernel(*self._inputs, path, uniforms, codes)
 
 
 @inlined
@@ -63,70 +63,60 @@ def _looked_up(sums: Any, first: int, count: int, uniform: float) -> int:
     return chosen
 
 
-@specialised
-def cumulate_kernel() -> Kernel:
-    """Compile each state's running sums, and the range of uniform numbers for which it stays."""
-
-    def loop(first_edge: Any, targets: Any, probabilities: Any, sums: Any, stays: Any) -> None:
-        for state in range(len(stays)):
-            total = low = high = 0.0
-            for edge in range(first_edge[state], first_edge[state + 1]):
-                if targets[edge] == state:
-                    low, high = total, total + probabilities[edge]
-                sums[edge] = total = total + probabilities[edge]
-            stays[state, 0], stays[state, 1] = low / total, high / total
-
-    return loop
+@kernel
+def cumulate_kernel(first_edge: Any, targets: Any, probabilities: Any, sums: Any, stays: Any) -> None:
+    """Each state's running sums, and the range of uniform numbers for which it stays."""
+    for state in range(len(stays)):
+        total = low = high = 0.0
+        for edge in range(first_edge[state], first_edge[state + 1]):
+            if targets[edge] == state:
+                low, high = total, total + probabilities[edge]
+            sums[edge] = total = total + probabilities[edge]
+        stays[state, 0], stays[state, 1] = low / total, high / total
 
 
-@specialised
-def walk_kernel() -> Kernel:
-    def loop(
-        first_edge: Any,
-        targets: Any,
-        probabilities: Any,
-        sums: Any,
-        stays: Any,
-        n_emitting: int,
-        log_futures: Any,
-        state: int,
-        uniforms: Any,
-        tilted: Any,
-        path: Any,
-    ) -> tuple[int, int]:
-        t = 0
-        for draw in range(len(path)):
-            if len(log_futures) or not stays[state, 0] <= uniforms[draw] < stays[state, 1]:
-                first, count = first_edge[state], first_edge[state + 1] - first_edge[state]
-                if len(log_futures):
-                    top, total = -math.inf, 0.0
-                    for edge in range(first, first + count):
-                        tilted[edge] = math.log(probabilities[edge]) + log_futures[t, targets[edge]]
-                        top = tilted[edge] if tilted[edge] > top else top
-                    for edge in range(first, first + count):
-                        tilted[edge] = total = total + math.exp(tilted[edge] - top)
-                chosen = _looked_up(tilted if len(log_futures) else sums, first, count, uniforms[draw])
-                state = STUCK if chosen < 0 else targets[first + chosen]
-                if state < 0:
-                    return t, state
-                if state >= n_emitting:
-                    continue
-            path[t], t = state, t + 1
-        return t, state
-
-    return loop
+@kernel
+def walk_kernel(
+    first_edge: Any,
+    targets: Any,
+    probabilities: Any,
+    sums: Any,
+    stays: Any,
+    n_emitting: int,
+    log_futures: Any,
+    state: int,
+    uniforms: Any,
+    tilted: Any,
+    path: Any,
+) -> tuple[int, int]:
+    t = 0
+    for draw in range(len(path)):
+        if len(log_futures) or not stays[state, 0] <= uniforms[draw] < stays[state, 1]:
+            first, count = first_edge[state], first_edge[state + 1] - first_edge[state]
+            if len(log_futures):
+                top, total = -math.inf, 0.0
+                for edge in range(first, first + count):
+                    tilted[edge] = math.log(probabilities[edge]) + log_futures[t, targets[edge]]
+                    top = tilted[edge] if tilted[edge] > top else top
+                for edge in range(first, first + count):
+                    tilted[edge] = total = total + math.exp(tilted[edge] - top)
+            chosen = _looked_up(tilted if len(log_futures) else sums, first, count, uniforms[draw])
+            state = STUCK if chosen < 0 else targets[first + chosen]
+            if state < 0:
+                return t, state
+            if state >= n_emitting:
+                continue
+        path[t], t = state, t + 1
+    return t, state
 
 
-@specialised
-def emit_kernel() -> Kernel:
-    def loop(sums: Any, n_contexts: int, n_symbols: int, order: int, path: Any, uniforms: Any, codes: Any) -> int:
-        context, length, oldest_place = 0, 0, n_symbols**order
-        for t in range(len(path)):
-            codes[t] = code = _looked_up(sums, (path[t] * n_contexts + context) * n_symbols, n_symbols, uniforms[t])
-            if code < 0:
-                return t
-            if order:
-                context, length = next_context(context, length, codes, t, n_symbols, order, oldest_place)
-        return len(path)
-
-    return loop
+@kernel
+def emit_kernel(sums: Any, n_contexts: int, n_symbols: int, order: int, path: Any, uniforms: Any, codes: Any) -> int:
+    context, length, oldest_place = 0, 0, n_symbols**order
+    for t in range(len(path)):
+        codes[t] = code = _looked_up(sums, (path[t] * n_contexts + context) * n_symbols, n_symbols, uniforms[t])
+        if code < 0:
+            return t
+        if order:
+            context, length = next_context(context, length, codes, t, n_symbols, order, oldest_place)
+    return len(path)

@@ -1,21 +1,49 @@
 """Arrays for kernels to work in."""
 
 import ctypes
+import threading
+import weakref
+from collections import deque
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.memory import temporary
-
 _CACHE_LINE = 64
+_RECYCLED_SIZES = range(1 << 16, 1 << 22)  # in floats: what one block needs
+_MOST_SPARES = 6
+
+
+class _Spares(threading.local):
+    """The system's allocator would hand these back after each block, and new pages cost as much as the kernels."""
+
+    def __init__(self) -> None:
+        self.buffers = deque[NDArray[np.float64]](maxlen=_MOST_SPARES)
+
+
+_spares = _Spares()
 
 
 def aligned(rows: int, columns: int) -> NDArray[np.float64]:
     """An uninitialised matrix that starts on a cache line, so that no vector straddles two."""
-    buffer = temporary(8 * int(rows * columns) + _CACHE_LINE)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % _CACHE_LINE
-    return buffer[skip : skip - _CACHE_LINE].view(np.float64).reshape(rows, columns)
+    size = int(rows * columns)
+    buffer = (_recycled if size in _RECYCLED_SIZES else np.empty)(size + _CACHE_LINE // 8)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % _CACHE_LINE // 8
+    return buffer[skip : skip + size].reshape(rows, columns)
+
+
+def _recycled(size: int) -> NDArray[np.float64]:
+    """Memory that becomes a spare again once every view of it is gone."""
+    spares = _spares.buffers
+    for _ in range(len(spares)):
+        if size <= len(buffer := spares.popleft()) <= 2 * size:
+            break
+        spares.append(buffer)
+    else:
+        buffer = np.empty(size + size // 8)  # blocks differ a little in length
+    lease = np.frombuffer(buffer.data)  # views refer to this array, since its base is not one
+    weakref.finalize(lease, spares.append, buffer)
+    return lease
 
 
 def as_kernel_floats(values: NDArray[Any]) -> NDArray[Any]:
