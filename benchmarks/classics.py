@@ -110,7 +110,7 @@ def read(folder, name, copies=1):
         table[column] = table.groupby(["copy", column], sort=False).ngroup()
         for clock in {"years", "days"} & set(table) if copies > 1 else ():
             table[clock] = table[clock] * rng.uniform(0.95, 1.05, len(table))[table[column]]
-    for column in {"rt", "Pacc"} & set(table) if copies > 1 else ():
+    for column in sorted({"rt", "Pacc"} & set(table)) if copies > 1 else ():
         table[column] += rng.normal(0, 0.01, len(table))
     return table
 

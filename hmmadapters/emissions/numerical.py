@@ -95,7 +95,7 @@ class Elementwise(Density):
     def statistics(self, values: NDArray[Any], weights: Floats) -> WeightedValues:
         if not (is_seen := self.family.is_seen(values)).all():
             values, weights = values[is_seen], weights[is_seen]
-        by_state = np.array(weights.T, order="C")  # the engine reuses its buffer
+        by_state = np.array(list(weights.T))  # a copy, since the engine reuses its buffer; quickest a state at a time
         if self.family.is_discrete and values.shape[1] == 1:  # counts repeat, and each is needed only once
             distinct, codes = np.unique(values[:, 0], return_inverse=True)
             values, by_state = distinct[:, None], np.array([np.bincount(codes, row) for row in by_state], np.float64)

@@ -77,7 +77,8 @@ class PointMassEmissions(Composite):
         shares = np.asarray(x == self.at, np.float64)  # of each value, that the mass explains
         if self._overlaps:
             shares = np.where(shares, mass / (mass + (1 - mass) * np.exp(self.family.log_density(x, **parameters))), 0)
-        scores = {key: each * (1 - shares) for key, each in self.family.scores(x, **parameters).items()}
+        rest = 1 - shares
+        scores = {key: each * rest for key, each in self.family.scores(x, **parameters).items()}
         return scores | {"mass": shares - mass}
 
     def cdf_bounds(self, x: Floats, /, mass: Floats, **parameters: Any) -> tuple[Floats, Floats]:

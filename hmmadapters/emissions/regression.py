@@ -160,7 +160,8 @@ class RegressionEmissions(Composite):
         """Of the parameters that are regressed, from the family's own arguments."""
         shifts = {key: given[term] for key, term in self._offsets}
         for name, (key, term) in self._effects.items():
-            shifts[key] = shifts.get(key, 0.0) + self.parameters[name][..., None] * given[term]
+            effect = self.parameters[name][..., None] * given[term]
+            shifts[key] = shifts[key] + effect if key in shifts else effect
         return {key: self.constraint(key).link(arguments[key]) + shift for key, shift in shifts.items()}
 
     def arguments(self, covariates: Mapping[str, Floats]) -> dict[str, Any]:

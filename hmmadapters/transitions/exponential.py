@@ -55,15 +55,14 @@ def _run(
         raise InvalidModel("a rate is too large for a float at these covariates and times")
     n_squarings, n_terms = math.ceil(math.log2(max(longest, _LONGEST))) + 1, n_states + _MAX_TERMS
     width = -(-(n_states**2) // _LANES) * _LANES
-    room = aligned(2 * n_terms + n_squarings + 2, width)
-    room.fill(0.0)
-    powers, adjoints, squares, spare = room[:n_terms], room[n_terms : 2 * n_terms], room[2 * n_terms : -2], room[-2:]
+    powers, adjoints, squares, spare = room = [aligned(n, width) for n in (n_terms, n_terms, n_squarings, _LANES + 1)]
+    for each in room:
+        each.fill(0.0)
     flat, gradients = generators.reshape(len(generators), -1), np.zeros((len(generators), n_states**2))
-    _kernel(n_states, with_gradient)(
+    _kernel(n_states, tuple(map(int, exact)), with_gradient)(
         flat,
         groups,
         rows,
-        np.array(exact, np.int64),
         matrices.reshape(len(rows), -1),
         counts.reshape(len(rows), -1),
         gradients,
@@ -77,9 +76,9 @@ def _run(
 
 
 @specialised
-def _kernel(n_states: int, with_gradient: bool) -> Kernel:
+def _kernel(n_states: int, exact: tuple[int, ...], with_gradient: bool) -> Kernel:
     """Matrices are flat. `matrices` takes the results or, with a gradient, gives them."""
-    size = n_states**2
+    size, n_exact, exact = n_states**2, len(exact), exact or (0,)  # Numba cannot index an empty tuple
 
     @inlined
     def add_product(left: Floats, right: Floats, out: Floats, flips_left: bool, flips_right: bool) -> None:
@@ -143,8 +142,9 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                 out[first + j] /= total
 
     @inlined
-    def absorb(matrix: Floats, generator: Floats, exact: Integers, out: Floats) -> None:
-        for state in exact:
+    def absorb(matrix: Floats, generator: Floats, out: Floats) -> None:
+        for at in range(n_exact):
+            state = exact[at]
             for i in range(n_states):
                 density = 0.0
                 for k in range(n_states):
@@ -152,19 +152,32 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                 out[i * n_states + state] = density
 
     @inlined
-    def absorb_backwards(matrix: Floats, generator: Floats, exact: Integers, adjoint: Floats, gradient: Floats) -> None:
-        for state in exact:
+    def absorb_backwards(matrix: Floats, generator: Floats, adjoint: Floats, gradient: Floats) -> None:
+        for at in range(n_exact):
+            state = exact[at]
             for i in range(n_states):
                 weight, adjoint[i * n_states + state] = adjoint[i * n_states + state], 0.0
                 for k in range(n_states):
                     gradient[k * n_states + state] += weight * matrix[i * n_states + k]
                     adjoint[i * n_states + k] += weight * generator[k * n_states + state]
 
+    @inlined
+    def add_adjoints(by_row: Floats, weights: Floats, n_terms: int, adjoints: Floats) -> None:
+        """To each power's, those of a vector's worth of rows, which are then cleared."""
+        zero = v.zeros(_LANES)
+        for cell in range(0, size, _LANES):
+            for term in range(1, n_terms):
+                total = v.load(adjoints, term, cell, zero)
+                for lane in range(_LANES):
+                    total = total + v.load(by_row, lane, cell, zero) * weights[term, lane]
+                v.store(adjoints, term, cell, total)
+            for lane in range(_LANES):
+                v.store(by_row, lane, cell, zero)
+
     def loop(
         generators: Floats,
         groups: Integers,
         rows: Floats,
-        exact: Integers,
         matrices: Floats,
         counts: Floats,
         gradients: Floats,
@@ -199,24 +212,22 @@ def _kernel(n_states: int, with_gradient: bool) -> Kernel:
                     for cell in range(size):
                         matrices[row, cell] = squares[n_squarings, cell]
                     if is_exact:
-                        absorb(squares[n_squarings], generator, exact, matrices[row])
+                        absorb(squares[n_squarings], generator, matrices[row])
                     continue
 
                 # Reverse-mode differentiation of the steps above.
-                adjoint, other = spare[0], spare[1]
+                adjoint, other = spare[lane], spare[_LANES]
                 for cell in range(size):
                     adjoint[cell] = counts[row, cell] / max(matrices[row, cell], 1e-300)
                 if is_exact:  # the densities in `matrices` reach only rows that have no rates
-                    absorb_backwards(matrices[row], generator, exact, adjoint, gradients[group])
+                    absorb_backwards(matrices[row], generator, adjoint, gradients[group])
                 for level in range(n_squarings - 1, -1, -1):
                     for cell in range(size):
                         other[cell], adjoint[cell] = adjoint[cell], 0.0
                     add_product(other, squares[level], adjoint, False, True)
                     add_product(squares[level], other, adjoint, True, False)
-                for cell in range(0, size, _LANES):
-                    part = v.load(spare, 0, cell, zero)
-                    for term in range(1, n_terms):
-                        v.store(adjoints, term, cell, v.load(adjoints, term, cell, zero) + part * weights[term, lane])
+                if lane == _LANES - 1 or row == groups[group + 1] - 1:
+                    add_adjoints(spare, weights, n_terms, adjoints)
             if with_gradient:
                 for term in range(n_powers - 1, 1, -1):
                     add_product(powers[term - 1], adjoints[term], adjoints[1], True, False)
