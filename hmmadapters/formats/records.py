@@ -73,7 +73,7 @@ def named_items(source: Any, *, unique: bool = True) -> Iterator[tuple[str, Any]
     elif isinstance(source, Mapping) or (hasattr(source, "items") and np.ndim(source) == 1):  # or a pandas series
         named = source.items()
     elif isinstance(source, Iterable) and not isinstance(source, Set) and not hasattr(source, "columns"):
-        named = ((_own_name(item) or index, item) for index, item in enumerate(source))
+        named = ((index if type(item) is str else _own_name(item) or index, item) for index, item in enumerate(source))
     else:
         raise InvalidSequence(
             f"this {type(source).__name__} is not a sequence: give text, Biopython records, a list or dict of those, "
@@ -102,6 +102,8 @@ def _is_letter(item: Any) -> bool:
 
 def as_record(name: str, item: Any, alphabet: Alphabet | None = None) -> Record:
     """One item of `named_items`."""
+    if type(item) is str and len(item) < _LONGEST_PATH and (letters := item.encode(errors="replace")).isalpha():
+        return Record(name, letters)  # reads come by the million, and plain letters need none of the checks below
     if isinstance(item, Record):
         return item._replace(name=name)
     try:
