@@ -42,7 +42,7 @@ def check(chain, emissions, sequences):
     assert_agrees(chain, symbol_observations(emissions, sequences), matrices)
 
 
-@pytest.mark.parametrize("n_states", [1, 2, 3, 4, 9, 130])
+@pytest.mark.parametrize("n_states", [1, 2, 3, 4, 9, 19, 130])
 @pytest.mark.parametrize(
     "lengths", [[3 * BLOCK - 5], [1, 2, 30, 1, 17] * 13, [LANES + 4] * LANES, [7, BLOCK - 40, 20]], ids=str
 )
@@ -108,7 +108,7 @@ def test_tables_of_any_size_and_scale_are_looked_up(n_symbols, evenness):
 @FEW
 @given(
     chain=chains(st.integers(3, 6)),
-    n_features=st.sampled_from([1, 2, 5]),
+    n_features=st.sampled_from([1, 2, 5, 19]),
     lengths=st.sampled_from([[2 * BLOCK + 5], [1, 2, 30, 1, 17] * 13]),
     spread=st.sampled_from([1.0, 30.0]),
     seed=st.integers(0, 2**32),

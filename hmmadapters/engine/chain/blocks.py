@@ -10,7 +10,7 @@ from ...core.arrays import Integers
 BLOCK_CELLS = 1 << 19  # positions x states: 4 MB of float64, and long enough to hide Python's share
 MIN_BLOCK_LENGTH = 256
 _MOST_CELLS = 1 << 23  # even if a block then has fewer positions
-_LONG_BLOCK_LENGTH = 1 << 17
+_LONG_BLOCK_LENGTH = 1 << 15
 _GRAIN = 16  # a multiple of the number of lane chunks
 
 
@@ -53,12 +53,13 @@ def plan_jobs(bounds: Integers, width: int) -> list[Job]:
     return _plan(bounds, max(BLOCK_CELLS // width, min(MIN_BLOCK_LENGTH, _MOST_CELLS // width), 1))
 
 
-def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False) -> list[Job]:
+def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False, is_dense: bool = False) -> list[Job]:
     """The same in larger blocks, whose lane chunks are long enough to repay their burn-ins.
 
-    Work `is_light` if it holds no float for each position and state.
+    Work `is_light` if it holds no float for each position and state. A dense chain's arithmetic hides the cache misses.
     """
-    cells = 16 * BLOCK_CELLS if is_light else min(max(4 * BLOCK_CELLS, _LONG_BLOCK_LENGTH * n_states), 8 * BLOCK_CELLS)
+    least, length = (4 * BLOCK_CELLS, 4 * _LONG_BLOCK_LENGTH) if is_dense else (2 * BLOCK_CELLS, _LONG_BLOCK_LENGTH)
+    cells = 16 * BLOCK_CELLS if is_light else min(max(least, length * n_states), 8 * BLOCK_CELLS)
     return _plan(bounds, max(min(cells // n_states, BLOCK_CELLS), MIN_BLOCK_LENGTH))
 
 

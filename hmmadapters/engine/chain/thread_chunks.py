@@ -54,7 +54,9 @@ def plan(chain: Chain, observations: Observations, keeps_lattice: bool) -> list[
     is_short = bounds[-1] < lane_chunks.MIN_POSITIONS  # its chain need not be laid out twice to find out
     if is_short or chain.n_states > _MOST_STATES or not chain.suits_inter_sequence:
         return plan_jobs(bounds, chain.cells)
-    return plan_long_jobs(bounds, chain.n_states, is_light=needs_no_table and not keeps_lattice)
+    return plan_long_jobs(
+        bounds, chain.n_states, is_light=needs_no_table and not keeps_lattice, is_dense=chain.is_mixing
+    )
 
 
 def run_chunks(

@@ -35,7 +35,7 @@ from .columns import (
     prefetch_steps,
 )
 from .emissions import Reader
-from .interleaving import FOUR_COLUMNS, STEPS, deinterleave, offset_of
+from .interleaving import SQUARES, STEPS, deinterleave, offset_of
 
 COUNTED_STEPS = 16  # steps whose transitions are counted together, in registers
 flow, unit = FLOW[Scaled], UNIT[Scaled]
@@ -134,8 +134,8 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
                 v.store(buffer, 0, at, posterior)
                 if is_counting:
                     v.store(leaving, kept, tile * size, v.where(beta > 0.0, alpha, 0.0) * for_all_states(counted, like))
-            if step % STEPS == 0:
-                deinterleave(buffer, 0, n_states, step, stride, posteriors, v.zeros(FOUR_COLUMNS))
+            if not offset_of(step, n_states):
+                deinterleave(buffer, 0, n_states, step, stride, posteriors, v.zeros(SQUARES))
             if is_counting and (row == COUNTED_STEPS or step == first):
                 _count(reverse, leaving, ahead, row, counts, like)
                 after = _to_first_row(ahead, row, tiles, like)

@@ -18,7 +18,7 @@ from ..tables import EmissionRows
 from ..tabulation import LEAST_LOG, evaluation, scale_of
 from ..tiling import Layout
 from .columns import prefetch_steps
-from .interleaving import ALL_STEPS, FOUR_COLUMNS, STEPS, interleave, offset_of
+from .interleaving import ALL_STEPS, SQUARES, interleave, offset_of, steps_of
 
 _TWO_STATES = 2 * LANES
 _MOST_PERMUTED = 16 if v.REGISTER_LANES == 8 else 0  # rows of a table that two registers can hold
@@ -48,7 +48,7 @@ class LaneEmissions(NamedTuple):
         if emissions.is_in_order:
             source = emissions.table.source
             width, kept = source.values.shape[1], aligned(n_kept, layout.width * LANES)
-            buffer = aligned(1, (STEPS * width + layout.lanes) * LANES)
+            buffer = aligned(1, (steps_of(width) * width + layout.lanes) * LANES)
             data = kept, source.values.reshape(-1), width, source.parameters, buffer
             return LaneEmissions(_evaluating(source.term, source.shared, semiring is Scaled, may_round), data)
         if (table := emissions.table.for_lookup(semiring, layout, may_round)) is None:
@@ -116,8 +116,8 @@ def _evaluating(term: Kernel | None, shared_term: Kernel | None, is_scaled: bool
     @inlined
     def begin(data: Any, step: int, stride: int, turn: int, like: Vector) -> Vector:
         kept, values, width, parameters, buffer = data
-        if turn:
-            interleave(values, width, step, stride, turn, buffer, v.zeros(FOUR_COLUMNS))
+        if turn or steps_of(width) == 1:
+            interleave(values, width, step, stride, 1, buffer, v.zeros(SQUARES))
         row = _row_of(kept, step)
         top = evaluate(buffer, offset_of(step, width), width, parameters, kept, row, like)
         scale, shift = scale_of(top, nats_per_scale)

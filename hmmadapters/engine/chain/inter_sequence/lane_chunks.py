@@ -24,7 +24,7 @@ from .backward import COUNTED_STEPS, backward_kernel
 from .columns import DUE, LENGTH, N_ROOM_ROWS, NEXT_BOUND, SCALE, WEIGHT, LaneChunks
 from .emissions import LaneEmissions
 from .forward import forward_kernel
-from .interleaving import STEPS
+from .interleaving import STEPS, steps_of
 from .traceback import traceback_kernel
 
 MIN_POSITIONS = 2048  # in a block; fewer do not repay the calls
@@ -162,7 +162,11 @@ class InterSequence:
             backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs, weights is not None),
         )
         assert posteriors.flags.c_contiguous
-        outputs = self.chain.n_states, aligned(1, (STEPS + 1) * self.width * LANES), posteriors.reshape(-1)
+        outputs = (
+            self.chain.n_states,
+            aligned(1, (steps_of(self.chain.n_states) + 1) * self.width * LANES),
+            posteriors.reshape(-1),
+        )
         counts = _EMPTY if weights is None else np.empty_like(reverse.matrix.weights)
         padded = np.zeros(len(self.bounds)) if weights is None else np.concatenate([weights, [0.0, 0.0]])
 
