@@ -60,7 +60,8 @@ def compare_hubs() -> None:
     print(
         "| States x positions | Model | Building | Likelihood | Viterbi | Posteriors | Training |\n" + "|---" * 7 + "|"
     )
-    for n_states, length in ((200, 20_000), (2_000, 10_000), (20_000, 1_000)):
+    peaks = []
+    for n_states, length in ((20_000, 1_000), (2_000, 10_000), (200, 20_000)):
         tables, started = np.random.default_rng(0).dirichlet(np.ones(4), n_states), time.process_time()
         drawn = drawn_by_hand(tables, 0.01).spec()
         building, sequence = f"{time.process_time() - started:.2f} s", ha.sample(drawn, length, seed=0).sequence
@@ -75,7 +76,8 @@ def compare_hubs() -> None:
             seconds = np.array(best_seconds(calls, time.process_time, 4, budget=10))
             cells = " | ".join(f"{each:.2f}" for each in seconds * 1e9 / (n_states * len(part)))
             print(f"| {n_states:,} x {length:,} | {name} | {building if spec is drawn else ''} | {cells} |")
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+    print(f"\nWith 20,000 states, the process peaks at {peaks[0]:.2f} GB.")
 
 
 def main() -> None:
