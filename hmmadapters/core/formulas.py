@@ -18,6 +18,7 @@ from .errors import InputError, InvalidModel, InvalidSequence
 MAX_LENGTH, MAX_PRODUCTS, MAX_TERMS = 2000, 12, 1000
 _ELEMENTARY = {name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "sin", "cos", "pi")}
 _FUNCTIONS = [*(name for name in _ELEMENTARY if name != "pi"), "I", "C", "scale", "center", "bs"]
+_SUM_OF_NAMES = re.compile(r" *(~ *)?[A-Za-z]\w*( *\+ *[A-Za-z]\w*)* *", re.ASCII)
 _ARITHMETIC = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Mod, ast.Pow, ast.USub)
 
 
@@ -41,7 +42,8 @@ class Formula:
         elif data is None:
             self._fit_without_data()
         else:
-            self._fit(columns_of(data, self.columns).dropna().infer_objects())
+            table = columns_of(data, self.columns)
+            self._fit(table.dropna().infer_objects() if table.isna().to_numpy().any() else table)
 
     @classmethod
     def columns_in(cls, text: str) -> tuple[str, ...]:
@@ -54,10 +56,10 @@ class Formula:
         """The terms of each row of a data frame, as (rows, terms)."""
         if not self.columns or not len(table):
             return np.zeros((len(table), len(self.terms)))
-        matrix = self._matrix(columns_of(table, self.columns), deepcopy(self._transforms))
-        if tuple(matrix.model_spec.column_names[1:]) != self.terms:
+        terms, design, _ = self._evaluated(columns_of(table, self.columns), deepcopy(self._transforms))
+        if terms != self.terms:
             raise InvalidModel(f"the formula {self.text!r} does not have the terms {list(self.terms)}")
-        return np.asarray(matrix, np.float64)[:, 1:]
+        return design
 
     def settings(self) -> dict[str, Any]:
         """As JSON values."""
@@ -83,7 +85,9 @@ class Formula:
             raise InvalidModel(f"a formula is text such as '~ age + sex', with nothing before '~', not {text!r:.80}")
         self.text, self._factors = text, set[str]()
         self.columns: tuple[str, ...] = ()
-        if text.replace(" ", "") == "~1":  # which needs no parser
+        self._is_sum = bool(_SUM_OF_NAMES.fullmatch(text))  # which, like "~ 1", needs no parser
+        if self._is_sum or text.replace(" ", "") == "~1":
+            self.columns = tuple(dict.fromkeys(re.findall(r"[A-Za-z]\w*", text)))
             return
         if len(re.findall(r"[*^]+", text)) > MAX_PRODUCTS or re.search(r"(\*\*|\^)(?!\s*[23]\b)", text):
             raise InvalidModel(f"a formula may have {MAX_PRODUCTS} products, and only the powers 2 and 3: {text!r}")
@@ -153,13 +157,10 @@ class Formula:
                     raise InvalidSequence(
                         f"{name!r} is a factor of {len(self.levels[name]):,} levels; the limit is {MAX_TERMS:,}"
                     )
-        matrix = self._matrix(table, {})
-        self.terms = tuple(matrix.model_spec.column_names[1:])
+        self.terms, design, learnt = self._evaluated(table, {})
         self._transforms = {
-            call: {key: np.asarray(value).tolist() for key, value in state.items()}
-            for call, state in matrix.model_spec.transform_state.items()
+            call: {key: np.asarray(value).tolist() for key, value in state.items()} for call, state in learnt.items()
         }
-        design = np.asarray(matrix, np.float64)[:, 1:]
         if not len(design := design[np.isfinite(design).all(1)]):
             raise InvalidSequence(f"the formula {self.text!r} is not finite at any row")
         self.means, deviations = design.mean(0), design.std(0)
@@ -168,12 +169,11 @@ class Formula:
     def _fit_without_data(self) -> None:
         if self._factors or re.search(r"\b(scale|center|bs)\s*\(", self.text):
             raise InvalidModel(f"the formula {self.text!r} takes its levels, centres or knots from a table: give data=")
-        matrix = self._matrix(columns_of(dict.fromkeys(self.columns, (1.0,)), self.columns), {})
-        self.terms = tuple(matrix.model_spec.column_names[1:])
+        self.terms = self._evaluated(columns_of(dict.fromkeys(self.columns, (1.0,)), self.columns), {})[0]
         self.means, self.deviations = np.zeros(len(self.terms)), np.ones(len(self.terms))
 
-    def _matrix(self, table: Any, transforms: dict[str, Any]) -> Any:
-        import formulaic
+    def _evaluated(self, table: Any, transforms: dict[str, Any]) -> tuple[tuple[str, ...], Floats, dict[str, Any]]:
+        """The names of the terms, their (rows, terms) values, and what the transforms know afterwards."""
         import pandas as pd
 
         columns = {}
@@ -191,14 +191,20 @@ class Formula:
                 columns[name] = column.to_numpy(np.float64, na_value=np.nan)
             else:
                 raise InvalidSequence(f"{name!r} is not a column of numbers; to make it a factor, give the model data=")
+        if self._is_sum and not self.levels:
+            return self.columns, np.column_stack(list(columns.values())), {}
+        import formulaic
+
         spec = formulaic.ModelSpec(
             formulaic.Formula(self.text), na_action="ignore", output="numpy", transform_state=transforms
         )
         try:
             with np.errstate(all="ignore"):  # the caller names the row of what is not finite
-                return spec.get_model_matrix(pd.DataFrame(columns), context=_ELEMENTARY)
+                matrix = spec.get_model_matrix(pd.DataFrame(columns), context=_ELEMENTARY)
         except formulaic.errors.FormulaicError as error:
             raise InvalidSequence(f"the formula {self.text!r} fails on this table: {error}") from None
+        made = matrix.model_spec
+        return tuple(made.column_names[1:]), np.asarray(matrix, np.float64)[:, 1:], made.transform_state
 
 
 def columns_of(table: Any, names: tuple[str, ...]) -> Any:
@@ -209,6 +215,10 @@ def columns_of(table: Any, names: tuple[str, ...]) -> Any:
         frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
     except (TypeError, ValueError) as error:
         raise InputError(f"covariates are a data frame, or columns of one length by name: {error}") from None
-    if missing := [name for name in names if name not in frame.columns]:
-        raise InvalidSequence(f"there is no column {missing[0]!r}; the columns are {list(frame.columns)!r:.300}")
-    return frame[list(names)].infer_objects()  # or numbers that are held as objects would be taken for a factor
+    labels = frame.columns.tolist()
+    if missing := [name for name in names if name not in labels]:
+        raise InvalidSequence(f"there is no column {missing[0]!r}; the columns are {labels!r:.300}")
+    if repeated := [name for name in names if labels.count(name) > 1]:
+        raise InvalidSequence(f"several columns are named {repeated[0]!r}")
+    chosen = frame if labels == list(names) else frame.take([labels.index(name) for name in names], axis=1)
+    return chosen.infer_objects()  # or numbers that are held as objects would be taken for a factor

@@ -145,7 +145,7 @@ def _selected(frame: Any, names: Sequence[str] | None) -> Any:
         return frame
     if absent := [name for name in names if labels.count(name) != 1]:
         raise InvalidSequence(f"the model reads one column {absent[0]!r}, but the frame has {list(labels)!s:.300}")
-    return frame[[frame.columns[labels.index(name)] for name in names]]
+    return frame.take([labels.index(name) for name in names], axis=1)
 
 
 def numbers_of(frame: Any, emissions: Emissions | None = None) -> NDArray[Any]:

@@ -64,7 +64,7 @@ class Direct:
     @serial_blas()
     def __init__(self, spec: ModelSpec, scorer: Any, covariates: Any, added: Pseudocounts) -> None:
         self._likelihood, self._added = Likelihood(spec, scorer, covariates), added
-        self._vector = self._likelihood.free.vector
+        self._vector, self._has_prior = self._likelihood.free.vector, any(map(np.any, added))
         self.log_likelihoods: list[float] = []
         self.objectives: list[float] = []
         self.stop_reason: Literal["converged", "max_iter"] = "max_iter"
@@ -169,7 +169,7 @@ class Direct:
     ) -> tuple[float, float, Floats, Floats]:
         """The log-likelihood, the objective, and the gradients of the objective and of the log-likelihood."""
         value, gradient = evaluate(vector)
-        if value == -math.inf or not any(map(np.any, self._added)):
+        if value == -math.inf or not self._has_prior:
             return value, value, gradient, gradient
 
         def log_prior(point: Floats) -> float:  # which needs no pass over the data, so it is simply differenced

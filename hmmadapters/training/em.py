@@ -1,5 +1,6 @@
 """The one loop of expectation-maximisation. A model brings its own E step and M step."""
 
+import sys
 from collections.abc import Callable
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
@@ -83,18 +84,19 @@ class EM(Generic[Model, Statistics]):
         check_count("max_iter", max_iter, minimum=0)
         check_amount("tol", tol)
         report, first, previous = report or no_report, len(self.objectives), None
-        while (done := len(self.objectives) - first) < max_iter and not self._has_converged(tol):
-            report("Training", done, max_iter)
-            if self._squarem and previous is not None:
-                self._extrapolate(self._squarem, previous, tol)
-                previous = None
-            elif score and done == max_iter - 1:
-                self._e_step = lambda model: (self.statistics, score(model))
-                self._iterate()
-            else:
-                previous = self.model
-                self._iterate()
-        report("Training", done, max_iter)
+
+        def goes_on() -> bool:
+            report("Training", done := len(self.objectives) - first, max_iter)
+            return done < max_iter and not self._has_converged(tol)
+
+        is_going = goes_on()
+        while is_going:
+            with serial_blas():  # begun again after an import, which may have brought another BLAS
+                n_modules = len(sys.modules)
+                while is_going and len(sys.modules) == n_modules:
+                    is_last = len(self.objectives) - first == max_iter - 1
+                    previous = self._step(previous, tol, score if is_last else None)
+                    is_going = goes_on()
         self.stop_reason = "converged" if self._has_converged(tol) else "max_iter"
         return self
 
@@ -106,11 +108,20 @@ class EM(Generic[Model, Statistics]):
         # A fall is no sign of convergence: normalising unnormalised rows can cause one.
         return len(self.objectives) > 1 and abs(self.objectives[-1] - self.objectives[-2]) < tol
 
-    @serial_blas()
+    def _step(self, previous: Model | None, tol: float, score: Callable[[Model], float] | None) -> Model | None:
+        """Returns the model that a plain iteration began from, which the next may extrapolate from."""
+        if self._squarem and previous is not None:
+            self._extrapolate(self._squarem, previous, tol)
+            return None
+        if score:
+            self._e_step = lambda model: (self.statistics, score(model))
+        previous = self.model
+        self._iterate()
+        return previous
+
     def _iterate(self) -> None:
         self._accept(self._scored(self._m_step(self.model, self.statistics)))
 
-    @serial_blas()
     def _extrapolate(self, squarem: Squarem[Model], previous: Model, tol: float) -> None:
         following = self._m_step(self.model, self.statistics)
         trial = self._scored(squarem.extrapolated(previous, self.model, following))

@@ -86,7 +86,7 @@ def test_a_function_makes_a_family_of_a_wrapper(tmp_path):
         ha.save(fit.model, tmp_path / "model.json")
 
 
-FACTORS = ["x", "site", "C(g)", "log(x)", "np.sqrt(x + k)", "I(x**2 - 1 / k)", "I(x > 2)", "sin(2 * pi * x % 3)"]
+FACTORS = ["x", "k", "site", "C(g)", "log(x)", "np.sqrt(x + k)", "I(x**2 - 1 / k)", "I(x > 2)", "sin(2 * pi * x % 3)"]
 FACTORS += ["scale(x)", "center(log1p(k))", "scale(-x, ddof=0)", "bs(x, df=5)", "bs(x, df=3, degree=1)"]
 PRODUCTS = st.builds(str.join, st.sampled_from(":*"), st.lists(st.sampled_from(FACTORS), min_size=1, max_size=2))
 

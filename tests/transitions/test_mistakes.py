@@ -89,3 +89,8 @@ def test_a_damaged_form_is_refused(damage, tmp_path, monkeypatch):
     with pytest.raises(ha.InputError, match=r"model\.json"):
         ha.load(path)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_covariate_that_two_columns_could_be_is_refused():
+    with pytest.raises(ha.InvalidSequence, match="several columns are named 'x'"):
+        ha.Logit([[0.9, 0.1], [0.2, 0.8]], "~ x", pd.DataFrame([[1.0, 2.0], [3.0, 5.0]], columns=["x", "x"]))
