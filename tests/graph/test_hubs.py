@@ -103,6 +103,23 @@ def test_pomegranates_own_training_keeps_the_graph(twins):
     assert_allclose(ha.to_spec(model).transitions, trained(spec, sample.sequence), rtol=1e-9, atol=1e-14)
 
 
+def test_a_sparse_pomegranate_model_trains_through_its_hubs():
+    """Branches of four states, of which the first cannot be entered."""
+    rng, builder = np.random.default_rng(0), ha.ModelBuilder("ACGT")
+    builder.silent("hub", start=1, to={f"{branch}.0": (branch > 0) / 29 for branch in range(30)})
+    for branch, place in np.ndindex(30, 4):
+        following = f"{branch}.{place + 1}" if place < 3 else "hub"
+        builder.state(f"{branch}.{place}", rng.dirichlet([1] * 4), to={following: 1})
+    with never():
+        flat = builder.spec()
+    model, text = builder.build(), ha.sample(flat, 200, seed=0).sequence
+    fitted = ha.baum_welch(model, text, max_iter=2, tol=0).model
+    assert type(fitted).__name__ == "SparseHMM" and ha.to_spec(fitted).transition_model.n_hubs == 1
+    assert_allclose(ha.to_spec(fitted).transitions, trained(flat, text), rtol=1e-9, atol=1e-14)
+    codes = flat.alphabet.encode(text).reshape(1, -1, 1).astype(int)
+    assert fitted.log_probability(codes).item() == pytest.approx(ha.log_likelihood(fitted, text), rel=1e-12)
+
+
 @pytest.mark.parametrize("length", [None, 2])
 def test_samples_have_the_models_distribution(length):
     builder = ha.ModelBuilder("xy").silent("hub", start=1, to={"a": 0.3, "on": 0.7})
