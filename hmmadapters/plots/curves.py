@@ -66,7 +66,10 @@ def stationary(model: Any, covariates: Any, *, ax: Axes | None = None) -> Figure
 
 
 def residuals(result: Any) -> Figure:
-    """A row of plots for each feature of what `ha.pseudo_residuals` gave. Grey lines show what a right model gives."""
+    """A row of plots for each feature of what `ha.pseudo_residuals` gave. Grey lines show what a right model gives.
+
+    They are the usual three: along the sequence, against the normal, and the autocorrelation.
+    """
     if not hasattr(result, "feature_names") or not hasattr(result, "bounds"):
         raise InputError("give what ha.pseudo_residuals(model, sequences) returned")
     names = [name for name in result.feature_names if not np.isnan(result[name]).all()]

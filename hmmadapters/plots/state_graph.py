@@ -160,7 +160,7 @@ def _draw_arrow(ax: Axes, arrow: _Arrow, with_number: bool) -> None:
 
 
 def place(links: Links, width: float, height: float) -> NDArray[np.complex128]:
-    """The centres, in inches, of nodes of at most this size."""
+    """The centres of nodes of at most this size: in a ring if they mostly lead to each other, else left to right."""
     n_nodes, links = len(links), links & ~np.eye(len(links), dtype=bool)
     is_recurrent = connected_components(links, connection="strong")[0] == 1
     if n_nodes > 2 and is_recurrent and (n_nodes <= 8 or links.sum() > 3 * n_nodes):

@@ -243,6 +243,7 @@ def _add_logs(best: bool, first: float, second: float) -> float:
 def chain_segments(best: bool) -> Kernel:
     """Compile a pass that sums over parses or, with `best`, keeps the best and its back-pointers.
 
+    The backward pass is the same, on the mirrored problem.
     Segments that share a position and a port share a node, so a gap is weighed once for all of them. `order` has the
     segments by start, and the first stands for the sequence's beginning. Exit nodes are sorted by port and position.
     A link is a gap. Entry port p owns the links from first_link[p] to first_link[p + 1], and `limits` has the end of

@@ -38,6 +38,8 @@ PIECE_LENGTH = 20_000  # long beside a repeat, short enough to sample a genome e
 
 
 class Annotated(NamedTuple):
+    """An annotated genome, cut into examples of islands and of background."""
+
     islands: list[Integers]
     background: list[Integers]  # an even sample
     background_length: int  # before sampling

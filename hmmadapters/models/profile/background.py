@@ -1,7 +1,6 @@
 """The null model, and what its random sequences score (Eddy 2008).
 
 Its residues are independent, and its length is geometric, with the target's own as the mean.
-
 Best-path scores follow a Gumbel distribution, and the top of the Forward scores an exponential one. Their slope is
 known, so only each location is simulated.
 """

@@ -1,7 +1,6 @@
 """How a hit enters and leaves a profile: as the engine's weights, and as an ordinary model with the same paths.
 
 Row k of `transitions` leaves node k, and row 0 the begin state.
-
 Local (Eddy 2008): every stretch of nodes is equally likely, but for how often its first match state is used.
 Glocal: a hit runs from the first node to the last, through deletes if need be, and matches at least once.
 """

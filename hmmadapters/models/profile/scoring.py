@@ -1,7 +1,6 @@
 """Find the domains of the spans that passed the filters, and score them, less what their composition explains.
 
 The steps and thresholds are those that HMMER3's user's guide gives.
-
 The posterior probabilities that a domain begins or ends at each place mark out regions. Most hold one domain, and are
 its envelope. In the others, the hits of random paths are clustered.
 

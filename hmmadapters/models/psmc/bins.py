@@ -1,9 +1,7 @@
 """A diploid genome in bins: T has no heterozygous site, K has at least one, and N is missing.
 
-Genotype calls come from a consensus FASTQ, or from a VCF with a mask.
-
-The rules are those of psmc's fq2psmcfa. A bin is missing if over nine tenths of its bases are not called, and is
-otherwise heterozygous if any called base is.
+Genotype calls come from a consensus FASTQ, or from a VCF with a mask. The rules are those of psmc's fq2psmcfa.
+A bin is missing if over nine tenths of its bases are not called, and is otherwise heterozygous if any called base is.
 """
 
 import os

@@ -142,7 +142,7 @@ def _is_text(item: Any) -> bool:
 def alphabet_of(texts: list[Any]) -> Alphabet:
     """A built-in alphabet if the letters plainly belong to it, and otherwise the letters or words that occur."""
     seen: Counter[str] = Counter()
-    for text in filter(_is_text, texts):
+    for text in ["".join(texts)] if all(type(text) is str for text in texts) else filter(_is_text, texts):
         if not isinstance(text, list) and text.isascii():
             counts = np.bincount(np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8))
             seen.update({chr(byte): int(counts[byte]) for byte in np.flatnonzero(counts)})

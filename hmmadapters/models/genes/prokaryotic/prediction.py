@@ -123,7 +123,7 @@ def _named(genome: Genome, calls: Calls, table_posterior: float = 1.0) -> list[G
 
 
 class Diagnostics:
-    """Gathered over the parts of an input."""
+    """Reasons to distrust calls, gathered over an input: DNA that looks eukaryotic, and unclear translation tables."""
 
     def __init__(self) -> None:
         self.n_bases = self.n_coding = self.n_neighbours = self.n_close = self.n_unclear = 0

@@ -68,7 +68,7 @@ def annotated_genes(genome: Genome, annotated: Annotated, candidates: Spans) -> 
 
 
 def estimate(genome: Genome, genes: Spans, candidates: Spans, prior: ProkaryoticModel) -> ProkaryoticModel:
-    """The table, the general coding model and the weights are the prior's."""
+    """From a genome's genes. The table, the general coding model and the weights are the prior's."""
     coding, noncoding = _word_counts(genome, genes)
     return prior._replace(
         coding=estimate_coding(genome, genes, coding, noncoding),

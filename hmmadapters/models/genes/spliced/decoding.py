@@ -1,6 +1,6 @@
-"""The two passes. The first scores every candidate exon by the linear model, and keeps the few that stand a chance.
+"""From candidate exons to genes, in two passes.
 
-The second goes from those to genes, with their posteriors.
+The first scores every candidate by the linear model, and keeps the few that stand a chance. The second parses those.
 """
 
 from typing import NamedTuple

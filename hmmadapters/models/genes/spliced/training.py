@@ -1,7 +1,6 @@
 """Train on an annotation: count the tables, then weigh the evidence on regions that the tables have not seen.
 
 Exon scores are fitted to the conditional likelihood of the annotation, as for a semi-Markov conditional random field.
-
 Each annotated exon must win by a margin, and each rival lose by one (softmax-margin, Gimpel and Smith 2010).
 """
 

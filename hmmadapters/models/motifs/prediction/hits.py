@@ -109,10 +109,10 @@ def site_scores(motif: Motif, codes: Integers, places: Integers, is_reverse: NDA
 
 
 class Significance:
-    """Count every block's windows and hits, and then ask for the values of any of those hits.
+    """Count every block's windows and hits, and then ask for the p-values and q-values of any of those hits.
 
     A q-value is Benjamini and Hochberg's, for each motif apart, among all its windows. Windows below the threshold are
-    taken to have a p-value of 1, which can only raise it.
+    taken to have a p-value of 1, which can only raise it. Twin: `hmmreference.motifs.q_values`.
     """
 
     def __init__(self, motifs: Sequence[Motif], limits: Floats, both_strands: bool) -> None:
