@@ -113,5 +113,5 @@ for method in (protein.log_likelihood, protein.posteriors, protein.max_accuracy)
 
 long_pair = relatives(50_000, "ACGT")
 tracemalloc.start()
-elapsed = seconds(lambda: pair.dna().viterbi(*long_pair))
+elapsed = min(seconds(lambda: pair.dna().viterbi(*long_pair)) for _ in range(3))
 print(f"\nViterbi on two 50 kb sequences: {elapsed:.1f} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB allocated")

@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, read_only
-from ..compiling import inlined, kernel
+from ..compiling import Kernel, inlined, kernel, specialised
 from ..simd.integers import TABLE_SIZE, any_lane, load, lookup, mask_bits, minimum, saturating_add, store, where, zeros
 
 _PATTERN = np.dtype(
@@ -23,7 +23,7 @@ _PATTERN = np.dtype(
 )
 _SLACK = 1e-6  # far above the rounding of a sum of scores, which therefore cannot make the filter lose a hit
 LANES = 64
-STEP = 4 * LANES  # four sums share each table, and one test
+STEP = 4 * LANES  # four sums share one test
 BLOCK = 32 * STEP  # windows whose pairs stay in the first-level cache while every pattern reads them
 REJECTED = 255  # a loss that has saturated
 
@@ -50,20 +50,17 @@ class WindowSearch:
         for (width, n_words), indices in alike.items():
             flat = np.array([_flattened(patterns[index].terms) for index in indices])
             thresholds = [max(patterns[index].threshold, -sys.float_info.max) for index in indices]  # -inf is no hit
-            places, rows = _filter(flat, width, n_words, np.array(thresholds))
-            for strand in range(1 + mirror):
-                if strand:  # a lone symbol has no neighbour to change places with
-                    places, rows = max(width - 2, 0) - places, rows[..., ::-1, ::-1]
-                    rows = rows.swapaxes(2, 3) if width > 1 else rows
-                for at, (index, threshold) in enumerate(zip(indices, thresholds, strict=True)):
-                    first_term, first_row = n_terms + at * flat.shape[1], len(offsets)
-                    offsets += places.tolist()
+            places, rows = _filters(flat, width, n_words, np.array(thresholds))
+            for at, (index, threshold) in enumerate(zip(indices, thresholds, strict=True)):
+                first_term, first_row = n_terms + at * flat.shape[1], len(offsets)
+                offsets += places.tolist()
+                for strand in range(1 + mirror):
                     record = width, n_words, strand, first_term, first_row, len(offsets), threshold
                     records[index * (1 + mirror) + strand] = record
-                losses.append(rows.reshape(-1, 16))
+            losses.append(rows)
             all_terms.append(flat.ravel())
             n_terms += flat.size
-        self._patterns = np.array(records, _PATTERN)
+        self._patterns, self._mirror = np.array(records, _PATTERN), bool(mirror)
         self._tables = np.ascontiguousarray(np.concatenate(losses)), np.array(offsets), np.concatenate(all_terms)
         self.n_patterns, self.longest = len(records), max(width for width, _ in alike)
 
@@ -74,7 +71,7 @@ class WindowSearch:
         n_starts, count, room = min(last - first, len(block)), 1 << 15, 0
         while count > room:
             keys, scores = np.empty(room := count, np.int64), np.empty(room)
-            count = find_windows(block, n_starts, self._patterns, self._tables, pairs, (keys, scores))
+            count = find_windows(self._mirror)(block, n_starts, self._patterns, self._tables, pairs, (keys, scores))
         in_order = np.argsort(keys[:count], kind="stable")  # it merges the runs that are sorted already
         starts, patterns = np.divmod(keys[in_order], self.n_patterns)
         return starts + first, patterns, scores[in_order]
@@ -104,6 +101,17 @@ def _as_bytes(codes: Integers) -> Integers:
 
 def _flattened(terms: Sequence[Floats] | Floats) -> Floats:
     return terms.ravel() if isinstance(terms, np.ndarray) else np.concatenate([term.ravel() for term in terms])
+
+
+def _filters(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tuple[Integers, Integers]:
+    """As `_filter`, with a row for each pattern and offset: its 16 losses, and then those of its mirror image."""
+    if n_words == 4:
+        places, rows = _filter(np.vstack([terms, terms[:, ::-1]]), width, n_words, np.append(thresholds, thresholds))
+        rows, mirrored = rows[: len(terms)], rows[len(terms) :]
+    else:
+        places, rows = _filter(terms, width, n_words, thresholds)
+        mirrored = rows[:, ::-1, ::-1, ::-1].swapaxes(2, 3)
+    return places, np.concatenate([rows, mirrored], 2).reshape(-1, 2 * TABLE_SIZE)
 
 
 def _filter(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tuple[Integers, Integers]:
@@ -151,41 +159,50 @@ def _score(codes: Any, start: Any, terms: Any, pattern: Any) -> float:
     return total if seen < 4 else np.nan
 
 
-@kernel
-def find_windows(codes: Any, n_starts: int, patterns: Any, tables: Any, pairs: Any, out: Any) -> int:
-    """Returns the number of hits, and writes those that fit. A key is start * len(patterns) + pattern."""
-    (losses, offsets, terms), (keys, scores) = tables, out
-    zero, row_like, count = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE), 0
-    for block in range(0, n_starts, BLOCK):
-        size = min(BLOCK, n_starts - block)
-        _write_pairs(codes, block, size + len(pairs) - BLOCK - LANES, pairs)
-        for index in range(len(patterns)):
-            pattern = patterns[index]
-            first_row, last_row = np.uint64(pattern.first_row), np.uint64(pattern.last_row)
-            end = min(block + size, len(codes) - pattern.width + 1)
-            for step in range(0, size, STEP):
-                a = b = c = d = zero
-                for row in range(first_row, last_row):
-                    table, at = load(losses, (row, 0), row_like), step + offsets[row]
-                    a = saturating_add(a, lookup(table, load(pairs, at, zero)))
-                    b = saturating_add(b, lookup(table, load(pairs, at + LANES, zero)))
-                    c = saturating_add(c, lookup(table, load(pairs, at + 2 * LANES, zero)))
-                    d = saturating_add(d, lookup(table, load(pairs, at + 3 * LANES, zero)))
-                if not any_lane(minimum(minimum(a, b), minimum(c, d)) != REJECTED):
-                    continue
-                first = block + step
-                for loss in (a, b, c, d):
-                    passed = mask_bits(loss != REJECTED)
-                    while passed:
-                        start = first + np.int64(trailing_zeros(passed))
-                        passed &= passed - np.uint64(1)
-                        score = _score(codes, start, terms, pattern) if start < end else np.nan
-                        if score >= pattern.threshold:
-                            if count < len(keys):
-                                keys[count], scores[count] = start * len(patterns) + index, score
-                            count += 1
-                    first += LANES
-    return count
+@specialised
+def find_windows(mirror: bool) -> Kernel:
+    """The loop returns the number of hits, and writes those that fit. A key is start * len(patterns) + pattern.
+
+    A step has four sums. With `mirror` two are for each strand, which halves the loads of pairs, the slowest part.
+    """
+    n_strands = 1 + mirror
+
+    def loop(codes: Any, n_starts: int, patterns: Any, tables: Any, pairs: Any, out: Any) -> int:
+        (losses, offsets, terms), (keys, scores) = tables, out
+        zero, row_like, count = zeros(np.uint8, LANES), zeros(np.uint8, TABLE_SIZE), 0
+        for block in range(0, n_starts, BLOCK):
+            size = min(BLOCK, n_starts - block)
+            _write_pairs(codes, block, size + len(pairs) - BLOCK - LANES, pairs)
+            for index in range(0, len(patterns), n_strands):
+                first_row, last_row = np.uint64(patterns[index].first_row), np.uint64(patterns[index].last_row)
+                end = min(block + size, len(codes) - patterns[index].width + 1)
+                for step in range(0, size, STEP // n_strands):
+                    a = b = c = d = zero
+                    for row in range(first_row, last_row):
+                        table, at = load(losses, (row, 0), row_like), step + offsets[row]
+                        low, high = load(pairs, at, zero), load(pairs, at + LANES, zero)
+                        a, b = saturating_add(a, lookup(table, low)), saturating_add(b, lookup(table, high))
+                        if mirror:
+                            table = load(losses, (row, TABLE_SIZE), row_like)
+                        else:
+                            low, high = load(pairs, at + 2 * LANES, zero), load(pairs, at + 3 * LANES, zero)
+                        c, d = saturating_add(c, lookup(table, low)), saturating_add(d, lookup(table, high))
+                    if not any_lane(minimum(minimum(a, b), minimum(c, d)) != REJECTED):
+                        continue
+                    for number, loss in enumerate((a, b, c, d)):
+                        strand, vector = divmod(number, 4 // n_strands)
+                        pattern, passed = patterns[index + strand], mask_bits(loss != REJECTED)
+                        while passed:
+                            start = block + step + vector * LANES + np.int64(trailing_zeros(passed))
+                            passed &= passed - np.uint64(1)
+                            score = _score(codes, start, terms, pattern) if start < end else np.nan
+                            if score >= pattern.threshold:
+                                if count < len(keys):
+                                    keys[count], scores[count] = start * len(patterns) + index + strand, score
+                                count += 1
+        return count
+
+    return loop
 
 
 @kernel

@@ -25,7 +25,6 @@ from ..model.motif import Motif, as_motifs
 from .hits import Hits, Significance
 
 _LONG = 1 << 20
-_PIECE = 1 << 18  # text must be copied twice to be read, which is quicker within the cache
 # These letters differ in their low four bits. Elsewhere stands 0, which is no letter's lower case.
 _LETTERS, _CODES = np.zeros((2, 16), np.uint8)
 P_VALUE = 1e-4
@@ -56,25 +55,17 @@ class JoinedRecords:
         return len(self.letters)
 
     def codes(self, first: int = 0, last: int | None = None) -> Integers:
-        places = range(len(self))[first:last]
-        codes = np.empty(len(places), np.uint8)
-        for start in places[::_PIECE]:
-            end = min(start + _PIECE, places.stop)
-            self._encode(start, end, codes[start - first : end - first])
-        return codes
-
-    def _encode(self, start: int, end: int, codes: Integers) -> None:
-        text = (
-            self.letters[start:end].encode() if isinstance(self.letters, str) else memoryview(self.letters)[start:end]
-        )
-        if len(text) >= LANES and translate_letters(np.frombuffer(text, np.uint8), _LETTERS, _CODES, codes):
-            return
+        part = slice(first, last)
+        text = self.letters[part].encode() if isinstance(self.letters, str) else memoryview(self.letters)[part]
+        letters, codes = np.frombuffer(text, np.uint8), np.empty(len(text), np.uint8)
+        if len(letters) >= LANES and translate_letters(letters, _LETTERS, _CODES, codes):
+            return codes
         try:
-            codes[:] = DNA.encode(bytes(text))
+            return DNA.encode(bytes(text))
         except InvalidSequence:  # record by record, the error can name the record and the position in it
-            for name, first, last in zip(self.names, self.firsts, [*self.firsts[1:], None], strict=True):
+            for name, start, end in zip(self.names, self.firsts, [*self.firsts[1:], None], strict=True):
                 with located(record_place(self.source, name)):
-                    DNA.encode(self.letters[first:last])
+                    DNA.encode(self.letters[start:end])
             raise
 
     def locate(self, places: Integers) -> tuple[Integers, Integers]:
