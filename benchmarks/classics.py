@@ -145,7 +145,7 @@ def main():
     for name in arguments.models:
         model, repeats = MODELS[name], 5 if arguments.copies == 1 else 1
         table, seconds = read(DATA / "classics", model.data, arguments.copies), []
-        for _ in range(1 + repeats):
+        for _ in range(1 + max(repeats, 3)):
             started = time.process_time()
             fit = model.fit(table)
             seconds.append(time.process_time() - started)
