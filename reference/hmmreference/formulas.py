@@ -28,10 +28,12 @@ _OPERATORS: dict[type, Any] = {
 
 
 def is_known(formula: Mapping[str, Any]) -> bool:
-    """Not for quoted names, factors of expressions, or levels that could be taken for part of a term's name."""
+    """Not where a term's name does not say what it is: quoted names, multiples such as "2:x", or odd levels."""
     levels = "".join(str(level) for each in formula.get("levels", {}).values() for level in each)
-    has_odd_text = re.search(r"`|\{|\bC\((?!\w+\))|\bis\b|\bin\b", formula["text"])
-    return not has_odd_text and not re.search(r"[\[\]:]|T\.", levels)
+    if re.search(r"`|\{|\b[\d.]+\s*:|:\s*[\d.]", formula["text"]) or re.search(r"[\[\]:]|T\.", levels):
+        return False
+    labelled = (each for term in formula["terms"] for each in term.split(":") if "[" in each)
+    return all(re.match(r"(bs\(.*\)|C\(\w+\)|\w+)\[", each) for each in labelled)
 
 
 def terms(formula: Mapping[str, Any], row: Mapping[str, Any]) -> dict[str, float]:

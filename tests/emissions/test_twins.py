@@ -106,6 +106,11 @@ def test_the_terms_of_a_formula_are_those_of_the_reference(products, seed):
     assert formula.design(later) == pytest.approx(np.array(expected), rel=1e-10, abs=1e-12)
 
 
+@pytest.mark.parametrize("text", ["~ 2:x", "~ x:0.5", "~ I(site)", "~ scale(`x`)"])
+def test_the_reference_declines_terms_that_their_names_do_not_define(text):
+    assert not formulas.is_known(Formula(text, table_of(0)).settings())
+
+
 def test_a_regression_on_a_formula_has_a_twin():
     table = table_of(0).assign(y=np.arange(12.0))
     family = ha.learn(table, 1, family={"y": "poisson ~ scale(x) + site + offset(log(k))"}).model.emissions
