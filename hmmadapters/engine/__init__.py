@@ -1,59 +1,8 @@
-"""The recursions over plain arrays. Nothing here knows biology, model classes or file formats."""
+"""The recursions over plain arrays. Nothing here knows biology, model classes or file formats.
 
-from .chain.backward import Smoothed
-from .chain.bit_tables import BitObservations, BitTable
-from .chain.blocks import Block, plan_jobs
-from .chain.columns import Column
-from .chain.forward import Scores
-from .chain.likelihood import log_likelihoods, log_table
-from .chain.observations import (
-    ConstrainedObservations,
-    FeatureObservations,
-    MatrixObservations,
-    Observations,
-    SymbolObservations,
-)
-from .chain.smoothing import map_smoothed, posteriors, reduce_smoothed
-from .chain.tables import EmissionRows, EmissionTable
-from .chain.tabulation import Source
-from .chain.viterbi import best_paths
-from .chain.weights import Chain
-from .simd.elementary import log_factorial
-from .simd.memory import as_kernel_floats
-from .simd.tiles import state_parameter
-from .varying.jumps import StayOrJump
-from .varying.steps import StepArrays, Steps, StepTable
-from .varying.weights import VaryingChain
+Names load on first use, so that a domain with kernels of its own starts without those of the chain.
+"""
 
-__all__ = [
-    "BitObservations",
-    "BitTable",
-    "Block",
-    "Chain",
-    "Column",
-    "ConstrainedObservations",
-    "EmissionRows",
-    "EmissionTable",
-    "FeatureObservations",
-    "MatrixObservations",
-    "Observations",
-    "Scores",
-    "Smoothed",
-    "Source",
-    "StayOrJump",
-    "StepArrays",
-    "StepTable",
-    "Steps",
-    "SymbolObservations",
-    "VaryingChain",
-    "as_kernel_floats",
-    "best_paths",
-    "log_factorial",
-    "log_likelihoods",
-    "log_table",
-    "map_smoothed",
-    "plan_jobs",
-    "posteriors",
-    "reduce_smoothed",
-    "state_parameter",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,24 +1,8 @@
-"""Protein-coding genes: the finders, their training, and the textbook model. See docs/guides/genes.md."""
+"""Protein-coding genes: the finders, their training, and the textbook model. See docs/guides/genes.md.
 
-from .codon_model import textbook, train_textbook
-from .files import load, save
-from .model import arabidopsis, fly, general, human
-from .prediction import find_genes, stream_genes
-from .results import Gene, Genes
-from .training import train
+Names load on first use, so that a command starts without what only training needs.
+"""
 
-__all__ = [
-    "Gene",
-    "Genes",
-    "arabidopsis",
-    "find_genes",
-    "fly",
-    "general",
-    "human",
-    "load",
-    "save",
-    "stream_genes",
-    "textbook",
-    "train",
-    "train_textbook",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

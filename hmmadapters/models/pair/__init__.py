@@ -1,22 +1,8 @@
-"""Pair HMMs: global, semi-global and local alignment of two sequences, with probabilities."""
+"""Pair HMMs: global, semi-global and local alignment of two sequences, with probabilities.
 
-from .alignment import PairAlignment
-from .defaults import dna, from_scores, protein
-from .files import load, save
-from .model import PairHMM, Scores
-from .prediction import PairAlignments, align
-from .training import baum_welch
+Names load on first use, so that a command starts without what only training needs.
+"""
 
-__all__ = [
-    "PairAlignment",
-    "PairAlignments",
-    "PairHMM",
-    "Scores",
-    "align",
-    "baum_welch",
-    "dna",
-    "from_scores",
-    "load",
-    "protein",
-    "save",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

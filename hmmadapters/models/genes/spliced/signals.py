@@ -1,7 +1,7 @@
 """The four kinds of site that bound an exon, and the evidence for each. A site's position is the exon's edge."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ....core.arrays import Floats, Integers
 from ....core.errors import InvalidModel
 from ....engine.segments.periodic import Words
 from ....training.markov import conditionals, shortened
-from ...motifs import Motif
 from ..genetic_codes import stop_codons
 from ..parameters import check_shapes
 
@@ -43,8 +42,10 @@ class Signal(NamedTuple):
     matrix: Floats  # (window, 4): log-odds of single bases
     regions: Floats  # (regions, words): log-odds
 
-    def motif(self, name: str = "site") -> Motif:
-        """The sites against the decoys."""
+    def motif(self, name: str = "site") -> Any:
+        """A `motifs.Motif` of the sites against the decoys."""
+        from ...motifs import Motif
+
         return Motif(_ragged(self.sites), name=name, background=Motif(_ragged(self.decoys)))
 
     def check(self, layout: Layout) -> None:
