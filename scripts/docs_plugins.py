@@ -23,6 +23,6 @@ class FieldComments(griffe.Extension):
 def on_page_markdown(markdown: str, *, page: Any, **_: Any) -> str:
     if page.file.src_uri != "reference/command-line.md":
         return markdown
-    command = [sys.executable, "-m", "typer", "hmmadapters.cli", "utils", "docs", "--name", "hmmadapters"]
+    command = [sys.executable, "-m", "typer", "--app=app", "hmmadapters.cli", "utils", "docs", "--name", "hmmadapters"]
     options = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return markdown + options[options.index("\n## ") :]
