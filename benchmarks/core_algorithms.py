@@ -64,6 +64,7 @@ OUTCLASSED = 2.5  # a peer this many times slower than another on a sample is no
 CLOSE = 1.4  # and one within this of the fastest is kept in a survey
 MIN_SEQUENCES = 256  # in a share of a batch, since dynamax and pomegranate gain from a large one
 PRODUCTS = {POSTERIORS: 2, TRAINING: 3}  # by the transition matrix, a position, that an algorithm needs
+ROUNDS = 200  # of the calls on three symbols
 Clock = Callable[[], float]
 
 
@@ -163,7 +164,10 @@ def three_symbols(clock: Clock) -> None:
     for algorithm in ALGORITHMS:
         contestants = (verbs, partial(pomegranate, True, False), PEERS["h"], PEERS["l"])
         calls = [contestant(spec, sequences, algorithm).run for contestant in contestants]
-        verb, method, *peers = (1e6 * each for each in best_seconds(calls, clock, rounds=200, budget=5))
+        if algorithm == TRAINING:  # fitted again and again, the class's model would settle, and need no reading
+            steps = iter([contestants[1](spec, sequences, algorithm).run for _ in range(ROUNDS)])
+            calls[1] = lambda steps=steps: next(steps)()
+        verb, method, *peers = (1e6 * each for each in best_seconds(calls, clock, rounds=ROUNDS, budget=5))
         print(f"| {algorithm} | {verb:.0f} | {method:.0f} | {min(peers):.0f} |")
 
 

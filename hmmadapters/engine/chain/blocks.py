@@ -59,8 +59,9 @@ def plan_long_jobs(bounds: Integers, n_states: int, is_light: bool = False, is_d
     Work `is_light` if it holds no float for each position and state. A dense chain's arithmetic hides the cache misses.
     """
     least, length = (4 * BLOCK_CELLS, 4 * _LONG_BLOCK_LENGTH) if is_dense else (2 * BLOCK_CELLS, _LONG_BLOCK_LENGTH)
-    cells = 16 * BLOCK_CELLS if is_light else min(max(least, length * n_states), 8 * BLOCK_CELLS)
-    return _plan(bounds, max(min(cells // n_states, BLOCK_CELLS), MIN_BLOCK_LENGTH))
+    cells = min(max(least, length * n_states), 8 * BLOCK_CELLS)
+    cells, longest = (16 * BLOCK_CELLS, 2 * BLOCK_CELLS) if is_light else (cells, BLOCK_CELLS)
+    return _plan(bounds, max(min(cells // n_states, longest), MIN_BLOCK_LENGTH))
 
 
 def _plan(bounds: Integers, length: int) -> list[Job]:

@@ -106,7 +106,7 @@ class EmissionTable:
 
 @cache
 def _counting() -> NDArray[np.uint32]:
-    return np.arange(BLOCK_CELLS, dtype=np.uint32)
+    return np.arange(2 * BLOCK_CELLS, dtype=np.uint32)
 
 
 class EmissionRows(NamedTuple):
@@ -122,7 +122,7 @@ class EmissionRows(NamedTuple):
     @staticmethod
     def in_order(table: EmissionTable, length: int) -> "EmissionRows":
         """With a row for each position."""
-        is_kept = length <= BLOCK_CELLS
+        is_kept = length <= len(_counting())
         return _InOrder(table, _counting()[:length] if is_kept else np.arange(length, dtype=np.uint32))
 
     def add_by_row(self, block: Block, posteriors: Floats, weights: Floats, totals: Floats) -> None:

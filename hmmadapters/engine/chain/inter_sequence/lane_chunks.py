@@ -28,7 +28,7 @@ from .interleaving import STEPS, steps_of
 from .traceback import traceback_kernel
 
 MIN_POSITIONS = 2048  # in a block; fewer do not repay the calls
-BURN_INS = 448, 1024  # the shortest and the longest
+BURN_INS = 448, 1024  # the shortest, and the longest unless it is a very small share of its chunk
 _PROMISING = 0.03  # the relative error of a guess that a second run is likely to bring down to rounding
 UNGUARDED = -np.inf
 _EMPTY = np.empty((0, 0))
@@ -267,7 +267,8 @@ class InterSequence:
 
 def burn_in_for(semiring: Semiring, chain: Chain, stride: int) -> int:
     """The best paths into many states take longer to merge than their sums take to forget."""
-    return min(max(stride // 8, BURN_INS[0]), BURN_INS[1]) * (2 if semiring is Best and chain.n_states > 24 else 1)
+    steps = max(min(max(stride // 8, BURN_INS[0]), BURN_INS[1]), stride // 32)
+    return steps * (2 if semiring is Best and chain.n_states > 24 else 1)
 
 
 def _open_bounds(block: Block) -> Floats:
