@@ -26,6 +26,7 @@ from ..compiling import Kernel, inlined, specialised
 from ..parallel import map_in_order, stop_if_abandoned
 from ..simd import vector as v
 from ..simd.elementary import LOG_2, load_clipped, store_clipped
+from ..simd.memory import aligned
 from ..simd.tiles import prefetch
 
 MAX_STATES = 128  # a block's matrices may have to be copied
@@ -37,8 +38,10 @@ _NO_TRACE = np.empty((0, 0))
 
 
 def _layout(n_states: int) -> Layout:
-    """A whole column is one vector, however many registers that takes."""
-    return Layout.narrowest(n_states) if n_states <= 8 else Layout.tiled(n_states, 1 << (n_states - 1).bit_length())
+    """Up to 32 states, a whole column is one tile, which stays in registers."""
+    if n_states <= 8:
+        return Layout.narrowest(n_states)
+    return Layout.tiled(n_states, 16 if n_states <= 16 else 32 if n_states <= 32 else 8)
 
 
 class _Steps(NamedTuple):
@@ -121,10 +124,10 @@ class DenseSteps(NamedTuple):
         start, ends = np.sign(sides) if trace_as == "support" else sides
         n_states, places = self.chain.n_states, self.chain.sources * self.chain.n_states + self.chain.targets
         is_whole = np.array_equal(places, np.arange(n_states**2))
-        shape, places = (layout.lanes, is_whole), places[: 0 if is_whole else None].astype(np.uint32)
+        shape, places = (layout.lanes, layout.tiles == 1, is_whole), places[: 0 if is_whole else None].astype(np.uint32)
 
         def run(job: Job) -> None:
-            columns, scale = np.zeros((1, layout.width)), 0.0
+            columns, scale = aligned(3, layout.width), 0.0
             forward, room = (
                 go_forward(*shape, trace_as),
                 (places, np.zeros((1, n_states**2 + layout.lanes)), self.totals),
@@ -184,87 +187,116 @@ def _spread_out(steps: _Steps, step: int) -> tuple[Any, int]:
 
 
 @inlined
-def _row(matrix: Any, start: int, n_states: int, ahead: int, zeros: v.Vector) -> v.Vector:
-    """A whole vector is read even where the row ends, which is quicker than its lanes one by one."""
+def _tile(matrix: Any, start: int, n_left: int, ahead: int, zeros: v.Vector) -> v.Vector:
+    """A whole vector is read even where the row has fewer numbers left, which is quicker than its lanes one by one."""
     for line in range(0, v.lane_count(zeros) if ahead else 0, 8):
         prefetch(matrix, 0, start + ahead + line)
-    return v.where(v.lane_numbers(zeros) < n_states, load_clipped(matrix, 0, start, zeros), zeros)
+    return v.where(v.lane_numbers(zeros) < n_left, load_clipped(matrix, 0, start, zeros), zeros)
 
 
 @inlined
-def _store(column: Scaled, columns: Any) -> float:
-    """Keep a column, rescaled if need be. Returns the scale taken out, or NaN if it is unsafe or all zero."""
-    column.store(columns, 0, 0)
-    usable, dangerous = column.health()
+def _emit(first_tile: v.Vector, columns: Any, width: int, table: Any, row: int, zeros: v.Vector) -> float:
+    """Make columns[0] = columns[1] * table[row]. Returns the scale taken out, or NaN if it is unsafe or all zero.
+
+    The first tile of columns[1] comes in a register, since a short step would wait for memory.
+    """
+    usable = dangerous = False
+    for at in range(0, width, v.lane_count(zeros)):
+        tile = Scaled((v.load(columns, 1, at, zeros) if at else first_tile) * v.load(table, row, at, zeros))
+        tile.store(columns, 0, at)
+        tile_usable, tile_dangerous = tile.health()
+        usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
     if usable and not dangerous:
         return 0.0
-    outcome, removed = rescale(columns, 0, 1, column)
+    outcome, removed = rescale(columns, 0, width // v.lane_count(zeros), Scaled(zeros))
     return removed if outcome == IN_RANGE else math.nan
 
 
 @specialised
-def go_forward(lanes: int, is_whole: bool, trace_as: str) -> Kernel:
+def go_forward(lanes: int, single: bool, is_whole: bool, trace_as: str) -> Kernel:
     """Compile alpha, which `trace_as` keeps as "nothing" or "values"; or, with "pointers", Viterbi's recursion.
 
     With "support" it is Viterbi's too, for matrices that are known to be sound, and whose entries count as 0 or 1.
-    `columns[0]` is the start or the column before, and then the last one. Returns the scale taken out, or NaN.
+    `columns[0]` is the start or the column before, and then the last one. The other two rows are room for the next
+    column and its sources, unless those fit a `single` tile. Returns the scale taken out, or NaN.
     """
     is_support, keeps_values = trace_as == "support", trace_as == "values"
     maximises = is_support or trace_as == "pointers"
     matrix_of, ahead = _in_place if is_whole else _spread_out, _AHEAD * (is_whole and lanes >= 8)
 
     def loop(steps: _Steps, table: Any, scales: Any, rows: Any, opens: bool, columns: Any, trace: Any) -> float:
-        zeros, scale, n_states = v.zeros(lanes), 0.0, len(steps.totals)
+        zeros, scale, width = v.zeros(lanes), 0.0, lanes if single else columns.shape[1]
+        n_states = min(len(steps.totals), width)  # which tells the compiler how short a single tile's loops are
         least, are_summed = zeros, True  # below zero if a weight is negative, or too small for `Scaled`
         for t in range(len(rows)):
-            total = source = zeros
-            if t < opens:
-                total = v.load(columns, 0, 0, zeros)
-            else:
+            total, source = v.load(columns, 0, 0, zeros) if t < opens else zeros, zeros
+            for at in range(0, 0 if single else width, lanes):
+                v.store(columns, 1, at, v.load(columns, 0, at, zeros) if t < opens else zeros)
+                v.store(columns, 2, at, zeros)
+            if t >= opens:
                 matrix, first = matrix_of(steps, t - opens)
                 for state in range(n_states):
-                    weights = _row(matrix, first + state * n_states, n_states, ahead, zeros)
-                    if is_support:
-                        weights = v.where(weights > 0.0, 1.0, zeros)
-                    else:
+                    before, row_total = columns[0, state], zeros
+                    for at in range(0, width, lanes):
+                        weights = _tile(matrix, first + state * n_states + at, n_states - at, ahead, zeros)
                         least = v.minimum(least, v.where(weights > 0.0, weights - FLOOR, weights))
-                        are_summed &= abs(v.lane_sum(weights) - steps.totals[state]) <= SUM_TOLERANCE
-                    term = weights * columns[0, state]
-                    if maximises:
-                        source = v.where(term > total, v.splat(state, zeros), source)
-                    total = v.maximum(total, term) if maximises else total + term
-            scale += scales[rows[t]] + _store(Scaled(total * v.load(table, rows[t], 0, zeros)), columns)
+                        row_total = row_total + weights if at else weights
+                        term = v.where(weights > 0.0, before, zeros) if is_support else weights * before
+                        if not single:
+                            total, source = v.load(columns, 1, at, zeros), v.load(columns, 2, at, zeros)
+                        if maximises:
+                            source = v.where(term > total, v.splat(state, zeros), source)
+                        total = v.maximum(total, term) if maximises else total + term
+                        if not single:
+                            v.store(columns, 1, at, total)
+                        if maximises and not single:
+                            v.store(columns, 2, at, source)
+                    are_summed &= abs(v.lane_sum(row_total) - steps.totals[state]) <= SUM_TOLERANCE
+            total = total if single else v.load(columns, 1, 0, zeros)
+            scale += scales[rows[t]] + _emit(total, columns, width, table, rows[t], zeros)
             if math.isnan(scale):
                 break
-            if maximises:
-                v.store(trace, t, 0, source)
-            if keeps_values:
-                store_clipped(trace, t, 0, v.load(columns, 0, 0, zeros))
-        return scale if are_summed and not v.any_lane(0.0 - least > 0.0) else math.nan
+            for at in range(0, width, lanes):
+                if maximises:
+                    v.store(trace, t, at, source if single else v.load(columns, 2, at, zeros))
+                if keeps_values:
+                    store_clipped(trace, t, at, v.load(columns, 0, at, zeros))
+        return scale if is_support or (are_summed and not v.any_lane(0.0 - least > 0.0)) else math.nan
 
     return loop
 
 
 @specialised
-def go_back(lanes: int, is_whole: bool) -> Kernel:
+def go_back(lanes: int, single: bool, is_whole: bool) -> Kernel:
     """Compile beta, which turns the alphas in `values` into posteriors. Returns whether that was safe.
 
-    `columns[0]` is the ends or beta * emissions just after the rows, and then that product at their first.
+    `columns[0]` is the ends or beta * emissions just after the rows, and then that product at their first. The other
+    two rows are room for beta and alpha * beta.
     """
     matrix_of, ahead = _in_place if is_whole else _spread_out, -_AHEAD * (is_whole and lanes >= 8)
 
     def loop(steps: _Steps, table: Any, rows: Any, closes: bool, columns: Any, values: Any) -> bool:
-        zeros, n_states = v.zeros(lanes), len(steps.totals)
+        zeros, n_states, width = v.zeros(lanes), len(steps.totals), lanes if single else columns.shape[1]
         for t in range(len(rows) - 1, -1, -1):
-            beta = after = v.load(columns, 0, 0, zeros)
-            if not closes or t < len(rows) - 1:
-                matrix, first = matrix_of(steps, t)
-                for state in range(n_states - 1, -1, -1):
-                    total = v.lane_sum(_row(matrix, first + state * n_states, n_states, ahead, zeros) * after)
-                    beta = v.where(v.lane_numbers(zeros) == state, total, beta)
-            joint = beta * load_clipped(values, t, 0, zeros)
-            store_clipped(values, t, 0, joint * (1.0 / v.lane_sum(joint)))
-            if math.isnan(_store(Scaled(beta * v.load(table, rows[t], 0, zeros)), columns)):
+            is_last, total, beta, joint = closes and t == len(rows) - 1, zeros, zeros, zeros
+            matrix, first = (steps.matrix, 0) if is_last else matrix_of(steps, t)
+            for at in range(width - lanes, -1, -lanes):
+                beta = v.load(columns, 0, at, zeros)
+                for state in range(at - 1 if is_last else min(at + lanes, n_states) - 1, at - 1, -1):
+                    terms = zeros
+                    for target in range(0, width, lanes):
+                        weights = _tile(matrix, first + state * n_states + target, n_states - target, ahead, zeros)
+                        terms = terms + weights * v.load(columns, 0, target, zeros)
+                    beta = v.where(v.lane_numbers(zeros) == state - at, v.lane_sum(terms), beta)
+                joint = beta * load_clipped(values, t, at, zeros)
+                if at:
+                    v.store(columns, 1, at, beta)
+                    v.store(columns, 2, at, joint)
+                total = total + joint
+            share = 1.0 / v.lane_sum(total)
+            for at in range(0, width, lanes):
+                store_clipped(values, t, at, (v.load(columns, 2, at, zeros) if at else joint) * share)
+            if math.isnan(_emit(beta, columns, width, table, rows[t], zeros)):
                 return False
         return True
 
