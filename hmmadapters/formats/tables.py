@@ -173,7 +173,8 @@ class _Top:
             return False
         if len(word) == 1:  # it could be one more letter among letters of its case
             return not any(len(each) == 1 and each.isalpha() and each.isupper() == word.isupper() for each in symbols)
-        return not get_close_matches(word, symbols, cutoff=_MISSPELT)
+        is_stem = len(symbols) > 1 and all(each.startswith(word) for each in symbols)  # as state is of state1, state2
+        return is_stem or not get_close_matches(word, symbols, cutoff=_MISSPELT)
 
     def refuse_doubt(self, at: int, is_doubtful: Callable[[list[str], list[list[str]]], bool]) -> None:
         others = [row for other, row in self.rows.items() if other > at]

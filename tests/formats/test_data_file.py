@@ -212,6 +212,10 @@ def test_a_heading_that_is_named_is_not_doubted(read):
     assert read("ND\n1.5\n2\n", columns=["ND"])["sequence"].tolist() == [[1.5], [2]]
 
 
+def test_the_stem_of_the_symbols_is_a_heading(read):
+    assert read("level\nlevel2\nlevel1\n", letters(["level1", "level2"]))["sequence"].tolist() == [1, 0]
+
+
 def test_a_first_row_of_the_models_words_is_data(tmp_path):
     parts = {"sky": letters(["sun", "rain"]).emissions, "ground": letters(["dry", "wet"]).emissions}
     (tmp_path / "data").write_text("sun,dry\nrain,wet\nsun,wet\n")
