@@ -28,7 +28,7 @@ class Formula:
     Attributes:
         columns: those of a table that it reads.
         terms: the names of the design matrix's columns, apart from the intercept, which every formula has.
-        levels: for each column that is a factor, its levels. The first is the baseline.
+        levels: for each column that is nothing but a factor, its levels. The first is the baseline.
         means, deviations: of each term in `data`; 0 and 1 without any.
     """
 
@@ -83,11 +83,13 @@ class Formula:
     def _parse(self, text: str) -> None:
         if not isinstance(text, str) or len(text) > MAX_LENGTH or text.rpartition("~")[0].strip():
             raise InvalidModel(f"a formula is text such as '~ age + sex', with nothing before '~', not {text!r:.80}")
-        self.text, self._factors = text, set[str]()
+        self.text = text
+        self._used_as_numbers: set[str] = set()  # unless they hold text: all columns but those only ever in C(column)
         self.columns: tuple[str, ...] = ()
         self._is_sum = bool(_SUM_OF_NAMES.fullmatch(text))  # which, like "~ 1", needs no parser
         if self._is_sum or text.replace(" ", "") == "~1":
             self.columns = tuple(dict.fromkeys(re.findall(r"[A-Za-z]\w*", text)))
+            self._used_as_numbers.update(self.columns)
             return
         if len(re.findall(r"[*^]+", text)) > MAX_PRODUCTS or re.search(r"(\*\*|\^)(?!\s*[23]\b)", text):
             raise InvalidModel(f"a formula may have {MAX_PRODUCTS} products, and only the powers 2 and 3: {text!r}")
@@ -105,6 +107,7 @@ class Formula:
 
     def _columns_of(self, factor: Any) -> Iterator[str]:
         if factor.eval_method.value == "lookup":
+            self._used_as_numbers.add(factor.expr)
             yield factor.expr
         elif factor.eval_method.value == "python":
             quoted = dict(enumerate(re.findall(r"`([^`]*)`", factor.expr)))
@@ -121,7 +124,8 @@ class Formula:
             case ast.Attribute(value=ast.Name(id="np"), attr="pi"):
                 return
             case ast.Name(id=name):
-                yield quoted.get(name, name)
+                self._used_as_numbers.add(column := quoted.get(name, name))
+                yield column
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id="np"), attr=name), args=[argument]):
                 is_plain = all(isinstance(each.value, ast.Constant) for each in node.keywords)
                 if (
@@ -130,9 +134,10 @@ class Formula:
                     or any(ast.literal_eval(each.value) not in range(100) for each in node.keywords)
                 ):
                     raise self._refusal(node)
-                columns = list(self._names_in(argument, quoted))
-                self._factors.update(columns if name == "C" else ())
-                yield from columns
+                if name == "C" and isinstance(argument, ast.Name) and argument.id != "pi":
+                    yield quoted.get(argument.id, argument.id)
+                else:
+                    yield from self._names_in(argument, quoted)
             case _ if isinstance(node, _ARITHMETIC):
                 for child in ast.iter_child_nodes(node):
                     yield from self._names_in(child, quoted)
@@ -151,15 +156,13 @@ class Formula:
         for name, column in table.items():
             if column.dtype.kind in "mM":
                 raise InvalidSequence(f"{name!r} holds dates or durations; make it a number, such as days, or text")
-            if name in self._factors or column.dtype.kind not in "biuf":
-                self.levels[name] = column.astype("category").cat.remove_unused_categories().cat.categories.tolist()
-                if len(self.levels[name]) > MAX_TERMS:
-                    raise InvalidSequence(
-                        f"{name!r} is a factor of {len(self.levels[name]):,} levels; the limit is {MAX_TERMS:,}"
-                    )
+            if name not in self._used_as_numbers or column.dtype.kind not in "biuf":
+                self.levels[name] = _levels_of(column, repr(name))
         self.terms, design, learnt = self._evaluated(table, {})
         self._transforms = {
-            call: {key: np.asarray(value).tolist() for key, value in state.items()} for call, state in learnt.items()
+            call: {key: np.asarray(value).tolist() for key, value in state.items()}
+            for call, state in learnt.items()
+            if state
         }
         if not len(design := design[np.isfinite(design).all(1)]):
             raise InvalidSequence(f"the formula {self.text!r} is not finite at any row")
@@ -167,7 +170,7 @@ class Formula:
         self.deviations = np.where(np.ptp(design, axis=0) > 0, deviations, 1.0)
 
     def _fit_without_data(self) -> None:
-        if self._factors or re.search(r"\b(scale|center|bs)\s*\(", self.text):
+        if re.search(r"\b(C|scale|center|bs)\s*\(", self.text):
             raise InvalidModel(f"the formula {self.text!r} takes its levels, centres or knots from a table: give data=")
         self.terms = self._evaluated(columns_of(dict.fromkeys(self.columns, (1.0,)), self.columns), {})[0]
         self.means, self.deviations = np.zeros(len(self.terms)), np.ones(len(self.terms))
@@ -195,16 +198,41 @@ class Formula:
             return self.columns, np.column_stack(list(columns.values())), {}
         import formulaic
 
+        functions = _ELEMENTARY | {"C": formulaic.utils.stateful_transforms.stateful_transform(_as_factor)}
         spec = formulaic.ModelSpec(
             formulaic.Formula(self.text), na_action="ignore", output="numpy", transform_state=transforms
         )
         try:
             with np.errstate(all="ignore"):  # the caller names the row of what is not finite
-                matrix = spec.get_model_matrix(pd.DataFrame(columns), context=_ELEMENTARY)
+                matrix = spec.get_model_matrix(pd.DataFrame(columns), context=functions)
         except formulaic.errors.FormulaicError as error:
-            raise InvalidSequence(f"the formula {self.text!r} fails on this table: {error}") from None
+            cause = error.__cause__ if isinstance(error.__cause__, InputError) else error
+            raise InvalidSequence(f"the formula {self.text!r} fails on this table: {cause}") from None
         made = matrix.model_spec
         return tuple(made.column_names[1:]), np.asarray(matrix, np.float64)[:, 1:], made.transform_state
+
+
+def _levels_of(column: Any, title: str) -> list[Any]:
+    levels = column.astype("category").cat.remove_unused_categories().cat.categories.tolist()
+    if len(levels) > MAX_TERMS:
+        raise InvalidSequence(f"{title} is a factor of {len(levels):,} levels; the limit is {MAX_TERMS:,}")
+    return levels
+
+
+def _as_factor(values: Any, _state: Any = None, **options: Any) -> Any:
+    """C(), which keeps the levels of numbers too, as in C(age > 60). Those of a column that is a factor are known."""
+    import pandas as pd
+    from formulaic.transforms import C
+
+    if (values := pd.Series(values)).dtype.kind in "biuf":
+        if "levels" not in _state:
+            _state["levels"] = _levels_of(values, "what is in C()")
+        levels = _state["levels"]
+        if (unknown := values[~values.isin(levels)]).size:
+            raise InvalidSequence(f"C() is given {unknown.tolist()[0]!r}, but its levels are {levels!r:.200}")
+        names = [str(level).removesuffix(".0") for level in levels]
+        values = pd.Series(pd.Categorical(values, levels).rename_categories(names))
+    return C(values, **options)
 
 
 def columns_of(table: Any, names: tuple[str, ...]) -> Any:

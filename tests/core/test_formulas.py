@@ -21,6 +21,32 @@ def test_later_tables_keep_the_levels_and_centres_even_through_json():
     assert again.columns == ("x", "sex", "day length", "site")
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("~ C(k) + k:x", {"C(k)[T.2]": 0, "C(k)[T.3]": 1, "k:x": 12}),
+        ("~ log(k) + C(k)", {"log(k)": np.log(3), "C(k)[T.2]": 0, "C(k)[T.3]": 1}),
+        ("~ C(k > 1)", {"C(k > 1)[T.True]": 1}),
+        ("~ C(k % 2) + C(x / 2 > k)", {"C(k % 2)[T.1]": 1, "C(x / 2 > k)[T.True]": 0}),
+    ],
+)
+def test_a_column_is_a_factor_only_inside_c(text, expected):
+    table = pd.DataFrame({"k": [1, 2, 2, 3], "x": [5.0, 1, 2, 4]})
+    again = Formula.from_settings(json.loads(json.dumps(Formula(text, table).settings())))
+    assert dict(zip(again.terms, again.design(table[3:])[0], strict=True)) == pytest.approx(expected)
+
+
+def test_a_new_level_of_an_expression_is_refused():
+    with pytest.raises(ha.InvalidSequence, match=r"C\(\) is given 2.0, but its levels are \[0.0, 1.0\]"):
+        Formula("~ C(k % 3)", {"k": [0, 1, 3]}).design(pd.DataFrame({"k": [5]}))
+
+
+def test_a_file_that_took_a_column_for_a_factor_everywhere_keeps_its_terms():
+    terms = ["C(k)[T.2]", "k[1]:x", "k[2]:x"]
+    stored = {"text": "~ C(k) + k:x", "terms": terms, "means": [0] * 3, "deviations": [1] * 3, "levels": {"k": [1, 2]}}
+    assert Formula.from_settings(stored).design(pd.DataFrame({"k": [2], "x": [7]})).tolist() == [[1, 0, 7]]
+
+
 def test_splines_keep_their_knots():
     formula = Formula("~ bs(x, df=4)", TABLE)
     np.testing.assert_allclose(Formula.from_settings(formula.settings()).design(TABLE[1:2]), formula.design(TABLE)[1:2])
