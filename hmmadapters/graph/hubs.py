@@ -17,9 +17,9 @@ from ..transitions.base import LogWeights
 from ..transitions.fixed import Fixed
 from .routes import MAX_TERMS, Mask, Routes, edges_by_level
 
-MIN_STATES = 65  # with fewer, the kernels for whole matrices are as quick
+MIN_STATES = 129  # with fewer, whole matrices are as quick, unless the emissions are symbols
 MIN_SAVING = 10  # edges, for a silent node to be kept
-MIN_GAIN = 4  # the factor by which the edges must shrink, to make up for the inter-sequence kernels
+MIN_GAIN = 10  # the factor by which the edges must shrink, to make up for the inter-sequence kernels
 _MOST_CELLS = 1 << 22  # hubs x pairs, in looking pairs up
 
 

@@ -59,8 +59,8 @@ def test_against_the_tours(drawing, saving, seed):
 @pytest.fixture(scope="module")
 def twins():
     with never():
-        flat = stay_or_jump(70, end=0.02).spec()
-    return stay_or_jump(70, end=0.02).spec(), flat, ha.sample(flat, 60, seed=1)
+        flat = stay_or_jump(130, end=0.02).spec()
+    return stay_or_jump(130, end=0.02).spec(), flat, ha.sample(flat, 60, seed=1)
 
 
 def trained(model, text, **options):
@@ -96,7 +96,7 @@ def test_verbs_agree_with_the_model_multiplied_out(twins, verb):
 
 def test_pomegranates_own_training_keeps_the_graph(twins):
     spec, _, sample = twins
-    model = stay_or_jump(70, end=0.02).build()
+    model = stay_or_jump(130, end=0.02).build()
     model.max_iter, model.tol = 2, -np.inf
     model.fit(spec.alphabet.encode(sample.sequence).reshape(1, -1, 1).astype(int))
     assert ha.to_spec(model).transition_model.n_hubs == 1
@@ -106,8 +106,8 @@ def test_pomegranates_own_training_keeps_the_graph(twins):
 def test_a_sparse_pomegranate_model_trains_through_its_hubs():
     """Branches of four states, of which the first cannot be entered."""
     rng, builder = np.random.default_rng(0), ha.ModelBuilder("ACGT")
-    builder.silent("hub", start=1, to={f"{branch}.0": (branch > 0) / 29 for branch in range(30)})
-    for branch, place in np.ndindex(30, 4):
+    builder.silent("hub", start=1, to={f"{branch}.0": (branch > 0) / 59 for branch in range(60)})
+    for branch, place in np.ndindex(60, 4):
         following = f"{branch}.{place + 1}" if place < 3 else "hub"
         builder.state(f"{branch}.{place}", rng.dirichlet([1] * 4), to={following: 1})
     with never():
