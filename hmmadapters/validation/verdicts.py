@@ -1,9 +1,11 @@
 """From a trial to a finding: the verdict and, where one can be found, the cause."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from ..core.errors import UnsupportedModel
 from . import known_errors
 from .compare_numbers import Comparison, Level
 from .reading.numbers import Numbers
@@ -18,12 +20,12 @@ _INSTEAD = "Claim the path or the posteriors, which are judged position by posit
 
 def verdict_on(name: str, trial: Trial, explain: bool) -> Finding:
     result = trial.compare()
-    if result.level == Level.WRONG:
-        why = _why(trial, result) if explain else None
+    why = None
+    if result.level == Level.WRONG and explain:
+        with suppress(UnsupportedModel):  # a verdict stands even if its cause would need hubs multiplied out
+            why = _why(trial, result)
     elif result.level == Level.DRIFTS and (explain or trial.task in SCORES):
         why = known_errors.hidden_by_drift(trial, result)
-    else:
-        why = None
     if result.level == Level.WRONG or why:
         if result.level == Level.DRIFTS:
             message = result.message.partition(": ")[2]  # without the excuse

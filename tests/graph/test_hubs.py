@@ -162,6 +162,7 @@ def test_a_large_hub_is_never_multiplied_out(tmp_path):
     claims = {"path": parse.path, "log_likelihood": score, "posteriors": ha.posteriors(spec, text)}
     assert ha.validate(spec, text, **claims).ok
     assert not ha.validate(spec, text, path=parse.path[::-1].copy()).ok
+    assert not ha.validate(spec, text, path=np.zeros_like(parse.path)).ok  # possible, but not the best
     assert not ha.validate(spec, text, log_likelihood=score + 0.01).ok
     assert "5,602 states" in spec._repr_html_() and "1 silent hub" in repr(spec)
     with pytest.raises(ha.UnsupportedModel, match=r"an edge for each pair.*30,000,000 ways"):
