@@ -56,7 +56,7 @@ def summarise(spec: Model, limit: int | None) -> tuple[list[str], list[Table]]:
     sizes = [counted(len(diagram.nodes), "state") + f" ({n_silent:,} silent)" * bool(n_silent)]
     sizes += [counted(len(diagram.edges.sources), "transition"), f"{'no' if diagram.ends is None else 'an'} end state"]
     facts = [", ".join(sizes), f"emissions: {family_text(spec.emissions, diagram.order)}"]
-    if spec.n_states != len(diagram.nodes):
+    if n_silent or spec.n_states != len(diagram.nodes):
         n_stored = len(spec.transition_model.stored_edges.sources)
         facts.append(f"compiled: {counted(spec.n_states, 'state')}, {counted(n_stored, 'transition')}")
     if not spec.transition_model.is_fixed:

@@ -117,12 +117,17 @@ class StateGraph:
 
     def with_hubs(self, spec: ModelSpec, same_edges: bool) -> ModelSpec | None:
         """A model that this graph `describes`, with its hubs stored again. None if there are none, or it cannot be."""
-        if self._compiler.hubs is None or spec.exact_logs is not None:
+        if self._compiler.hubs is None:
             return None
         form = self._compiler.chain(self.probabilities)["transitions"]
         if same_edges and not np.array_equal(form.edges[:2], spec.edges[:2]):
             return None
-        return spec.replace(transitions=form, drawing=self)
+        twin = spec.replace(transitions=form, drawing=self, exact_logs=None)
+        if spec.exact_logs is None:
+            return twin
+        # `describes` cannot tell probabilities apart that are too small for a float, so their logs are compared.
+        logs = twin.logs._replace(edges=form.edges.lookup(spec.n_states, form.log_edges)(*spec.edges[:2]))
+        return twin if np.allclose(np.concatenate(logs), np.concatenate(spec.exact_logs), atol=1e-5) else None
 
     def holds(self, emissions: Any) -> bool:
         """Whether compiled emissions are still those of named states: an optimiser can part what was one parameter."""

@@ -187,7 +187,9 @@ class Checker:
         is_in_graph = task in _GRAPH_TASKS and (
             task != "posteriors" or claim.values.shape[1:] == (len(compiled.spec.named.names),)
         )
-        if not is_in_graph or (graph := graph_judge(compiled, best=task in _BEST_PATH_TASKS)) is None:
+        graph = graph_judge(compiled, best=task in _BEST_PATH_TASKS) if is_in_graph else None
+        # The reference multiplies a graph's routes out in probabilities, so it would lose those that hubs keep in logs.
+        if graph is None or (judge.spec.transition_model.n_hubs and judge.spec.logs.underflow()):
             self.skipped_graph = True
             return finding
         by_graph = verdict_on(name, replace(trial, judge=graph), explain=False)

@@ -146,6 +146,21 @@ def test_a_profiles_chain_of_deletes_costs_its_length():
     assert ha.viterbi(spec, "y" * 380).log_probability == pytest.approx(ways - math.log(math.comb(length - 1, 380)))
 
 
+def test_a_route_too_improbable_for_a_float_is_saved_trained_and_validated(tmp_path):
+    builder = ha.ModelBuilder("xy").state("a", "x", start=1, to={"a": 1, "hub": 1e-200}).state("b", "y", to={"b": 1})
+    with always():
+        model = builder.silent("hub", to={"a": 1, "b": 1e-200}).build()
+        ha.save(model, tmp_path / "model.json")
+        score = ha.log_likelihood(ha.load(tmp_path / "model.json"), "xy")
+    assert score == pytest.approx(-400 * math.log(10), rel=1e-12)
+    assert ha.to_spec(model).transition_model.n_hubs == 1
+    assert ha.validate(model, "xy", log_likelihood=score, path=["a", "b"]).ok
+    assert not ha.validate(model, "xy", log_likelihood=score - 1).ok
+    assert ha.baum_welch(model, "xy", max_iter=1).log_likelihood == pytest.approx(0)
+    model.edges.data[0, 1] -= 5
+    assert ha.log_likelihood(model, "xy") == pytest.approx(score - 5, rel=1e-12)
+
+
 def test_results_do_not_depend_on_threads(twins):
     spec, texts = twins[0], [twins[2].sequence[:length] for length in (60, 7, 33, 50)]
     with small_blocks(16):
@@ -167,3 +182,9 @@ def test_a_large_hub_is_never_multiplied_out(tmp_path):
     assert "5,602 states" in spec._repr_html_() and "1 silent hub" in repr(spec)
     with pytest.raises(ha.UnsupportedModel, match=r"an edge for each pair.*30,000,000 ways"):
         ha.best_paths(spec, text, 2)
+
+
+def test_the_compiled_size_is_shown_even_if_it_equals_the_drawn_one():
+    builder = ha.ModelBuilder("x").silent("hub", start=1, to={"a": 1})
+    spec = builder.state("a", "x", to={"hub": 1}, duration=ha.Minimum(2, 3)).spec()
+    assert "compiled: 2 states" in spec._repr_html_()
