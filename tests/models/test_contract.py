@@ -96,6 +96,13 @@ def test_threads_and_progress_change_no_result(verb):
         verb.run(data, threads=0)
 
 
+def test_genes_stay_with_the_records_that_they_are_read_from():
+    found, other = (VERBS["genes.find_genes"].run(text) for text in (GENE * 3, "ACGT" * 9 + GENE * 3))
+    with pytest.raises(TypeError):
+        found += other  # both have a record named "sequence", so the proteins would be wrong
+    assert {found: 1, other: 2}[found] == 1
+
+
 def test_a_bad_record_is_named(verb):
     with pytest.raises(ha.InputError, match="record 'bad'"):
         verb.run({"good": verb.sequence, "bad": verb.sequence * 20 + "?"})

@@ -1,12 +1,12 @@
 """The genes that a finder calls, and their sequences and files."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from ...core.arrays import Integers
-from ...core.frames import Rows
+from ...core.frames import frame_of_rows
 from ...formats.fasta import fasta_lines
 from ...formats.files import FilePath, write_lines
 from ...formats.gff3 import VERSION_LINE, feature_line, gff3_attributes, gtf_attributes, region_line
@@ -51,14 +51,14 @@ class Gene(NamedTuple):
         return list(zip(self.parts, self.part_posteriors or [self.posterior] * len(self.parts), strict=True))
 
 
-class Genes(Rows[Gene]):
-    """A genome's genes, by record and from left to right, with the `model` that called them."""
+class Genes(Sequence[Gene]):
+    """A genome's genes, by record and from left to right, with the `model` that called them.
 
-    columns = (*Gene._fields[:2], "start", "end", *Gene._fields[2:])
+    It is no list, since genes that were added to it would be read from the wrong records.
+    """
 
     def __init__(self, genes: list[Gene], contigs: list[Contig], model: Any) -> None:
-        super().__init__(genes)
-        self._contigs, self.model = contigs, model
+        self._genes, self._contigs, self.model = genes, contigs, model
         self.records = {contig.name: contig.codes for contig in contigs}
         self.circular = {contig.name for contig in contigs if contig.circular}
 
@@ -71,8 +71,21 @@ class Genes(Rows[Gene]):
             model = model._replace(table=tables.pop())
         return cls(genes, [contig for part in parts for contig in part._contigs], model)
 
+    def __iter__(self) -> Iterator[Gene]:
+        return iter(self._genes)
+
+    def __len__(self) -> int:
+        return len(self._genes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._genes[index]
+
     def __repr__(self) -> str:
         return f"<{len(self):,} genes on {len(self.records):,} records, by {self.model!r}>"
+
+    def to_frame(self) -> Any:
+        """A pandas data frame, with a row for each gene."""
+        return frame_of_rows(self, [*Gene._fields[:2], "start", "end", *Gene._fields[2:]])
 
     def nucleotides(self, gene: Gene) -> str:
         """From the 5' end."""
