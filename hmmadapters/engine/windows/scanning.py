@@ -5,7 +5,6 @@ the best possible pair, rounded down, so it never rules out a hit. What passes i
 """
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -42,27 +41,17 @@ class WindowSearch:
     """
 
     def __init__(self, patterns: Sequence[Pattern], mirror: bool) -> None:
-        alike = defaultdict(list)  # patterns of one shape are prepared together
-        for index, (terms, _) in enumerate(patterns):
-            alike[len(terms), terms[-1].size].append(index)
-        records: list[Any] = [None] * (len(patterns) * (1 + mirror))
-        losses, offsets, all_terms, n_terms = [], list[int](), [], 0
-        for (width, n_words), indices in alike.items():
-            flat = np.array([_flattened(patterns[index].terms) for index in indices])
-            thresholds = [max(patterns[index].threshold, -sys.float_info.max) for index in indices]  # -inf is no hit
-            places, rows = _filters(flat, width, n_words, np.array(thresholds))
-            for at, (index, threshold) in enumerate(zip(indices, thresholds, strict=True)):
-                first_term, first_row = n_terms + at * flat.shape[1], len(offsets)
-                offsets += places.tolist()
-                for strand in range(1 + mirror):
-                    record = width, n_words, strand, first_term, first_row, len(offsets), threshold
-                    records[index * (1 + mirror) + strand] = record
-            losses.append(rows)
-            all_terms.append(flat.ravel())
-            n_terms += flat.size
+        flat, records, n_terms, n_rows = [_flattened(terms) for terms, _ in patterns], [], 0, 0
+        for (terms, threshold), values in zip(patterns, flat, strict=True):
+            width, n_words = len(terms), terms[-1].size
+            last_row = n_rows + ((width + 1) // 2 if n_words == 4 else width - 1)
+            threshold = max(threshold, -sys.float_info.max)  # -inf is no hit
+            records += [(width, n_words, strand, n_terms, n_rows, last_row, threshold) for strand in range(1 + mirror)]
+            n_terms, n_rows = n_terms + len(values), last_row
         self._patterns, self._mirror = np.array(records, _PATTERN), bool(mirror)
-        self._tables = np.ascontiguousarray(np.concatenate(losses)), np.array(offsets), np.concatenate(all_terms)
-        self.n_patterns, self.longest = len(records), max(width for width, _ in alike)
+        self._tables = np.empty((n_rows, 2 * TABLE_SIZE), np.uint8), np.empty(n_rows, np.int64), np.concatenate(flat)
+        self.n_patterns, self.longest = len(records), max(records)[0]
+        _write_filters(self._patterns, self._tables, np.empty((self.longest, TABLE_SIZE)))
 
     def find(self, codes: Integers, first: int, last: int) -> tuple[Integers, Integers, Floats]:
         """The starts, patterns and scores of the hits that start from `first` up to `last`, in that order."""
@@ -103,36 +92,45 @@ def _flattened(terms: Sequence[Floats] | Floats) -> Floats:
     return terms.ravel() if isinstance(terms, np.ndarray) else np.concatenate([term.ravel() for term in terms])
 
 
-def _filters(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tuple[Integers, Integers]:
-    """As `_filter`, with a row for each pattern and offset: its 16 losses, and then those of its mirror image."""
-    if n_words == 4:
-        places, rows = _filter(np.vstack([terms, terms[:, ::-1]]), width, n_words, np.append(thresholds, thresholds))
-        rows, mirrored = rows[: len(terms)], rows[len(terms) :]
-    else:
-        places, rows = _filter(terms, width, n_words, thresholds)
-        mirrored = rows[:, ::-1, ::-1, ::-1].swapaxes(2, 3)
-    return places, np.concatenate([rows, mirrored], 2).reshape(-1, 2 * TABLE_SIZE)
+@inlined
+def _pair_bound(terms: Any, pattern: Any, row: int, offset: int, pair: int) -> float:
+    """The most that a row's terms can add, if the window has this pair of symbols at the row's offset."""
+    first, width, bound = pattern.first_term, pattern.width, 0.0
+    if pattern.n_words == 4:  # independent positions go two to a row, and an odd one has the last
+        for position in range(2 * row, min(2 * row + 2, width)):
+            at = 4 * position + (pair >> 2 if position == offset else pair & 3)
+            bound += terms[first + (4 * width - 1 - at if pattern.is_mirrored else at)]
+        return bound
+    if pattern.is_mirrored:
+        row, pair = width - 2 - row, 15 - ((pair & 3) << 2 | pair >> 2)
+    start, size, bound = first, 4, -np.inf
+    for _ in range(row + 1):
+        start, size = start + size, min(4 * size, pattern.n_words)
+    for at in range(start + pair, start + size, TABLE_SIZE):  # over all but the latest symbol of its context
+        bound = max(bound, terms[at])
+    return bound if row else bound + terms[first + (pair >> 2)]
 
 
-def _filter(terms: Floats, width: int, n_words: int, thresholds: Floats) -> tuple[Integers, Integers]:
-    """Offsets in the window, and what the pair at each loses, in bytes rounded down, as (patterns, offsets, 4, 4).
-
-    `terms` has a row for each pattern.
-    """
-    if n_words == 4:  # independent positions go two to a pair
-        rows = terms.reshape(-1, width, 4)
-        places, bounds = np.arange(0, width - 1, 2), rows[:, :-1:2, :, None] + rows[:, 1::2, None, :]
-        if width % 2:
-            alone = np.zeros((4, 4)) + (rows[:, -1:, None, :] if width > 1 else rows[:, -1:, :, None])
-            places, bounds = np.append(places, max(width - 2, 0)), np.concatenate([bounds, alone], 1)
-    else:  # a term is at most its best over all but the latest symbol of its context
-        first, *rest = np.split(terms, np.cumsum([min(4 ** (i + 1), n_words) for i in range(width - 1)]), 1)
-        places, bounds = np.arange(width - 1), np.stack([each.reshape(len(terms), -1, 4, 4).max(1) for each in rest], 1)
-        bounds[:, 0] += first[:, :, None]
-    best = bounds.max((2, 3), keepdims=True)
-    allowed = best.sum(1, keepdims=True) - thresholds[:, None, None, None] + _SLACK
-    losses = (best - bounds) * ((REJECTED - 1) / np.minimum(np.maximum(allowed, _SLACK / 2), 1e300))
-    return places, np.where(allowed > _SLACK / 2, np.minimum(losses, REJECTED), REJECTED).astype(np.uint8)
+@kernel
+def _write_filters(patterns: Any, tables: Any, gaps: Any) -> None:
+    """Give each row its offset in the window and 16 losses in bytes, rounded down, then those of its mirror image."""
+    losses, offsets, terms = tables
+    for pattern in patterns:
+        n_rows, allowed = pattern.last_row - pattern.first_row, 0.0
+        for row in range(n_rows):
+            offset, best = min(2 * row, max(pattern.width - 2, 0)) if pattern.n_words == 4 else row, -np.inf
+            for pair in range(TABLE_SIZE):
+                gaps[row, pair] = _pair_bound(terms, pattern, row, offset, pair)
+                best = max(best, gaps[row, pair])
+            for pair in range(TABLE_SIZE):
+                gaps[row, pair] = best - gaps[row, pair]
+            offsets[pattern.first_row + row], allowed = offset, allowed + best
+        allowed = allowed - pattern.threshold + _SLACK
+        scale = (REJECTED - 1) / min(allowed, 1e300)
+        for row in range(n_rows):
+            for pair in range(TABLE_SIZE):
+                loss = min(gaps[row, pair] * scale, REJECTED) if allowed > _SLACK / 2 else REJECTED
+                losses[pattern.first_row + row, pattern.is_mirrored * TABLE_SIZE + pair] = int(loss)
 
 
 @inlined

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import hmmadapters as ha
 from hmmadapters.models.motifs import Motif, read, scan
 from hmmadapters.models.motifs.model.log_odds import Tail
+from hmmadapters.models.motifs.prediction import scanning
 from hmmreference import motifs as reference
 from tests.data import data_file
 from tests.models.motifs.strategies import motifs, random_codes, random_motif, seeds, spelled, tables_of
@@ -77,6 +78,15 @@ def test_thresholds_and_listed_p_values_of_wide_matrices(width):
     assert len(hits) and hits.p_values == pytest.approx(
         [motif.p_value(each) for each in hits.scores], rel=0.03, abs=1e-9
     )
+
+
+@pytest.mark.parametrize("length", [64, 100, 101, 163, 164, 300])
+@pytest.mark.parametrize("last", "AR")
+def test_text_is_coded_alike_wherever_its_pieces_end(length, last, monkeypatch):
+    monkeypatch.setattr(scanning, "_PIECE", 100)
+    text = "".join(np.random.default_rng(length).choice(list("ACGTNacgt"), length + 6)) + last
+    for letters in (text, text.encode()):
+        assert scanning.JoinedRecords.of([("a", letters)]).codes(7).tolist() == ha.DNA.encode(text[7:]).tolist()
 
 
 def test_hits_are_named():

@@ -19,6 +19,7 @@ from ....training.markov import count_columns, words_of
 Tables: TypeAlias = Sequence[Floats] | Floats
 
 MAX_WIDTH, MAX_ORDER, MAX_CELLS = 1000, 10, 1 << 24
+_FEW_SITES = 200  # for fewer, a pass for each position would be mostly overhead
 
 
 def check_size(width: int, order: int) -> None:
@@ -117,6 +118,8 @@ def joints(tables: Tables, order: int | None = None) -> Iterator[Floats]:
 
 def sum_of_terms(terms: Tables, sites: Integers) -> Floats:
     """Add up each unambiguous site's entries, from the first position to the last."""
+    if isinstance(terms, np.ndarray) and len(sites) < _FEW_SITES:
+        return terms[np.arange(len(terms)), sites & 3].cumsum(1)[:, -1]
     total = np.zeros(len(sites))
     for term, words in zip(terms, word_indices(sites, order_of(terms)), strict=True):
         total += term.ravel().take(words)
