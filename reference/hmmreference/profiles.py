@@ -156,6 +156,18 @@ def path_score(problem: Problem, path: Sequence[str]) -> float:
     return problem.bits(math.fsum(log(step_weights(problem, path))))
 
 
+def a2m_row(letters: str, states: Sequence[int], n_nodes: int) -> str:
+    """A residue's state is k for match state k, -k for insert state k, and 0 before or after the hit."""
+    columns, inserts = ["-"] * n_nodes, [""] * (n_nodes + 1)
+    for position, (letter, state) in enumerate(zip(letters, states, strict=True)):
+        if state > 0:
+            columns[state - 1] = letter.upper()
+        else:
+            is_after = state == 0 and any(states[:position])
+            inserts[n_nodes if is_after else -state] += letter.lower()
+    return inserts[0] + "".join(column + after for column, after in zip(columns, inserts[1:], strict=True))
+
+
 def best_diagonal(scores: Any) -> int:
     """The largest sum of `scores[i, k]` along a stretch of a diagonal, or 0."""
     best = 0

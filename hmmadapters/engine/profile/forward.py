@@ -156,7 +156,7 @@ def _forward_kernel(semiring: int) -> Kernel:
     return loop
 
 
-def spans_of(starts: Integers, ends: Integers, shortest: int = 0) -> Integers:
+def spans_of(starts: Integers, ends: Integers, shortest: int | Integers = 0) -> Integers:
     """Their flanks expect their own length, or `shortest` if that is more."""
     spans = np.empty((len(starts), 3), np.int64)
     spans[:, 0], spans[:, 1], spans[:, 2] = starts, ends, np.maximum(ends - starts, shortest)

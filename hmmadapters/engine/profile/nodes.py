@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ..simd.memory import aligned
+from ..compiling import inlined, kernel
+from ..simd.memory import aligned, as_kernel_floats
 from .semirings import BEST, LANES, LOGS, SCALED, SINGLE
 
 # The first seven are the columns of `links`, and a row of the kernels' `moves` has a vector of all ten. There MM, IM
@@ -17,7 +18,7 @@ from .semirings import BEST, LANES, LOGS, SCALED, SINGLE
 # row has the products of DD over 1, 2, 4 and 8 lanes.
 N_MOVES = 10
 MM, MI, MD, IM, II, DM, DD, ENTRY, EXIT, DELETED = range(N_MOVES)
-_MIRRORED = [MM, IM, DM, MI, II, MD, DD]  # what each link is when read backwards
+_MIRRORED = MM, IM, DM, MI, II, MD, DD  # what each link is when read backwards
 N_CODES = 32  # in a row of the SSV filter's scores
 FLOOR = -128  # stands there for a score of 0, so that saturation restarts a diagonal for free
 
@@ -27,26 +28,40 @@ _NEGLIGIBLE = {SINGLE: -46.0, SCALED: -680.0}
 Tables = tuple[Any, Any]
 
 
-def _lay_out(odds: Floats, links: Floats, entries: Floats, exits: Floats, is_mirrored: bool, tables: Tables) -> None:
-    """Stripe a model's logs. Mirrored, the nodes run backwards and every transition is reversed."""
+@inlined
+def _link(links: Any, node: int, which: int, is_mirrored: bool) -> float:
+    source = node - 1 if which in (MM, IM, DM) else node
+    if not 0 <= source < len(links):
+        return -math.inf
+    return links[len(links) - 1 - source, _MIRRORED[which]] if is_mirrored else links[source, which]
+
+
+@kernel
+def _lay_out(odds: Any, links: Any, entries: Any, exits: Any, is_mirrored: bool, tables: Any) -> None:
+    """Stripe a model's logs over tables of -inf. Mirrored, the nodes run backwards and every transition is reversed."""
     (striped, moves), size = tables, len(entries)
     n_vectors, lanes = len(moves) - 1, moves.shape[1] // N_MOVES
-    plain = np.full((N_MOVES + len(odds), n_vectors * lanes), -np.inf)
-    own = plain[:, -size:] if is_mirrored else plain[:, :size]
-    if is_mirrored:
-        odds, links, entries, exits = odds[:, ::-1], links[::-1, _MIRRORED], exits[::-1], entries[::-1]
-    own[N_MOVES:], own[ENTRY], own[EXIT], own[:ENTRY, :-1] = odds, entries, exits, links.T
-    for into in (MM, IM, DM):
-        own[into, 0], own[into, 1:] = -np.inf, links[:, into]
-    by_lane, by_vector = plain.reshape(-1, lanes, n_vectors), moves.reshape(-1, N_MOVES, lanes)
-    deleted = by_lane[DD].cumsum(1)
-    by_lane[DELETED, :, 0], by_lane[DELETED, :, 1:] = 0.0, deleted[:, :-1]
-    striped.reshape(-1, n_vectors, lanes)[:] = by_lane[N_MOVES:].swapaxes(1, 2)
-    by_vector[:-1], by_vector[-1] = by_lane[:N_MOVES].transpose(2, 0, 1), -np.inf
-    spans = by_vector[-1]
-    spans[0, 1:] = deleted[:-1, -1]
+    padding = n_vectors * lanes - size if is_mirrored else 0
+    for lane in range(lanes):
+        deleted = 0.0
+        for vector in range(n_vectors):
+            node, row = lane * n_vectors + vector - padding, moves[vector]
+            row[DELETED * lanes + lane] = deleted
+            if 0 <= node < size:
+                own = size - 1 - node if is_mirrored else node
+                for code in range(len(odds)):
+                    striped[code, vector * lanes + lane] = odds[code, own]
+                for which in range(ENTRY):
+                    row[which * lanes + lane] = _link(links, node, which, is_mirrored)
+                row[ENTRY * lanes + lane] = exits[own] if is_mirrored else entries[own]
+                row[EXIT * lanes + lane] = entries[own] if is_mirrored else exits[own]
+            deleted += row[DD * lanes + lane]
+        if lane + 1 < lanes:
+            moves[n_vectors, lane + 1] = deleted
+    spans = moves[n_vectors]
     for step in range(3):
-        spans[step + 1, 1 << step :] = spans[step, 1 << step :] + spans[step, : -(1 << step)]
+        for at in range(step * lanes + (1 << step), (step + 1) * lanes):
+            spans[at + lanes] = spans[at] + spans[at - (1 << step)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +121,13 @@ class Nodes:
 
         A step is taken to be at least 1e-6, so that it can be divided by.
         """
-        steps = np.maximum(np.append(self.links[:, [MM, DM]], [[0.0, 0.0]], 0), math.log(1e-6))
-        (from_match, from_delete), links = steps.T, self.links.copy()
+        links, steps = self.links.copy(), np.zeros((2, len(self)))
+        steps[0, :-1], steps[1, :-1] = links[:, MM], links[:, DM]
+        from_match, from_delete = np.maximum(steps, math.log(1e-6))
         links[:, MI] += links[:, IM] - from_match[:-1]
         links[:, MD] += from_delete[1:] - from_match[:-1]
         links[:, DD] += from_delete[1:] - from_delete[:-1]
-        links[:, [MM, IM, DM]] = 0.0
+        links[:, MM] = links[:, IM] = links[:, DM] = 0.0
         exits = self.exits - from_match
         return Nodes(self.odds + from_match, links, self.entries, exits, exits, self.is_local)
 
@@ -125,7 +141,7 @@ class Nodes:
 
         def make() -> Any:
             scores = np.full((len(self), N_CODES), FLOOR, np.int8)
-            scores[:, : len(self.odds)] = np.rint(self.odds.T / unit).clip(FLOOR, -FLOOR - 1)
+            scores[:, : len(self.odds)] = np.minimum(np.maximum(np.rint(self.odds.T / unit), FLOOR), -FLOOR - 1)
             return scores
 
         return self._once(("bytes", unit), make)
@@ -135,9 +151,10 @@ class Nodes:
 
         def make() -> Floats:
             n_vectors = -(-len(self) // lanes)
-            logs = np.empty((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes))
+            logs = np.full((len(self.odds) * n_vectors + N_MOVES * (n_vectors + 1), lanes), -np.inf)
             exits = self.best_exits if semiring == BEST else self.exits
-            _lay_out(self.odds, self.links, self.entries, exits, mirrored, self._split(logs))
+            weights = map(as_kernel_floats, (self.odds, self.links, self.entries, exits))
+            _lay_out(*weights, mirrored, self._split(logs))
             return logs
 
         lanes = LANES[semiring]

@@ -1,23 +1,21 @@
 """`align`: a multiple alignment of sequences, each through the profile."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats, Integers
 from ...core.errors import ImpossibleSequence
 from ...core.progress import Progress, Report, reporting
 from ...engine.parallel import map_in_order
 from ...engine.profile.nodes import Nodes
 from ...engine.profile.posteriors import align_hits
+from ...engine.profile.spelling import a2m_rows
 from ...formats.alignments import Alignment, from_a2m, tenths
 from .model import Profile
 from .modes import Mode
 from .targets import Targets, target_batches
 
 _CELLS_A_TASK = 1 << 22
-_TO_LOWER_CASE = 0x20
 
 
 def align(
@@ -59,8 +57,8 @@ def align_to_nodes(
         if aligned.totals[worst := int(aligned.totals.argmin())] == -np.inf:
             message = f"no path of {name} emits record {part.names[worst]!r}"
             raise ImpossibleSequence(message, sequence=part.first + worst, position=int(part.spans[worst, 2]) - 1)
-        letters = np.frombuffer(part.letters, np.uint8)
-        return a2m_rows(letters, part.bounds, aligned.paths, aligned.confidence, len(nodes), trim)
+        paths = aligned.paths, tenths(aligned.confidence)
+        return a2m_rows(part.letters, part.spans, *paths, len(nodes), trim=trim, pad=True)[:2]
 
     rows, digits = [], []
     parts = list(target_batches(targets, targets.alphabet, _CELLS_A_TASK / len(nodes)))
@@ -69,26 +67,3 @@ def align_to_nodes(
         digits += more_digits
         report("Aligning", len(rows), len(targets))
     return from_a2m(targets.names, rows, digits)
-
-
-def a2m_rows(
-    letters: Integers, bounds: Integers, paths: Integers, confidence: Floats, n_nodes: int, trim: bool
-) -> tuple[list[str], list[str]]:
-    """Sequences that lie end to end, each with the path of one hit, as rows of A2M and of their confidence."""
-    rows, is_match = np.arange(len(bounds) - 1).repeat(np.diff(bounds)), paths > 0
-    n_matched = np.append(0, is_match.cumsum())
-    is_after = n_matched[1:] > n_matched[bounds[:-1]][rows]
-    is_insert = paths < 0 if trim else ~is_match
-    n_inserted = np.append(0, is_insert.cumsum())
-    # A residue comes after all the nodes that it has passed, and all the inserts before it.
-    places = rows * n_nodes + np.where(paths == 0, is_after * n_nodes, np.abs(paths) - is_match) + n_inserted[:-1]
-    edges, kept = (np.arange(len(bounds)) * n_nodes + n_inserted[bounds]).tolist(), is_match | is_insert
-
-    def spelled(characters: Integers, blank: str) -> list[str]:
-        line = np.full(edges[-1], ord(blank), np.uint8)
-        line[places[kept]] = characters[kept]
-        text = line.tobytes().decode()
-        return [text[start:end] for start, end in pairwise(edges)]
-
-    cased = (letters | _TO_LOWER_CASE) - is_match * np.uint8(_TO_LOWER_CASE)
-    return spelled(cased, "-"), spelled(tenths(confidence), ".")

@@ -6,6 +6,7 @@ known, so only each location is simulated.
 """
 
 import math
+from contextlib import nullcontext
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from ...core.alphabets import PROTEIN, Alphabet
 from ...core.arrays import Floats, Integers
+from ...core.threads import serial_blas
 from ...engine.profile.forward import forward
 from ...engine.profile.nodes import MM, Nodes
 from ...engine.profile.semirings import BEST, SINGLE
@@ -27,6 +29,7 @@ _AMINO_ACIDS = (
 _N_BEST, _N_FORWARD, _LENGTH = 100, 1000, 100
 LOOPS = 3.0  # nats: what the flanks' loops cost over a long target
 _CHANCE_MATCH = 15  # residues, roughly
+_SERIAL_PRODUCT = 1 << 18  # multiplications, up to which OpenBLAS keeps to one thread anyway
 _TAIL = 0.04  # the share of Forward scores that counts as the exponential tail
 
 
@@ -43,6 +46,12 @@ def meanings(alphabet: Alphabet) -> Floats:
     """(codes, symbols): the chance that a code, which may be ambiguous, stands for each symbol."""
     weights = alphabet.members * frequencies(alphabet)
     return weights / weights.sum(1, keepdims=True)
+
+
+def serial_product(left: Floats, right: Floats) -> Floats:
+    """Of two matrices, on this thread. For a large one BLAS would start others, which spin long after it."""
+    with serial_blas() if left.size * right.shape[1] > _SERIAL_PRODUCT else nullcontext():
+        return left @ right
 
 
 def length_log_probability(lengths: Any) -> Any:

@@ -71,6 +71,9 @@ class Hit(NamedTuple):
         return f"<Hit of {self.profile} in {place}: {self.score:.1f} bits, E = {self.e_value:.2g}>"
 
 
+_DOMAINS, _ABOUT = map(Hit._fields.index, ("domains", "profile_accession"))
+
+
 class Hits(Rows[Hit]):
     """A list of hits. `to_frame()` has a row for each.
 
@@ -168,20 +171,11 @@ class Thresholds:
             for domain in hit.domains:
                 if is_whole or reports.admits(domain, n_domain_trials):
                     is_sure = is_included and (is_whole or includes.admits(domain, n_domain_trials))
-                    domains.append(domain._replace(is_included=True) if is_sure else domain)
+                    domains.append(Domain._make((*domain[:-1], is_sure)))
                 else:
                     weak.append(domain)
-            marked.append(
-                hit._replace(
-                    domains=tuple(domains),
-                    below_cutoff=tuple(weak),
-                    profile_accession=profile.notes.get("ACC", ""),
-                    profile_description=profile.notes.get("DESC", ""),
-                    profile_length=len(profile),
-                    is_scan=is_scan,
-                    n_trials=n_trials,
-                    n_domain_trials=n_domain_trials,
-                    is_included=is_included,
-                )
-            )
+            # `_replace` would take longer than aligning a short hit.
+            about = profile.notes.get("ACC", ""), profile.notes.get("DESC", ""), len(profile), is_scan
+            verdict = n_trials, n_domain_trials, tuple(weak), is_included
+            marked.append(Hit._make((*hit[:_DOMAINS], tuple(domains), *hit[_DOMAINS + 1 : _ABOUT], *about, *verdict)))
         return marked

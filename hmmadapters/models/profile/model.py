@@ -15,7 +15,7 @@ from ...engine.profile.forward import total_weight
 from ...engine.profile.nodes import DD, DM, II, IM, MD, MI, MM, Nodes
 from ...engine.profile.tracebacks import best_path
 from ...spec.model import ModelSpec
-from .background import BIT, Calibration, calibrate, frequencies, length_log_probability, meanings
+from .background import BIT, Calibration, calibrate, frequencies, length_log_probability, meanings, serial_product
 from .modes import Mode, nodes_of, occupancy, state_graph
 from .targets import check_alphabet, one_sequence
 
@@ -95,7 +95,7 @@ class Profile:
     def excess_odds(self) -> Floats:
         """Each match state's odds for each code, less 1. It is padded with zeros: row 0, and up to 24 columns."""
         weights, excess = meanings(self.alphabet), np.zeros((len(self) + 1, 24))
-        excess[1:, : len(weights)] = (self.matches / frequencies(self.alphabet) - 1) @ weights.T
+        excess[1:, : len(weights)] = serial_product(self.matches / frequencies(self.alphabet) - 1, weights.T)
         return excess
 
     def score(self, sequence: Any, mode: Mode = "local", *, multihit: bool = True) -> float:

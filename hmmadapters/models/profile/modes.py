@@ -16,7 +16,7 @@ from ...core.arrays import Floats, log
 from ...core.errors import InvalidModel, check_choice, check_count
 from ...engine.profile.nodes import DD, DM, MD, Nodes
 from ...graph.builder import ModelBuilder
-from .background import frequencies, meanings
+from .background import frequencies, meanings, serial_product
 
 Mode = Literal["local", "glocal"]
 _LINKS = ("MM", "MI", "MD", "IM", "II", "DM", "DD")
@@ -65,8 +65,9 @@ def _log_odds(matches: Floats, alphabet: Alphabet) -> Floats:
     """As in HMMER, an ambiguity code scores the mean of its symbols' scores. So a masked stretch counts against."""
     weights, odds = meanings(alphabet), (matches / frequencies(alphabet)).T
     if odds.all():
-        return weights @ np.log(odds)
-    return np.where(weights @ (odds == 0) > 0, -np.inf, weights @ np.log(np.where(odds > 0, odds, 1.0)))
+        return serial_product(weights, np.log(odds))
+    logs = serial_product(weights, np.log(np.where(odds > 0, odds, 1.0)))
+    return np.where(serial_product(weights, odds == 0) > 0, -np.inf, logs)
 
 
 def state_graph(

@@ -85,16 +85,15 @@ def search(
     active = list(range(len(queries)))
     with reporting(progress) as report:
         pipeline = Pipeline(limits, mode, filters, threads, executor, report)
-        for round_number in range(iterations):
-            if round_number:
-                models = map_in_order(lambda index: rebuilt(queries[index], found[index]), active, threads)
-                for index, model in zip(active, models, strict=True):
-                    current[index] = model
+        for rounds_left in reversed(range(iterations)):
             compared, before = pipeline.compare({index: current[index] for index in active}, targets), list(found)
             for index in active:
                 found[index] = ranked(index, compared)
-            if not (active := [index for index in active if _has_grown(before[index], found[index])]):
+            if not (active := [index for index in active if rounds_left and _has_grown(before[index], found[index])]):
                 break
+            models = map_in_order(lambda index: rebuilt(queries[index], found[index]), active, threads)
+            for index, model in zip(active, models, strict=True):
+                current[index] = model
     return Hits(chain.from_iterable(found), current)
 
 
@@ -195,10 +194,11 @@ class _Query:
         if not len(chosen):
             return []
         spans = spans_of(bounds[chosen], bounds[chosen + 1])
-        for scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0], part.letters):
-            index, length = int(chosen[scored.span]), int(spans[scored.span, 2])
-            about = self.profile.name, part.names[index], part.descriptions[index], length, "+"
-            fields: Any = *about, *scored[1:], self.index, part.first + index
+        indices, lengths = chosen.tolist(), spans[:, 2].tolist()
+        for span, *scored in score_spans(self.profile, self.mode, part.codes, spans, spans[:, 0], part.letters):
+            index = indices[span]
+            about = self.profile.name, part.names[index], part.descriptions[index], lengths[span], "+"
+            fields: Any = *about, *scored, self.index, part.first + index
             hits.append(Hit(*fields))
         return hits
 

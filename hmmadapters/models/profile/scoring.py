@@ -15,15 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.alphabets import nucleotide_letters
-from ...core.arrays import Floats, Integers, bounds_of
+from ...core.arrays import Floats, Integers, run_bounds
 from ...engine.parallel import stop_if_abandoned
 from ...engine.profile.clusters import clusters_of
-from ...engine.profile.forward import reweighted_totals
+from ...engine.profile.forward import reweighted_totals, spans_of
 from ...engine.profile.nodes import Nodes
-from ...engine.profile.posteriors import Aligned, Boundaries, align_hits, hit_boundaries
+from ...engine.profile.posteriors import Boundaries, align_hits, hit_boundaries
+from ...engine.profile.spelling import a2m_rows
 from ...engine.profile.tracebacks import MAX_CELLS, sample_paths
-from .aligning import a2m_rows
-from .background import BIT, GLOCAL_BOUND, Tail, frequencies, length_log_probability, meanings
+from ...formats.alignments import tenths
+from .background import BIT, GLOCAL_BOUND, Tail, frequencies, length_log_probability, meanings, serial_product
 from .hits import Domain
 from .model import Profile
 
@@ -50,11 +51,11 @@ def find_regions(boundaries: Boundaries, n_nodes: int) -> Regions:
     begun, ended = boundaries.begins.cumsum(), boundaries.ends.cumsum()
     inside = begun - ended
     continuing = inside - boundaries.begins
-    edges = np.flatnonzero(continuing < _ABSENT)
+    edges = (continuing < _ABSENT).nonzero()[0]
     longest = max(_CELLS // n_nodes, min(_DOMAINS * n_nodes, MAX_CELLS // n_nodes))
-    for index in np.flatnonzero(np.diff(edges) > longest)[::-1]:
+    for index in (edges[1:] - edges[:-1] > longest).nonzero()[0][::-1]:
         edges = np.insert(edges, index + 1, list(_cuts(continuing, edges[index], edges[index + 1], longest)))
-    present = np.flatnonzero(np.maximum.reduceat(inside, edges)[:-1] >= _PRESENT)
+    present = (np.maximum.reduceat(inside, edges)[:-1] >= _PRESENT).nonzero()[0]
     starts, ends = edges[present], edges[present + 1]
     # Among the places that enough ends precede, the first has the most begins after it.
     earliest = np.minimum(ended.searchsorted(ended[starts] + _SEVERAL), ends)
@@ -107,7 +108,7 @@ def find_envelopes(nodes: Nodes, excess: Floats, codes: Integers, spans: Integer
     owners = boundaries.firsts.searchsorted(regions.starts, "right") - 1
     starts, sizes = regions.starts - boundaries.firsts[owners] + spans[owners, 0], regions.ends - regions.starts
     found = [np.array([owners, starts, sizes, np.full(len(sizes), np.nan)]).T[~regions.is_crowded]]
-    for index in np.flatnonzero(regions.is_crowded):
+    for index in regions.is_crowded.nonzero()[0]:
         owner, start = owners[index], starts[index]
         parts, odds = split(nodes, codes[start : start + sizes[index]], int(spans[owner, 2]), excess)
         logs = np.log(np.maximum(odds, 1e-300))
@@ -159,9 +160,10 @@ def score_spans(
         if not len(owners):
             return []
         lengths = spans[owners, 2] if window is None else np.maximum(sizes, window)
-        alone = np.column_stack([starts, starts + sizes, lengths])
+        alone = spans_of(starts, starts + sizes, lengths)
         aligned = align_hits(nodes, codes, alone, known_single=True)
-        places = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)  # of the envelopes' residues
+        firsts = sizes.cumsum() - sizes
+        places = np.arange(len(aligned.paths)) + (starts - firsts).repeat(sizes)  # of the envelopes' residues
         counts, is_alone = _code_counts(codes[places], sizes, len(nodes.odds)), np.isnan(corrections)
         corrections[is_alone] = second_null(excess, aligned.usage, counts)[is_alone]
         summary.corrections[:] += np.bincount(owners, corrections * is_alone, len(spans))
@@ -169,24 +171,29 @@ def score_spans(
             bits, biases = _corrected(aligned.totals + (lengths - sizes) * _stay(lengths), corrections, lengths)
         else:
             bits, biases = _corrected_dna(profile, nodes, codes, alone, counts, aligned.totals)
-        begin, end, first_node, end_node, accuracy = extents(aligned, sizes)
-        starts = starts - origins[first + owners]
-        columns = starts, starts + sizes, starts + begin, starts + end, first_node, end_node, bits, biases, accuracy
-        text = np.frombuffer(letters or nucleotide_letters(codes[places], profile.alphabet), np.uint8)
-        spelled = text[places] if letters else text
-        rows, digits = a2m_rows(spelled, bounds_of(sizes), aligned.paths, aligned.confidence, len(nodes), trim=True)
-        texts = [row.strip("-") for row in rows], [row.strip(".") for row in digits]
-        domains = list(
-            map(Domain, *(column.tolist() for column in (*columns, tail.exponential_p_values(bits))), *texts)
+        paths, accuracy = (
+            (aligned.paths, tenths(aligned.confidence)),
+            np.add.reduceat(aligned.confidence, firsts) / sizes,
         )
+        if letters is None:  # the reverse strand has none of its own
+            text, places = nucleotide_letters(codes[places], profile.alphabet), alone + (firsts - starts)[:, None]
+        else:
+            text, places = letters, alone
+        rows, digits, (begin, end, *on_nodes) = a2m_rows(text, places, *paths, len(nodes), trim=True, pad=False)
+        starts = starts - origins[first + owners]
+        columns = starts, starts + sizes, starts + begin, starts + end, *on_nodes, bits, biases, accuracy
+        values = (column.tolist() for column in (*columns, tail.exponential_p_values(bits)))
+        domains = tuple(map(Domain, *values, rows, digits))
         bounds = owners.searchsorted(np.arange(len(spans) + 1)).tolist()
-        groups = (tuple(each for each in domains[a:b] if each.score > -np.inf) for a, b in pairwise(bounds))
+        groups = [domains[a:b] for a, b in pairwise(bounds)]
+        if bits.min() == -np.inf:
+            groups = [tuple(each for each in group if each.score > -np.inf) for group in groups]
         overall = (column.tolist() for column in _overall(spans[:, 2], envelopes, summary, aligned.totals, tail))
         fields = range(first, first + len(spans)), *overall, groups, *(column.tolist() for column in summary[2:])
         return [scored for scored in map(Scored, *fields) if scored.domains]
 
     groups = (spans[:, 1] - spans[:, 0]).cumsum() // _RESIDUES_AT_ONCE
-    for first, last in pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)).tolist(), len(spans)]):
+    for first, last in pairwise(run_bounds(groups).tolist() if len(spans) else ()):
         stop_if_abandoned()
         yield from score_group(first, spans[first:last])
 
@@ -200,9 +207,9 @@ def _overall(
         np.bincount(envelopes.owners[is_good], values[is_good], len(lengths)).astype(float)
         for values in (envelopes.sizes, totals, envelopes.corrections)
     )
-    whole = _corrected(summary.totals, summary.corrections, lengths)
-    parts = _corrected(total + (lengths - size) * _stay(lengths), correction, lengths)
-    bits, biases = np.where((size > 0) & (parts[0] > whole[0]), parts, whole)
+    whole_and_parts = np.array([summary.totals, total + (lengths - size) * _stay(lengths)])
+    scores = np.array(_corrected(whole_and_parts, np.array([summary.corrections, correction]), lengths))
+    bits, biases = np.where((size > 0) & (scores[0, 1] > scores[0, 0]), scores[:, 1], scores[:, 0])
     return bits, biases, tail.exponential_p_values(bits)
 
 
@@ -234,7 +241,7 @@ def _code_counts(codes: Integers, sizes: Integers, n_codes: int) -> Floats:
 
 def second_null(excess: Floats, usage: Floats, counts: Floats) -> Floats:
     """Its log odds to the background, which the flanks and inserts emit."""
-    excess = usage[:, 0] @ excess[1:, : counts.shape[1]]
+    excess = serial_product(usage[:, 0], excess[1:, : counts.shape[1]])
     return (counts * np.log(np.maximum(1 + excess / counts.sum(1, keepdims=True), 1e-300))).sum(1)
 
 
@@ -243,12 +250,3 @@ def against_own_composition(profile: Profile, nodes: Nodes, codes: Integers, spa
     own = counts @ meanings(profile.alphabet) / counts.sum(1, keepdims=True) / frequencies(profile.alphabet)
     log_factors = -np.log(_OWN_COMPOSITION * own + 1 - _OWN_COMPOSITION) @ meanings(profile.alphabet).T
     return reweighted_totals(nodes, log_factors, codes, spans)
-
-
-def extents(aligned: Aligned, sizes: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats]:
-    """Each alignment's start and end within its envelope, its first and end node, and its accuracy."""
-    firsts = sizes.cumsum() - sizes
-    matched = np.append(np.flatnonzero(aligned.paths > 0), len(aligned.paths) - 1)  # a stop, for one with no path
-    first, last = matched[matched.searchsorted(firsts)], matched[matched[:-1].searchsorted(firsts + sizes) - 1]
-    accuracy = np.add.reduceat(aligned.confidence, firsts) / sizes
-    return first - firsts, last + 1 - firsts, aligned.paths[first] - 1, aligned.paths[last], accuracy

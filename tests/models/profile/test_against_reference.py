@@ -17,6 +17,7 @@ from hmmadapters.engine.profile.filters import reach_thresholds, two_state_odds
 from hmmadapters.engine.profile.forward import forward
 from hmmadapters.engine.profile.posteriors import align_hits, hit_boundaries
 from hmmadapters.engine.profile.semirings import SINGLE
+from hmmadapters.engine.profile.spelling import a2m_rows
 from hmmadapters.engine.profile.ssv import best_diagonals
 from hmmadapters.engine.profile.tracebacks import sample_paths
 from hmmadapters.models.profile import Targets, refine
@@ -128,6 +129,25 @@ def test_the_alignment_has_the_greatest_expected_accuracy(case, mode):
     assert aligned.confidence == pytest.approx(list(map(Counter.__getitem__, table, states)), abs=1e-6)
     assert aligned.confidence.sum() == pytest.approx(best, abs=1e-5)
     assert states in [list(filter(reference.emits, path)) for path, _ in found]
+
+
+@quick
+@given(st.integers(1, 12), SEEDS, MODES)
+def test_paths_are_spelt_as_rows_of_a2m(size, seed, mode):
+    texts = [noise(1 + 4 * index, seed + index, ha.DNA).lower() + "G" for index in range(5)]
+    targets = Targets.of(texts, ha.DNA)
+    paths = align_hits(awkward_profile(size, seed, 0).nodes(mode), targets.codes, targets.spans).paths
+    digits = np.frombuffer(targets.letters.upper(), np.uint8).copy()  # any marks do, so long as they move in step
+    arguments = targets.letters, targets.spans, paths, digits, size
+    whole_rows, marks, extents = a2m_rows(*arguments, trim=False, pad=True)
+    trimmed, bare = (a2m_rows(*arguments, trim=True, pad=pad)[0] for pad in (True, False))
+    for index, (text, path) in enumerate(zip(texts, np.split(paths, targets.bounds[1:-1]), strict=True)):
+        first, last = np.flatnonzero(path)[[0, -1]]
+        assert whole_rows[index] == reference.a2m_row(text, path.tolist(), size)
+        assert marks[index] == whole_rows[index].upper().replace("-", ".")
+        assert trimmed[index] == reference.a2m_row(text[first : last + 1], path[first : last + 1].tolist(), size)
+        assert bare[index] == trimmed[index].strip("-")
+        assert extents[:, index].tolist() == [first, last + 1, path[first] - 1, path[last]]
 
 
 @pytest.mark.parametrize("mode", ["local", "glocal"])

@@ -10,6 +10,7 @@ from hmmadapters.models.profile import (
     Profile,
     Targets,
     align,
+    background,
     domain_table,
     hit_alignment,
     read,
@@ -210,3 +211,11 @@ def test_a_scan_turns_the_search_around_and_can_resolve_overlaps():
 def test_the_name_of_a_file_is_no_query():
     with pytest.raises(ha.InputError, match=r"pathlib.Path"):
         search("family.hmm", TARGETS)
+
+
+@pytest.mark.parametrize("size", [40, 1000])
+def test_only_a_long_profile_holds_blas_to_one_thread(size, monkeypatch):
+    held, serial_blas, profile = [], background.serial_blas, family(size)
+    monkeypatch.setattr(background, "serial_blas", lambda: held.append(True) or serial_blas())
+    assert search(replace(profile), member(profile, 1), threads=1)
+    assert bool(held) == (size == 1000)
