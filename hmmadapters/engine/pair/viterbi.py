@@ -302,6 +302,8 @@ def best_paths(
 
 def _tasks_of(pairs: Integers, cells: Integers) -> list[Integers]:
     """Runs of those pairs, each worth a thread's while."""
+    if len(pairs) < 2:
+        return [pairs] * len(pairs)
     cuts = np.flatnonzero(np.diff(np.cumsum(cells[pairs]) // _TASK_CELLS)) + 1
     return [pairs[first:end] for first, end in pairwise([0, *cuts, len(pairs)]) if end > first]
 

@@ -27,6 +27,7 @@ _GAP = re.compile(bytes(DNA.encode("NN")) + b"+")  # a lone N is an uncertain ba
 # Posteriors are whole numbers out of CERTAIN: two bytes a base, and sums that are exact in any order.
 Levels: TypeAlias = NDArray[np.uint16]
 CERTAIN = 60_000
+_WORTH_THREADS = 10_000  # bases
 BLOCK_LENGTH = 1 << 18  # a chromosome is read a block at a time, so that nothing else grows to its size
 
 
@@ -106,5 +107,6 @@ def island_levels(spec: ModelSpec, batch: Batch, threads: int | None, advance: C
                 error.sequence = len(batch) - 1 - error.sequence
             raise
 
-    list(map_in_order(add_strand, (False, True), threads))
+    strands = False, True
+    list(map(add_strand, strands) if len(levels) < _WORTH_THREADS else map_in_order(add_strand, strands, threads))
     return levels

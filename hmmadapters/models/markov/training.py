@@ -13,12 +13,13 @@ from .tables import Rows, Tables, without_end
 
 def estimated(rows: Rows, batch: Batch, weights: Floats, pseudocount: float, is_anchored: bool) -> Tables:
     """Counts, normalised. A context that has none borrows from its longest ending that has some."""
-    anywhere, opening = _counts(rows, batch, weights)
+    anywhere, opening = _counts(rows, batch, weights, is_anchored or rows.has_ends)
     allowed = np.append(np.ones(rows.n_symbols), float(rows.has_ends))
 
     def shares(counts: Floats, otherwise: Floats) -> Floats:
         counts = counts + pseudocount * allowed
-        return normalised(counts, counts.sum(-1, keepdims=True), np.broadcast_to(otherwise, counts.shape))
+        totals = counts.sum(-1, keepdims=True)
+        return counts / totals if totals.all() else normalised(counts, totals, np.broadcast_to(otherwise, counts.shape))
 
     general = [shares(anywhere[0], allowed / allowed.sum())]
     if rows.has_ends:  # a sequence's first symbol was no chance to end, so it says nothing about ending
@@ -34,7 +35,7 @@ def estimated(rows: Rows, batch: Batch, weights: Floats, pseudocount: float, is_
     return Tables(general[-1], [without_end(openings[0]), *openings[1:]])
 
 
-def _counts(rows: Rows, batch: Batch, weights: Floats) -> tuple[list[Floats], list[Floats]]:
+def _counts(rows: Rows, batch: Batch, weights: Floats, with_openings: bool) -> tuple[list[Floats], list[Floats]]:
     """Tables of what follows each length of context: anywhere, and at the sequences' starts. No ambiguity counts."""
     n, width = rows.n_symbols, rows.order + 1
     # Unknown symbols on each side of every sequence keep words from running into the next.
@@ -48,14 +49,16 @@ def _counts(rows: Rows, batch: Batch, weights: Floats) -> tuple[list[Floats], li
         return np.bincount(words[:, 0], weights, n**length + 1)[:-1].reshape([n] * length)
 
     def with_ends(words: Floats, chosen: Any) -> Floats:
-        length = words.ndim - 1
-        ends = count_at(firsts[1:] - 1 - length, length, weights * chosen) if length else weights @ chosen
-        return np.concatenate([words, rows.has_ends * np.asarray(ends)[..., None]], -1)
+        length, table = words.ndim - 1, np.zeros((*words.shape[:-1], n + 1))
+        table[..., :n] = words
+        if rows.has_ends:
+            table[..., n] = count_at(firsts[1:] - 1 - length, length, weights * chosen) if length else weights @ chosen
+        return table
 
     # A shorter word is the end of a longer one, unless it follows an unknown symbol.
     words = [count_in(codes, width, n, by_place).reshape([n] * width)]
     for length in range(rows.order, 0, -1):
         words.insert(0, words[0].sum(0) + count_at(resumed, length, None if by_place is None else by_place[resumed]))
-    lengths, widths = np.diff(batch.bounds), range(1, rows.n_openings + 1)
+    lengths, widths = np.diff(batch.bounds), range(1, rows.n_openings + 1) if with_openings else ()
     openings = [with_ends(count_at(firsts[:-1], each, weights), lengths == each - 1) for each in widths]
     return [with_ends(each, lengths > 0) for each in words], openings
