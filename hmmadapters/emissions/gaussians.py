@@ -18,6 +18,9 @@ from .density import Density, Moments
 from .parameters import tied_totals, weighted_logs
 
 DEFAULT_SHRINKAGE = 1e-6  # the default floor, as a share of the smallest starting variance: units do not matter
+# The least floor in `learn`, as a share of the data's variance. A trend, a covariate or an outlier can make that far
+# larger than any state's. Matrices need more, to stay invertible where features are collinear.
+_LEAST_SHARE, _LEAST_SHARE_IF_FULL = 1e-14, 1e-8
 MAX_COMPONENTS, MAX_FULL_FEATURES = 100, 200  # of a model that is learned from scratch
 # Eigenvalues of a correlation matrix. Below the first, rounding could fail a Cholesky factorisation.
 _SINGULAR, _TOO_FLAT_TO_LEARN = 1e-14, 1e-12
@@ -56,7 +59,7 @@ class _Normals(Emissions):
     def bounded(self, values: NDArray[Any]) -> Self:
         twin = self._copy()
         if not self.settings():  # so `min_variance` was not given
-            twin.min_variance = np.array(list(map(_variance_floor, self._measurements(values))))
+            twin.min_variance = _variance_floors(self._measurements(values), self.is_full)
         return twin
 
     def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
@@ -188,7 +191,7 @@ class GaussianEmissions(_Normals):
     @classmethod
     def flat(cls, values: Floats, n_states: int, is_full: bool = False) -> "GaussianEmissions":
         values = np.asarray(values, np.float64)
-        means, floor = np.nanmean(values, 0), np.array([_variance_floor(each[~np.isnan(each)]) for each in values.T])
+        means, floor = np.nanmean(values, 0), _variance_floors([each[~np.isnan(each)] for each in values.T], is_full)
         spread = np.maximum(np.nanvar(values, 0), floor)
         if is_full:
             check_count("the number of features with a full covariance", len(means), limit=MAX_FULL_FEATURES)
@@ -331,9 +334,10 @@ class GaussianMixtureEmissions(_Normals):
         return ", ".join(filter(None, [f"component {index[0]}", super().cell_name(key, index[1:])]))
 
 
-def _variance_floor(seen: Floats) -> float:
+def _variance_floors(features: list[Floats], is_full: bool) -> Floats:
     """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
-    return max(rounding_variance(seen), DEFAULT_SHRINKAGE * seen.var())
+    share = _LEAST_SHARE_IF_FULL if is_full else _LEAST_SHARE
+    return np.array([max(rounding_variance(seen), share * seen.var()) for seen in features])
 
 
 # Covariances are (rows, features) variances, or a matrix a row.

@@ -174,7 +174,7 @@ def _standard_errors(family: Univariate, free: FreeParameters, statistics: Weigh
     squares = {key: np.zeros(each.shape) for key, each in family.parameters.items()}
     for values, weights in statistics.blocks:
         for key, scores in _scores(family, values):
-            squares[key] += (scores**2 @ weights[:, :, None])[..., 0]
+            squares[key] += (scores.clip(-1e150, 1e150) ** 2 @ weights[:, :, None])[..., 0]  # inf x 0 is NaN
     has_data = statistics.visits[:, None] > 0
     is_linked = {key: (family.constraint(key) is not REAL) & has_data & (each >= 0) for key, each in squares.items()}
     information = free.pooled(squares)

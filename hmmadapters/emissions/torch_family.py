@@ -121,7 +121,10 @@ class TorchEmissions(Emissions):
     def log_density(self, x: Floats, /, **parameters: Any) -> Floats:
         if self.is_joint:  # shared evenly among the features, which are then summed
             return self._joint_logs(x, parameters)[0].numpy(force=True)[:, None] / len(x)
-        return self._at("log_prob", x, parameters, -np.inf, -np.inf)
+        logs = self._at("log_prob", x, parameters, -np.inf, -np.inf)
+        if self._title == "Weibull":  # far in its tail, torch subtracts one overflow from another
+            return np.where(np.isnan(logs) & (x > parameters.get("scale", np.inf)), -np.inf, logs)
+        return logs
 
     def cdf(self, x: Floats, /, **parameters: Any) -> Floats:
         try:

@@ -132,3 +132,33 @@ def test_a_torch_class_of_vectors_is_one_too():
 def test_mistakes_are_named(family, message):
     with pytest.raises(ha.InputError, match=message):
         ha.learn(pd.DataFrame({"k": [1, 2, 5], "m": [1, 1, 2], "x": [0.5, -1, 2]}), 2, family=family)
+
+
+@pytest.mark.parametrize("case", ["regression", "trend", "scales", "outlier"])
+def test_the_floor_on_a_spread_is_not_set_by_the_spread_between_values(case):
+    rng, is_narrow = np.random.default_rng(0), np.arange(400) // 20 % 2 == 0
+    x, noise = rng.normal(size=400), rng.normal(0, np.where(is_narrow, 0.1, 2))
+    family, y = {
+        "regression": ("gaussian ~ x", 1e4 * x + noise),
+        "trend": ("gaussian ~ lag(1)", (50 + noise).cumsum()),
+        "scales": ("gaussian", np.where(is_narrow, noise, 1e3 * noise)),
+        "outlier": ("gaussian", np.append(noise[1:], 1e5)),
+    }[case]
+    fit = ha.learn(pd.DataFrame({"x": x, "y": y}), 2 + (case == "outlier"), family={"y": family}, restarts=3)
+    assert np.abs(np.sqrt(fit.model.emissions.parameters["covariances"]) - 0.1).min() < 0.015
+
+
+def test_constant_values_get_one_floor_whatever_their_sum_rounds_to():
+    assert ha.learn(np.full(400, 3.0), 1, family="log_normal").model.emissions.sdlog[0, 0] == pytest.approx(1e-3)
+
+
+def test_far_in_the_tail_of_a_weibull_the_density_is_zero():
+    family = ha.TorchEmissions(D.Weibull, scale=[1, 9], concentration=[1000, 2])
+    expected = np.log(0.5) + stats.weibull_min.logpdf(9, 2, scale=9)
+    assert ha.log_likelihood(ha.ModelSpec([0.5, 0.5], np.eye(2), family), [9.0]) == pytest.approx(expected)
+
+
+def test_a_state_that_alone_can_emit_some_value_is_not_dropped():
+    family = ha.PointMassEmissions(ha.GaussianEmissions([5, 0], [4, 1]), mass=[0, 1], at=999)
+    values = np.where(np.arange(200) // 20 % 2, 999, np.random.default_rng(0).normal(5, 2, 200))
+    assert ha.learn(values, 2, family=family, restarts=2).model.transitions.diagonal().min() > 0.9

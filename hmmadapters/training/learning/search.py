@@ -1,10 +1,12 @@
 """Race many starts by short runs of EM, then improve the winner by dropping a state and splitting another."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import bounds_of, random_generator
+from ...core.errors import ImpossibleSequence
 from ...core.progress import Report
 from ...emissions.constraints import SIMPLEX
 from ...spec.model import ModelSpec
@@ -60,10 +62,13 @@ def _rearranged(best: BaumWelch, starts: Starts, count: int, n_failures: int) ->
     """Models that drop a state which is little missed, and split another. EM cannot do that by small steps."""
     spec, rng = _softened(best.model, starts.flat), starts.rng
     states = rng.permutation(spec.n_states)[: 2 * count].tolist()
-    trials = {state: BaumWelch(_without(spec, state), best.examples, best.added) for state in states}
-    for trial in trials.values():
-        trial.run(1, 0.0)
-    freed = sorted(states, key=lambda state: -trials[state].log_likelihoods[-1])[n_failures % len(states)]
+    trials = {}
+    for state in states:
+        with suppress(ImpossibleSequence):  # no other state can emit some value
+            trials[state] = BaumWelch(_without(spec, state), best.examples, best.added).run(1, 0.0)
+    if not trials:
+        return [spec]
+    freed = sorted(trials, key=lambda state: -trials[state].log_likelihoods[-1])[n_failures % len(trials)]
     others = rng.permutation(np.delete(np.arange(spec.n_states), freed))
     return starts.rearranged(trials[freed].model, freed, np.resize(others, count).tolist())
 
