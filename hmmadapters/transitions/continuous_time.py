@@ -134,9 +134,10 @@ def intervals(table: Any, name: str, steps: Integers) -> Floats:
     if column.dtype.kind in "mM":
         lengths = (column.diff() / np.timedelta64(1, "D")).to_numpy(np.float64, na_value=np.nan)[steps]
     else:
-        values = column.to_numpy(np.float64, na_value=np.nan)
+        is_whole = column.dtype.kind == "i" and not column.hasnans  # a float would round nanoseconds since 1970
+        values = column.to_numpy(np.int64) if is_whole else column.to_numpy(np.float64, na_value=np.nan)
         with np.errstate(invalid="ignore"):
-            lengths = values[steps] - values[steps - 1]
+            lengths = (values[steps] - values[steps - 1]).astype(np.float64, copy=False)
     if not (is_valid := (lengths >= 0) & (lengths < np.inf)).all():
         row = steps[is_valid.argmin()]
         raise InvalidSequence(

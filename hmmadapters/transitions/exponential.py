@@ -36,7 +36,10 @@ def exponentials(generators: Floats, groups: Integers, rows: Floats, exact: tupl
 def rate_gradients(
     generators: Floats, groups: Integers, rows: Floats, exact: tuple[int, ...], matrices: Floats, counts: Floats
 ) -> Floats:
-    """The gradient of sum(counts * log matrices) in each entry of each generator, given those `exponentials`."""
+    """The gradient of sum(counts * log matrices) in each entry of each generator, given those `exponentials`.
+
+    It is known up to a constant in each row, which does not matter to rows that sum to 0.
+    """
     return _run(True, generators, groups, rows, exact, matrices, counts)
 
 
@@ -142,6 +145,16 @@ def _kernel(n_states: int, exact: tuple[int, ...], with_gradient: bool) -> Kerne
                 out[first + j] /= total
 
     @inlined
+    def centre(adjoint: Floats, matrix: Floats, out: Floats) -> None:
+        """The adjoint of normalising rows. What a row has in common would double each time, and swamp the rest."""
+        for first in range(0, size, n_states):
+            mean = 0.0
+            for j in range(n_states):
+                mean += adjoint[first + j] * matrix[first + j]
+            for j in range(n_states):
+                out[first + j] = adjoint[first + j] - mean
+
+    @inlined
     def absorb(matrix: Floats, generator: Floats, out: Floats) -> None:
         for at in range(n_exact):
             state = exact[at]
@@ -222,8 +235,8 @@ def _kernel(n_states: int, exact: tuple[int, ...], with_gradient: bool) -> Kerne
                 if is_exact:  # the densities in `matrices` reach only rows that have no rates
                     absorb_backwards(matrices[row], generator, adjoint, gradients[group])
                 for level in range(n_squarings - 1, -1, -1):
-                    for cell in range(size):
-                        other[cell], adjoint[cell] = adjoint[cell], 0.0
+                    centre(adjoint, squares[level + 1], other)
+                    clear(adjoint)
                     add_product(other, squares[level], adjoint, False, True)
                     add_product(squares[level], other, adjoint, True, False)
                 if lane == _LANES - 1 or row == groups[group + 1] - 1:

@@ -108,3 +108,17 @@ def test_pictures_read_covariates():
 def test_variational_bayes_does_not_drop_a_stationary_start():
     with pytest.raises(ha.InputError, match="not a stationary one"):
         ha.variational_bayes(PLAIN.replace(start="stationary"), FRAME)
+
+
+def test_whole_times_keep_all_their_digits():
+    model = PLAIN.replace(transitions=ha.ContinuousTime([[0, 0.01], [0.02, 0]], "t"))
+    near, far = (FRAME.assign(t=origin + 100 * np.arange(6)) for origin in (0, 1_700_000_000_000_000_000))
+    assert ha.log_likelihood(model, far) == ha.log_likelihood(model, near)
+
+
+@pytest.mark.parametrize("pause", [1e12, 1e100])
+def test_one_long_break_does_not_spoil_the_rates(pause):
+    y = np.random.default_rng(0).normal(np.arange(300) // 15 % 2 * 4)
+    frame = pd.DataFrame({"y": y, "t": np.append(np.arange(299), pause)})
+    rates = ha.learn(frame, 2, time="t", restarts=2).model.transitions.rates
+    assert_allclose(-rates.diagonal(), 1 / 15, rtol=0.2)

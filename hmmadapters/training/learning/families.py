@@ -218,14 +218,14 @@ class ChainRequest(NamedTuple):
         return (*of_formulas, *([] if self.time is None else [self.time]))
 
     def applied_to(self, plain: ModelSpec, bounds: Integers) -> ModelSpec:
-        """With no effects yet. Each rate is a probability over the mean interval."""
+        """With no effects yet. Each rate is a probability over the median interval, which no long break moves."""
         even = 1 / plain.n_states
         start: Any = (1 - _DOUBT) * plain.start + _DOUBT * even
         matrix: Any = plain.transitions + _DOUBT * even * (1 - plain.transitions.diagonal().mean() + 1e-6)
         matrix /= matrix.sum(1, keepdims=True)
         if self.time is not None:
             lengths = intervals(self.table, self.time, np.delete(np.arange(bounds[-1]), bounds[:-1]))
-            rates = matrix * (1 - np.eye(plain.n_states)) / (lengths.mean() if lengths.any() else 1.0)
+            rates = matrix * (1 - np.eye(plain.n_states)) / (np.median(lengths[lengths > 0]) if lengths.any() else 1.0)
             matrix = ContinuousTime(rates, self.time, self.formula or "~ 1")
         elif self.formula is not None:
             matrix = Logit(matrix, self.formula)
