@@ -16,6 +16,8 @@ from .priors import Pseudocounts
 
 MAX_PARAMETERS = 5000  # the curvature takes a pass over the data for each
 _STEP, _MOST_CHANGE = 1e-4, 0.1  # of a difference: relative to its parameter, and in nats
+_MAX_RESCALINGS, _ROUNDING = 20, 1e-12  # of that step; and the relative error of a log-likelihood
+_UNFELT = 1e-8  # a step that changes the value by fewer nats, and the gradient by a smaller share, is too short
 _LEAST_EIGENVALUE = 0.02  # of the preconditioner, on the scale of correlations
 _FAR = 5.0  # a log or a logit that has moved so far may have overshot onto a plateau
 _SURE = 1e-3  # of `tol`: a promised gain so small needs no patience
@@ -43,18 +45,25 @@ class Likelihood:
                 value, gradient = math.nan, vector
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (-math.inf, np.full_like(vector, np.nan))
 
-    def information(self, vector: Floats, gradient: Floats | None = None) -> Floats:
-        """Minus the Hessian, by central differences of the gradient or, given the `gradient`, by forward ones."""
-        rows = np.zeros((len(vector), len(vector)))
+    def information(self, vector: Floats, value: float, gradient: Floats, is_central: bool = True) -> Floats:
+        """Minus the Hessian, by central or forward differences of the gradient, given `with_gradient(vector)`.
+
+        A parameter's units may be tiny or huge, so each step is searched for. It is judged by the value too, since a
+        step so long that a state loses all its data leaves no gradient.
+        """
+        rows, most = np.zeros((len(vector), len(vector))), _MOST_CHANGE + _ROUNDING * abs(value)
         for at, direction in enumerate(np.eye(len(vector))):
             step = _STEP * max(abs(vector[at]), 1.0)
-            for _ in range(10):  # a parameter's units may be tiny
-                behind = self.probe(vector - step * direction)[1] if gradient is None else gradient
-                change = behind - self.probe(vector + step * direction)[1]
-                if abs(change[at]) * step <= _MOST_CHANGE:
-                    rows[at] = change / (step * (2 if gradient is None else 1))
+            for _ in range(_MAX_RESCALINGS):
+                reached, ahead = self.probe(vector + step * direction)
+                change = (self.probe(vector - step * direction)[1] if is_central else gradient) - ahead
+                if not (abs(change[at]) * step <= _MOST_CHANGE and abs(reached - value - gradient[at] * step) <= most):
+                    step /= 100
+                    continue
+                rows[at] = change / (step * (2 if is_central else 1))
+                if not abs(change[at]) < _UNFELT * abs(gradient[at]) or abs(gradient[at]) * step > _UNFELT:
                     break
-                step /= 100
+                step *= 100
         return (rows + rows.T) / 2
 
 
@@ -103,7 +112,7 @@ class Direct:
         if not self._evaluated(vector)[1] > self.objectives[-1]:
             return None
         self._accept(vector)
-        return pilot._likelihood.information(vector)
+        return pilot._likelihood.information(vector, *pilot._likelihood.probe(vector))
 
     def _has_strayed(self, vector: Floats, gradient: Floats) -> Any:
         """Which parameters have gone far, to where they hardly matter. The gradient cannot bring them back."""
@@ -128,7 +137,9 @@ class Direct:
 
         origin, first = self._vector, len(self.objectives) - 1
         if information is None:
-            information = self._likelihood.information(origin, self._likelihood_gradient)
+            information = self._likelihood.information(
+                origin, self.log_likelihoods[-1], self._likelihood_gradient, is_central=False
+            )
         basis = _whitening(information, origin, self._gradient)
         length = float(np.linalg.norm(self._gradient @ basis))  # L-BFGS first steps by 1, which is to be Newton's step
         steps = basis * length
@@ -181,8 +192,10 @@ class Direct:
 
 def _whitening(information: Floats, vector: Floats, gradient: Floats) -> Floats:
     """A basis in which the objective is about equally curved in all directions, whatever the parameters' units."""
-    least = np.abs(gradient) / np.maximum(np.abs(vector), 1.0) + 1e-200  # no Newton step outgrows its parameter
-    scales = np.maximum(np.abs(information.diagonal()), least) ** -0.5
+    sizes, curvatures = np.maximum(np.abs(vector), 1.0), np.abs(information.diagonal())
+    # No Newton step outgrows its parameter, unless that is so small in its units that a step of its size gains nothing.
+    is_free = (np.abs(gradient) * sizes < _MOST_CHANGE) & (information.diagonal() > 0)
+    scales = np.maximum(curvatures, np.where(is_free, 0.0, np.abs(gradient) / sizes) + 1e-200) ** -0.5
     correlations = (information * scales[:, None] * scales).clip(-1, 1)
     np.fill_diagonal(correlations, 1.0)
     eigenvalues, axes = np.linalg.eigh(correlations)

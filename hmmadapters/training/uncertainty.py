@@ -19,6 +19,8 @@ from .examples import Examples
 from .free_parameters import FreeModel, in_model
 
 BOUNDARY, NOT_IDENTIFIED, NOT_A_MAXIMUM = "on a boundary", "not identified", "not at a maximum"
+NOT_SMOOTH = "not smooth"
+_LEAST_LOSS = 0.3  # nats, at one standard error from the fit; a parabola loses 0.5
 _FAR = 30.0  # in logs or logits, as good as the boundary itself
 _FLAT, _STEEP = 0.02, 1.0  # nats lost on the way there
 _SINGULAR = 1e-6  # an eigenvalue of the information, on the scale of correlations
@@ -63,7 +65,7 @@ class _Peak:
         self.likelihood, self.free, self.vector = likelihood, likelihood.free, likelihood.free.vector
         self.value, self.gradient = likelihood.with_gradient(self.vector)
         self.best = self._estimates(0.0)
-        information = likelihood.information(self.vector)
+        information = likelihood.information(self.vector, self.value, self.gradient)
         self.scales = np.maximum(np.abs(information.diagonal()), 1e-200) ** -0.5  # errors, were all the others known
         self.jacobian = self._jacobian()
 
@@ -102,6 +104,7 @@ class _Peak:
             notes[~(np.abs(self._estimates(move) - self.best) <= np.abs(self.best) / 2)] = BOUNDARY
         is_certain = self.standard_errors <= 1e-6 * np.abs(self.best) * self._depends_on(self.outward != 0)
         notes[(notes == "") & is_certain] = BOUNDARY
+        notes[(notes == "") & self._depends_on(self._has_corner())] = NOT_SMOOTH
         return notes
 
     def _estimates(self, move: Floats | float) -> Floats:
@@ -134,6 +137,12 @@ class _Peak:
             else:  # either its units are large, or nothing depends on it
                 is_flat[at] = scale > 1e50 or not _STEEP < self._losses(3 * scale * direction).min() < math.inf
         return outward, is_flat
+
+    def _has_corner(self) -> NDArray[np.bool_]:
+        """For each parameter, whether its curvature is only that of a corner, as in the location of a Laplace."""
+        has_corner = self.inner.copy()
+        has_corner[self.inner] = [self._losses(move).max() < _LEAST_LOSS for move in np.diag(self.scales)[self.inner]]
+        return has_corner
 
     def _losses(self, move: Floats) -> Floats:
         """The log-likelihood that is lost by the opposite of a move, and by the move."""

@@ -120,3 +120,36 @@ def test_data_that_changed_since_training_are_refused():
     values += 1
     with pytest.raises(ha.InputError, match="changed since training"):
         fit.summary()
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-20, 1e12])
+def test_the_errors_of_several_states_do_not_depend_on_the_unit(unit):
+    model = TRUE.replace(start="stationary")
+    scaled = model.replace(emissions=ha.GaussianEmissions([0, 3 * unit], [unit**2] * 2))
+    expected, found = (ha.baum_welch(*each).summary() for each in [(model, VALUES), (scaled, VALUES * unit)])
+    assert list(found.standard_error / np.repeat([1, unit], 4)) == pytest.approx(
+        list(expected.standard_error), rel=0.01
+    )
+
+
+def test_the_curvature_of_a_corner_gives_no_standard_error():
+    class Peaked(ha.Emissions):
+        constraints = {"centre": "real", "spread": "positive"}
+
+        def log_density(self, x, centre, spread):
+            return -np.abs(x - centre) / spread - np.log(2 * spread)
+
+    values = VALUES[:101]
+    spread = np.abs(values - np.median(values)).mean()
+    table = ha.baum_welch(ha.ModelSpec([1], [[1]], Peaked(np.median(values), spread)), values, max_iter=0).summary()
+    assert list(table.note) == ["not smooth", ""]
+    assert table.standard_error.iloc[1] == pytest.approx(spread / np.sqrt(101), rel=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e-20])
+def test_an_effect_leaves_zero_however_small_the_values_of_its_covariate(unit):
+    x = np.random.default_rng(0).normal(size=500)
+    family = ha.RegressionEmissions(ha.GaussianEmissions([0], [1], feature_names=["y"]), {"mean": {"x": 0}})
+    frame = pd.DataFrame({"y": VALUES[:, 0] + x, "x": x * unit})
+    table = ha.baum_welch(ha.ModelSpec([1], [[1]], family), frame, method="direct", tol=1e-8).summary()
+    assert table.estimate.iloc[-1] * unit == pytest.approx(np.polyfit(x, frame.y, 1)[0], rel=1e-4)
