@@ -88,7 +88,7 @@ def test_a_matrix_for_each_step(chain, lengths, form, n_matrices, spread, block_
 
 @FEW
 @given(
-    chain=chains(st.sampled_from([3, 11, 35])),
+    chain=chains(st.sampled_from([1, 2, 3, 11, 35])),
     lengths=st.lists(st.sampled_from([1, 2, 90]), min_size=1, max_size=3),
     spread=st.sampled_from([1.0, 5.0, 300.0]),
     block_length=st.sampled_from([7, 1000]),

@@ -80,7 +80,7 @@ class DenseSteps(NamedTuple):
     @staticmethod
     def of(chain: Chain, observations: Observations, matrices: Sequence[Any], totals: Floats) -> "DenseSteps | None":
         n_states, n_edges = chain.n_states, len(chain.sources)
-        is_dense = n_states <= MAX_STATES and n_states * _layout(n_states).width <= _MOST_CELLS_AN_EDGE * n_edges
+        is_dense = 1 < n_states <= MAX_STATES and n_states * _layout(n_states).width <= _MOST_CELLS_AN_EDGE * n_edges
         is_long = observations.bounds[-1] * n_states**2 >= MIN_CELLS * len(matrices)
         return DenseSteps(chain, observations, matrices, totals) if is_dense and is_long else None
 
@@ -191,6 +191,8 @@ def _tile(matrix: Any, start: int, n_left: int, ahead: int, zeros: v.Vector) -> 
     """A whole vector is read even where the row has fewer numbers left, which is quicker than its lanes one by one."""
     for line in range(0, v.lane_count(zeros) if ahead else 0, 8):
         prefetch(matrix, 0, start + ahead + line)
+    if v.lane_count(zeros) == 2:  # only two states have so few lanes, and they fill them
+        return v.load(matrix, 0, start, zeros)
     return v.where(v.lane_numbers(zeros) < n_left, load_clipped(matrix, 0, start, zeros), zeros)
 
 
@@ -206,7 +208,7 @@ def _emit(first_tile: v.Vector, columns: Any, width: int, table: Any, row: int, 
         tile.store(columns, 0, at)
         tile_usable, tile_dangerous = tile.health()
         usable, dangerous = usable | tile_usable, dangerous | tile_dangerous
-    if usable and not dangerous:
+    if not v.rarely(dangerous or not usable):
         return 0.0
     outcome, removed = rescale(columns, 0, width // v.lane_count(zeros), Scaled(zeros))
     return removed if outcome == IN_RANGE else math.nan
