@@ -113,9 +113,10 @@ def mirror(draft: Draft, emissions: dict[str, Shared]) -> Draft:
             f"give its mirror a table of its own, with mirrored(emit={{{contextual[0]!r}: ...}})"
         )
     # Read backwards, a state is entered by each of its edges as often as that edge is used.
-    inflows = sparse.csc_array((probabilities * (targets < boundary), (targets, sources)), (boundary + 1,) * 2)
-    system = sparse.eye_array(boundary + 1, format="csc") - inflows
-    uses = sparse.linalg.spsolve(system, np.arange(boundary + 1) == boundary).clip(0)[sources] * probabilities
+    nodes, inflows = np.arange(boundary + 1), probabilities * (targets < boundary)
+    cells = np.append(nodes, targets), np.append(nodes, sources)
+    system = sparse.csc_array((np.append(np.ones(len(nodes)), -inflows), cells))  # the identity less the inflows
+    uses = sparse.linalg.spsolve(system, nodes == boundary).clip(0)[sources] * probabilities
     backwards = normalised(
         uses, np.bincount(targets, uses).astype(np.float64)[targets], 1 / np.bincount(targets)[targets]
     )

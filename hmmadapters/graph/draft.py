@@ -63,7 +63,7 @@ class Draft:
                     check_known(name, self.states, place)
             if (source, target) in edges:
                 raise InvalidModel(f"{place} is given twice")
-            edges[source, target] = edge._replace(source=source, target=target)
+            edges[source, target] = DraftEdge(source, target, edge.probability, edge.tie)
         return Draft(self.alphabet, states, list(edges.values()), set(self.parts))
 
     def _followed(self, name: str) -> DraftState:

@@ -40,7 +40,11 @@ class StateGraph:
         check_graph(states, edges)
         self.states, self.tied_edges = tuple(states), edges
         self._expansion = expand(states, edges, all_stages(states, lambda duration: duration.stages()))
-        self._compiler = Compiler(self._expansion)
+
+    @cached_property
+    def _compiler(self) -> Compiler:
+        """A part that is only being mirrored never needs one."""
+        return Compiler(self._expansion)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StateGraph":
         return self

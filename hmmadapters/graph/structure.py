@@ -53,7 +53,7 @@ def check_graph(states: Sequence[State], edges: TiedEdges) -> None:
     check_weights(probabilities, describe)
     if boundary not in sources:
         raise InvalidModel(f"no edge leaves {BEGIN!r}: give some state a start probability")
-    if (stuck := np.setdiff1d(np.arange(boundary), sources)).size:
+    if (stuck := np.flatnonzero(np.bincount(sources) == 0)).size:
         raise InvalidModel(f"{names[stuck[0]]} is a dead end: no edge leaves it")
     check_totals(
         np.bincount(sources, probabilities).astype(np.float64), lambda state: f"the edges out of {as_source[state]}"

@@ -278,7 +278,7 @@ def best_paths(
     is_tiled = is_large | ((columns > 2 * TILE_COLUMNS) & (weights.mode != "global"))
     n_strips = np.where(is_tiled, -(-columns // TILE_COLUMNS), 1)
     heights, widths = np.where(is_tiled, TILE_ROWS, n), -(-columns // (n_strips * LANES))
-    shapes, n_saved = np.stack([heights, widths], axis=1), -(-n // heights) * n_strips * 2 * widths
+    shapes, n_saved = np.array([heights, widths]).T.copy(), -(-n // heights) * n_strips * 2 * widths
     table, data = _by_code_of_y(weights.table), (codes.astype(np.int32), bounds, shapes)
     flanks = None if weights.mode == "global" else (float(weights.flank), weights.mode == "local")
     scores, paths, starts = np.empty(len(n)), np.empty(len(codes), np.int8), np.zeros((len(n), 3), np.int64)
@@ -292,10 +292,8 @@ def best_paths(
         kept, costs = (aligned(n_saved[chosen].max(), LANES), edges), (table, n_codes, weights.opening, weights.closing)
         align_many(costs, flanks, data, chosen, work, kept, (scores, paths, starts))
 
-    tasks = [
-        each for kind in (~is_tiled, is_tiled & ~is_large) for each in _tasks_of(np.flatnonzero(kind), n * columns)
-    ]
-    list(map_in_order(align, [*np.flatnonzero(is_large)[:, None], *tasks], threads))
+    tasks = [each for kind in (~is_tiled, is_tiled & ~is_large) for each in _tasks_of(kind.nonzero()[0], n * columns)]
+    list(map_in_order(align, [*is_large.nonzero()[0][:, None], *tasks], threads))
     ends = bounds[2::2].tolist()
     return scores, [paths[start:end] for start, end in zip(starts[:, 0].tolist(), ends, strict=True)], starts[:, 1:]
 

@@ -19,7 +19,7 @@ from ...emissions.symbols import SymbolEmissions
 from ...spec.model import ModelSpec
 from ...spec.sequences import Batch, encode
 from ...training.examples import checked_weights
-from ...training.learning.families import flat_model
+from ...training.learning.families import flat_emissions
 from .tables import Rows, Tables, checked_tables, spelled
 from .training import estimated
 from .walks import Walk
@@ -83,9 +83,9 @@ class MarkovChain:
             weights: for each sequence, how many times it counts.
         """
         check_amount("pseudocount", pseudocount)
-        flat, batch = flat_model(sequences, 1, "symbols", alphabet, order)
-        assert isinstance(flat.emissions, SymbolEmissions)
-        rows, is_anchored = Rows(flat.emissions, ends), ends if anchored is None else anchored
+        flat, batch = flat_emissions(sequences, 1, "symbols", alphabet, order)
+        assert isinstance(flat, SymbolEmissions)
+        rows, is_anchored = Rows(flat, ends), ends if anchored is None else anchored
         chain = cls.__new__(cls)
         chain._set(
             estimated(rows, batch, checked_weights(weights, batch), pseudocount, is_anchored), flat.alphabet, ends

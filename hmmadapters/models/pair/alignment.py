@@ -146,8 +146,8 @@ class Pairs:
         self.texts = list(chain.from_iterable(map(two_texts, pairs)))
         lengths = np.fromiter(map(len, self.texts), np.int64, len(self.texts))
         self.lengths, self.bounds = lengths.reshape(-1, 2), bounds_of(lengths)
-        refused = (self.lengths.min(axis=1) == 0) | (self.lengths.max(axis=1) > MAX_LENGTH)
-        for index in np.flatnonzero(refused | (self.lengths.prod(axis=1) > max_cells)).tolist():
+        n, m = self.lengths.T
+        for index in ((n * m == 0) | (n * m > max_cells) | (np.maximum(n, m) > MAX_LENGTH)).nonzero()[0].tolist():
             with self.naming(index):
                 check_size(lengths[2 * index], lengths[2 * index + 1], max_cells)
         try:

@@ -31,7 +31,14 @@ _FAMILIES_WITH = {
 }
 
 
-def flat_model(
+def flat_model(sequences: Any, n_states: int, *choices: Any, **options: Any) -> tuple[ModelSpec, Batch]:
+    """The model, and the sequences as it reads them. The arguments are those of `flat_emissions`."""
+    emissions, batch = flat_emissions(sequences, n_states, *choices, **options)
+    evenly = np.full((n_states, n_states), 1 / n_states)
+    return ModelSpec(evenly[0], evenly, emissions), batch
+
+
+def flat_emissions(
     sequences: Any,
     n_states: int,
     family: Any = None,
@@ -39,8 +46,8 @@ def flat_model(
     order: int = 0,
     covariance: str = "diagonal",
     n_components: int | None = None,
-) -> tuple[ModelSpec, Batch]:
-    """The model, and the sequences as it reads them."""
+) -> tuple[Emissions, Batch]:
+    """Emissions that are alike in every state, and the sequences as they read them."""
     check_count("n_states", n_states, limit=MAX_STATES)
     check_count("order", order, minimum=0)
     if covariance not in ("diagonal", "full"):
@@ -48,7 +55,7 @@ def flat_model(
     choice = None if family is None or isinstance(family, Mapping) else Choice(family)
     columns = list(family) if isinstance(family, Mapping) else choice.covariates if choice else None
     if isinstance(data := grouped(sequences, columns=columns), Groups):
-        flat, batch = flat_model(features_of(data), n_states, family, alphabet, order, covariance, n_components)
+        flat, batch = flat_emissions(features_of(data), n_states, family, alphabet, order, covariance, n_components)
         return flat, as_groups(batch, data)
     options = {"alphabet": alphabet, "order": order or None, "n_components": n_components}
     options = {key: value for key, value in options.items() if value is not None}
@@ -62,8 +69,7 @@ def flat_model(
     emissions = emissions.bounded(batch.values)
     if (emissions.covariates or emissions.n_derived) and emissions.n_states == 1:
         emissions = _fitted(emissions, batch)
-    evenly = np.full((n_states, n_states), 1 / n_states)
-    return ModelSpec(evenly[0], evenly, with_states(emissions, n_states)), batch
+    return with_states(emissions, n_states), batch
 
 
 def refuse_collapse(spec: ModelSpec, batch: Batch) -> None:

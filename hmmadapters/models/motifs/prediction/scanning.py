@@ -30,7 +30,7 @@ _LETTERS, _CODES = np.zeros((2, 16), np.uint8)
 P_VALUE = 1e-4
 _BLOCK, _BLOCK_WINDOWS = 1 << 21, 1 << 24  # a block's bases, and its windows: all of them could be hits
 _BLOCKS_AHEAD = 32
-_PIECE = 1 << 17  # letters. Text must be copied twice to become bytes, and the copies stay in the cache
+_PIECE = 1 << 19  # letters. Text must be copied twice to become bytes, and the copies stay in the cache
 
 
 for _letter in b"acgtun":
@@ -56,9 +56,8 @@ class JoinedRecords:
         return len(self.letters)
 
     def codes(self, first: int = 0, last: int | None = None) -> Integers:
-        places = range(len(self))[first:last]
-        codes = np.empty(len(places), np.uint8)
-        if len(codes) >= LANES and all(self._translate(places, at, codes) for at in range(0, len(codes), _PIECE)):
+        codes = np.empty(len(range(len(self))[first:last]), np.uint8)
+        if len(codes) >= LANES and all(self._translate(first, at, codes) for at in range(0, len(codes), _PIECE)):
             return codes
         try:
             return DNA.encode(self.letters[first:last])
@@ -68,12 +67,12 @@ class JoinedRecords:
                     DNA.encode(self.letters[start:end])
             raise
 
-    def _translate(self, places: range, at: int, codes: Integers) -> bool:
+    def _translate(self, origin: int, at: int, codes: Integers) -> bool:
         """Code one piece, if its letters are all common ones."""
-        piece = slice(min(at, len(codes) - LANES), at + _PIECE)
-        part = slice(places[piece].start, places[piece].stop)
+        first, end = min(at, len(codes) - LANES), min(at + _PIECE, len(codes))
+        part = slice(origin + first, origin + end)
         text = self.letters[part].encode() if isinstance(self.letters, str) else memoryview(self.letters)[part]
-        return bool(translate_letters(np.frombuffer(text, np.uint8), _LETTERS, _CODES, codes[piece]))
+        return bool(translate_letters(np.frombuffer(text, np.uint8), _LETTERS, _CODES, codes[first:end]))
 
     def locate(self, places: Integers) -> tuple[Integers, Integers]:
         """The record of each place, and the position in it."""
