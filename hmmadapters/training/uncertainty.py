@@ -104,7 +104,9 @@ class _Peak:
             notes[~(np.abs(self._estimates(move) - self.best) <= np.abs(self.best) / 2)] = BOUNDARY
         is_certain = self.standard_errors <= 1e-6 * np.abs(self.best) * self._depends_on(self.outward != 0)
         notes[(notes == "") & is_certain] = BOUNDARY
-        notes[(notes == "") & self._depends_on(self._has_corner())] = NOT_SMOOTH
+        faults = self._faults_of_curvature()
+        for note in (NOT_IDENTIFIED, NOT_SMOOTH):
+            notes[(notes == "") & self._depends_on(faults == note)] = note
         return notes
 
     def _estimates(self, move: Floats | float) -> Floats:
@@ -138,11 +140,16 @@ class _Peak:
                 is_flat[at] = scale > 1e50 or not _STEEP < self._losses(3 * scale * direction).min() < math.inf
         return outward, is_flat
 
-    def _has_corner(self) -> NDArray[np.bool_]:
-        """For each parameter, whether its curvature is only that of a corner, as in the location of a Laplace."""
-        has_corner = self.inner.copy()
-        has_corner[self.inner] = [self._losses(move).max() < _LEAST_LOSS for move in np.diag(self.scales)[self.inner]]
-        return has_corner
+    def _faults_of_curvature(self) -> NDArray[Any]:
+        """For each parameter, a note if the likelihood falls less than its curvature says.
+
+        Either that is of a corner, as in a Laplace's location, or it levels off, as for a state that is hardly used.
+        """
+        faults = np.full(len(self.vector), "", object)
+        for at, move in zip(np.flatnonzero(self.inner), np.diag(self.scales)[self.inner], strict=True):
+            if self._losses(move).max() < _LEAST_LOSS:
+                faults[at] = NOT_SMOOTH if self._losses(1000 * move).min() > _STEEP else NOT_IDENTIFIED
+        return faults
 
     def _losses(self, move: Floats) -> Floats:
         """The log-likelihood that is lost by the opposite of a move, and by the move."""

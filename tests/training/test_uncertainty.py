@@ -153,3 +153,8 @@ def test_an_effect_leaves_zero_however_small_the_values_of_its_covariate(unit):
     frame = pd.DataFrame({"y": VALUES[:, 0] + x, "x": x * unit})
     table = ha.baum_welch(ha.ModelSpec([1], [[1]], family), frame, method="direct", tol=1e-8).summary()
     assert table.estimate.iloc[-1] * unit == pytest.approx(np.polyfit(x, frame.y, 1)[0], rel=1e-4)
+
+
+def test_a_state_that_is_hardly_used_is_not_identified():
+    model = ha.ModelSpec([1, 0], [[1 - 1e-6, 1e-6], [1, 0]], ha.PoissonEmissions([5, 5]), frozen=["transitions"])
+    assert list(ha.baum_welch(model, [5] * 80).summary().note) == ["", "not identified"]
