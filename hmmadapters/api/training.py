@@ -124,7 +124,8 @@ def learn(
     Many starts are raced, and the best is trained as by `baum_welch`. The Fit's history is of that last stage.
 
     Args:
-        family: "symbols", "gaussian", "mixture", "poisson" or "bernoulli". By default, the one that the data suggest.
+        family: a name such as "symbols", "gaussian" or "poisson ~ gc"; a subclass or an instance of `Emissions`; a
+            class of `torch.distributions`; or a dict of these by column. By default, the one that the data suggest.
         by, lengths: as for `baum_welch`.
         transitions: a formula, such as "~ temperature", in which the log odds or the log rates are linear.
         time: the column that holds each row's time, for a chain in continuous time.
