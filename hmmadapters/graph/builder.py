@@ -22,7 +22,7 @@ class ModelBuilder:
         alphabet: the symbols. Without one, states emit integers or numbers.
         min_variance: the floor in training Gaussian emissions.
         drop_tiny_routes: whether a route through silent states that is too improbable for a float counts as
-            impossible, and not as a mistake.
+            impossible, and not as a mistake. One through a silent state that is kept as a hub is never lost.
     """
 
     def __init__(

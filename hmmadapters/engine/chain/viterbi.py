@@ -33,9 +33,7 @@ class _Decoded(NamedTuple):
     scores: Scores
     column: Column | None  # to carry on from
     state_before: int
-    tail: NDArray[
-        Any
-    ]  # as (positions, states): the last back-pointers or, if floats, the scores before those positions
+    tail: NDArray[Any]  # (positions, states): the last back-pointers or, if floats, the scores before them
 
 
 def best_paths(chain: Chain, observations: Observations, threads: int | None = None) -> tuple[NDArray[Any], Scores]:
