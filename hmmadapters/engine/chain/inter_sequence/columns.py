@@ -17,9 +17,8 @@ from ...simd.vector import Vector
 from ..semirings import Best, Number, Scaled, Semiring
 from ..tiling import TiledMatrix
 
-SOURCE = (
-    np.int32 if v.REGISTER_LANES == 8 else np.int64
-)  # without mask registers, a blend needs lanes as wide as the scores'
+# Of Viterbi's source states. Without mask registers, a blend needs lanes as wide as the scores'.
+SOURCE = np.int32 if v.REGISTER_LANES == 8 else np.int64
 # Rows of `LaneChunks.room`, each with a number for each chunk.
 ENDING, LAST_STATE, LENGTH, NEXT_BOUND, DUE, SCALE, WEIGHT, N_ROOM_ROWS = range(8)
 
