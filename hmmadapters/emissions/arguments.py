@@ -14,7 +14,7 @@ from ..core.errors import InvalidModel, InvalidSequence
 from ..core.labelled import in_order, names_in, order_of
 from ..core.probabilities import as_floats
 
-_MOSTLY_DISTINCT, _FLOAT_NOISE = 0.9, 1e-12  # a share of the values, and of the largest
+FEW_VALUES = 6  # so many, close together, are a sign of a narrow state, as a pair is not
 
 
 def refuse_duration(given: Any) -> None:
@@ -107,14 +107,8 @@ def checked_bounds(bounds: Mapping[str, Sequence[Any]], keys: Sequence[str], n_f
 
 
 def rounding_variance(seen: Floats) -> float:
-    """The variance of rounding to the smallest step between some values.
-
-    If they seldom repeat, a trend may hold them all many steps apart, so the differences between gaps count too.
-    """
+    """The variance of rounding to the smallest step between some values."""
     steps = np.diff(np.unique(seen))
-    if len(steps) > _MOSTLY_DISTINCT * len(seen):
-        finer = np.diff(np.sort(steps))
-        steps = np.append(steps, finer[finer > _FLOAT_NOISE * np.abs(seen).max()])
     return float(max(min(steps.min() ** 2 / 12, seen.var()), 1e-300)) if len(steps) else 1e-6
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, check_count
 from ..core.probabilities import SUM_TOLERANCE, as_floats, check_totals, check_weights, normalised
-from .arguments import by_feature, require, rounding_variance
+from .arguments import FEW_VALUES, by_feature, require, rounding_variance
 from .base import Clusterer, Emissions, Fitter, Limits, Parameters, rests_on_few
 from .constraints import REAL, Mask
 from .density import Density, Moments
@@ -59,7 +59,7 @@ class _Normals(Emissions):
     def bounded(self, values: NDArray[Any]) -> Self:
         twin = self._copy()
         if not self.settings():  # so `min_variance` was not given
-            twin.min_variance = _variance_floors(self._measurements(values), self.is_full)
+            twin.min_variance = np.array([_variance_floor(each, self.is_full) for each in self._measurements(values)])
         return twin
 
     def is_degenerate(self, values: NDArray[Any], statistics: Any, weight: float) -> bool:
@@ -191,13 +191,13 @@ class GaussianEmissions(_Normals):
     @classmethod
     def flat(cls, values: Floats, n_states: int, is_full: bool = False) -> "GaussianEmissions":
         values = np.asarray(values, np.float64)
-        means, floor = np.nanmean(values, 0), _variance_floors([each[~np.isnan(each)] for each in values.T], is_full)
-        spread = np.maximum(np.nanvar(values, 0), floor)
+        means = np.nanmean(values, 0)
+        spread = np.maximum(np.nanvar(values, 0), [rounding_variance(each[~np.isnan(each)]) for each in values.T])
         if is_full:
             check_count("the number of features with a full covariance", len(means), limit=MAX_FULL_FEATURES)
             spread = np.diag(spread)
         rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in (means, spread)]
-        return cls(*rows, min_variance=floor)
+        return cls(*rows)
 
     @property
     def keys(self) -> dict[str, str]:
@@ -313,7 +313,7 @@ class GaussianMixtureEmissions(_Normals):
         normals = GaussianEmissions.flat(values, n_components, is_full)
         parameters = [np.full(n_components, 1 / n_components), normals.means, normals.covariances]
         rows = [np.broadcast_to(each, (n_states, *each.shape)) for each in parameters]
-        return cls(*rows, min_variance=normals.min_variance)
+        return cls(*rows)
 
     def started(self, weights: Floats, fit: Fitter, cluster: Clusterer) -> Emissions:
         """Each state's positions are clustered again, into its components."""
@@ -334,10 +334,15 @@ class GaussianMixtureEmissions(_Normals):
         return ", ".join(filter(None, [f"component {index[0]}", super().cell_name(key, index[1:])]))
 
 
-def _variance_floors(features: list[Floats], is_full: bool) -> Floats:
-    """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value."""
-    share = _LEAST_SHARE_IF_FULL if is_full else _LEAST_SHARE
-    return np.array([max(rounding_variance(seen), share * seen.var()) for seen in features])
+def _variance_floor(seen: Floats, is_full: bool) -> float:
+    """At least the variance of rounding to the data's step, or a state could win by sitting on one repeated value.
+
+    A small share of the data's variance limits the gain of sitting on any value. It gives way to a tight cluster.
+    """
+    distinct, n_gaps, variance = np.unique(seen), FEW_VALUES - 1, seen.var()
+    tightest_gap = (distinct[n_gaps:] - distinct[:-n_gaps]).min(initial=np.inf) / n_gaps
+    least = (_LEAST_SHARE_IF_FULL if is_full else _LEAST_SHARE) * variance
+    return max(rounding_variance(seen), min(DEFAULT_SHRINKAGE * variance, tightest_gap**2 / 12), least)
 
 
 # Covariances are (rows, features) variances, or a matrix a row.

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.arrays import Floats, Integers
 from ..core.errors import InvalidModel, InvalidSequence, UnsupportedModel
 from ..core.formulas import Formula
-from .arguments import by_state_and_feature
+from .arguments import FEW_VALUES, by_state_and_feature
 from .base import Emissions, Limits, Parameters
 from .composite import Composite, require_elementwise
 from .constraints import Mask
 from .entries import description_of
 
 MAX_LAG = 1000
+_MOSTLY_DISTINCT, _FLOAT_NOISE = 0.9, 1e-12  # a share of the values, and of the largest
 
 
 def lag_of(term: str) -> int:
@@ -196,6 +197,11 @@ class RegressionEmissions(Composite):
         return self.family.without_mass(values)
 
     def bounded(self, values: NDArray[Any]) -> Self:
+        """A trend can hold all the values many steps of rounding apart, so some neighbours are added to them."""
+        if not self.is_discrete:
+            neighbours = np.full((FEW_VALUES, values.shape[1]), np.nan)
+            neighbours[:, : self.n_responses] = np.transpose(list(map(_neighbours, self._measurements(values))))
+            values = np.vstack([values, neighbours])
         twin = self._with_parts([self.family.bounded(values)])
         has_lost_limits = twin.limits().keys() != twin.family.limits().keys() and not self.is_discrete
         twin.log_ceiling = self._rounding_ceiling(values) if has_lost_limits else twin.family.log_ceiling
@@ -247,3 +253,12 @@ class RegressionEmissions(Composite):
     def describe(self) -> str:
         terms = dict.fromkeys(term for _, term in (*self._effects.values(), *self._offsets))
         return self.family.describe() + f", regressed on {', '.join(terms)}" * bool(terms)
+
+
+def _neighbours(seen: Floats) -> Floats:
+    """The least value and the next few, by the least difference between gaps. NaN if repeats show the rounding."""
+    gaps = np.diff(np.unique(seen))
+    steps = np.diff(np.sort(gaps), prepend=0.0)
+    steps = steps[steps > _FLOAT_NOISE * np.abs(seen).max()]
+    step = steps.min() if len(steps) and len(gaps) > _MOSTLY_DISTINCT * len(seen) else np.nan
+    return seen.min() + step * np.arange(FEW_VALUES)

@@ -162,3 +162,8 @@ def test_a_state_that_alone_can_emit_some_value_is_not_dropped():
     family = ha.PointMassEmissions(ha.GaussianEmissions([5, 0], [4, 1]), mass=[0, 1], at=999)
     values = np.where(np.arange(200) // 20 % 2, 999, np.random.default_rng(0).normal(5, 2, 200))
     assert ha.learn(values, 2, family=family, restarts=2).model.transitions.diagonal().min() > 0.9
+
+
+def test_a_pair_of_close_values_does_not_lower_the_floor():
+    values = np.append(np.random.default_rng(0).normal(size=40), [5, 5 + 1e-9])
+    assert ha.learn(values, 1).model.emissions.min_variance == pytest.approx(1e-6 * values.var())
