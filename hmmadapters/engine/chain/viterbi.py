@@ -54,7 +54,7 @@ def best_paths(chain: Chain, observations: Observations, threads: int | None = N
 class _Decoder:
     def __init__(self, chain: Chain, observations: Observations) -> None:
         self.chain, self.observations = chain, observations
-        self.paths = np.full(int(observations.bounds[-1]), -1, index_type(chain.n_states))
+        self.paths = np.empty(int(observations.bounds[-1]), index_type(chain.n_states))
 
     def decode(
         self, forward_pass: ForwardPass, block: Block, before: Column | None = None, last_state: int | None = None
@@ -71,7 +71,7 @@ class _Decoder:
             size = 8 if found.chunks.by_scores else path.itemsize
             tail = found.tail(self._n_kept(block, min(len(found.pointers) // 4, _LONGEST_TAIL), size))
         else:
-            pointers = np.empty((len(block), layout.width), path.dtype)
+            pointers, path[:] = np.empty((len(block), layout.width), path.dtype), -1
             forward = forward_pass.attempt(Best, block, emissions, before, trace_as="pointers", trace=pointers)
             assert forward
             scores, column = forward.scores, forward.column

@@ -1,9 +1,9 @@
 """Arrays for kernels to work in."""
 
 import ctypes
-import threading
 import weakref
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,9 @@ from numpy.typing import NDArray
 
 _CACHE_LINE = 64
 _RECYCLED_SIZES = range(1 << 16, 1 << 22)  # in floats: what one block needs
-_MOST_SPARES = 6
-
-
-class _Spares(threading.local):
-    """The system's allocator would hand these back after each block, and new pages cost as much as the kernels."""
-
-    def __init__(self) -> None:
-        self.buffers = deque[NDArray[np.float64]](maxlen=_MOST_SPARES)
-
-
-_spares = _Spares()
+# The system's allocator would hand these back after each block, and new pages cost as much as the kernels. Threads
+# share them, since those of one E step are gone by the next.
+_spares = deque[NDArray[np.float64]](maxlen=6)
 
 
 def aligned(rows: int, columns: int) -> NDArray[np.float64]:
@@ -34,16 +26,19 @@ def aligned(rows: int, columns: int) -> NDArray[np.float64]:
 
 def _recycled(size: int) -> NDArray[np.float64]:
     """Memory that becomes a spare again once every view of it is gone."""
-    spares = _spares.buffers
-    for _ in range(len(spares)):
-        if size <= len(buffer := spares.popleft()) <= 2 * size:
-            break
-        spares.append(buffer)
-    else:
-        buffer = np.empty(size + size // 8)  # blocks differ a little in length
+    buffer = _spare(size)
     lease = np.frombuffer(buffer.data)  # views refer to this array, since its base is not one
-    weakref.finalize(lease, spares.append, buffer)
+    weakref.finalize(lease, _spares.append, buffer)
     return lease
+
+
+def _spare(size: int) -> NDArray[np.float64]:
+    with suppress(IndexError):  # another thread took the last
+        for _ in range(len(_spares)):
+            if size <= len(buffer := _spares.popleft()) <= 2 * size:
+                return buffer
+            _spares.append(buffer)
+    return np.empty(size + size // 8)  # blocks differ a little in length
 
 
 def as_kernel_floats(values: NDArray[Any]) -> NDArray[Any]:
