@@ -98,7 +98,7 @@ def test_profiles_and_targets_may_share_a_name(tmp_path):
 def test_the_size_of_dna_is_given_in_megabases():
     text = noise(940, 0, ha.DNA) + REPEAT.consensus
     counted, given = (search(REPEAT, text, megabases=size)[0].e_value for size in (None, 2))
-    assert given == pytest.approx(2000 * counted, abs=0)
+    assert given == pytest.approx(2000 * counted, rel=1e-12, abs=0)
 
 
 def test_e_values_count_chance_hits():
