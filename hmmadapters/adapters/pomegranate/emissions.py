@@ -18,8 +18,8 @@ from ...emissions.density import Moments
 from ...emissions.foreign import EvaluatedEmissions
 from ...emissions.parameters import FreeParameters, first_of_each
 from ...emissions.symbols import SymbolEmissions
-from .copies import as_array, distinct, refresh, set_values, working_copies
-from .distributions import add_symbol_counts, add_values, draw, log_probabilities, update, widened
+from .copies import as_array, convert, distinct, parameters_of, set_values, working_copies
+from .distributions import add_symbol_counts, add_values, draw, log_probabilities, precision, update
 from .markov_categorical import MarkovCategorical
 from .numeric import (
     FamilyDistribution,
@@ -202,10 +202,10 @@ class NumericDistributions(EvaluatedDistributions):
         return self._family if self.trains_plainly else None
 
     def write(self, distributions: Sequence[Any]) -> None:
-        with widened(distributions):
-            write_parameters(distributions, self._family)
         for distribution, _ in distinct(distributions):
-            refresh(distribution)
+            if len({each.dtype for each in parameters_of(distribution)}) > 1:  # Normal([0], [1]) holds integers
+                convert(distribution, precision(distribution))
+        write_parameters(distributions, self._family)
 
     @cached_property
     def distributions(self) -> list[Any]:  # type: ignore[override]
