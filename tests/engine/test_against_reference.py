@@ -20,7 +20,7 @@ from tests.strategies import chains, long_problems, model_u, problems
 
 # (the numbers of states, the lanes of a tile if there are several)
 SINGLE_TILES = [((1, 2), None), ((3, 4), None), ((5, 8), None)]
-LAYOUTS = [*SINGLE_TILES, ((1, 21), 4), ((9, 40), 16)]
+LAYOUTS = [*SINGLE_TILES, ((1, 21), 4), ((9, 30), 8), ((9, 40), 16)]
 BLOCK_LENGTHS = st.sampled_from([1, 2, 5, 9, 16, 1000])
 
 
@@ -86,7 +86,7 @@ def test_matrices_of_log_densities(chain, lengths, spread, offset, seed, block_l
         assert_agrees(chain, matrix_observations(matrices), matrices)
 
 
-@pytest.mark.parametrize("lanes", [4, 16])
+@pytest.mark.parametrize("lanes", [4, 8, 16])
 @pytest.mark.parametrize("spread", [1.0, 300.0])
 @settings(max_examples=settings.default.max_examples // 8)
 @given(offsets=st.sets(st.integers(-3, 3), min_size=1, max_size=3), seed=st.integers(0, 2**32))

@@ -18,6 +18,7 @@ from .tabulation import Source
 
 _SINGLE_LANES = (2, 4, 8)
 _TILE_LANES = (4, 16)
+_LONG_SUM = 6  # edges into a state
 IN_RANGE, UNSAFE, ALL_ZERO = range(3)
 
 
@@ -67,7 +68,9 @@ class Layout(NamedTuple):
             entries = layout.tiles * n_states if is_complete else layout.count_entries(sources, targets)[0].sum()
             return (entries + 3 * layout.tiles) * (2 + layout.lanes // 4)
 
-        return min((Layout.tiled(n_states, lanes, not is_complete) for lanes in _TILE_LANES), key=cost)
+        # Long sums need many lanes to hide their latency. Short ones need only two registers, and more would spill.
+        widest = _TILE_LANES[1] if len(sources) >= _LONG_SUM * n_states else 2 * v.REGISTER_LANES
+        return min((Layout.tiled(n_states, lanes, not is_complete) for lanes in (_TILE_LANES[0], widest)), key=cost)
 
     @property
     def width(self) -> int:
@@ -163,11 +166,11 @@ def flow_from_memory(
     matrix: TiledMatrix, tile: int, offset: int, column: Number, columns: Any, row: int, zero: Number
 ) -> Number:
     """One tile of columns[row] @ matrix."""
-    total = zero
-    is_diagonal = matrix.is_diagonal[tile]
-    for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
+    total, first, is_diagonal = zero, matrix.first_entry[tile], matrix.is_diagonal[tile]
+    for entry in range(first, matrix.first_entry[tile + 1]):
         source = sources_of(columns, row, matrix.sources[entry], is_diagonal, zero)
-        total = total.plus(source.times(zero.load(matrix.weights, offset + entry, 0)))
+        product = source.times(zero.load(matrix.weights, offset + entry, 0))
+        total = product if entry == first else total.plus(product)  # a `Wide` sum is dear, even with zero
     return total
 
 
