@@ -104,13 +104,15 @@ def warm_up(area: str, settings: dict[str, str]) -> None:
                 raise InputError(f"the job for {area} failed: {done.stderr.strip()}")
 
 
-def run_verbs(sizes: Iterable[int] = (2, 4, 8, 12, 32)) -> None:
+def run_verbs(sizes: Iterable[int] = (2, 3, 4, 8, 12, 32)) -> None:
     """The four algorithms, for symbols and Gaussians. Each number of states stands for a layout."""
     rng = np.random.default_rng(0)
-    for n_states, has_symbols in itertools.product(sizes, (True, False)):
+    for n_states, n_features in itertools.product(sizes, (0, 1, 2)):
         transitions = 0.9 * np.eye(n_states) + 0.1 * rng.dirichlet(np.ones(n_states), n_states)
-        gaussians = ha.GaussianEmissions(np.linspace(0, 4, n_states), np.ones(n_states))
-        emissions: Any = rng.dirichlet(np.full(4, 3.0), n_states) if has_symbols else gaussians
+        means = np.linspace(0, 4, n_states)[:, None].repeat(n_features, 1)
+        emissions: Any = rng.dirichlet(np.full(4, 3.0), n_states)
+        if n_features:
+            emissions = ha.GaussianEmissions(means, np.ones_like(means))
         spec = ha.ModelSpec(np.full(n_states, 1 / n_states), transitions, emissions)
         for length in (5, 1000, _LONG if n_states <= 4 else 20_000):
             sequence = ha.sample(spec, length, seed=rng).sequence

@@ -19,6 +19,21 @@ def exp_and_log(rows):
     v.store(rows, 3, 0, split_log(mantissa, exponent))
 
 
+@njit
+def scale_to_one(rows):
+    values = v.load(rows, 0, 0, v.zeros(4))
+    v.store(rows, 1, 0, values * v.inverse_power_of_two(values))
+    v.store(rows, 2, 0, v.exponent_of(values))
+
+
+@given(st.lists(st.floats(2.0**-1022, 2.0**1022), min_size=4, max_size=4))
+def test_scaling_by_a_power_of_two_is_exact(values):
+    rows = np.tile(values, (3, 1))
+    scale_to_one(rows)
+    mantissas, exponents = np.frexp(values)
+    assert rows[1:].tolist() == [list(2 * mantissas), list(exponents - 1)]
+
+
 @given(st.lists(st.floats(-700, 700) | st.just(-np.inf), min_size=4, max_size=4))
 def test_exp_and_log_are_right_to_rounding(logs):
     rows = np.tile(logs, (4, 1))

@@ -107,7 +107,7 @@ def test_tables_of_any_size_and_scale_are_looked_up(n_symbols, evenness):
 
 @FEW
 @given(
-    chain=chains(st.integers(3, 6)),
+    chain=chains(st.integers(2, 6)),
     n_features=st.sampled_from([1, 2, 5, 19]),
     lengths=st.sampled_from([[2 * BLOCK + 5], [1, 2, 30, 1, 17] * 13]),
     spread=st.sampled_from([1.0, 30.0]),

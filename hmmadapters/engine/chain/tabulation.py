@@ -88,9 +88,11 @@ def _nothing(*_: Any) -> float:
 
 
 @inlined
-def _copy(features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, like: Vector) -> Vector:
+def _copy(
+    features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, n_tiles: int, like: Vector
+) -> Vector:
     top = v.splat(-math.inf, v.zeros(LANES))
-    for at in range(0, logs.shape[1], v.lane_count(like)):
+    for at in range(0, n_tiles * v.lane_count(like), v.lane_count(like)):
         given = v.load(features, 0, first + min(at, width * LANES), like)
         tile = v.where(v.lane_numbers(like) < width * LANES - at, given, -math.inf)
         v.store(logs, row, at, tile)
@@ -109,7 +111,9 @@ def evaluation(term: Kernel | None, shared_term: Kernel | None) -> Kernel:
     has_shared, for_all = shared_term is not None, shared_term or _nothing
 
     @inlined
-    def evaluate(features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, like: Vector) -> Vector:
+    def evaluate(
+        features: Any, first: int, width: int, parameters: Any, logs: Any, row: int, n_tiles: int, like: Vector
+    ) -> Vector:
         lanes = v.zeros(LANES)
         shared, top = lanes, v.splat(-math.inf, lanes)
         for feature in range(width if has_shared else 0):
@@ -117,7 +121,8 @@ def evaluation(term: Kernel | None, shared_term: Kernel | None) -> Kernel:
                 seen = features[0, first + feature * LANES + lane]
                 logs[row, lane] = 0.0 if math.isnan(seen) else for_all(seen)
             shared = shared + v.load(logs, row, 0, lanes)
-        for state in range(0, logs.shape[1] // LANES, v.lane_count(like) // LANES):
+        for index in range(n_tiles):
+            state = index * (v.lane_count(like) // LANES)
             tile = for_all_chunks(parameters, len(parameters) - 1, state, like)
             tile = tile + for_all_states(shared, like) if has_shared else tile
             for feature in range(width):
@@ -171,7 +176,7 @@ def tabulate(term: Kernel | None, shared_term: Kernel | None, semiring: Semiring
                 v.store(features, 0, feature * LANES, gather(values, rows, feature, like))
             for feature in range(whole, n_features):
                 v.store(features, 0, feature * LANES, gather(values, rows, feature, lanes))
-            top = evaluate(features, 0, n_features, parameters, tiles, 0, like)
+            top = evaluate(features, 0, n_features, parameters, tiles, 0, tiles.shape[1] // size, like)
             scale, shift = scale_of(top if len(scales) else lanes, nats_per_scale)
             if len(scales):
                 scatter_contiguous(scales, first, scale)

@@ -13,6 +13,7 @@ from .stepping import FIXED, Stepping
 from .tiling import Layout, TiledMatrix
 
 MIXING_FLOOR = 2.0**-50
+_FEW_STATES = 4  # with more, unrolling gains too little to pay for a kernel for each number
 MANY_EDGES = 16  # for each state
 NO_STEPS = np.empty(0, np.uint32)
 
@@ -97,6 +98,12 @@ class Chain:
             return True
         intra, inter = (chain.tiled for chain in (self, self.for_inter_sequence(Scaled)))
         return bool(4 * self.layout.lanes * intra.first_entry[-2] > 3 * inter.weights.shape[1] * inter.first_entry[-2])
+
+    @cached_property
+    def n_unrolled(self) -> int:
+        """How many states to compile the inter-sequence kernels for: 0, unless each of a few has all its entries."""
+        is_complete = self.tiled.first_entry[-2] == self.layout.tiles * self.n_states
+        return self.n_states if 1 < self.n_states <= _FEW_STATES and is_complete else 0
 
     @property
     def traces_back_by_scores(self) -> bool:

@@ -112,10 +112,10 @@ def minimum(_: Any, left: Any, right: Any) -> Typed:
 
 @intrinsic
 def add_beside_maximum(_: Any, left: Any, right: Any) -> Typed:
-    """left + right. Zen 5 finds maxima in its adders, so there the sum is left to the idle multiply-add units."""
+    """left + right. From Zen 3 on, sums and maxima compete, so the sum is left to the idle multiply-add units."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        if context.codegen().magic_tuple()[1] != "znver5":
+        if context.codegen().magic_tuple()[1] not in ("znver3", "znver4", "znver5"):
             return builder.fadd(*values)
         one = concatenated(builder, [fenced(builder, _constant(_DOUBLE, 2, 1.0))] * (left.lanes // 2))
         return call(builder, f"llvm.fma.{suffix(one)}", one.type, values[0], one, values[1])
@@ -221,6 +221,20 @@ def exponent_of(_: Any, vector: Any) -> Typed:
         carrier = builder.bitcast(_constant(_DOUBLE, lanes, 2.0**_MANTISSA_BITS), integers)
         biased = builder.bitcast(builder.or_(field, carrier), value.type)
         return builder.fsub(biased, _constant(_DOUBLE, lanes, _BIASED_IN_LOW_BITS))
+
+    return lanewise(vector, (vector,), operation)
+
+
+@intrinsic
+def inverse_power_of_two(_: Any, vector: Any) -> Typed:
+    """2 to minus `exponent_of`, for numbers from 0 to 2**1023, in two quick steps."""
+    lanes = vector.lanes
+
+    def operation(builder: Any, value: Any) -> Any:
+        bits = builder.bitcast(value, ir.VectorType(INT64, lanes))
+        field = builder.and_(bits, _constant(INT64, lanes, (2 * _EXPONENT_BIAS + 1) << _MANTISSA_BITS))
+        negated = builder.sub(_constant(INT64, lanes, 2 * _EXPONENT_BIAS << _MANTISSA_BITS), field)
+        return builder.bitcast(negated, value.type)
 
     return lanewise(vector, (vector,), operation)
 

@@ -24,21 +24,22 @@ from ...simd.vector import Vector
 from ..semirings import FLOOR, Scaled
 from ..tiling import TiledMatrix
 from .columns import (
+    AS_NUMBER,
     DUE,
-    FLOW,
     LENGTH,
     NEXT_BOUND,
     UNIT,
     WEIGHT,
     LaneChunks,
     falls_short,
+    flow_of,
     prefetch_steps,
 )
 from .emissions import Reader
 from .interleaving import SQUARES, STEPS, deinterleave, offset_of
 
 COUNTED_STEPS = 16  # steps whose transitions are counted together, in registers
-flow, unit = FLOW[Scaled], UNIT[Scaled]
+unit = UNIT[Scaled]
 
 
 @inlined
@@ -55,12 +56,15 @@ def _count(reverse: TiledMatrix, leaving: Any, ahead: Any, n_steps: int, counts:
 
 
 @specialised
-def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs: bool, is_counting: bool) -> Kernel:
+def backward_kernel(
+    tile_states: int, n_unrolled: int, reader: Reader, is_guarded: bool, as_logs: bool, is_counting: bool
+) -> Kernel:
     """Compile beta[t] = transitions @ ahead[t + 1], where ahead[t] = emissions[t] * beta[t], from step `stop` - 1 down.
 
     The loop returns False if a number might have underflowed.
     """
     size, (begin, read) = tile_states * LANES, reader
+    flow, n_tiles = flow_of(AS_NUMBER[Scaled], n_unrolled), -(-n_unrolled // tile_states)
 
     def loop(
         reverse: TiledMatrix,  # the transposed transitions
@@ -81,9 +85,9 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
     ) -> bool:
         like, lanes = v.zeros(size), v.zeros(LANES)
         stride, bounds, room = chunks
-        tiles, is_joining = len(reverse.first_entry) - 2, len(lattice) > 0
+        tiles, is_joining = n_tiles or len(reverse.first_entry) - 2, len(lattice) > 0
         after, due, weight = 0, v.load(room, DUE, 0, lanes) - 1.0, v.load(room, WEIGHT, 0, lanes)
-        lead = 16 // tiles
+        lead, n_states = 16 // tiles, n_unrolled or n_states
         for step in range(stop - 1, first - 1, -1):
             row, kept = (after + 1, after) if is_counting and is_joining else (1 - after, 0)
             was_due, is_turning = due, v.any_lane(due == step)  # whether some chunk is at the end of a sequence
@@ -94,7 +98,7 @@ def backward_kernel(tile_states: int, reader: Reader, is_guarded: bool, as_logs:
                 is_own = v.lane_numbers(lanes) == lane
                 due = v.where(is_own, bounds[bound] - 1 - lane * stride, due)
                 weight = v.where(is_own, weights[bound], weight)
-            begin(emissions, step, stride, -int(step == stop - 1 or step % STEPS == STEPS - 1), like)
+            begin(emissions, step, stride, -int(step == stop - 1 or step % STEPS == STEPS - 1), tiles, like)
             top, total, least = lanes, lanes, v.splat(1.0, lanes)
             for tile in range(tiles - 1, -1, -1):  # so that memory is read in one direction
                 if is_joining:

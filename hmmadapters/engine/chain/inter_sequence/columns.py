@@ -5,11 +5,12 @@ is at position i * stride + s. The last chunk may run a little past the block, o
 """
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compiling import inlined
+from ...compiling import Kernel, inlined
 from ...simd import integers
 from ...simd import vector as v
 from ...simd.tiles import LANES, for_all_chunks, for_all_states, prefetch
@@ -41,8 +42,7 @@ def _best(values: Vector, source: int) -> Best:
 
 @inlined
 def _scaled_unit(top: Vector) -> tuple[Vector, Vector]:
-    scale = v.exponent_of(top)
-    return v.power_of_two(0.0 - scale), scale
+    return v.inverse_power_of_two(top), v.exponent_of(top)
 
 
 @inlined
@@ -56,22 +56,30 @@ AS_NUMBER: dict[Semiring, Any] = {Scaled: _scaled, Best: _best}
 UNIT: dict[Semiring, Any] = {Scaled: _scaled_unit, Best: _best_unit}
 
 
-def flow_of(as_number: Any) -> Any:
+@cache
+def flow_of(as_number: Kernel, n_unrolled: int) -> Kernel:
+    """The inlined function for one tile of columns[row] @ matrix. `n_unrolled` is as `Chain` gives it."""
+
     @inlined
-    def flow(matrix: TiledMatrix, tile: int, columns: Any, row: int, zero: Number) -> Number:
-        """One tile of columns[row] @ matrix."""
-        total, like = as_number(zero[0], 0), zero[0]
+    def product(matrix: TiledMatrix, entry: int, source: int, columns: Any, row: int, like: Vector) -> Number:
+        values = for_all_states(v.load(columns, row, source * LANES, v.zeros(LANES)), like)
+        return as_number(values, source).times(as_number(for_all_chunks(matrix.weights, entry, 0, like), 0))
+
+    @inlined
+    def by_entry(matrix: TiledMatrix, tile: int, columns: Any, row: int, zero: Number) -> Number:
+        total = as_number(zero[0], 0)
         for entry in range(matrix.first_entry[tile], matrix.first_entry[tile + 1]):
-            source = matrix.sources[entry]
-            values = for_all_states(v.load(columns, row, source * LANES, v.zeros(LANES)), like)
-            weights = for_all_chunks(matrix.weights, entry, 0, like)
-            total = total.plus(as_number(values, source).times(as_number(weights, 0)))
+            total = total.plus(product(matrix, entry, matrix.sources[entry], columns, row, zero[0]))
         return total
 
-    return flow
+    @inlined
+    def unrolled(matrix: TiledMatrix, tile: int, columns: Any, row: int, zero: Number) -> Number:
+        total = product(matrix, tile * n_unrolled, 0, columns, row, zero[0])
+        for source in range(1, n_unrolled):
+            total = total.plus(product(matrix, tile * n_unrolled + source, source, columns, row, zero[0]))
+        return total
 
-
-FLOW = {semiring: flow_of(as_number) for semiring, as_number in AS_NUMBER.items()}
+    return unrolled if n_unrolled else by_entry
 
 
 @inlined

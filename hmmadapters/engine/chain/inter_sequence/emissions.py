@@ -27,8 +27,8 @@ _MOST_PERMUTED = 16 if v.REGISTER_LANES == 8 else 0  # rows of a table that two 
 class Reader(NamedTuple):
     """Inlined functions, which a kernel is compiled with. `data` is whatever they need.
 
-    `begin(data, step, stride, turn, like)` gives the scale taken out of each chunk's emissions, or NaN where `Scaled`
-    cannot hold them. At the first of each STEPS steps `turn` is the direction, 1 or -1, and otherwise it is 0.
+    `begin(data, step, stride, turn, tiles, like)` gives the scale taken out of each chunk's emissions, or NaN where
+    `Scaled` cannot hold them. At the first of each STEPS steps `turn` is the direction, 1 or -1, and otherwise 0.
     `read(data, step, tile, like)` then gives a tile.
     """
 
@@ -50,7 +50,8 @@ class LaneEmissions(NamedTuple):
             width, kept = source.values.shape[1], aligned(n_kept, layout.width * LANES)
             buffer = aligned(1, (steps_of(width) * width + layout.lanes) * LANES)
             data = kept, source.values.reshape(-1), width, source.parameters, buffer
-            return LaneEmissions(_evaluating(source.term, source.shared, semiring is Scaled, may_round), data)
+            reader = _evaluating(source.term, source.shared, width == 1, semiring is Scaled, may_round)
+            return LaneEmissions(reader, data)
         if (table := emissions.table.for_lookup(semiring, layout, may_round)) is None:
             return None
         numbers, scales = table
@@ -68,7 +69,7 @@ class LaneEmissions(NamedTuple):
 
 
 @inlined
-def _begin_lookup(data: Any, step: int, stride: int, turn: int, like: Vector) -> Vector:
+def _begin_lookup(data: Any, step: int, stride: int, turn: int, tiles: int, like: Vector) -> Vector:
     _, width, scales, rows, buffer = data
     if turn:
         indices = integers.zeros(np.uint32, ALL_STEPS)
@@ -85,7 +86,7 @@ def _look_up(data: Any, step: int, tile: int, like: Vector) -> Vector:
 
 
 @inlined
-def _begin_permuting(data: Any, step: int, stride: int, turn: int, like: Vector) -> Vector:
+def _begin_permuting(data: Any, step: int, stride: int, turn: int, tiles: int, like: Vector) -> Vector:
     columns, rows, buffer = data
     if turn:
         interleave(rows, 1, step, stride, turn, buffer, integers.zeros(np.uint32, ALL_STEPS))
@@ -109,20 +110,23 @@ def _read_evaluated(data: Any, step: int, tile: int, like: Vector) -> Vector:
 
 
 @cache
-def _evaluating(term: Kernel | None, shared_term: Kernel | None, is_scaled: bool, may_round: bool) -> Reader:
+def _evaluating(
+    term: Kernel | None, shared_term: Kernel | None, has_one_feature: bool, is_scaled: bool, may_round: bool
+) -> Reader:
     evaluate, nats_per_scale = evaluation(term, shared_term), NATS_PER_SCALE[Scaled if is_scaled else Best]
     is_guarded = is_scaled and not may_round
 
     @inlined
-    def begin(data: Any, step: int, stride: int, turn: int, like: Vector) -> Vector:
+    def begin(data: Any, step: int, stride: int, turn: int, tiles: int, like: Vector) -> Vector:
         kept, values, width, parameters, buffer = data
+        width = 1 if has_one_feature else width  # as a constant, it spares the loops
         if turn or steps_of(width) == 1:
             interleave(values, width, step, stride, 1, buffer, v.zeros(SQUARES))
         row = _row_of(kept, step)
-        top = evaluate(buffer, offset_of(step, width), width, parameters, kept, row, like)
+        top = evaluate(buffer, offset_of(step, width), width, parameters, kept, row, tiles, like)
         scale, shift = scale_of(top, nats_per_scale)
         least, pair = v.zeros(LANES), v.zeros(_TWO_STATES)  # the exponentials of a whole tile would spill
-        for at in range(0, kept.shape[1], _TWO_STATES):
+        for at in range(0, tiles * v.lane_count(like), _TWO_STATES):
             if len(kept) > 1:
                 prefetch_steps(kept, row + 4, at, pair)
             logs = v.load(kept, row, at, pair) - for_all_states(shift, pair)
@@ -135,7 +139,7 @@ def _evaluating(term: Kernel | None, shared_term: Kernel | None, is_scaled: bool
 
 
 @inlined
-def _begin_kept(data: Any, step: int, stride: int, turn: int, like: Vector) -> Vector:
+def _begin_kept(data: Any, step: int, stride: int, turn: int, tiles: int, like: Vector) -> Vector:
     return v.zeros(LANES)
 
 

@@ -13,13 +13,13 @@ from .columns import (
     AS_NUMBER,
     DUE,
     ENDING,
-    FLOW,
     LAST_STATE,
     NEXT_BOUND,
     SCALE,
     UNIT,
     LaneChunks,
     falls_short,
+    flow_of,
     prefetch_steps,
 )
 from .emissions import Reader
@@ -27,19 +27,19 @@ from .interleaving import STEPS
 
 
 @specialised
-def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guarded: bool, by_scores: bool) -> Kernel:
+def forward_kernel(
+    semiring: Semiring, tile_states: int, n_unrolled: int, reader: Reader, is_guarded: bool, by_scores: bool
+) -> Kernel:
     """Compile alpha[t] = (alpha[t - 1] @ transitions) * emissions[t], for steps `first` to `stop`.
 
     The loop returns False if a number might have underflowed, or a sequence is impossible. Unless it `is_guarded`, the
     transitions must vouch for the values that are not a column's largest. If paths are traced back `by_scores`, a
     position has one pointer, which is -1 unless it is a first.
     """
-    make_zero, as_number, unit, flow = semiring.zero, AS_NUMBER[semiring], UNIT[semiring], FLOW[semiring]
-    size, one, keeps_pointers = (
-        tile_states * LANES,
-        0.0 if semiring is Best else 1.0,
-        semiring is Best and not by_scores,
-    )
+    make_zero, as_number, unit = semiring.zero, AS_NUMBER[semiring], UNIT[semiring]
+    flow, n_tiles = flow_of(as_number, n_unrolled), -(-n_unrolled // tile_states)
+    size, one = tile_states * LANES, 0.0 if semiring is Best else 1.0
+    keeps_pointers = semiring is Best and not by_scores
     begin, read = reader
 
     def loop(
@@ -57,7 +57,7 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
         zero: Number = make_zero(v.zeros(size))
         lanes, like = v.zeros(LANES), zero[0]
         stride, bounds, room = chunks
-        tiles, ring = len(matrix.first_entry) - 2, 1 if len(lattice) == 2 else -1
+        tiles, ring = n_tiles or len(matrix.first_entry) - 2, 1 if len(lattice) == 2 else -1
         factor, removed, scale, due = v.splat(one, lanes), lanes, lanes, v.load(room, DUE, 0, lanes)
         lead = 1 + 16 // tiles
         for step in range(first, stop + 1):
@@ -80,7 +80,7 @@ def forward_kernel(semiring: Semiring, tile_states: int, reader: Reader, is_guar
                 scale = v.where(was_due == step, 0.0 - removed, scale)
                 if step == stop:
                     break
-            emitted_scale = begin(emissions, step, stride, int(step == first or step % STEPS == 0), like)
+            emitted_scale = begin(emissions, step, stride, int(step == first or step % STEPS == 0), tiles, like)
             top, least = v.splat(-math.inf, lanes), v.splat(1.0, lanes)
             pointer_row = step if len(pointers) > 1 else 0
             if by_scores:

@@ -156,10 +156,9 @@ class InterSequence:
         if given is None:
             return None
         chain, reverse, emissions = self.tiled.reverse, self._weights(self.tiled.reverse), self.emissions.again()
-        ahead, leaving, kernel = (
-            self._rows(COUNTED_STEPS + 1),
-            self._rows(COUNTED_STEPS),
-            backward_kernel(self.tile_states, emissions.reader, self.is_guarded, as_logs, weights is not None),
+        ahead, leaving = self._rows(COUNTED_STEPS + 1), self._rows(COUNTED_STEPS)
+        kernel = backward_kernel(
+            self.tile_states, chain.n_unrolled, emissions.reader, self.is_guarded, as_logs, weights is not None
         )
         assert posteriors.flags.c_contiguous
         outputs = (
@@ -207,9 +206,10 @@ class InterSequence:
         self._columns(lattice[0])[:] = columns
         weights, (reader, emissions) = self._weights(self.tiled), self.emissions
         inputs = (weights.matrix, weights.start, emissions, self.chunks, first, stop, least_top)
-        is_safe = forward_kernel(self.semiring, self.tile_states, reader, self.is_guarded, self.by_scores)(
-            *inputs, lattice, *outputs
+        kernel = forward_kernel(
+            self.semiring, self.tile_states, self.tiled.n_unrolled, reader, self.is_guarded, self.by_scores
         )
+        is_safe = kernel(*inputs, lattice, *outputs)
         return self._columns(lattice[(stop - first) % len(lattice)]) if is_safe else None
 
     def _head_for(self, bounds: Integers) -> None:
