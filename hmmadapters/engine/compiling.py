@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Kernel)
 # Without the runtime (`_nrt`), passing an array to a helper costs no reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": HelperCompiler}
+_KERNELS: dict[str, Kernel] = {}  # `cache` has no lock, so threads that start together would each compile their own
 
 
 def inlined(function: Function) -> Function:
@@ -49,7 +50,7 @@ def _compiled(loop: Kernel, name: str, constants: tuple[Any, ...]) -> Kernel:
     loop.__qualname__ = f"{name}_{source_digest(loop, constants, INLINED)}"
     dispatcher = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(loop)
     dispatcher._cache = KernelCache(loop.__qualname__)
-    return dispatcher
+    return _KERNELS.setdefault(loop.__qualname__, dispatcher)
 
 
 @contextmanager

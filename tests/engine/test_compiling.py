@@ -6,6 +6,8 @@ import pkgutil
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,18 @@ def test_a_full_disk_costs_only_the_cache(run, tmp_path):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
     assert run(program=no_room + PROGRAM) == ["compiling", "7.0"]
     assert not list((tmp_path / "cache/hmmadapters").iterdir())
+
+
+def test_threads_that_start_together_compile_a_kernel_once():
+    everyone = threading.Barrier(4)
+
+    @compiling.specialised
+    def kernel(offset):
+        everyone.wait(60)
+        return lambda value: value + offset
+
+    with ThreadPoolExecutor(everyone.parties) as pool:
+        assert len(set(pool.map(kernel, [1] * everyone.parties))) == 1
 
 
 def test_another_processors_kernel_serves_only_if_this_one_has_its_instructions(run):
