@@ -41,14 +41,14 @@ def check_arithmetic(dtype, lanes):
     np.testing.assert_array_equal(out, np.array(expected).astype(dtype))
 
 
-def check_lookup(lanes):
+def check_lookup(lanes, size):
     @njit
     def run(table, indices, out):
-        chosen = v.lookup(v.load(table, 0, v.zeros(np.uint8, 16)), v.load(indices, 0, v.zeros(np.uint8, lanes)))
+        chosen = v.lookup(v.load(table, 0, v.zeros(np.uint8, size)), v.load(indices, 0, v.zeros(np.uint8, lanes)))
         v.store(out, 0, chosen)
 
     random = np.random.default_rng(1)
-    table, indices = random.integers(256, size=16, dtype=np.uint8), random.integers(16, size=lanes, dtype=np.uint8)
+    table, indices = random.integers(256, size=size, dtype=np.uint8), random.integers(size, size=lanes, dtype=np.uint8)
     run(table, indices, out := np.empty_like(indices))
     np.testing.assert_array_equal(out, table[indices])
 
@@ -58,13 +58,14 @@ def test_arithmetic(dtype, lanes):
     check_arithmetic(dtype, lanes)
 
 
-@pytest.mark.parametrize("lanes", [16, 32, 64])
-def test_lookup(lanes):
-    check_lookup(lanes)
+@pytest.mark.parametrize("lanes", [16, 32, 64, 256])
+@pytest.mark.parametrize("size", [16, 32])
+def test_lookup(lanes, size):
+    check_lookup(lanes, size)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the baseline named is x86's")
 def test_lookup_without_a_shuffle_instruction():
-    script = f"import runpy; runpy.run_path({__file__!r})['check_lookup'](64)"
+    script = f"import runpy; runpy.run_path({__file__!r})['check_lookup'](64, 32)"
     baseline = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
     subprocess.run([sys.executable, "-c", script], env=os.environ | baseline, check=True)

@@ -8,52 +8,17 @@ scored exactly, sequence by sequence.
 from typing import Any
 
 import numpy as np
-from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from ...core.arrays import Integers, read_only
 from ..compiling import inlined, kernel
 from ..simd.integers import load, lookup, mask_bits, saturating_add, store, zeros
-from ..simd.lowering import Typed, call, concatenated, shuffled, split
-from ..simd.vector import REGISTER_LANES, any_lane, maximum, splat, where
+from ..simd.vector import REGISTER_LANES, any_lane, maximum, splat
 from .nodes import FLOOR, N_CODES, Nodes
 
 LANES = 64
 STEP = (8 if REGISTER_LANES == 8 else 2) * LANES  # diagonals that share each node's scores: what the registers hold
 BLOCK = 4096  # diagonals whose codes are copied together
-
-
-@intrinsic
-def _can_permute(_: Any) -> Typed:
-    return types.boolean(), lambda context, *_: context.get_constant(types.boolean, _has_vbmi(context))
-
-
-def _has_vbmi(context: Any) -> bool:
-    return "+avx512vbmi" in context.codegen().magic_tuple()[2].split(",")
-
-
-@intrinsic
-def _permuted(_: Any, table: Any, codes: Any) -> Typed:
-    """`table[code]` in each lane, in one instruction. It means nothing unless `_can_permute`."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        wide = shuffled(builder, values[0], values[0], range(LANES))
-        permute = "llvm.x86.avx512.permvar.qi.512"
-        parts = split(builder, values[1], LANES)
-        if not _has_vbmi(context):
-            return values[1]
-        return concatenated(builder, [call(builder, permute, wide.type, wide, part) for part in parts])
-
-    return type(table)(table.dtype, codes.lanes)(table, codes), emit
-
-
-@inlined
-def _scores_of(scores: Any, node: int, codes: Any) -> Any:
-    if _can_permute():
-        return _permuted(load(scores, (node, 0), zeros(np.int8, N_CODES)), codes)
-    low, high = load(scores, (node, 0), zeros(np.int8, 16)), load(scores, (node, 16), zeros(np.int8, 16))
-    return where(codes < 16, lookup(low, codes & 15), lookup(high, codes & 15))
 
 
 @inlined
@@ -114,7 +79,8 @@ def _ssv_kernel(scores: Any, codes: Any, bounds: Any, runs_on: bool, limits: Any
                 threshold = min(threshold, _worth(limits, best, other))
             running = highest = floor
             for node in range(len(scores)):
-                running = saturating_add(running, _scores_of(scores, node, load(copy, step + node, like)))
+                by_code = load(scores, (node, 0), zeros(np.int8, N_CODES))
+                running = saturating_add(running, lookup(by_code, load(copy, step + node, like)))
                 highest = maximum(highest, running)
             store(peaks, 0, highest)
             for group in range(0, STEP, LANES):

@@ -32,7 +32,8 @@ __all__ = [
     "zeros",
 ]
 
-TABLE_SIZE = 16  # the bytes that `lookup` chooses among
+TABLE_SIZE = 16  # the bytes that `lookup` chooses among in one instruction
+_NEON, _VBMI = "llvm.aarch64.neon.tbl1.v16i8", "llvm.x86.avx512.permvar.qi.512"
 
 
 @intrinsic
@@ -80,40 +81,50 @@ def lowest_bit(_: Any, bits: Any) -> Typed:
     return result(types.uint64), emit
 
 
-def _byte_shuffle(context: Any, lanes: int) -> tuple[str | None, int]:
-    """The target's widest instruction that picks among 16 bytes, and its lanes. Portable IR has no such operation."""
+def _byte_shuffle(context: Any, size: int, lanes: int) -> tuple[str | None, int]:
+    """The target's widest instruction that picks among bytes, and its lanes. Portable IR has no such operation."""
     triple, _, features = context.codegen().magic_tuple()
     if triple.startswith(("aarch64", "arm64")):
-        return "llvm.aarch64.neon.tbl1.v16i8", 16
+        return _NEON, 16
     for feature, name, width in (
+        ("+avx512vbmi", _VBMI, 64),
         ("+avx512bw", "llvm.x86.avx512.pshuf.b.512", 64),
         ("+avx2", "llvm.x86.avx2.pshuf.b", 32),
         ("+ssse3", "llvm.x86.ssse3.pshuf.b.128", 16),
     ):
-        if feature in features.split(",") and width <= lanes:
+        if feature in features.split(",") and width <= lanes and (name != _VBMI or size > TABLE_SIZE):
             return name, width
     return None, TABLE_SIZE
 
 
+def _picked(builder: Any, name: str | None, table: Any, indices: Any) -> Any:
+    size, width = table.type.count, indices.type.count
+    if name is None:
+        for lane in map(INT32, range(width)):
+            value = builder.extract_element(table, builder.extract_element(indices, lane))
+            indices = builder.insert_element(indices, value, lane)
+        return indices
+    if size == TABLE_SIZE or name == _VBMI:
+        repeated = shuffled(builder, table, table, [lane % size for lane in range(width)])
+        return call(builder, name, indices.type, repeated, indices)
+    # A negative index gives 0. From 16 on NEON gives 0 too, but x86 wraps round, which the second half must cancel.
+    low, high = split(builder, table, TABLE_SIZE)
+    high = high if name == _NEON else builder.xor(low, high)
+    above = builder.sub(indices, indices.type([TABLE_SIZE] * width))
+    return builder.xor(_picked(builder, name, low, indices), _picked(builder, name, high, above))
+
+
 @intrinsic
 def lookup(_: Any, table: Any, indices: Any) -> Typed:
-    """`table[index]` in each lane, for a table of 16 bytes and at least 16 byte indices, all from 0 to 15."""
-    if (table.lanes, table.dtype.bitwidth, indices.dtype.bitwidth) != (TABLE_SIZE, 8, 8) or indices.lanes < TABLE_SIZE:
+    """`table[index]` in each lane, for a table of 16 or 32 bytes and at least 16 byte indices, all within it."""
+    is_bytes = table.dtype.bitwidth == indices.dtype.bitwidth == 8
+    if not is_bytes or table.lanes not in (TABLE_SIZE, 2 * TABLE_SIZE) or indices.lanes < TABLE_SIZE:
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        name, width = _byte_shuffle(context, indices.lanes)
-        repeated = shuffled(builder, values[0], values[0], [lane % TABLE_SIZE for lane in range(width)])
-        parts = []
-        for part in split(builder, values[1], width):
-            if name is not None:
-                part = call(builder, name, part.type, repeated, part)
-            else:
-                for lane in map(INT32, range(width)):
-                    value = builder.extract_element(repeated, builder.extract_element(part, lane))
-                    part = builder.insert_element(part, value, lane)
-            parts.append(part)
-        return concatenated(builder, parts)
+        name, width = _byte_shuffle(context, table.lanes, indices.lanes)
+        parts = split(builder, values[1], width)
+        return concatenated(builder, [_picked(builder, name, values[0], part) for part in parts])
 
     return VectorType(table.dtype, indices.lanes)(table, indices), emit
 
