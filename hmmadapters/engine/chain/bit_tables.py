@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats, Integers
 from ..compiling import inlined
 from ..simd import vector as v
-from ..simd.lowering import Typed, VectorType
+from ..simd.lowering import Typed, VectorType, fenced, spread
 from .blocks import Block
 from .observations import Observations
 from .semirings import Best, Number, Scaled, Semiring, Wide
@@ -58,8 +58,15 @@ class BitObservations(Observations):
 
 @intrinsic
 def _as_mask(_: Any, word: Any) -> Typed:
-    mask = ir.VectorType(ir.IntType(1), LANES)
-    return VectorType(types.boolean, LANES)(types.uint16), lambda _, builder, __, values: builder.bitcast(*values, mask)
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if v.REGISTER_LANES == 8:
+            return builder.bitcast(values[0], ir.VectorType(ir.IntType(1), LANES))
+        # Without mask registers a blend reads each lane's sign, so that is where its bit goes.
+        words = spread(context, builder, values[0], types.uint16, VectorType(types.int64, LANES))
+        signs = builder.shl(words, words.type([63 - lane for lane in range(LANES)]))
+        return builder.icmp_signed("<", fenced(builder, signs), words.type(None))
+
+    return VectorType(types.boolean, LANES)(types.uint16), emit
 
 
 @inlined
