@@ -7,7 +7,7 @@ from hmmadapters.formats import fasta
 from hmmadapters.formats.records import read_encoded, read_records
 
 TEXT = b">one first\nACGT\nNR\n>empty\n>two\nGG\n"
-ZIPPED = gzip.compress(TEXT)
+ZIPPED = gzip.compress(TEXT, mtime=0)  # the bytes name test cases, which every worker must name alike
 
 
 def read(tmp_path, content):
@@ -27,7 +27,7 @@ def read(tmp_path, content):
         TEXT.replace(b">", b"\n \n> "),
         b"\xef\xbb\xbf" + TEXT,
         ZIPPED,
-        gzip.compress(TEXT[:13]) + gzip.compress(TEXT[13:]),
+        gzip.compress(TEXT[:13], mtime=0) + gzip.compress(TEXT[13:], mtime=0),
     ],
 )
 def test_ordinary_variants_read_alike(tmp_path, content):
