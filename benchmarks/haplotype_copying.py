@@ -104,7 +104,7 @@ def main() -> None:
         expected, score, *_ = (call() for call in calls)
         np.testing.assert_allclose(score, expected, rtol=1e-10)
         loop, *ours = np.array(best_seconds(calls, time.process_time, 3)) * 1e9 / panel.size
-        cells = f"{loop:.2f} | {ours[0]:.2f} ({loop / ours[0]:.0f}x) | {ours[1]:.2f} | {ours[2]:.2f}"
+        cells = f"{loop:.2f} | {ours[0]:.2f} ({loop / ours[0]:.1f}x) | {ours[1]:.2f} | {ours[2]:.2f}"
         print(f"| {n_haplotypes:,} x {n_sites:,} | {cells} |")
 
 
