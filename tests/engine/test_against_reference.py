@@ -101,6 +101,17 @@ def test_banded_models_lie_along_diagonals(lanes, spread, offsets, seed):
         assert_agrees(chain, matrix_observations(matrices), matrices, layout)
 
 
+@pytest.mark.parametrize("spread", [1.0, 100.0])
+@settings(max_examples=settings.default.max_examples // 8)
+@given(n_states=st.integers(250, 270), seed=st.integers(0, 2**32))
+def test_a_start_of_many_tiles(spread, n_states, seed):
+    rng = np.random.default_rng(seed)
+    start = np.exp(-abs(rng.normal(0, spread, n_states))) * (rng.random(n_states) > 0.1)
+    chain = reference.Chain(start, np.eye(n_states) + np.eye(n_states, k=1), rng.random(n_states))
+    matrices = [rng.normal(0, spread, (length, n_states)) for length in (1, 3)]
+    assert_agrees(chain, matrix_observations(matrices), matrices, Layout.tiled(n_states, 4))
+
+
 def test_ties_along_diagonals_go_to_the_lowest_state():
     chain = engine_chain(reference.Chain(np.ones(64), np.eye(64) + np.eye(64, k=1), np.eye(64)[40]))
     path, _ = engine.best_paths(chain, symbol_observations(np.ones((64, 1)), [np.zeros(20, int)]))

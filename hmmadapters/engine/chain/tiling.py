@@ -12,12 +12,14 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ..compiling import inlined
 from ..simd import vector as v
+from ..simd.memory import aligned
 from ..simd.vector import Vector
 from .semirings import FLOOR, Best, Number, Scaled, Semiring, Wide
 from .tabulation import Source
 
 _SINGLE_LANES = (2, 4, 8)
 _TILE_LANES = (4, 16)
+_MANY_TILES = 64
 _LONG_SUM = 6  # edges into a state
 IN_RANGE, UNSAFE, ALL_ZERO = range(3)
 
@@ -85,6 +87,18 @@ class Layout(NamedTuple):
         """Rows of logs as rows of `width` numbers, or None where `Scaled` cannot hold them."""
         numbers, _, in_range = Source.of_logs(logs).numbers(semiring, width, may_round)
         return numbers if in_range else None
+
+    def convert_column(self, semiring: Semiring, logs: Floats, may_round: bool = False) -> Floats | None:
+        """The same for a log for each state, as one row."""
+        if self.tiles < _MANY_TILES:
+            return self.convert(semiring, logs[None], self.width, may_round)
+        # The kernel converts a vector of rows at a time, so it is given a row for each tile.
+        by_tile = np.pad(logs, (0, self.width - len(logs)), constant_values=-np.inf).reshape(self.tiles, self.lanes)
+        if (numbers := self.convert(semiring, by_tile, self.lanes, may_round)) is None:
+            return None
+        column = aligned(1, numbers.size)
+        column.reshape(-1, self.tiles, self.lanes)[:] = numbers.reshape(self.tiles, -1, self.lanes).swapaxes(0, 1)
+        return column
 
     def count_entries(self, sources: Integers, targets: Integers) -> tuple[Integers, Any]:
         """For each tile, how many entries it needs, and whether they lie along diagonals."""

@@ -136,7 +136,7 @@ class Chain:
         """The chain in a semiring, or None where that semiring cannot hold it without rounding some to 0."""
         if (key := (semiring, may_round)) not in self._weights:
             logs = self.tiled
-            start = self.layout.convert(semiring, self.log_start[None], self.layout.width, may_round)
+            start = self.layout.convert_column(semiring, self.log_start, may_round)
             weights = self.layout.convert(semiring, logs.weights, self.layout.lanes, may_round)
             found = None
             if start is not None and weights is not None:

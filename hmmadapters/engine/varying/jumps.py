@@ -87,7 +87,7 @@ class StayOrJump(Chain):
 
     def weights_in(self, semiring: Semiring, block: Block) -> Weights | None:
         if semiring not in self._converted:
-            self._converted[semiring] = self.layout.convert(semiring, self._log_landings[None], self.layout.width)
+            self._converted[semiring] = self.layout.convert_column(semiring, self._log_landings)
         fixed, targets, logs = self.weights(semiring), self._converted[semiring], self.log_chances(block)
         least = logs[:, _JUMP].min(where=logs[:, _JUMP] > -np.inf, initial=0.0) + self._least_log
         if fixed is None or targets is None or (semiring is Scaled and least < math.log(FLOOR)):
