@@ -140,6 +140,13 @@ def test_nothing_to_find(dna, model):
     assert len(genes.find_genes(dna)) == len(genes.find_genes(dna, model, circular=True)) == 0
 
 
+@pytest.mark.parametrize("repeat", ["A" * 3000, "G" * 150, "AC" * 1000, "CAG" * 100], ids=len)
+def test_frames_that_exclude_each_other_share_one_chance(repeat):
+    found = genes.find_genes({"repeat": repeat, "host": DNA[:20_000]}, "general", table=11)
+    assert sum(gene.posterior for gene in found if gene.record == "repeat") <= 1
+    assert sum(gene.posterior > 0.9 for gene in found if gene.record == "host") > 10
+
+
 def test_the_strands_are_treated_alike(model):
     forward, reverse = (genes.find_genes(dna, model) for dna in (DNA, reverse_complement(DNA)))
     assert [(len(DNA) - gene.end, len(DNA) - gene.start) for gene in reverse][::-1] == [g.parts[0] for g in forward]

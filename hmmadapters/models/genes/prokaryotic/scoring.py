@@ -9,7 +9,7 @@ from ....engine.segments.decoder import Lattice
 from ....engine.segments.periodic import Spans
 from ..calibration import calibrated_posteriors, logistic
 from ..genome import Genome
-from .candidates import Frames, find_candidates, general_log_odds, no_stop_score, own_log_odds
+from .candidates import SHORTEST_GENE, Frames, find_candidates, general_log_odds, no_stop_score, own_log_odds
 from .confidence import calibration_features, network_features
 from .model import ProkaryoticModel
 from .spacing import LOG_LENGTHS, gaps_of
@@ -113,8 +113,30 @@ def calibrated(genome: Genome, found: CandidateFrames, model: ProkaryoticModel) 
     chances, kept = totals, totals > THRESHOLD
     if model.coding is None and model.network is not None:
         logits = model.network.scores(network_features(genome, spans, totals, found.scores, found.evidence))
-        kept = (chances := logistic(np.array([0, 1]), logits[None])) > THRESHOLD
+        chances = logistic(np.array([0, 1]), logits[None])
+        accepted = np.flatnonzero(chances > THRESHOLD)
+        chances[accepted] *= _shares_among_rivals(genome, spans.take(accepted), totals[accepted])
+        kept = chances > THRESHOLD
     elif model.calibration is not None:
         chances = logistic(model.calibration, calibration_features(spans, totals, found.scores))
     shares = calibrated_posteriors(model.start_calibration, np.minimum(exact / totals, 1))
     return Calls(spans.take(kept), chances[kept], (chances * shares)[kept], strengths)
+
+
+def _shares_among_rivals(genome: Genome, spans: Spans, posteriors: Floats) -> Floats:
+    """The network judges each frame alone. Those that cannot all be genes share the chance, as the parse does.
+
+    Two are rivals if they overlap more than a parse allows, and what is left of the shorter is too little for a gene.
+    """
+    lefts, rights, _ = genome.on_forward_strand(spans.starts, spans.ends)
+    order, lengths, with_rivals = np.argsort(lefts), rights - lefts, posteriors.copy()
+    for distance in range(1, len(order)):
+        first, second = order[:-distance], order[distance:]
+        overlaps = np.minimum(rights[first], rights[second]) - lefts[second]
+        if overlaps.max() < SHORTEST_GENE:
+            break
+        outside = np.minimum(lengths[first], lengths[second]) - overlaps
+        are_rivals = (overlaps >= SHORTEST_GENE) & (outside < SHORTEST_GENE)
+        with_rivals[first] += are_rivals * posteriors[second]
+        with_rivals[second] += are_rivals * posteriors[first]
+    return posteriors / with_rivals
