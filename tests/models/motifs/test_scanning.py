@@ -45,6 +45,12 @@ def test_long_text_matches_a_plain_scan(spelling):
     assert np.array_equal(hits.starts, starts) and np.array_equal(hits.is_reverse, strands)
 
 
+def test_long_text_may_have_long_lines():
+    motif, line = random_motif(np.random.default_rng(0), 6), "ACGGTCATTG" * 60_000
+    whole, broken = (scan(motif, line + gap + line, min_relative=0.5) for gap in ("", "\r\n"))
+    assert len(whole) and np.array_equal(whole.starts, broken.starts)
+
+
 def test_a_word_that_scores_exactly_the_threshold_is_a_hit():
     for seed in range(20):
         motif = random_motif(np.random.default_rng(seed), 9)

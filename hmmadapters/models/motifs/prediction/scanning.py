@@ -99,9 +99,8 @@ def _letters_of(sequences: Any) -> Iterator[tuple[str, Any]]:
 
 def _is_long_text(item: Any) -> bool:
     """Such text is left as it is, since to copy it whole would take as long as to scan it."""
-    return (
-        isinstance(item, str) and len(item) > _LONG and item.isascii() and item[:1000].isalpha() and item[-1].isalpha()
-    )
+    is_long = isinstance(item, str) and len(item) > _LONG
+    return is_long and item.isascii() and item[:1000].isalpha() and item[-1].isalpha() and "\n" not in item
 
 
 class HitBlock(NamedTuple):
