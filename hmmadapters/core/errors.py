@@ -65,6 +65,11 @@ def check_range(name: str, value: Any, low: float = 0, high: float = 1) -> None:
         raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}")
 
 
+def check_type(name: str, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__} object, not this {type(value).__name__}")
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -108,6 +108,23 @@ def test_a_bad_record_is_named(verb):
         verb.run({"good": verb.sequence, "bad": verb.sequence * 20 + "?"})
 
 
+@pytest.mark.parametrize("wrong", ["dna", [1, 2]])
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda model: membrane.predict(PROTEIN, model),
+        lambda model: pair.align([PROTEIN, PROTEIN], model=model),
+        lambda model: pair.baum_welch(model, [(PROTEIN, PROTEIN)]),
+        lambda model: profile.align(model, PROTEIN),
+        lambda model: profile.refine(model, PROTEIN),
+        lambda model: psmc.decode(model, "TTKTT"),
+    ],
+)
+def test_a_model_of_the_wrong_kind_is_named(run, wrong):
+    with pytest.raises(ha.InputError, match=f"object, not this {type(wrong).__name__}"):
+        run(wrong)
+
+
 @pytest.mark.parametrize(
     "function", [*TRAINERS, chromatin.segment], ids=lambda each: f"{each.__module__}.{each.__name__}"
 )

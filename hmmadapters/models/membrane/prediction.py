@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Integers, bounds_of
+from ...core.errors import check_type
 from ...core.progress import Progress, Report, no_report, reporting
 from ...core.threads import serial_blas
 from ...engine import Smoothed
@@ -110,8 +111,9 @@ def predict(
     proteins: Any, model: MembraneModel | None = None, *, threads: int | None = None, progress: Progress = False
 ) -> Any:
     """A `Topology` for one protein, as text or from Biopython; a list for a collection, a dict or a FASTA `Path`."""
+    check_type("model", model := model or default(), MembraneModel)
     with reporting(progress) as report:
-        found = Topologies(topologies(read_proteins(proteins), model or default(), threads, report))
+        found = Topologies(topologies(read_proteins(proteins), model, threads, report))
     return found[0] if is_one(proteins) else found
 
 

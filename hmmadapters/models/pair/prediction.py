@@ -6,7 +6,7 @@ from itertools import combinations, islice, product
 from typing import Any, Literal, NamedTuple, get_args
 
 from ...core.alphabets import PROTEIN, is_surely_nucleic, likely_alphabet
-from ...core.errors import InvalidSequence, check_choice, located
+from ...core.errors import InvalidSequence, check_choice, check_type, located
 from ...core.frames import Rows
 from ...core.progress import Progress, Report, reporting
 from ...engine.pair.stripes import Mode
@@ -46,6 +46,7 @@ class AllPairs:
         if not len(self):
             raise InvalidSequence(f"{self._xs[0].place} is the only one; give two, or others to align it to")
         self.model = model or _default_model(self._xs + (self._ys or []))
+        check_type("model", self.model, PairHMM)
         for each in self._xs + (self._ys or []):
             with located(each.place):
                 self.model.alphabet.encode(each.letters)

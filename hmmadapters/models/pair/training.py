@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.errors import InputError, InvalidSequence
+from ...core.errors import InputError, InvalidSequence, check_type
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...spec.fit import Fit
@@ -48,6 +48,7 @@ def baum_welch(
         frozen: any of "match", "background" and "transitions". The last includes `eta`, set from the mean length.
         symmetric: whether `match` is to equal its transpose.
     """
+    check_type("model", model, PairHMM)
     frozen = [frozen] if isinstance(frozen, str) else frozen
     if unknown := set(frozen) - set(PARTS):
         raise InputError(f"frozen may hold {', '.join(PARTS)}, but not {unknown.pop()!r}")

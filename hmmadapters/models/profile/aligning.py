@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import ImpossibleSequence
+from ...core.errors import ImpossibleSequence, check_type
 from ...core.progress import Progress, Report, reporting
 from ...engine.parallel import map_in_order
 from ...engine.profile.nodes import Nodes
@@ -36,6 +36,7 @@ def align(
         sequences: as for `search`. The second row of a name "x" is "x_2".
         trim: leave out the residues before and after the hit.
     """
+    check_type("profile", profile, Profile)
     targets, nodes = Targets.of(sequences, profile.alphabet).alignable(len(profile)), profile.nodes(mode)
     with reporting(progress) as report:
         return align_to_nodes(nodes, profile.name, targets, threads, report, trim=trim)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.alphabets import Alphabet
 from ...core.arrays import Floats
-from ...core.errors import ImpossibleSequence, check_amount
+from ...core.errors import ImpossibleSequence, check_amount, check_type
 from ...core.progress import Progress, reporting
 from ...engine.parallel import map_in_order
 from ...engine.profile.forward import forward
@@ -53,6 +53,7 @@ def refine(
     """
     check_pseudocount(pseudocount)
     check_amount("tol", tol)
+    check_type("profile", profile, Profile)
     targets = Targets.of(sequences, profile.alphabet).alignable(len(profile))
 
     def m_step(profile: Profile, tables: CountTables) -> Profile:

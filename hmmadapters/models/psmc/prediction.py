@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import runs
-from ...core.errors import check_count
+from ...core.errors import check_count, check_type
 from ...core.frames import Rows
 from ...core.progress import Progress, reporting
 from ...engine import Smoothed
@@ -35,6 +35,7 @@ def decode(
     parameters: Parameters, data: Any, *, bin_size: int = 100, threads: int | None = None, progress: Progress = False
 ) -> Tracts:
     """The genome's tracts under `history.parameters`, as psmc's -d finds them. `data` is as for `fit`."""
+    check_type("parameters", parameters, Parameters)
     check_count("bin_size", bin_size)
     names, batch = read_genome(data)
     path, posteriors = np.empty(len(batch.values), np.int16), np.empty(len(batch.values), np.float32)
