@@ -62,6 +62,7 @@ dynamax: d, c (with the model compiled in), d2 and c2 (two-filter smoother)."""
 DYNAMAX = {POSTERIORS: ["d", "c", "d2", "c2"], TRAINING: ["d", "d2"]}
 OUTCLASSED = 2.5  # a peer this many times slower than another on a sample is not timed in full
 CLOSE = 1.4  # and one within this of the fastest is kept in a survey
+BUDGET = 2.0  # seconds for each contestant in a cell. A peer's first runs can be slow, on memory that is new
 MIN_SEQUENCES = 256  # in a share of a batch, since dynamax and pomegranate gain from a large one
 PRODUCTS = {POSTERIORS: 2, TRAINING: 3}  # by the transition matrix, a position, that an algorithm needs
 ROUNDS = 200  # of the calls on three symbols
@@ -137,7 +138,7 @@ def compare(
     fastest = min(costs.values())
     again = [name for name in entries if costs.get(name, 0) < OUTCLASSED * fastest]
     for name, seconds in zip(
-        again, best_seconds([entries[name].run for name in again], clock, budget=0.3 * share), strict=True
+        again, best_seconds([entries[name].run for name in again], clock, budget=BUDGET * share), strict=True
     ):
         costs[name] = min(costs.get(name, np.inf), 1e9 * seconds / sum(map(len, data[name])))
     return {name + "!" * (name in trials and not trials[name][1]): cost for name, cost in costs.items()}
